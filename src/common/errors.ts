@@ -1,0 +1,61 @@
+export interface KafkaErrorDetails {
+  retriable?: boolean;
+  cause?: unknown;
+  topic?: string;
+  partition?: number;
+  offset?: bigint;
+  record?: RawRecord;
+}
+
+/** A record as it came from the broker, before any deserializer. */
+export interface RawRecord {
+  readonly topic: string;
+  readonly partition: number;
+  readonly offset: bigint;
+  readonly timestamp: number;
+  readonly key: Uint8Array | null;
+  readonly value: Uint8Array | null;
+  readonly headers: readonly { readonly key: string; readonly value: Uint8Array | null }[];
+}
+
+/** Every error that this package throws. docs/errors.md lists the codes. */
+export class KafkaError extends Error {
+  override readonly name = "KafkaError";
+  /** The protocol's name for the error, such as `TOPIC_AUTHORIZATION_FAILED`, or one of ours, such as `TIMEOUT`. */
+  readonly code: string;
+  /** Whether the same call may succeed later with nothing changed. */
+  readonly retriable: boolean;
+  declare readonly topic?: string;
+  declare readonly partition?: number;
+  declare readonly offset?: bigint;
+  /** The record that would not deserialize. Not enumerable, so that logging the error does not log its data. */
+  declare readonly record?: RawRecord;
+
+  constructor(code: string, message: string, details: KafkaErrorDetails = {}) {
+    const { retriable = false, cause, topic, partition, offset, record } = details;
+    super(message, cause === undefined ? undefined : { cause });
+    this.code = code;
+    this.retriable = retriable;
+    if (topic !== undefined) this.topic = topic;
+    if (partition !== undefined) this.partition = partition;
+    if (offset !== undefined) this.offset = offset;
+    if (record !== undefined) Object.defineProperty(this, "record", { value: record });
+  }
+
+  /** Lets a JSON logger print the error: `JSON.stringify` would throw on the offset. */
+  toJSON(): object {
+    return { ...this, message: this.message, offset: this.offset?.toString() };
+  }
+}
+
+export function isRetriable(error: unknown): error is KafkaError {
+  return error instanceof KafkaError && error.retriable;
+}
+
+export function hasCode(error: unknown, ...codes: string[]): error is KafkaError {
+  return error instanceof KafkaError && codes.includes(error.code);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,36 @@
+export interface TopicPartition {
+  readonly topic: string;
+  readonly partition: number;
+}
+
+/** Kafka's own spelling, "orders-3". No two partitions share one, so it also serves as a key. */
+export function nameOf({ topic, partition }: TopicPartition): string {
+  return `${topic}-${partition}`;
+}
+
+/** The names of some partitions, for a message. */
+export function namesOf(partitions: readonly TopicPartition[]): string {
+  const shown = partitions.slice(0, 10).map(nameOf).join(", ");
+  return partitions.length > 10 ? `${shown} and ${partitions.length - 10} more` : shown || "no partitions";
+}
+
+/** A plain copy, for handing to the caller. */
+export function toTopicPartition({ topic, partition }: TopicPartition): TopicPartition {
+  return { topic, partition };
+}
+
+export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** Nests partitions under their topics, as requests do. */
+export function byTopic<T extends TopicPartition>(partitions: Iterable<T>): [topic: string, partitions: T[]][] {
+  return [...groupBy(partitions, ({ topic }) => topic)];
+}

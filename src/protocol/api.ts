@@ -1,0 +1,79 @@
+import { KafkaError } from "../common/errors.ts";
+import { Reader } from "./reader.ts";
+import { type Decoded, type Fields, type Input, struct } from "./struct.ts";
+import { Writer } from "./writer.ts";
+
+/** Turns one kind of message into bytes and back, at any of its versions. */
+export interface Codec<T, In = T> {
+  encode(body: In, version: number): Uint8Array;
+  /** Bytes and record sets in the result are views of `bytes`, not copies. */
+  decode(bytes: Uint8Array, version: number): T;
+}
+
+export interface Api<Request = unknown, RequestInput = unknown, Response = unknown, ResponseInput = unknown> {
+  readonly name: string;
+  readonly key: number;
+  readonly minVersion: number;
+  readonly maxVersion: number;
+  /** The first flexible version (KIP-482), which also decides the form of the headers. */
+  readonly flexibleSince: number;
+  /** From this version on the broker answers a throttled request at once, and the client waits (KIP-219). */
+  readonly clientThrottlesSince: number;
+  readonly request: Codec<Request, RequestInput>;
+  readonly response: Codec<Response, ResponseInput>;
+}
+
+export type RequestOf<A extends Api> = Parameters<A["request"]["encode"]>[0];
+export type ResponseOf<A extends Api> = ReturnType<A["response"]["decode"]>;
+
+interface Versions {
+  readonly versions: readonly [min: number, max: number];
+  readonly flexibleSince: number;
+}
+
+export function defineApi<Request extends Fields, Response extends Fields>(
+  definition: Versions & {
+    name: string;
+    key: number;
+    clientThrottlesSince: number;
+    request: Request;
+    response: Response;
+  },
+): Api<Decoded<Request>, Input<Request>, Decoded<Response>, Input<Response>> {
+  const { name, key, versions, flexibleSince, clientThrottlesSince } = definition;
+  return {
+    name,
+    key,
+    minVersion: versions[0],
+    maxVersion: versions[1],
+    flexibleSince,
+    clientThrottlesSince,
+    request: defineMessage(`${name} request`, definition, definition.request),
+    response: defineMessage(`${name} response`, definition, definition.response),
+  };
+}
+
+function defineMessage<F extends Fields>(
+  name: string,
+  { versions: [min, max], flexibleSince }: Versions,
+  fields: F,
+): Codec<Decoded<F>, Input<F>> {
+  const body = struct(fields);
+  const formatOf = (version: number) => {
+    if (!Number.isInteger(version) || version < min || version > max) {
+      throw new KafkaError("UNSUPPORTED_VERSION", `${name} has versions ${min} to ${max}, not ${version}.`);
+    }
+    return { version, flexible: version >= flexibleSince };
+  };
+  return {
+    encode(values, version) {
+      const writer = new Writer(`${name} v${version}`);
+      body.write(writer, values, formatOf(version));
+      return writer.finish();
+    },
+    decode(bytes, version) {
+      const reader = new Reader(bytes, `${name} v${version}`);
+      return reader.exactly(bytes.length, () => body.read(reader, formatOf(version)));
+    },
+  };
+}

@@ -1,0 +1,40 @@
+import { defineApi } from "../api.ts";
+import { structs } from "../struct.ts";
+import { int16, int32, int64, string, uuid } from "../types.ts";
+
+/** Stores, for a group, the next offset to read in each partition. From version 10 on, topics go by id alone. */
+export const OffsetCommit = defineApi({
+  name: "OffsetCommit",
+  key: 8,
+  versions: [2, 10],
+  flexibleSince: 8,
+  clientThrottlesSince: 4,
+  request: {
+    groupId: string,
+    generationIdOrMemberEpoch: int32.default(-1),
+    memberId: string,
+    groupInstanceId: string.since(7).nullable().default(null),
+    retentionTimeMs: int64.until(4).default(-1n).ignorable(),
+    topics: structs({
+      name: string.until(9).ignorable(),
+      topicId: uuid.since(10).ignorable(),
+      partitions: structs({
+        partitionIndex: int32,
+        committedOffset: int64,
+        committedLeaderEpoch: int32.since(6).default(-1).ignorable(),
+        committedMetadata: string.nullable(),
+      }),
+    }),
+  },
+  response: {
+    throttleTimeMs: int32.since(3).ignorable(),
+    topics: structs({
+      name: string.until(9).ignorable(),
+      topicId: uuid.since(10).ignorable(),
+      partitions: structs({
+        partitionIndex: int32,
+        errorCode: int16,
+      }),
+    }),
+  },
+});

@@ -1,0 +1,46 @@
+import type { Api } from "./api.ts";
+import { ApiVersions } from "./apis/api-versions.ts";
+import { Reader } from "./reader.ts";
+import { type Input, struct } from "./struct.ts";
+import { int16, int32, string } from "./types.ts";
+import { Writer } from "./writer.ts";
+
+const requestFields = {
+  requestApiKey: int16,
+  requestApiVersion: int16,
+  correlationId: int32,
+  clientId: string.nullable(),
+};
+const requestHeader = struct(requestFields);
+const responseHeader = struct({ correlationId: int32 });
+const taggedFields = struct({});
+
+// A broker must read the request header before it knows the version, so the client id is never compact.
+const FIXED = { version: 0, flexible: false };
+const FLEXIBLE = { version: 0, flexible: true };
+
+/** A whole request as it goes on the wire: its size, its header and its encoded body. */
+export function encodeRequestFrame(
+  api: Api,
+  version: number,
+  header: Pick<Input<typeof requestFields>, "correlationId" | "clientId">,
+  body: Uint8Array,
+): Uint8Array {
+  const writer = new Writer(`${api.name} request header`);
+  const encodedHeader = writer.aside(() => {
+    requestHeader.write(writer, { ...header, requestApiKey: api.key, requestApiVersion: version }, FIXED);
+    if (version >= api.flexibleSince) taggedFields.write(writer, {}, FLEXIBLE);
+  });
+  writer.int32(encodedHeader.length + body.length);
+  writer.bytes(encodedHeader);
+  writer.bytes(body);
+  return writer.finish();
+}
+
+/** What follows the header in a response frame, given without its size. */
+export function responseBodyOf(api: Api, version: number, frame: Uint8Array): Uint8Array {
+  const reader = new Reader(frame, `${api.name} response header`);
+  // A client must read the answer to ApiVersions before it knows what the broker speaks, so that header never changes.
+  responseHeader.read(reader, version >= api.flexibleSince && api.key !== ApiVersions.key ? FLEXIBLE : FIXED);
+  return reader.bytes(reader.remaining);
+}

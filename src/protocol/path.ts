@@ -1,0 +1,6 @@
+/** The way from a message to one of its fields: names, and indexes into arrays. */
+export type Path = (string | number)[];
+
+export function describePath(path: Path): string {
+  return path.map((step, at) => (typeof step === "number" ? `[${step}]` : at === 0 ? step : `.${step}`)).join("");
+}

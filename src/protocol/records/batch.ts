@@ -1,0 +1,49 @@
+import { KafkaError } from "../../common/errors.ts";
+import type { TopicPartition } from "../../common/topic-partition.ts";
+import { type CompressionType, decompress } from "../../compression/index.ts";
+import type { ConsumerRecord } from "./record.ts";
+
+/** Every format begins with an int64 offset and an int32 length, which counts the bytes after it. */
+export const LOG_OVERHEAD = 12;
+export const LENGTH_AT = 8;
+export const MAGIC_AT = 16;
+
+export const COMPRESSION_MASK = 0x07;
+export const LOG_APPEND_TIME = 0x08;
+
+export interface BatchOptions extends TopicPartition {
+  readonly checkCrcs: boolean;
+  readonly maxDecompressedBytes: number;
+}
+
+/** A record batch of any format, whose CRC has been checked. */
+export interface Batch {
+  /** Where to go on reading. Compaction may have removed the records just before it. */
+  readonly nextOffset: bigint;
+  readonly leaderEpoch: number | null;
+  readonly isControl: boolean;
+  /** The producer, if the batch is part of a transaction. */
+  readonly transactionalProducerId: bigint | null;
+  /** The size of the records once decompressed: 0 until they are read, and for a batch that is not compressed. */
+  readonly decompressedBytes: number;
+  /** Appends records to `out` until it holds `limit`. Says whether the batch is now used up. */
+  read(out: ConsumerRecord[], limit: number): boolean;
+}
+
+export function corrupt(reason: string): KafkaError {
+  return new KafkaError("CORRUPT_MESSAGE", reason);
+}
+
+export function checkCrc(stored: number, computed: number): void {
+  const hex = (crc: number) => (crc >>> 0).toString(16).padStart(8, "0");
+  if (stored !== computed) throw corrupt(`its CRC is ${hex(stored)}, and its bytes give ${hex(computed)}`);
+}
+
+const CODECS: readonly CompressionType[] = ["gzip", "snappy", "lz4", "zstd"];
+
+export function decompressRecords(bytes: Uint8Array, attributes: number, magic: number, maxBytes: number): Uint8Array {
+  const id = attributes & COMPRESSION_MASK;
+  const type = CODECS[id - 1];
+  if (!type) throw new KafkaError("UNSUPPORTED_COMPRESSION_TYPE", `its compression type, ${id}, is unknown`);
+  return decompress(type, bytes, { maxBytes, legacyLz4Checksum: magic === 0 });
+}

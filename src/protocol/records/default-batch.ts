@@ -1,0 +1,178 @@
+import { buf as crc32c } from "crc-32/crc32c.js";
+import { decodeUtf8 } from "../../common/bytes.ts";
+import {
+  type Batch,
+  type BatchOptions,
+  COMPRESSION_MASK,
+  checkCrc,
+  corrupt,
+  decompressRecords,
+  LOG_APPEND_TIME,
+} from "./batch.ts";
+import { ConsumerRecord, type Header } from "./record.ts";
+
+// The header of message format 2, by position.
+const LEADER_EPOCH_AT = 12;
+const CRC_AT = 17;
+const ATTRIBUTES_AT = 21;
+export const LAST_OFFSET_DELTA_AT = 23;
+const BASE_TIMESTAMP_AT = 27;
+const MAX_TIMESTAMP_AT = 35;
+const PRODUCER_ID_AT = 43;
+const COUNT_AT = 57;
+export const HEADER_BYTES = 61;
+
+const TRANSACTIONAL = 0x10;
+const CONTROL = 0x20;
+
+/** Its length, attributes, timestamp, offset, key, value and header count take a byte each, at least. */
+const MIN_RECORD_BYTES = 7;
+
+/** A batch in message format 2. This is the hot loop: straight-line code that allocates only what the caller gets. */
+export class DefaultBatch implements Batch {
+  readonly nextOffset: bigint;
+  readonly leaderEpoch: number | null;
+  readonly isControl: boolean;
+  readonly transactionalProducerId: bigint | null;
+  decompressedBytes = 0;
+
+  readonly #options: BatchOptions;
+  readonly #attributes: number;
+  readonly #baseOffset: bigint;
+  readonly #lastOffsetDelta: number;
+  readonly #baseTimestamp: number;
+  readonly #count: number;
+  #index = 0;
+  #previousDelta = -1;
+  #bytes: Uint8Array;
+  #position: number;
+  #end: number;
+
+  /** The batch is `bytes` from `start` to `end`; `view` is over the same bytes. */
+  constructor(bytes: Uint8Array, view: DataView, start: number, end: number, options: BatchOptions) {
+    if (end - start < HEADER_BYTES) throw corrupt(`its size, ${end - start} bytes, is less than a batch header`);
+    if (options.checkCrcs) checkCrc(view.getInt32(start + CRC_AT), crc32c(bytes.subarray(start + ATTRIBUTES_AT, end)));
+
+    const attributes = view.getInt16(start + ATTRIBUTES_AT);
+    const leaderEpoch = view.getInt32(start + LEADER_EPOCH_AT);
+    const timestampAt = start + (attributes & LOG_APPEND_TIME ? MAX_TIMESTAMP_AT : BASE_TIMESTAMP_AT);
+    this.#options = options;
+    this.#attributes = attributes;
+    this.#baseOffset = view.getBigInt64(start);
+    this.#lastOffsetDelta = view.getInt32(start + LAST_OFFSET_DELTA_AT);
+    this.#baseTimestamp = view.getInt32(timestampAt) * 2 ** 32 + view.getUint32(timestampAt + 4);
+    this.#count = view.getInt32(start + COUNT_AT);
+    this.#bytes = bytes;
+    this.#position = start + HEADER_BYTES;
+    this.#end = end;
+    this.nextOffset = this.#baseOffset + BigInt(this.#lastOffsetDelta + 1);
+    this.leaderEpoch = leaderEpoch < 0 ? null : leaderEpoch;
+    this.isControl = (attributes & CONTROL) !== 0;
+    this.transactionalProducerId = attributes & TRANSACTIONAL ? view.getBigInt64(start + PRODUCER_ID_AT) : null;
+  }
+
+  read(out: ConsumerRecord[], limit: number): boolean {
+    if (this.#index === 0) this.#open();
+    const { topic, partition } = this.#options;
+    const { buffer, byteOffset } = this.#bytes;
+    const logAppendTime = (this.#attributes & LOG_APPEND_TIME) !== 0;
+    const timestampType = logAppendTime ? "LogAppendTime" : "CreateTime";
+
+    for (; this.#index < this.#count && out.length < limit; this.#index++) {
+      const length = this.#varint();
+      const end = this.#position + length;
+      if (length < MIN_RECORD_BYTES - 1 || end > this.#end) this.#fail(`has a length of ${length}, which does not fit`);
+      this.#position++; // Attributes: none are defined.
+      const timestampDelta = this.#varint();
+      const offsetDelta = this.#varint();
+      if (offsetDelta <= this.#previousDelta || offsetDelta > this.#lastOffsetDelta) {
+        this.#fail(`has an offset delta of ${offsetDelta}, which is out of order`);
+      }
+      this.#previousDelta = offsetDelta;
+      const key = this.#slice(buffer, byteOffset, end);
+      const value = this.#slice(buffer, byteOffset, end);
+      const headerCount = this.#varint();
+      const headers = headerCount === 0 ? [] : this.#headers(headerCount, end);
+      if (this.#position !== end) this.#fail(`has a length of ${length}, which is not that of its fields`);
+
+      const offset = this.#baseOffset + BigInt(offsetDelta);
+      const timestamp = logAppendTime ? this.#baseTimestamp : this.#baseTimestamp + timestampDelta;
+      out.push(
+        new ConsumerRecord(topic, partition, offset, timestamp, timestampType, key, value, headers, this.leaderEpoch),
+      );
+    }
+
+    if (this.#index < this.#count) return false;
+    // A count that is too low would drop records without a sign.
+    if (this.#position < this.#end) {
+      throw corrupt(`its count is ${this.#count}, and ${this.#end - this.#position} bytes follow that many records`);
+    }
+    return true;
+  }
+
+  #open(): void {
+    if (this.#attributes & COMPRESSION_MASK && this.#position < this.#end) {
+      const compressed = this.#bytes.subarray(this.#position, this.#end);
+      this.#bytes = decompressRecords(compressed, this.#attributes, 2, this.#options.maxDecompressedBytes);
+      this.#position = 0;
+      this.#end = this.#bytes.length;
+      this.decompressedBytes = this.#bytes.length;
+    }
+    const size = this.#end - this.#position;
+    if (this.#count < 0 || this.#count * MIN_RECORD_BYTES > size) {
+      throw corrupt(`its count is ${this.#count}, and ${size} bytes cannot hold that many records`);
+    }
+  }
+
+  #headers(count: number, end: number): Header[] {
+    if (count < 0 || count * 2 > end - this.#position) this.#fail(`has a header count of ${count}, which does not fit`);
+    const { buffer, byteOffset } = this.#bytes;
+    const headers: Header[] = [];
+    while (headers.length < count) {
+      const key = this.#slice(buffer, byteOffset, end) ?? this.#fail("has a header with a null key");
+      headers.push({ key: decodeUtf8(key), value: this.#slice(buffer, byteOffset, end) });
+    }
+    return headers;
+  }
+
+  /** The buffer is passed in because asking a typed array for it is a call into the runtime. */
+  #slice(buffer: ArrayBufferLike, byteOffset: number, end: number): Uint8Array | null {
+    const length = this.#varint();
+    if (length === -1) return null;
+    const start = this.#position;
+    if (length < 0 || start + length > end) this.#fail(`has a field of ${length} bytes, which does not fit`);
+    this.#position = start + length;
+    return new Uint8Array(buffer, byteOffset + start, length);
+  }
+
+  /** A zigzag varint. It may run past its record, which the check of the record's length then finds. */
+  #varint(): number {
+    const first = this.#bytes[this.#position] as number;
+    if (first < 0x80) {
+      this.#position += 1;
+      return (first >>> 1) ^ -(first & 1);
+    }
+    const second = this.#bytes[this.#position + 1] as number;
+    if (second < 0x80) {
+      this.#position += 2;
+      return (((first & 0x7f) >>> 1) | (second << 6)) ^ -(first & 1);
+    }
+    return this.#longVarint();
+  }
+
+  /** Up to 64 bits, for timestamp deltas. The sign is taken off first, so the result is exact up to 2^53. */
+  #longVarint(): number {
+    const first = this.#bytes[this.#position++] as number;
+    let magnitude = (first & 0x7f) >>> 1;
+    for (let scale = 64; scale <= 2 ** 62 && this.#position < this.#end; scale *= 128) {
+      const byte = this.#bytes[this.#position++] as number;
+      magnitude += (byte & 0x7f) * scale;
+      if (byte < 0x80) return first & 1 ? -magnitude - 1 : magnitude;
+    }
+    return this.#fail("has a varint that does not end");
+  }
+
+  #fail(reason: string): never {
+    throw corrupt(`record ${this.#index + 1} of ${this.#count} ${reason}`);
+  }
+}

@@ -1,0 +1,139 @@
+import { decodeUtf8, EMPTY_BYTES, encodeUtf8, fromBase64, toBase64 } from "../common/bytes.ts";
+import { Field, type Format } from "./field.ts";
+import type { Reader } from "./reader.ts";
+import type { Writer } from "./writer.ts";
+
+function integer(name: "int8" | "int16" | "int32", bits: number): Field<number> {
+  const limit = 2 ** (bits - 1);
+  return new Field({
+    read: (reader) => reader[name](),
+    write(writer: Writer, value) {
+      if (typeof value !== "number" || !Number.isInteger(value) || value < -limit || value >= limit) {
+        writer.fail(`must be an integer from ${-limit} to ${limit - 1}`);
+      }
+      writer[name](value);
+    },
+    zero: () => 0,
+  });
+}
+
+export const int8 = integer("int8", 8);
+export const int16 = integer("int16", 16);
+export const int32 = integer("int32", 32);
+
+export const int64 = new Field<bigint>({
+  read: (reader) => reader.int64(),
+  write(writer: Writer, value) {
+    if (typeof value !== "bigint" || BigInt.asIntN(64, value) !== value) writer.fail("must be a bigint of 64 bits");
+    writer.int64(value);
+  },
+  zero: () => 0n,
+});
+
+export const bool = new Field<boolean>({
+  read: (reader) => reader.int8() !== 0,
+  write(writer, value) {
+    if (typeof value !== "boolean") writer.fail("must be true or false");
+    writer.int8(value ? 1 : 0);
+  },
+  zero: () => false,
+});
+
+/** Stands for "no id". */
+export const ZERO_UUID = "AAAAAAAAAAAAAAAAAAAAAA";
+
+/** Kafka's text form of a UUID: URL-safe base64 with no padding. */
+export function formatUuid(sixteenBytes: Uint8Array): string {
+  return toBase64(sixteenBytes).slice(0, 22).replaceAll("+", "-").replaceAll("/", "_");
+}
+
+export const uuid = new Field<string>({
+  read: (reader) => formatUuid(reader.bytes(16)),
+  write(writer: Writer, value) {
+    if (typeof value !== "string" || !/^[\w-]{22}$/.test(value))
+      writer.fail("must be a UUID of 22 base64url characters");
+    writer.bytes(fromBase64(value.replaceAll("-", "+").replaceAll("_", "/")));
+  },
+  zero: () => ZERO_UUID,
+});
+
+type Prefix = "int16" | "int32";
+
+/** A length or a count, -1 for null. No element is shorter than a byte, so neither can exceed what remains. */
+function readLength(reader: Reader, format: Format, prefix: Prefix, noun: string): number {
+  const length = format.flexible ? reader.unsignedVarint() - 1 : reader[prefix]();
+  if (length < -1) reader.fail(`its ${noun} is ${length}`);
+  if (length > reader.remaining) reader.fail(`its ${noun} is ${length}, and only ${reader.remaining} bytes remain`);
+  return length;
+}
+
+function writeLength(writer: Writer, format: Format, prefix: Prefix, length: number): void {
+  if (format.flexible) writer.unsignedVarint(length + 1);
+  else writer[prefix](length);
+}
+
+const MAX_STRING_BYTES = 0x7fff;
+
+export const string = new Field<string>({
+  read(reader, format) {
+    const length = readLength(reader, format, "int16", "length");
+    if (length > MAX_STRING_BYTES)
+      reader.fail(`its length is ${length}, and a string holds at most ${MAX_STRING_BYTES}`);
+    return length < 0 ? null : decodeUtf8(reader.bytes(length));
+  },
+  write(writer: Writer, value, format) {
+    if (value === null) return writeLength(writer, format, "int16", -1);
+    if (typeof value !== "string") writer.fail("must be a string");
+    const encoded = encodeUtf8(value);
+    if (encoded.length > MAX_STRING_BYTES) writer.fail(`is longer than ${MAX_STRING_BYTES} bytes`);
+    writeLength(writer, format, "int16", encoded.length);
+    writer.bytes(encoded);
+  },
+  zero: () => "",
+});
+
+export const bytes = new Field<Uint8Array>({
+  read(reader, format) {
+    const length = readLength(reader, format, "int32", "length");
+    return length < 0 ? null : reader.bytes(length);
+  },
+  write(writer: Writer, value, format) {
+    if (value === null) return writeLength(writer, format, "int32", -1);
+    if (!(value instanceof Uint8Array)) writer.fail("must be a Uint8Array");
+    writeLength(writer, format, "int32", value.length);
+    writer.bytes(value);
+  },
+  zero: () => EMPTY_BYTES,
+  isZero: (value) => value instanceof Uint8Array && value.length === 0,
+});
+
+/** Record batches, left as bytes for `decodeRecords`. */
+export const records = bytes.nullable().default(null);
+
+export function array<T, In>(element: Field<T, In>): Field<T[], readonly In[]> {
+  return new Field({
+    read(reader, format) {
+      const count = readLength(reader, format, "int32", "count");
+      if (count < 0) return null;
+      const items: T[] = [];
+      for (let index = 0; index < count; index++) {
+        reader.path.push(index);
+        items.push(element.read(reader, format));
+        reader.path.pop();
+      }
+      return items;
+    },
+    write(writer: Writer, value, format) {
+      if (value === null) return writeLength(writer, format, "int32", -1);
+      if (!Array.isArray(value)) writer.fail("must be an array");
+      writeLength(writer, format, "int32", value.length);
+      for (const [index, item] of value.entries()) {
+        writer.path.push(index);
+        element.write(writer, item, format);
+        writer.path.pop();
+      }
+    },
+    zero: () => [],
+    isZero: (value) => Array.isArray(value) && value.length === 0,
+  });
+}

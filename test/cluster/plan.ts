@@ -1,0 +1,45 @@
+import { freePort } from "./ports.ts";
+
+export const HOST = "127.0.0.1";
+export const LATEST = "4.4.0";
+export type KafkaVersion = typeof LATEST | "3.9.1" | "2.8.2" | "2.1.1";
+export type Properties = Record<string, string | number | boolean>;
+
+export interface PlanOptions {
+  version: KafkaVersion;
+  /** Their ids count from 1. */
+  brokers: number;
+  /** Broker properties, which override ours. */
+  properties?: Properties;
+  /** Is told where a broker will listen, and gives the port that it advertises instead, such as a proxy's. */
+  advertise?(broker: { id: number; host: string; port: number }): number | Promise<number>;
+}
+
+export interface BrokerPlan {
+  id: number;
+  port: number;
+  advertisedPort: number;
+  /** For replication and Kafka's tools, which thus never pass through a test's proxy. */
+  internalPort: number;
+}
+
+export interface Plan {
+  version: KafkaVersion;
+  brokers: BrokerPlan[];
+  /** Who keeps the metadata: the one broker itself, or a process apart, so that any broker may be killed. */
+  quorum: { kind: "combined" | "controller" | "zookeeper"; id: number; port: number };
+  overrides: Properties;
+}
+
+/** Fixes the ids and ports. A broker must know its public port before it starts, and keep it over a restart. */
+export async function planCluster({ version, brokers: count, properties, advertise }: PlanOptions): Promise<Plan> {
+  const brokers: BrokerPlan[] = [];
+  for (let id = 1; id <= count; id++) {
+    const port = await freePort();
+    const advertisedPort = (await advertise?.({ id, host: HOST, port })) ?? port;
+    brokers.push({ id, port, advertisedPort, internalPort: await freePort() });
+  }
+  const kind = version.startsWith("2.") ? "zookeeper" : count === 1 ? "combined" : "controller";
+  const quorum = { kind, id: kind === "combined" ? 1 : 1000, port: await freePort() } as const;
+  return { version, brokers, quorum, overrides: properties ?? {} };
+}

@@ -1,0 +1,38 @@
+import { corrupt } from "./errors.ts";
+
+/** Reads the headers of a compressed stream, and reports one that is cut off. */
+export class Cursor {
+  readonly bytes: Uint8Array;
+  readonly end: number;
+  position: number;
+  readonly #codec: string;
+
+  constructor(codec: string, bytes: Uint8Array, start = 0, end = bytes.length) {
+    this.#codec = codec;
+    this.bytes = bytes;
+    this.position = start;
+    this.end = end;
+  }
+
+  get done(): boolean {
+    return this.position >= this.end;
+  }
+
+  /** Gives the position of the bytes that it passed. */
+  skip(length: number, what: string): number {
+    const start = this.position;
+    if (length > this.end - start) {
+      throw corrupt(this.#codec, `${what} is cut off: ${this.end - start} of ${length} bytes are there`, start);
+    }
+    this.position += length;
+    return start;
+  }
+
+  /** Unsigned. Inexact above 2^53, which no size that we accept comes near. */
+  littleEndian(length: number, what: string): number {
+    const start = this.skip(length, what);
+    let value = 0;
+    for (let at = start + length - 1; at >= start; at--) value = value * 256 + (this.bytes[at] as number);
+    return value;
+  }
+}

@@ -1,0 +1,92 @@
+/// <reference path="./snappyjs.d.ts" />
+import { SnappyDecompressor } from "snappyjs/snappy_decompressor.js";
+import { viewOf } from "../common/bytes.ts";
+import { Cursor } from "./cursor.ts";
+import { corrupt, tooLarge } from "./errors.ts";
+
+const XERIAL_MAGIC = [0x82, 0x53, 0x4e, 0x41, 0x50, 0x50, 0x59, 0x00];
+const XERIAL_HEADER_BYTES = 16;
+
+/** Java writes xerial's framing; librdkafka and others write one raw block. */
+export function decompressSnappy(input: Uint8Array, maxBytes: number): Uint8Array {
+  let size = 0;
+  forEachBlock(input, (start, end) => {
+    size += measureBlock(input, start, end);
+    if (size > maxBytes) throw tooLarge("snappy", maxBytes);
+  });
+
+  const output = new Uint8Array(size);
+  let written = 0;
+  forEachBlock(input, (start, end) => {
+    const block = new SnappyDecompressor(input.subarray(start, end));
+    const length = block.readUncompressedLength();
+    if (!block.uncompressToBuffer(output.subarray(written, written + length))) {
+      throw corrupt("snappy", "a copy in this block reaches outside the output", start);
+    }
+    written += length;
+  });
+  return output;
+}
+
+function forEachBlock(input: Uint8Array, visit: (start: number, end: number) => void): void {
+  if (!hasXerialMagic(input, 0)) {
+    visit(0, input.length);
+    return;
+  }
+  const view = viewOf(input);
+  const cursor = new Cursor("snappy", input);
+  while (!cursor.done) {
+    // Streams may be concatenated, so a header can stand wherever a chunk can.
+    if (hasXerialMagic(input, cursor.position)) {
+      cursor.skip(XERIAL_HEADER_BYTES, "the xerial header");
+    } else {
+      const start = cursor.skip(view.getUint32(cursor.skip(4, "a chunk's length")), "a chunk");
+      visit(start, cursor.position);
+    }
+  }
+}
+
+function hasXerialMagic(input: Uint8Array, at: number): boolean {
+  return XERIAL_MAGIC.every((byte, index) => input[at + index] === byte);
+}
+
+/**
+ * Adds up a block's elements. snappyjs takes the declared length on trust, so it would pad or cut the output silently,
+ * and it loops forever on a literal of 2 GiB or more.
+ */
+function measureBlock(input: Uint8Array, start: number, end: number): number {
+  let at = start;
+  let declared = 0;
+  for (let scale = 1, more = true; more; scale *= 128) {
+    if (at === end || at === start + 5) throw corrupt("snappy", "a block's length is cut off or too long", start);
+    const byte = input[at++] as number;
+    declared += (byte & 0x7f) * scale;
+    more = byte > 0x7f;
+  }
+
+  let size = 0;
+  while (at < end) {
+    const tag = input[at++] as number;
+    const kind = tag & 3;
+    if (kind === 1) {
+      size += ((tag >> 2) & 7) + 4;
+      at += 1;
+    } else if (kind !== 0) {
+      size += (tag >> 2) + 1;
+      at += kind === 2 ? 2 : 4;
+    } else {
+      let length = tag >> 2;
+      if (length >= 60) {
+        const lengthBytes = length - 59;
+        length = 0;
+        for (let index = lengthBytes - 1; index >= 0; index--) length = length * 256 + (input[at + index] ?? 0);
+        at += lengthBytes;
+      }
+      size += length + 1;
+      at += length + 1;
+    }
+  }
+  if (at > end) throw corrupt("snappy", "a block's last element is cut off", end);
+  if (size !== declared) throw corrupt("snappy", `a block declares ${declared} bytes but holds ${size}`, start);
+  return size;
+}

@@ -1,0 +1,8 @@
+// The package's own entry looks for Buffer and process, and cannot write into a given array.
+declare module "snappyjs/snappy_decompressor.js" {
+  export class SnappyDecompressor {
+    constructor(block: Uint8Array);
+    readUncompressedLength(): number;
+    uncompressToBuffer(output: Uint8Array): boolean;
+  }
+}

@@ -1,0 +1,36 @@
+import zlib from "node:zlib";
+
+/**
+ * Gives the output, or undefined if it is longer than `maxBytes`; throws the runtime's own error on bad input.
+ * `expectedBytes` is only a hint, for the size of the allocations.
+ */
+export type Decompressor = (input: Uint8Array, expectedBytes: number, maxBytes: number) => Uint8Array | undefined;
+
+type ZlibCall = (input: Uint8Array, options: { chunkSize: number; maxOutputLength: number }) => Buffer;
+
+const MAX_OUTPUT_BYTES = 2 ** 31 - 1;
+
+function adapt(call: ZlibCall): Decompressor {
+  return (input, expectedBytes, maxBytes) => {
+    // A chunk that is filled exactly makes zlib allocate another, hence the spare byte.
+    const chunkSize = Math.max(zlib.constants.Z_MIN_CHUNK, Math.min(expectedBytes, maxBytes) + 1);
+    let output: Buffer;
+    try {
+      output = call(input, { chunkSize, maxOutputLength: Math.max(1, Math.min(maxBytes, MAX_OUTPUT_BYTES)) });
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") return undefined;
+      throw error;
+    }
+    if (output.length > maxBytes) return undefined;
+    // Records are views that keep their allocation alive, so they must not sit in Buffer's pool or a roomy chunk.
+    const fillsAllocation = output.buffer.byteLength - output.length <= 1;
+    return fillsAllocation ? new Uint8Array(output.buffer, output.byteOffset, output.length) : new Uint8Array(output);
+  };
+}
+
+export const gunzip: Decompressor = adapt(zlib.gunzipSync);
+
+const { zstdDecompressSync } = zlib as { zstdDecompressSync?: ZlibCall };
+
+/** Decodes one whole frame. Node has it from 22.15 on. */
+export const unzstd: Decompressor | undefined = zstdDecompressSync && adapt(zstdDecompressSync);

@@ -13,7 +13,7 @@ export const ConsumerGroupHeartbeat = defineApi({
   key: 68,
   versions: [0, 1],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     groupId: string,
     memberId: string,

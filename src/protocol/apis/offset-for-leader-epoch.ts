@@ -8,7 +8,7 @@ export const OffsetForLeaderEpoch = defineApi({
   key: 23,
   versions: [2, 4],
   flexibleSince: 4,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     replicaId: int32.since(3).default(-2).ignorable(),
     topics: structs({

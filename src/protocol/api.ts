@@ -19,6 +19,8 @@ export interface Api<Request = unknown, RequestInput = unknown, Response = unkno
   readonly flexibleSince: number;
   /** From this version on the broker answers a throttled request at once, and the client waits (KIP-219). */
   readonly clientThrottlesSince: number;
+  /** Whether this version would name topics by ids that the request does not have. */
+  lacksTopicIds?(request: RequestInput, version: number): boolean;
   readonly request: Codec<Request, RequestInput>;
   readonly response: Codec<Response, ResponseInput>;
 }
@@ -38,9 +40,10 @@ export function defineApi<Request extends Fields, Response extends Fields>(
     clientThrottlesSince: number;
     request: Request;
     response: Response;
+    lacksTopicIds?: (request: Input<NoInfer<Request>>, version: number) => boolean;
   },
 ): Api<Decoded<Request>, Input<Request>, Decoded<Response>, Input<Response>> {
-  const { name, key, versions, flexibleSince, clientThrottlesSince } = definition;
+  const { name, key, versions, flexibleSince, clientThrottlesSince, lacksTopicIds } = definition;
   return {
     name,
     key,
@@ -48,6 +51,7 @@ export function defineApi<Request extends Fields, Response extends Fields>(
     maxVersion: versions[1],
     flexibleSince,
     clientThrottlesSince,
+    lacksTopicIds,
     request: defineMessage(`${name} request`, definition, definition.request),
     response: defineMessage(`${name} response`, definition, definition.response),
   };

@@ -35,7 +35,7 @@ function versioned<F extends Fields>(name: string, fields: F): VersionedCodec<De
   };
 }
 
-const topicPartitions = structs({ topic: string, partitions: array(int32) });
+export const topicPartitions = structs({ topic: string, partitions: array(int32) });
 
 /** What the members of a classic consumer group put inside JoinGroup and SyncGroup. */
 export const consumerProtocol = {

@@ -42,6 +42,10 @@ export const bool = new Field<boolean>({
 /** Stands for "no id". */
 export const ZERO_UUID = "AAAAAAAAAAAAAAAAAAAAAA";
 
+export function lackIds(topics: readonly { readonly topicId?: string }[] | null | undefined): boolean {
+  return topics?.some(({ topicId = ZERO_UUID }) => topicId === ZERO_UUID) ?? false;
+}
+
 /** Kafka's text form of a UUID: URL-safe base64 with no padding. */
 export function formatUuid(sixteenBytes: Uint8Array): string {
   return toBase64(sixteenBytes).slice(0, 22).replaceAll("+", "-").replaceAll("/", "_");

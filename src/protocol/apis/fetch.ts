@@ -1,6 +1,6 @@
 import { defineApi } from "../api.ts";
 import { struct, structs } from "../struct.ts";
-import { array, int8, int16, int32, int64, records, string, uuid } from "../types.ts";
+import { array, int8, int16, int32, int64, lackIds, records, string, uuid } from "../types.ts";
 
 /** Reads record batches from partitions. From version 13 on, topics go by id alone. */
 export const Fetch = defineApi({
@@ -93,4 +93,6 @@ export const Fetch = defineApi({
       .since(16)
       .tagged(0),
   },
+  lacksTopicIds: ({ topics, forgottenTopicsData }, version) =>
+    version >= 13 && (lackIds(topics) || lackIds(forgottenTopicsData)),
 });

@@ -1,6 +1,6 @@
 import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
-import { int16, int32, int64, string, uuid } from "../types.ts";
+import { int16, int32, int64, lackIds, string, uuid } from "../types.ts";
 
 /** Stores, for a group, the next offset to read in each partition. From version 10 on, topics go by id alone. */
 export const OffsetCommit = defineApi({
@@ -37,4 +37,5 @@ export const OffsetCommit = defineApi({
       }),
     }),
   },
+  lacksTopicIds: ({ topics }, version) => version >= 10 && lackIds(topics),
 });

@@ -1,6 +1,6 @@
 import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
-import { array, bool, int16, int32, int64, string, uuid } from "../types.ts";
+import { array, bool, int16, int32, int64, lackIds, string, uuid } from "../types.ts";
 
 /** Reads committed offsets: of one group up to version 7, and of a list of groups from version 8 on. */
 export const OffsetFetch = defineApi({
@@ -58,4 +58,5 @@ export const OffsetFetch = defineApi({
       errorCode: int16,
     }).since(8),
   },
+  lacksTopicIds: ({ groups = [] }, version) => version >= 10 && groups.some(({ topics }) => lackIds(topics)),
 });

@@ -1,6 +1,6 @@
 import { defineApi } from "../api.ts";
 import { struct, structs } from "../struct.ts";
-import { int16, int32, int64, records, string, uuid } from "../types.ts";
+import { int16, int32, int64, lackIds, records, string, uuid } from "../types.ts";
 
 /** Appends record batches to partitions. With `acks` 0 the broker sends no response. */
 export const Produce = defineApi({
@@ -57,4 +57,5 @@ export const Produce = defineApi({
       .since(10)
       .tagged(0),
   },
+  lacksTopicIds: ({ topicData }, version) => version >= 13 && lackIds(topicData),
 });

@@ -1,0 +1,46 @@
+import { KafkaError } from "../common/errors.ts";
+import { nameOf } from "../common/topic-partition.ts";
+import { describeNode, type Node } from "../network/node.ts";
+import { type ErrorName, errorCodes, errorName, isRetriableCode } from "../protocol/error-codes.ts";
+
+const ADVICE: Partial<Record<ErrorName, string>> = {
+  UNKNOWN_TOPIC_OR_PARTITION: "Check the name, and that it has been created.",
+  INVALID_TOPIC_EXCEPTION: "A topic's name is 1 to 249 letters, digits, dots, dashes and underscores.",
+  LEADER_NOT_AVAILABLE: "Check that a broker with an in-sync replica is up.",
+  TOPIC_AUTHORIZATION_FAILED: "Check the topic's ACLs: consuming needs Describe and Read.",
+  GROUP_AUTHORIZATION_FAILED: "Check the group's ACLs: consuming needs Read.",
+  INVALID_SESSION_TIMEOUT:
+    "Keep session.timeout.ms between the broker's group.min.session.timeout.ms and group.max.session.timeout.ms.",
+  GROUP_MAX_SIZE_REACHED: "Remove a member, or raise the broker's limit on the size of a group.",
+  FENCED_INSTANCE_ID: "Another consumer has joined with the same group.instance.id. Give each its own.",
+  UNRELEASED_INSTANCE_ID: "Another consumer is in the group with the same group.instance.id. Give each its own.",
+  UNSUPPORTED_ASSIGNOR: "Check group.remote.assignor against the broker's group.consumer.assignors.",
+  OFFSET_METADATA_TOO_LARGE: "Keep a commit's metadata within the broker's offset.metadata.max.bytes.",
+  UNSTABLE_OFFSET_COMMIT: "An open transaction has committed offsets for it.",
+};
+
+export interface Operation {
+  /** What failed: "Fetch", or `JoinGroup for group "billing"`. */
+  readonly what: string;
+  readonly node?: Node;
+  readonly topic?: string;
+  readonly partition?: number;
+  /** More about it, in the broker's words or ours. */
+  readonly detail?: string | null;
+}
+
+/** An error code from a broker, as an error that says what failed, where, and what to check. */
+export function brokerError(code: number, { what, node, topic, partition, detail }: Operation): KafkaError {
+  const name = errorName(code);
+  let subject = what;
+  if (topic !== undefined)
+    subject += ` of ${partition === undefined ? `topic "${topic}"` : nameOf({ topic, partition })}`;
+  const where = node ? ` at ${describeNode(node)}` : "";
+  const number = errorCodes[name] === code ? "" : ` (code ${code})`;
+  const message = [`${subject} failed${where}: ${name}${number}.`, detail, ADVICE[name]].filter(Boolean).join(" ");
+  return new KafkaError(name, message, { retriable: isRetriableCode(code), topic, partition });
+}
+
+export function throwIfError(code: number, operation: Operation): void {
+  if (code !== errorCodes.NONE) throw brokerError(code, operation);
+}

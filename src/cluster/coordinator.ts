@@ -1,0 +1,80 @@
+import { hasCode } from "../common/errors.ts";
+import { whenDone } from "../network/futures.ts";
+import type { RequestBody } from "../network/network-client.ts";
+import type { Node } from "../network/node.ts";
+import { RequestFuture } from "../network/request-future.ts";
+import type { Api, ResponseOf } from "../protocol/api.ts";
+import { FindCoordinator } from "../protocol/apis/find-coordinator.ts";
+import { errorCodes } from "../protocol/error-codes.ts";
+import { brokerError, type Operation, throwIfError } from "./broker-error.ts";
+import type { Cluster } from "./cluster.ts";
+import { explainMissingCoordinator, OFFSETS_TOPIC } from "./offsets-topic.ts";
+
+const MAY_HAVE_MOVED = ["NOT_COORDINATOR", "COORDINATOR_NOT_AVAILABLE", "NETWORK_EXCEPTION", "REQUEST_TIMED_OUT"];
+
+export interface CoordinatorRequest<A extends Api, T> {
+  readonly api: A;
+  readonly body: RequestBody<A>;
+  readonly timeoutMs?: number;
+  /** The coordinator holds the answer back until the whole group is ready. */
+  readonly parks?: boolean;
+  /** Reads the response, and throws its error. `operation` is for making that error. */
+  handle(response: ResponseOf<A>, operation: Operation): T;
+}
+
+/** The way to one group's coordinator: finds it, keeps a connection to it, and forgets it when it may have moved. */
+export class Coordinator {
+  readonly groupId: string;
+  readonly #cluster: Cluster;
+  /** The coordinator, known or being looked for. */
+  #lookup: RequestFuture<Node> | undefined;
+  #parked = 0;
+
+  constructor(cluster: Cluster, groupId: string) {
+    this.#cluster = cluster;
+    this.groupId = groupId;
+  }
+
+  /** One try: FindCoordinator if need be, then the request. */
+  send<A extends Api, T>({ api, body, timeoutMs, parks, handle }: CoordinatorRequest<A, T>): RequestFuture<T> {
+    if (!this.#lookup || this.#lookup.failed()) this.#lookup = this.#find();
+    const lookup = this.#lookup;
+    const result = lookup.compose((node) => {
+      // Nothing queues behind a parked request: commits and LeaveGroup are most needed during a rebalance.
+      const connection = parks || this.#parked === 0 ? "coordinator" : undefined;
+      const response = this.#cluster.network.send(node, api, body, { timeoutMs, connection });
+      if (parks) {
+        this.#parked++;
+        whenDone(response, () => this.#parked--);
+      }
+      return response.compose((answer) => handle(answer, { what: `${api.name} for group "${this.groupId}"`, node }));
+    });
+    result.addListener({
+      onFailure: (error) => {
+        if (this.#lookup === lookup && hasCode(error, ...MAY_HAVE_MOVED)) this.#lookup = undefined;
+      },
+    });
+    return result;
+  }
+
+  #find(): RequestFuture<Node> {
+    const { network, metadata } = this.#cluster;
+    const node = network.leastLoadedNode();
+    const operation = { what: `FindCoordinator for group "${this.groupId}"`, node };
+    return network
+      .send(node, FindCoordinator, (version) =>
+        version >= 4 ? { coordinatorKeys: [this.groupId] } : { key: this.groupId },
+      )
+      .compose((response) => {
+        const { errorCode, nodeId: id, host, port } = response.coordinators[0] ?? response;
+        if (errorCode === errorCodes.COORDINATOR_NOT_AVAILABLE) {
+          return metadata.load([OFFSETS_TOPIC], false).compose(([topic]) => {
+            const detail = explainMissingCoordinator(this.groupId, topic);
+            return RequestFuture.failure(brokerError(errorCode, { ...operation, detail }));
+          });
+        }
+        throwIfError(errorCode, operation);
+        return { id, host, port };
+      });
+  }
+}

@@ -1,0 +1,211 @@
+import type { Context } from "../common/context.ts";
+import { KafkaError } from "../common/errors.ts";
+import type { TopicPartition } from "../common/topic-partition.ts";
+import type { NetworkClient } from "../network/network-client.ts";
+import { describeNode, type Node } from "../network/node.ts";
+import { RequestFuture } from "../network/request-future.ts";
+import type { ResponseOf } from "../protocol/api.ts";
+import { Metadata } from "../protocol/apis/metadata.ts";
+import { errorCodes } from "../protocol/error-codes.ts";
+import { ZERO_UUID } from "../protocol/types.ts";
+import { brokerError } from "./broker-error.ts";
+
+export interface PartitionMetadata extends TopicPartition {
+  /** -1 while there is none. */
+  readonly leaderId: number;
+  /** -1 where the broker gives none that can be trusted. */
+  readonly leaderEpoch: number;
+  readonly replicas: readonly number[];
+  readonly inSyncReplicas: readonly number[];
+}
+
+export interface TopicMetadata {
+  readonly name: string;
+  /** ZERO_UUID from a broker without topic ids. */
+  readonly id: string;
+  readonly isInternal: boolean;
+  /** Why there are no partitions. */
+  readonly error: KafkaError | undefined;
+  readonly partitions: Map<number, PartitionMetadata>;
+}
+
+interface Entry extends TopicMetadata {
+  /** The number of the request that brought it. */
+  readonly request: number;
+  expiresAt: number;
+}
+
+/** Before this version, brokers could give stale epochs during a reassignment. */
+const RELIABLE_EPOCHS_SINCE = 9;
+
+/** What is known of the cluster: its brokers, and the partitions and leaders of the topics asked about. */
+export class ClusterMetadata {
+  /** Grows whenever topics or leaders change. */
+  revision = 0;
+  readonly #context: Context;
+  readonly #network: NetworkClient;
+  readonly #allowAutoCreate: boolean;
+  readonly #onChange: () => void;
+  readonly #topics = new Map<string, Entry>();
+  #nodes = new Map<number, Node>();
+  #requests = 0;
+
+  constructor(context: Context, network: NetworkClient, allowAutoCreate: boolean, onChange: () => void) {
+    this.#context = context;
+    this.#network = network;
+    this.#allowAutoCreate = allowAutoCreate;
+    this.#onChange = onChange;
+  }
+
+  node(id: number): Node | undefined {
+    return this.#nodes.get(id);
+  }
+
+  topic(name: string): TopicMetadata | undefined {
+    return this.#topics.get(name);
+  }
+
+  topics(): TopicMetadata[] {
+    return [...this.#topics.values()];
+  }
+
+  topicId(name: string): string {
+    return this.#topics.get(name)?.id ?? ZERO_UUID;
+  }
+
+  partition({ topic, partition }: TopicPartition): PartitionMetadata | undefined {
+    return this.#topics.get(topic)?.partitions.get(partition);
+  }
+
+  /** The leader, or why there is none; in which case the topic is also marked for a refresh. */
+  leader(wanted: TopicPartition): Node | KafkaError {
+    const metadata = this.partition(wanted);
+    const leader = metadata && this.node(metadata.leaderId);
+    if (leader) return leader;
+    this.invalidate(wanted.topic);
+    const code = metadata ? errorCodes.LEADER_NOT_AVAILABLE : errorCodes.UNKNOWN_TOPIC_OR_PARTITION;
+    const { topic, partition } = wanted;
+    return this.topic(topic)?.error ?? brokerError(code, { what: "Finding the leader", topic, partition });
+  }
+
+  /** When the topic should be asked about again. */
+  expiresAt(name: string): number {
+    return this.#topics.get(name)?.expiresAt ?? -Infinity;
+  }
+
+  /** Marks a topic for a refresh. What is known of it stays in use meanwhile. */
+  invalidate(name: string): void {
+    const entry = this.#topics.get(name);
+    if (!entry || entry.expiresAt === -Infinity) return;
+    entry.expiresAt = -Infinity;
+    this.#onChange();
+  }
+
+  /** Takes a broker's word for a partition's new leader, if that is newer than what we know (KIP-951). */
+  followHint(
+    wanted: TopicPartition,
+    hint: { leaderId: number; leaderEpoch: number },
+    endpoints: readonly Node[],
+  ): boolean {
+    const known = this.partition(wanted);
+    const leader = endpoints.find(({ id }) => id === hint.leaderId) ?? this.node(hint.leaderId);
+    if (!known || !leader || hint.leaderEpoch <= known.leaderEpoch) return false;
+    this.#nodes.set(leader.id, leader);
+    const { leaderId, leaderEpoch } = hint;
+    this.#topics.get(wanted.topic)?.partitions.set(wanted.partition, { ...known, leaderId, leaderEpoch });
+    this.revision++;
+    return true;
+  }
+
+  /** Asks about those of the topics that are unknown, old or marked for a refresh. */
+  ensure(names: Iterable<string>): RequestFuture<unknown> {
+    const now = this.#context.clock.now();
+    const due = [...new Set(names)].filter((name) => this.expiresAt(name) <= now);
+    return due.length > 0 ? this.load(due) : RequestFuture.success(undefined);
+  }
+
+  /** One Metadata request, about some topics or, with null, all. */
+  load(names: readonly string[] | null, allowAutoCreate = this.#allowAutoCreate): RequestFuture<TopicMetadata[]> {
+    const request = ++this.#requests;
+    const node = this.#network.leastLoadedNode();
+    let version = 0;
+    const body = (agreed: number) => {
+      version = agreed;
+      return {
+        topics: names?.map((name) => ({ name })) ?? null,
+        allowAutoTopicCreation: allowAutoCreate || version < 4,
+      };
+    };
+    return this.#network.send(node, Metadata, body).compose((response) => {
+      this.#updateNodes(response, node);
+      const topics = response.topics.map((topic) => this.#updateTopic(topic, request, version, node));
+      if (names === null) this.#forgetOlderThan(request);
+      this.#onChange();
+      return topics;
+    });
+  }
+
+  #updateNodes({ brokers, errorCode }: ResponseOf<typeof Metadata>, from: Node): void {
+    if (errorCode === errorCodes.REBOOTSTRAP_REQUIRED) this.#network.updateNodes([]);
+    // A broker that is still starting knows of no brokers, and of no topics either.
+    if (errorCode !== errorCodes.NONE || brokers.length === 0) {
+      const message = `The metadata from ${describeNode(from)} lists no brokers. It may be starting.`;
+      throw new KafkaError("BROKER_NOT_AVAILABLE", message, { retriable: true });
+    }
+    this.#nodes = new Map(brokers.map(({ nodeId: id, host, port }) => [id, { id, host, port }]));
+    this.#network.updateNodes([...this.#nodes.values()]);
+  }
+
+  #updateTopic(
+    given: ResponseOf<typeof Metadata>["topics"][number],
+    request: number,
+    version: number,
+    node: Node,
+  ): Entry {
+    const topic = given.name ?? "";
+    const known = this.#topics.get(topic);
+    if (known && known.request > request) return known;
+
+    const partitions = new Map<number, PartitionMetadata>();
+    let changed = known?.id !== given.topicId || known.partitions.size !== given.partitions.length;
+    for (const {
+      partitionIndex: partition,
+      leaderId,
+      leaderEpoch: epoch,
+      replicaNodes,
+      isrNodes,
+    } of given.partitions) {
+      const leaderEpoch = version >= RELIABLE_EPOCHS_SINCE ? epoch : -1;
+      const before = known?.partitions.get(partition);
+      // A broker that lags must not take us back to an old leader. Only an id shows that it is the same topic, though.
+      const lags = before && leaderEpoch < before.leaderEpoch && known?.id === given.topicId && known.id !== ZERO_UUID;
+      const fresh = { topic, partition, leaderId, leaderEpoch, replicas: replicaNodes, inSyncReplicas: isrNodes };
+      partitions.set(partition, lags ? before : fresh);
+      changed ||= !lags && (before?.leaderId !== leaderId || before.leaderEpoch !== leaderEpoch);
+    }
+    if (changed) this.revision++;
+
+    const error =
+      given.errorCode === errorCodes.NONE ? undefined : brokerError(given.errorCode, { what: "Metadata", node, topic });
+    const expiresAt = error ? -Infinity : this.#context.clock.now() + this.#context.settings["metadata.max.age.ms"];
+    const entry = {
+      name: topic,
+      id: given.topicId,
+      isInternal: given.isInternal,
+      error,
+      partitions,
+      request,
+      expiresAt,
+    };
+    this.#topics.set(topic, entry);
+    return entry;
+  }
+
+  #forgetOlderThan(request: number): void {
+    for (const [name, entry] of this.#topics) {
+      if (entry.request >= request) continue;
+      this.#topics.delete(name);
+      this.revision++;
+    }
+  }
+}

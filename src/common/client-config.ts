@@ -1,0 +1,70 @@
+import { consoleLogger, type Logger } from "./log.ts";
+import { integer, list, long, objectWith, oneOf, type Setting, type Settings, text } from "./settings.ts";
+import { parseAddress, type Transport } from "./transport.ts";
+
+/** A number, or the text that a properties file holds for one. */
+export type Numeric = number | `${number}`;
+export type Flag = boolean | "true" | "false";
+
+/** The settings that every client has. */
+export interface ClientConfig {
+  /** Where to find the cluster: `host:port`, several with commas, or an array. */
+  "bootstrap.servers": string | readonly string[];
+  /** The name of this client in the brokers' logs and quotas. */
+  "client.id"?: string;
+  /** How long a broker may take to answer before its connection is dropped. @default 30000 */
+  "request.timeout.ms"?: Numeric;
+  /** How long a call may take, retries included, when it is given no timeout. @default 60000 */
+  "default.api.timeout.ms"?: Numeric;
+  /** How long connecting and agreeing on versions may take. It doubles after each failure. @default 10000 */
+  "socket.connection.setup.timeout.ms"?: Numeric;
+  /** The limit of that doubling. @default 30000 */
+  "socket.connection.setup.timeout.max.ms"?: Numeric;
+  /** How long an unused connection stays open; -1 for ever. @default 540000 */
+  "connections.max.idle.ms"?: Numeric;
+  /** The wait before connecting to a broker again. It doubles after each failure. @default 50 */
+  "reconnect.backoff.ms"?: Numeric;
+  /** The limit of that doubling. @default 1000 */
+  "reconnect.backoff.max.ms"?: Numeric;
+  /** The wait before a failed request is sent again. It doubles after each failure. @default 100 */
+  "retry.backoff.ms"?: Numeric;
+  /** The limit of that doubling. @default 1000 */
+  "retry.backoff.max.ms"?: Numeric;
+  /** How old metadata may get before it is refreshed for no other reason. @default 300000 */
+  "metadata.max.age.ms"?: Numeric;
+  /** Whether to go back to `bootstrap.servers` when no known broker answers. @default "rebootstrap" */
+  "metadata.recovery.strategy"?: "rebootstrap" | "none";
+  /** TLS and SASL are not supported, and asking for them is an error. @default "PLAINTEXT" */
+  "security.protocol"?: "PLAINTEXT";
+  /** Where messages go. By default, warnings and errors go to `console`. */
+  logger?: Logger;
+  /** Used in place of the runtime's sockets. */
+  transport?: Transport;
+}
+
+export const clientSettings = {
+  "bootstrap.servers": list("host:port, or several with commas", (item) =>
+    typeof item === "string" ? parseAddress(item) : undefined,
+  ),
+  "client.id": text(""),
+  "request.timeout.ms": integer(30_000),
+  "default.api.timeout.ms": integer(60_000),
+  "socket.connection.setup.timeout.ms": long(10_000),
+  "socket.connection.setup.timeout.max.ms": long(30_000),
+  "connections.max.idle.ms": long(540_000, -1),
+  "reconnect.backoff.ms": long(50),
+  "reconnect.backoff.max.ms": long(1000),
+  "retry.backoff.ms": long(100),
+  "retry.backoff.max.ms": long(1000),
+  "metadata.max.age.ms": long(300_000),
+  "metadata.recovery.strategy": oneOf("rebootstrap", "none"),
+  "security.protocol": { ...oneOf("PLAINTEXT"), accepts: '"PLAINTEXT", since TLS and SASL are not supported' },
+  logger: objectWith<Logger, Logger>(["debug", "info", "warn", "error"], consoleLogger),
+  transport: objectWith<Transport, null>(["connect"], null),
+} satisfies Record<keyof ClientConfig, Setting<unknown>>;
+
+export type ClientSettings = Settings<typeof clientSettings>;
+
+/** Keys of the Java client that have no work to do here: those of the JVM, and those that PLAINTEXT leaves unused. */
+export const IGNORED_KEYS =
+  /^(?:(?:metrics?|config\.providers|internal|ssl|sasl|share)\b.*|(?:send|receive)\.buffer\.bytes|client\.dns\.lookup|bootstrap\.resolve\.timeout\.ms|enable\.metrics\.push|auto\.include\.jmx\.reporter|security\.providers|interceptor\.classes|metadata\.cluster\.check\.enable|metadata\.recovery\.rebootstrap\.trigger\.ms)$/;

@@ -1,0 +1,55 @@
+import { Backoff, backoffMs } from "./backoff.ts";
+import { type ClientSettings, IGNORED_KEYS } from "./client-config.ts";
+import type { Clock } from "./clock.ts";
+import { Log } from "./log.ts";
+import { nearest } from "./nearest.ts";
+import { type DiagnosticsChannel, Telemetry } from "./telemetry.ts";
+import type { Transport } from "./transport.ts";
+
+/** What a runtime supplies. Nothing else reaches for sockets, time or randomness. */
+export interface Platform {
+  readonly clock: Clock;
+  readonly transport: Transport;
+  /** From 0 up to 1, as `Math.random` gives. */
+  random(): number;
+  channel(name: string): DiagnosticsChannel;
+}
+
+/** What all the parts of one client share. */
+export class Context<S extends ClientSettings = ClientSettings> {
+  readonly settings: S;
+  readonly clock: Clock;
+  readonly transport: Transport;
+  readonly random: () => number;
+  readonly log: Log;
+  readonly telemetry: Telemetry;
+
+  constructor(settings: S, platform: Platform) {
+    this.settings = settings;
+    this.clock = platform.clock;
+    this.transport = settings.transport ?? platform.transport;
+    this.random = platform.random;
+    this.log = new Log(settings.logger, platform.clock, settings["client.id"]);
+    this.telemetry = new Telemetry(settings["client.id"], platform.channel);
+  }
+
+  backoff(kind: "retry" | "reconnect" = "retry"): Backoff {
+    const initialMs = this.settings[`${kind}.backoff.ms`];
+    const maxMs = Math.max(initialMs, this.settings[`${kind}.backoff.max.ms`]);
+    // At least a millisecond, or a failure that needs no I/O would be retried without ever yielding.
+    return new Backoff(
+      (failures) => this.clock.now() + Math.max(1, backoffMs(failures, initialMs, maxMs, this.random)),
+    );
+  }
+
+  warnOfUnknownKeys(config: object): void {
+    const known = Object.keys(this.settings);
+    for (const key of Object.keys(config)) {
+      if (known.includes(key) || IGNORED_KEYS.test(key)) continue;
+      // A password or a line of PEM that strayed onto a line of its own is read as a key.
+      const isKeyLike = /^(?:[a-z][\w-]*(?:\.[\w-]+)+|[a-z][a-zA-Z_-]{0,29}|[A-Z_]{1,40})$/.test(key);
+      const name = isKeyLike ? `"${key}"` : `of ${key.length} characters`;
+      this.log.warn(`The setting ${name} is unknown and has no effect. The nearest is "${nearest(key, known)}".`);
+    }
+  }
+}

@@ -1,0 +1,117 @@
+import { KafkaError } from "./errors.ts";
+
+/** One configuration key: what it accepts, as a value or as the text of a properties file, and its default. */
+export interface Setting<T> {
+  /** Completes "it must be ...". */
+  readonly accepts: string;
+  /** Undefined if the key must be set. */
+  readonly default: T | undefined;
+  /** Undefined if the value is not acceptable. Text arrives trimmed. */
+  parse(value: unknown): T | undefined;
+}
+
+export type SettingTable = Record<string, Setting<unknown>>;
+export type Settings<Table extends SettingTable> = {
+  readonly [Key in keyof Table]: Table[Key] extends Setting<infer T> ? T : never;
+};
+
+export const INT32_MAX = 2 ** 31 - 1;
+
+export function integer(fallback: number, min = 0, max = INT32_MAX): Setting<number> {
+  return {
+    accepts: `a whole number from ${min} to ${max}`,
+    default: fallback,
+    parse(value) {
+      const number = typeof value === "string" && /^[+-]?\d+$/.test(value) ? Number(value) : value;
+      return typeof number === "number" && Number.isInteger(number) && number >= min && number <= max
+        ? number
+        : undefined;
+    },
+  };
+}
+
+/** A Java `long`. People write Long.MAX_VALUE for "never", and nothing is lost by rounding that. */
+export function long(fallback: number, min = 0): Setting<number> {
+  return { ...integer(fallback, min, 2 ** 63), accepts: `a whole number, ${min} or more` };
+}
+
+export function boolean<Default extends boolean | null>(fallback: Default): Setting<boolean | Default> {
+  const spellings = new Map([
+    ["true", true],
+    ["false", false],
+  ]);
+  return { accepts: "true or false", default: fallback, parse: (value) => spellings.get(String(value).toLowerCase()) };
+}
+
+export function text(fallback: string): Setting<string> {
+  return { accepts: "a string", default: fallback, parse: (value) => (typeof value === "string" ? value : undefined) };
+}
+
+export const optionalName: Setting<string | null> = {
+  accepts: "a string that is not empty",
+  default: null,
+  parse: (value) => (typeof value === "string" && value !== "" ? value : undefined),
+};
+
+/** One of some words, in any letter case. The first is the default. */
+export function oneOf<const Word extends string>(...words: [Word, ...Word[]]): Setting<Word> {
+  return {
+    accepts: words.map((word) => `"${word}"`).join(" or "),
+    default: words[0],
+    parse: (value) => words.find((word) => typeof value === "string" && word.toLowerCase() === value.toLowerCase()),
+  };
+}
+
+/** An array, or text with commas, of at least one item. */
+export function list<T>(accepts: string, item: (value: unknown) => T | undefined, fallback?: T[]): Setting<T[]> {
+  return {
+    accepts,
+    default: fallback,
+    parse(value) {
+      const given: unknown[] = typeof value === "string" ? value.split(",") : [value].flat();
+      const items = given
+        .map(trimmed)
+        .filter((entry) => entry !== "")
+        .map(item);
+      return items.length > 0 && items.every((entry) => entry !== undefined) ? items : undefined;
+    },
+  };
+}
+
+export function hasMethods<T>(value: unknown, ...methods: (keyof T & string)[]): value is T {
+  return methods.every(
+    (method) => typeof (value as Record<string, unknown> | null | undefined)?.[method] === "function",
+  );
+}
+
+export function objectWith<T, Default>(methods: (keyof T & string)[], fallback: Default): Setting<T | Default> {
+  return {
+    accepts: `an object with the methods ${methods.join(", ")}`,
+    default: fallback,
+    parse: (value) => (hasMethods<T>(value, ...methods) ? value : undefined),
+  };
+}
+
+export function invalidConfig(message: string): KafkaError {
+  return new KafkaError("INVALID_CONFIG", message);
+}
+
+/** Errors never repeat a value: it may be a secret that was put under the wrong key. */
+export function resolveSettings<Table extends SettingTable>(table: Table, config: object): Settings<Table> {
+  if (typeof config !== "object" || config === null) {
+    throw invalidConfig('The configuration must be an object, such as { "bootstrap.servers": "localhost:9092" }.');
+  }
+  const resolved = Object.entries(table).map(([key, setting]) => {
+    const given = (config as Record<string, unknown>)[key] ?? undefined;
+    const value = given === undefined ? setting.default : setting.parse(trimmed(given));
+    if (value !== undefined) return [key, value];
+    throw invalidConfig(
+      `"${key}" ${given === undefined ? "is missing" : "is not valid"}: it must be ${setting.accepts}.`,
+    );
+  });
+  return Object.fromEntries(resolved);
+}
+
+function trimmed(value: unknown): unknown {
+  return typeof value === "string" ? value.trim() : value;
+}

@@ -1,0 +1,38 @@
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+/** Opens byte streams to brokers. Set `transport` to use one of your own in place of the runtime's sockets. */
+export interface Transport {
+  /** Returns at once. The outcome goes to `listener`, and never before this call has returned. */
+  connect(address: Address, listener: TransportListener): TransportSocket;
+}
+
+export interface TransportSocket {
+  /** Called only after `onConnect`. The bytes are the transport's to keep. */
+  write(bytes: Uint8Array): void;
+  /** Releases the socket at once, in any state. Later calls to the listener are ignored. */
+  close(): void;
+}
+
+export interface TransportListener {
+  onConnect(): void;
+  /** The bytes may be overwritten as soon as this returns. */
+  onData(bytes: Uint8Array): void;
+  /** The connection could not be made, or has ended. */
+  onClose(error?: unknown): void;
+  /** Where the next bytes belong. A transport that can read into a given buffer saves a copy by asking each time. */
+  nextBuffer(): Uint8Array;
+}
+
+export function formatAddress({ host, port }: Address): string {
+  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+/** Reads `host:port` and `[ipv6]:port`. Like Java, it passes over a prefix such as `PLAINTEXT://`. */
+export function parseAddress(text: string): Address | undefined {
+  const match = /^(?:[\w.-]+:\/\/)?(?:\[([\w:.%]+)\]|([\w.-]+)):(\d{1,5})$/.exec(text);
+  const port = Number(match?.[3]);
+  return match && port >= 1 && port <= 0xffff ? { host: (match[1] ?? match[2]) as string, port } : undefined;
+}

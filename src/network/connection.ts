@@ -1,0 +1,248 @@
+import { Alarm } from "../common/clock.ts";
+import type { Context } from "../common/context.ts";
+import { KafkaError, messageOf } from "../common/errors.ts";
+import { VERSION } from "../common/version.ts";
+import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
+import { ApiVersions } from "../protocol/apis/api-versions.ts";
+import { Produce } from "../protocol/apis/produce.ts";
+import { errorCodes, errorName } from "../protocol/error-codes.ts";
+import { Channel } from "./channel.ts";
+import { ADVICE_ON_EARLY_CLOSE, adviceOnUnreachable } from "./diagnosis.ts";
+import type { Endpoint } from "./endpoint.ts";
+import type { InFlightRequest } from "./in-flight-requests.ts";
+import { describeNode, type Node } from "./node.ts";
+import { RequestFuture } from "./request-future.ts";
+import { BrokerVersions } from "./versions.ts";
+
+/** As in Java's consumer. Further requests wait their turn. */
+const MAX_IN_FLIGHT = 100;
+
+export interface QueuedRequest {
+  readonly api: Api;
+  readonly build: (version: number) => unknown;
+  readonly maxVersion: number;
+  readonly timeoutMs: number;
+  readonly future: RequestFuture<unknown>;
+}
+
+type State =
+  | { readonly name: "backing off" | "closed"; readonly channel?: undefined }
+  | { readonly name: "connecting" | "negotiating"; readonly channel: Channel }
+  | { readonly name: "ready"; readonly channel: Channel; readonly versions: BrokerVersions };
+
+/** One connection's life: backoff, connecting, agreeing on versions, then requests until it fails or falls idle. */
+export class Connection {
+  readonly #context: Context;
+  readonly #node: Node;
+  readonly #endpoint: Endpoint;
+  readonly #onClosed: (failure?: KafkaError) => void;
+  readonly #alarm: Alarm;
+  readonly #queue: QueuedRequest[] = [];
+  #state: State = { name: "backing off" };
+  #openingVersion: number;
+  #setupTimeoutMs = 0;
+  /** When the backoff, the set-up or the allowed idleness ends, as the state has it. */
+  #stateEndsAt: number;
+  #throttledUntil = -Infinity;
+  #hasAnswered = false;
+
+  constructor(context: Context, node: Node, endpoint: Endpoint, onClosed: (failure?: KafkaError) => void) {
+    this.#context = context;
+    this.#node = node;
+    this.#endpoint = endpoint;
+    this.#onClosed = onClosed;
+    this.#openingVersion = endpoint.openingVersion;
+    this.#stateEndsAt = endpoint.backoff.retryAt;
+    // After a blocked event loop or a suspended process, timers fire before the answers that came meanwhile are read.
+    this.#alarm = new Alarm(context.clock, () => void context.clock.nextTurn().then(() => this.#expire()));
+  }
+
+  get isReady(): boolean {
+    return this.#state.name === "ready";
+  }
+
+  get isThrottled(): boolean {
+    return this.#context.clock.now() < this.#throttledUntil;
+  }
+
+  get load(): number {
+    return this.#queue.length + (this.#state.channel?.inFlight.size ?? 0);
+  }
+
+  /** What is being waited for, if this connection has yet to answer a request. */
+  get pending(): string | undefined {
+    if (this.#hasAnswered || this.load === 0) return undefined;
+    return `No answer yet from ${describeNode(this.#node)}. ${adviceOnUnreachable(this.#node, this.#endpoint)}`;
+  }
+
+  send(request: QueuedRequest): void {
+    this.#queue.push(request);
+    this.#advance();
+  }
+
+  /** Fails whatever is waiting with `error`. */
+  close(error: KafkaError, isFailure = false): void {
+    if (this.#state.name === "closed") return;
+    const { channel } = this.#state;
+    this.#state = { name: "closed" };
+    this.#alarm.clear();
+    channel?.close();
+    this.#onClosed(isFailure ? error : undefined);
+    for (const { future } of [...(channel?.inFlight.takeAll() ?? []), ...this.#queue.splice(0)]) future.raise(error);
+  }
+
+  /** The one place that decides what may happen next, and when to look again. */
+  #advance(): void {
+    if (this.#state.name === "backing off" && this.#context.clock.now() >= this.#stateEndsAt) this.#connect();
+    while (this.#state.name === "ready" && this.#state.channel.inFlight.size < MAX_IN_FLIGHT && !this.isThrottled) {
+      const request = this.#queue.shift();
+      if (!request) break;
+      this.#write(this.#state.channel, this.#state.versions, request);
+    }
+    if (this.#state.name === "closed") return;
+    if (this.#state.name !== "ready" || this.load === 0) {
+      this.#alarm.set(this.#stateEndsAt);
+    } else {
+      const deadline = this.#state.channel.inFlight.mostUrgent()?.deadline ?? Infinity;
+      const heldByThrottle = this.#queue.length > 0 && this.#state.channel.inFlight.size < MAX_IN_FLIGHT;
+      this.#alarm.set(heldByThrottle ? Math.min(deadline, this.#throttledUntil) : deadline);
+    }
+  }
+
+  #expire(): void {
+    const now = this.#context.clock.now();
+    const state = this.#state;
+    if (state.name === "ready") {
+      const late = state.channel.inFlight.mostUrgent();
+      if (late && now >= late.deadline) {
+        const message = `No answer to ${late.api.name} from ${describeNode(this.#node)} in ${late.timeoutMs} ms.`;
+        this.close(new KafkaError("REQUEST_TIMED_OUT", message, { retriable: true }), true);
+      } else if (this.load === 0 && now >= this.#stateEndsAt) {
+        this.#disconnected("it was idle", undefined);
+      }
+    } else if (state.channel && now >= this.#stateEndsAt) {
+      const awaited = state.name === "connecting" ? "the connection was not accepted" : "ApiVersions was not answered";
+      this.#unreachable(`${awaited} in ${this.#setupTimeoutMs} ms`, undefined);
+    }
+    this.#advance();
+  }
+
+  #connect(): void {
+    const now = this.#context.clock.now();
+    this.#endpoint.lastAttemptAt = now;
+    this.#setupTimeoutMs = this.#endpoint.setupTimeoutMs;
+    this.#stateEndsAt = now + this.#setupTimeoutMs;
+    try {
+      const channel: Channel = new Channel(this.#context, this.#node, {
+        onConnect: () => this.#negotiate(channel, this.#openingVersion),
+        onResponse: (request, response) => this.#receive(channel, request, response),
+        onDisconnect: (reason, cause) => this.#disconnected(reason, cause),
+        onBadResponse: (error) => this.close(error, true),
+      });
+      this.#state = { name: "connecting", channel };
+    } catch (error) {
+      this.#unreachable(messageOf(error), error);
+    }
+  }
+
+  #negotiate(channel: Channel, version: number): void {
+    this.#state = { name: "negotiating", channel };
+    const future = new RequestFuture<unknown>();
+    future.addListener({
+      onSuccess: (response) => this.#negotiated(channel, version, response as ResponseOf<typeof ApiVersions>),
+    });
+    const body = ApiVersions.request.encode(
+      { clientSoftwareName: "kafka-wire", clientSoftwareVersion: VERSION },
+      version,
+    );
+    this.#transmit(channel, body, { api: ApiVersions, version, timeoutMs: Infinity, deadline: Infinity, future });
+  }
+
+  #negotiated(channel: Channel, version: number, response: ResponseOf<typeof ApiVersions>): void {
+    const versions = new BrokerVersions(response);
+    if (response.errorCode === errorCodes.UNSUPPORTED_VERSION && version > 0) {
+      this.#negotiate(channel, Math.max(0, Math.min(versions.maxVersion(ApiVersions) ?? 0, version - 1)));
+    } else if (response.errorCode !== errorCodes.NONE) {
+      this.#unreachable(`it answered ApiVersions with ${errorName(response.errorCode)}`, undefined);
+    } else {
+      if (this.#openingVersion < this.#endpoint.openingVersion) this.#endpoint.rememberStepDown();
+      this.#state = { name: "ready", channel, versions };
+      this.#touch();
+    }
+  }
+
+  #write(
+    channel: Channel,
+    versions: BrokerVersions,
+    { api, build, maxVersion, timeoutMs, future }: QueuedRequest,
+  ): void {
+    let encoded: ReturnType<BrokerVersions["encode"]>;
+    try {
+      encoded = versions.encode(this.#node, api, build, maxVersion);
+    } catch (error) {
+      future.raise(error);
+      return;
+    }
+    const { version, request, body } = encoded;
+    const expectsResponse = api !== Produce || Boolean((request as RequestOf<typeof Produce>).acks);
+    const deadline = this.#context.clock.now() + timeoutMs;
+    const correlationId = this.#transmit(channel, body, { api, version, timeoutMs, deadline, future });
+    if (expectsResponse || correlationId === undefined) return;
+    channel.inFlight.delete(correlationId);
+    future.complete({ responses: [], throttleTimeMs: 0, nodeEndpoints: [] } satisfies ResponseOf<typeof Produce>);
+  }
+
+  #transmit(channel: Channel, body: Uint8Array, request: InFlightRequest): number | undefined {
+    try {
+      const correlationId = channel.write(request, body);
+      this.#touch();
+      return correlationId;
+    } catch (error) {
+      this.#disconnected(messageOf(error), error);
+      return undefined;
+    }
+  }
+
+  #receive(channel: Channel, { api, version, future }: InFlightRequest, response: unknown): void {
+    const { throttleTimeMs = 0 } = response as { throttleTimeMs?: number };
+    if (throttleTimeMs > 0 && version >= api.clientThrottlesSince) {
+      const message = `A quota holds requests to ${describeNode(this.#node)} back for ${throttleTimeMs} ms.`;
+      this.#context.log.warnOngoing(`quota ${this.#node.id}`, message);
+      this.#throttledUntil = Math.max(this.#throttledUntil, this.#context.clock.now() + throttleTimeMs);
+      channel.inFlight.extendDeadlines(throttleTimeMs);
+    }
+    if (this.isReady) {
+      this.#hasAnswered = true;
+      this.#endpoint.answered();
+      this.#touch();
+    }
+    future.complete(response);
+    this.#advance();
+  }
+
+  /** Starts the allowed idleness again. */
+  #touch(): void {
+    const idleMs = this.#context.settings["connections.max.idle.ms"];
+    if (this.isReady) this.#stateEndsAt = idleMs < 0 ? Infinity : this.#context.clock.now() + idleMs;
+  }
+
+  #disconnected(reason: string, cause: unknown): void {
+    if (this.#state.name === "negotiating" && this.#openingVersion > 0) {
+      // Some services hang up on a version of ApiVersions that they do not know. Every one knows version 0.
+      this.#openingVersion = 0;
+      this.#state.channel.close();
+      this.#connect();
+    } else if (this.#state.name === "ready") {
+      const advice = this.#endpoint.everAnswered ? "" : ` ${ADVICE_ON_EARLY_CLOSE}`;
+      const message = `Lost the connection to ${describeNode(this.#node)}: ${reason}.${advice}`;
+      this.close(new KafkaError("NETWORK_EXCEPTION", message, { retriable: true, cause }), this.load > 0);
+    } else {
+      this.#unreachable(reason, cause);
+    }
+  }
+
+  #unreachable(reason: string, cause: unknown): void {
+    const message = `Cannot reach ${describeNode(this.#node)}: ${reason}. ${adviceOnUnreachable(this.#node, this.#endpoint)}`;
+    this.close(new KafkaError("NETWORK_EXCEPTION", message, { retriable: true, cause }), true);
+  }
+}

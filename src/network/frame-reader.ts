@@ -1,0 +1,69 @@
+import { viewOf } from "../common/bytes.ts";
+
+/** A response begins with its size and its correlation id. Both are vetted before anything is allocated for it. */
+const PREFIX_BYTES = 8;
+const SIZE_BYTES = 4;
+const SCRATCH_BYTES = 16 * 1024;
+
+export interface FrameHandler {
+  /** Throws to refuse the frame. The prefix holds the first bytes as they came, for saying what they look like. */
+  onFrameStart(size: number, correlationId: number, prefix: Uint8Array): void;
+  /** The frame without its size, in a buffer of its own. */
+  onFrame(frame: Uint8Array): void;
+}
+
+/** Cuts a byte stream into responses. The body of a large one is read in place, and never copied. */
+export class FrameReader {
+  readonly #handler: FrameHandler;
+  readonly #scratch = new Uint8Array(SCRATCH_BYTES);
+  readonly #prefix = new Uint8Array(PREFIX_BYTES);
+  /** What is being filled: the prefix, or a frame. */
+  #target = this.#prefix;
+  #filled = 0;
+
+  constructor(handler: FrameHandler) {
+    this.#handler = handler;
+  }
+
+  /** How far a response that has begun has come. */
+  get progress(): string | undefined {
+    if (this.#target !== this.#prefix) return `${this.#filled} of ${this.#target.length} bytes`;
+    return this.#filled > 0 ? `${this.#filled} bytes` : undefined;
+  }
+
+  nextBuffer(): Uint8Array {
+    return this.#target === this.#prefix ? this.#scratch : this.#target.subarray(this.#filled);
+  }
+
+  push(chunk: Uint8Array): void {
+    for (let at = 0; at < chunk.length; ) {
+      const length = Math.min(chunk.length - at, this.#target.length - this.#filled);
+      if (chunk.buffer !== this.#target.buffer) this.#target.set(chunk.subarray(at, at + length), this.#filled);
+      at += length;
+      this.#filled += length;
+      if (this.#target === this.#prefix && this.#filled === PREFIX_BYTES) this.#startFrame();
+      if (this.#filled === this.#target.length) this.#finishFrame();
+    }
+  }
+
+  /** The first bytes of a stream that ended before a whole prefix came. */
+  get partialPrefix(): Uint8Array {
+    return this.#prefix.subarray(0, this.#target === this.#prefix ? this.#filled : 0);
+  }
+
+  #startFrame(): void {
+    const view = viewOf(this.#prefix);
+    const size = view.getInt32(0);
+    this.#handler.onFrameStart(size, view.getInt32(SIZE_BYTES), this.#prefix);
+    this.#target = new Uint8Array(size);
+    this.#target.set(this.#prefix.subarray(SIZE_BYTES));
+    this.#filled = PREFIX_BYTES - SIZE_BYTES;
+  }
+
+  #finishFrame(): void {
+    const frame = this.#target;
+    this.#target = this.#prefix;
+    this.#filled = 0;
+    this.#handler.onFrame(frame);
+  }
+}

@@ -1,0 +1,54 @@
+import type { Api } from "../protocol/api.ts";
+import type { RequestFuture } from "./request-future.ts";
+
+export interface InFlightRequest {
+  readonly api: Api;
+  readonly version: number;
+  readonly timeoutMs: number;
+  readonly future: RequestFuture<unknown>;
+  deadline: number;
+}
+
+/** The requests written to one connection and not yet answered, by correlation id. */
+export class InFlightRequests {
+  readonly #requests = new Map<number, InFlightRequest>();
+  #nextId = 0;
+
+  get size(): number {
+    return this.#requests.size;
+  }
+
+  /** Gives the request its correlation id. */
+  add(request: InFlightRequest): number {
+    const correlationId = this.#nextId;
+    this.#nextId = (correlationId + 1) & 0x7fffffff;
+    this.#requests.set(correlationId, request);
+    return correlationId;
+  }
+
+  get(correlationId: number): InFlightRequest | undefined {
+    return this.#requests.get(correlationId);
+  }
+
+  delete(correlationId: number): void {
+    this.#requests.delete(correlationId);
+  }
+
+  /** The request whose deadline comes first. */
+  mostUrgent(): InFlightRequest | undefined {
+    let first: InFlightRequest | undefined;
+    for (const request of this.#requests.values()) if (!first || request.deadline < first.deadline) first = request;
+    return first;
+  }
+
+  /** A throttling broker stops reading, and that time is not the requests' fault. */
+  extendDeadlines(byMs: number): void {
+    for (const request of this.#requests.values()) request.deadline += byMs;
+  }
+
+  takeAll(): InFlightRequest[] {
+    const all = [...this.#requests.values()];
+    this.#requests.clear();
+    return all;
+  }
+}

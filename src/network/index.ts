@@ -1,0 +1,5 @@
+export type { ClientConfig } from "../common/client-config.ts";
+export type { Transport, TransportListener, TransportSocket } from "../common/transport.ts";
+export { NetworkClient, type SendOptions } from "./network-client.ts";
+export type { Node } from "./node.ts";
+export { RequestFuture, type RequestFutureAdapter, type RequestFutureListener } from "./request-future.ts";

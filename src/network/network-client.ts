@@ -1,0 +1,165 @@
+import { platform } from "#platform";
+import { type ClientConfig, clientSettings } from "../common/client-config.ts";
+import { Context } from "../common/context.ts";
+import { KafkaError } from "../common/errors.ts";
+import type { ParsedProperties } from "../common/properties.ts";
+import { resolveSettings } from "../common/settings.ts";
+import { formatAddress } from "../common/transport.ts";
+import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
+import { Connection } from "./connection.ts";
+import { Endpoint } from "./endpoint.ts";
+import type { Node } from "./node.ts";
+import { RequestFuture } from "./request-future.ts";
+
+export interface SendOptions {
+  /** How long the broker may take to answer once the request is written; `request.timeout.ms` by default. */
+  timeoutMs?: number;
+  /**
+   * Any name: each has its own socket to the broker. A broker answers a socket's requests in order, so one that may
+   * wait there, such as Fetch or JoinGroup, should not share with those that must not.
+   */
+  connection?: string;
+  /** The newest version to use. */
+  maxVersion?: number;
+}
+
+/** A request's body, or a function that makes it once the version is agreed. */
+export type RequestBody<A extends Api> = RequestOf<A> | ((version: number) => RequestOf<A>);
+
+const SHARED = "shared";
+
+/** Sends requests to brokers and gives futures of their responses. It connects on demand, and never retries. */
+export class NetworkClient {
+  readonly #context: Context;
+  readonly #bootstrap: readonly Node[];
+  readonly #endpoints = new Map<string, Endpoint>();
+  readonly #connections = new Map<string, Connection>();
+  #nodes: readonly Node[] = [];
+  #hasReachedCluster = false;
+  #closed = false;
+
+  constructor(config: ClientConfig | ParsedProperties);
+  /** @internal For the clients, which have read their settings already. */
+  constructor(context: Context);
+  constructor(config: object) {
+    if (config instanceof Context) {
+      this.#context = config;
+    } else {
+      const settings = resolveSettings(clientSettings, config);
+      this.#context = new Context({ ...settings, "client.id": settings["client.id"] || "kafka-wire" }, platform);
+      this.#context.warnOfUnknownKeys(config);
+    }
+    this.#bootstrap = this.#context.settings["bootstrap.servers"].map((address, at) => ({ id: -1 - at, ...address }));
+  }
+
+  /**
+   * Sends a request in the newest version that the broker speaks and that can say all of it. Error codes in the
+   * response are data; the future fails only if there is no response. A Produce with `acks` 0 gets an empty one.
+   */
+  send<A extends Api>(
+    node: Node,
+    api: A,
+    body: RequestBody<A>,
+    options: SendOptions = {},
+  ): RequestFuture<ResponseOf<A>> {
+    if (this.#closed) return RequestFuture.failure(closedError());
+    const {
+      timeoutMs = this.#context.settings["request.timeout.ms"],
+      connection = SHARED,
+      maxVersion = Infinity,
+    } = options;
+    const future = new RequestFuture<unknown>();
+    const build = (version: number) => {
+      if (node.id >= 0) this.#hasReachedCluster = true;
+      return typeof body === "function" ? (body as (version: number) => unknown)(version) : body;
+    };
+    this.#measure(node, api, future);
+    this.#connection(node, connection).send({ api, build, maxVersion, timeoutMs, future });
+    return future as RequestFuture<ResponseOf<A>>;
+  }
+
+  /**
+   * The best broker for a request that any can answer: a connected one with the fewest requests, else one that is
+   * connecting, else the one tried longest ago. Bootstrap servers stand in while no known broker answers (KIP-899).
+   */
+  leastLoadedNode(): Node {
+    const rebootstrap =
+      this.#context.settings["metadata.recovery.strategy"] === "rebootstrap" &&
+      this.#nodes.every((node) => this.#endpoint(node).failure);
+    const nodes = rebootstrap || this.#nodes.length === 0 ? [...this.#nodes, ...this.#bootstrap] : this.#nodes;
+    const ranked = nodes.map((node) => {
+      const connection = this.#connections.get(keyOf(node, SHARED));
+      const { failure, lastAttemptAt } = this.#endpoint(node);
+      const rank = connection?.isReady && !connection.isThrottled ? 0 : failure ? 3 : connection ? 1 : 2;
+      const order = rank === 0 ? (connection?.load ?? 0) : Math.max(lastAttemptAt, -1);
+      return { node, rank, order, lot: this.#context.random() };
+    });
+    ranked.sort((a, b) => a.rank - b.rank || a.order - b.order || a.lot - b.lot);
+    return ranked[0]?.node as Node;
+  }
+
+  /** Tells `leastLoadedNode` which brokers there are, as a Metadata response lists them. */
+  updateNodes(nodes: readonly Node[]): void {
+    this.#nodes = [...nodes];
+    const current = new Set([...nodes, ...this.#bootstrap].map(formatAddress));
+    for (const address of this.#endpoints.keys()) if (!current.has(address)) this.#endpoints.delete(address);
+  }
+
+  /** Closes every connection, and fails the requests that wait on them. */
+  close(): void {
+    this.#closed = true;
+    for (const connection of this.#connections.values()) connection.close(closedError());
+  }
+
+  /** @internal Whether any address that the cluster advertises has worked. A bootstrap server alone does not count. */
+  get hasReachedCluster(): boolean {
+    return this.#hasReachedCluster;
+  }
+
+  /** @internal What is wrong with the network right now, if anything, for a timeout to name. */
+  trouble(): KafkaError | undefined {
+    const failing = [...this.#endpoints.values()].filter(({ failure }) => failure);
+    const failure = failing.sort((a, b) => b.lastAttemptAt - a.lastAttemptAt)[0]?.failure;
+    const pending = [...this.#connections.values()].find((connection) => connection.pending)?.pending;
+    return failure ?? (pending ? new KafkaError("NETWORK_EXCEPTION", pending, { retriable: true }) : undefined);
+  }
+
+  #measure(node: Node, api: Api, future: RequestFuture<unknown>): void {
+    const { clock, telemetry } = this.#context;
+    const startedAt = clock.now();
+    const done = (error?: unknown) => telemetry.request(api.name, node, clock.now() - startedAt, error);
+    future.addListener({ onSuccess: () => done(), onFailure: done });
+  }
+
+  #connection(node: Node, name: string): Connection {
+    const key = keyOf(node, name);
+    let connection = this.#connections.get(key);
+    if (!connection) {
+      const endpoint = this.#endpoint(node);
+      connection = new Connection(this.#context, node, endpoint, (failure) => {
+        this.#connections.delete(key);
+        if (!failure) return;
+        endpoint.failed(failure);
+        this.#context.log.warnOngoing(formatAddress(node), failure.message);
+      });
+      this.#connections.set(key, connection);
+    }
+    return connection;
+  }
+
+  #endpoint(node: Node): Endpoint {
+    const address = formatAddress(node);
+    const endpoint = this.#endpoints.get(address) ?? new Endpoint(this.#context);
+    this.#endpoints.set(address, endpoint);
+    return endpoint;
+  }
+}
+
+/** By address and not by id, so a broker that moves is followed, and a bootstrap server's connection is reused. */
+function keyOf(node: Node, name: string): string {
+  return `${formatAddress(node)} ${name}`;
+}
+
+export function closedError(): KafkaError {
+  return new KafkaError("CLOSED", "The client is closed.");
+}

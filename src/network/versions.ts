@@ -1,0 +1,56 @@
+import { hasCode, KafkaError } from "../common/errors.ts";
+import type { Api, ResponseOf } from "../protocol/api.ts";
+import { ApiVersions } from "../protocol/apis/api-versions.ts";
+import { errorCodes } from "../protocol/error-codes.ts";
+import { describeNode, type Node } from "./node.ts";
+
+type ApiVersionsResponse = ResponseOf<typeof ApiVersions>;
+
+/** The version to open with. Newer ones add nothing that we use, and Azure Event Hubs drops the connection on them. */
+export const OPENING_VERSION = 3;
+
+/** A broker that lacks the version we asked in says so in version 0, whatever we asked. */
+export function decodeApiVersions(body: Uint8Array, version: number): ApiVersionsResponse {
+  const refused = body[0] === 0 && body[1] === errorCodes.UNSUPPORTED_VERSION;
+  return ApiVersions.response.decode(body, refused ? 0 : version);
+}
+
+/** What one broker speaks, and so the version that each request goes in. */
+export class BrokerVersions {
+  readonly #ranges: ReadonlyMap<number, { minVersion: number; maxVersion: number }>;
+
+  constructor({ apiKeys }: ApiVersionsResponse) {
+    this.#ranges = new Map(apiKeys.map((range) => [range.apiKey, range]));
+  }
+
+  maxVersion(api: Api): number | undefined {
+    return this.#ranges.get(api.key)?.maxVersion;
+  }
+
+  /** Encodes a request in the newest version that both sides speak and that can say all of it. */
+  encode(node: Node, api: Api, build: (version: number) => unknown, maxVersion: number) {
+    const range = this.#ranges.get(api.key);
+    const unsupported = (reason: string, cause?: unknown) =>
+      new KafkaError("UNSUPPORTED_VERSION", `Cannot send ${api.name} to ${describeNode(node)}: ${reason}`, { cause });
+    if (!range) throw unsupported("it does not have that API.");
+
+    const newest = Math.min(api.maxVersion, maxVersion);
+    let refusal: KafkaError | undefined;
+    for (
+      let version = Math.min(newest, range.maxVersion);
+      version >= Math.max(api.minVersion, range.minVersion);
+      version--
+    ) {
+      const request = build(version);
+      if (api.lacksTopicIds?.(request, version)) continue;
+      try {
+        return { version, request, body: api.request.encode(request, version) };
+      } catch (error) {
+        if (!hasCode(error, "UNSUPPORTED_VERSION")) throw error;
+        refusal ??= error;
+      }
+    }
+    const ranges = `it speaks versions ${range.minVersion} to ${range.maxVersion}, and we ${api.minVersion} to ${newest}.`;
+    throw unsupported(refusal ? `${ranges} ${refusal.message}` : ranges, refusal);
+  }
+}

@@ -176,6 +176,7 @@ describe("zstd", () => {
     ["a false size", `a0 00000070 ${LAST_BLOCK_OF_A}`],
     ["a dictionary", `01 58 07 ${LAST_BLOCK_OF_A}`],
     ["98,047 matches of 64 KiB in one block", "00 58 400000 6162636465666768 4d0000 00 ffffff 54 000034 01"],
+    ["Huffman weights that take no bits", "00 58 550000 128001 04 f003 ffff 01 00"],
     ["a match before the start", "00 58 3d0000 00 01 54 000000 01"],
     ["bytes after the frame", `00 58 ${LAST_BLOCK_OF_A} 61626364`],
   ])("refuses %s", (_, frame) => {

@@ -94,8 +94,18 @@ function skipLiterals(cursor: Cursor): number {
   const headerBytes = Math.max(3, format + 2);
   const sizes = Math.floor(cursor.littleEndian(headerBytes, "the literals' header") / 16);
   const scale = 1 << (headerBytes * 4 - 2);
-  cursor.skip(Math.floor(sizes / scale), "a run of literals");
+  const start = cursor.skip(Math.floor(sizes / scale), "a run of literals");
+  if (type === BlockType.compressed) checkHuffmanWeights(new Cursor("zstd", cursor.bytes, start, cursor.position));
   return sizes % scale;
+}
+
+/** fzstd reads weights until their bits run out, which is never if no state of their table takes a bit. */
+function checkHuffmanWeights(cursor: Cursor): void {
+  const start = cursor.position;
+  const entropyCoded = cursor.littleEndian(1, "a Huffman table") < 128;
+  if (entropyCoded && readTable(cursor, 6, 255).states.every((state) => (state & 0xff00) === 0)) {
+    throw corrupt("zstd", "a Huffman table has no end", start);
+  }
 }
 
 function selectTable(cursor: Cursor, mode: number, field: Field, state: FrameState): FseTable {

@@ -1,4 +1,4 @@
-import { buf as crc32c } from "crc-32/crc32c.js";
+import crc32c from "crc-32/crc32c.js";
 import { decodeUtf8 } from "../../common/bytes.ts";
 import {
   type Batch,
@@ -51,7 +51,8 @@ export class DefaultBatch implements Batch {
   /** The batch is `bytes` from `start` to `end`; `view` is over the same bytes. */
   constructor(bytes: Uint8Array, view: DataView, start: number, end: number, options: BatchOptions) {
     if (end - start < HEADER_BYTES) throw corrupt(`its size, ${end - start} bytes, is less than a batch header`);
-    if (options.checkCrcs) checkCrc(view.getInt32(start + CRC_AT), crc32c(bytes.subarray(start + ATTRIBUTES_AT, end)));
+    if (options.checkCrcs)
+      checkCrc(view.getInt32(start + CRC_AT), crc32c.buf(bytes.subarray(start + ATTRIBUTES_AT, end)));
 
     const attributes = view.getInt16(start + ATTRIBUTES_AT);
     const leaderEpoch = view.getInt32(start + LEADER_EPOCH_AT);

@@ -1,4 +1,4 @@
-import { buf as crc32 } from "crc-32";
+import crc32 from "crc-32";
 import { Reader } from "../reader.ts";
 import {
   type Batch,
@@ -88,7 +88,7 @@ function readMessage(reader: Reader, checkCrcs: boolean): Message {
     const crc = reader.int32();
     if (checkCrcs) {
       const start = reader.position;
-      checkCrc(crc, crc32(reader.bytes(reader.remaining)));
+      checkCrc(crc, crc32.buf(reader.bytes(reader.remaining)));
       reader.position = start;
     }
     const magic = reader.int8();

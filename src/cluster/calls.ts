@@ -17,6 +17,8 @@ export interface Call<T> extends CallOptions {
   readonly what: string;
   /** One try. It is made again, after a backoff, for as long as it fails with a retriable error. */
   readonly attempt: () => T | RequestFuture<T>;
+  /** The client makes it for itself, so `wakeup` leaves it alone. */
+  readonly isInternal?: boolean;
   /** What holds the call up, where its own attempts do not show it. */
   readonly obstacle?: () => KafkaError | undefined;
 }
@@ -39,7 +41,7 @@ export function timeoutError(what: string, timeoutMs: number, cause: KafkaError 
 export class Calls {
   readonly #context: Context;
   readonly #network: NetworkClient;
-  readonly #pending = new Set<RequestFuture<unknown>>();
+  readonly #pending = new Map<RequestFuture<unknown>, Call<unknown>>();
 
   constructor(context: Context, network: NetworkClient) {
     this.#context = context;
@@ -75,7 +77,7 @@ export class Calls {
 
     deadline.set(clock.now() + timeoutMs);
     signal?.addEventListener("abort", abort);
-    this.#pending.add(result);
+    this.#pending.set(result, call);
     whenDone(result, () => {
       retry.clear();
       deadline.clear();
@@ -86,7 +88,14 @@ export class Calls {
     return result;
   }
 
+  /** Fails the calls that a user is waiting for. Says whether there were any. */
+  interrupt(error: KafkaError): boolean {
+    const users = [...this.#pending].filter(([, call]) => !call.isInternal);
+    for (const [result] of users) if (!result.isDone()) result.raise(error);
+    return users.length > 0;
+  }
+
   failAll(error: KafkaError): void {
-    for (const result of this.#pending) result.raise(error);
+    for (const result of this.#pending.keys()) result.raise(error);
   }
 }

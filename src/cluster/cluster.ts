@@ -1,5 +1,6 @@
 import type { Backoff } from "../common/backoff.ts";
 import type { ClientSettings } from "../common/client-config.ts";
+import { Alarm } from "../common/clock.ts";
 import type { Context } from "../common/context.ts";
 import type { KafkaError } from "../common/errors.ts";
 import { Scheduler } from "../common/scheduler.ts";
@@ -35,6 +36,20 @@ export class Cluster<S extends ClientSettings = ClientSettings> {
     if (warned || backoff.failures <= QUIET_FAILURES) this.context.log.debug(message);
     else this.context.log.warnOngoing(`${subject} ${error.code}`, message);
     this.scheduler.wake();
+  }
+
+  /** Gives a way to wait for steps that may never end. Once the time is up, every wait is over at once. */
+  deadline(timeoutMs: number): (step: PromiseLike<unknown> | undefined) => Promise<void> {
+    const { clock } = this.context;
+    const endsAt = clock.now() + timeoutMs;
+    return (step) =>
+      new Promise((resolve, reject) => {
+        const alarm = new Alarm(clock, resolve);
+        alarm.set(endsAt);
+        Promise.resolve(step)
+          .then(() => resolve(), reject)
+          .finally(() => alarm.clear());
+      });
   }
 
   close(): void {

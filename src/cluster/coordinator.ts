@@ -10,12 +10,19 @@ import { brokerError, type Operation, throwIfError } from "./broker-error.ts";
 import type { Cluster } from "./cluster.ts";
 import { explainMissingCoordinator, OFFSETS_TOPIC } from "./offsets-topic.ts";
 
-const MAY_HAVE_MOVED = ["NOT_COORDINATOR", "COORDINATOR_NOT_AVAILABLE", "NETWORK_EXCEPTION", "REQUEST_TIMED_OUT"];
+/** The errors after which the coordinator is looked for again. */
+export const MAY_HAVE_MOVED = [
+  "NOT_COORDINATOR",
+  "COORDINATOR_NOT_AVAILABLE",
+  "NETWORK_EXCEPTION",
+  "REQUEST_TIMED_OUT",
+];
 
 export interface CoordinatorRequest<A extends Api, T> {
   readonly api: A;
   readonly body: RequestBody<A>;
   readonly timeoutMs?: number;
+  readonly maxVersion?: number;
   /** The coordinator holds the answer back until the whole group is ready. */
   readonly parks?: boolean;
   /** Reads the response, and throws its error. `operation` is for making that error. */
@@ -36,13 +43,13 @@ export class Coordinator {
   }
 
   /** One try: FindCoordinator if need be, then the request. */
-  send<A extends Api, T>({ api, body, timeoutMs, parks, handle }: CoordinatorRequest<A, T>): RequestFuture<T> {
+  send<A extends Api, T>({ api, body, parks, handle, ...options }: CoordinatorRequest<A, T>): RequestFuture<T> {
     if (!this.#lookup || this.#lookup.failed()) this.#lookup = this.#find();
     const lookup = this.#lookup;
     const result = lookup.compose((node) => {
       // Nothing queues behind a parked request: commits and LeaveGroup are most needed during a rebalance.
       const connection = parks || this.#parked === 0 ? "coordinator" : undefined;
-      const response = this.#cluster.network.send(node, api, body, { timeoutMs, connection });
+      const response = this.#cluster.network.send(node, api, body, { ...options, connection });
       if (parks) {
         this.#parked++;
         whenDone(response, () => this.#parked--);

@@ -12,6 +12,7 @@ export class Scheduler {
   readonly #alarm: Alarm;
   readonly #managers = new Set<Manager>();
   #state: "new" | "running" | "stopped" = "new";
+  #nextAt = Infinity;
   #woken = false;
   #wakingNextTurn = false;
 
@@ -60,11 +61,17 @@ export class Scheduler {
     });
   }
 
+  /** For code that has kept the event loop to itself, and so the timer from firing. */
+  runIfDue(): void {
+    if (this.#clock.now() >= this.#nextAt) this.run();
+  }
+
   run(): void {
     if (this.#state !== "running") return;
     const now = this.#clock.now();
     let next = Infinity;
     for (const manager of this.#managers) next = Math.min(next, manager.advance(now));
+    this.#nextAt = next;
     if (this.#state === "running") this.#alarm.set(next);
   }
 }

@@ -1,0 +1,80 @@
+import type { CallOptions } from "../cluster/calls.ts";
+import { KafkaError } from "../common/errors.ts";
+import { INT32_MAX } from "../common/settings.ts";
+import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
+import type { ExplicitOffset } from "./offsets/commits.ts";
+
+/** An offset to commit: the next to read, so one more than that of the last record handled. */
+export interface OffsetToCommit extends TopicPartition {
+  readonly offset: bigint | number;
+  readonly leaderEpoch?: number | null;
+  readonly metadata?: string;
+  /** A record is not an offset to commit: use `commitRecords`. */
+  readonly timestampType?: never;
+}
+
+export function invalidArgument(message: string): KafkaError {
+  return new KafkaError("INVALID_ARGUMENT", message);
+}
+
+export function checkArray<T>(value: Iterable<T>, ofWhat: string): T[] {
+  if (typeof value !== "object" || typeof value?.[Symbol.iterator] !== "function")
+    throw invalidArgument(`Expected an array of ${ofWhat}.`);
+  return [...value];
+}
+
+export function checkTopic(topic: string): string {
+  if (typeof topic !== "string" || topic.trim() === "")
+    throw invalidArgument("A topic's name must be a string that is not empty.");
+  return topic;
+}
+
+export function checkPartition(given: TopicPartition): TopicPartition {
+  const partition = given?.partition;
+  if (!Number.isInteger(partition) || partition < 0 || partition > INT32_MAX) {
+    throw invalidArgument("A partition is { topic, partition }, with a whole number from 0 up.");
+  }
+  return { topic: checkTopic(given.topic), partition };
+}
+
+export function checkPartitions(partitions: Iterable<TopicPartition>): TopicPartition[] {
+  return checkArray(partitions, "{ topic, partition }").map(checkPartition);
+}
+
+/** A number above 2^53 may already have been rounded, so it is refused. */
+export function checkInt64(value: bigint | number, what: string, of: TopicPartition): bigint {
+  const exact = typeof value === "bigint" || Number.isSafeInteger(value) ? BigInt(value) : -1n;
+  if (exact >= 0n && exact < 2n ** 63n) return exact;
+  throw invalidArgument(`The ${what} for ${nameOf(of)} must be a bigint or a safe integer, from 0 to 2^63 - 1.`);
+}
+
+export function checkOffsets(offsets: Iterable<OffsetToCommit>): ExplicitOffset[] {
+  return checkArray(offsets, "{ topic, partition, offset }").map((given) => {
+    const partition = checkPartition(given);
+    if ("value" in given && "key" in given) {
+      throw invalidArgument(
+        "A committed offset is the next to read, and a record's own would deliver it again: use commitRecords.",
+      );
+    }
+    const { leaderEpoch = null, metadata = "" } = given;
+    const isEpoch = leaderEpoch === null || (leaderEpoch === (leaderEpoch | 0) && leaderEpoch >= -1);
+    if (!isEpoch || typeof metadata !== "string") {
+      throw invalidArgument(
+        `In the commit for ${nameOf(partition)}, leaderEpoch must be a whole number and metadata a string.`,
+      );
+    }
+    return { ...partition, offset: checkInt64(given.offset, "offset", partition), leaderEpoch, metadata };
+  });
+}
+
+export function checkTimeout(timeoutMs: number): number {
+  if (typeof timeoutMs !== "number" || !(timeoutMs >= 0))
+    throw invalidArgument("A timeout must be a number of milliseconds, 0 or more.");
+  return timeoutMs;
+}
+
+export function checkCallOptions(options: CallOptions = {}): CallOptions {
+  if (typeof options !== "object" || options === null) throw invalidArgument("The options are { timeoutMs, signal }.");
+  const { timeoutMs, signal } = options;
+  return { timeoutMs: timeoutMs === undefined ? undefined : checkTimeout(timeoutMs), signal };
+}

@@ -1,0 +1,61 @@
+import { viewOf } from "../../common/bytes.ts";
+import { nameOf } from "../../common/topic-partition.ts";
+import { topicPartitions } from "../../protocol/consumer-protocol.ts";
+import { Reader } from "../../protocol/reader.ts";
+import { Writer } from "../../protocol/writer.ts";
+import type { MemberSubscription, PartitionAssignor } from "./assignor.ts";
+import { balanceStickily, settleClaims } from "./sticky-balance.ts";
+import { flatten, nest } from "./topic-partitions.ts";
+
+const FORMAT = { version: 0, flexible: false };
+
+/** Members give everything up before they join, so their last assignment and its generation travel as user data. */
+export const sticky: PartitionAssignor = {
+  name: "sticky",
+  subscriptionUserData(previous) {
+    if (!previous) return null;
+    const writer = new Writer("sticky user data");
+    topicPartitions.write(writer, nest(previous.partitions), FORMAT);
+    writer.int32(previous.generationId);
+    return writer.finish();
+  },
+  assign: (members, partitionCounts) => balanceStickily(members.map(withPreviousAssignment), partitionCounts),
+};
+
+function withPreviousAssignment(member: MemberSubscription): MemberSubscription {
+  if (!member.userData) return member;
+  try {
+    const reader = new Reader(member.userData, "sticky user data");
+    const ownedPartitions = flatten(topicPartitions.read(reader, FORMAT));
+    return { ...member, ownedPartitions, generationId: reader.remaining >= 4 ? reader.int32() : -1 };
+  } catch {
+    // Another client's format costs that member its stickiness, and must not cost the group its assignment.
+    return member;
+  }
+}
+
+/** The same balance, reached in two rounds so that partitions which stay are never interrupted (KIP-429). */
+export const cooperativeSticky: PartitionAssignor = {
+  name: "cooperative-sticky",
+  cooperative: true,
+  /** Leaders older than version 2 of the subscription look for the generation here. */
+  subscriptionUserData(previous) {
+    const writer = new Writer("cooperative-sticky user data");
+    writer.int32(previous?.generationId ?? -1);
+    return writer.finish();
+  },
+  assign(members, partitionCounts) {
+    const claims = members.map((member) =>
+      member.generationId < 0 && member.userData?.length === 4
+        ? { ...member, generationId: viewOf(member.userData).getInt32(0) }
+        : member,
+    );
+    const owners = settleClaims(claims);
+    return balanceStickily(claims, partitionCounts).map(({ memberId, partitions }) => ({
+      memberId,
+      partitions: partitions.filter((partition) =>
+        [undefined, memberId].includes(owners.get(nameOf(partition)) as string),
+      ),
+    }));
+  },
+};

@@ -1,0 +1,161 @@
+import { type ClientConfig, clientSettings, type Flag, type Numeric } from "../common/client-config.ts";
+import {
+  boolean,
+  integer,
+  invalidConfig,
+  list,
+  long,
+  oneOf,
+  optionalName,
+  resolveSettings,
+  type Setting,
+  type Settings,
+  text,
+} from "../common/settings.ts";
+import { DEFAULT_MAX_DECOMPRESSED_BYTES } from "../protocol/records/decode-records.ts";
+import type { PartitionAssignor } from "./assignors/assignor.ts";
+import { type AssignorName, findAssignor } from "./assignors/index.ts";
+import { type Deserializer, type DeserializerFunction, findDeserializer, keepBytes } from "./deserializers.ts";
+import { type AutoOffsetReset, parseResetStrategy, type ResetStrategy } from "./offsets/reset-strategy.ts";
+
+/** Kafka's own property names, with Java's defaults. */
+export interface ConsumerConfig<Key extends Deserializer = Deserializer, Value extends Deserializer = Deserializer>
+  extends ClientConfig {
+  /** The group to join with `subscribe`, and to commit offsets for. */
+  "group.id"?: string | null;
+  /** Makes this a static member: restarted within the session timeout, it gets its partitions back with no rebalance. */
+  "group.instance.id"?: string | null;
+  /** `"consumer"` has the broker assign partitions (KIP-848), and needs Kafka 4.0. @default "classic" */
+  "group.protocol"?: "classic" | "consumer";
+  /** The broker's assignor under `group.protocol` `"consumer"`, such as `"uniform"` or `"range"`. */
+  "group.remote.assignor"?: string | null;
+  /** The assignors that a classic group may use, the preferred one first. @default ["range", "cooperative-sticky"] */
+  "partition.assignment.strategy"?:
+    | AssignorName
+    | PartitionAssignor
+    | readonly (AssignorName | PartitionAssignor)[]
+    | `${string},${string}`;
+  /** How long a classic group waits for a heartbeat before it evicts this member. @default 45000 */
+  "session.timeout.ms"?: Numeric;
+  /** The time between heartbeats in a classic group. @default 3000 */
+  "heartbeat.interval.ms"?: Numeric;
+  /** How long the caller may work without asking for records before the consumer leaves its group. @default 300000 */
+  "max.poll.interval.ms"?: Numeric;
+  /** The most records that one `poll` gives. @default 500 */
+  "max.poll.records"?: Numeric;
+  /** Whether finished records are committed on a timer, at a rebalance and at `close`. True if there is a group. */
+  "enable.auto.commit"?: Flag;
+  /** The time between automatic commits. @default 5000 */
+  "auto.commit.interval.ms"?: Numeric;
+  /** Where to start with no usable offset: also `"by_duration:PT1H"`, or `"none"` for an error. @default "latest" */
+  "auto.offset.reset"?: AutoOffsetReset;
+  /** In place of `auto.offset.reset` when the position is no longer in the log. */
+  "auto.offset.reset.out.of.range"?: AutoOffsetReset;
+  /** In place of `auto.offset.reset` for partitions that are added, or made again, while this consumer runs. */
+  "auto.offset.reset.new.partitions"?: AutoOffsetReset;
+  /** `"read_committed"` hides open and aborted transactions. @default "read_uncommitted" */
+  "isolation.level"?: "read_uncommitted" | "read_committed";
+  /** Turns a key's bytes into the record's key. @default "bytes" */
+  "key.deserializer"?: Key;
+  /** Turns a value's bytes into the record's value. @default "bytes" */
+  "value.deserializer"?: Value;
+  /** How much data a broker waits for before it answers a fetch. @default 1 */
+  "fetch.min.bytes"?: Numeric;
+  /** How long it waits for that. @default 500 */
+  "fetch.max.wait.ms"?: Numeric;
+  /** The most that one fetch asks for. A larger first batch still comes whole. @default 52428800 */
+  "fetch.max.bytes"?: Numeric;
+  /** The same, for each partition. @default 1048576 */
+  "max.partition.fetch.bytes"?: Numeric;
+  /** The byte budget for prefetched and decompressed data, over all partitions. @default 33554432 */
+  "fetch.buffer.max.bytes"?: Numeric;
+  /** The largest size that one batch may expand to. @default 268435456 */
+  "batch.decompressed.max.bytes"?: Numeric;
+  /** Whether each batch is checked against its CRC. @default true */
+  "check.crcs"?: Flag;
+  /** This consumer's rack, for brokers that send readers to the closest replica (KIP-392). */
+  "client.rack"?: string;
+  /** Whether asking for a missing topic creates it, where the broker allows that. @default true */
+  "allow.auto.create.topics"?: Flag;
+  /** Whether a RegExp leaves out Kafka's own topics. @default true */
+  "exclude.internal.topics"?: Flag;
+}
+
+const deserializer: Setting<DeserializerFunction<unknown>> = {
+  accepts: '"bytes", "string", "json", the class name of one of Java\'s standard deserializers, or a function',
+  default: keepBytes,
+  parse: (value) =>
+    typeof value === "function" ? (value as DeserializerFunction<unknown>) : findDeserializer(String(value)),
+};
+
+function reset<Default>(fallback: Default): Setting<ResetStrategy | "none" | Default> {
+  const accepts = '"earliest", "latest", "none", or "by_duration:" and an ISO 8601 duration such as PT1H';
+  return { accepts, default: fallback, parse: parseResetStrategy };
+}
+
+const table = {
+  ...clientSettings,
+  "group.id": optionalName,
+  "group.instance.id": optionalName,
+  "group.protocol": oneOf("classic", "consumer"),
+  "group.remote.assignor": optionalName,
+  "partition.assignment.strategy": list(
+    '"range", "roundrobin", "sticky", "cooperative-sticky", the Java class of one, an assignor, or a list of these',
+    findAssignor,
+    ["range", "cooperative-sticky"].flatMap((name) => findAssignor(name) ?? []),
+  ),
+  "session.timeout.ms": integer(45_000, 1),
+  "heartbeat.interval.ms": integer(3000, 1),
+  "max.poll.interval.ms": integer(300_000, 1),
+  "max.poll.records": integer(500, 1),
+  "enable.auto.commit": boolean(null),
+  "auto.commit.interval.ms": integer(5000),
+  "auto.offset.reset": reset("latest" as const),
+  "auto.offset.reset.out.of.range": reset(null),
+  "auto.offset.reset.new.partitions": reset(null),
+  "isolation.level": oneOf("read_uncommitted", "read_committed"),
+  "key.deserializer": deserializer,
+  "value.deserializer": deserializer,
+  "fetch.min.bytes": integer(1),
+  "fetch.max.wait.ms": integer(500),
+  "fetch.max.bytes": integer(50 * 1024 * 1024),
+  "max.partition.fetch.bytes": integer(1024 * 1024),
+  "fetch.buffer.max.bytes": long(32 * 1024 * 1024, 1),
+  "batch.decompressed.max.bytes": integer(DEFAULT_MAX_DECOMPRESSED_BYTES, 1),
+  "check.crcs": boolean(true),
+  "client.rack": text(""),
+  "allow.auto.create.topics": boolean(true),
+  "exclude.internal.topics": boolean(true),
+} satisfies Record<keyof ConsumerConfig, Setting<unknown>>;
+
+export type ConsumerSettings = Settings<typeof table>;
+
+const NEEDS_PROTOCOL = {
+  "partition.assignment.strategy": "classic",
+  "session.timeout.ms": "classic",
+  "heartbeat.interval.ms": "classic",
+  "group.remote.assignor": "consumer",
+};
+
+let consumersMade = 0;
+
+export function resolveConsumerSettings(config: object): ConsumerSettings {
+  const settings = resolveSettings(table, config);
+  const groupId = settings["group.id"];
+  for (const [key, protocol] of Object.entries(NEEDS_PROTOCOL)) {
+    const isSet = ((config as Record<string, unknown>)[key] ?? null) !== null;
+    if (isSet && settings["group.protocol"] !== protocol)
+      throw invalidConfig(`"${key}" needs "group.protocol" to be "${protocol}".`);
+  }
+  if (groupId === null && settings["enable.auto.commit"])
+    throw invalidConfig('"enable.auto.commit" needs a "group.id".');
+  if (settings["heartbeat.interval.ms"] >= settings["session.timeout.ms"]) {
+    throw invalidConfig('"heartbeat.interval.ms" must be less than "session.timeout.ms"; a third of it is usual.');
+  }
+  const name = ["consumer", groupId, settings["group.instance.id"] ?? ++consumersMade].filter(Boolean).join("-");
+  return {
+    ...settings,
+    "client.id": settings["client.id"] || name,
+    "enable.auto.commit": settings["enable.auto.commit"] ?? groupId !== null,
+  };
+}

@@ -1,0 +1,161 @@
+import { Cluster } from "../cluster/cluster.ts";
+import { Coordinator } from "../cluster/coordinator.ts";
+import { Context, type Platform } from "../common/context.ts";
+import { KafkaError } from "../common/errors.ts";
+import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
+import { closedError } from "../network/network-client.ts";
+import { resolveConsumerSettings } from "./config.ts";
+import type { ConsumerCluster } from "./context.ts";
+import { Collector } from "./fetch/collector.ts";
+import { FetchHandler } from "./fetch/fetch-handler.ts";
+import { Fetcher } from "./fetch/fetcher.ts";
+import { Group } from "./group/group.ts";
+import type { RebalanceListener } from "./group/handover.ts";
+import { ConsumerMeters } from "./metrics.ts";
+import { Commits } from "./offsets/commits.ts";
+import { Committer } from "./offsets/committer.ts";
+import { Positions } from "./offsets/positions.ts";
+import { Delivery } from "./reading/delivery.ts";
+import { Reader } from "./reading/reader.ts";
+import { SubscriptionState } from "./subscription-state.ts";
+import { TopicWatcher } from "./topic-watcher.ts";
+
+/** A broker evicts a forgotten fetch session by itself, so closing one is not worth a long wait. */
+const CLOSE_SESSIONS_MS = 500;
+
+/** The parts that exist only with a `group.id`. */
+interface GroupAccess {
+  readonly coordinator: Coordinator;
+  readonly committer: Committer;
+  readonly commits: Commits;
+}
+
+/** Puts a consumer's parts together, and takes them through subscribing, leaving and closing. */
+export class ConsumerCore {
+  readonly cluster: ConsumerCluster;
+  readonly subscription: SubscriptionState;
+  readonly meters: ConsumerMeters;
+  readonly reader: Reader;
+  readonly collector: Collector;
+  readonly delivery: Delivery;
+  group: Group | undefined;
+  readonly #access: GroupAccess | undefined;
+  readonly #watcher: TopicWatcher;
+  readonly #fetcher: Fetcher;
+  /** The end of the last subscription, which the next one waits for. Never rejects. */
+  #leaving: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+  #isClosed = false;
+
+  constructor(config: object, platform: Platform) {
+    const settings = resolveConsumerSettings(config);
+    const context = new Context(settings, platform);
+    context.warnOfUnknownKeys(config);
+    const cluster = new Cluster(context, settings["allow.auto.create.topics"]);
+    const report = (error: unknown) => this.reader.report(error);
+
+    this.cluster = cluster;
+    this.subscription = new SubscriptionState(cluster);
+    this.meters = new ConsumerMeters(context.clock);
+    this.reader = new Reader(cluster);
+    this.collector = new Collector(cluster.scheduler, this.subscription.budget);
+    this.delivery = new Delivery(this.collector, this.meters.records);
+    this.#watcher = new TopicWatcher(cluster, this.subscription, report);
+    this.#fetcher = new Fetcher(
+      cluster,
+      this.subscription,
+      this.collector,
+      new FetchHandler(cluster, this.collector, this.meters, report),
+    );
+    if (settings["group.id"] !== null) {
+      const coordinator = new Coordinator(cluster, settings["group.id"]);
+      const committer = new Committer(cluster, coordinator, this.meters);
+      this.#access = { coordinator, committer, commits: new Commits(cluster, this.subscription, committer) };
+    }
+
+    const positions = new Positions(cluster, this.subscription, this.collector, this.#access?.committer);
+    // Positions come before the fetcher, so that nothing is fetched from a new leader before it has been checked.
+    for (const manager of [this.#watcher, positions, this.#fetcher, this.#access?.commits, this.meters, this.reader]) {
+      if (manager) cluster.scheduler.add(manager);
+    }
+  }
+
+  /** While closing, a listener can still commit and look things up. */
+  requireOpen(evenWhileClosing = false): void {
+    if (this.#isClosed || (this.#closing && !evenWhileClosing)) throw closedError();
+  }
+
+  requireGroup(forWhat: string): GroupAccess {
+    if (this.#access) return this.#access;
+    throw new KafkaError(
+      "INVALID_GROUP_ID",
+      `${forWhat} needs a "group.id" in the configuration. Without a group, use assign and seek.`,
+    );
+  }
+
+  requireSubscription(): void {
+    if (this.subscription.type === "none")
+      throw new KafkaError("ILLEGAL_STATE", "There is nothing to read: call subscribe or assign first.");
+  }
+
+  subscribe(wanted: readonly string[] | RegExp, listener: RebalanceListener): void {
+    const access = this.requireGroup("subscribe");
+    this.subscription.subscribe(wanted);
+    if (!this.group) {
+      const { cluster, subscription, reader, meters } = this;
+      const group = new Group({ ...access, cluster, subscription, reader, meters, watcher: this.#watcher });
+      this.group = group;
+      if (this.#leaving) void this.#leaving.then(() => this.group === group && group.start());
+      else group.start();
+    }
+    this.group.handover.listener = listener;
+    this.cluster.scheduler.wake();
+  }
+
+  assign(partitions: readonly TopicPartition[]): void {
+    const kept = new Set(partitions.map(nameOf));
+    if (this.subscription.type === "assigned")
+      this.#access?.commits.beforeRelease(this.subscription.all().filter(({ name }) => !kept.has(name)));
+    this.subscription.assign(partitions);
+    this.cluster.scheduler.wake();
+  }
+
+  /** Takes effect at once. The promise is for the commit, the listener and the word to the coordinator. */
+  unsubscribe(reason: string, timeoutMs: number): Promise<void> {
+    const { group, subscription, cluster } = this;
+    const own = subscription.type === "assigned" ? subscription.all() : [];
+    const within = cluster.deadline(timeoutMs);
+    const work = group?.leave(reason, timeoutMs) ?? within(this.#access?.commits.beforeRelease(own, timeoutMs));
+    this.group = undefined;
+    subscription.unsubscribe();
+    subscription.remove(own);
+    cluster.scheduler.wake();
+
+    const done = Promise.all([work, within(this.#leaving)]).then(() => {});
+    const leaving = Promise.allSettled([work, this.#leaving]).then(() => {
+      if (this.#leaving === leaving) this.#leaving = undefined;
+    });
+    this.#leaving = leaving;
+    return done;
+  }
+
+  close(timeoutMs: number): Promise<void> {
+    this.#closing ??= this.#close(timeoutMs);
+    return this.#closing;
+  }
+
+  async #close(timeoutMs: number): Promise<void> {
+    const { cluster } = this;
+    this.reader.close();
+    cluster.scheduler.remove(this.#fetcher);
+    const sessions = cluster.deadline(Math.min(timeoutMs, CLOSE_SESSIONS_MS))(this.#fetcher.closeSessions());
+    try {
+      await this.unsubscribe("the consumer is closing", timeoutMs);
+    } finally {
+      await sessions;
+      this.#isClosed = true;
+      this.subscription.remove(this.subscription.all());
+      cluster.close();
+    }
+  }
+}

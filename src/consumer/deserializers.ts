@@ -1,0 +1,69 @@
+import { decodeUtf8, viewOf } from "../common/bytes.ts";
+import type { Header } from "../protocol/records/record.ts";
+
+/** Never given null: a null key or value stays null. */
+export type DeserializerFunction<T> = (
+  bytes: Uint8Array,
+  context: { topic: string; headers: Header[] },
+) => T | Promise<T>;
+
+const JAVA_PACKAGE = "org.apache.kafka.common.serialization.";
+
+export const keepBytes = (bytes: Uint8Array) => bytes;
+
+function fixedWidth<T>(width: number, read: (view: DataView) => T): (bytes: Uint8Array) => T {
+  return (bytes) => {
+    if (bytes.length !== width) throw new RangeError(`it has ${bytes.length} bytes, and must have ${width}`);
+    return read(viewOf(bytes));
+  };
+}
+
+const byShortName = {
+  bytes: keepBytes,
+  string: decodeUtf8,
+  json: (bytes: Uint8Array): unknown => JSON.parse(decodeUtf8(bytes)),
+};
+
+const byJavaClass = {
+  ByteArrayDeserializer: keepBytes,
+  ByteBufferDeserializer: keepBytes,
+  BytesDeserializer: keepBytes,
+  StringDeserializer: decodeUtf8,
+  UUIDDeserializer(bytes: Uint8Array) {
+    const text = decodeUtf8(bytes);
+    if (!/^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text)) throw new RangeError("it is not a UUID");
+    return text.toLowerCase();
+  },
+  ShortDeserializer: fixedWidth(2, (view) => view.getInt16(0)),
+  IntegerDeserializer: fixedWidth(4, (view) => view.getInt32(0)),
+  LongDeserializer: fixedWidth(8, (view) => view.getBigInt64(0)),
+  FloatDeserializer: fixedWidth(4, (view) => view.getFloat32(0)),
+  DoubleDeserializer: fixedWidth(8, (view) => view.getFloat64(0)),
+  BooleanDeserializer: fixedWidth(1, (view) => {
+    if (view.getUint8(0) > 1) throw new RangeError("it is neither 0 nor 1");
+    return view.getUint8(0) === 1;
+  }),
+  VoidDeserializer(): null {
+    throw new RangeError("it is not null");
+  },
+};
+
+type Named = typeof byShortName & {
+  [Class in keyof typeof byJavaClass as `${typeof JAVA_PACKAGE}${Class}`]: (typeof byJavaClass)[Class];
+};
+
+/** `"bytes"`, `"string"`, `"json"`, the class name of one of Java's standard deserializers, or a function. */
+export type Deserializer = keyof Named | DeserializerFunction<unknown>;
+
+/** What a deserializer gives. */
+export type Deserialized<D extends Deserializer> = ResultOf<D extends keyof Named ? Named[D] : D>;
+type ResultOf<F> = F extends (...args: never[]) => infer T ? Awaited<T> : never;
+
+const byName = new Map<string, (bytes: Uint8Array) => unknown>([
+  ...Object.entries(byShortName),
+  ...Object.entries(byJavaClass).map(([name, deserializer]) => [JAVA_PACKAGE + name, deserializer] as const),
+]);
+
+export function findDeserializer(name: string): ((bytes: Uint8Array) => unknown) | undefined {
+  return byName.get(name);
+}

@@ -1,0 +1,51 @@
+/** Bytes that are counted against the budget until their last holder lets go. */
+export class Lease {
+  readonly #budget: ByteBudget;
+  #bytes = 0;
+  #holders = 1;
+
+  constructor(budget: ByteBudget, bytes: number) {
+    this.#budget = budget;
+    this.resize(bytes);
+  }
+
+  get bytes(): number {
+    return this.#bytes;
+  }
+
+  resize(bytes: number): void {
+    this.#budget.used += bytes - this.#bytes;
+    this.#bytes = bytes;
+  }
+
+  /** The partitions of one response are views of one frame, which stays in memory until the last is read. */
+  share(): Lease {
+    this.#holders++;
+    return this;
+  }
+
+  release(): void {
+    if (--this.#holders === 0) this.resize(0);
+  }
+}
+
+/** One limit for all that is fetched ahead: requests in flight, responses not yet read, and decompressed batches. */
+export class ByteBudget {
+  used = 0;
+  /** Kept free of fetches, for decompressing into. */
+  readonly decompressionBytes: number;
+  readonly fetchBytes: number;
+
+  constructor(maxBytes: number) {
+    this.decompressionBytes = Math.ceil(maxBytes / 8);
+    this.fetchBytes = maxBytes - this.decompressionBytes;
+  }
+
+  get available(): number {
+    return this.fetchBytes - this.used;
+  }
+
+  lease(bytes: number): Lease {
+    return new Lease(this, bytes);
+  }
+}

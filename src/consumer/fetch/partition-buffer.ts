@@ -1,0 +1,98 @@
+import type { ByteBudget, Lease } from "./byte-budget.ts";
+import { Chunk, type Deserializers } from "./chunk.ts";
+import type { CompletedFetch } from "./completed-fetch.ts";
+
+export interface BufferOptions {
+  readonly budget: ByteBudget;
+  readonly deserializers: Deserializers;
+  /** The most records to decode at once. */
+  readonly chunkRecords: number;
+  readonly partitionFetchBytes: number;
+}
+
+/** Bounds the bookkeeping for a trickle of tiny fetches that nobody is reading. */
+const MAX_FETCHES = 32;
+
+/** What has been fetched of one partition beyond its position. A seek replaces it, so late responses find it gone. */
+export class PartitionBuffer {
+  /** Where the next fetch begins. */
+  fetchOffset: bigint;
+  /** The records decoded from the first fetch. */
+  chunk: Chunk | undefined;
+  readonly #options: BufferOptions;
+  readonly #decompressed: Lease;
+  #fetches: CompletedFetch[] = [];
+
+  constructor(offset: bigint, options: BufferOptions) {
+    this.fetchOffset = offset;
+    this.#options = options;
+    this.#decompressed = options.budget.lease(0);
+  }
+
+  get isEmpty(): boolean {
+    return this.#fetches.length === 0;
+  }
+
+  /** One fetch being read and one behind it keep the caller busy. */
+  get isFull(): boolean {
+    const count = this.#fetches.length;
+    if (count < 2) return false;
+    return (
+      count >= MAX_FETCHES || this.#fetches.reduce((sum, { size }) => sum + size, 0) > this.#options.partitionFetchBytes
+    );
+  }
+
+  get decompressedBytes(): number {
+    return this.#decompressed.bytes;
+  }
+
+  /** Why the first fetch can be decoded no further. */
+  get failure(): unknown {
+    return this.#fetches[0]?.failure;
+  }
+
+  add(fetch: CompletedFetch, endOffset: bigint): void {
+    this.#fetches.push(fetch);
+    if (endOffset > this.fetchOffset) this.fetchOffset = endOffset;
+  }
+
+  /** Decodes the next chunk of the first fetch. It may hold no records, and still move the position. */
+  decode(): Chunk {
+    const fetch = this.#fetches[0] as CompletedFetch;
+    const { chunkRecords, budget, deserializers } = this.#options;
+    const records = fetch.read(chunkRecords, budget.decompressionBytes);
+    this.#decompressed.resize(fetch.decompressedBytes);
+    this.chunk = new Chunk(records, fetch.reached, deserializers);
+    return this.chunk;
+  }
+
+  /** Lets go of a chunk that is used up. Says whether that was the end of its fetch. */
+  retireChunk(): boolean {
+    const fetch = this.#fetches[0] as CompletedFetch;
+    this.chunk = undefined;
+    this.#decompressed.resize(fetch.openBatchBytes);
+    if (fetch.isDrained) this.#fetches.shift()?.release();
+    return fetch.isDrained;
+  }
+
+  /** Copies what is left from `position` on out of the frames that it shares with partitions already read. */
+  unpin(position: bigint): void {
+    this.#fetches = this.#fetches.map((fetch, at) => {
+      if (!fetch.pinsFrame) return fetch;
+      if (at === 0) this.#dropChunk();
+      fetch.release();
+      return fetch.copy(position, this.#options.budget);
+    });
+  }
+
+  discard(): void {
+    this.#dropChunk();
+    for (const fetch of this.#fetches.splice(0)) fetch.release();
+  }
+
+  #dropChunk(): void {
+    this.chunk?.abandon();
+    this.chunk = undefined;
+    this.#decompressed.resize(0);
+  }
+}

@@ -1,0 +1,153 @@
+import { throwIfError } from "../../cluster/broker-error.ts";
+import { KafkaError } from "../../common/errors.ts";
+import type { TopicPartition } from "../../common/topic-partition.ts";
+import { attempt } from "../../network/futures.ts";
+import { RequestFuture } from "../../network/request-future.ts";
+import type { ResponseOf } from "../../protocol/api.ts";
+import { JoinGroup } from "../../protocol/apis/join-group.ts";
+import { SyncGroup } from "../../protocol/apis/sync-group.ts";
+import { consumerProtocol } from "../../protocol/consumer-protocol.ts";
+import { errorCodes } from "../../protocol/error-codes.ts";
+import type { MemberAssignment } from "../assignors/assignor.ts";
+import { flatten, nest } from "../assignors/topic-partitions.ts";
+import { type Assignments, assign, countPartitions, readMember } from "./classic-leader.ts";
+import type { Generation, GroupParts } from "./membership.ts";
+
+const PROTOCOL_TYPE = "consumer";
+/** The coordinator answers once the slowest member has joined, or has run out of time. */
+const JOIN_MARGIN_MS = 5000;
+const MAX_REASON_LENGTH = 255;
+
+type Joined = ResponseOf<typeof JoinGroup>;
+export type Assigned = MemberAssignment & Generation;
+
+export interface JoinResult {
+  readonly assigned: Assigned;
+  /** For the leader, what it must watch: a change in these calls for another rebalance. */
+  readonly partitionCounts: ReadonlyMap<string, number>;
+}
+
+export interface JoinRequest {
+  readonly memberId: string;
+  readonly topics: readonly string[];
+  readonly owned: readonly TopicPartition[];
+  readonly generationId: number;
+  readonly previous: Assigned | undefined;
+  readonly reason: string;
+  /** Told as soon as the coordinator has given us an id, and again when it has a generation for it. */
+  onJoined(generation: Generation): void;
+  isAbandoned(): boolean;
+}
+
+/** One try at a rebalance, as a chain of futures: FindCoordinator, JoinGroup, the leader's assignment, SyncGroup. */
+export function joinGroup(parts: GroupParts, request: JoinRequest): RequestFuture<JoinResult> {
+  const unlessAbandoned = <T>(value: T) => {
+    if (request.isAbandoned()) throw new KafkaError("REBALANCE_IN_PROGRESS", "The rebalance was abandoned.");
+    return value;
+  };
+  const join = (memberId: string) =>
+    attempt(() => sendJoin(parts, request, memberId)).compose((joined) => {
+      request.onJoined(joined);
+      return unlessAbandoned(joined);
+    });
+
+  return join(request.memberId)
+    .compose((joined) => (joined.errorCode === errorCodes.MEMBER_ID_REQUIRED ? join(joined.memberId) : joined))
+    .compose((joined) =>
+      lead(parts, joined)
+        .compose(unlessAbandoned)
+        .compose(({ assignments, partitionCounts }) =>
+          sendSync(parts, joined, assignments).compose((assigned) => ({ assigned, partitionCounts })),
+        ),
+    );
+}
+
+function sendJoin({ cluster, coordinator }: GroupParts, request: JoinRequest, memberId: string): RequestFuture<Joined> {
+  const { settings } = cluster.context;
+  const protocols = settings["partition.assignment.strategy"].map((assignor) => ({
+    name: assignor.name,
+    metadata: consumerProtocol.subscription.encode({
+      topics: request.topics,
+      userData: assignor.subscriptionUserData?.(request.previous) ?? null,
+      ownedPartitions: nest(request.owned),
+      generationId: request.generationId,
+      rackId: settings["client.rack"] || null,
+    }),
+  }));
+  return coordinator.send({
+    api: JoinGroup,
+    parks: true,
+    timeoutMs: Math.max(settings["request.timeout.ms"], settings["max.poll.interval.ms"] + JOIN_MARGIN_MS),
+    body: {
+      groupId: coordinator.groupId,
+      sessionTimeoutMs: settings["session.timeout.ms"],
+      rebalanceTimeoutMs: settings["max.poll.interval.ms"],
+      memberId,
+      groupInstanceId: settings["group.instance.id"],
+      protocolType: PROTOCOL_TYPE,
+      protocols,
+      reason: request.reason.slice(0, MAX_REASON_LENGTH),
+    },
+    handle(joined, operation) {
+      // The usual first answer: it brings the id to join with.
+      if (joined.errorCode === errorCodes.MEMBER_ID_REQUIRED && memberId === "") return joined;
+      const offered = protocols.map(({ name }) => name).join(", ");
+      const mismatch =
+        `We offer ${offered}, and the group's members share none of these. Add theirs to partition.assignment.strategy ` +
+        '(kafka-consumer-groups --describe --state shows it); for kafkajs, that is "RoundRobinAssigner".';
+      const detail = joined.errorCode === errorCodes.INCONSISTENT_GROUP_PROTOCOL ? mismatch : undefined;
+      throwIfError(joined.errorCode, { ...operation, detail });
+      return joined;
+    },
+  });
+}
+
+/** The leader assigns for everyone, from fresh metadata of everyone's topics. A follower has nothing to do. */
+function lead({ cluster, coordinator }: GroupParts, joined: Joined) {
+  type Led = { assignments: Assignments; partitionCounts: ReadonlyMap<string, number> };
+  if (joined.leader !== joined.memberId)
+    return RequestFuture.success<Led>({ assignments: [], partitionCounts: new Map() });
+
+  const { metadata, context } = cluster;
+  const assignor = context.settings["partition.assignment.strategy"].find(({ name }) => name === joined.protocolName);
+  if (!assignor) {
+    const message = `Group "${coordinator.groupId}" chose the assignor "${joined.protocolName}", which we did not offer.`;
+    throw new KafkaError("INCONSISTENT_GROUP_PROTOCOL", message);
+  }
+  const members = joined.members.map(readMember);
+  const topics = [...new Set(members.flatMap((member) => member.topics))];
+  return metadata.load(topics).compose((): Led => {
+    const partitionCounts = countPartitions(metadata, topics);
+    // A static leader that returns to a stable group keeps the group's assignment, and only watches (KIP-814).
+    return { assignments: joined.skipAssignment ? [] : assign(assignor, members, partitionCounts), partitionCounts };
+  });
+}
+
+function sendSync(
+  { cluster, coordinator }: GroupParts,
+  joined: Joined,
+  assignments: Assignments,
+): RequestFuture<Assigned> {
+  const { generationId, memberId, protocolName } = joined;
+  const groupInstanceId = cluster.context.settings["group.instance.id"];
+  return coordinator.send({
+    api: SyncGroup,
+    parks: true,
+    body: {
+      groupId: coordinator.groupId,
+      generationId,
+      memberId,
+      groupInstanceId,
+      protocolType: PROTOCOL_TYPE,
+      protocolName,
+      assignments,
+    },
+    handle({ errorCode, assignment }, operation) {
+      throwIfError(errorCode, operation);
+      // The coordinator gives no bytes to a member that the leader left out.
+      const { assignedPartitions = [], userData = null } =
+        assignment.length > 0 ? consumerProtocol.assignment.decode(assignment) : {};
+      return { generationId, memberId, partitions: flatten(assignedPartitions), userData };
+    },
+  });
+}

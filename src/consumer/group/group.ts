@@ -1,0 +1,114 @@
+import type { Coordinator } from "../../cluster/coordinator.ts";
+import type { Manager } from "../../common/scheduler.ts";
+import type { Committer } from "../offsets/committer.ts";
+import type { TopicWatcher } from "../topic-watcher.ts";
+import { ClassicMembership } from "./classic-membership.ts";
+import { ConsumerMembership } from "./consumer-membership.ts";
+import { Handover, type HandoverParts } from "./handover.ts";
+import { Heartbeats } from "./heartbeats.ts";
+import type { Membership } from "./membership.ts";
+
+export interface GroupOptions extends HandoverParts {
+  readonly coordinator: Coordinator;
+  readonly committer: Committer;
+  readonly watcher: TopicWatcher;
+}
+
+/** The consumer's part in a group, from `subscribe` until it leaves. It also notices when the caller has stalled. */
+export class Group implements Manager {
+  readonly handover: Handover;
+  readonly membership: Membership;
+  readonly #options: GroupOptions;
+  readonly #heartbeats: Heartbeats;
+  /** When we asked to be run next. Being run much later means that the event loop was blocked. */
+  #expectedAt = Infinity;
+  #lastRunAt = 0;
+  /** Since when our place in the group is in doubt. */
+  #doubtfulSince: number | undefined;
+
+  constructor(options: GroupOptions) {
+    const { cluster, reader } = options;
+    this.#options = options;
+    this.#heartbeats = new Heartbeats(cluster);
+    this.handover = new Handover(options);
+    const report = (error: unknown, forGood?: boolean) => reader.report(error, forGood);
+    const parts = { ...options, handover: this.handover, heartbeats: this.#heartbeats, report };
+    const isClassic = cluster.context.settings["group.protocol"] === "classic";
+    this.membership = isClassic ? new ClassicMembership(parts) : new ConsumerMembership(parts);
+  }
+
+  start(): void {
+    this.#options.committer.membership = this.membership;
+    this.#options.cluster.scheduler.add(this);
+    this.#options.cluster.scheduler.wake();
+  }
+
+  advance(now: number): number {
+    const { reader, cluster } = this.#options;
+    if (now > this.#expectedAt) this.#checkStall(now);
+    const pollDeadline = this.#checkPollInterval(now);
+    if (this.#heartbeats.settledSentAt >= (this.#doubtfulSince ?? Infinity) || !this.membership.owesHeartbeats) {
+      this.#doubtfulSince = undefined;
+    }
+    reader.isHeld = this.#doubtfulSince !== undefined;
+
+    const wakeAt = Math.min(this.membership.advance(now), pollDeadline);
+    this.#lastRunAt = now;
+    // Not left to the heartbeat's own timer, which is off while one is in flight.
+    const everyMs = Math.min(this.#heartbeats.intervalMs, cluster.context.settings["session.timeout.ms"]);
+    this.#expectedAt = this.membership.owesHeartbeats ? Math.min(wakeAt, now + everyMs) : Infinity;
+    return Math.min(wakeAt, this.#expectedAt);
+  }
+
+  /** Commits, tells the listener and leaves, giving up on what is not done within `timeoutMs`. */
+  async leave(reason: string, timeoutMs: number): Promise<void> {
+    const { cluster, committer, reader } = this.#options;
+    const within = cluster.deadline(timeoutMs);
+    this.membership.prepareToLeave();
+    try {
+      await within(this.handover.end(timeoutMs));
+    } finally {
+      await within(committer.flush());
+      this.handover.dropAll();
+      await within(this.membership.leave(reason));
+      cluster.scheduler.remove(this);
+      reader.isHeld = false;
+      if (committer.membership === this.membership) committer.membership = undefined;
+    }
+  }
+
+  #checkStall(now: number): void {
+    const { settings, log } = this.#options.cluster.context;
+    const stallMs = Math.round(now - this.#lastRunAt);
+    const sessionMs = settings["session.timeout.ms"];
+    if (stallMs > sessionMs) {
+      const reason = `the event loop was blocked, or the process suspended, for ${stallMs} ms`;
+      log.warn(
+        `No heartbeats went out, because ${reason}, which is over the session timeout of ${sessionMs} ms. ` +
+          "The partitions are lost, and the consumer will join again. Break up long synchronous work, or move it to a worker thread.",
+      );
+      this.membership.abandon(reason);
+    } else if (now - this.#expectedAt > this.#heartbeats.intervalMs) {
+      // The session may have ended all the same, so the coordinator is asked before more is delivered.
+      log.warnOngoing("stall", `The event loop was blocked for ${stallMs} ms, which held up the group's heartbeats.`);
+      this.#doubtfulSince = now;
+      this.#heartbeats.hurry();
+    }
+  }
+
+  /** Gives the time at which the caller will have been away for too long. */
+  #checkPollInterval(now: number): number {
+    const { reader, cluster } = this.#options;
+    const { settings, log } = cluster.context;
+    if (!this.membership.generation) return Infinity;
+    const limitMs = settings["max.poll.interval.ms"];
+    const deadline = (reader.workingSince() ?? now) + limitMs;
+    if (now < deadline) return deadline;
+    log.warn(
+      `Leaving the group: the caller has not asked for records within max.poll.interval.ms (${limitMs} ms), ` +
+        "and its partitions are lost. Raise that setting, or lower max.poll.records.",
+    );
+    this.membership.abandon(`the caller did not ask for records within max.poll.interval.ms (${limitMs} ms)`);
+    return Infinity;
+  }
+}

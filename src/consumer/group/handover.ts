@@ -1,0 +1,155 @@
+import { namesOf, type TopicPartition, toTopicPartition } from "../../common/topic-partition.ts";
+import type { ConsumerCluster } from "../context.ts";
+import type { ConsumerMeters } from "../metrics.ts";
+import type { Commits } from "../offsets/commits.ts";
+import type { Ownership, PartitionState } from "../partition-state.ts";
+import type { Reader } from "../reading/reader.ts";
+import type { SubscriptionState } from "../subscription-state.ts";
+
+/** Told when partitions change hands. Each may be async, and may call the consumer. What it throws rejects the read. */
+export interface RebalanceListener {
+  /** With the partitions added, even if there are none. They are not read until this returns, so it can seek. */
+  onPartitionsAssigned?(partitions: TopicPartition[]): unknown;
+  /** Before the partitions go to another member: the last chance to commit them. */
+  onPartitionsRevoked?(partitions: TopicPartition[]): unknown;
+  /** After the group has taken them; it is too late to commit. Without this, `onPartitionsRevoked` is called. */
+  onPartitionsLost?(partitions: TopicPartition[]): unknown;
+}
+
+export interface HandoverParts {
+  readonly cluster: ConsumerCluster;
+  readonly subscription: SubscriptionState;
+  readonly commits: Commits;
+  readonly reader: Reader;
+  readonly meters: ConsumerMeters;
+}
+
+/**
+ * Moves partitions in and out of the consumer for either group protocol: stops their records, commits what is
+ * finished, and runs the listener, each at a point where the caller holds none of their records.
+ */
+export class Handover {
+  listener: RebalanceListener = {};
+  readonly #parts: HandoverParts;
+  readonly #held = new Set<PartitionState>();
+  /** Those whose going the listener has been told of. */
+  readonly #announced = new WeakSet<PartitionState>();
+  #rebalance: { reason: string; startedAt: number } | undefined;
+  #hasEnded = false;
+
+  constructor(parts: HandoverParts) {
+    this.#parts = parts;
+  }
+
+  get held(): PartitionState[] {
+    return [...this.#held];
+  }
+
+  /** Notes the start of a rebalance, unless one is under way. It ends with the next `acquire`. */
+  begin(reason: string): void {
+    if (this.#rebalance) return;
+    const { clock, log } = this.#parts.cluster.context;
+    this.#rebalance = { reason, startedAt: clock.now() };
+    log.info(`Rebalancing: ${reason}.`);
+  }
+
+  /** Stops all records at once. The listener hears of it in the next `release`. */
+  markLost(): void {
+    for (const state of this.#held) state.ownership = "lost";
+    this.#parts.cluster.scheduler.wake();
+  }
+
+  /** Gives up these partitions and any that are lost. Even with none, it waits until the caller asks for records. */
+  async release(states: readonly PartitionState[]): Promise<void> {
+    for (const state of states) if (state.isOwned) state.ownership = "revoking";
+    do {
+      await this.#atSafePoint(this.#in("revoking", "lost"), () => {});
+      if (this.#in("revoking").length > 0)
+        await this.#parts.commits.beforeRelease(this.#in("revoking"), this.#commitTimeoutMs);
+      const going = this.#in("revoking", "lost");
+      if (going.length > 0) await this.#atSafePoint(going, () => this.#letGo(going));
+    } while (this.#in("lost").length > 0);
+  }
+
+  /** Takes on partitions, unless the assignment has stopped being valid by the time the caller asks for records. */
+  async acquire(partitions: readonly TopicPartition[], isValid: () => boolean): Promise<void> {
+    const { subscription, cluster } = this.#parts;
+    await this.#atSafePoint([], async () => {
+      if (!isValid()) return;
+      const added = subscription.add(partitions, "assigning");
+      for (const state of added) this.#held.add(state);
+      this.#finishRebalance();
+      cluster.scheduler.wake();
+      try {
+        await this.listener.onPartitionsAssigned?.(added.map(toTopicPartition));
+      } finally {
+        for (const state of added) if (state.ownership === "assigning") state.ownership = "active";
+      }
+    });
+  }
+
+  /** Gives up everything now, for `unsubscribe` and `close`, where the call itself is the safe point. */
+  async end(timeoutMs: number): Promise<void> {
+    this.#hasEnded = true;
+    this.#parts.reader.dropSafePoints();
+    for (const state of this.#held) if (state.isOwned) state.ownership = "revoking";
+    await this.#parts.commits.beforeRelease(this.#in("revoking"), timeoutMs);
+    await this.#letGo(this.held);
+  }
+
+  /** For when `end` has run out of time. */
+  dropAll(): void {
+    this.#remove(this.held);
+  }
+
+  /** The group waits no longer than this for a member anyway. */
+  get #commitTimeoutMs(): number {
+    const { settings } = this.#parts.cluster.context;
+    return Math.min(settings["default.api.timeout.ms"], settings["max.poll.interval.ms"]);
+  }
+
+  #in(...ownerships: Ownership[]): PartitionState[] {
+    return this.held.filter(({ ownership }) => ownerships.includes(ownership));
+  }
+
+  /** After `end` this never resolves, which is what stops a rebalance that was under way. */
+  #atSafePoint(states: readonly PartitionState[], task: () => unknown): Promise<void> {
+    return this.#hasEnded ? new Promise(() => {}) : this.#parts.reader.atSafePoint(states, task);
+  }
+
+  async #letGo(states: readonly PartitionState[]): Promise<void> {
+    const { listener } = this;
+    const untold = states.filter((state) => !this.#announced.has(state));
+    for (const state of untold) this.#announced.add(state);
+    const lost = untold.filter(({ isOwned }) => !isOwned).map(toTopicPartition);
+    const revoked = untold.filter(({ isOwned }) => isOwned).map(toTopicPartition);
+    try {
+      if (lost.length > 0) await (listener.onPartitionsLost ?? listener.onPartitionsRevoked)?.call(listener, lost);
+      if (revoked.length > 0) await listener.onPartitionsRevoked?.(revoked);
+    } finally {
+      this.#remove(states);
+    }
+  }
+
+  #remove(states: readonly PartitionState[]): void {
+    this.#parts.subscription.remove(states);
+    for (const state of states) this.#held.delete(state);
+  }
+
+  #finishRebalance(): void {
+    const { cluster, meters } = this.#parts;
+    const { clock, log, telemetry, settings } = cluster.context;
+    const { reason, startedAt } = this.#rebalance ?? { reason: "the assignment changed", startedAt: clock.now() };
+    const durationMs = clock.now() - startedAt;
+    this.#rebalance = undefined;
+    meters.rebalances.total++;
+    meters.rebalances.lastDurationMs = durationMs;
+    log.info(`Now holding ${namesOf(this.held)}.`);
+    telemetry.publish("rebalance", () => ({
+      groupId: settings["group.id"],
+      reason,
+      durationMs,
+      assignment: this.held.map(toTopicPartition),
+    }));
+  }
+}

@@ -1,0 +1,25 @@
+import { throwIfError } from "../../cluster/broker-error.ts";
+import { hasCode, messageOf } from "../../common/errors.ts";
+import type { RequestBody } from "../../network/network-client.ts";
+import type { RequestFuture } from "../../network/request-future.ts";
+import type { ConsumerGroupHeartbeat } from "../../protocol/apis/consumer-group-heartbeat.ts";
+import type { LeaveGroup } from "../../protocol/apis/leave-group.ts";
+import type { GroupParts } from "./membership.ts";
+
+/**
+ * Tells the coordinator that a member is going, and follows it once if it has moved. Never fails: if the word does
+ * not arrive, the group only waits for the session to end.
+ */
+export function sendLeave<A extends typeof LeaveGroup | typeof ConsumerGroupHeartbeat>(
+  { coordinator, cluster }: GroupParts,
+  request: { api: A; body: RequestBody<A> },
+): RequestFuture<void> {
+  const send = () =>
+    coordinator.send({ ...request, handle: ({ errorCode }, operation) => throwIfError(errorCode, operation) });
+  const giveUp = (error: unknown) =>
+    cluster.context.log.info(`The group was not told that we left. ${messageOf(error)}`);
+  const done = () => {};
+  return send().compose(done, (error) =>
+    hasCode(error, "NOT_COORDINATOR", "NETWORK_EXCEPTION") ? send().compose(done, giveUp) : giveUp(error),
+  );
+}

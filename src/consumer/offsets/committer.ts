@@ -1,0 +1,222 @@
+import { brokerError, type Operation } from "../../cluster/broker-error.ts";
+import { type Coordinator, MAY_HAVE_MOVED } from "../../cluster/coordinator.ts";
+import { hasCode, KafkaError } from "../../common/errors.ts";
+import { byTopic, nameOf, namesOf, type TopicPartition } from "../../common/topic-partition.ts";
+import { whenDone } from "../../network/futures.ts";
+import { RequestFuture } from "../../network/request-future.ts";
+import type { ResponseOf } from "../../protocol/api.ts";
+import { OffsetCommit } from "../../protocol/apis/offset-commit.ts";
+import { errorCodes } from "../../protocol/error-codes.ts";
+import type { ConsumerCluster } from "../context.ts";
+import { type Generation, type Membership, NO_GENERATION } from "../group/membership.ts";
+import type { ConsumerMeters } from "../metrics.ts";
+import type { PartitionState } from "../partition-state.ts";
+import { fetchCommitted, type StoredOffset } from "./committed-offsets.ts";
+import type { Position } from "./position.ts";
+
+export interface CommitEntry extends TopicPartition, Position {
+  readonly metadata: string;
+  /** The topic that the offset was read from. A broker that takes ids refuses it for one made since. */
+  readonly topicId: string;
+  /** The partition, if it was assigned when the commit was asked for. */
+  readonly state: PartitionState | undefined;
+}
+
+interface Commit {
+  /** The order of the call that asked for it, which a retry keeps. */
+  readonly sequence: number;
+  readonly entries: readonly CommitEntry[];
+  readonly future: RequestFuture<void>;
+}
+
+const GENERATION_ERRORS: number[] = [
+  errorCodes.ILLEGAL_GENERATION,
+  errorCodes.UNKNOWN_MEMBER_ID,
+  errorCodes.REBALANCE_IN_PROGRESS,
+  errorCodes.STALE_MEMBER_EPOCH,
+  errorCodes.FENCED_MEMBER_EPOCH,
+  errorCodes.FENCED_INSTANCE_ID,
+];
+
+/**
+ * Sends commits in the order of their calls. One request is in flight at a time, and all that queue behind it share
+ * the next, so a commit after every record costs little and an old offset never overtakes a new one.
+ */
+export class Committer {
+  /** Set while subscribed. Without it, commits are those of a consumer that assigns itself. */
+  membership: Membership | undefined;
+  readonly #cluster: ConsumerCluster;
+  readonly #coordinator: Coordinator;
+  readonly #meters: ConsumerMeters;
+  /** For each partition, the latest call whose offset was stored. */
+  readonly #stored = new Map<string, number>();
+  #queue: Commit[] = [];
+  #isInFlight = false;
+  #calls = 0;
+
+  constructor(cluster: ConsumerCluster, coordinator: Coordinator, meters: ConsumerMeters) {
+    this.#cluster = cluster;
+    this.#coordinator = coordinator;
+    this.#meters = meters;
+  }
+
+  /** Takes a place in the order. Each call of the result is one try. */
+  prepare(entries: () => readonly CommitEntry[]): () => RequestFuture<void> {
+    const sequence = ++this.#calls;
+    return () => {
+      const future = new RequestFuture<void>();
+      this.#queue.push({ sequence, entries: entries(), future });
+      this.#sendNext();
+      return future;
+    };
+  }
+
+  /** Done once all earlier tries are. */
+  flush(): RequestFuture<void> {
+    return this.prepare(() => [])();
+  }
+
+  /** Reads offsets after the commits asked for so far, so it sees them. */
+  fetchCommitted(partitions: readonly TopicPartition[]): RequestFuture<StoredOffset>[] {
+    const futures = this.flush().compose(() => fetchCommitted(this.#coordinator, partitions));
+    return partitions.map((_, at) => futures.compose((each) => each[at] as RequestFuture<StoredOffset>));
+  }
+
+  #sendNext(): void {
+    if (this.#isInFlight || this.#queue.length === 0) return;
+    this.#isInFlight = true;
+    const { membership } = this;
+    const commits = this.#queue.splice(0).sort((a, b) => a.sequence - b.sequence);
+    const refusals = new Map(commits.map((commit) => [commit, refusal(commit.entries, membership)]));
+    const latest = new Map<string, { entry: CommitEntry; sequence: number }>();
+    for (const commit of commits) {
+      for (const entry of refusals.get(commit) ? [] : commit.entries) {
+        const { sequence } = commit;
+        if (sequence >= (this.#stored.get(nameOf(entry)) ?? 0)) latest.set(nameOf(entry), { entry, sequence });
+      }
+    }
+
+    const entries = [...latest.values()].map(({ entry }) => entry);
+    const errors =
+      entries.length === 0 ? RequestFuture.success(new Map<string, unknown>()) : this.#send(entries, membership);
+    whenDone(errors, () => {
+      const errorOf = (entry: CommitEntry) =>
+        errors.failed() ? errors.exception() : errors.value().get(nameOf(entry));
+      for (const [name, { entry, sequence }] of latest) {
+        if (errorOf(entry)) continue;
+        this.#stored.set(name, sequence);
+        if (entry.state) entry.state.committed = entry.offset;
+      }
+      for (const commit of commits) this.#settle(commit, refusals.get(commit) ?? worstOf(commit.entries.map(errorOf)));
+      this.#isInFlight = false;
+      this.#sendNext();
+    });
+  }
+
+  #settle({ entries, future }: Commit, error: unknown): void {
+    if (entries.length > 0) {
+      this.#meters.commits.total++;
+      if (error) this.#meters.commits.failed++;
+      this.#cluster.context.telemetry.publish("commit", () => ({
+        groupId: this.#coordinator.groupId,
+        offsets: entries.map(({ topic, partition, offset }) => ({ topic, partition, offset })),
+        error,
+      }));
+    }
+    if (error) future.raise(error);
+    else future.complete();
+  }
+
+  /** Gives the errors of single partitions, by name. */
+  #send(entries: readonly CommitEntry[], membership: Membership | undefined): RequestFuture<Map<string, unknown>> {
+    const { settings } = this.#cluster.context;
+    const generation = membership?.generation ?? NO_GENERATION;
+    const topics = byTopic(entries).map(([name, partitions]) => ({
+      name,
+      topicId: partitions[0]?.topicId,
+      partitions: partitions.map(({ partition, offset, leaderEpoch, metadata }) => ({
+        partitionIndex: partition,
+        committedOffset: offset,
+        committedLeaderEpoch: leaderEpoch ?? -1,
+        committedMetadata: metadata,
+      })),
+    }));
+    return this.#coordinator.send({
+      api: OffsetCommit,
+      body: {
+        groupId: this.#coordinator.groupId,
+        generationIdOrMemberEpoch: generation.generationId,
+        memberId: generation.memberId,
+        groupInstanceId: membership ? settings["group.instance.id"] : null,
+        topics,
+      },
+      handle: (response, operation) => {
+        const names = new Map(topics.map(({ topicId, name }) => [topicId, name]));
+        const answers = answersOf(response, names);
+        const errors = new Map<string, unknown>();
+        for (const { topic, partition } of entries) {
+          const name = nameOf({ topic, partition });
+          const code = answers.get(name) ?? errorCodes.UNKNOWN_SERVER_ERROR;
+          if (code !== errorCodes.NONE)
+            errors.set(name, this.#explain(code, { ...operation, topic, partition }, generation, membership));
+        }
+        // Thrown, so that the coordinator is looked for again.
+        const moved = [...errors.values()].find((error) => hasCode(error, ...MAY_HAVE_MOVED));
+        if (moved) throw moved;
+        return errors;
+      },
+    });
+  }
+
+  #explain(code: number, operation: Operation, generation: Generation, membership: Membership | undefined): KafkaError {
+    const cause = brokerError(code, operation);
+    if (cause.retriable && operation.topic) this.#cluster.metadata.invalidate(operation.topic);
+    if (!GENERATION_ERRORS.includes(code)) return cause;
+    // The generation moved on while the commit was on its way. If the partitions stay ours, the next one will take it.
+    if (membership?.onCommitRefused(cause, generation)) {
+      return new KafkaError("REBALANCE_IN_PROGRESS", `${cause.message} The group is rebalancing.`, {
+        retriable: true,
+        cause,
+      });
+    }
+    const why = membership
+      ? "This consumer is no longer a member, and its partitions may belong to another."
+      : "The group has members, and only they can commit: use subscribe, or another group.id.";
+    return new KafkaError("COMMIT_FAILED", `${cause.message} ${why}`, { cause });
+  }
+}
+
+/** Why a commit must not be sent: it could overwrite the offsets of the partitions' new owner. */
+function refusal(entries: readonly CommitEntry[], membership: Membership | undefined): KafkaError | undefined {
+  if (!membership || entries.length === 0) return undefined;
+  const foreign = entries.filter(({ state }) => (state ? !state.isOwned : membership.isRebalancing));
+  if (membership.generation && foreign.length === 0) return undefined;
+  if (membership.generation && membership.isRebalancing) {
+    return new KafkaError(
+      "REBALANCE_IN_PROGRESS",
+      `Cannot commit ${namesOf(foreign)}: the group is rebalancing, and this consumer does not hold them.`,
+    );
+  }
+  const why = membership.generation
+    ? "they have been taken from this consumer"
+    : `this consumer is not in its group (${membership.whyOut})`;
+  return new KafkaError("COMMIT_FAILED", `Cannot commit ${namesOf(foreign.length > 0 ? foreign : entries)}: ${why}.`);
+}
+
+function answersOf(
+  { topics }: ResponseOf<typeof OffsetCommit>,
+  namesById: Map<string | undefined, string>,
+): Map<string, number> {
+  const answers = topics.flatMap(({ name, topicId, partitions }) =>
+    partitions.map(
+      ({ partitionIndex: partition, errorCode }) =>
+        [nameOf({ topic: name || (namesById.get(topicId) ?? ""), partition }), errorCode] as const,
+    ),
+  );
+  return new Map(answers);
+}
+
+/** An error that no retry will mend, if there is one. */
+function worstOf(errors: unknown[]): unknown {
+  return errors.find((error) => error && !(error as KafkaError).retriable) ?? errors.find(Boolean);
+}

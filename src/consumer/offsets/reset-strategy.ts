@@ -1,0 +1,20 @@
+import { EARLIEST, LATEST } from "../../cluster/list-offsets.ts";
+import { parseDuration } from "../../common/duration.ts";
+
+export type AutoOffsetReset = "earliest" | "latest" | "none" | `by_duration:${string}`;
+
+/** Where to start in a partition when there is no offset to go on from. */
+export type ResetStrategy = "earliest" | "latest" | { readonly agoMs: number };
+
+export function parseResetStrategy(value: unknown): ResetStrategy | "none" | undefined {
+  const text = String(value).toLowerCase();
+  if (text === "earliest" || text === "latest" || text === "none") return text;
+  const agoMs = text.startsWith("by_duration:") ? parseDuration(text.slice("by_duration:".length)) : undefined;
+  return agoMs === undefined ? undefined : { agoMs };
+}
+
+/** The time to ask ListOffsets for. */
+export function timestampOf(strategy: ResetStrategy, wallTime: number): bigint {
+  if (typeof strategy === "object") return BigInt(Math.max(0, Math.floor(wallTime - strategy.agoMs)));
+  return strategy === "earliest" ? EARLIEST : LATEST;
+}

@@ -1,0 +1,55 @@
+import type { AnyRecord } from "../fetch/chunk.ts";
+import type { Delivery } from "./delivery.ts";
+import type { Reader } from "./reader.ts";
+
+const DONE: IteratorReturnResult<undefined> = { done: true, value: undefined };
+
+/** `for await` over a consumer. Written by hand, since an async generator costs several promises a record. */
+export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
+  readonly #reader: Reader;
+  readonly #delivery: Delivery;
+  readonly #requireSubscription: () => void;
+  #current: AnyRecord | undefined;
+  #hasEnded = false;
+
+  constructor(reader: Reader, delivery: Delivery, requireSubscription: () => void) {
+    this.#reader = reader;
+    this.#delivery = delivery;
+    this.#requireSubscription = requireSubscription;
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  next(): Promise<IteratorResult<AnyRecord, undefined>> {
+    const value = this.#current && this.#reader.passAtOnce() ? this.#delivery.takeFollowing() : undefined;
+    if (!value) return this.#wait();
+    this.#current = value;
+    return Promise.resolve({ done: false, value });
+  }
+
+  /** Called on `break`, `return` or a throw in the loop's body, whose record is then not finished. */
+  async return(): Promise<IteratorReturnResult<undefined>> {
+    if (this.#current) this.#delivery.takeBack(this.#current);
+    this.#current = undefined;
+    this.#hasEnded = true;
+    this.#reader.notify();
+    return DONE;
+  }
+
+  async #wait(): Promise<IteratorResult<AnyRecord, undefined>> {
+    if (this.#hasEnded) return DONE;
+    this.#reader.requireIdle();
+    this.#delivery.finishAndForget();
+    this.#current = undefined;
+    const collect = () => {
+      if (this.#hasEnded) return null;
+      this.#requireSubscription();
+      this.#current = this.#delivery.takeOne();
+      return this.#current;
+    };
+    const value = await this.#reader.wait({ collect });
+    return value ? { done: false, value } : DONE;
+  }
+}

@@ -1,0 +1,102 @@
+import type { TopicMetadata } from "../cluster/metadata.ts";
+import type { Backoff } from "../common/backoff.ts";
+import { isRetriable } from "../common/errors.ts";
+import type { Manager } from "../common/scheduler.ts";
+import type { ConsumerCluster } from "./context.ts";
+import type { SubscriptionState } from "./subscription-state.ts";
+
+/** Keeps the metadata of the consumer's topics fresh, matches a pattern against it, and tells of topics in trouble. */
+export class TopicWatcher implements Manager {
+  /** Other members' topics, which a group's leader must watch too. */
+  groupTopics: readonly string[] = [];
+  readonly #cluster: ConsumerCluster;
+  readonly #subscription: SubscriptionState;
+  readonly #report: (error: unknown) => void;
+  readonly #backoff: Backoff;
+  #isInFlight = false;
+  #listedAt = -Infinity;
+  #refreshedAt = -Infinity;
+
+  constructor(cluster: ConsumerCluster, subscription: SubscriptionState, report: (error: unknown) => void) {
+    this.#cluster = cluster;
+    this.#subscription = subscription;
+    this.#report = report;
+    this.#backoff = cluster.context.backoff();
+  }
+
+  advance(now: number): number {
+    if (this.#isInFlight) return Infinity;
+    const { metadata, context } = this.#cluster;
+    const { pattern, topics } = this.#subscription;
+    const assigned = this.#subscription.all();
+    const own = new Set([...(topics ?? []), ...assigned.map(({ topic }) => topic)]);
+    const watched = [...new Set([...own, ...this.groupTopics])];
+
+    let expiresAt = watched.reduce((first, topic) => Math.min(first, metadata.expiresAt(topic)), Infinity);
+    // A list of all topics leaves out another member's missing one, which then stays unknown and is asked for again.
+    if (pattern)
+      expiresAt = Math.min(expiresAt, topics ? this.#listedAt + context.settings["metadata.max.age.ms"] : -Infinity);
+    if (assigned.some((state) => !metadata.partition(state))) expiresAt = -Infinity;
+
+    const dueAt = Math.max(expiresAt, this.#backoff.retryAt);
+    if (dueAt > now) return dueAt;
+    // Refreshes that follow one another closely are spaced out, whatever they bring.
+    if (now - this.#refreshedAt > 2 * context.settings["retry.backoff.max.ms"]) this.#backoff.reset();
+    this.#refresh(pattern, watched, own);
+    return Infinity;
+  }
+
+  #refresh(pattern: RegExp | undefined, watched: string[], own: ReadonlySet<string>): void {
+    const { metadata, context, scheduler } = this.#cluster;
+    const { revision } = metadata;
+    const done = () => {
+      this.#isInFlight = false;
+      this.#refreshedAt = context.clock.now();
+      scheduler.wake();
+    };
+    this.#isInFlight = true;
+    metadata.load(pattern ? null : watched).addListener({
+      onSuccess: (topics) => {
+        done();
+        if (metadata.revision !== revision) this.#backoff.reset();
+        this.#backoff.fail();
+        if (pattern && pattern === this.#subscription.pattern) this.#match(pattern, topics);
+        for (const topic of topics) if (own.has(topic.name)) this.#check(topic);
+      },
+      onFailure: (error) => {
+        done();
+        if (isRetriable(error)) return this.#cluster.retryLater(this.#backoff, "metadata", error);
+        this.#backoff.fail();
+        this.#report(error);
+      },
+    });
+  }
+
+  #match(pattern: RegExp, topics: readonly TopicMetadata[]): void {
+    const { settings, clock } = this.#cluster.context;
+    const visible = topics.filter(({ isInternal }) => !(isInternal && settings["exclude.internal.topics"]));
+    this.#subscription.setTopics(visible.map(({ name }) => name).filter((name) => pattern.test(name)));
+    this.#listedAt = clock.now();
+  }
+
+  #check({ name, error, partitions }: TopicMetadata): void {
+    const { log } = this.#cluster.context;
+    if (error && !error.retriable) {
+      this.#report(error);
+    } else if (error) {
+      log.warnOngoing(
+        `topic ${name}`,
+        `Topic "${name}" does not exist or is not ready (${error.code}). Waiting for it.`,
+      );
+    } else {
+      const missing = this.#subscription
+        .all()
+        .find(({ topic, partition }) => topic === name && !partitions.has(partition));
+      if (!missing) return;
+      log.warnOngoing(
+        `topic ${name}`,
+        `${missing.name} does not exist: the topic has ${partitions.size} partitions. Waiting for it.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,17 @@
+export type { CallOptions } from "./cluster/calls.ts";
+export { KafkaError } from "./common/errors.ts";
+export type { Logger } from "./common/log.ts";
+export { type Properties, parseProperties } from "./common/properties.ts";
+export type { TopicPartition } from "./common/topic-partition.ts";
+export type { OffsetToCommit } from "./consumer/arguments.ts";
+export type { MemberAssignment, MemberSubscription, PartitionAssignor } from "./consumer/assignors/assignor.ts";
+export type { ConsumerConfig } from "./consumer/config.ts";
+export type { CommittedOffset, GroupMetadata, OffsetAndTimestamp, PartitionOffset } from "./consumer/consumer.ts";
+export type { Deserializer } from "./consumer/deserializers.ts";
+export type { RebalanceListener } from "./consumer/group/handover.ts";
+export { KafkaConsumer } from "./consumer/kafka-consumer.ts";
+export type { PartitionInfo } from "./consumer/lookups.ts";
+export type { ConsumerMetrics } from "./consumer/metrics.ts";
+export type { ConsumerRecords } from "./consumer/reading/consumer-records.ts";
+export type { HandlerContext, RunOptions } from "./consumer/reading/runner.ts";
+export type { ConsumerRecord, Header } from "./protocol/records/record.ts";

@@ -1,0 +1,78 @@
+import { nameOf } from "../../common/topic-partition.ts";
+import { type KafkaConsumer, KafkaError, type PartitionOffset, type TopicPartition } from "../../index.ts";
+import type { ConsumeOptions } from "./options.ts";
+
+const INTERNAL_TOPICS = ["__consumer_offsets", "__transaction_state", "__share_group_state"];
+
+/** Where `--until-end` stops, and which of the assigned partitions have got there. */
+export class EndOffsets {
+  readonly partitions: TopicPartition[];
+  readonly #consumer: KafkaConsumer;
+  readonly #ends: Map<string, bigint>;
+  /** Undefined while a group has yet to say which partitions are ours. */
+  #unfinished: Map<string, TopicPartition> | undefined;
+
+  static async lookUp(consumer: KafkaConsumer, options: ConsumeOptions, signal: AbortSignal): Promise<EndOffsets> {
+    return new EndOffsets(
+      consumer,
+      await consumer.endOffsets(await partitionsToRead(consumer, options, signal), { signal }),
+    );
+  }
+
+  constructor(consumer: KafkaConsumer, ends: PartitionOffset[]) {
+    this.partitions = ends.map(({ topic, partition }) => ({ topic, partition }));
+    this.#consumer = consumer;
+    this.#ends = new Map(ends.map((end) => [nameOf(end), end.offset]));
+  }
+
+  get reached(): boolean {
+    return this.#unfinished?.size === 0;
+  }
+
+  /** A partition made since the start has nothing from before it. */
+  of(partition: TopicPartition): bigint {
+    return this.#ends.get(nameOf(partition)) ?? 0n;
+  }
+
+  onAssigned(): void {
+    this.#unfinished = new Map(this.#consumer.assignment().map((partition) => [nameOf(partition), partition]));
+  }
+
+  onRevoked(): void {
+    this.#unfinished = undefined;
+  }
+
+  advance(partition: TopicPartition, position: bigint): void {
+    if (position >= this.of(partition) && this.#unfinished?.delete(nameOf(partition)))
+      this.#consumer.pause([partition]);
+  }
+
+  /** Records alone cannot tell: a partition may be empty, or end in a transaction marker or aborted records. */
+  async checkPositions(signal: AbortSignal): Promise<void> {
+    for (const partition of [...(this.#unfinished?.values() ?? [])]) {
+      this.advance(partition, await this.#consumer.position(partition, { signal }));
+    }
+  }
+}
+
+async function partitionsToRead(
+  consumer: KafkaConsumer,
+  { topics, partition, settings }: ConsumeOptions,
+  signal: AbortSignal,
+): Promise<TopicPartition[]> {
+  const missing = (what: string) =>
+    new KafkaError("UNKNOWN_TOPIC_OR_PARTITION", `${what}, so there is no end to read to.`);
+  if (typeof topics !== "string") {
+    const internalToo = settings["exclude.internal.topics"]?.trim().toLowerCase() === "false";
+    const found = [...(await consumer.listTopics({ signal }))]
+      .filter(([topic]) => topics.test(topic) && (internalToo || !INTERNAL_TOPICS.includes(topic)))
+      .flatMap(([, partitions]) => partitions);
+    if (found.length === 0) throw missing("No topic's whole name matches --include");
+    return found;
+  }
+  const all = await consumer.partitionsFor(topics, { signal });
+  if (all.length === 0) throw missing(`Topic "${topics}" does not exist`);
+  const found = all.filter((info) => partition === undefined || info.partition === partition);
+  if (found.length === 0) throw missing(`Topic "${topics}" has only the partitions 0 to ${all.length - 1}`);
+  return found;
+}

@@ -1,0 +1,49 @@
+import { describeFlags, type Flag, type FlagValues, parseFlags } from "../flags.ts";
+
+const FLAGS = {
+  "bootstrap-server": { value: "host:port", help: "Where to find the cluster; several with commas. Required" },
+  topic: { value: "name", help: "The topic to read" },
+  include: { value: "regex", formerly: "whitelist", help: "Read every topic whose whole name matches" },
+  partition: { value: "n", help: "Read only this partition, in no group" },
+  group: { value: "id", help: "Read as a member of this group, and commit what is printed" },
+  "from-beginning": { help: "Where nothing is committed, start at the first record, not the end" },
+  "from-time": { value: "time", help: "Likewise, at this time: 2024-01-31T09:30:00Z or epoch milliseconds" },
+  offset: { value: "n|earliest|latest", help: "Where to start in --partition" },
+  "until-end": { help: "Stop at the end offsets seen at the start; by default, start at the beginning" },
+  "max-messages": { value: "n", help: "Stop after this many records" },
+  "timeout-ms": { value: "ms", help: "Stop when no record has come for this long" },
+  "isolation-level": { value: "level", help: "read_uncommitted (the default) or read_committed" },
+  json: { help: "Print each record whole, as one line of JSON" },
+  formatter: { value: "class", help: "Kafka's Default, Logging or NoOp message formatter" },
+  "formatter-property": { value: "key=value", repeats: true, formerly: "property", help: "Such as print.key=true" },
+  "formatter-config": { value: "file", help: "A file of formatter properties" },
+  "key-deserializer": { value: "class", help: "One of Kafka's standard deserializers, for keys" },
+  "value-deserializer": { value: "class", help: "The same for values" },
+  "skip-message-on-error": { help: "Go on after a record that will not deserialize" },
+  "command-property": { value: "key=value", repeats: true, formerly: "consumer-property", help: "A consumer setting" },
+  "command-config": { value: "file", formerly: "consumer.config", help: "A file of consumer settings" },
+  "enable-systest-events": { help: "Print shutdown_complete at the end" },
+  "new-consumer": {},
+  help: { help: "Print this" },
+  version: { help: "Print the version" },
+} as const satisfies Record<string, Flag>;
+
+const RETIRED = {
+  zookeeper: "give a broker's address instead, such as --bootstrap-server localhost:9092",
+  "broker-list": "give the same addresses to --bootstrap-server",
+  blacklist: "use --include with a negative lookahead, such as --include '(?!unwanted$).*'",
+};
+
+export const HELP = `Usage: kafka-wire consume --bootstrap-server <host:port> (--topic <name> | --include <regex>) [flags]
+
+${describeFlags(FLAGS)}
+
+Formatter properties: print.timestamp, print.partition, print.offset, print.delivery, print.epoch, print.headers,
+print.key, print.value, key.separator, line.separator, headers.separator, null.literal, key.deserializer,
+value.deserializer, headers.deserializer.`;
+
+export type ConsumeFlags = FlagValues<typeof FLAGS>;
+
+export function parseConsumeFlags(args: string[]): ConsumeFlags {
+  return parseFlags(args, FLAGS, RETIRED);
+}

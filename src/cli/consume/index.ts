@@ -1,0 +1,60 @@
+import { constants } from "node:os";
+import { VERSION } from "../../common/version.ts";
+import { type ConsumerConfig, KafkaConsumer, KafkaError } from "../../index.ts";
+import { Output } from "../output.ts";
+import { printDiagnostic, stderrLogger } from "../stderr.ts";
+import { chooseFormatter } from "./choose-formatter.ts";
+import { HELP, parseConsumeFlags } from "./flags.ts";
+import { resolveOptions } from "./options.ts";
+import { Reader } from "./reader.ts";
+
+const SIGNALS = ["SIGINT", "SIGTERM"] as const;
+/** For the commit, and again for leaving the group: whoever sent a signal will not wait long for a dead broker. */
+const AFTER_SIGNAL_MS = 4000;
+
+export async function consume(args: string[]): Promise<number> {
+  if (args.length === 0) {
+    console.error(HELP);
+    return 1;
+  }
+  const flags = parseConsumeFlags(args);
+  if (flags.help || flags.version) {
+    console.log(flags.help ? HELP : VERSION);
+    return 0;
+  }
+  const options = resolveOptions(flags);
+  const format = chooseFormatter(flags, printDiagnostic);
+  // The constructor checks the settings, which the compiler cannot.
+  const consumer = new KafkaConsumer({ ...options.settings, logger: stderrLogger } as ConsumerConfig<"bytes", "bytes">);
+
+  let status = 0;
+  const stop = new AbortController();
+  const onSignal = (signal: (typeof SIGNALS)[number]) => {
+    // With no listener left, a second signal ends the process at once.
+    for (const name of SIGNALS) process.off(name, onSignal);
+    status ||= 128 + constants.signals[signal];
+    stop.abort();
+  };
+  for (const name of SIGNALS) process.on(name, onSignal);
+  const report = (error: unknown) => {
+    if (!(error instanceof KafkaError)) throw error;
+    printDiagnostic(error.message);
+    status = 1;
+  };
+
+  const patience = () => (stop.signal.aborted ? AFTER_SIGNAL_MS : undefined);
+  const output = new Output(process.stdout);
+  const reader = new Reader(consumer, options, format, output, stop.signal);
+  try {
+    await reader.read().catch(report);
+    await reader.commit(patience()).catch(report);
+  } finally {
+    await consumer.close(patience());
+  }
+  process.stderr.write(`Processed a total of ${reader.processed} messages\n`);
+  if (flags["enable-systest-events"]) {
+    output.text("shutdown_complete\n");
+    await output.flush(stop.signal);
+  }
+  return status;
+}

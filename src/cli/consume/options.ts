@@ -1,0 +1,120 @@
+import { randomUUID } from "node:crypto";
+import { INT32_MAX } from "../../common/settings.ts";
+import { parseInteger, usageError } from "../flags.ts";
+import { parsePairs, readPropertiesFile } from "../properties.ts";
+import { parseTime } from "../time.ts";
+import { parseTopicPattern } from "../topic-pattern.ts";
+import type { ConsumeFlags } from "./flags.ts";
+
+export interface ConsumeOptions {
+  settings: Record<string, string>;
+  topics: string | RegExp;
+  partition: number | undefined;
+  /** Where to start in `partition`, unless `fromTime` says. */
+  offset: bigint | "earliest" | "latest";
+  fromTime: number | undefined;
+  /** Java invents a group when it is given none, and so do we where new topics and partitions have to be noticed. */
+  group: "named" | "invented" | "none";
+  commits: boolean;
+  untilEnd: boolean;
+  maxMessages: number;
+  timeoutMs: number;
+  skipOnError: boolean;
+}
+
+const EXCLUSIVE: [keyof ConsumeFlags, keyof ConsumeFlags][] = [
+  ["topic", "include"],
+  ["from-beginning", "offset"],
+  ["from-time", "from-beginning"],
+  ["from-time", "offset"],
+];
+const NEEDS: [keyof ConsumeFlags, keyof ConsumeFlags][] = [
+  ["partition", "topic"],
+  ["offset", "partition"],
+];
+
+export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
+  const has = (name: keyof ConsumeFlags) => flags[name] !== undefined;
+  const topics = flags.include === undefined ? flags.topic : parseTopicPattern("--include", flags.include);
+  if (!topics) throw usageError("Say what to read, with --topic <name> or --include <regex>.");
+  for (const [one, other] of EXCLUSIVE) {
+    if (has(one) && has(other)) throw usageError(`--${one} and --${other} cannot be given together.`);
+  }
+  for (const [one, other] of NEEDS) if (has(one) && !has(other)) throw usageError(`--${one} needs --${other}.`);
+  const servers = flags["bootstrap-server"];
+  if (servers === undefined) throw usageError("--bootstrap-server is required, such as localhost:9092.");
+
+  const fromFile = readPropertiesFile(flags["command-config"]);
+  const fromFlags = parsePairs("--command-property", flags["command-property"]);
+  const groupIds = new Set(
+    [flags.group, fromFile["group.id"], fromFlags["group.id"]].flatMap((id) => id?.trim() ?? []),
+  );
+  const [groupId] = groupIds;
+  if (groupIds.size > 1) {
+    const found = [...groupIds].map((id) => `"${id}"`).join(", ");
+    throw usageError(`--group, --command-property and --command-config name different groups: ${found}.`);
+  }
+  if (groupId !== undefined && has("partition")) {
+    throw usageError("--partition reads in no group, so it cannot be given with --group or a group.id.");
+  }
+
+  const untilEnd = has("until-end");
+  const settings: Record<string, string> = {
+    "client.id": "console-consumer",
+    // From the end to the end there would be nothing to print.
+    "auto.offset.reset": has("from-beginning") || untilEnd ? "earliest" : "latest",
+    ...(untilEnd && { "allow.auto.create.topics": "false" }),
+    ...fromFile,
+    ...fromFlags,
+    ...(flags["isolation-level"] !== undefined && { "isolation.level": flags["isolation-level"] }),
+    "bootstrap.servers": servers,
+    // An application's file names its own deserializers, but the formatter is given bytes.
+    "key.deserializer": "bytes",
+    "value.deserializer": "bytes",
+  };
+  const setting = (key: string) => settings[key]?.trim().toLowerCase();
+  if (has("from-beginning") && setting("auto.offset.reset") !== "earliest") {
+    throw usageError("--from-beginning contradicts the auto.offset.reset that is set; remove one of them.");
+  }
+
+  const group = groupId !== undefined ? "named" : has("partition") || untilEnd ? "none" : "invented";
+  if (groupId !== undefined) {
+    settings["group.id"] = groupId;
+  } else if (group === "none") {
+    settings["enable.auto.commit"] = "false";
+  } else {
+    settings["group.id"] = `console-consumer-${randomUUID()}`;
+    settings["enable.auto.commit"] ??= "false";
+    // No other member waits for these partitions, so a pager may hold us up for as long as it likes.
+    settings["max.poll.interval.ms"] ??= String(INT32_MAX);
+  }
+
+  const maxMessages = parseInteger("--max-messages", flags["max-messages"] ?? "-1");
+  const timeoutMs = parseInteger("--timeout-ms", flags["timeout-ms"] ?? "-1");
+  return {
+    settings,
+    topics,
+    partition: flags.partition === undefined ? undefined : parsePartition(flags.partition),
+    offset: parseOffset(flags.offset ?? (has("from-beginning") || untilEnd ? "earliest" : "latest")),
+    fromTime: flags["from-time"] === undefined ? undefined : parseTime("--from-time", flags["from-time"]),
+    group,
+    commits: setting("enable.auto.commit") !== "false",
+    untilEnd,
+    maxMessages: maxMessages === -1 ? Number.POSITIVE_INFINITY : maxMessages,
+    timeoutMs: timeoutMs < 0 ? Number.POSITIVE_INFINITY : timeoutMs,
+    skipOnError: has("skip-message-on-error"),
+  };
+}
+
+function parsePartition(text: string): number {
+  const partition = parseInteger("--partition", text);
+  if (partition < 0 || partition > INT32_MAX) throw usageError(`--partition takes a number from 0 to ${INT32_MAX}.`);
+  return partition;
+}
+
+function parseOffset(text: string): ConsumeOptions["offset"] {
+  const word = text.toLowerCase();
+  if (word === "earliest" || word === "latest") return word;
+  if (/^\+?\d+$/.test(text) && BigInt(text) < 2n ** 63n) return BigInt(text);
+  throw usageError("--offset takes earliest, latest, or a whole number from 0 to 2^63 - 1.");
+}

@@ -1,0 +1,73 @@
+import { nameOf } from "../../common/topic-partition.ts";
+import type { KafkaConsumer, TopicPartition } from "../../index.ts";
+import { printDiagnostic } from "../stderr.ts";
+import type { EndOffsets } from "./end-offsets.ts";
+import type { ConsumeOptions } from "./options.ts";
+
+/** Subscribes or assigns, and moves each partition to where the flags say as it becomes ours. */
+export async function start(
+  consumer: KafkaConsumer,
+  options: ConsumeOptions,
+  ends: EndOffsets | undefined,
+  printedUpTo: ReadonlyMap<string, bigint>,
+  signal: AbortSignal,
+): Promise<void> {
+  const { topics, partition, offset, group, fromTime } = options;
+  const onPartitionsAssigned = async (partitions: readonly TopicPartition[]) => {
+    const fresh: TopicPartition[] = [];
+    for (const assigned of partitions) {
+      // Nothing is committed for an invented group, so without this each new topic would send the others back.
+      const resumeAt = group === "invented" ? printedUpTo.get(nameOf(assigned)) : undefined;
+      if (resumeAt === undefined) fresh.push(assigned);
+      else consumer.seek(assigned, resumeAt);
+    }
+    if (fromTime !== undefined) {
+      const movable = group === "named" ? await withoutCommits(consumer, fresh, signal) : fresh;
+      await seekToTime(consumer, movable, fromTime, signal);
+    }
+    ends?.onAssigned();
+  };
+
+  if (group !== "none") {
+    const onPartitionsRevoked = () => ends?.onRevoked();
+    const names = ends ? [...new Set(ends.partitions.map(({ topic }) => topic))] : undefined;
+    consumer.subscribe(names ?? (typeof topics === "string" ? [topics] : topics), {
+      onPartitionsAssigned,
+      onPartitionsRevoked,
+      onPartitionsLost: onPartitionsRevoked,
+    });
+    return;
+  }
+  // With no group there is `--until-end`, or `--topic` and `--partition`.
+  const partitions = ends?.partitions ?? [{ topic: topics as string, partition: partition as number }];
+  consumer.assign(partitions);
+  if (partition !== undefined && fromTime === undefined) {
+    if (offset === "earliest") consumer.seekToBeginning();
+    else if (offset === "latest") consumer.seekToEnd();
+    else consumer.seek({ topic: topics as string, partition }, offset);
+  }
+  await onPartitionsAssigned(partitions);
+}
+
+/** As with `--from-beginning`, a group's commits come first: else every rebalance would rewind the group. */
+async function withoutCommits(consumer: KafkaConsumer, partitions: TopicPartition[], signal: AbortSignal) {
+  const commits = await consumer.committed(partitions, { signal });
+  const resumed = commits.filter(({ offset }) => offset !== null);
+  if (resumed.length > 0) {
+    printDiagnostic(`--from-time does not apply where the group has committed: ${resumed.map(nameOf).join(", ")}.`);
+  }
+  return commits.filter(({ offset }) => offset === null);
+}
+
+async function seekToTime(
+  consumer: KafkaConsumer,
+  partitions: TopicPartition[],
+  timestamp: number,
+  signal: AbortSignal,
+) {
+  // The ends come first, so that a record written between the two lookups is not passed over.
+  const ends = await consumer.endOffsets(partitions, { signal });
+  const queries = partitions.map(({ topic, partition }) => ({ topic, partition, timestamp }));
+  const found = await consumer.offsetsForTimes(queries, { signal });
+  for (const [index, end] of ends.entries()) consumer.seek(end, found[index]?.offset ?? end.offset);
+}

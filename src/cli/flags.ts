@@ -1,0 +1,98 @@
+import { parseArgs } from "node:util";
+import { nearest } from "../common/nearest.ts";
+import { KafkaError } from "../index.ts";
+
+export interface Flag {
+  /** Left out for a flag that is only tolerated. */
+  help?: string;
+  /** What the help calls its value. Left out for a switch. */
+  value?: string;
+  repeats?: true;
+  /** The spelling of earlier versions of Kafka's tool. */
+  formerly?: string;
+}
+
+export type FlagValues<Table> = {
+  [Name in keyof Table]?: Table[Name] extends { repeats: true }
+    ? string[]
+    : Table[Name] extends { value: string }
+      ? string
+      : true;
+};
+
+export function usageError(message: string): KafkaError {
+  return new KafkaError("INVALID_ARGUMENT", message);
+}
+
+/** `retired` has what to tell those who type a flag that cannot work. No error repeats a value: it may be a secret. */
+export function parseFlags<Table extends Record<string, Flag>>(
+  args: string[],
+  table: Table,
+  retired: Record<string, string> = {},
+): FlagValues<Table> {
+  const spellings = new Map<string, Flag & { name: string }>();
+  for (const [name, flag] of Object.entries(table)) {
+    spellings.set(name, { ...flag, name });
+    if (flag.formerly) spellings.set(flag.formerly, { ...flag, name });
+  }
+  const options = Object.fromEntries(
+    [...spellings].map(([spelling, { value }]) => [spelling, { type: value ? "string" : "boolean" } as const]),
+  );
+  // Strict mode would refuse `--max-messages -1`, and suggests no flag.
+  const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
+
+  const values: Record<string, string[] | string | true> = {};
+  const typedAs = new Map<string, string>();
+  let previous = "the command";
+  for (const token of tokens) {
+    if (token.kind !== "option") {
+      throw usageError(`The argument after ${previous} belongs to no flag. Is a flag or a pair of quotes missing?`);
+    }
+    const flag = spellings.get(token.name);
+    if (!flag) {
+      const typed = (args[token.index] as string).replace(/[=\s].*/s, "");
+      if (Object.hasOwn(retired, token.name)) throw usageError(`${typed} is gone: ${retired[token.name]}`);
+      throw usageError(`There is no flag ${typed}. Did you mean --${suggest(typed, [...spellings.keys()])}?`);
+    }
+    const { rawName, value } = token;
+    if (
+      flag.value &&
+      (value === undefined || (!token.inlineValue && spellings.has(value.match(/^--([^=]+)/)?.[1] ?? "")))
+    ) {
+      throw usageError(`${rawName} needs a value: ${rawName} <${flag.value}>`);
+    }
+    if (!flag.value && value !== undefined) throw usageError(`${rawName} takes no value.`);
+    const earlier = typedAs.get(flag.name);
+    if (earlier && earlier !== rawName)
+      throw usageError(`${earlier} and ${rawName} are the same flag; use one of them.`);
+    if (earlier && flag.value && !flag.repeats) throw usageError(`${rawName} may be given only once.`);
+
+    typedAs.set(flag.name, rawName);
+    values[flag.name] = flag.repeats ? [...((values[flag.name] ?? []) as string[]), value as string] : (value ?? true);
+    previous = rawName;
+  }
+  return values as FlagValues<Table>;
+}
+
+function suggest(typed: string, names: string[]): string | undefined {
+  const word = typed.replace(/^-+/, "");
+  const completions = names.filter((name) => name.startsWith(word));
+  return nearest(word, completions.length > 0 ? completions : names);
+}
+
+export function describeFlags(table: Record<string, Flag>): string {
+  const rows = Object.entries(table).flatMap(([name, { help, value, formerly }]): [string, string][] =>
+    help ? [[`--${name}${value ? ` <${value}>` : ""}`, formerly ? `${help} (also --${formerly})` : help]] : [],
+  );
+  return columns(rows);
+}
+
+export function columns(rows: [string, string][]): string {
+  const width = Math.max(...rows.map(([left]) => left.length));
+  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`).join("\n");
+}
+
+export function parseInteger(flag: string, text: string): number {
+  if (!/^[+-]?\d+$/.test(text)) throw usageError(`${flag} takes a whole number.`);
+  return Number(text);
+}

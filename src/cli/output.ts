@@ -1,0 +1,64 @@
+import type { Writable } from "node:stream";
+
+const CHUNK_BYTES = 64 * 1024;
+/** How long, after a signal, a write may still wait for its reader. */
+const GRACE_MS = 1000;
+
+export type FlushResult = "written" | "closed" | "abandoned" | Error;
+
+/** Gathers many small pieces into one write, and tells when the system has taken it. */
+export class Output {
+  readonly #stream: Writable;
+  #buffer = Buffer.allocUnsafe(2 * CHUNK_BYTES);
+  #length = 0;
+
+  constructor(stream: Writable) {
+    this.#stream = stream;
+    // The write's callback is given the same error.
+    stream.on("error", () => {});
+  }
+
+  get full(): boolean {
+    return this.#length >= CHUNK_BYTES;
+  }
+
+  bytes(bytes: Uint8Array): void {
+    this.#reserve(bytes.length);
+    this.#buffer.set(bytes, this.#length);
+    this.#length += bytes.length;
+  }
+
+  text(text: string): void {
+    this.#reserve(text.length * 3);
+    this.#length += this.#buffer.write(text, this.#length);
+  }
+
+  /** Waits for as long as the reader takes, which is the backpressure, but only briefly once `stop` is aborted. */
+  flush(stop: AbortSignal): Promise<FlushResult> {
+    if (this.#length === 0) return Promise.resolve("written");
+    const chunk = this.#buffer.subarray(0, this.#length);
+    this.#buffer = Buffer.allocUnsafe(2 * CHUNK_BYTES);
+    this.#length = 0;
+    return new Promise((resolve) => {
+      let timer: NodeJS.Timeout | undefined;
+      const giveUpSoon = () => {
+        timer = setTimeout(resolve, GRACE_MS, "abandoned");
+      };
+      if (stop.aborted) giveUpSoon();
+      else stop.addEventListener("abort", giveUpSoon);
+      this.#stream.write(chunk, (error?: NodeJS.ErrnoException | null) => {
+        clearTimeout(timer);
+        stop.removeEventListener("abort", giveUpSoon);
+        if (!error) resolve("written");
+        else resolve(error.code === "EPIPE" || error.code === "ECONNRESET" ? "closed" : error);
+      });
+    });
+  }
+
+  #reserve(bytes: number): void {
+    if (this.#length + bytes <= this.#buffer.length) return;
+    const larger = Buffer.allocUnsafe(Math.max(this.#length + bytes + CHUNK_BYTES, 2 * this.#buffer.length));
+    this.#buffer.copy(larger, 0, 0, this.#length);
+    this.#buffer = larger;
+  }
+}

@@ -1,0 +1,10 @@
+import type { Logger } from "../common/log.ts";
+
+export function printDiagnostic(message: string): void {
+  process.stderr.write(`kafka-wire: ${message}\n`);
+}
+
+/** The clients' lines already say who is speaking. */
+const printLine = (line: string) => void process.stderr.write(`${line}\n`);
+
+export const stderrLogger: Logger = { debug() {}, info() {}, warn: printLine, error: printLine };

@@ -1,0 +1,43 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { fileURLToPath } from "node:url";
+import { onTestFinished } from "vitest";
+
+const MAIN = fileURLToPath(new URL("../../src/cli/main.ts", import.meta.url));
+
+export interface CliResult {
+  stdout: Buffer;
+  stderr: string;
+  exitCode: number | null;
+}
+
+/** Starts `kafka-wire` in a process of its own, since signals, pipes and exit statuses are what is tested. */
+export function startCli(args: string[]) {
+  const child = spawn(process.execPath, ["--import", "tsx", MAIN, ...args], { stdio: ["ignore", "pipe", "pipe"] });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  const stdout: Buffer[] = [];
+  let stderr = "";
+  child.stdout.on("data", (chunk) => stdout.push(chunk));
+  child.stderr.on("data", (chunk) => {
+    stderr += chunk;
+  });
+  const exited: Promise<CliResult> = once(child, "close").then(() => ({
+    stdout: Buffer.concat(stdout),
+    stderr,
+    exitCode: child.exitCode,
+  }));
+  return {
+    child,
+    exited,
+    async printed(text: string): Promise<void> {
+      while (!Buffer.concat(stdout).includes(text)) {
+        const result = await Promise.race([once(child.stdout, "data"), exited]);
+        if ("stderr" in result) throw new Error(`It ended before it printed "${text}": ${stderr}`);
+      }
+    },
+  };
+}
+
+export function runCli(args: string[]): Promise<CliResult> {
+  return startCli(args).exited;
+}

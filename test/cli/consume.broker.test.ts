@@ -74,6 +74,7 @@ describe("--until-end", () => {
     const [one, two, three] = await Promise.all([topicOf(["a", "b"], ["c"]), topicOf(["d"]), topicOf(["e"])]);
     expect((await read(`--include ${one}|${two}|${three.slice(0, -1)} --until-end`)).sort()).toEqual([..."abcd"]);
     expect(await read(`--topic ${one} --partition 0 --offset 1 --until-end`)).toEqual(["b"]);
+    expect(await read(`--topic ${one} --partition 0 --offset 99 --until-end`)).toEqual([]);
   });
 
   test("fails on what is not there, and creates nothing", async () => {

@@ -67,6 +67,8 @@ export class Reader {
     const { untilEnd, timeoutMs } = this.#options;
     if (untilEnd) this.#ends = await EndOffsets.lookUp(this.#consumer, this.#options, signal);
     await start(this.#consumer, this.#options, this.#ends, this.#printedUpTo, signal);
+    // A fetch from an --offset past the end would reset it to the beginning.
+    await this.#ends?.checkPositions(signal);
 
     let deadline = performance.now() + timeoutMs;
     while (!this.#done && !this.#ends?.reached) {

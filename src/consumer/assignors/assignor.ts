@@ -49,14 +49,35 @@ export function inAssignmentOrder(members: readonly MemberSubscription[]): Membe
 /** An assignment in the making. */
 export interface Share {
   readonly memberId: string;
-  readonly topics: ReadonlySet<string>;
+  /** Its place in the assignment order. */
+  readonly rank: number;
   readonly partitions: TopicPartition[];
 }
 
-export function emptyShares(members: readonly MemberSubscription[]): Share[] {
-  return inAssignmentOrder(members).map(({ memberId, topics }) => ({
-    memberId,
-    topics: new Set(topics),
-    partitions: [],
-  }));
+/** A topic that exists, and that somebody wants. */
+export interface SharedTopic {
+  readonly topic: string;
+  readonly count: number;
+  /** By rank. */
+  readonly subscribers: Share[];
+}
+
+/** Where every assignor begins: an empty share for each member, and the topics in order of name. */
+export function emptyShares(
+  members: readonly MemberSubscription[],
+  partitionCounts: ReadonlyMap<string, number>,
+): { shares: Share[]; topics: SharedTopic[] } {
+  const byName = new Map<string, SharedTopic>();
+  for (const [topic, count] of partitionCounts) byName.set(topic, { topic, count, subscribers: [] });
+  const shares = inAssignmentOrder(members).map(({ memberId, topics }, rank) => {
+    const share = { memberId, rank, partitions: [] };
+    for (const topic of topics) {
+      const subscribers = byName.get(topic)?.subscribers;
+      // A subscription may name a topic twice.
+      if (subscribers && subscribers.at(-1) !== share) subscribers.push(share);
+    }
+    return share;
+  });
+  const topics = [...byName.values()].filter(({ subscribers }) => subscribers.length > 0);
+  return { shares, topics: topics.sort((a, b) => (a.topic < b.topic ? -1 : 1)) };
 }

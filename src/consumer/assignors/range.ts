@@ -4,12 +4,11 @@ import { emptyShares, type PartitionAssignor } from "./assignor.ts";
 export const range: PartitionAssignor = {
   name: "range",
   assign(members, partitionCounts) {
-    const shares = emptyShares(members);
-    for (const [topic, count] of partitionCounts) {
-      const subscribers = shares.filter(({ topics }) => topics.has(topic));
+    const { shares, topics } = emptyShares(members, partitionCounts);
+    for (const { topic, count, subscribers } of topics) {
       let partition = 0;
-      for (const [rank, share] of subscribers.entries()) {
-        const end = partition + Math.floor(count / subscribers.length) + (rank < count % subscribers.length ? 1 : 0);
+      for (const [at, share] of subscribers.slice(0, count).entries()) {
+        const end = partition + Math.floor(count / subscribers.length) + (at < count % subscribers.length ? 1 : 0);
         for (; partition < end; partition++) share.partitions.push({ topic, partition });
       }
     }

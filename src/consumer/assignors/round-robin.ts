@@ -4,15 +4,14 @@ import { emptyShares, type PartitionAssignor, type Share } from "./assignor.ts";
 export const roundRobin: PartitionAssignor = {
   name: "roundrobin",
   assign(members, partitionCounts) {
-    const shares = emptyShares(members);
-    let turn = 0;
-    const nextShare = () => shares[turn++ % shares.length] as Share;
-    for (const [topic, count] of [...partitionCounts].sort(([a], [b]) => (a < b ? -1 : 1))) {
-      if (!shares.some(({ topics }) => topics.has(topic))) continue;
+    const { shares, topics } = emptyShares(members, partitionCounts);
+    let lastRank = -1;
+    for (const { topic, count, subscribers } of topics) {
+      const first = subscribers.findLastIndex(({ rank }) => rank <= lastRank) + 1;
       for (let partition = 0; partition < count; partition++) {
-        let share = nextShare();
-        while (!share.topics.has(topic)) share = nextShare();
+        const share = subscribers[(first + partition) % subscribers.length] as Share;
         share.partitions.push({ topic, partition });
+        lastRank = share.rank;
       }
     }
     return shares;

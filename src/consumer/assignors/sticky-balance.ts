@@ -27,44 +27,61 @@ export function balanceStickily(
   members: readonly MemberSubscription[],
   partitionCounts: ReadonlyMap<string, number>,
 ): Share[] {
-  const shares = emptyShares(members);
+  const { shares, topics } = emptyShares(members, partitionCounts);
   const byId = new Map(shares.map((share) => [share.memberId, share]));
-  const subscribers = new Map<string, Share[]>();
-  for (const topic of [...partitionCounts.keys()].sort())
-    subscribers.set(
-      topic,
-      shares.filter(({ topics }) => topics.has(topic)),
-    );
-
   const owners = settleClaims(members);
   const free: TopicPartition[] = [];
   // Topics with few subscribers go first, while those still have room.
-  for (const [topic, takers] of [...subscribers].sort(([, a], [, b]) => a.length - b.length)) {
-    for (let partition = 0; takers.length > 0 && partition < (partitionCounts.get(topic) ?? 0); partition++) {
+  for (const { topic, count, subscribers } of topics.sort((a, b) => a.subscribers.length - b.subscribers.length)) {
+    for (let partition = 0; partition < count; partition++) {
       const owner = byId.get(owners.get(nameOf({ topic, partition })) ?? "");
-      (owner?.topics.has(topic) ? owner.partitions : free).push({ topic, partition });
+      (owner && subscribers.includes(owner) ? owner.partitions : free).push({ topic, partition });
     }
   }
 
-  const lightest = (topic: string) =>
-    (subscribers.get(topic) as Share[]).reduce((a, b) => (b.partitions.length < a.partitions.length ? b : a));
-  for (const partition of free) lightest(partition.topic).partitions.push(partition);
+  const subscribersOf = new Map(topics.map(({ topic, subscribers }) => [topic, subscribers]));
+  const takerOf = (topic: string) => lightest(subscribersOf.get(topic) as Share[]);
+  for (const partition of free) takerOf(partition.topic).partitions.push(partition);
 
-  // Every move narrows the spread, so this ends. Always taking from the heaviest moves no more than it must.
-  for (let moved = true; moved; ) {
-    const heaviestFirst = shares.toSorted((a, b) => b.partitions.length - a.partitions.length);
-    const takers = new Map<string, Share>();
-    const takerOf = (topic: string) => takers.get(topic) ?? (takers.set(topic, lightest(topic)).get(topic) as Share);
-    moved = heaviestFirst.some((share) => giveOneAway(share, takerOf));
-  }
+  // Every move narrows the spread, so this ends.
+  while (levelOnce(shares, takerOf));
   return shares;
 }
 
+/**
+ * Takes from the heaviest each time, which moves no more than it must. One that has nothing to give sits out the rest
+ * of the pass: asking it again after every move is what makes unequal subscriptions slow. Says whether anything moved.
+ */
+function levelOnce(shares: readonly Share[], takerOf: (topic: string) => Share): boolean {
+  const givers = [...shares];
+  let moved = false;
+  while (givers.length > 0) {
+    const giver = heaviest(givers);
+    if (giveOneAway(giver, takerOf)) moved = true;
+    else givers.splice(givers.indexOf(giver), 1);
+  }
+  return moved;
+}
+
 function giveOneAway({ partitions }: Share, takerOf: (topic: string) => Share): boolean {
+  const tried = new Set<string>();
   // From the end, where the partitions are that it has only just been dealt.
-  const at = partitions.findLastIndex(({ topic }) => takerOf(topic).partitions.length + 2 <= partitions.length);
-  if (at < 0) return false;
-  const [given] = partitions.splice(at, 1) as [TopicPartition];
-  takerOf(given.topic).partitions.push(given);
-  return true;
+  for (let at = partitions.length - 1; at >= 0; at--) {
+    const { topic } = partitions[at] as TopicPartition;
+    if (tried.has(topic)) continue;
+    tried.add(topic);
+    const taker = takerOf(topic);
+    if (taker.partitions.length + 2 > partitions.length) continue;
+    taker.partitions.push(...partitions.splice(at, 1));
+    return true;
+  }
+  return false;
+}
+
+function lightest(shares: readonly Share[]): Share {
+  return shares.reduce((a, b) => (b.partitions.length < a.partitions.length ? b : a));
+}
+
+function heaviest(shares: readonly Share[]): Share {
+  return shares.reduce((a, b) => (b.partitions.length > a.partitions.length ? b : a));
 }

@@ -9,6 +9,9 @@ import { flatten, nest } from "./topic-partitions.ts";
 
 const FORMAT = { version: 0, flexible: false };
 
+/** Each look costs a whole assignment. Giving up costs only one more rebalance. */
+const MAX_LOOKS_AHEAD = 4;
+
 /** Members give everything up before they join, so their last assignment and its generation travel as user data. */
 export const sticky: PartitionAssignor = {
   name: "sticky",
@@ -50,12 +53,36 @@ export const cooperativeSticky: PartitionAssignor = {
         ? { ...member, generationId: viewOf(member.userData).getInt32(0) }
         : member,
     );
-    const owners = settleClaims(claims);
-    return balanceStickily(claims, partitionCounts).map(({ memberId, partitions }) => ({
-      memberId,
-      partitions: partitions.filter((partition) =>
-        [undefined, memberId].includes(owners.get(nameOf(partition)) as string),
-      ),
-    }));
+    let shares = withoutMoves(claims, partitionCounts);
+    // The next round deals out afresh what is held back now. Where subscriptions differ, that can tip the balance and
+    // call for a third round; so what the next round would move is held back at once.
+    for (let look = 0; look < MAX_LOOKS_AHEAD && shares.some(({ awaits }) => awaits); look++) {
+      const held = new Map(shares.map(({ memberId, partitions }) => [memberId, partitions]));
+      const rejoined = claims.map((member) => ({
+        ...member,
+        ownedPartitions: held.get(member.memberId) ?? [],
+        generationId: 0,
+      }));
+      const next = withoutMoves(rejoined, partitionCounts);
+      if (!next.some(({ awaits }) => awaits)) break;
+      const staying = new Set(next.flatMap(({ partitions }) => partitions.map(nameOf)));
+      shares = shares.map((share) => ({
+        ...share,
+        partitions: share.partitions.filter((partition) => staying.has(nameOf(partition))),
+      }));
+    }
+    return shares.map(({ memberId, partitions }) => ({ memberId, partitions }));
   },
 };
+
+/** The balanced shares, less the partitions that another member still holds. `awaits` says that there are some. */
+function withoutMoves(members: readonly MemberSubscription[], partitionCounts: ReadonlyMap<string, number>) {
+  const owners = settleClaims(members);
+  return balanceStickily(members, partitionCounts).map(({ memberId, partitions: due }) => {
+    const partitions = due.filter((partition) => {
+      const owner = owners.get(nameOf(partition));
+      return owner === undefined || owner === memberId;
+    });
+    return { memberId, partitions, awaits: partitions.length < due.length };
+  });
+}

@@ -1,0 +1,26 @@
+import { KafkaConsumer } from "../../dist/index.js";
+
+function subscribed({ server, topic, group }) {
+  const consumer = new KafkaConsumer({
+    "bootstrap.servers": server,
+    "group.id": group,
+    "auto.offset.reset": "earliest",
+  });
+  consumer.subscribe([topic]);
+  return consumer;
+}
+
+export async function poll(job, tally) {
+  const consumer = subscribed(job);
+  for (;;) {
+    for (const { partition, offset, value } of await consumer.poll(1000)) tally.add(partition, offset, value);
+  }
+}
+
+export async function iterate(job, tally) {
+  for await (const { partition, offset, value } of subscribed(job)) tally.add(partition, offset, value);
+}
+
+export async function run(job, tally) {
+  await subscribed(job).run(({ partition, offset, value }) => tally.add(partition, offset, value));
+}

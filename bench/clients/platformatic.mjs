@@ -1,0 +1,13 @@
+import { Consumer } from "@platformatic/kafka";
+
+export async function stream({ server, topic, group }, tally) {
+  const consumer = new Consumer({ clientId: "bench", groupId: group, bootstrapBrokers: [server] });
+  const messages = await consumer.consume({
+    topics: [topic],
+    mode: "earliest",
+    autocommit: 5000,
+    maxBytesPerPartition: 1024 * 1024,
+  });
+  // Events are the quicker of its two styles: `for await` over a stream costs promises for each record.
+  messages.on("data", ({ partition, offset, value }) => tally.add(partition, offset, value));
+}

@@ -13,13 +13,14 @@ export interface PartitionAnswer extends TopicPartition {
 /**
  * The one way to a partition's leader: a request to each leader for its share of `partitions`, and a future for each
  * partition, in their order. It is a single try; after a failure that a new leader may explain, the next try
- * refreshes the metadata first.
+ * refreshes the metadata first. A caller that has a refresh running in the background can do without that wait.
  */
 export function askLeaders<P extends TopicPartition, Answer extends PartitionAnswer>(
   metadata: ClusterMetadata,
   what: string,
   partitions: readonly P[],
   ask: (leader: Node, partitions: P[]) => RequestFuture<Answer[]>,
+  { waitsForMetadata = true } = {},
 ): RequestFuture<Answer>[] {
   const askOne = (leader: Node, led: P[]) =>
     ask(leader, led).compose((answers) => ({
@@ -27,7 +28,7 @@ export function askLeaders<P extends TopicPartition, Answer extends PartitionAns
       byName: new Map(answers.map((answer) => [nameOf(answer), answer])),
     }));
 
-  const requests = metadata.ensure(partitions.map(({ topic }) => topic)).compose(() => {
+  const requests = metadata.ensure(waitsForMetadata ? partitions.map(({ topic }) => topic) : []).compose(() => {
     const byPartition = new Map<P, ReturnType<typeof askOne>>();
     for (const [leader, led] of groupBy(partitions, (partition) => metadata.leader(partition))) {
       const request = leader instanceof KafkaError ? RequestFuture.failure(leader) : askOne(leader, led);

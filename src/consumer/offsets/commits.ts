@@ -51,7 +51,7 @@ export class Commits implements Manager {
     this.#prepare(undefined)().addListener({
       onSuccess: again,
       onFailure: (error) => {
-        if (!hasCode(error, "REBALANCE_IN_PROGRESS")) this.#warn("An automatic commit failed", error);
+        if (!hasCode(error, "REBALANCE_IN_PROGRESS", "CLOSED")) this.#warn("An automatic commit failed", error);
         again();
       },
     });

@@ -1,6 +1,7 @@
 import type { Cluster } from "../../cluster/cluster.ts";
 import { askLeaders } from "../../cluster/leaders.ts";
 import { byTopic, type TopicPartition } from "../../common/topic-partition.ts";
+import type { Node } from "../../network/node.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import { OffsetForLeaderEpoch } from "../../protocol/apis/offset-for-leader-epoch.ts";
 
@@ -20,7 +21,7 @@ export function fetchEpochEnds(
   { network, metadata }: Cluster,
   queries: readonly EpochQuery[],
 ): RequestFuture<EpochEnd>[] {
-  return askLeaders(metadata, OffsetForLeaderEpoch.name, queries, (leader, led) =>
+  const ask = (leader: Node, led: EpochQuery[]) =>
     network
       .send(leader, OffsetForLeaderEpoch, {
         replicaId: -1,
@@ -35,6 +36,7 @@ export function fetchEpochEnds(
       })
       .compose(({ topics }) =>
         topics.flatMap(({ topic, partitions }) => partitions.map((answer) => ({ ...answer, topic }))),
-      ),
-  );
+      );
+  // This stands between a leader hint and the next fetch, and a hint is there to spare that wait (KIP-951).
+  return askLeaders(metadata, OffsetForLeaderEpoch.name, queries, ask, { waitsForMetadata: false });
 }

@@ -16,6 +16,9 @@ import { timestampOf } from "./reset-strategy.ts";
 
 type Reset = Extract<Need, { kind: "reset" }>;
 
+/** About half a minute with the default backoff, and longer than a broker outlives its session. */
+const TRIES_FOR_A_NEWER_LEADER = 30;
+
 /** Finds each partition a position that is in its leader's log: from the group's commit, by a reset, or by checking. */
 export class Positions implements Manager {
   readonly #cluster: ConsumerCluster;
@@ -168,10 +171,23 @@ export class Positions implements Manager {
       ),
     );
     this.#track(states, futures, (state, end) => {
+      if (end && end.endOffset < 0n) this.#doubtLeader(state);
       state.backoff.reset();
       if (end && end.endOffset < (state.position as Position).offset) this.#truncated(state, end);
       else state.need = undefined;
     });
+  }
+
+  /**
+   * A leader that does not know an epoch after its own may have been deposed, unknown to it and to our metadata. But
+   * the offset may also come from another cluster or an older topic, so the wait for a newer leader has an end.
+   */
+  #doubtLeader(state: PartitionState): void {
+    const leaderEpoch = state.position?.leaderEpoch ?? -1;
+    if (leaderEpoch <= state.validatedEpoch || state.backoff.failures >= TRIES_FOR_A_NEWER_LEADER) return;
+    this.#cluster.metadata.invalidate(state.topic);
+    const message = `The position in ${state.name} is from leader epoch ${leaderEpoch}, and the metadata is at ${state.validatedEpoch}.`;
+    throw new KafkaError("UNKNOWN_LEADER_EPOCH", message, { retriable: true });
   }
 
   /** The log no longer has records that we were given: an unclean election, most likely (KIP-320). */

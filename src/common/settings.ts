@@ -40,7 +40,12 @@ export function boolean<Default extends boolean | null>(fallback: Default): Sett
     ["true", true],
     ["false", false],
   ]);
-  return { accepts: "true or false", default: fallback, parse: (value) => spellings.get(String(value).toLowerCase()) };
+  return {
+    accepts: "true or false",
+    default: fallback,
+    parse: (value) =>
+      typeof value === "string" ? spellings.get(value.toLowerCase()) : [true, false].find((flag) => flag === value),
+  };
 }
 
 export function text(fallback: string): Setting<string> {

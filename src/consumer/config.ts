@@ -85,12 +85,16 @@ const deserializer: Setting<DeserializerFunction<unknown>> = {
   accepts: '"bytes", "string", "json", the class name of one of Java\'s standard deserializers, or a function',
   default: keepBytes,
   parse: (value) =>
-    typeof value === "function" ? (value as DeserializerFunction<unknown>) : findDeserializer(String(value)),
+    typeof value === "function" ? (value as DeserializerFunction<unknown>) : findDeserializer(value as string),
 };
 
 function reset<Default>(fallback: Default): Setting<ResetStrategy | "none" | Default> {
   const accepts = '"earliest", "latest", "none", or "by_duration:" and an ISO 8601 duration such as PT1H';
-  return { accepts, default: fallback, parse: parseResetStrategy };
+  return {
+    accepts,
+    default: fallback,
+    parse: (value) => (typeof value === "string" ? parseResetStrategy(value) : undefined),
+  };
 }
 
 const table = {

@@ -90,7 +90,8 @@ export class NetworkClient {
     const ranked = nodes.map((node) => {
       const connection = this.#connections.get(keyOf(node, SHARED));
       const { failure, lastAttemptAt } = this.#endpoint(node);
-      const rank = connection?.isReady && !connection.isThrottled ? 0 : failure ? 3 : connection ? 1 : 2;
+      // A failure comes first: a frozen broker's other connections still look ready.
+      const rank = failure ? 3 : connection?.isReady && !connection.isThrottled ? 0 : connection ? 1 : 2;
       const order = rank === 0 ? (connection?.load ?? 0) : Math.max(lastAttemptAt, -1);
       return { node, rank, order, lot: this.#context.random() };
     });

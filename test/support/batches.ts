@@ -1,5 +1,5 @@
 import { gzipSync } from "node:zlib";
-import { buf as crc32c } from "crc-32/crc32c.js";
+import crc32c from "crc-32/crc32c.js";
 
 type Data = string | Uint8Array | null;
 
@@ -79,7 +79,7 @@ export function marker(outcome: "abort" | "commit", producerId: bigint, options:
 /** A copy of a batch with its CRC made right, for faults that a CRC would otherwise catch first. */
 export function withCrc(oneBatch: Uint8Array): Uint8Array {
   const bytes = new Uint8Array(oneBatch);
-  new DataView(bytes.buffer).setInt32(17, crc32c(bytes.subarray(21)));
+  new DataView(bytes.buffer).setInt32(17, crc32c.buf(bytes.subarray(21)));
   return bytes;
 }
 

@@ -1,3 +1,4 @@
+import { platform } from "#platform";
 import { apis } from "../../src/protocol/index.ts";
 
 const byKey = new Map(Object.values(apis).map((api) => [api.key, api]));
@@ -19,4 +20,19 @@ export function responseFrame({ api, version, correlationId }, body): Uint8Array
   header.writeInt32BE(header.length - 4 + encoded.length);
   header.writeInt32BE(correlationId, 4);
   return Buffer.concat([header, encoded]);
+}
+
+/** The runtime's transport, keeping the requests of one API as they go out. */
+export function tap(api) {
+  const requests = [];
+  const connect = (address, listener) => {
+    const socket = platform.transport.connect(address, listener);
+    const write = (frame) => {
+      const request = readRequest(frame);
+      if (request.api === api) requests.push(request);
+      socket.write(frame);
+    };
+    return { ...socket, write };
+  };
+  return { transport: { connect }, requests };
 }

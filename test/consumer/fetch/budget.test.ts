@@ -1,0 +1,95 @@
+import { expect, test } from "vitest";
+import { batch } from "../../support/batches.ts";
+import { partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
+
+const KIB = 1024;
+const batches = (count, size, options = {}) =>
+  Array.from({ length: count }, (_, at) =>
+    batch([{ value: new Uint8Array(size) }], { baseOffset: BigInt(at), ...options }),
+  );
+
+/** Counts what the broker has sent, apart from the consumer's own books. */
+function metered(broker) {
+  const sent = { bytes: 0 };
+  broker.editFetch = (answer) => {
+    sent.bytes += answer.records.length;
+    return answer;
+  };
+  return sent;
+}
+
+test("R20: 100 partitions of large records stay within one budget behind a slow caller, and all get their turn", async () => {
+  const log = batches(4, 64 * KIB);
+  const broker = new ScriptedLog(...Array.from({ length: 100 }, () => log));
+  const sent = metered(broker);
+  const consumer = broker.consumer({
+    "fetch.buffer.max.bytes": 1024 * KIB,
+    "max.partition.fetch.bytes": 70 * KIB,
+    "max.poll.records": 1,
+  });
+  const partitions = [];
+  while (partitions.length < 400) {
+    partitions.push(...(await consumer.next()).map(({ partition }) => partition));
+    await broker.clock.advance(1000);
+    expect(sent.bytes - partitions.length * log[0].length).toBeLessThanOrEqual(1024 * KIB);
+    expect(consumer.metrics().bufferedBytes).toBeLessThanOrEqual(1024 * KIB);
+  }
+  expect(new Set(partitions.slice(0, 100)).size).toBe(100);
+  expect(sent.bytes).toBe(400 * log[0].length);
+});
+
+test("R20: decompressed data counts too, and one poll does not open it all", async () => {
+  const broker = new ScriptedLog(batches(40, 256 * KIB, { gzip: true }), batches(40, 256 * KIB, { gzip: true }));
+  const consumer = broker.consumer({ "fetch.buffer.max.bytes": 4096 * KIB, "value.deserializer": "bytes" });
+  for (let total = 0; total < 80; ) {
+    const { length } = await consumer.next();
+    expect(length).toBeGreaterThan(0);
+    expect(length).toBeLessThanOrEqual(4);
+    expect(consumer.metrics().bufferedBytes).toBeGreaterThan(256 * KIB);
+    expect(consumer.metrics().bufferedBytes).toBeLessThanOrEqual(4096 * KIB);
+    total += length;
+  }
+});
+
+test("a batch above the budget is still delivered", async () => {
+  const broker = new ScriptedLog(batches(3, 100 * KIB), batches(3, 100 * KIB, { gzip: true }));
+  expect(await broker.consumer({ "fetch.buffer.max.bytes": 1 }).drain()).toHaveLength(6);
+});
+
+test("while the caller works, the next fetch and one behind it are made ready, and no more", async () => {
+  const broker = new ScriptedLog(batches(10, 10 * KIB));
+  const consumer = broker.consumer({ "max.partition.fetch.bytes": 15 * KIB });
+  await consumer.next();
+  await broker.clock.advance(10_000);
+  expect(broker.requestsOf("Fetch").map(({ body }) => body.topics[0].partitions[0].fetchOffset)).toEqual([0n, 1n, 2n]);
+});
+
+test("paused partitions that hold the budget give way to one that is being read, and lose nothing", async () => {
+  const broker = new ScriptedLog(...Array.from({ length: 8 }, () => batches(20, 10 * KIB)));
+  const consumer = broker.consumer({
+    "fetch.buffer.max.bytes": 200 * KIB,
+    "max.partition.fetch.bytes": 25 * KIB,
+    "max.poll.records": 1,
+  });
+  const records = await consumer.next();
+  await broker.clock.advance(1000);
+  const others = [0, 1, 2, 3, 4, 5, 6].map(partitionOf);
+  consumer.pause(others);
+  const before = broker.requestsOf("Fetch").length;
+  while (records.length < 21) records.push(...(await consumer.next()));
+  expect(broker.requestsOf("Fetch").length - before).toBeLessThanOrEqual(12);
+
+  consumer.resume(others);
+  records.push(...(await consumer.drain()));
+  expect(new Set(records.map(({ partition, offset }) => `${partition} ${offset}`)).size).toBe(160);
+  expect(records).toHaveLength(160);
+  await broker.clock.until(consumer.close());
+  expect(consumer.metrics().bufferedBytes).toBe(0);
+});
+
+test("an idle partition's fetch does not keep a busy one waiting", async () => {
+  const broker = new ScriptedLog(batches(50, 10 * KIB), []);
+  const consumer = broker.consumer({ "max.partition.fetch.bytes": 15 * KIB, "fetch.max.wait.ms": 10_000 });
+  for (let count = 0; count < 50; count += (await consumer.next()).length) await broker.clock.advance(10);
+  expect(broker.clock.now()).toBeLessThan(1000);
+});

@@ -1,0 +1,73 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { FetchSession } from "../../../src/consumer/fetch/fetch-session.ts";
+import { errorCodes } from "../../../src/protocol/error-codes.ts";
+import { SEEDED } from "../../support/properties.ts";
+
+const owner = {};
+const at = (partition, fetchOffset, topicId = "first") => ({
+  topic: "t",
+  topicId,
+  partition,
+  fetchOffset,
+  currentLeaderEpoch: 0,
+  owner,
+});
+
+test("after the first request, only what changed is listed", () => {
+  const session = new FetchSession();
+  expect(session.closeRequest()).toBeUndefined();
+  expect(session.request([at(0, 0n), at(1, 0n), at(2, 0n)], 1)).toMatchObject({ sessionId: 0, sessionEpoch: 0 });
+  session.onResponse({ errorCode: 0, sessionId: 7 });
+  expect(session.request([at(0, 0n), at(1, 5n)], 1)).toMatchObject({
+    sessionId: 7,
+    sessionEpoch: 1,
+    topics: [{ partitions: [{ partition: 1, fetchOffset: 5n }] }],
+    forgottenTopicsData: [{ topic: "t", partitions: [2] }],
+  });
+  expect(session.closeRequest()).toEqual({ sessionId: 7, sessionEpoch: -1 });
+});
+
+test("whatever is lost or refused, a broker that accepts a request then holds exactly what we want", () => {
+  const step = fc.record({
+    wanted: fc.uniqueArray(fc.tuple(fc.nat(3), fc.bigInt(0n, 1n)), {
+      minLength: 1,
+      selector: ([partition]) => partition,
+    }),
+    topicId: fc.constantFrom("first", "first", "first", "second"),
+    fate: fc.constantFrom("ok", "ok", "ok", "request lost", "response lost", "evicted", "no room"),
+  });
+  fc.assert(
+    fc.property(fc.array(step, { maxLength: 25, size: "max" }), (steps) => {
+      const session = new FetchSession();
+      let broker = { id: 0, epoch: 0, held: new Map() };
+      let wasRefused = false;
+      for (const [turn, { wanted, topicId, fate }] of steps.entries()) {
+        const request = session.request(
+          wanted.map(([partition, offset]) => at(partition, offset, topicId)),
+          1,
+        );
+        if (wasRefused) expect(request).toMatchObject({ sessionId: 0, sessionEpoch: 0 });
+        if (fate === "request lost") {
+          session.reset();
+          continue;
+        }
+        wasRefused = fate === "evicted" && request.sessionEpoch > 0;
+        if (wasRefused) {
+          session.onResponse({ errorCode: errorCodes.FETCH_SESSION_ID_NOT_FOUND, sessionId: 0 });
+          continue;
+        }
+        if (request.sessionEpoch === 0) broker = { id: fate === "no room" ? 0 : turn + 1, epoch: 0, held: new Map() };
+        else expect([request.sessionId, request.sessionEpoch]).toEqual([broker.id, ++broker.epoch]);
+        for (const topic of request.topics)
+          for (const each of topic.partitions) broker.held.set(`${topic.topicId} ${each.partition}`, each.fetchOffset);
+        for (const topic of request.forgottenTopicsData)
+          for (const each of topic.partitions) broker.held.delete(`${topic.topicId} ${each}`);
+        expect(broker.held).toEqual(new Map(wanted.map(([partition, offset]) => [`${topicId} ${partition}`, offset])));
+        if (fate === "response lost") session.reset();
+        else session.onResponse({ errorCode: 0, sessionId: broker.id });
+      }
+    }),
+    SEEDED,
+  );
+});

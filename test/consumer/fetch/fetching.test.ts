@@ -1,0 +1,284 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { apis } from "../../../src/protocol/index.ts";
+import { batch, concat, marker } from "../../support/batches.ts";
+import { numbered, valuesOf } from "../../support/consumers.ts";
+import { SEEDED } from "../../support/properties.ts";
+import { partitionOf, ScriptedLog, TOPIC } from "../../support/scripted-log.ts";
+
+const offsetsOf = (records) => records.map(({ offset }) => offset);
+const P0 = partitionOf(0);
+
+describe("positions", () => {
+  test("R01: a batch whose tail was compacted away is passed, and not fetched for ever", async () => {
+    const broker = new ScriptedLog([
+      batch(numbered(5), { lastOffsetDelta: 9 }),
+      batch([], { baseOffset: 10n, lastOffsetDelta: 4 }),
+      batch(["next"], { baseOffset: 15n }),
+    ]);
+    const consumer = broker.consumer({ "max.partition.fetch.bytes": 1 });
+    consumer.seek(P0, 5);
+    expect(offsetsOf(await consumer.next())).toEqual([15n]);
+    const asked = broker.requestsOf("Fetch").map(({ body }) => body.topics[0].partitions[0].fetchOffset);
+    expect(asked.slice(0, 3)).toEqual([5n, 10n, 15n]);
+  });
+
+  test("R03: a last batch cut off at any length is fetched again, and the next partition is untouched", async () => {
+    const [first, second] = [batch(["a"]), batch(["b"], { baseOffset: 1n })];
+    for (let length = 0; length < second.length; length++) {
+      const broker = new ScriptedLog([first, second], [batch(["other"])]);
+      broker.editFetch = (answer, { partition, fetchOffset }) =>
+        partition === 0 && fetchOffset === 0n
+          ? { ...answer, records: concat(first, second.subarray(0, length)) }
+          : answer;
+      const consumer = broker.consumer();
+      const values = [];
+      while (values.length < 3) values.push(...valuesOf(await consumer.next()));
+      expect(values).toEqual(["a", "other", "b"]);
+    }
+  });
+
+  test("R03: if not even one batch comes whole, that is an error", async () => {
+    const broker = new ScriptedLog([batch(["a"])]);
+    broker.editFetch = (answer) => ({ ...answer, records: answer.records.subarray(0, 30) });
+    await expect(broker.consumer().next()).rejects.toMatchObject({
+      ...P0,
+      offset: 0n,
+      message: expect.stringContaining("30 bytes and no whole batch"),
+    });
+  });
+
+  test("a broker that sends only earlier records is not asked in a loop, and is warned of", async () => {
+    const broker = new ScriptedLog([batch(["a", "b"])]);
+    broker.editFetch = (answer) => ({ ...answer, records: broker.logs[0][0] });
+    const consumer = broker.consumer();
+    expect(valuesOf(await consumer.drain())).toEqual(["a", "b"]);
+    expect(broker.requestsOf("Fetch").length).toBeLessThan(15);
+    expect(consumer.warnings).toEqual([expect.stringContaining("brings only earlier records")]);
+  });
+
+  test.each([2n ** 31n, 2n ** 32n, 9007199254740993n])(
+    "R31: offset %s is delivered, sought, committed and printed exactly",
+    async (base) => {
+      const broker = new ScriptedLog([batch(["a", "b", "c"], { baseOffset: base })]);
+      const consumer = broker.consumer({ "group.id": "g" });
+      expect(offsetsOf(await consumer.next())).toEqual([base, base + 1n, base + 2n]);
+      consumer.seek(P0, base + 2n);
+      const [record] = await consumer.next();
+      await broker.clock.until(consumer.commitSync());
+      expect(broker.committed.get(0)).toBe(base + 3n);
+      expect(JSON.parse(JSON.stringify(record)).offset).toBe(String(base + 2n));
+      expect(() => consumer.seek(P0, 2 ** 53)).toThrow("must be a bigint or a safe integer");
+    },
+  );
+
+  test("an answer that a seek has overtaken is dropped, errors included", async () => {
+    const broker = new ScriptedLog([batch(numbered(10))]);
+    const consumer = broker.consumer({ "auto.offset.reset": "none" });
+    consumer.seek(P0, 50);
+    broker.editFetch = (answer, { fetchOffset }) => {
+      if (fetchOffset === 50n) consumer.seek(P0, 2);
+      if (fetchOffset === 2n) consumer.seek(P0, 8);
+      return answer;
+    };
+    expect(offsetsOf(await consumer.drain())).toEqual([8n, 9n]);
+  });
+
+  test("any log gives exactly its committed records from any offset, however it is fetched", async () => {
+    const entry = fc.record({
+      kind: fc.constantFrom("plain", "write", "write", "commit", "abort"),
+      producerId: fc.constantFrom(1n, 2n),
+      kept: fc.subarray([0, 1, 2, 3]),
+      gzip: fc.boolean(),
+    });
+    const shape = fc.record({
+      from: fc.nat(20),
+      perPoll: fc.integer({ min: 1, max: 6 }),
+      perFetch: fc.constantFrom(1, 250, 1e6),
+    });
+    await fc.assert(
+      fc.asyncProperty(
+        fc.array(entry, { minLength: 1, maxLength: 14, size: "max" }),
+        shape,
+        async (entries, { from, perPoll, perFetch }) => {
+          const [log, aborted, visible, open] = [[], [], [], new Map()];
+          let baseOffset = 0n;
+          for (const { kind, producerId, kept, gzip } of [
+            ...entries,
+            { kind: "commit", producerId: 1n },
+            { kind: "abort", producerId: 2n },
+          ]) {
+            if (kind === "commit" || kind === "abort") {
+              const { firstOffset, offsets } = open.get(producerId) ?? { offsets: [] };
+              if (kind === "commit") visible.push(...offsets);
+              else if (firstOffset !== undefined) aborted.push({ producerId, firstOffset, end: baseOffset });
+              open.delete(producerId);
+              log.push(marker(kind, producerId, { baseOffset: baseOffset++ }));
+              continue;
+            }
+            if (kind === "write" && !open.has(producerId))
+              open.set(producerId, { firstOffset: baseOffset, offsets: [] });
+            (kind === "write" ? open.get(producerId).offsets : visible).push(
+              ...kept.map((delta) => baseOffset + BigInt(delta)),
+            );
+            const transaction = kind === "write" ? { producerId } : undefined;
+            log.push(
+              batch(
+                kept.map((offsetDelta) => ({ offsetDelta })),
+                { baseOffset, lastOffsetDelta: 3, gzip, transaction },
+              ),
+            );
+            baseOffset += 4n;
+          }
+
+          const broker = new ScriptedLog(log);
+          broker.editFetch = (answer, { fetchOffset }) => ({
+            ...answer,
+            abortedTransactions: aborted.filter(({ end }) => end >= fetchOffset),
+          });
+          const consumer = broker.consumer({
+            "isolation.level": "read_committed",
+            "max.poll.records": perPoll,
+            "max.partition.fetch.bytes": perFetch,
+          });
+          const start = BigInt(from) % baseOffset;
+          consumer.seek(P0, start);
+          expect(offsetsOf(await consumer.drain())).toEqual(
+            visible.filter((offset) => offset >= start).sort((a, b) => Number(a - b)),
+          );
+          expect(await consumer.position(P0)).toBe(baseOffset);
+        },
+      ),
+      SEEDED,
+    );
+  });
+});
+
+describe("faults", () => {
+  test("a bad CRC gives the records before it, then an error on each poll, until the caller seeks past", async () => {
+    const bad = Uint8Array.from(batch(["bad"], { baseOffset: 1n }));
+    bad[bad.length - 2] ^= 1;
+    const broker = new ScriptedLog([batch(["good"]), bad, batch(["after"], { baseOffset: 2n })], []);
+    const consumer = broker.consumer();
+    expect(valuesOf(await consumer.next())).toEqual(["good"]);
+    const message = expect.stringMatching(
+      /^orders-0 from broker 1 at broker.test:9092 stops at offset 1\. .*its CRC is/,
+    );
+    for (const _ of [1, 2])
+      await expect(consumer.next()).rejects.toMatchObject({ code: "CORRUPT_MESSAGE", ...P0, offset: 1n, message });
+
+    broker.logs[1].push(batch(["other"]));
+    await broker.clock.advance(1000);
+    await expect(consumer.next()).rejects.toThrow("its CRC is");
+    expect(valuesOf(await consumer.next())).toEqual(["other"]);
+    consumer.seek(P0, 2);
+    expect(valuesOf(await consumer.next())).toEqual(["after"]);
+
+    const unchecked = broker.consumer({ "check.crcs": "false" });
+    expect(valuesOf(await unchecked.drain())).toEqual(["good", "bae", "after", "other"]);
+  });
+
+  test("a decompression bomb is refused, naming the setting", async () => {
+    const broker = new ScriptedLog([batch([{ value: new Uint8Array(4 << 20) }], { gzip: true })]);
+    await expect(broker.consumer({ "batch.decompressed.max.bytes": 1 << 20 }).next()).rejects.toMatchObject({
+      code: "BATCH_TOO_LARGE",
+      ...P0,
+      message: expect.stringContaining("Raise batch.decompressed.max.bytes"),
+    });
+  });
+
+  test("a malformed response rejects a poll, and the next one goes on with nothing lost", async () => {
+    const broker = new ScriptedLog([batch(["a"])]);
+    const { Fetch } = broker.handlers;
+    broker.handlers.Fetch = async (request) => {
+      broker.handlers.Fetch = Fetch;
+      return apis.Fetch.response.encode(await Fetch(request), request.version).subarray(0, 90);
+    };
+    const consumer = broker.consumer();
+    await expect(consumer.next()).rejects.toMatchObject({
+      code: "MALFORMED_MESSAGE",
+      message: expect.stringMatching(/broker.test:9092.*responses\[0\].partitions\[0\].records: its length is 69/),
+    });
+    expect(valuesOf(await consumer.next())).toEqual(["a"]);
+  });
+
+  test.each([3, 6, 9, 56, 74, 75, 78, 100, -1])(
+    "error %i on a partition is retried without a word to the caller",
+    async (errorCode) => {
+      const broker = new ScriptedLog([batch(["a"])]);
+      let failures = 2;
+      broker.editFetch = (answer) => (failures-- > 0 ? { partitionIndex: 0, errorCode, highWatermark: -1n } : answer);
+      const consumer = broker.consumer();
+      expect(valuesOf(await consumer.next())).toEqual(["a"]);
+      expect(broker.requestsOf("Metadata").length).toBeGreaterThan(1);
+      expect(consumer.warnings).toEqual([]);
+    },
+  );
+});
+
+describe("deserializers", () => {
+  const log = () =>
+    new ScriptedLog([batch([{ key: "k", value: '{"n":1}' }, { key: "k", value: "{oops" }, { value: null }, "3"])]);
+
+  test("a record that will not deserialize stops its partition there, and comes whole with the error", async () => {
+    const consumer = log().consumer({ "key.deserializer": "string", "value.deserializer": "json" });
+    expect(valuesOf(await consumer.next())).toEqual([{ n: 1 }]);
+    for (const _ of [1, 2]) {
+      const error = await consumer.next().catch((thrown) => thrown);
+      expect(error).toMatchObject({
+        code: "DESERIALIZATION_FAILED",
+        ...P0,
+        offset: 1n,
+        cause: expect.any(SyntaxError),
+      });
+      expect(error.message).toMatch(/^Cannot deserialize the value of orders-0 at offset 1: .* seek to 2 /);
+      expect(error.record).toMatchObject({
+        key: new TextEncoder().encode("k"),
+        value: new TextEncoder().encode("{oops"),
+      });
+      expect(JSON.parse(JSON.stringify(error))).toMatchObject({ offset: "1", topic: TOPIC });
+    }
+    consumer.seek(P0, 2);
+    expect(valuesOf(await consumer.next())).toEqual([null, 3]);
+  });
+
+  test("an async one keeps the order, is told the topic and headers, and is tried again after it fails", async () => {
+    const broker = new ScriptedLog([batch(numbered(3).map((value) => ({ value, headers: [["h", value]] })))]);
+    let isDown = true;
+    const consumer = broker.consumer({
+      "value.deserializer": async ([digit], { topic, headers }) => {
+        await new Promise((resolve) => broker.clock.after(60 - digit, resolve));
+        if (digit === 0x31 && isDown) throw new Error("the registry is down");
+        return `${topic} ${headers[0].value[0] - 0x30}`;
+      },
+    });
+    expect(valuesOf(await consumer.next())).toEqual(["orders 0"]);
+    await expect(consumer.next()).rejects.toThrow("the registry is down");
+    isDown = false;
+    expect(valuesOf(await consumer.drain())).toEqual(["orders 1", "orders 2"]);
+  });
+
+  test("one that never answers holds up neither a poll's timeout nor close", async () => {
+    const broker = log();
+    const consumer = broker.consumer({ "value.deserializer": () => new Promise(() => {}) });
+    expect(await consumer.next(1000)).toEqual([]);
+    await broker.clock.until(consumer.close(), 100);
+  });
+
+  test.each([
+    ["String", "efbbbf61", "\ufeffa"],
+    ["Short", "fffe", -2],
+    ["Integer", "80000000", -(2 ** 31)],
+    ["Long", "0020000000000001", 9007199254740993n],
+    ["Float", "3fc00000", 1.5],
+    ["Double", "c004000000000000", -2.5],
+    ["Boolean", "01", true],
+    ["ByteArray", "00ff", Uint8Array.of(0, 255)],
+  ])("Java's %sDeserializer", async (name, hex, value) => {
+    const broker = new ScriptedLog([batch([{ value: Buffer.from(hex, "hex") }])]);
+    const consumer = broker.consumer({
+      "value.deserializer": `org.apache.kafka.common.serialization.${name}Deserializer`,
+    });
+    expect(valuesOf(await consumer.next())).toEqual([value]);
+  });
+});

@@ -1,8 +1,10 @@
+import type { Properties } from "./plan.ts";
 import type { ToolHome } from "./tools.ts";
 
 /** One Kafka process. */
 export interface ClusterNode {
-  start(): Promise<void>;
+  /** The overrides hold until it next ends. */
+  start(overrides?: Properties): Promise<void>;
   /** Resolves once the process is gone. */
   end(signal: "SIGTERM" | "SIGKILL"): Promise<void>;
   freeze(): Promise<void>;

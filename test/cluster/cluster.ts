@@ -1,6 +1,7 @@
-import type { Backend } from "./backend.ts";
+import type { Backend, ClusterNode } from "./backend.ts";
 import { launch } from "./launch.ts";
-import { HOST, LATEST, type Plan, type PlanOptions, planCluster } from "./plan.ts";
+import { type BrokerPlan, HOST, LATEST, type Plan, type PlanOptions, planCluster } from "./plan.ts";
+import { advertisedListeners } from "./properties.ts";
 import { waitUntilServing } from "./ready.ts";
 import type { ToolTarget } from "./tools.ts";
 
@@ -22,7 +23,7 @@ export interface Broker {
   stop(): Promise<void>;
   kill(): Promise<void>;
   /** Starts again on the same port and data, and resolves once it serves requests. */
-  start(): Promise<void>;
+  start(options?: { advertisedPort: number }): Promise<void>;
   /** Suspends the process: its sockets stay open, and nothing answers. */
   freeze(): Promise<void>;
   thaw(): Promise<void>;
@@ -30,6 +31,8 @@ export interface Broker {
 
 export interface Cluster extends ClusterInfo {
   brokers: Broker[];
+  /** The process that keeps the metadata. With one KRaft broker, it is that broker. */
+  controller: ClusterNode;
   info: ClusterInfo;
   /** Ends every process and deletes the data. */
   stop(): Promise<void>;
@@ -47,7 +50,8 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
     throw error;
   }
   const info = describe(plan, backend);
-  return { ...info, info, brokers: info.brokers.map((broker) => control(broker, backend)), stop: backend.destroy };
+  const brokers = plan.brokers.map((broker) => control(broker, backend));
+  return { ...info, info, brokers, controller: backend.node(plan.quorum.id), stop: backend.destroy };
 }
 
 function describe({ version, brokers }: Plan, backend: Backend): ClusterInfo {
@@ -59,16 +63,18 @@ function describe({ version, brokers }: Plan, backend: Backend): ClusterInfo {
   };
 }
 
-function control(broker: ClusterInfo["brokers"][number], backend: Backend): Broker {
+function control(broker: BrokerPlan, backend: Backend): Broker {
   const node = backend.node(broker.id);
   return {
-    ...broker,
+    id: broker.id,
+    host: HOST,
+    port: broker.port,
     stop: () => node.end("SIGTERM"),
     kill: () => node.end("SIGKILL"),
     freeze: () => node.freeze(),
     thaw: () => node.thaw(),
-    async start() {
-      await node.start();
+    async start(options) {
+      await node.start(options && { "advertised.listeners": advertisedListeners({ ...broker, ...options }) });
       await waitUntilServing(broker.port, [broker.id], node);
     },
   };

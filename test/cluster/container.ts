@@ -49,7 +49,10 @@ async function containerNode(started: StartedTestContainer): Promise<ClusterNode
     if ((await state()).Paused) await container.unpause();
   };
   return {
-    start: async () => void (await container.start()),
+    async start(overrides) {
+      if (overrides) throw new Error("A broker in a container keeps the properties that it first started with.");
+      await container.start();
+    },
     async end(signal) {
       if (!(await state()).Running) return;
       await thaw();

@@ -5,6 +5,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { ClusterNode } from "./backend.ts";
 import type { Janitor } from "./janitor.ts";
+import type { Properties } from "./plan.ts";
 
 /** Without perf data, a killed JVM leaves no file in the system's temporary directory. */
 export const JAVA_FLAGS = ["-XX:-UsePerfData", "-Xmx1g"];
@@ -23,11 +24,12 @@ export class JavaProcess implements ClusterNode {
     this.#args = [...JAVA_FLAGS, `-Djava.io.tmpdir=${directory}`, "-cp", classpath, ...args];
   }
 
-  async start(): Promise<void> {
+  async start(overrides: Properties = {}): Promise<void> {
     if (await this.isRunning()) throw new Error("This broker is already running.");
+    const args = [...this.#args, ...Object.entries(overrides).flatMap((entry) => ["--override", entry.join("=")])];
     const log = openSync(this.#logFile, "w");
     // Detached, so that after Ctrl-C the broker is still there for clients that close in good order.
-    const child = this.#janitor.watch(spawn("java", this.#args, { detached: true, stdio: ["ignore", log, log] }));
+    const child = this.#janitor.watch(spawn("java", args, { detached: true, stdio: ["ignore", log, log] }));
     closeSync(log);
     this.#child = child;
     this.#exit = new Promise((resolve) => child.once("close", resolve));

@@ -8,6 +8,9 @@ import { JavaProcess } from "./java-process.ts";
 import { LATEST, type Plan } from "./plan.ts";
 import { brokerProperties, CLUSTER_ID, controllerProperties, zookeeperProperties } from "./properties.ts";
 
+/** Four JVMs that are restarted often gain nothing from the optimising compiler, and it takes the cores. */
+const QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
+
 /** Kafka's own jars on the local JVM, a process for each node. */
 export async function jvmBackend(plan: Plan): Promise<Backend> {
   const classpath = await kafkaClasspath(plan.version);
@@ -17,13 +20,14 @@ export async function jvmBackend(plan: Plan): Promise<Backend> {
   const janitor = new Janitor(root);
   const nodes = new Map<number, JavaProcess>();
   const { quorum } = plan;
+  const flags = plan.brokers.length > 1 ? QUICK_START : [];
 
   async function launchNode(id: number, mainClass: string, properties: (dataDir: string) => string): Promise<void> {
     const directory = join(root, `node-${id}`);
     const file = join(directory, "node.properties");
     await mkdir(directory);
     await writeFile(file, properties(join(directory, "data")));
-    const java = (...args: string[]) => new JavaProcess(janitor, directory, classpath, args);
+    const java = (...args: string[]) => new JavaProcess(janitor, directory, classpath, [...flags, ...args]);
     if (quorum.kind !== "zookeeper")
       await java("kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", file).run();
     const node = java(mainClass, file);

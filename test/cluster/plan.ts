@@ -7,7 +7,7 @@ export type Properties = Record<string, string | number | boolean>;
 
 export interface PlanOptions {
   version: KafkaVersion;
-  /** Their ids count from 1. */
+  /** Their ids count from 1. Where there are several, broker 1 is in "rack-1", and so on. */
   brokers: number;
   /** Broker properties, which override ours. */
   properties?: Properties;

@@ -28,10 +28,11 @@ export function brokerProperties(plan: Plan, broker: BrokerPlan, dataDir: string
       ? { "broker.id": broker.id, "zookeeper.connect": `${HOST}:${quorumPort}`, "zookeeper.session.timeout.ms": 6000 }
       : kraft(plan, broker.id, kind === "combined" ? "broker,controller" : "broker")),
     listeners: listeners.join(","),
-    "advertised.listeners": `PLAINTEXT://${HOST}:${broker.advertisedPort},INTERNAL://${HOST}:${broker.internalPort}`,
+    "advertised.listeners": advertisedListeners(broker),
     "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT",
     "inter.broker.listener.name": "INTERNAL",
     "log.dirs": dataDir,
+    ...(plan.brokers.length > 1 && { "broker.rack": `rack-${broker.id}` }),
     "offsets.topic.replication.factor": replicas,
     "transaction.state.log.replication.factor": replicas,
     ...QUICK,
@@ -39,10 +40,15 @@ export function brokerProperties(plan: Plan, broker: BrokerPlan, dataDir: string
   });
 }
 
+export function advertisedListeners({ advertisedPort, internalPort }: BrokerPlan): string {
+  return `PLAINTEXT://${HOST}:${advertisedPort},INTERNAL://${HOST}:${internalPort}`;
+}
+
 export function controllerProperties(plan: Plan, dataDir: string): string {
   return render({
     ...kraft(plan, plan.quorum.id, "controller"),
-    // The controller applies some broker settings itself, such as the defaults for new topics.
+    // The controller applies some broker settings itself, such as the defaults for new topics, and checks them all.
+    ...QUICK,
     ...plan.overrides,
     listeners: `CONTROLLER://${HOST}:${plan.quorum.port}`,
     "log.dirs": dataDir,

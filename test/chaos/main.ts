@@ -1,0 +1,40 @@
+import { randomInt } from "node:crypto";
+import { inspect, parseArgs } from "node:util";
+import { PLANTS } from "./plants.mjs";
+import { type ChaosOptions, MODES, runChaos, startChaosCluster } from "./run.ts";
+
+const USAGE = `Usage: npm run chaos -- [--mode ${Object.keys(MODES).join("|")}] [--faults N] [--seed N]
+         [--history FILE] [--plant ${Object.keys(PLANTS).join("|")}]`;
+
+function refuse(reason: string): never {
+  console.error(`${reason}\n${USAGE}`);
+  process.exit(2);
+}
+
+function readOptions(): ChaosOptions {
+  const flags = ["mode", "faults", "seed", "history", "plant"];
+  const { values } = parseArgs({ options: Object.fromEntries(flags.map((flag) => [flag, { type: "string" }])) });
+  const { mode = "cooperative", faults = "25", seed = String(randomInt(1e6)), history, plant } = values;
+  if (!Object.hasOwn(MODES, mode)) throw new Error(`There is no mode "${mode}".`);
+  if (plant !== undefined && !Object.hasOwn(PLANTS, plant)) throw new Error(`There is no rule "${plant}".`);
+  if (!/^\d+$/.test(faults) || !/^\d+$/.test(seed)) throw new Error("--faults and --seed take whole numbers.");
+  return { mode, faults: Number(faults), seed: Number(seed), plant, historyPath: history };
+}
+
+let options: ChaosOptions;
+try {
+  options = readOptions();
+} catch (error) {
+  refuse(error.message);
+}
+
+console.log(`Running --mode ${options.mode} --faults ${options.faults} --seed ${options.seed}`);
+const cluster = await startChaosCluster();
+const { violations, figures } = await runChaos(cluster, options).finally(cluster.stop);
+
+console.log(inspect(figures, { breakLength: 120, compact: 2 }));
+for (const [rule, breaches] of Object.entries(violations)) {
+  console.log(`${rule}: ${breaches.length === 0 ? "kept" : `BROKEN ${breaches.length} times`}`);
+  for (const breach of breaches.slice(0, 5)) console.log(`  ${breach}`);
+  if (breaches.length > 0) process.exitCode = 1;
+}

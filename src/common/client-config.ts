@@ -3,7 +3,7 @@ import { integer, list, long, objectWith, oneOf, type Setting, type Settings, te
 import { parseAddress, type Transport } from "./transport.ts";
 
 /** A number, or the text that a properties file holds for one. */
-export type Numeric = number | `${number}`;
+export type Numeric = number | string;
 export type Flag = boolean | "true" | "false";
 
 /** The settings that every client has. */

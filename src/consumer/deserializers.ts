@@ -55,9 +55,9 @@ type Named = typeof byShortName & {
 /** `"bytes"`, `"string"`, `"json"`, the class name of one of Java's standard deserializers, or a function. */
 export type Deserializer = keyof Named | DeserializerFunction<unknown>;
 
-/** What a deserializer gives. */
-export type Deserialized<D extends Deserializer> = ResultOf<D extends keyof Named ? Named[D] : D>;
-type ResultOf<F> = F extends (...args: never[]) => infer T ? Awaited<T> : never;
+export type DeserializerName = keyof Named;
+export type Deserialized<Name extends DeserializerName> = ResultOf<Named[Name]>;
+type ResultOf<F> = F extends (bytes: never) => infer T ? T : never;
 
 const byName = new Map<string, (bytes: Uint8Array) => unknown>([
   ...Object.entries(byShortName),

@@ -1,0 +1,41 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { VERSION } from "../../src/common/version.ts";
+import { resolveConsumerSettings } from "../../src/consumer/config.ts";
+import { apis } from "../../src/protocol/index.ts";
+
+const ROOT = new URL("../../", import.meta.url);
+const read = (path) => readFileSync(new URL(path, ROOT), "utf8");
+
+test("the configuration page has every setting, with its numeric default", () => {
+  const rows = read("docs/configuration.md")
+    .split("\n")
+    .map((line) => line.split("|"));
+  for (const [key, value] of Object.entries(resolveConsumerSettings({ "bootstrap.servers": "a:1" }))) {
+    const row = rows.find(([, keys]) => keys?.includes(`\`${key}\``));
+    expect(row, key).toBeDefined();
+    if (typeof value === "number") expect(row[2].trim().split(", "), key).toContain(String(value));
+  }
+});
+
+test("the protocol page lists exactly our APIs and versions", () => {
+  const rows = Object.values(apis).map(
+    ({ key, name, minVersion, maxVersion }) => `| ${key} | ${name} | ${minVersion}-${maxVersion} |`,
+  );
+  expect(read("docs/protocol.md").match(/^\| \d+ \|.*$/gm)).toEqual(rows);
+});
+
+test("links between pages lead somewhere", () => {
+  for (const page of ["README.md", ...readdirSync(new URL("docs", ROOT)).map((name) => `docs/${name}`)]) {
+    const targets = [...read(page).matchAll(/\]\(([^):#]+)(?:#[^)]*)?\)/g)].map(([, target]) => target);
+    expect(
+      targets.filter((target) => !existsSync(new URL(target, new URL(page, ROOT)))),
+      page,
+    ).toEqual([]);
+  }
+});
+
+test("the package has no dependencies, and tells brokers its own version", () => {
+  const { version, dependencies } = JSON.parse(read("package.json"));
+  expect([version, dependencies]).toEqual([VERSION, undefined]);
+});

@@ -16,7 +16,7 @@ import type { Generation, GroupParts } from "./membership.ts";
 const PROTOCOL_TYPE = "consumer";
 /** The coordinator answers once the slowest member has joined, or has run out of time. */
 const JOIN_MARGIN_MS = 5000;
-const MAX_REASON_LENGTH = 255;
+export const MAX_REASON_LENGTH = 255;
 
 type Joined = ResponseOf<typeof JoinGroup>;
 export type Assigned = MemberAssignment & Generation;

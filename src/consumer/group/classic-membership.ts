@@ -1,15 +1,14 @@
 import { throwIfError } from "../../cluster/broker-error.ts";
 import type { Backoff } from "../../common/backoff.ts";
-import { hasCode, isRetriable, type KafkaError } from "../../common/errors.ts";
-import { nameOf } from "../../common/topic-partition.ts";
+import { hasCode, isRetriable, KafkaError } from "../../common/errors.ts";
 import { RequestFuture } from "../../network/request-future.ts";
 import { Heartbeat } from "../../protocol/apis/heartbeat.ts";
 import { LeaveGroup } from "../../protocol/apis/leave-group.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { sameTopics } from "../subscription-state.ts";
-import { type Assigned, type JoinResult, joinGroup } from "./classic-join.ts";
+import { type Assigned, type JoinResult, joinGroup, MAX_REASON_LENGTH } from "./classic-join.ts";
 import { countPartitions } from "./classic-leader.ts";
-import { sendLeave } from "./leave.ts";
+import { announceEviction, sendLeave } from "./leave.ts";
 import type { Generation, GroupParts, Membership } from "./membership.ts";
 import { StateMachine } from "./state-machine.ts";
 
@@ -22,9 +21,12 @@ const TRANSITIONS = {
   joining: ["assigning", "idle", "leaving"],
   /** Waits for the caller, then moves to the new assignment. */
   assigning: ["idle", "leaving"],
+  /** Commits and revokes. A join that is in flight runs on, since only its generation can make that commit. */
   leaving: ["left"],
   left: [],
 } as const;
+
+const EVICTIONS = ["UNKNOWN_MEMBER_ID", "ILLEGAL_GENERATION", "FENCED_INSTANCE_ID"];
 
 /** Membership by the classic protocol, in which a leader among the members assigns. Eager, or cooperative (KIP-429). */
 export class ClassicMembership implements Membership {
@@ -34,29 +36,32 @@ export class ClassicMembership implements Membership {
   readonly #state = new StateMachine(TRANSITIONS, "idle");
   readonly #backoff: Backoff;
   readonly #isCooperative: boolean;
+  readonly #isStatic: boolean;
   #memberId = "";
   #joinReason: string | undefined = "the consumer subscribed";
   /** Identifies the join in flight; dropping it abandons that join. */
   #join: object | undefined;
+  /** A join has failed, perhaps after the coordinator took it, so the group may be a generation on with us in it. */
+  #isJoinUnfinished = false;
   #joinedTopics: readonly string[] = [];
   #assigned: Assigned | undefined;
   #partitionCounts: ReadonlyMap<string, number> = new Map();
   #isFenced = false;
 
   constructor(parts: GroupParts) {
+    const { context } = parts.cluster;
     this.#parts = parts;
-    this.#backoff = parts.cluster.context.backoff();
-    this.#isCooperative = parts.cluster.context.settings["partition.assignment.strategy"].every(
-      ({ cooperative }) => cooperative,
-    );
+    this.#backoff = context.backoff();
+    this.#isCooperative = context.settings["partition.assignment.strategy"].every(({ cooperative }) => cooperative);
+    this.#isStatic = context.settings["group.instance.id"] !== null;
   }
 
   get isRebalancing(): boolean {
-    return this.#state.is("joining");
+    return this.#join !== undefined || (this.#isJoinUnfinished && !this.#state.is("leaving"));
   }
 
   get owesHeartbeats(): boolean {
-    return this.generation !== undefined && !this.#state.is("joining") && !this.#state.is("left");
+    return this.generation !== undefined && !this.#join;
   }
 
   advance(now: number): number {
@@ -79,28 +84,25 @@ export class ClassicMembership implements Membership {
   }
 
   onCommitRefused(error: KafkaError, generation: Generation): boolean {
-    if (error.code === "REBALANCE_IN_PROGRESS") return true;
-    // An answer about an old generation says nothing of the one that we are in, or are joining.
-    if (generation === this.generation && !this.isRebalancing) this.#onEvicted(error);
+    if (error.code !== "REBALANCE_IN_PROGRESS") this.#onRefused(error, generation);
     return this.generation !== undefined;
   }
 
   abandon(reason: string): void {
     this.#sendLeave(reason);
-    this.#memberId = "";
+    // A static member has not left. With its id it learns if it has been replaced; without, it would fence its successor.
+    if (!this.#isStatic) this.#memberId = "";
     this.#loseGeneration(reason);
   }
 
   prepareToLeave(): void {
-    this.#join = undefined;
     this.#state.moveTo("leaving");
     this.#parts.watcher.groupTopics = [];
   }
 
   leave(reason: string): RequestFuture<unknown> {
     this.#state.moveTo("left");
-    this.generation = undefined;
-    this.whyOut = "it has left";
+    this.#loseGeneration("it has left");
     return this.#sendLeave(reason);
   }
 
@@ -120,7 +122,11 @@ export class ClassicMembership implements Membership {
     this.#state.moveTo("revoking");
     handover.begin(reason);
     const subscribed = new Set(subscription.topics);
-    await handover.release(handover.held.filter(({ topic }) => !(this.#isCooperative && subscribed.has(topic))));
+    const going = handover.held.filter(
+      ({ topic, isOwned }) => !(this.#isCooperative && isOwned && subscribed.has(topic)),
+    );
+    // A join that is tried again does not wait for the caller, who may be in a commit that waits for the join.
+    if (!this.#isJoinUnfinished || going.length > 0) await handover.release(going);
     if (!this.#state.is("revoking")) return;
     // A new pattern has no topics yet; and partitions may have been lost since the last were released.
     if (this.#isFenced) this.#joinReason = undefined;
@@ -142,70 +148,76 @@ export class ClassicMembership implements Membership {
       previous: this.#assigned,
       reason,
       isAbandoned: () => this.#join !== join,
-      onJoined: ({ generationId, memberId }) => {
-        if (this.#join !== join) return;
-        this.#memberId = memberId;
-        if (generationId >= 0) this.generation = { generationId, memberId };
-      },
+      onJoined: (generation) => this.#join === join && this.#onJoined(generation),
     }).addListener({
-      onSuccess: (result) => this.#join === join && void this.#assign(result),
+      onSuccess: (result) => this.#join === join && this.#onSynced(result),
       onFailure: (error) => this.#join === join && this.#onJoinFailed(reason, error),
     });
   }
 
+  #onJoined({ generationId, memberId }: Generation): void {
+    const { handover, cluster } = this.#parts;
+    this.#memberId = memberId;
+    if (generationId < 0) return;
+    // A group goes on without a static member that is late, and keeps it listed. Others may have read its partitions.
+    if (this.#isStatic && generationId > (this.generation?.generationId ?? 0) + 1 && handover.held.length > 0) {
+      cluster.context.log.warn("The partitions are lost. The group has been through a rebalance without this member.");
+      handover.markLost();
+    }
+    this.generation = { generationId, memberId };
+  }
+
+  #onSynced(result: JoinResult): void {
+    this.#endJoin(false);
+    this.#backoff.reset();
+    this.#parts.heartbeats.restart();
+    if (this.#state.is("joining")) void this.#assign(result);
+  }
+
   async #assign({ assigned, partitionCounts }: JoinResult): Promise<void> {
-    const { handover, heartbeats, watcher, cluster } = this.#parts;
+    const { handover, watcher } = this.#parts;
     const { generation } = this;
-    this.#join = undefined;
     this.#state.moveTo("assigning");
     this.#assigned = assigned;
     this.#partitionCounts = partitionCounts;
-    this.#backoff.reset();
     watcher.groupTopics = [...partitionCounts.keys()];
-    heartbeats.restart();
-    cluster.scheduler.wake();
 
     const subscribed = new Set(this.#joinedTopics);
     const wanted = assigned.partitions.filter(({ topic }) => subscribed.has(topic));
     if (wanted.length < assigned.partitions.length) this.#joinReason ??= "the assignment does not fit the subscription";
-    const names = new Set(wanted.map(nameOf));
-    const revoked = handover.held.filter(({ name }) => !names.has(name));
-    if (revoked.length > 0) {
-      await handover.release(revoked);
-      this.#joinReason ??= "partitions were given up for another member";
-    }
-    const held = new Set(handover.held.map(nameOf));
-    await handover.acquire(
-      wanted.filter((partition) => !held.has(nameOf(partition))),
-      () => this.generation === generation,
-    );
+    if (await handover.keepOnly(wanted)) this.#joinReason ??= "partitions were given up for another member";
+    await handover.acquire(wanted, () => this.generation === generation);
     if (this.#state.is("assigning")) this.#becomeIdle();
   }
 
   #onJoinFailed(reason: string, error: unknown): void {
     const { cluster, report } = this.#parts;
-    this.#join = undefined;
+    this.#endJoin(this.generation !== undefined);
     this.#joinReason = reason;
-    this.#becomeIdle();
+    if (this.#state.is("joining")) this.#becomeIdle();
     if (isRetriable(error)) {
       cluster.retryLater(this.#backoff, "join", error);
-    } else if (
-      hasCode(error, "UNKNOWN_MEMBER_ID", "ILLEGAL_GENERATION", "FENCED_INSTANCE_ID", "REBALANCE_IN_PROGRESS")
-    ) {
+    } else if (hasCode(error, "REBALANCE_IN_PROGRESS", ...EVICTIONS)) {
       if (error.code !== "REBALANCE_IN_PROGRESS") this.#onEvicted(error);
       // At once the first time, since the group is waiting.
-      if (this.#backoff.failures++ > 0) this.#backoff.fail();
+      this.#backoff.fail();
+      if (this.#backoff.failures === 1) this.#backoff.retryAt = -Infinity;
     } else {
       this.#backoff.fail();
-      report(error);
+      if (this.#state.is("idle")) report(error);
     }
+  }
+
+  #endJoin(isUnfinished: boolean): void {
+    this.#join = undefined;
+    this.#isJoinUnfinished = isUnfinished;
+    this.#parts.cluster.scheduler.wake();
   }
 
   #heartbeat(): RequestFuture<void> {
     const { coordinator, cluster, heartbeats } = this.#parts;
     const generation = this.generation as Generation;
     const groupInstanceId = cluster.context.settings["group.instance.id"];
-    const isCurrent = () => generation === this.generation && this.owesHeartbeats;
     return coordinator
       .send({
         api: Heartbeat,
@@ -213,28 +225,31 @@ export class ClassicMembership implements Membership {
         body: { groupId: coordinator.groupId, ...generation, groupInstanceId },
         handle: ({ errorCode }, operation) => {
           if (errorCode !== errorCodes.REBALANCE_IN_PROGRESS) throwIfError(errorCode, operation);
-          else if (isCurrent()) this.enforceRebalance("the coordinator began a rebalance");
+          else if (generation === this.generation && !this.#join)
+            this.enforceRebalance("the coordinator began a rebalance");
         },
       })
       .compose(
         () => {},
         (error) => {
-          if (!hasCode(error, "UNKNOWN_MEMBER_ID", "ILLEGAL_GENERATION", "FENCED_INSTANCE_ID")) throw error;
-          if (isCurrent()) this.#onEvicted(error);
+          if (hasCode(error, ...EVICTIONS)) return this.#onRefused(error, generation);
+          // As in Java, a broker's passing fault costs one heartbeat and not the caller's read.
+          if (!hasCode(error, "UNKNOWN_SERVER_ERROR")) throw error;
+          throw new KafkaError(error.code, error.message, { retriable: true });
         },
       );
   }
 
+  /** An answer about an old generation says nothing of the one that we are in, or are joining. */
+  #onRefused(error: KafkaError, generation: Generation): void {
+    const awaitsJoin = this.#join !== undefined || (this.isRebalancing && error.code === "ILLEGAL_GENERATION");
+    if (generation === this.generation && !awaitsJoin) this.#onEvicted(error);
+  }
+
   #onEvicted(error: KafkaError): void {
-    const { handover, cluster, report } = this.#parts;
-    if (handover.held.length > 0) cluster.context.log.warn(`The partitions are lost. ${error.message}`);
     if (error.code !== "ILLEGAL_GENERATION") this.#memberId = "";
-    if (error.code === "FENCED_INSTANCE_ID") {
-      // Joining again would fence the other consumer in its turn, without end.
-      this.#isFenced = true;
-      report(error, true);
-    }
-    this.#loseGeneration(`the coordinator answered ${error.code}`);
+    this.#isFenced = error.code === "FENCED_INSTANCE_ID";
+    this.#loseGeneration(announceEviction(this.#parts, error));
   }
 
   #loseGeneration(reason: string): void {
@@ -243,9 +258,8 @@ export class ClassicMembership implements Membership {
     this.#assigned = undefined;
     this.#joinReason = reason;
     this.#parts.handover.markLost();
-    if (!this.#state.is("joining")) return;
-    this.#join = undefined;
-    this.#becomeIdle();
+    this.#endJoin(false);
+    if (this.#state.is("joining")) this.#becomeIdle();
   }
 
   #becomeIdle(): void {
@@ -255,15 +269,15 @@ export class ClassicMembership implements Membership {
 
   /** A static member stays in the group until its session ends, in case it comes back. */
   #sendLeave(reason: string): RequestFuture<unknown> {
-    const { coordinator, cluster } = this.#parts;
-    const { groupId } = coordinator;
+    const { groupId } = this.#parts.coordinator;
     const memberId = this.#memberId;
-    if (memberId === "" || cluster.context.settings["group.instance.id"] !== null)
-      return RequestFuture.success(undefined);
+    if (memberId === "" || this.#isStatic) return RequestFuture.success(undefined);
     return sendLeave(this.#parts, {
       api: LeaveGroup,
       body: (version) =>
-        version >= 3 ? { groupId, members: [{ memberId, reason: reason.slice(0, 255) }] } : { groupId, memberId },
+        version >= 3
+          ? { groupId, members: [{ memberId, reason: reason.slice(0, MAX_REASON_LENGTH) }] }
+          : { groupId, memberId },
     });
   }
 }

@@ -1,11 +1,12 @@
 import { throwIfError } from "../../cluster/broker-error.ts";
 import { hasCode, KafkaError } from "../../common/errors.ts";
-import { nameOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { RequestFuture } from "../../network/request-future.ts";
 import type { RequestOf, ResponseOf } from "../../protocol/api.ts";
 import { ConsumerGroupHeartbeat } from "../../protocol/apis/consumer-group-heartbeat.ts";
 import { formatUuid } from "../../protocol/types.ts";
-import { sendLeave } from "./leave.ts";
+import type { Assignment } from "./consumer-assignment.ts";
+import { Reconciler } from "./consumer-reconciler.ts";
+import { announceEviction, sendLeave } from "./leave.ts";
 import type { Generation, GroupParts, Membership } from "./membership.ts";
 import { StateMachine } from "./state-machine.ts";
 
@@ -27,9 +28,15 @@ const LEAVE_EPOCH = -1;
 /** A static member that may come back keeps its partitions until its session ends. */
 const STATIC_LEAVE_EPOCH = -2;
 
-/** Partitions by topic id, as the coordinator gives them and wants them back. */
-type Assignment = readonly { readonly topicId: string; readonly partitions: readonly number[] }[];
-type Request = RequestOf<typeof ConsumerGroupHeartbeat>;
+const EVICTIONS = ["FENCED_MEMBER_EPOCH", "UNKNOWN_MEMBER_ID", "FENCED_INSTANCE_ID", "GROUP_ID_NOT_FOUND"];
+/** What a join is answered with while the group still lists the member, or its instance id. */
+const STILL_LISTED = ["FENCED_MEMBER_EPOCH", "UNRELEASED_INSTANCE_ID"];
+
+/** The fields of a heartbeat that can change. */
+interface Report {
+  readonly topics: readonly string[];
+  readonly claimed: Assignment;
+}
 
 /** Membership by KIP-848: the coordinator assigns, and each member moves to its assignment at its own pace. */
 export class ConsumerMembership implements Membership {
@@ -38,22 +45,23 @@ export class ConsumerMembership implements Membership {
   readonly isRebalancing = false;
   readonly #parts: GroupParts;
   readonly #state = new StateMachine(TRANSITIONS, "out");
-  /** Made by the client and kept for life, so that a join whose answer is lost leaves no ghost (KIP-1082). */
+  readonly #reconciler: Reconciler;
+  /** Made by the client and kept, so that a join whose answer is lost can be undone (KIP-1082). */
   #memberId: string;
-  /** Identifies one stay in the group. What was begun in an earlier one is void. */
+  /** Identifies one stay in the group. The answer to a heartbeat of an earlier one is void. */
   #stay: object | undefined;
-  #target: Assignment | undefined;
-  /** What we have reached of the target, and tell the coordinator that we hold. */
-  #reached: Assignment = [];
-  /** The last target that we set out for. */
-  #reconciled: Assignment | undefined;
-  #isReconciling = false;
+  #joinReason = "the consumer subscribed";
+  /** The word that the last stay is over. The next waits for it, since it bears the same id and would end that too. */
+  #farewell: RequestFuture<unknown> = RequestFuture.success(undefined);
+  /** The subscription, or the last one while a new pattern has yet to be matched. */
+  #topics: readonly string[] | undefined;
   /** What the coordinator is known to have from us. Only differences are sent. */
-  #sent: { topics: readonly string[]; reached: Assignment } | undefined;
+  #sent: Report | undefined;
   #isFenced = false;
 
   constructor(parts: GroupParts) {
     this.#parts = parts;
+    this.#reconciler = new Reconciler(parts);
     const { random } = parts.cluster.context;
     this.#memberId = formatUuid(Uint8Array.from({ length: 16 }, () => random() * 256));
   }
@@ -64,18 +72,16 @@ export class ConsumerMembership implements Membership {
 
   advance(now: number): number {
     const { subscription, heartbeats } = this.#parts;
-    if (this.#state.is("out") && !this.#isReconciling) void this.#releaseAndJoin();
+    if (this.#state.is("out") && !this.#reconciler.isMoving) void this.#releaseAndJoin();
     if (this.#state.is("member")) {
-      if (!this.generation && !subscription.topics) return Infinity;
-      if (this.#sent && subscription.topics && subscription.topics !== this.#sent.topics) {
-        this.#sent = undefined;
+      if (subscription.topics && subscription.topics !== this.#topics) {
+        this.#topics = subscription.topics;
         heartbeats.hurry();
       }
-      if (!this.#isReconciling) void this.#reconcile();
-    } else if (!(this.#state.is("leaving") && this.generation)) {
-      return Infinity;
+      this.#reconciler.advance();
     }
-    return heartbeats.advance(now, () => this.#heartbeat(), this.#parts.report);
+    const topics = this.#state.is("member") || this.generation ? this.#topics : undefined;
+    return topics ? heartbeats.advance(now, () => this.#heartbeat(topics), this.#parts.report) : Infinity;
   }
 
   enforceRebalance(): void {
@@ -92,7 +98,8 @@ export class ConsumerMembership implements Membership {
   }
 
   abandon(reason: string): void {
-    this.#sendLeave();
+    if (this.#stay)
+      this.#farewell = sendLeave(this.#parts, { api: ConsumerGroupHeartbeat, body: this.#leaveRequest() });
     this.#dropOut(reason);
   }
 
@@ -101,28 +108,28 @@ export class ConsumerMembership implements Membership {
   }
 
   leave(): RequestFuture<unknown> {
-    const left = this.#sendLeave();
     this.#state.moveTo("left");
-    this.#dropOut("it has left");
-    return left;
+    this.abandon("it has left");
+    return this.#farewell;
   }
 
   async #releaseAndJoin(): Promise<void> {
     const { handover, heartbeats } = this.#parts;
     this.#state.moveTo("releasing");
-    handover.begin(this.#reconciled ? this.whyOut : "the consumer subscribed");
+    handover.begin(this.#joinReason);
     await handover.release([]);
+    await this.#farewell;
     if (!this.#state.is("releasing")) return;
     this.#state.moveTo(this.#isFenced ? "fenced" : "member");
     this.#stay = this.#isFenced ? undefined : {};
     heartbeats.hurry();
   }
 
-  #heartbeat(): RequestFuture<void> {
-    const { coordinator, heartbeats, subscription } = this.#parts;
+  #heartbeat(topics: readonly string[]): RequestFuture<void> {
+    const { coordinator, heartbeats } = this.#parts;
     const stay = this.#stay;
-    const now = { topics: subscription.topics ?? this.#sent?.topics ?? [], reached: this.#reached };
-    const body = this.#request(this.#state.is("leaving") ? undefined : now);
+    const report = { topics, claimed: this.#reconciler.claimed };
+    const body = this.#request(report);
     // After any failure we cannot know what arrived, so the next one says everything.
     this.#sent = undefined;
     return coordinator
@@ -133,133 +140,99 @@ export class ConsumerMembership implements Membership {
         handle: (response, operation) => {
           throwIfError(response.errorCode, { ...operation, detail: response.errorMessage });
           if (stay !== this.#stay) return;
-          this.#sent = now;
+          this.#sent = report;
           this.#onResponse(response);
         },
       })
       .compose(
         () => {},
-        (error) => {
-          if (hasCode(error, "UNSUPPORTED_VERSION")) {
-            const message = `${error.message} group.protocol "consumer" needs Kafka 4.0; use "classic".`;
-            throw new KafkaError(error.code, message, { cause: error });
-          }
-          if (!hasCode(error, "FENCED_MEMBER_EPOCH", "UNKNOWN_MEMBER_ID", "FENCED_INSTANCE_ID", "GROUP_ID_NOT_FOUND"))
-            throw error;
-          if (stay !== this.#stay) return;
-          // Refused at the door: that is an error, and not an eviction to be answered by joining again.
-          if (!this.generation) throw error;
-          this.#onEvicted(error);
-        },
+        (error) => (stay === this.#stay ? this.#onFailure(error) : undefined),
       );
   }
 
-  #request(now: { topics: readonly string[]; reached: Assignment } | undefined): Request {
-    const { coordinator, cluster } = this.#parts;
-    const { settings } = cluster.context;
-    const request = {
-      groupId: coordinator.groupId,
-      memberId: this.#memberId,
-      memberEpoch: this.generation?.generationId ?? JOIN_EPOCH,
-    };
-    const instanceId = settings["group.instance.id"];
-    if (!now) return { ...request, instanceId, topicPartitions: this.#reached };
-    if (this.#sent)
-      return { ...request, instanceId, topicPartitions: now.reached === this.#sent.reached ? null : now.reached };
+  #request({ topics, claimed }: Report): RequestOf<typeof ConsumerGroupHeartbeat> {
+    const { settings } = this.#parts.cluster.context;
+    const request = this.#identify(this.generation?.generationId ?? JOIN_EPOCH);
+    if (topics === this.#sent?.topics)
+      return { ...request, topicPartitions: claimed === this.#sent.claimed ? null : claimed };
     return {
       ...request,
-      instanceId,
       rackId: settings["client.rack"] || null,
       rebalanceTimeoutMs: settings["max.poll.interval.ms"],
-      subscribedTopicNames: now.topics,
+      subscribedTopicNames: topics,
       serverAssignor: settings["group.remote.assignor"],
-      topicPartitions: now.reached,
+      topicPartitions: claimed,
     };
   }
 
-  #onResponse({
-    memberId,
-    memberEpoch,
-    heartbeatIntervalMs,
-    assignment,
-  }: ResponseOf<typeof ConsumerGroupHeartbeat>): void {
+  #leaveRequest() {
+    const isStatic = this.#parts.cluster.context.settings["group.instance.id"] !== null;
+    return this.#identify(isStatic ? STATIC_LEAVE_EPOCH : LEAVE_EPOCH);
+  }
+
+  #identify(memberEpoch: number) {
+    const { coordinator, cluster } = this.#parts;
+    const instanceId = cluster.context.settings["group.instance.id"];
+    return { groupId: coordinator.groupId, memberId: this.#memberId, memberEpoch, instanceId };
+  }
+
+  #onResponse(response: ResponseOf<typeof ConsumerGroupHeartbeat>): void {
+    const { memberId, memberEpoch, heartbeatIntervalMs, assignment } = response;
     this.#memberId = memberId ?? this.#memberId;
     if (memberEpoch !== this.generation?.generationId)
       this.generation = { generationId: memberEpoch, memberId: this.#memberId };
     if (heartbeatIntervalMs > 0) this.#parts.heartbeats.intervalMs = heartbeatIntervalMs;
-    const target = assignment?.topicPartitions;
-    if (target && !(this.#target && sameAssignment(target, this.#target))) this.#target = target;
+    if (assignment) this.#reconciler.aimAt(assignment.topicPartitions);
   }
 
-  /** Moves to as much of the target as has known topics; the rest follows once the metadata has them. */
-  async #reconcile(): Promise<void> {
-    const { cluster, handover, heartbeats, subscription } = this.#parts;
-    const { metadata } = cluster;
-    const target = this.#target;
-    const isFirst = this.#reconciled !== target;
-    if (!target || (!isFirst && this.#reached.length === target.length)) return;
-    const names = new Map(metadata.topics().map(({ id, name }) => [id, name]));
-    const known = target.filter(({ topicId }) => names.has(topicId));
-    if (known.length < target.length) for (const topic of subscription.topics ?? []) metadata.invalidate(topic);
-    if (!isFirst && known.length === this.#reached.length) return;
+  #onFailure(error: unknown): RequestFuture<void> | undefined {
+    if (hasCode(error, "UNSUPPORTED_VERSION")) {
+      const message = `${error.message} group.protocol "consumer" needs Kafka 4.0; use "classic".`;
+      throw new KafkaError(error.code, message, { cause: error });
+    }
+    if (!this.generation && hasCode(error, ...STILL_LISTED) && this.#state.is("member")) return this.#unlist(error);
+    // A refused join is an error, and not an eviction to be answered by joining again.
+    if (!this.generation || !hasCode(error, ...EVICTIONS)) throw error;
+    this.#onEvicted(error);
+    return undefined;
+  }
 
-    const stay = this.#stay;
-    const isCurrent = () => stay === this.#stay;
-    this.#isReconciling = true;
-    this.#reconciled = target;
-    const wanted = known.flatMap(({ topicId, partitions }) =>
-      partitions.map((partition): TopicPartition => ({ topic: names.get(topicId) as string, partition })),
-    );
-    const wantedNames = new Set(wanted.map(nameOf));
-    handover.begin("the coordinator sent a new assignment");
-    const revoked = handover.held.filter(({ name }) => !wantedNames.has(name));
-    if (revoked.length > 0) await handover.release(revoked);
-    const held = new Set(handover.held.map(nameOf));
-    await handover.acquire(
-      wanted.filter((partition) => !held.has(nameOf(partition))),
-      isCurrent,
-    );
-
-    this.#isReconciling = false;
-    if (isCurrent()) this.#reached = known;
-    // The acknowledgement is what lets the coordinator give our old partitions to their new owners.
-    heartbeats.hurry();
+  /**
+   * The group may be listing this very member: it was fenced, or its leave or the answer to its join was lost. A leave
+   * clears that at once, where waiting would take a session. The group takes it only from the member that it lists.
+   */
+  #unlist(refusal: KafkaError): RequestFuture<void> {
+    const { coordinator, heartbeats } = this.#parts;
+    const tryAgain = new KafkaError(refusal.code, refusal.message, { retriable: true });
+    return coordinator
+      .send({
+        api: ConsumerGroupHeartbeat,
+        timeoutMs: heartbeats.timeoutMs,
+        body: this.#leaveRequest(),
+        handle: ({ errorCode }, operation) => throwIfError(errorCode, operation),
+      })
+      .compose(
+        () => RequestFuture.failure(tryAgain),
+        (error) => {
+          if (hasCode(error, "FENCED_INSTANCE_ID")) throw refusal;
+          throw hasCode(error, "UNKNOWN_MEMBER_ID") ? tryAgain : error;
+        },
+      );
   }
 
   #onEvicted(error: KafkaError): void {
-    const { handover, cluster, report } = this.#parts;
-    if (handover.held.length > 0) cluster.context.log.warn(`The partitions are lost. ${error.message}`);
     this.#isFenced = error.code === "FENCED_INSTANCE_ID";
-    if (this.#isFenced) report(error, true);
-    this.#dropOut(`the coordinator answered ${error.code}`);
+    this.#dropOut(announceEviction(this.#parts, error));
   }
 
   #dropOut(reason: string): void {
     this.generation = undefined;
     this.whyOut = reason;
+    this.#joinReason = reason;
     this.#stay = undefined;
-    this.#target = undefined;
-    this.#reached = [];
     this.#sent = undefined;
+    this.#reconciler.reset();
     this.#parts.handover.markLost();
     if (this.#state.is("member")) this.#state.moveTo("out");
   }
-
-  #sendLeave(): RequestFuture<unknown> {
-    if (!this.#stay) return RequestFuture.success(undefined);
-    const { coordinator, cluster } = this.#parts;
-    const instanceId = cluster.context.settings["group.instance.id"];
-    const memberEpoch = instanceId === null ? LEAVE_EPOCH : STATIC_LEAVE_EPOCH;
-    const body = { groupId: coordinator.groupId, memberId: this.#memberId, memberEpoch, instanceId };
-    return sendLeave(this.#parts, { api: ConsumerGroupHeartbeat, body });
-  }
-}
-
-function sameAssignment(a: Assignment, b: Assignment): boolean {
-  const describe = (assignment: Assignment) =>
-    assignment
-      .flatMap(({ topicId, partitions }) => partitions.map((partition) => `${topicId} ${partition}`))
-      .sort()
-      .join();
-  return describe(a) === describe(b);
 }

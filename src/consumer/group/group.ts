@@ -45,7 +45,7 @@ export class Group implements Manager {
 
   advance(now: number): number {
     const { reader, cluster } = this.#options;
-    if (now > this.#expectedAt) this.#checkStall(now);
+    if (now > this.#expectedAt && this.membership.generation) this.#checkStall(now);
     const pollDeadline = this.#checkPollInterval(now);
     if (this.#heartbeats.settledSentAt >= (this.#doubtfulSince ?? Infinity) || !this.membership.owesHeartbeats) {
       this.#doubtfulSince = undefined;
@@ -54,9 +54,9 @@ export class Group implements Manager {
 
     const wakeAt = Math.min(this.membership.advance(now), pollDeadline);
     this.#lastRunAt = now;
-    // Not left to the heartbeat's own timer, which is off while one is in flight.
+    // Not left to the heartbeat's own timer, which is off while one is in flight, and during a join.
     const everyMs = Math.min(this.#heartbeats.intervalMs, cluster.context.settings["session.timeout.ms"]);
-    this.#expectedAt = this.membership.owesHeartbeats ? Math.min(wakeAt, now + everyMs) : Infinity;
+    this.#expectedAt = this.membership.generation ? Math.min(wakeAt, now + everyMs) : Infinity;
     return Math.min(wakeAt, this.#expectedAt);
   }
 

@@ -1,4 +1,4 @@
-import { namesOf, type TopicPartition, toTopicPartition } from "../../common/topic-partition.ts";
+import { nameOf, namesOf, type TopicPartition, toTopicPartition } from "../../common/topic-partition.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { ConsumerMeters } from "../metrics.ts";
 import type { Commits } from "../offsets/commits.ts";
@@ -71,12 +71,22 @@ export class Handover {
     } while (this.#in("lost").length > 0);
   }
 
-  /** Takes on partitions, unless the assignment has stopped being valid by the time the caller asks for records. */
+  /** Gives up whatever is lost or is not among these, and says whether there was any. */
+  async keepOnly(partitions: readonly TopicPartition[]): Promise<boolean> {
+    const kept = new Set(partitions.map(nameOf));
+    const going = this.held.filter(({ name, isOwned }) => !isOwned || !kept.has(name));
+    if (going.length > 0) await this.release(going);
+    return going.length > 0;
+  }
+
+  /** Takes on those that are not held yet, unless they have stopped being ours by the time the caller asks for records. */
   async acquire(partitions: readonly TopicPartition[], isValid: () => boolean): Promise<void> {
     const { subscription, cluster } = this.#parts;
     await this.#atSafePoint([], async () => {
       if (!isValid()) return;
-      const added = subscription.add(partitions, "assigning");
+      const held = new Set(this.held.map(nameOf));
+      const missing = partitions.filter((partition) => !held.has(nameOf(partition)));
+      const added = subscription.add(missing, "assigning");
       for (const state of added) this.#held.add(state);
       this.#finishRebalance();
       cluster.scheduler.wake();

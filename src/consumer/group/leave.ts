@@ -1,5 +1,5 @@
 import { throwIfError } from "../../cluster/broker-error.ts";
-import { hasCode, messageOf } from "../../common/errors.ts";
+import { hasCode, type KafkaError, messageOf } from "../../common/errors.ts";
 import type { RequestBody } from "../../network/network-client.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import type { ConsumerGroupHeartbeat } from "../../protocol/apis/consumer-group-heartbeat.ts";
@@ -22,4 +22,12 @@ export function sendLeave<A extends typeof LeaveGroup | typeof ConsumerGroupHear
   return send().compose(done, (error) =>
     hasCode(error, "NOT_COORDINATOR", "NETWORK_EXCEPTION") ? send().compose(done, giveUp) : giveUp(error),
   );
+}
+
+/** Tells the caller that the group has put us out, and gives the reason in short. */
+export function announceEviction({ handover, cluster, report }: GroupParts, error: KafkaError): string {
+  if (handover.held.length > 0) cluster.context.log.warn(`The partitions are lost. ${error.message}`);
+  // Joining again would fence the other consumer in its turn, without end.
+  if (error.code === "FENCED_INSTANCE_ID") report(error, true);
+  return `the coordinator answered ${error.code}`;
 }

@@ -1,0 +1,67 @@
+import { type Assignment, merge, sameAssignment, Target } from "./consumer-assignment.ts";
+import type { GroupParts } from "./membership.ts";
+
+/** Moves a member to each assignment of one stay in a KIP-848 group, one at a time and at the caller's pace. */
+export class Reconciler {
+  /**
+   * What we tell the coordinator that we own. It gives whatever is left out to another member at once, so this has
+   * every partition that we hold or may yet take up.
+   */
+  claimed: Assignment = [];
+  readonly #parts: GroupParts;
+  #target: Target | undefined;
+  #topics: readonly string[] = [];
+  /** The target, its names or the subscription have changed since we last set out. */
+  #isDue = false;
+  #isMoving = false;
+
+  constructor(parts: GroupParts) {
+    this.#parts = parts;
+  }
+
+  get isMoving(): boolean {
+    return this.#isMoving;
+  }
+
+  aimAt(assignment: Assignment): void {
+    if (this.#target && sameAssignment(assignment, this.#target.assignment)) return;
+    this.#target = new Target(assignment, this.#target);
+    this.claimed = merge(this.claimed, assignment);
+    this.#isDue = true;
+  }
+
+  /** The stay is over. A move that is under way takes up nothing more. */
+  reset(): void {
+    this.#target = undefined;
+    this.claimed = [];
+  }
+
+  /** Moves to as much of the target as has known topics; the rest follows once the metadata has them. */
+  advance(): void {
+    const { cluster, subscription } = this.#parts;
+    const target = this.#target;
+    if (!target) return;
+    const topics = subscription.topics ?? this.#topics;
+    if (target.findNames(cluster.metadata) || target.differsBetween(this.#topics, topics)) this.#isDue = true;
+    this.#topics = topics;
+    if (target.hasUnnamedTopics) for (const topic of topics) cluster.metadata.invalidate(topic);
+    if (this.#isDue && !this.#isMoving) void this.#moveTo(target);
+  }
+
+  async #moveTo(target: Target): Promise<void> {
+    const { cluster, handover, heartbeats } = this.#parts;
+    const wanted = target.partitionsIn(this.#topics);
+    this.#isDue = false;
+    this.#isMoving = true;
+    handover.begin("the assignment changed");
+    await handover.keepOnly(wanted);
+    if (this.#target) {
+      // The acknowledgement is what lets the coordinator give our old partitions to their new owners.
+      this.claimed = merge(target.assignment, this.#target.assignment);
+      heartbeats.hurry();
+    }
+    await handover.acquire(wanted, () => this.#target === target && !this.#isDue);
+    this.#isMoving = false;
+    cluster.scheduler.wake();
+  }
+}

@@ -6,8 +6,12 @@ import type { Deserialized, DeserializerFunction, DeserializerName } from "./des
 /** Reads records from Kafka, alone or in a group. `K` and `V` are the types that its deserializers give. */
 export type KafkaConsumer<K = Uint8Array, V = Uint8Array> = Consumer<K, V>;
 
-/** What a deserializer gives, be it a name or a function that gives `T`; or `Unset` if there is none. */
-type Gives<Name extends DeserializerName, T, Unset> = [Name | T] extends [never] ? Unset : Deserialized<Name> | T;
+/** What a deserializer gives: `T` if it is a function (`Name` is then no guide), and `Unset` if there is none. */
+type Gives<Name extends DeserializerName, T, Unset> = [T] extends [never]
+  ? [Name] extends [never]
+    ? Unset
+    : Deserialized<Name>
+  : T;
 
 // A class's own constructor cannot work out its type arguments from a setting such as "string", and this can.
 interface KafkaConsumerConstructor {

@@ -21,7 +21,8 @@ export interface Read<T> {
   readonly signal?: AbortSignal;
   /** For a read that runs the caller's code itself. */
   readonly handlers?: {
-    isBusy(state: PartitionState): boolean;
+    /** Whether a handler is running that these partitions must wait for before they change hands. */
+    isBusy(states: readonly PartitionState[]): boolean;
     workingSince(): number | undefined;
     /** Takes an error in place of its being thrown, so that the handlers can finish first. */
     onError(error: unknown): void;
@@ -206,7 +207,7 @@ export class Reader implements Manager {
 
   #startTask({ handlers }: Read<unknown>): void {
     const task = this.#tasks[0];
-    if (!task || this.#taskStartedAt !== undefined || task.states.some((state) => handlers?.isBusy(state))) return;
+    if (!task || this.#taskStartedAt !== undefined || handlers?.isBusy(task.states)) return;
     this.#tasks.shift();
     this.#taskStartedAt = this.#clock.now();
     void (async () => task.run())()

@@ -85,7 +85,8 @@ export class Runner {
       await reader.wait({
         collect: () => this.#dispatch(),
         handlers: {
-          isBusy: (state) => this.#workers.has(state),
+          // One that outlived `unsubscribe` counts too, or its partition could come back and be handled twice at once.
+          isBusy: (states) => states.some((state) => this.#workers.has(state)) || this.#hasOrphan,
           workingSince: () => this.#workingSince(),
           onError: (error) => this.#stop(error),
         },
@@ -101,6 +102,10 @@ export class Runner {
 
   get #isStopping(): boolean {
     return this.#hasEnded || this.#failure !== undefined || this.#options.signal?.aborted === true;
+  }
+
+  get #hasOrphan(): boolean {
+    return [...this.#workers.keys()].some(({ ownership }) => ownership === "gone");
   }
 
   /** The run rejects with the first error, once the other handlers have finished. */

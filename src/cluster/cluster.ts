@@ -18,6 +18,9 @@ export class Cluster<S extends ClientSettings = ClientSettings> {
   readonly network: NetworkClient;
   readonly metadata: ClusterMetadata;
   readonly calls: Calls;
+  /** What ends each wait that `deadline` has begun. */
+  readonly #waits = new Set<() => void>();
+  #isClosed = false;
 
   constructor(context: Context<S>, allowAutoCreate: boolean) {
     this.context = context;
@@ -38,21 +41,28 @@ export class Cluster<S extends ClientSettings = ClientSettings> {
     this.scheduler.wake();
   }
 
-  /** Gives a way to wait for steps that may never end. Once the time is up, every wait is over at once. */
+  /** Gives a way to wait for steps that may never end. Once the time is up, or the client closed, every wait is over. */
   deadline(timeoutMs: number): (step: PromiseLike<unknown> | undefined) => Promise<void> {
     const { clock } = this.context;
     const endsAt = clock.now() + timeoutMs;
     return (step) =>
       new Promise((resolve, reject) => {
-        const alarm = new Alarm(clock, resolve);
+        const end = () => {
+          alarm.clear();
+          this.#waits.delete(end);
+          resolve();
+        };
+        const alarm = new Alarm(clock, end);
         alarm.set(endsAt);
-        Promise.resolve(step)
-          .then(() => resolve(), reject)
-          .finally(() => alarm.clear());
+        this.#waits.add(end);
+        Promise.resolve(step).then(end, reject).finally(end);
+        if (this.#isClosed) end();
       });
   }
 
   close(): void {
+    this.#isClosed = true;
+    for (const end of this.#waits) end();
     this.scheduler.stop();
     this.calls.failAll(closedError());
     this.network.close();

@@ -5,6 +5,8 @@ import type { Manager } from "../common/scheduler.ts";
 import type { ConsumerCluster } from "./context.ts";
 import type { SubscriptionState } from "./subscription-state.ts";
 
+const MAX_PLACES_SHOWN = 10;
+
 /** Keeps the metadata of the consumer's topics fresh, matches a pattern against it, and tells of topics in trouble. */
 export class TopicWatcher implements Manager {
   /** Other members' topics, which a group's leader must watch too. */
@@ -79,14 +81,27 @@ export class TopicWatcher implements Manager {
     this.#listedAt = clock.now();
   }
 
+  #possibleLoss(topic: string): string {
+    const places = this.#subscription
+      .all()
+      .flatMap((state) =>
+        state.topic === topic && state.position ? [`offset ${state.position.offset} of ${state.name}`] : [],
+      );
+    if (places.length === 0) return "";
+    const more = places.length > MAX_PLACES_SHOWN ? ` and ${places.length - MAX_PLACES_SHOWN} more` : "";
+    return `If it was deleted, whatever followed ${places.slice(0, MAX_PLACES_SHOWN).join(", ")}${more} is gone. `;
+  }
+
   #check({ name, error, partitions }: TopicMetadata): void {
     const { log } = this.#cluster.context;
     if (error && !error.retriable) {
       this.#report(error);
     } else if (error) {
+      // Said now, since a rebalance may take the partitions away before a new topic id shows what happened.
+      const loss = this.#possibleLoss(name);
       log.warnOngoing(
-        `topic ${name}`,
-        `Topic "${name}" does not exist or is not ready (${error.code}). Waiting for it.`,
+        `topic ${name}${loss && " lost"}`,
+        `Topic "${name}" does not exist or is not ready (${error.code}). ${loss}Waiting for it.`,
       );
     } else {
       const missing = this.#subscription

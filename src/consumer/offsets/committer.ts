@@ -1,6 +1,6 @@
 import { brokerError, type Operation } from "../../cluster/broker-error.ts";
 import { type Coordinator, MAY_HAVE_MOVED } from "../../cluster/coordinator.ts";
-import { hasCode, KafkaError } from "../../common/errors.ts";
+import { hasCode, isRetriable, KafkaError } from "../../common/errors.ts";
 import { byTopic, nameOf, namesOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { whenDone } from "../../network/futures.ts";
 import { RequestFuture } from "../../network/request-future.ts";
@@ -29,6 +29,12 @@ interface Commit {
   readonly future: RequestFuture<void>;
 }
 
+/** One partition's share of a call. */
+interface Write {
+  readonly sequence: number;
+  readonly entry: CommitEntry;
+}
+
 const GENERATION_ERRORS: number[] = [
   errorCodes.ILLEGAL_GENERATION,
   errorCodes.UNKNOWN_MEMBER_ID,
@@ -48,8 +54,8 @@ export class Committer {
   readonly #cluster: ConsumerCluster;
   readonly #coordinator: Coordinator;
   readonly #meters: ConsumerMeters;
-  /** For each partition, the latest call whose offset was stored. */
-  readonly #stored = new Map<string, number>();
+  /** For each partition, the latest call whose offset was stored or, if the answer was lost, may have been. */
+  readonly #written = new Map<string, Write & { readonly isConfirmed: boolean }>();
   #queue: Commit[] = [];
   #isInFlight = false;
   #calls = 0;
@@ -88,11 +94,11 @@ export class Committer {
     const { membership } = this;
     const commits = this.#queue.splice(0).sort((a, b) => a.sequence - b.sequence);
     const refusals = new Map(commits.map((commit) => [commit, refusal(commit.entries, membership)]));
-    const latest = new Map<string, { entry: CommitEntry; sequence: number }>();
+    const latest = new Map<string, Write>();
     for (const commit of commits) {
       for (const entry of refusals.get(commit) ? [] : commit.entries) {
-        const { sequence } = commit;
-        if (sequence >= (this.#stored.get(nameOf(entry)) ?? 0)) latest.set(nameOf(entry), { entry, sequence });
+        const write = this.#inPlaceOf({ entry, sequence: commit.sequence });
+        if (write) latest.set(nameOf(entry), write);
       }
     }
 
@@ -102,15 +108,26 @@ export class Committer {
     whenDone(errors, () => {
       const errorOf = (entry: CommitEntry) =>
         errors.failed() ? errors.exception() : errors.value().get(nameOf(entry));
-      for (const [name, { entry, sequence }] of latest) {
-        if (errorOf(entry)) continue;
-        this.#stored.set(name, sequence);
-        if (entry.state) entry.state.committed = entry.offset;
-      }
+      for (const write of latest.values()) this.#remember(write, errorOf(write.entry));
       for (const commit of commits) this.#settle(commit, refusals.get(commit) ?? worstOf(commit.entries.map(errorOf)));
       this.#isInFlight = false;
       this.#sendNext();
     });
+  }
+
+  /** A retry that a later call has overtaken needs nothing sent, or that call's offset until it is confirmed. */
+  #inPlaceOf(write: Write): Write | undefined {
+    const last = this.#written.get(nameOf(write.entry));
+    if (!last || write.sequence >= last.sequence) return write;
+    if (last.isConfirmed) return undefined;
+    return last.entry.state?.isOwned === false ? write : last;
+  }
+
+  #remember({ entry, sequence }: Write, error: unknown): void {
+    if (error && !isRetriable(error)) return;
+    this.#written.set(nameOf(entry), { entry, sequence, isConfirmed: !error });
+    const { state, offset } = entry;
+    if (state && state.committed !== offset) state.committed = error ? undefined : offset;
   }
 
   #settle({ entries, future }: Commit, error: unknown): void {

@@ -40,6 +40,10 @@ export function check(events) {
     commits: of("commit").filter(({ error }) => !error).length,
     duplicates: excused,
     recoveriesMs,
+    // The same, with the time that the round's last faults lasted.
+    sinceLastFaultBeganMs: of("calm").map(
+      ({ at }, round) => at + recoveriesMs[round] - (of("fault").findLast((fault) => fault.at <= at)?.at ?? at),
+    ),
   };
   return { violations, figures };
 }

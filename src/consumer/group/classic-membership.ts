@@ -43,6 +43,8 @@ export class ClassicMembership implements Membership {
   #join: object | undefined;
   /** A join has failed, perhaps after the coordinator took it, so the group may be a generation on with us in it. */
   #isJoinUnfinished = false;
+  /** Partitions that we brought to a join are, or may be, held back from everyone until we set off another rebalance. */
+  #owesRebalance = false;
   #joinedTopics: readonly string[] = [];
   #assigned: Assigned | undefined;
   #partitionCounts: ReadonlyMap<string, number> = new Map();
@@ -90,7 +92,7 @@ export class ClassicMembership implements Membership {
 
   abandon(reason: string): void {
     this.#sendLeave(reason);
-    // A static member has not left. With its id it learns if it has been replaced; without, it would fence its successor.
+    // With its id, a static member learns if it has been replaced. Without, it would fence its successor.
     if (!this.#isStatic) this.#memberId = "";
     this.#loseGeneration(reason);
   }
@@ -140,6 +142,7 @@ export class ClassicMembership implements Membership {
     this.#state.moveTo("joining");
     this.#joinReason = undefined;
     this.#joinedTopics = topics;
+    this.#owesRebalance ||= this.#parts.handover.held.length > 0;
     joinGroup(this.#parts, {
       memberId: this.#memberId,
       topics,
@@ -185,7 +188,9 @@ export class ClassicMembership implements Membership {
     const subscribed = new Set(this.#joinedTopics);
     const wanted = assigned.partitions.filter(({ topic }) => subscribed.has(topic));
     if (wanted.length < assigned.partitions.length) this.#joinReason ??= "the assignment does not fit the subscription";
-    if (await handover.keepOnly(wanted)) this.#joinReason ??= "partitions were given up for another member";
+    this.#owesRebalance = handover.notAmong(wanted).length > 0;
+    if (this.#owesRebalance) this.#joinReason ??= "partitions were given up for another member";
+    await handover.keepOnly(wanted);
     await handover.acquire(wanted, () => this.generation === generation);
     if (this.#state.is("assigning")) this.#becomeIdle();
   }
@@ -267,11 +272,11 @@ export class ClassicMembership implements Membership {
     this.#parts.cluster.scheduler.wake();
   }
 
-  /** A static member stays in the group until its session ends, in case it comes back. */
+  /** A static member stays in the group until its session ends, in case it comes back; unless others wait for it. */
   #sendLeave(reason: string): RequestFuture<unknown> {
     const { groupId } = this.#parts.coordinator;
     const memberId = this.#memberId;
-    if (memberId === "" || this.#isStatic) return RequestFuture.success(undefined);
+    if (memberId === "" || (this.#isStatic && !this.#owesRebalance)) return RequestFuture.success(undefined);
     return sendLeave(this.#parts, {
       api: LeaveGroup,
       body: (version) =>

@@ -71,12 +71,15 @@ export class Handover {
     } while (this.#in("lost").length > 0);
   }
 
-  /** Gives up whatever is lost or is not among these, and says whether there was any. */
-  async keepOnly(partitions: readonly TopicPartition[]): Promise<boolean> {
+  /** Those held that are lost, or are not among these. */
+  notAmong(partitions: readonly TopicPartition[]): PartitionState[] {
     const kept = new Set(partitions.map(nameOf));
-    const going = this.held.filter(({ name, isOwned }) => !isOwned || !kept.has(name));
+    return this.held.filter(({ name, isOwned }) => !isOwned || !kept.has(name));
+  }
+
+  async keepOnly(partitions: readonly TopicPartition[]): Promise<void> {
+    const going = this.notAmong(partitions);
     if (going.length > 0) await this.release(going);
-    return going.length > 0;
   }
 
   /** Takes on those that are not held yet, unless they have stopped being ours by the time the caller asks for records. */

@@ -1,0 +1,211 @@
+import { errorCodes } from "../../src/protocol/error-codes.ts";
+import { apis } from "../../src/protocol/index.ts";
+import { formatUuid } from "../../src/protocol/types.ts";
+import { batch, concat } from "../support/batches.ts";
+
+export const BROKER_IDS = [1, 2];
+export const GROUP_APIS = ["JoinGroup", "SyncGroup", "Heartbeat", "LeaveGroup", "ConsumerGroupHeartbeat"];
+export const COORDINATOR_APIS = [...GROUP_APIS, "OffsetCommit", "OffsetFetch"];
+
+const nodeOf = (nodeId: number) => ({ nodeId, host: "broker.test", port: nodeId });
+/** Only the APIs that are served, since every new connection decodes the list. */
+const API_KEYS = Object.values(apis)
+  .filter(({ name }) => name !== "Produce")
+  .map(({ key: apiKey, minVersion, maxVersion }) => ({ apiKey, minVersion, maxVersion }));
+
+/** Records carry nothing but their offsets, so every run can share the same batches. */
+const batches = new Map<string, Uint8Array>();
+function batchOf(baseOffset: number, count: number, leaderEpoch: number) {
+  const key = `${baseOffset} ${count} ${leaderEpoch}`;
+  if (!batches.has(key))
+    batches.set(key, batch(Array(count).fill({ timestamp: 0 }), { baseOffset: BigInt(baseOffset), leaderEpoch }));
+  return batches.get(key);
+}
+
+/** A cluster's topics, leaders and stored offsets. The group itself is left to `world.coordinator`. */
+export class Brokers {
+  readonly topics = new Map<string, { name: string; id: string; partitions }>();
+  readonly down = new Set<number>();
+  coordinatorId = BROKER_IDS[0];
+  readonly #world;
+  #loadedAt = 0;
+  readonly #parkedFetches = new Set<() => void>();
+
+  constructor(world) {
+    this.#world = world;
+  }
+
+  get partitions() {
+    return [...this.topics.values()].flatMap(({ partitions }) => partitions);
+  }
+
+  /** Creates the topic if need be. */
+  addPartitions(topic: string, count: number) {
+    const id = formatUuid(new Uint8Array(16).fill(this.topics.size + 1));
+    if (!this.topics.has(topic)) this.topics.set(topic, { name: topic, id, partitions: [] });
+    const { partitions, id: topicId } = this.topics.get(topic);
+    for (let added = 0; added < count; added++) {
+      const partition = partitions.length;
+      const leaderId = BROKER_IDS[partition % BROKER_IDS.length];
+      const name = `${topic}-${partition}`;
+      partitions.push({ name, topic, topicId, partition, leaderId, leaderEpoch: 0, log: [], end: 0, committed: -1 });
+    }
+  }
+
+  append(partition, count: number) {
+    partition.log.push({ bytes: batchOf(partition.end, count, partition.leaderEpoch), end: partition.end + count });
+    partition.end += count;
+    for (const retry of [...this.#parkedFetches]) retry();
+  }
+
+  moveLeader(partition, leaderId: number) {
+    Object.assign(partition, { leaderId, leaderEpoch: partition.leaderEpoch + 1 });
+    for (const retry of [...this.#parkedFetches]) retry();
+  }
+
+  moveCoordinator(brokerId: number, loadingMs: number) {
+    this.coordinatorId = brokerId;
+    this.#loadedAt = this.#world.timeline.now + loadingMs;
+    this.#world.coordinator.reload();
+  }
+
+  serve(request, injectedError: string | undefined, reply) {
+    const { name } = request.api;
+    const errorCode = errorCodes[injectedError ?? this.#coordinatorError(request) ?? "NONE"];
+    if (GROUP_APIS.includes(name)) {
+      if (errorCode) reply({ errorCode });
+      else this.#world.coordinator[name](request, (response) => reply(withErrorCode(response)));
+    } else if (name === "Fetch") {
+      this.#fetch(request, errorCode, reply);
+    } else {
+      reply(this.#answers[name](request, errorCode));
+    }
+  }
+
+  #coordinatorError({ api, brokerId }) {
+    if (!COORDINATOR_APIS.includes(api.name)) return undefined;
+    if (brokerId !== this.coordinatorId) return "NOT_COORDINATOR";
+    return this.#world.timeline.now < this.#loadedAt ? "COORDINATOR_LOAD_IN_PROGRESS" : undefined;
+  }
+
+  #find(topicOrId: string, index: number) {
+    for (const { name, id, partitions } of this.topics.values())
+      if (name === topicOrId || id === topicOrId) return partitions[index];
+  }
+
+  #leaderError({ leaderId, leaderEpoch }, brokerId: number, currentLeaderEpoch: number) {
+    if (currentLeaderEpoch >= 0 && currentLeaderEpoch < leaderEpoch) return errorCodes.FENCED_LEADER_EPOCH;
+    return leaderId === brokerId ? 0 : errorCodes.NOT_LEADER_OR_FOLLOWER;
+  }
+
+  readonly #answers = {
+    ApiVersions: () => ({ apiKeys: API_KEYS }),
+    Metadata: ({ body }) => ({
+      brokers: BROKER_IDS.filter((id) => !this.down.has(id)).map(nodeOf),
+      topics: (body.topics ?? [...this.topics.values()]).map(({ name }) => {
+        const topic = this.topics.get(name);
+        if (!topic) return { name, errorCode: errorCodes.UNKNOWN_TOPIC_OR_PARTITION };
+        const partitions = topic.partitions.map(({ partition: partitionIndex, leaderId, leaderEpoch }) => ({
+          partitionIndex,
+          leaderId: this.down.has(leaderId) ? -1 : leaderId,
+          leaderEpoch,
+        }));
+        return { name, topicId: topic.id, partitions };
+      }),
+    }),
+    FindCoordinator: (_, errorCode) => ({
+      coordinators: [
+        this.down.has(this.coordinatorId)
+          ? { errorCode: errorCodes.COORDINATOR_NOT_AVAILABLE }
+          : { errorCode, ...nodeOf(this.coordinatorId) },
+      ],
+    }),
+    ListOffsets: ({ body, brokerId }, errorCode) => ({
+      topics: body.topics.map(({ name, partitions }) => ({
+        name,
+        partitions: partitions.map(({ partitionIndex, currentLeaderEpoch, timestamp }) => {
+          const partition = this.#find(name, partitionIndex);
+          return {
+            partitionIndex,
+            errorCode: errorCode || this.#leaderError(partition, brokerId, currentLeaderEpoch),
+            offset: timestamp === -2n ? 0n : BigInt(partition.end),
+          };
+        }),
+      })),
+    }),
+    // Elections here are clean, so no epoch ends before a position.
+    OffsetForLeaderEpoch: ({ body, brokerId }, errorCode) => ({
+      topics: body.topics.map(({ topic, partitions }) => ({
+        topic,
+        partitions: partitions.map(({ partition: index, currentLeaderEpoch, leaderEpoch }) => {
+          const partition = this.#find(topic, index);
+          return {
+            partition: index,
+            errorCode: errorCode || this.#leaderError(partition, brokerId, currentLeaderEpoch),
+            leaderEpoch,
+            endOffset: BigInt(partition.end),
+          };
+        }),
+      })),
+    }),
+    OffsetFetch: ({ body }, errorCode) => ({
+      groups: body.groups.map(({ groupId, topics }) => ({
+        groupId,
+        errorCode,
+        topics: topics.map(({ name, partitionIndexes }) => ({
+          name,
+          partitions: partitionIndexes.map((partitionIndex) => ({
+            partitionIndex,
+            committedOffset: BigInt(this.#find(name, partitionIndex).committed),
+          })),
+        })),
+      })),
+    }),
+    OffsetCommit: ({ body, member }, injected) => {
+      const { coordinator, checker } = this.#world;
+      const errorCode = injected || errorCodes[coordinator.commitError(body) ?? "NONE"];
+      const topics = body.topics.map(({ name, topicId, partitions }) => ({
+        name,
+        topicId,
+        partitions: partitions.map(({ partitionIndex, committedOffset }) => {
+          const partition = this.#find(name || topicId, partitionIndex);
+          checker.onCommit(member, partition, Number(committedOffset), !errorCode);
+          if (!errorCode) partition.committed = Number(committedOffset);
+          return { partitionIndex, errorCode };
+        }),
+      }));
+      return { topics };
+    },
+  };
+
+  /** Keeps no fetch sessions, and waits for records as a broker does. */
+  #fetch({ body, brokerId }, injected: number, reply) {
+    const attempt = (isLast = false) => {
+      let hasNews = false;
+      const responses = body.topics.map(({ topic, topicId, partitions }) => ({
+        topic,
+        topicId,
+        partitions: partitions.map(({ partition: partitionIndex, currentLeaderEpoch, fetchOffset }) => {
+          const partition = this.#find(topic || topicId, partitionIndex);
+          const errorCode = injected || this.#leaderError(partition, brokerId, currentLeaderEpoch);
+          const served = errorCode ? [] : partition.log.filter(({ end }) => end > fetchOffset).slice(0, 4);
+          hasNews ||= errorCode !== 0 || served.length > 0;
+          const records = served.length > 0 ? concat(...served.map(({ bytes }) => bytes)) : undefined;
+          return { partitionIndex, errorCode, highWatermark: BigInt(partition.end), records };
+        }),
+      }));
+      if (!hasNews && !isLast) return;
+      cancel();
+      this.#parkedFetches.delete(attempt);
+      reply({ responses });
+    };
+    const cancel = this.#world.timeline.after(body.maxWaitMs, () => attempt(true));
+    this.#parkedFetches.add(attempt);
+    attempt();
+  }
+}
+
+/** The coordinators name their errors. */
+function withErrorCode({ error = "NONE", ...response }) {
+  return { ...response, errorCode: errorCodes[error] };
+}

@@ -1,0 +1,184 @@
+import { nameOf } from "../../src/common/topic-partition.ts";
+
+export type Rule =
+  | "every record is processed"
+  | "records come in order"
+  | "no commit is ahead of the work"
+  | "no commit goes backwards"
+  | "a partition has one holder"
+  | "duplicates have a cause"
+  | "listeners are called in order"
+  | "listeners run while the caller waits"
+  | "nothing is read once it is known to be lost"
+  | "errors have a cause"
+  | "the group settles"
+  | "no busy loop"
+  | "nothing is unhandled"
+  | "close ends everything";
+
+/** One member's time with one partition, from `onPartitionsAssigned` until it has been revoked or lost. */
+export interface Holding {
+  readonly member;
+  readonly partition;
+  /** The member's id and generation when it began. */
+  readonly since;
+  phase: "assigning" | "active" | "going";
+  /** The lowest offset that it has cause to start from. */
+  floor: number;
+  /** The offset that must come next, once one has. */
+  next?: number;
+  /** The end of what the application has worked through. */
+  processed?: number;
+  /** The end of what counts as finished, and so must be committed when it is revoked. */
+  finished?: number;
+  /** How many of its records the application has in hand. */
+  inHand: number;
+  /** The application was told that its last commit failed. */
+  isExcused?: boolean;
+  /** Why the consumer must know that it is lost. */
+  voidBecause?: string;
+}
+
+const GIVING_UP = /over the session timeout|max.poll.interval.ms|without this member/;
+
+/** Watches what applications and brokers see, and keeps the first rule that is broken. */
+export class Checker {
+  violation: { rule: Rule; detail: string } | undefined;
+  readonly holdings = new Set<Holding>();
+  readonly #world;
+  /** For each partition, the end of the unbroken run of records that someone has processed. */
+  readonly #processed = new Map<object, number>();
+  /** The members that have sought backwards in each partition. */
+  readonly #rewound = new Set<string>();
+
+  constructor(world) {
+    this.#world = world;
+  }
+
+  require(holds: unknown, rule: Rule, detail: string | (() => string)) {
+    if (holds || this.violation) return;
+    this.violation = { rule, detail: typeof detail === "string" ? detail : detail() };
+    this.#world.trace(`BROKEN: ${rule}: ${this.violation.detail}`);
+  }
+
+  processedOf(partition) {
+    return this.#processed.get(partition) ?? 0;
+  }
+
+  heldBy(member) {
+    return [...this.holdings].filter((holding) => holding.member === member);
+  }
+
+  onAssigned(member, partitions): Holding[] {
+    const since = member.consumer.groupMetadata();
+    return partitions.map((given) => {
+      const partition = this.#world.brokers.topics.get(given.topic).partitions[given.partition];
+      const holding: Holding = { member, partition, since, phase: "assigning", floor: partition.committed, inHand: 0 };
+      for (const other of this.holdings) {
+        if (other.partition !== partition) continue;
+        const what = `${member.name} was given ${partition.name}, which ${other.member.name} holds`;
+        this.require(other.member !== member, "listeners are called in order", what);
+        this.require(!this.#isRightful(other) || !this.#isRightful(holding), "a partition has one holder", what);
+      }
+      this.holdings.add(holding);
+      return holding;
+    });
+  }
+
+  /** The listener has been called to say that these are revoked or lost. */
+  onGoing(member, partitions): Holding[] {
+    return partitions.flatMap((partition) => {
+      const holding = this.#find(member, partition);
+      const isReady = member.isLeaving ? holding?.phase !== "going" : holding?.phase === "active" && !holding.inHand;
+      this.require(
+        holding && isReady,
+        "listeners are called in order",
+        () => `${member.name} was told to give up ${nameOf(partition)}, which is ${holding?.phase ?? "not its own"}`,
+      );
+      if (holding) holding.phase = "going";
+      return holding ?? [];
+    });
+  }
+
+  /** That listener has returned. */
+  onGone(holding: Holding, wasRevoked: boolean) {
+    const { member, partition, finished = -1, isExcused } = holding;
+    this.require(
+      !wasRevoked || isExcused || partition.committed >= finished || !this.#isRightful(holding),
+      "duplicates have a cause",
+      `${member.name} gave up ${partition.name} having finished ${finished}, and ${partition.committed} is committed`,
+    );
+    // The group may not know yet that a member has given up; and one that is leaving does not join again to find out.
+    const hasGivenUp = member.isLeaving || member.warnings.some((warning) => GIVING_UP.test(warning));
+    this.require(
+      wasRevoked || hasGivenUp || !this.#isRightful(holding),
+      "duplicates have a cause",
+      `${member.name} took ${partition.name} for lost, though the group still counts it as its own`,
+    );
+    this.holdings.delete(holding);
+  }
+
+  onSeek(holding: Holding, offset: number) {
+    holding.floor = offset;
+    holding.next = offset;
+    this.#rewound.add(`${holding.member.name} ${holding.partition.name}`);
+  }
+
+  onDelivered(member, record): Holding | undefined {
+    const offset = Number(record.offset);
+    const holding = this.#find(member, record);
+    const what = `${member.name} got ${nameOf(record)}@${offset}`;
+    this.#world.trace(what);
+    this.require(holding?.phase === "active", "listeners are called in order", `${what}, and does not hold it`);
+    if (!holding) return undefined;
+
+    const { next, floor, partition, since } = holding;
+    const voidBecause = this.#world.coordinator.standingOf(since) === "left" ? "it has left" : holding.voidBecause;
+    this.require(!voidBecause, "nothing is read once it is known to be lost", `${what}, though ${voidBecause}`);
+    if (next !== undefined) {
+      this.require(offset === next, "records come in order", `${what} in place of ${next}`);
+    } else {
+      const processed = this.processedOf(partition);
+      this.require(offset <= processed, "every record is processed", `${what} first, passing over ${processed}`);
+      const isBehind = offset < Math.min(floor, partition.committed);
+      this.require(!isBehind, "duplicates have a cause", `${what} first, though ${floor} was committed`);
+    }
+    holding.next = offset + 1;
+    holding.inHand++;
+    return holding;
+  }
+
+  onProcessed(holding: Holding, offset: number) {
+    holding.inHand--;
+    holding.processed = offset + 1;
+    if (offset === this.processedOf(holding.partition)) this.#processed.set(holding.partition, offset + 1);
+  }
+
+  /** The application has thrown, or broken out of its loop, with the records from this one on in hand. */
+  onPutBack(holding: Holding, offset: number) {
+    holding.inHand = 0;
+    holding.next = offset;
+  }
+
+  onCommit(member, partition, offset: number, isStored: boolean) {
+    const what = `${member.name} committed ${partition.name}@${offset}`;
+    const processed = this.processedOf(partition);
+    this.require(offset <= processed, "no commit is ahead of the work", `${what} with ${processed} processed`);
+    this.require(
+      !isStored || offset >= partition.committed || this.#rewound.has(`${member.name} ${partition.name}`),
+      "no commit goes backwards",
+      `${what} over ${partition.committed}`,
+    );
+  }
+
+  #find(member, { topic, partition }) {
+    for (const holding of this.holdings) {
+      if (holding.member === member && holding.partition.topic === topic && holding.partition.partition === partition)
+        return holding;
+    }
+  }
+
+  #isRightful({ member, since }: Holding) {
+    return !member.process.isDead && this.#world.coordinator.standingOf(since) === "member";
+  }
+}

@@ -1,0 +1,92 @@
+import { afterEach, expect, test, vi } from "vitest";
+import { Scheduler } from "../../src/common/scheduler.ts";
+import { ClassicMembership } from "../../src/consumer/group/classic-membership.ts";
+import { Group } from "../../src/consumer/group/group.ts";
+import { Handover } from "../../src/consumer/group/handover.ts";
+import { Heartbeats } from "../../src/consumer/group/heartbeats.ts";
+import { Commits } from "../../src/consumer/offsets/commits.ts";
+import { Committer } from "../../src/consumer/offsets/committer.ts";
+import { PartitionState } from "../../src/consumer/partition-state.ts";
+import { Reader } from "../../src/consumer/reading/reader.ts";
+import { NetworkClient } from "../../src/network/network-client.ts";
+import { RequestFuture } from "../../src/network/request-future.ts";
+import type { Rule } from "./checker.ts";
+import { play } from "./schedule.ts";
+
+afterEach(() => vi.restoreAllMocks());
+
+/** Replaces a method. `fault` gets the real one, the object, and the arguments. */
+function plant({ prototype }, method: string, fault: (real, self, ...args) => unknown = () => {}) {
+  const real = prototype[method];
+  vi.spyOn(prototype, method).mockImplementation(function (...args) {
+    return fault((...given) => real.apply(this, given), this, ...args);
+  });
+}
+
+const FAULTS: [fault: string, rule: Rule, plant: () => void][] = [
+  [
+    "starting one past the committed offset",
+    "every record is processed",
+    () => plant(PartitionState, "seek", (seek, _, position) => seek({ ...position, offset: position.offset + 1n })),
+  ],
+  ["dropping the record of a loop that breaks", "records come in order", () => plant(PartitionState, "takeBack")],
+  [
+    "counting a record as finished when it is handed over",
+    "no commit is ahead of the work",
+    () => plant(PartitionState, "handOver", (handOver, state, ...args) => [handOver(...args), state.finish()]),
+  ],
+  [
+    "committing a stale offset",
+    "no commit goes backwards",
+    () => {
+      const stale = (entry) => (entry.offset > 5n ? { ...entry, offset: 0n } : entry);
+      plant(Committer, "prepare", (prepare, _, entries) => prepare(() => entries().map(stale)));
+    },
+  ],
+  ["keeping revoked partitions", "a partition has one holder", () => plant(Handover, "keepOnly", async () => {})],
+  [
+    "no commit before a revocation",
+    "duplicates have a cause",
+    () => plant(Commits, "beforeRelease", () => RequestFuture.success(undefined)),
+  ],
+  ["no listener at close", "listeners are called in order", () => plant(Handover, "end", async () => {})],
+  [
+    "listeners that do not wait for the caller",
+    "listeners run while the caller waits",
+    () => plant(Reader, "atSafePoint", (_real, _reader, _states, run) => Promise.resolve().then(run).catch(String)),
+  ],
+  [
+    "reading on after a stall",
+    "nothing is read once it is known to be lost",
+    () => plant(ClassicMembership, "abandon"),
+  ],
+  [
+    "giving up the partitions when a commit meets a rebalance",
+    "errors have a cause",
+    () => plant(ClassicMembership, "onCommitRefused", (_, membership) => membership.abandon("a commit failed")),
+  ],
+  ["no heartbeats", "the group settles", () => plant(Heartbeats, "advance", () => Infinity)],
+  [
+    "heartbeats with no pause",
+    "no busy loop",
+    () =>
+      plant(Heartbeats, "advance", (advance, heartbeats, ...args) => {
+        heartbeats.intervalMs = 0;
+        return advance(...args);
+      }),
+  ],
+  [
+    "a promise that nobody holds",
+    "nothing is unhandled",
+    () => plant(Group, "start", (start) => [start(), Promise.reject(new Error("planted"))]),
+  ],
+  ["a timer left running", "close ends everything", () => plant(Scheduler, "stop")],
+  ["sockets left open", "close ends everything", () => plant(NetworkClient, "close")],
+];
+
+test.each(FAULTS)('%s breaks the rule "%s"', async (_, rule, plantFault) => {
+  plantFault();
+  const broken = new Set();
+  for (let seed = 0; seed < 300 && !broken.has(rule); seed++) broken.add((await play(seed)).checker.violation?.rule);
+  expect(broken).toContain(rule);
+});

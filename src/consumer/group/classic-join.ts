@@ -11,12 +11,12 @@ import { errorCodes } from "../../protocol/error-codes.ts";
 import type { MemberAssignment } from "../assignors/assignor.ts";
 import { flatten, nest } from "../assignors/topic-partitions.ts";
 import { type Assignments, assign, countPartitions, readMember } from "./classic-leader.ts";
+import { shorten } from "./classic-requests.ts";
 import type { Generation, GroupParts } from "./membership.ts";
 
 const PROTOCOL_TYPE = "consumer";
 /** The coordinator answers once the slowest member has joined, or has run out of time. */
 const JOIN_MARGIN_MS = 5000;
-export const MAX_REASON_LENGTH = 255;
 
 type Joined = ResponseOf<typeof JoinGroup>;
 export type Assigned = MemberAssignment & Generation;
@@ -86,7 +86,7 @@ function sendJoin({ cluster, coordinator }: GroupParts, request: JoinRequest, me
       groupInstanceId: settings["group.instance.id"],
       protocolType: PROTOCOL_TYPE,
       protocols,
-      reason: request.reason.slice(0, MAX_REASON_LENGTH),
+      reason: shorten(request.reason),
     },
     handle(joined, operation) {
       // The usual first answer: it brings the id to join with.

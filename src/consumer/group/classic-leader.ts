@@ -80,5 +80,21 @@ function check(
       given.add(name);
     }
   }
+  if (assignor.cooperative) checkHandovers(members, results, wrong);
   return results as readonly MemberAssignment[];
+}
+
+/** Its holder reads on until it hears the result, so a partition that moves must first go to nobody (KIP-429). */
+function checkHandovers(
+  members: readonly MemberSubscription[],
+  results: readonly MemberAssignment[],
+  wrong: (what: string) => KafkaError,
+): void {
+  const ownedBy = new Map(members.map(({ memberId, ownedPartitions }) => [memberId, ownedPartitions.map(nameOf)]));
+  const owned = new Set([...ownedBy.values()].flat());
+  for (const { memberId, partitions } of results) {
+    const own = new Set(ownedBy.get(memberId));
+    const taken = partitions.map(nameOf).find((name) => owned.has(name) && !own.has(name));
+    if (taken) throw wrong(`is cooperative, yet gave ${taken} to "${memberId}" while another member holds it`);
+  }
 }

@@ -1,14 +1,11 @@
-import { throwIfError } from "../../cluster/broker-error.ts";
 import type { Backoff } from "../../common/backoff.ts";
-import { hasCode, isRetriable, KafkaError } from "../../common/errors.ts";
+import { hasCode, isRetriable, type KafkaError } from "../../common/errors.ts";
 import { RequestFuture } from "../../network/request-future.ts";
-import { Heartbeat } from "../../protocol/apis/heartbeat.ts";
-import { LeaveGroup } from "../../protocol/apis/leave-group.ts";
-import { errorCodes } from "../../protocol/error-codes.ts";
 import { sameTopics } from "../subscription-state.ts";
-import { type Assigned, type JoinResult, joinGroup, MAX_REASON_LENGTH } from "./classic-join.ts";
+import { type Assigned, type JoinResult, joinGroup } from "./classic-join.ts";
 import { countPartitions } from "./classic-leader.ts";
-import { announceEviction, sendLeave } from "./leave.ts";
+import { sendHeartbeat, sendLeaveGroup } from "./classic-requests.ts";
+import { announceEviction } from "./leave.ts";
 import type { Generation, GroupParts, Membership } from "./membership.ts";
 import { StateMachine } from "./state-machine.ts";
 
@@ -62,10 +59,6 @@ export class ClassicMembership implements Membership {
     return this.#join !== undefined || (this.#isJoinUnfinished && !this.#state.is("leaving"));
   }
 
-  get owesHeartbeats(): boolean {
-    return this.generation !== undefined && !this.#join;
-  }
-
   advance(now: number): number {
     let wakeAt = Infinity;
     if (this.#state.is("idle") && this.#parts.subscription.topics) {
@@ -73,7 +66,7 @@ export class ClassicMembership implements Membership {
       if (this.#joinReason && now < this.#backoff.retryAt) wakeAt = this.#backoff.retryAt;
       else if (this.#joinReason) void this.#revokeAndJoin(this.#joinReason);
     }
-    if (!this.owesHeartbeats) return wakeAt;
+    if (!this.generation || this.#join) return wakeAt;
     return Math.min(
       wakeAt,
       this.#parts.heartbeats.advance(now, () => this.#heartbeat(), this.#parts.report),
@@ -220,29 +213,17 @@ export class ClassicMembership implements Membership {
   }
 
   #heartbeat(): RequestFuture<void> {
-    const { coordinator, cluster, heartbeats } = this.#parts;
     const generation = this.generation as Generation;
-    const groupInstanceId = cluster.context.settings["group.instance.id"];
-    return coordinator
-      .send({
-        api: Heartbeat,
-        timeoutMs: heartbeats.timeoutMs,
-        body: { groupId: coordinator.groupId, ...generation, groupInstanceId },
-        handle: ({ errorCode }, operation) => {
-          if (errorCode !== errorCodes.REBALANCE_IN_PROGRESS) throwIfError(errorCode, operation);
-          else if (generation === this.generation && !this.#join)
-            this.enforceRebalance("the coordinator began a rebalance");
-        },
-      })
-      .compose(
-        () => {},
-        (error) => {
-          if (hasCode(error, ...EVICTIONS)) return this.#onRefused(error, generation);
-          // As in Java, a broker's passing fault costs one heartbeat and not the caller's read.
-          if (!hasCode(error, "UNKNOWN_SERVER_ERROR")) throw error;
-          throw new KafkaError(error.code, error.message, { retriable: true });
-        },
-      );
+    return sendHeartbeat(this.#parts, generation).compose(
+      (hasBegun) => {
+        const isNews = hasBegun && generation === this.generation && !this.#join;
+        if (isNews) this.enforceRebalance("the coordinator began a rebalance");
+      },
+      (error) => {
+        if (!hasCode(error, ...EVICTIONS)) throw error;
+        this.#onRefused(error, generation);
+      },
+    );
   }
 
   /** An answer about an old generation says nothing of the one that we are in, or are joining. */
@@ -274,15 +255,8 @@ export class ClassicMembership implements Membership {
 
   /** A static member stays in the group until its session ends, in case it comes back; unless others wait for it. */
   #sendLeave(reason: string): RequestFuture<unknown> {
-    const { groupId } = this.#parts.coordinator;
-    const memberId = this.#memberId;
-    if (memberId === "" || (this.#isStatic && !this.#owesRebalance)) return RequestFuture.success(undefined);
-    return sendLeave(this.#parts, {
-      api: LeaveGroup,
-      body: (version) =>
-        version >= 3
-          ? { groupId, members: [{ memberId, reason: reason.slice(0, MAX_REASON_LENGTH) }] }
-          : { groupId, memberId },
-    });
+    const staysListed = this.#isStatic && !this.#owesRebalance;
+    if (this.#memberId === "" || staysListed) return RequestFuture.success(undefined);
+    return sendLeaveGroup(this.#parts, this.#memberId, reason);
   }
 }

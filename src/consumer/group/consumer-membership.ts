@@ -66,10 +66,6 @@ export class ConsumerMembership implements Membership {
     this.#memberId = formatUuid(Uint8Array.from({ length: 16 }, () => random() * 256));
   }
 
-  get owesHeartbeats(): boolean {
-    return this.generation !== undefined;
-  }
-
   advance(now: number): number {
     const { subscription, heartbeats } = this.#parts;
     if (this.#state.is("out") && !this.#reconciler.isMoving) void this.#releaseAndJoin();

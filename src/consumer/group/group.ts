@@ -47,15 +47,14 @@ export class Group implements Manager {
     const { reader, cluster } = this.#options;
     if (now > this.#expectedAt && this.membership.generation) this.#checkStall(now);
     const pollDeadline = this.#checkPollInterval(now);
-    if (this.#heartbeats.settledSentAt >= (this.#doubtfulSince ?? Infinity) || !this.membership.owesHeartbeats) {
+    if (this.#doubtfulSince !== undefined && !this.#isStillInDoubt(this.#doubtfulSince, now))
       this.#doubtfulSince = undefined;
-    }
     reader.isHeld = this.#doubtfulSince !== undefined;
 
     const wakeAt = Math.min(this.membership.advance(now), pollDeadline);
     this.#lastRunAt = now;
     // Not left to the heartbeat's own timer, which is off while one is in flight, and during a join.
-    const everyMs = Math.min(this.#heartbeats.intervalMs, cluster.context.settings["session.timeout.ms"]);
+    const everyMs = Math.min(this.#heartbeats.intervalMs, cluster.context.settings["session.timeout.ms"] / 2);
     this.#expectedAt = this.membership.generation ? Math.min(wakeAt, now + everyMs) : Infinity;
     return Math.min(wakeAt, this.#expectedAt);
   }
@@ -94,6 +93,15 @@ export class Group implements Manager {
       this.#doubtfulSince = now;
       this.#heartbeats.hurry();
     }
+  }
+
+  /**
+   * Only an answer ends the doubt, for the first heartbeat after a suspension often fails on a dead socket. There is
+   * time for that one and another; a coordinator that is down for longer must not stop the reading.
+   */
+  #isStillInDoubt(since: number, now: number): boolean {
+    const { answeredSentAt, timeoutMs } = this.#heartbeats;
+    return this.membership.generation !== undefined && answeredSentAt < since && now < since + 2 * timeoutMs;
   }
 
   /** Gives the time at which the caller will have been away for too long. */

@@ -7,8 +7,8 @@ import type { ConsumerCluster } from "../context.ts";
 /** When heartbeats go: one at a time, on the interval, and sooner after a failure. */
 export class Heartbeats {
   intervalMs: number;
-  /** When the last one that has been answered, or has failed, was sent. */
-  settledSentAt = -Infinity;
+  /** When the last one that has been answered was sent. */
+  answeredSentAt = -Infinity;
   readonly #cluster: ConsumerCluster;
   readonly #backoff: Backoff;
   #dueAt = -Infinity;
@@ -35,10 +35,9 @@ export class Heartbeats {
     this.#cluster.scheduler.wake();
   }
 
-  /** Counts another exchange with the coordinator as a heartbeat. */
+  /** Begins a new interval, after another exchange that has renewed the session. */
   restart(): void {
-    this.settledSentAt = this.#cluster.context.clock.now();
-    this.#dueAt = this.settledSentAt + this.intervalMs;
+    this.#dueAt = this.#cluster.context.clock.now() + this.intervalMs;
     this.#backoff.reset();
   }
 
@@ -53,12 +52,14 @@ export class Heartbeats {
     const future = send();
     whenDone(future, () => {
       this.#isInFlight = false;
-      this.settledSentAt = now;
       this.#dueAt = Math.min(this.#dueAt, now + this.intervalMs);
       this.#cluster.scheduler.wake();
     });
     future.addListener({
-      onSuccess: () => this.#backoff.reset(),
+      onSuccess: () => {
+        this.answeredSentAt = now;
+        this.#backoff.reset();
+      },
       onFailure: (error) => {
         if (isRetriable(error)) return this.#cluster.retryLater(this.#backoff, "heartbeat", error);
         this.#backoff.fail();

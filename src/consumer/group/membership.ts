@@ -24,8 +24,6 @@ export interface Membership extends Manager {
   readonly whyOut: string;
   /** Whether the generation is about to be replaced. */
   readonly isRebalancing: boolean;
-  /** Whether the coordinator is counting on heartbeats from us. */
-  readonly owesHeartbeats: boolean;
   enforceRebalance(reason: string): void;
   /** Says whether the commit is worth trying again. If not, the partitions are lost. */
   onCommitRefused(error: KafkaError, generation: Generation): boolean;

@@ -35,8 +35,8 @@ export interface Holding {
   inHand: number;
   /** The application was told that its last commit failed. */
   isExcused?: boolean;
-  /** Why the consumer must know that it is lost. */
-  voidBecause?: string;
+  /** After a stall that has cost it the partition, until when the consumer has no excuse for reading on. */
+  barredUntil?: number;
 }
 
 const GIVING_UP = /over the session timeout|max.poll.interval.ms|without this member/;
@@ -133,8 +133,10 @@ export class Checker {
     if (!holding) return undefined;
 
     const { next, floor, partition, since } = holding;
-    const voidBecause = this.#world.coordinator.standingOf(since) === "left" ? "it has left" : holding.voidBecause;
-    this.require(!voidBecause, "nothing is read once it is known to be lost", `${what}, though ${voidBecause}`);
+    const { coordinator, timeline } = this.#world;
+    const rule = "nothing is read once it is known to be lost";
+    this.require(coordinator.standingOf(since) !== "left", rule, `${what} after leaving`);
+    this.require(timeline.now >= (holding.barredUntil ?? 0), rule, `${what} after a stall`);
     if (next !== undefined) {
       this.require(offset === next, "records come in order", `${what} in place of ${next}`);
     } else {

@@ -137,12 +137,18 @@ export class Member {
 
   /** Blocks the event loop. */
   async stall(ms: number) {
-    const { checker, protocol } = this.world;
+    const { checker, coordinator, protocol, timeline } = this.world;
+    const held = checker.heldBy(this);
     this.trace(`stalls for ${ms} ms`);
-    // Under KIP-848 the session's length is the broker's secret, and the consumer takes it to be the default.
-    if (ms > (protocol === "consumer" ? 45_000 : timings.SESSION_MS))
-      for (const holding of checker.heldBy(this)) holding.voidBecause = `it stalled for ${ms} ms`;
     await this.process.stall(ms);
+    // Under KIP-848 the session's length is the broker's secret, so the consumer can only ask, for a while.
+    const mustKnow = ms > timings.SESSION_MS && protocol !== "consumer";
+    const mustAsk = ms > 2 * timings.HEARTBEAT_MS;
+    for (const holding of held) {
+      if (mustKnow) holding.barredUntil = Infinity;
+      else if (mustAsk && coordinator.standingOf(holding.since) === "evicted")
+        holding.barredUntil ??= timeline.now + 2 * Math.min(timings.REQUEST_TIMEOUT_MS, timings.SESSION_MS / 2);
+    }
   }
 
   async work() {

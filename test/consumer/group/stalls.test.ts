@@ -1,0 +1,52 @@
+import { describe, expect, test } from "vitest";
+import { HEARTBEAT_MS, MAX_POLL_MS, REQUEST_TIMEOUT_MS, SESSION_MS } from "../../simulation/timings.ts";
+import { PROTOCOLS } from "../../simulation/world.ts";
+import { lossesOf, Scene } from "./scene.ts";
+
+describe.each(PROTOCOLS)("%s", (protocol) => {
+  const heartbeat = protocol === "consumer" ? "ConsumerGroupHeartbeat" : "Heartbeat";
+
+  /** A member that stalls, for less than the session, with more records in its buffer. */
+  async function stalled() {
+    const scene = new Scene(protocol, 1);
+    const [member] = await scene.settled({ style: "iterate", config: { "enable.auto.commit": false } });
+    member.nextWork = () => member.stall(2.5 * HEARTBEAT_MS);
+    scene.write(3);
+    await scene.until(() => member.process.isStalled);
+    return { scene, member, processed: () => scene.checker.processedOf(scene.brokers.partitions[0]) };
+  }
+
+  test("after a stall, a heartbeat that fails is not taken for proof of membership", async () => {
+    const { scene, member, processed } = await stalled();
+    scene.coordinator.expel(member.consumer.groupMetadata().memberId);
+    scene.script(member, heartbeat, { cut: "request" });
+    await scene.until(() => lossesOf(member).length > 0);
+
+    expect(processed()).toBe(4);
+  });
+
+  test("after a stall, a coordinator that is down holds the records up only for a while", async () => {
+    const { scene, member, processed } = await stalled();
+    scene.script(member, heartbeat, ...Array(100).fill({ error: "COORDINATOR_NOT_AVAILABLE" }));
+    await scene.run(SESSION_MS);
+    expect(processed()).toBe(4);
+
+    await scene.until(() => processed() === 6, 2 * REQUEST_TIMEOUT_MS);
+  });
+
+  test("past max.poll.interval.ms the member leaves, and joins again only when the caller is back", async () => {
+    const scene = new Scene(protocol);
+    const [member] = await scene.settled({});
+    member.nextWork = () => member.process.sleep(2 * MAX_POLL_MS);
+    scene.write();
+    await scene.run(MAX_POLL_MS - 100);
+    expect(scene.coordinator.members.size).toBe(1);
+    await scene.run(200);
+    expect(scene.coordinator.members.size).toBe(0);
+    await scene.run(MAX_POLL_MS - 200);
+    expect(scene.coordinator.members.size).toBe(0);
+
+    await scene.settle();
+    expect(member.calls).toEqual(["assigned a-0,a-1", "lost a-0,a-1", "assigned a-0,a-1"]);
+  });
+});

@@ -24,7 +24,7 @@ export const PLANTS = {
   },
 
   progress: (work, consumer) => (record) => {
-    if (record.offset === AT) consumer.pause([{ topic: record.topic, partition: record.partition }]);
+    if (record.offset >= AT) consumer.pause([{ topic: record.topic, partition: record.partition }]);
     return work(record);
   },
 

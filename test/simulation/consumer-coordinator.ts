@@ -49,8 +49,10 @@ export class ConsumerCoordinator {
     }
     // The reply that brought the present epoch may have been lost.
     const isOneBehind = memberEpoch === member.previousEpoch && owned?.every((each) => member.assigned.includes(each));
-    if (memberEpoch !== member.epoch && !isOneBehind && !(memberEpoch === 0 && this.acceptsRejoin))
+    if (memberEpoch !== member.epoch && !isOneBehind && !(memberEpoch === 0 && this.acceptsRejoin)) {
+      member.firstEpoch = Infinity;
       return reply({ error: "FENCED_MEMBER_EPOCH" });
+    }
 
     member.topics = subscribedTopicNames ?? member.topics;
     if (rebalanceTimeoutMs !== -1) member.rebalanceTimeoutMs = rebalanceTimeoutMs;

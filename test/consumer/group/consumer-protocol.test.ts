@@ -20,18 +20,20 @@ test("heartbeats say everything on joining and after a failure, and otherwise on
 
 test("a partition that is given and taken back while the caller is busy never has two holders", async () => {
   const scene = new Scene("consumer", 1);
-  const [busy] = await scene.settled({});
-  busy.nextWork = () => busy.process.sleep(5 * HEARTBEAT_MS);
+  scene.brokers.addPartitions("b", 1);
+  const [first, busy] = await scene.settled({ topics: ["b"] }, { topics: ["a", "b"] });
+  busy.nextWork = () => busy.process.sleep(6 * HEARTBEAT_MS);
   scene.write();
-  scene.brokers.addPartitions("a", 1);
-  void busy.consumer.partitionsFor("a");
-  await scene.next(busy, HEARTBEAT);
-  const other = scene.add();
+  await scene.until(() => !busy.nextWork);
+  void first.close();
+  await scene.until(() => scene.requestsOf(busy, HEARTBEAT).at(-1).response.assignment?.topicPartitions.length === 2);
+  const other = scene.add({ topics: ["b"] });
   // After a failure, a heartbeat lists what the member owns.
   scene.script(busy, HEARTBEAT, {}, { error: "COORDINATOR_LOAD_IN_PROGRESS" });
+  await scene.run(6 * HEARTBEAT_MS);
   await scene.settle();
 
-  expect(other.held).toHaveLength(1);
+  expect(other.held).toEqual(["b-0"]);
   expect(lossesOf(busy)).toEqual([]);
 });
 
@@ -39,7 +41,7 @@ test("a member that is fenced, and still listed, is back long before its session
   const scene = new Scene("consumer");
   const [member] = await scene.settled({});
   const [listed] = scene.coordinator.members.values();
-  Object.assign(listed, { epoch: 7, previousEpoch: 6, firstEpoch: 6 });
+  Object.assign(listed, { epoch: 7, previousEpoch: 6 });
   await scene.until(() => lossesOf(member).length > 0);
   await scene.settle(HEARTBEAT_MS);
 

@@ -117,8 +117,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
 
   /** Records one at a time, until the consumer is closed. Each is finished when the next is asked for. */
   [Symbol.asyncIterator](): AsyncIterableIterator<ConsumerRecord<K, V>> {
-    const { reader, delivery } = this.#core;
-    const iterator = new RecordIterator(reader, delivery, () => this.#core.requireSubscription());
+    const iterator = new RecordIterator(this.#core.reader, this.#core.delivery, () => this.#beginReading());
     return iterator as AsyncIterableIterator<ConsumerRecord<K, V>>;
   }
 
@@ -339,13 +338,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       throw invalidArgument("concurrency must be a whole number, 1 or more.");
     this.#beginReading();
     const { cluster, reader, collector, meters } = this.#core;
-    const parts = {
-      cluster,
-      reader,
-      collector,
-      meter: meters.records,
-      requireSubscription: () => this.#core.requireSubscription(),
-    };
+    const parts = { cluster, reader, collector, meter: meters.records };
     await new Runner(
       parts,
       (unit, context) => handler(unit as T, context),

@@ -337,6 +337,47 @@ describe.each(PROTOCOLS)("under group.protocol %s", (protocol) => {
     expect([held(back), stays.events.length]).toEqual([partitions, told]);
   });
 
+  test("a static leader that comes back still notices a new partition", async () => {
+    const topic = await admin.createTopic();
+    const join = groupOf(topic, { ...config, "group.instance.id": "only", "metadata.max.age.ms": 100 });
+    const first = join();
+    await untilHolding([first], [1]);
+    await first.close();
+    const back = join();
+    await untilHolding([back], [1]);
+    await admin.addPartitions(topic, 2);
+    await untilHolding([back], [2]);
+    expect(held(back)).toEqual([0, 1]);
+  });
+
+  test("a listener's time counts towards max.poll.interval.ms, after which its commit is refused", async () => {
+    const [topic, other] = [await admin.createTopic(), await admin.createTopic()];
+    await admin.produce(topic, 0, ["a"]);
+    let outcome;
+    const onPartitionsRevoked = async (partitions, self) => {
+      await expect.poll(() => self.warnings, { timeout: 30_000 }).toHaveLength(1);
+      outcome ??= await self.commitSync([{ ...partitions[0], offset: 1 }]).catch(({ code }) => code);
+    };
+    const member = consumer({ ...config, "max.poll.interval.ms": 1000, "enable.auto.commit": false });
+    const listener = { onPartitionsRevoked: (partitions) => onPartitionsRevoked(partitions, member) };
+    member.subscribe([topic], listener);
+    await take(member, 1);
+    member.subscribe([other], listener);
+    await pollUntil(member, () => member.assignment()[0]?.topic === other);
+    expect(outcome).toBe("COMMIT_FAILED");
+  });
+
+  test("a wakeup that nothing has met does not stop close from committing", async () => {
+    const partition = { topic: await admin.createTopic(), partition: 0 };
+    const join = groupOf(partition.topic, config);
+    const member = join();
+    await untilHolding([member], [1]);
+    member.seek(partition, 300);
+    member.wakeup();
+    await member.close();
+    expect(await join().committed([partition])).toMatchObject([{ offset: 300n }]);
+  });
+
   test("an invalid topic name rejects the poll, and close still works", async () => {
     const member = groupOf("not a name", config)();
     await expect(member.poll(30_000)).rejects.toMatchObject({ code: "INVALID_TOPIC_EXCEPTION", topic: "not a name" });

@@ -86,6 +86,7 @@ describe("auto.offset.reset", () => {
 
   test.each([
     ["R04", { "auto.offset.reset": "earliest" }, 8n, "offsets 5 to 7 are skipped"],
+    ["R04", { "auto.offset.reset": "earliest", "group.protocol": "consumer" }, 8n, "offsets 5 to 7 are skipped"],
     ["R13", { "auto.offset.reset": "latest" }, 10n, "offsets 5 to 9 are skipped"],
     [
       "R13",

@@ -130,6 +130,30 @@ test.each([
   expect(new Set(records.slice(0, 9).map(({ partition }) => partition)).size).toBe(3);
 });
 
+test("a large batch that is not the first waits for the next fetch", async () => {
+  const topic = await admin.createTopic();
+  for (const value of ["small", "x".repeat(50_000)]) await admin.produce(topic, 0, [value]);
+  const reader = reading(topic, { "fetch.max.bytes": 10_000 });
+  const polls = [await reader.poll(30_000), await reader.poll(30_000)];
+  expect(polls.map((records) => valuesOf(records).map(({ length }) => length))).toEqual([[5], [50_000]]);
+});
+
+test("a fetch that waited at the broker still comes with its aborted transactions", async () => {
+  const topic = await admin.createTopic();
+  const reader = reading(topic, {
+    "isolation.level": "read_committed",
+    "fetch.min.bytes": 100_000,
+    "fetch.max.wait.ms": 1500,
+  });
+  await reader.position({ topic, partition: 0 });
+  for (const outcome of ["abort", "commit"]) {
+    const transaction = await admin.beginTransaction(topic, 0);
+    await transaction.produce([outcome]);
+    await transaction.end(outcome);
+  }
+  expect(valuesOf(await take(reader, 1))).toEqual(["commit"]);
+});
+
 test("fetches go in a session that the broker accepts, by topic id, and close ends it", async () => {
   const topic = await admin.createTopic({ partitions: 3 });
   const { transport, requests: fetches } = tap(apis.Fetch);

@@ -120,6 +120,23 @@ test("a handler may seek and pause", async () => {
   expect(seen.join("")).toBe("016789");
 });
 
+test("a run, and an iteration that is waiting, carry on across unsubscribe and a new assignment", async () => {
+  const { clock, consumer, stop, signal } = setUp([["a"]], { "group.id": null });
+  const startOver = async () => {
+    await clock.advance(100);
+    await clock.until(consumer.unsubscribe());
+    await clock.advance(100);
+    consumer.assign([P0]);
+  };
+  const seen = [];
+  const run = consumer.run(({ value }) => seen.push(value) === 2 && stop.abort(), { signal });
+  await startOver();
+  await clock.until(run);
+  const next = consumer[Symbol.asyncIterator]().next();
+  await startOver();
+  expect([...seen, (await clock.until(next)).value.value]).toEqual(["a", "a", "a"]);
+});
+
 test("runBatches gives a partition's records as arrays, and one that fails comes again whole", async () => {
   const { clock, consumer } = setUp([numbered(7)], { "max.poll.records": 3 });
   const batches = [];

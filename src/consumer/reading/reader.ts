@@ -58,6 +58,10 @@ export class Reader implements Manager {
     this.#returnedAt = this.#clock.now();
   }
 
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
   get isWaiting(): boolean {
     return this.#read !== undefined;
   }

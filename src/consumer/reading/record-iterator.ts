@@ -8,14 +8,14 @@ const DONE: IteratorReturnResult<undefined> = { done: true, value: undefined };
 export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
   readonly #reader: Reader;
   readonly #delivery: Delivery;
-  readonly #requireSubscription: () => void;
+  readonly #beginReading: () => void;
   #current: AnyRecord | undefined;
   #hasEnded = false;
 
-  constructor(reader: Reader, delivery: Delivery, requireSubscription: () => void) {
+  constructor(reader: Reader, delivery: Delivery, beginReading: () => void) {
     this.#reader = reader;
     this.#delivery = delivery;
-    this.#requireSubscription = requireSubscription;
+    this.#beginReading = beginReading;
   }
 
   [Symbol.asyncIterator](): this {
@@ -39,13 +39,11 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
   }
 
   async #wait(): Promise<IteratorResult<AnyRecord, undefined>> {
-    if (this.#hasEnded) return DONE;
-    this.#reader.requireIdle();
-    this.#delivery.finishAndForget();
+    if (this.#hasEnded || this.#reader.isClosed) return DONE;
+    this.#beginReading();
     this.#current = undefined;
     const collect = () => {
       if (this.#hasEnded) return null;
-      this.#requireSubscription();
       this.#current = this.#delivery.takeOne();
       return this.#current;
     };

@@ -36,7 +36,6 @@ export interface RunnerParts {
   readonly reader: Reader;
   readonly collector: Collector;
   readonly meter: Meter;
-  readonly requireSubscription: () => void;
 }
 
 /** What is handed to the handler at once: a record for `run`, an array of them for `runBatches`. */
@@ -117,10 +116,9 @@ export class Runner {
 
   /** Starts workers. Gives true when the run is over. */
   #dispatch(): true | undefined {
-    const { collector, requireSubscription } = this.#parts;
+    const { collector } = this.#parts;
     const { concurrency = Infinity } = this.#options;
     if (this.#isStopping) return this.#workers.size === 0 || undefined;
-    requireSubscription();
     while (this.#workers.size < concurrency && !this.#isStopping) {
       const state = collector.next((each) => this.#workers.has(each));
       if (!state) break;

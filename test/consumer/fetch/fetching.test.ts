@@ -4,7 +4,7 @@ import { apis } from "../../../src/protocol/index.ts";
 import { batch, concat, marker } from "../../support/batches.ts";
 import { numbered, valuesOf } from "../../support/consumers.ts";
 import { SEEDED } from "../../support/properties.ts";
-import { partitionOf, ScriptedLog, TOPIC } from "../../support/scripted-log.ts";
+import { partitionOf, ScriptedLog, TOPIC, TOPIC_ID } from "../../support/scripted-log.ts";
 
 const offsetsOf = (records) => records.map(({ offset }) => offset);
 const P0 = partitionOf(0);
@@ -151,6 +151,63 @@ describe("positions", () => {
       ),
       SEEDED,
     );
+  });
+});
+
+describe("where and how to fetch", () => {
+  test("a control batch that compaction has emptied is passed", async () => {
+    const emptied = batch([], { transaction: { producerId: 1n }, control: true });
+    const broker = new ScriptedLog([emptied, batch(["a"], { baseOffset: 1n })]);
+    expect(valuesOf(await broker.consumer({ "isolation.level": "read_committed" }).next())).toEqual(["a"]);
+  });
+
+  test("out of range at a preferred replica means ask the leader, not reset", async () => {
+    const broker = new ScriptedLog([batch(["a", "b"])]);
+    const { Metadata } = broker.handlers;
+    const follower = { nodeId: 2, host: "follower.test", port: 9092 };
+    broker.handlers.Metadata = () => ({ ...Metadata(), brokers: [...Metadata().brokers, follower] });
+    const answers = [{ preferredReadReplica: 2 }, { errorCode: 1 }];
+    broker.editFetch = (answer) => answers.shift() ?? answer;
+    const consumer = broker.consumer();
+    consumer.seek(P0, 1);
+    expect(valuesOf(await consumer.next())).toEqual(["b"]);
+    const hosts = broker.requestsOf("Fetch").map(({ socket }) => socket.address.host);
+    expect(hosts.slice(0, 3)).toEqual(["broker.test", "follower.test", "broker.test"]);
+  });
+
+  test("topic ids that come and go with an upgrade change the version, and are not a new topic", async () => {
+    const broker = new ScriptedLog([]);
+    const { Metadata } = broker.handlers;
+    const consumer = broker.consumer({ "metadata.max.age.ms": 100 });
+    const seen = [];
+    for (const [at, topicId] of [undefined, TOPIC_ID, undefined].entries()) {
+      broker.handlers.Metadata = () => ({ ...Metadata(), topics: [{ ...Metadata().topics[0], topicId }] });
+      await consumer.next(2000);
+      broker.logs[0].push(batch([String(at)], { baseOffset: BigInt(at) }));
+      seen.push([valuesOf(await consumer.next()), broker.requestsOf("Fetch").at(-1).version]);
+    }
+    expect(seen).toEqual([
+      [["0"], 12],
+      [["1"], 18],
+      [["2"], 12],
+    ]);
+    expect(consumer.warnings).toEqual([]);
+  });
+
+  test("a broker with only the oldest versions is read and committed to", async () => {
+    const broker = new ScriptedLog([batch(["a"])]);
+    broker.versions = {
+      Fetch: [4, 4],
+      Metadata: [1, 1],
+      ListOffsets: [1, 1],
+      FindCoordinator: [0, 0],
+      OffsetCommit: [2, 2],
+      OffsetFetch: [1, 1],
+    };
+    const consumer = broker.consumer({ "group.id": "g", "allow.auto.create.topics": false });
+    expect(valuesOf(await consumer.next())).toEqual(["a"]);
+    await broker.clock.until(consumer.commitSync());
+    expect(broker.committed.get(0)).toBe(1n);
   });
 });
 

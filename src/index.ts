@@ -1,5 +1,5 @@
 export type { CallOptions } from "./cluster/calls.ts";
-export { KafkaError } from "./common/errors.ts";
+export { KafkaError, type RawRecord } from "./common/errors.ts";
 export type { Logger } from "./common/log.ts";
 export { type Properties, parseProperties } from "./common/properties.ts";
 export type { TopicPartition } from "./common/topic-partition.ts";
@@ -13,5 +13,5 @@ export { KafkaConsumer } from "./consumer/kafka-consumer.ts";
 export type { PartitionInfo } from "./consumer/lookups.ts";
 export type { ConsumerMetrics } from "./consumer/metrics.ts";
 export type { ConsumerRecords } from "./consumer/reading/consumer-records.ts";
-export type { HandlerContext, RunOptions } from "./consumer/reading/runner.ts";
+export type { ErrorDecision, HandlerContext, RunOptions } from "./consumer/reading/runner.ts";
 export type { ConsumerRecord, Header } from "./protocol/records/record.ts";

@@ -57,5 +57,7 @@ export function hasCode(error: unknown, ...codes: string[]): error is KafkaError
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (error instanceof Error) return error.message;
+  // Anything can be thrown, and not everything can be made a string.
+  return typeof error === "object" && error !== null ? "an object that is not an Error" : String(error);
 }

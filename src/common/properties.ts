@@ -13,6 +13,8 @@ const ESCAPES: Record<string, string> = { t: "\t", n: "\n", f: "\f", r: "\r" };
 
 /** Reads the text of a `.properties` file as `java.util.Properties` does. Of a repeated key, the last value counts. */
 export function parseProperties(text: string): Properties {
+  if (typeof text !== "string")
+    throw new KafkaError("INVALID_ARGUMENT", 'parseProperties takes text: read the file as "utf8".');
   const entries: [string, string][] = [];
   for (const { line, number } of logicalLines(text.replace(/^\uFEFF/, ""))) {
     let keyEnd = 0;

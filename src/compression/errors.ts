@@ -10,8 +10,5 @@ export function rejected(codec: string, cause: unknown): KafkaError {
 }
 
 export function tooLarge(codec: string, maxBytes: number): KafkaError {
-  return new KafkaError(
-    "BATCH_TOO_LARGE",
-    `The ${codec} data expands to more than ${maxBytes} bytes; if that is expected, raise batch.decompressed.max.bytes`,
-  );
+  return new KafkaError("BATCH_TOO_LARGE", `The ${codec} data expands to more than ${maxBytes} bytes`);
 }

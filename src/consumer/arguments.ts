@@ -1,6 +1,6 @@
 import type { CallOptions } from "../cluster/calls.ts";
 import { KafkaError } from "../common/errors.ts";
-import { INT32_MAX } from "../common/settings.ts";
+import { hasMethods, INT32_MAX } from "../common/settings.ts";
 import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
 import type { ExplicitOffset } from "./offsets/commits.ts";
 
@@ -73,8 +73,27 @@ export function checkTimeout(timeoutMs: number): number {
   return timeoutMs;
 }
 
+export function checkOptions<Options extends { signal?: AbortSignal }>(options: Options): Options {
+  if (typeof options !== "object" || options === null) throw invalidArgument("The options must be an object.");
+  if (options.signal !== undefined && !hasMethods<AbortSignal>(options.signal, "addEventListener")) {
+    throw invalidArgument("The signal must be an AbortSignal, such as a controller's `signal`.");
+  }
+  return options;
+}
+
 export function checkCallOptions(options: CallOptions = {}): CallOptions {
-  if (typeof options !== "object" || options === null) throw invalidArgument("The options are { timeoutMs, signal }.");
-  const { timeoutMs, signal } = options;
+  const { timeoutMs, signal } = checkOptions(options);
   return { timeoutMs: timeoutMs === undefined ? undefined : checkTimeout(timeoutMs), signal };
+}
+
+export function checkRunArguments(
+  handler: unknown,
+  options: { concurrency?: number; onError?: unknown; signal?: AbortSignal },
+): void {
+  const { concurrency = Infinity, onError } = checkOptions(options);
+  if (typeof handler !== "function") throw invalidArgument("The handler must be a function.");
+  if (onError !== undefined && typeof onError !== "function")
+    throw invalidArgument('onError must be a function, such as () => "skip".');
+  if (!(concurrency >= 1) || concurrency !== Math.floor(concurrency))
+    throw invalidArgument("concurrency must be a whole number, 1 or more.");
 }

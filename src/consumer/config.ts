@@ -134,6 +134,10 @@ const table = {
 
 export type ConsumerSettings = Settings<typeof table>;
 
+export function outOfRangePolicy(settings: ConsumerSettings): ResetStrategy | "none" {
+  return settings["auto.offset.reset.out.of.range"] ?? settings["auto.offset.reset"];
+}
+
 const NEEDS_PROTOCOL = {
   "partition.assignment.strategy": "classic",
   "session.timeout.ms": "classic",

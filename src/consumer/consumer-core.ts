@@ -44,6 +44,7 @@ export class ConsumerCore {
   readonly #fetcher: Fetcher;
   /** The end of the last subscription, which the next one waits for. Never rejects. */
   #leaving: Promise<void> | undefined;
+  #lastGroup: Group | undefined;
   #closing: Promise<void> | undefined;
   #isClosed = false;
 
@@ -52,13 +53,13 @@ export class ConsumerCore {
     const context = new Context(settings, platform);
     context.warnOfUnknownKeys(config);
     const cluster = new Cluster(context, settings["allow.auto.create.topics"]);
-    const report = (error: unknown) => this.reader.report(error);
 
     this.cluster = cluster;
     this.subscription = new SubscriptionState(cluster);
     this.meters = new ConsumerMeters(context.clock);
     this.reader = new Reader(cluster);
-    this.collector = new Collector(cluster.scheduler, this.subscription.budget);
+    const { report } = this.reader;
+    this.collector = new Collector(cluster, this.subscription.budget);
     this.delivery = new Delivery(this.collector, this.meters.records);
     this.#watcher = new TopicWatcher(cluster, this.subscription, report);
     this.#fetcher = new Fetcher(
@@ -75,7 +76,15 @@ export class ConsumerCore {
 
     const positions = new Positions(cluster, this.subscription, this.collector, this.#access?.committer);
     // Positions come before the fetcher, so that nothing is fetched from a new leader before it has been checked.
-    for (const manager of [this.#watcher, positions, this.#fetcher, this.#access?.commits, this.meters, this.reader]) {
+    for (const manager of [
+      this.#watcher,
+      positions,
+      this.#fetcher,
+      this.#access?.commits,
+      this.collector,
+      this.meters,
+      this.reader,
+    ]) {
       if (manager) cluster.scheduler.add(manager);
     }
   }
@@ -131,31 +140,43 @@ export class ConsumerCore {
     subscription.remove(own);
     cluster.scheduler.wake();
 
-    const done = Promise.all([work, within(this.#leaving)]).then(() => {});
     const leaving = Promise.allSettled([work, this.#leaving]).then(() => {
       if (this.#leaving === leaving) this.#leaving = undefined;
     });
     this.#leaving = leaving;
-    return done;
+    this.#lastGroup = group ?? this.#lastGroup;
+    return work;
   }
 
-  close(timeoutMs: number): Promise<void> {
+  /** A later call may shorten the time that an earlier one gave. */
+  async close(timeoutMs: number): Promise<void> {
+    const isRepeat = this.#closing !== undefined;
+    // Leaving waits for its listener, which therefore cannot wait for the leaving.
+    const isFromListener = this.#lastGroup?.handover.isCallingListener;
     this.#closing ??= this.#close(timeoutMs);
-    return this.#closing;
+    if (isFromListener) return void this.#closing.catch(() => {});
+    if (!isRepeat) return this.#closing;
+    await this.cluster.deadline(timeoutMs)(this.#closing.catch(() => {}));
+    this.#shutDown();
   }
 
   async #close(timeoutMs: number): Promise<void> {
     const { cluster } = this;
+    const within = cluster.deadline(timeoutMs);
     this.reader.close();
     cluster.scheduler.remove(this.#fetcher);
     const sessions = cluster.deadline(Math.min(timeoutMs, CLOSE_SESSIONS_MS))(this.#fetcher.closeSessions());
     try {
       await this.unsubscribe("the consumer is closing", timeoutMs);
     } finally {
-      await sessions;
-      this.#isClosed = true;
-      this.subscription.remove(this.subscription.all());
-      cluster.close();
+      await Promise.all([sessions, within(this.#leaving)]);
+      this.#shutDown();
     }
+  }
+
+  #shutDown(): void {
+    this.#isClosed = true;
+    this.subscription.remove(this.subscription.all());
+    this.cluster.close();
   }
 }

@@ -11,8 +11,10 @@ import {
   checkCallOptions,
   checkInt64,
   checkOffsets,
+  checkOptions,
   checkPartition,
   checkPartitions,
+  checkRunArguments,
   checkTimeout,
   checkTopic,
   invalidArgument,
@@ -105,9 +107,10 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   }
 
   /** The next records, as soon as there are any; or none after `timeoutMs`. It finishes those of the last poll. */
-  async poll(timeoutMs: number, { signal }: { signal?: AbortSignal } = {}): Promise<ConsumerRecords<K, V>> {
+  async poll(timeoutMs: number, options: { signal?: AbortSignal } = {}): Promise<ConsumerRecords<K, V>> {
     const core = this.#core;
     checkTimeout(timeoutMs);
+    const { signal } = checkOptions(options);
     this.#beginReading();
     const limit = core.cluster.context.settings["max.poll.records"];
     const collect = () => core.delivery.takeMany(limit, core.subscription.budget.decompressionBytes);
@@ -332,10 +335,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     options: RunOptions<T> = {},
     inBatches: boolean,
   ): Promise<void> {
-    const { concurrency = Infinity } = options;
-    if (typeof handler !== "function") throw invalidArgument("The handler must be a function.");
-    if (!(concurrency >= 1) || concurrency !== Math.floor(concurrency))
-      throw invalidArgument("concurrency must be a whole number, 1 or more.");
+    checkRunArguments(handler, options);
     this.#beginReading();
     const { cluster, reader, collector, meters } = this.#core;
     const parts = { cluster, reader, collector, meter: meters.records };

@@ -80,6 +80,11 @@ export class PartitionState implements TopicPartition {
     return this.ownership !== "lost" && this.ownership !== "gone";
   }
 
+  /** Whether records are handed over and not finished. Until they are, only the caller may move the position. */
+  get isInCallersHands(): boolean {
+    return this.position !== undefined && this.finished !== undefined && this.finished.offset < this.position.offset;
+  }
+
   get lag(): bigint | null {
     if (this.endOffset === undefined || !this.position) return null;
     return this.endOffset > this.position.offset ? this.endOffset - this.position.offset : 0n;
@@ -122,7 +127,7 @@ export class PartitionState implements TopicPartition {
 
   /** Moves past offsets that hold nothing to deliver. With no record in the caller's hands, they are finished too. */
   passOver(chunk: Chunk): void {
-    const isSettled = this.finished?.offset === this.position?.offset;
+    const isSettled = !this.isInCallersHands;
     this.handOver(chunk, 0);
     if (isSettled) this.finish();
   }
@@ -134,12 +139,14 @@ export class PartitionState implements TopicPartition {
     this.position = { offset: record.offset, leaderEpoch: record.leaderEpoch };
     if (chunk && at >= 0) chunk.next = at;
     else this.dropBuffered();
+    if (this.need) this.#bufferOptions.wake();
   }
 
   /** Counts what was handed over as finished; or with `upTo`, the part of it below that. */
   finish(upTo?: Position): void {
     const reached = upTo && this.position && upTo.offset < this.position.offset ? upTo : this.position;
     if (reached && this.finished && reached.offset > this.finished.offset) this.finished = reached;
+    if (this.need) this.#bufferOptions.wake();
   }
 
   #startOver(need: Need | undefined): void {

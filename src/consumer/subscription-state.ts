@@ -26,6 +26,7 @@ export class SubscriptionState {
     this.budget = new ByteBudget(settings["fetch.buffer.max.bytes"]);
     this.#bufferOptions = {
       budget: this.budget,
+      wake: () => cluster.scheduler.wake(),
       chunkRecords: settings["max.poll.records"],
       partitionFetchBytes: settings["max.partition.fetch.bytes"],
       deserializers: {
@@ -85,6 +86,13 @@ export class SubscriptionState {
       state.forgetPosition();
       if (this.#states.get(state.name) === state) this.#states.delete(state.name);
     }
+  }
+
+  /** Whether the caller wants records of this topic now, and so its errors too. */
+  isReading(topic: string): boolean {
+    const states = this.all().filter((state) => state.topic === topic);
+    if (this.type !== "assigned" && !this.topics?.includes(topic)) return false;
+    return states.some(({ paused }) => !paused) || (states.length === 0 && this.type !== "assigned");
   }
 
   all(): PartitionState[] {

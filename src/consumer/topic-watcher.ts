@@ -2,7 +2,10 @@ import type { TopicMetadata } from "../cluster/metadata.ts";
 import type { Backoff } from "../common/backoff.ts";
 import { isRetriable } from "../common/errors.ts";
 import type { Manager } from "../common/scheduler.ts";
+import { byTopic } from "../common/topic-partition.ts";
 import type { ConsumerCluster } from "./context.ts";
+import type { PartitionState } from "./partition-state.ts";
+import type { Report } from "./reading/reader.ts";
 import type { SubscriptionState } from "./subscription-state.ts";
 
 const MAX_PLACES_SHOWN = 10;
@@ -13,13 +16,13 @@ export class TopicWatcher implements Manager {
   groupTopics: readonly string[] = [];
   readonly #cluster: ConsumerCluster;
   readonly #subscription: SubscriptionState;
-  readonly #report: (error: unknown) => void;
+  readonly #report: Report;
   readonly #backoff: Backoff;
   #isInFlight = false;
   #listedAt = -Infinity;
   #refreshedAt = -Infinity;
 
-  constructor(cluster: ConsumerCluster, subscription: SubscriptionState, report: (error: unknown) => void) {
+  constructor(cluster: ConsumerCluster, subscription: SubscriptionState, report: Report) {
     this.#cluster = cluster;
     this.#subscription = subscription;
     this.#report = report;
@@ -63,7 +66,8 @@ export class TopicWatcher implements Manager {
         if (metadata.revision !== revision) this.#backoff.reset();
         this.#backoff.fail();
         if (pattern && pattern === this.#subscription.pattern) this.#match(pattern, topics);
-        for (const topic of topics) if (own.has(topic.name)) this.#check(topic);
+        const assigned = new Map(byTopic(this.#subscription.all()));
+        for (const topic of topics) if (own.has(topic.name)) this.#check(topic, assigned.get(topic.name) ?? []);
       },
       onFailure: (error) => {
         done();
@@ -81,32 +85,28 @@ export class TopicWatcher implements Manager {
     this.#listedAt = clock.now();
   }
 
-  #possibleLoss(topic: string): string {
-    const places = this.#subscription
-      .all()
-      .flatMap((state) =>
-        state.topic === topic && state.position ? [`offset ${state.position.offset} of ${state.name}`] : [],
-      );
+  #possibleLoss(assigned: readonly PartitionState[]): string {
+    const places = assigned.flatMap((state) =>
+      state.position ? [`offset ${state.position.offset} of ${state.name}`] : [],
+    );
     if (places.length === 0) return "";
     const more = places.length > MAX_PLACES_SHOWN ? ` and ${places.length - MAX_PLACES_SHOWN} more` : "";
     return `If it was deleted, whatever followed ${places.slice(0, MAX_PLACES_SHOWN).join(", ")}${more} is gone. `;
   }
 
-  #check({ name, error, partitions }: TopicMetadata): void {
+  #check({ name, error, partitions }: TopicMetadata, assigned: readonly PartitionState[]): void {
     const { log } = this.#cluster.context;
     if (error && !error.retriable) {
-      this.#report(error);
+      this.#report(error, () => this.#subscription.isReading(name));
     } else if (error) {
       // Said now, since a rebalance may take the partitions away before a new topic id shows what happened.
-      const loss = this.#possibleLoss(name);
+      const loss = this.#possibleLoss(assigned);
       log.warnOngoing(
         `topic ${name}${loss && " lost"}`,
         `Topic "${name}" does not exist or is not ready (${error.code}). ${loss}Waiting for it.`,
       );
     } else {
-      const missing = this.#subscription
-        .all()
-        .find(({ topic, partition }) => topic === name && !partitions.has(partition));
+      const missing = assigned.find(({ partition }) => !partitions.has(partition));
       if (!missing) return;
       log.warnOngoing(
         `topic ${name}`,

@@ -16,6 +16,8 @@ import { BrokerVersions } from "./versions.ts";
 
 /** As in Java's consumer. Further requests wait their turn. */
 const MAX_IN_FLIGHT = 100;
+/** Far above any quota window. A false figure must not hold a connection for weeks. */
+const MAX_THROTTLE_MS = 5 * 60_000;
 
 export interface QueuedRequest {
   readonly api: Api;
@@ -204,7 +206,7 @@ export class Connection {
   }
 
   #receive(channel: Channel, { api, version, future }: InFlightRequest, response: unknown): void {
-    const { throttleTimeMs = 0 } = response as { throttleTimeMs?: number };
+    const throttleTimeMs = Math.min((response as { throttleTimeMs?: number }).throttleTimeMs ?? 0, MAX_THROTTLE_MS);
     if (throttleTimeMs > 0 && version >= api.clientThrottlesSince) {
       const message = `A quota holds requests to ${describeNode(this.#node)} back for ${throttleTimeMs} ms.`;
       this.#context.log.warnOngoing(`quota ${this.#node.id}`, message);

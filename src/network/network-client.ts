@@ -63,6 +63,11 @@ export class NetworkClient {
     options: SendOptions = {},
   ): RequestFuture<ResponseOf<A>> {
     if (this.#closed) return RequestFuture.failure(closedError());
+    if (typeof node?.host !== "string" || typeof api?.key !== "number") {
+      return RequestFuture.failure(
+        new KafkaError("INVALID_ARGUMENT", "send takes a node, as leastLoadedNode gives, then one of apis."),
+      );
+    }
     const {
       timeoutMs = this.#context.settings["request.timeout.ms"],
       connection = SHARED,
@@ -75,7 +80,13 @@ export class NetworkClient {
     };
     this.#measure(node, api, future);
     this.#connection(node, connection).send({ api, build, maxVersion, timeoutMs, future });
-    return future as RequestFuture<ResponseOf<A>>;
+    // The caller may settle the future that it holds, to stop waiting. The connection's own is not affected.
+    const result = new RequestFuture<ResponseOf<A>>();
+    future.addListener({
+      onSuccess: (response) => result.isDone() || result.complete(response as ResponseOf<A>),
+      onFailure: (error) => result.isDone() || result.raise(error),
+    });
+    return result;
   }
 
   /**

@@ -17,9 +17,9 @@ export interface Api<Request = unknown, RequestInput = unknown, Response = unkno
   readonly maxVersion: number;
   /** The first flexible version (KIP-482), which also decides the form of the headers. */
   readonly flexibleSince: number;
-  /** From this version on the broker answers a throttled request at once, and the client waits (KIP-219). */
+  /** @internal From this version on the broker answers a throttled request at once, and the client waits (KIP-219). */
   readonly clientThrottlesSince: number;
-  /** Whether this version would name topics by ids that the request does not have. */
+  /** @internal Whether this version would name topics by ids that the request does not have. */
   lacksTopicIds?(request: RequestInput, version: number): boolean;
   readonly request: Codec<Request, RequestInput>;
   readonly response: Codec<Response, ResponseInput>;

@@ -68,3 +68,26 @@ test("a burst of commits shares requests and settles in order, before a later lo
   expect(sent()).toEqual([1n, 100n, 101n]);
   expect(settled).toEqual(Array.from({ length: 100 }, (_, index) => index + 1));
 });
+
+test("a commit whose metadata is refused fails alone", async () => {
+  const { broker, consumer } = setUp();
+  const commits = [at(1), at(2), [{ ...P0, offset: 3, metadata: "x".repeat(40_000) }]].map((offsets) =>
+    consumer.commitSync(offsets),
+  );
+  const outcomes = await broker.clock.until(Promise.allSettled(commits));
+  expect([outcomes.map(({ status }) => status), broker.committed.get(0)]).toEqual([
+    ["fulfilled", "fulfilled", "rejected"],
+    2n,
+  ]);
+});
+
+test("a commit that is aborted while it queues is not sent", async () => {
+  const { broker, consumer, sent } = setUp();
+  const controller = new AbortController();
+  consumer.commitAsync(at(1));
+  const aborted = consumer.commitSync(at(2), { signal: controller.signal });
+  controller.abort();
+  await expect(aborted).rejects.toMatchObject({ code: "ABORTED" });
+  await broker.clock.advance(1000);
+  expect(sent()).toEqual([1n]);
+});

@@ -263,6 +263,20 @@ describe.each(PROTOCOLS)("under group.protocol %s", (protocol) => {
     expect([member.told("revoked"), member.assignment(), member.subscription()]).toEqual([[[0]], [], []]);
   });
 
+  test.each([
+    ["close", "close"],
+    ["unsubscribe", "close"],
+    ["unsubscribe", "unsubscribe"],
+  ])("a listener that %s runs may call %s", { timeout: 20_000 }, async (outer, inner) => {
+    const member = groupOf(await admin.createTopic(), config)(
+      {},
+      { onPartitionsRevoked: (_, self) => self[inner]().catch(() => {}) },
+    );
+    await untilHolding([member], [1]);
+    await member[outer]();
+    expect([member.told("revoked"), member.assignment()]).toEqual([[[0]], []]);
+  });
+
   test("partitions change hands only while the caller waits", async () => {
     const join = groupOf(await admin.createTopic({ partitions: 2 }), config);
     const first = join();

@@ -124,3 +124,12 @@ test.each(["ApiVersions", "Metadata", "FindCoordinator", "OffsetFetch", "ListOff
     expect(consumer.warnings).toEqual(api === "OffsetCommit" ? [warning] : []);
   },
 );
+
+test("a later close with less time cuts an earlier one short", async () => {
+  const broker = new ScriptedLog([batch(["a"])]);
+  broker.handlers.OffsetCommit = () => {};
+  const consumer = broker.consumer({ "group.id": "g" });
+  await consumer.next();
+  await broker.clock.until(Promise.all([consumer.close(), consumer.close(100)]), 100);
+  expect(broker.openSockets).toEqual([]);
+});

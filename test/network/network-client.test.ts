@@ -100,6 +100,13 @@ describe("requests in flight", () => {
     expect((await clock.until(good)).errorCode).toBe(0);
   });
 
+  test("a caller may settle its future early, and the connection goes on", async () => {
+    const { clock, beat } = setUp();
+    const [given, kept] = [beat(), beat()];
+    given.raise("never mind");
+    expect([(await clock.until(kept)).errorCode, given.exception()]).toEqual([0, "never mind"]);
+  });
+
   test("close fails what is waiting, and leaves no socket or timer", async () => {
     const { cluster, clock, handlers, client, beat } = setUp();
     handlers.Heartbeat = () => {};
@@ -196,6 +203,14 @@ describe("time", () => {
     const [first, second] = cluster.requestsOf("Heartbeat");
     expect(second.time - first.time).toBe(5002);
     expect(warnings).toEqual([expect.stringContaining("back for 5000 ms")]);
+  });
+
+  test("a false throttle time holds a connection for five minutes at most", async () => {
+    const { clock, handlers, beat } = setUp();
+    handlers.Heartbeat = () => ({ throttleTimeMs: 2 ** 31 - 1 });
+    await clock.until(beat());
+    await clock.until(beat());
+    expect(clock.now()).toBe(300_007);
   });
 
   test("in old versions the broker has done the waiting already", async () => {

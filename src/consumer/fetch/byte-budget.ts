@@ -1,5 +1,7 @@
 /** Bytes that are counted against the budget until their last holder lets go. */
 export class Lease {
+  /** Freed with the last holder. Left to the collector, dead frames pile up and force full collections. */
+  memory: (ArrayBufferLike & { transfer?(length: number): unknown }) | undefined;
   readonly #budget: ByteBudget;
   #bytes = 0;
   #holders = 1;
@@ -25,13 +27,19 @@ export class Lease {
   }
 
   release(): void {
-    if (--this.#holders === 0) this.resize(0);
+    if (--this.#holders > 0) return;
+    this.resize(0);
+    // Node 20 has no `transfer`, and leaves the frame to the collector.
+    this.memory?.transfer?.(0);
+    this.memory = undefined;
   }
 }
 
 /** One limit for all that is fetched ahead: requests in flight, responses not yet read, and decompressed batches. */
 export class ByteBudget {
   used = 0;
+  /** How many partitions hold decompressed records. */
+  openBatches = 0;
   /** Kept free of fetches, for decompressing into. */
   readonly decompressionBytes: number;
   readonly fetchBytes: number;
@@ -43,6 +51,11 @@ export class ByteBudget {
 
   get available(): number {
     return this.fetchBytes - this.used;
+  }
+
+  /** One open batch is allowed any size, and must not stop all other partitions by itself. */
+  get isSpentOnBatches(): boolean {
+    return this.openBatches > 1 && this.used > this.fetchBytes;
   }
 
   lease(bytes: number): Lease {

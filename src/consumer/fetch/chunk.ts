@@ -36,6 +36,11 @@ export class Chunk {
     return this.#deserialized - this.next;
   }
 
+  /** The record that an asynchronous deserializer is working on. */
+  get awaitedRecord(): AnyRecord | undefined {
+    return this.isDeserializing ? this.records[this.#deserialized] : undefined;
+  }
+
   get isUsedUp(): boolean {
     return this.next === this.records.length;
   }

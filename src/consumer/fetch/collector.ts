@@ -1,40 +1,67 @@
-import type { Scheduler } from "../../common/scheduler.ts";
+import type { Manager } from "../../common/scheduler.ts";
+import type { ConsumerCluster } from "../context.ts";
 import type { PartitionState } from "../partition-state.ts";
 import type { ByteBudget } from "./byte-budget.ts";
-import type { Chunk } from "./chunk.ts";
+import type { AnyRecord, Chunk } from "./chunk.ts";
 
 /** Decides whose records the caller gets next. A partition keeps its turn for the length of one fetch, as in Java. */
-export class Collector {
+export class Collector implements Manager {
   /** The caller has asked for records and there were none, so a fetch is worth going over the budget for. */
   isStarving = false;
-  readonly #scheduler: Scheduler;
+  readonly #cluster: ConsumerCluster;
   readonly #budget: ByteBudget;
   /** The partitions that may have records or an error, in turn. */
   readonly #queue = new Set<PartitionState>();
+  /** Those that a handler is working on. They are out of the queue meanwhile. */
+  readonly #claimed = new Set<PartitionState>();
+  /** The last chunk that was found waiting for a deserializer, and since when it has waited for which record. */
+  #awaited: { readonly state: PartitionState; readonly chunk: Chunk; record?: AnyRecord; since: number } | undefined;
 
-  constructor(scheduler: Scheduler, budget: ByteBudget) {
-    this.#scheduler = scheduler;
+  constructor(cluster: ConsumerCluster, budget: ByteBudget) {
+    this.#cluster = cluster;
     this.#budget = budget;
   }
 
   offer(state: PartitionState): void {
-    this.#queue.add(state);
+    if (!this.#claimed.has(state)) this.#queue.add(state);
     if (state.isDeliverable) this.isStarving = false;
-    this.#scheduler.wake();
+    this.#cluster.scheduler.wake();
   }
 
-  /** The first partition with records or a failure for the caller, or with records being deserialized. */
-  next(isBusy?: (state: PartitionState) => boolean): PartitionState | undefined {
+  /**
+   * The first partition with records or a failure for the caller, or with records being deserialized. A caller that
+   * reads `inParallel` keeps a batch open in each partition, so it gets no further one while the budget is spent.
+   */
+  next(inParallel = false): PartitionState | undefined {
+    let isHeldBack = false;
     for (const state of this.#queue) {
-      if (state.ownership !== "gone" && (!state.isDeliverable || isBusy?.(state))) continue;
-      if (this.#prepare(state)) return state;
-      this.#queue.delete(state);
-      // Its fetch ended, and it has another: it goes to the back, where this loop will come to it again.
-      if (state.buffer?.isEmpty === false) this.#queue.add(state);
+      const isOpen = Boolean(state.buffer?.decompressedBytes);
+      if (state.ownership !== "gone" && !state.isDeliverable) {
+        if (state.paused && isOpen && this.#budget.isSpentOnBatches) state.dropBuffered();
+      } else if (inParallel && !isOpen && this.#budget.isSpentOnBatches) {
+        isHeldBack = true;
+      } else if (this.#prepare(state)) {
+        return state;
+      } else {
+        this.#queue.delete(state);
+        // Its fetch ended, and it has another: it goes to the back, where this loop will come to it again.
+        if (state.buffer?.isEmpty === false) this.#queue.add(state);
+      }
     }
-    if (!this.isStarving) this.#scheduler.wake();
-    this.isStarving = true;
+    if (!this.isStarving && !isHeldBack) this.#cluster.scheduler.wake();
+    this.isStarving = !isHeldBack;
     return undefined;
+  }
+
+  /** Keeps a partition from `next` until it is released, when it goes to the back. */
+  claim(state: PartitionState): void {
+    this.#queue.delete(state);
+    this.#claimed.add(state);
+  }
+
+  release(state: PartitionState): void {
+    this.#claimed.delete(state);
+    this.#queue.add(state);
   }
 
   /** The chunk of a partition that `next` gave, if it has records ready. */
@@ -57,28 +84,48 @@ export class Collector {
     const failure = chunk?.failure ?? state.buffer?.failure ?? state.error;
     if (chunk) chunk.failure = undefined;
     if (failure === state.error) state.error = undefined;
-    this.sendToBack(state);
-    this.#scheduler.wake();
+    if (this.#queue.delete(state)) this.#queue.add(state);
+    this.#cluster.scheduler.wake();
     return failure;
   }
 
-  sendToBack(state: PartitionState): void {
-    // A partly read batch stays decompressed while others are opened, so that is allowed only within the budget.
-    if (this.#budget.available < 0 && state.buffer?.decompressedBytes && state.buffer.chunk?.isUsedUp) return;
-    if (this.#queue.delete(state)) this.#queue.add(state);
+  /** A deserializer that never answers would otherwise stop the reading without a word. */
+  advance(now: number): number {
+    const awaited = this.#awaited;
+    const record = awaited?.state.buffer?.chunk === awaited?.chunk ? awaited?.chunk.awaitedRecord : undefined;
+    if (!awaited || !record) {
+      this.#awaited = undefined;
+      return Infinity;
+    }
+    const { settings, log } = this.#cluster.context;
+    const limitMs = Math.max(settings["request.timeout.ms"], 1);
+    if (record === awaited.record && now < awaited.since + limitMs) return awaited.since + limitMs;
+    if (record === awaited.record) {
+      const message = `Reading waits for a deserializer that has not answered for offset ${record.offset} of ${awaited.state.name}.`;
+      log.warnOngoing("deserializer", message);
+    }
+    awaited.record = record;
+    awaited.since = now;
+    return now + limitMs;
   }
 
   /** Decodes until the partition has something to show. False if its current fetch, or its buffer, has run out. */
   #prepare(state: PartitionState): boolean {
     const { buffer } = state;
+    const { scheduler } = this.#cluster;
     while (buffer && !buffer.isEmpty) {
       const chunk = buffer.chunk ?? buffer.decode();
       chunk.deserialize();
+      if (chunk.isDeserializing && !this.#awaited) {
+        this.#awaited = { state, chunk, since: 0 };
+        scheduler.wakeNextTurn();
+      }
       if (!chunk.isUsedUp) return true;
       state.passOver(chunk);
       if (buffer.failure) return true;
       if (buffer.retireChunk()) {
-        this.#scheduler.wake();
+        // Not at once: the managers look at every partition, and thousands of small fetches may end in one turn.
+        scheduler.wakeNextTurn();
         return buffer.isEmpty && state.error !== undefined;
       }
     }

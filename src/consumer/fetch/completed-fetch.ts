@@ -132,10 +132,11 @@ export class CompletedFetch {
     const error = this.#set.explain(thrown);
     if (!(error instanceof KafkaError)) return error;
     const { options, node } = this.#data;
+    const skip = `seek to ${this.#set.offsetAfterCurrent()} to give the batch up.`;
     const advice =
       error.code === "BATCH_TOO_LARGE"
-        ? "Raise batch.decompressed.max.bytes, or seek past the batch."
-        : "Seek to the same offset to fetch it again, or past it to give it up.";
+        ? `Raise batch.decompressed.max.bytes, or ${skip}`
+        : `Seek to the same offset to fetch it again, or ${skip}`;
     const message = `${nameOf(options)} from ${describeNode(node)} stops at offset ${this.#nextOffset}. ${error.message} ${advice}`;
     const { topic, partition } = options;
     return new KafkaError(error.code, message, { topic, partition, offset: this.#nextOffset, cause: error.cause });

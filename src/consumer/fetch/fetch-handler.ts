@@ -6,6 +6,7 @@ import { describeNode, type Node } from "../../network/node.ts";
 import type { ResponseOf } from "../../protocol/api.ts";
 import { Fetch } from "../../protocol/apis/fetch.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
+import { outOfRangePolicy } from "../config.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { ConsumerMeters } from "../metrics.ts";
 import type { PartitionState } from "../partition-state.ts";
@@ -55,6 +56,7 @@ export class FetchHandler {
         const fetched = byName.get(
           nameOf({ topic: topic || (namesById.get(topicId) ?? ""), partition: data.partitionIndex }),
         );
+        if (fetched && data.errorCode === errorCodes.NONE) this.#noteEnd(fetched, data);
         if (!fetched || isStale(fetched)) continue;
         if (data.errorCode === errorCodes.NONE) this.#accept(node, fetched, data, frame, isFirstWithData);
         else this.#refused(node, fetched, data, response);
@@ -83,13 +85,19 @@ export class FetchHandler {
     const { settings, clock } = this.#cluster.context;
     const { owner: state, topic, partition, fetchOffset } = fetched;
     const readCommitted = settings["isolation.level"] === "read_committed";
-    const endOffset = readCommitted ? data.lastStableOffset : data.highWatermark;
-    if (endOffset >= 0n) state.endOffset = endOffset;
+
     if (data.preferredReadReplica >= 0) this.#prefer(state, data.preferredReadReplica, clock.now());
     if (!data.records?.length) return;
+    frame.memory = data.records.buffer;
 
     const checkCrcs = settings["check.crcs"];
-    const options = { topic, partition, checkCrcs, maxDecompressedBytes: settings["batch.decompressed.max.bytes"] };
+    const options = {
+      topic,
+      partition,
+      checkCrcs,
+      copyBatches: true,
+      maxDecompressedBytes: settings["batch.decompressed.max.bytes"],
+    };
     const abortedTransactions = readCommitted ? (data.abortedTransactions ?? []) : [];
     const fetch = new CompletedFetch(
       { node, records: data.records, startOffset: fetchOffset, abortedTransactions, options },
@@ -113,6 +121,13 @@ export class FetchHandler {
     }
   }
 
+  /** Even from an answer that a seek has overtaken: a session tells of the end only when it moves. */
+  #noteEnd({ owner, topicId }: FetchedPartition, { lastStableOffset, highWatermark }: PartitionData): void {
+    const endOffset =
+      this.#cluster.context.settings["isolation.level"] === "read_committed" ? lastStableOffset : highWatermark;
+    if (endOffset >= 0n && topicId === owner.topicId) owner.endOffset = endOffset;
+  }
+
   #prefer(state: PartitionState, id: number, now: number): void {
     const { metadata, context } = this.#cluster;
     state.preferredReplica = { id, until: now + context.settings["metadata.max.age.ms"] };
@@ -131,8 +146,8 @@ export class FetchHandler {
     const error = brokerError(data.errorCode, { what: Fetch.name, node, topic, partition });
 
     if (data.errorCode === errorCodes.OFFSET_OUT_OF_RANGE) {
-      // A follower may only be behind; and what was fetched earlier is still to be delivered.
-      if (wasFollower || !fetched.buffer?.isEmpty) state.backoff.fail();
+      // A follower may only be behind; and what was fetched earlier is still to be delivered and finished.
+      if (wasFollower || !fetched.buffer?.isEmpty || state.isInCallersHands) state.backoff.fail();
       else this.#outOfRange(node, fetched);
     } else if (isPassing(error) && data.errorCode !== errorCodes.CORRUPT_MESSAGE) {
       const endpoints = nodeEndpoints.map(({ nodeId: id, host, port }) => ({ id, host, port }));
@@ -146,7 +161,7 @@ export class FetchHandler {
 
   #outOfRange(node: Node, { owner: state, topic, partition, fetchOffset }: FetchedPartition): void {
     const { settings } = this.#cluster.context;
-    const strategy = settings["auto.offset.reset.out.of.range"] ?? settings["auto.offset.reset"];
+    const strategy = outOfRangePolicy(settings);
     if (strategy === "none") {
       const message =
         `Offset ${fetchOffset} of ${state.name} is not in the log at ${describeNode(node)}, and the reset policy is "none". ` +

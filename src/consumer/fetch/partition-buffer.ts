@@ -8,6 +8,8 @@ export interface BufferOptions {
   /** The most records to decode at once. */
   readonly chunkRecords: number;
   readonly partitionFetchBytes: number;
+  /** Tells background work that a partition which it was waiting for is free. */
+  readonly wake: () => void;
 }
 
 /** Bounds the bookkeeping for a trickle of tiny fetches that nobody is reading. */
@@ -61,7 +63,7 @@ export class PartitionBuffer {
     const fetch = this.#fetches[0] as CompletedFetch;
     const { chunkRecords, budget, deserializers } = this.#options;
     const records = fetch.read(chunkRecords, budget.decompressionBytes);
-    this.#decompressed.resize(fetch.decompressedBytes);
+    this.#holdDecompressed(fetch.decompressedBytes);
     this.chunk = new Chunk(records, fetch.reached, deserializers);
     return this.chunk;
   }
@@ -70,7 +72,7 @@ export class PartitionBuffer {
   retireChunk(): boolean {
     const fetch = this.#fetches[0] as CompletedFetch;
     this.chunk = undefined;
-    this.#decompressed.resize(fetch.openBatchBytes);
+    this.#holdDecompressed(fetch.openBatchBytes);
     if (fetch.isDrained) this.#fetches.shift()?.release();
     return fetch.isDrained;
   }
@@ -80,8 +82,9 @@ export class PartitionBuffer {
     this.#fetches = this.#fetches.map((fetch, at) => {
       if (!fetch.pinsFrame) return fetch;
       if (at === 0) this.#dropChunk();
+      const copy = fetch.copy(position, this.#options.budget);
       fetch.release();
-      return fetch.copy(position, this.#options.budget);
+      return copy;
     });
   }
 
@@ -90,9 +93,14 @@ export class PartitionBuffer {
     for (const fetch of this.#fetches.splice(0)) fetch.release();
   }
 
+  #holdDecompressed(bytes: number): void {
+    this.#options.budget.openBatches += Math.sign(bytes) - Math.sign(this.#decompressed.bytes);
+    this.#decompressed.resize(bytes);
+  }
+
   #dropChunk(): void {
     this.chunk?.abandon();
     this.chunk = undefined;
-    this.#decompressed.resize(0);
+    this.#holdDecompressed(0);
   }
 }

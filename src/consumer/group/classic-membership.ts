@@ -228,7 +228,7 @@ export class ClassicMembership implements Membership {
 
   /** An answer about an old generation says nothing of the one that we are in, or are joining. */
   #onRefused(error: KafkaError, generation: Generation): void {
-    const awaitsJoin = this.#join !== undefined || (this.isRebalancing && error.code === "ILLEGAL_GENERATION");
+    const awaitsJoin = this.isRebalancing && error.code === "ILLEGAL_GENERATION";
     if (generation === this.generation && !awaitsJoin) this.#onEvicted(error);
   }
 

@@ -31,7 +31,8 @@ export class Group implements Manager {
     this.#options = options;
     this.#heartbeats = new Heartbeats(cluster);
     this.handover = new Handover(options);
-    const report = (error: unknown, forGood?: boolean) => reader.report(error, forGood);
+    const report = (error: unknown, forGood?: boolean) =>
+      forGood ? reader.reportForGood(error) : reader.report(error);
     const parts = { ...options, handover: this.handover, heartbeats: this.#heartbeats, report };
     const isClassic = cluster.context.settings["group.protocol"] === "classic";
     this.membership = isClassic ? new ClassicMembership(parts) : new ConsumerMembership(parts);

@@ -30,6 +30,8 @@ export interface HandoverParts {
  */
 export class Handover {
   listener: RebalanceListener = {};
+  /** True from the call of a listener for partitions that are going, until its first `await`. */
+  isCallingListener = false;
   readonly #parts: HandoverParts;
   readonly #held = new Set<PartitionState>();
   /** Those whose going the listener has been told of. */
@@ -137,10 +139,23 @@ export class Handover {
     const lost = untold.filter(({ isOwned }) => !isOwned).map(toTopicPartition);
     const revoked = untold.filter(({ isOwned }) => isOwned).map(toTopicPartition);
     try {
-      if (lost.length > 0) await (listener.onPartitionsLost ?? listener.onPartitionsRevoked)?.call(listener, lost);
-      if (revoked.length > 0) await listener.onPartitionsRevoked?.(revoked);
+      if (lost.length > 0) await this.#call(listener, listener.onPartitionsLost ?? listener.onPartitionsRevoked, lost);
+      if (revoked.length > 0) await this.#call(listener, listener.onPartitionsRevoked, revoked);
     } finally {
       this.#remove(states);
+    }
+  }
+
+  #call(
+    listener: RebalanceListener,
+    method: RebalanceListener["onPartitionsRevoked"],
+    partitions: TopicPartition[],
+  ): unknown {
+    this.isCallingListener = true;
+    try {
+      return method?.call(listener, partitions);
+    } finally {
+      this.isCallingListener = false;
     }
   }
 

@@ -27,7 +27,15 @@ export class Commits implements Manager {
 
   /** Without offsets, of all that is finished. */
   sync(offsets: readonly ExplicitOffset[] | undefined, options: CallOptions): RequestFuture<void> {
-    return this.#cluster.calls.run({ ...options, what: "Committing offsets", attempt: this.#prepare(offsets) });
+    const tryOnce = this.#prepare(offsets);
+    let lastTry: RequestFuture<void> | undefined;
+    const result = this.#cluster.calls.run({
+      ...options,
+      what: "Committing offsets",
+      attempt: () => (lastTry = tryOnce()),
+    });
+    result.addListener({ onFailure: () => this.#committer.withdraw(lastTry) });
+    return result;
   }
 
   /** One try. */

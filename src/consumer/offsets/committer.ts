@@ -77,6 +77,11 @@ export class Committer {
     };
   }
 
+  /** Takes back a try that has not been sent, when its caller has given up. */
+  withdraw(future: RequestFuture<void> | undefined): void {
+    if (future?.isDone() === false) this.#queue = this.#queue.filter((commit) => commit.future !== future);
+  }
+
   /** Done once all earlier tries are. */
   flush(): RequestFuture<void> {
     return this.prepare(() => [])();
@@ -92,7 +97,11 @@ export class Committer {
     if (this.#isInFlight || this.#queue.length === 0) return;
     this.#isInFlight = true;
     const { membership } = this;
-    const commits = this.#queue.splice(0).sort((a, b) => a.sequence - b.sequence);
+    // The broker may refuse metadata, and that must not take other commits down with it.
+    const alone = this.#queue.findIndex(({ entries }) => entries.some(({ metadata }) => metadata !== ""));
+    const commits = this.#queue
+      .splice(0, alone < 0 ? Infinity : Math.max(alone, 1))
+      .sort((a, b) => a.sequence - b.sequence);
     const refusals = new Map(commits.map((commit) => [commit, refusal(commit.entries, membership)]));
     const latest = new Map<string, Write>();
     for (const commit of commits) {

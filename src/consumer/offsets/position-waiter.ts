@@ -18,7 +18,7 @@ export function awaitPosition(
     advance() {
       const { error, position } = state;
       if (found.isDone()) return Infinity;
-      if (position && !state.need) {
+      if (position && (!state.need || state.isInCallersHands)) {
         found.complete(position.offset);
       } else if (error) {
         state.error = undefined;

@@ -4,6 +4,7 @@ import type { Manager } from "../../common/scheduler.ts";
 import { groupBy } from "../../common/topic-partition.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
+import { outOfRangePolicy } from "../config.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { Collector } from "../fetch/collector.ts";
 import type { Need, PartitionState } from "../partition-state.ts";
@@ -46,7 +47,7 @@ export class Positions implements Manager {
     for (const topic of this.#subscription.topics ?? []) this.#remember(topic);
     for (const state of this.#subscription.all()) {
       if (!state.isOwned || !this.#followMetadata(state)) continue;
-      if (!state.need || state.need.inFlight || state.error) continue;
+      if (!state.need || state.need.inFlight || state.error || state.isInCallersHands) continue;
       if (state.backoff.retryAt <= now) due.push(state);
       else wakeAt = Math.min(wakeAt, state.backoff.retryAt);
     }
@@ -195,7 +196,7 @@ export class Positions implements Manager {
     const { settings, log } = this.#cluster.context;
     const { topic, partition, name } = state;
     const { offset } = state.position as Position;
-    const strategy = settings["auto.offset.reset.out.of.range"] ?? settings["auto.offset.reset"];
+    const strategy = outOfRangePolicy(settings);
     const isKnown = endOffset >= 0n && leaderEpoch >= 0;
     const what = isKnown
       ? `${name} was truncated: offsets ${endOffset} to ${offset - 1n}, already read, are no longer in its log`

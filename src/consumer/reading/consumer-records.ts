@@ -1,6 +1,8 @@
 import { groupBy, nameOf, type TopicPartition, toTopicPartition } from "../../common/topic-partition.ts";
 import type { ConsumerRecord } from "../../protocol/records/record.ts";
 
+import { checkPartition } from "../arguments.ts";
+
 export interface NextOffset extends TopicPartition {
   readonly offset: bigint;
   readonly leaderEpoch: number | null;
@@ -30,7 +32,7 @@ export class ConsumerRecords<K = Uint8Array, V = Uint8Array> implements Iterable
 
   records(partition: TopicPartition): ConsumerRecord<K, V>[] {
     this.#byPartition ??= groupBy(this.#records, nameOf);
-    return this.#byPartition.get(nameOf(partition)) ?? [];
+    return this.#byPartition.get(nameOf(checkPartition(partition))) ?? [];
   }
 
   /** The offsets to commit once these records are done. */

@@ -8,6 +8,9 @@ import type { PartitionState } from "../partition-state.ts";
 /** Buffered records resolve in microtasks, which would starve sockets and heartbeats if nothing made room this often. */
 const TURN_EVERY_MS = 1;
 
+/** Rejects the caller's next read, unless by then `stillMatters` says that the caller has moved on. */
+export type Report = (error: unknown, stillMatters?: () => boolean) => void;
+
 interface SafePointTask {
   readonly states: readonly PartitionState[];
   readonly run: () => unknown;
@@ -45,7 +48,7 @@ export class Reader implements Manager {
   #turnAt = -Infinity;
   #tasks: SafePointTask[] = [];
   #taskStartedAt: number | undefined;
-  #errors: unknown[] = [];
+  #errors: { readonly error: unknown; readonly stillMatters?: () => boolean }[] = [];
   #fatal: unknown;
   #isWoken = false;
   #isClosed = false;
@@ -154,10 +157,15 @@ export class Reader implements Manager {
     this.#fatal = undefined;
   }
 
-  /** Rejects the next read; with `forGood`, every later one too. */
-  report(error: unknown, forGood = false): void {
-    if (forGood) this.#fatal = error;
-    else if (!this.#errors.some((known) => messageOf(known) === messageOf(error))) this.#errors.push(error);
+  readonly report: Report = (error, stillMatters) => {
+    if (!this.#errors.some((known) => messageOf(known.error) === messageOf(error)))
+      this.#errors.push({ error, stillMatters });
+    this.notify();
+  };
+
+  /** Rejects every read from now on. */
+  reportForGood(error: unknown): void {
+    this.#fatal = error;
     this.notify();
   }
 
@@ -215,7 +223,7 @@ export class Reader implements Manager {
     this.#tasks.shift();
     this.#taskStartedAt = this.#clock.now();
     void (async () => task.run())()
-      .catch((error) => this.#errors.push(error))
+      .catch((error) => this.#errors.push({ error }))
       .then(() => {
         this.#taskStartedAt = undefined;
         task.done();
@@ -232,7 +240,9 @@ export class Reader implements Manager {
   }
 
   #throwIfFailed(): void {
-    if (this.#errors.length > 0) throw this.#errors.shift();
+    for (let next = this.#errors.shift(); next; next = this.#errors.shift()) {
+      if (next.stillMatters?.() ?? true) throw next.error;
+    }
     if (this.#fatal !== undefined) throw this.#fatal;
 
     // A cluster that has never answered is most likely a wrong address. Later outages are only waited out.

@@ -120,7 +120,7 @@ export class Runner {
     const { concurrency = Infinity } = this.#options;
     if (this.#isStopping) return this.#workers.size === 0 || undefined;
     while (this.#workers.size < concurrency && !this.#isStopping) {
-      const state = collector.next((each) => this.#workers.has(each));
+      const state = collector.next(true);
       if (!state) break;
       void this.#work(state);
     }
@@ -147,6 +147,7 @@ export class Runner {
     const { collector, reader } = this.#parts;
     const worker: Worker = { controller: new AbortController(), since: undefined };
     this.#workers.set(state, worker);
+    collector.claim(state);
     try {
       // The user's code never runs inside the dispatcher; and an endless supply of records must not starve the sockets.
       await reader.takeTurnIfDue();
@@ -162,7 +163,7 @@ export class Runner {
       if (!worker.controller.signal.aborted) this.#stop(error);
     } finally {
       this.#workers.delete(state);
-      collector.sendToBack(state);
+      collector.release(state);
       reader.notify();
     }
   }
@@ -209,13 +210,15 @@ export class Runner {
     worker: Worker,
     context: HandlerContext,
   ): Promise<boolean> {
-    const { cluster } = this.#parts;
+    const { cluster, reader } = this.#parts;
     const backoff = cluster.context.backoff();
     const after = state.position;
-    const mayRetry = () => !this.#isStopping && state.isDeliverable && state.position === after;
+    const mayRetry = () => !this.#isStopping && state.isDeliverable && !reader.isHeld && state.position === after;
     for (let error = firstError; !context.signal.aborted; ) {
       if ((await this.#decide(error, unit, backoff)) === "skip") return true;
       await this.#pause(worker, backoff.retryAt, mayRetry);
+      // The process may have been suspended meanwhile, and the group must see that first.
+      await reader.takeTurnIfDue();
       if (!mayRetry()) break;
       try {
         worker.since = cluster.context.clock.now();

@@ -13,6 +13,8 @@ export const LOG_APPEND_TIME = 0x08;
 
 export interface BatchOptions extends TopicPartition {
   readonly checkCrcs: boolean;
+  /** Makes records views of a copy of their batch, for a caller that frees the record set once it has been read. */
+  readonly copyBatches?: boolean;
   readonly maxDecompressedBytes: number;
 }
 

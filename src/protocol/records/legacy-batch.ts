@@ -35,7 +35,7 @@ export class LegacyBatch implements Batch {
 
   constructor(bytes: Uint8Array, options: BatchOptions) {
     this.#options = options;
-    this.#outer = readMessage(new Reader(bytes, "message"), options.checkCrcs);
+    this.#outer = readMessage(new Reader(options.copyBatches ? bytes.slice() : bytes, "message"), options.checkCrcs);
     // A wrapper carries the offset of its last message.
     this.nextOffset = this.#outer.offset + 1n;
   }

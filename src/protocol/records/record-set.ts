@@ -47,9 +47,12 @@ export class RecordSet {
       last = at;
       at += LOG_OVERHEAD + length;
     }
-    if (last < 0) return undefined;
-    const hasDelta = this.#view.getInt8(last + MAGIC_AT) === 2 && at - last >= HEADER_BYTES;
-    return this.#view.getBigInt64(last) + BigInt(hasDelta ? this.#view.getInt32(last + LAST_OFFSET_DELTA_AT) : 0) + 1n;
+    return last < 0 ? undefined : this.#offsetAfter(last, at);
+  }
+
+  /** The offset after the batch that `next` came to last, as its header has it. */
+  offsetAfterCurrent(): bigint {
+    return this.#offsetAfter(this.#start, this.#end);
   }
 
   /** Adds the place to what `next`, or the batch that it gave last, has thrown. */
@@ -60,6 +63,12 @@ export class RecordSet {
     const code = error.code === "MALFORMED_MESSAGE" ? "CORRUPT_MESSAGE" : error.code;
     const message = `Cannot read the batch at offset ${offset} (byte ${this.#start} of the record set): ${reason}.`;
     return new KafkaError(code, message, { offset, cause: error.cause });
+  }
+
+  #offsetAfter(start: number, end: number): bigint {
+    const hasDelta = end - start >= HEADER_BYTES && this.#view.getInt8(start + MAGIC_AT) === 2;
+    const lastOffsetDelta = hasDelta ? this.#view.getInt32(start + LAST_OFFSET_DELTA_AT) : 0;
+    return this.#view.getBigInt64(start) + BigInt(lastOffsetDelta) + 1n;
   }
 
   /** Undefined if the batch there is cut off. */

@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { Scheduler } from "../../../src/common/scheduler.ts";
 import { batch } from "../../support/batches.ts";
 import { partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
 
@@ -92,4 +93,57 @@ test("an idle partition's fetch does not keep a busy one waiting", async () => {
   const consumer = broker.consumer({ "max.partition.fetch.bytes": 15 * KIB, "fetch.max.wait.ms": 10_000 });
   for (let count = 0; count < 50; count += (await consumer.next()).length) await broker.clock.advance(10);
   expect(broker.clock.now()).toBeLessThan(1000);
+});
+
+test.each(["run", "poll and pause"])(
+  "under %s, a decompressed batch in each of many partitions stays within the budget",
+  async (style) => {
+    const log = [batch(Array(50).fill({ value: new Uint8Array(2 * KIB) }), { gzip: true })];
+    const broker = new ScriptedLog(...Array.from({ length: 60 }, () => log));
+    const consumer = broker.consumer({ "fetch.buffer.max.bytes": 1024 * KIB, "max.poll.records": 10 });
+    let [most, count] = [0, 0];
+    const note = () => (most = Math.max(most, consumer.metrics().bufferedBytes));
+    if (style === "run") {
+      const stop = new AbortController();
+      const handler = () => {
+        note();
+        if (++count === 3000) stop.abort();
+        return broker.clock.nextTurn();
+      };
+      await broker.clock.until(consumer.run(handler, { signal: stop.signal }));
+    } else {
+      for (let polls = 0; polls < 60; polls++, note()) {
+        const records = await consumer.next();
+        count += records.length;
+        consumer.pause([records[0]]);
+      }
+      consumer.resume(consumer.paused());
+      count += (await consumer.drain()).length;
+    }
+    expect(count).toBe(3000);
+    expect(most).toBeLessThanOrEqual(1024 * KIB);
+  },
+);
+
+test("records stay valid after their fetch has been freed, and keep only their own batch", async () => {
+  const broker = new ScriptedLog(
+    [0, 1, 2].map((at) => batch([{ value: new Uint8Array(KIB).fill(at) }], { baseOffset: BigInt(at) })),
+  );
+  const consumer = broker.consumer({ "value.deserializer": "bytes" });
+  const records = await consumer.drain();
+  await broker.clock.until(consumer.close());
+  expect(records.map(({ value }) => value)).toEqual([0, 1, 2].map((at) => new Uint8Array(KIB).fill(at)));
+  expect(records[0].value.buffer.byteLength).toBeLessThan(2 * KIB);
+});
+
+test("background work does not run once for each of many small fetches", async () => {
+  const broker = new ScriptedLog(...Array.from({ length: 500 }, () => batches(1, 1)));
+  const runs = vi.spyOn(Scheduler.prototype, "run");
+  const iterator = broker.consumer()[Symbol.asyncIterator]();
+  const readAll = async () => {
+    for (let count = 0; count < 500; count++) await iterator.next();
+  };
+  await broker.clock.until(readAll());
+  expect(runs.mock.calls.length).toBeLessThan(30);
+  runs.mockRestore();
 });

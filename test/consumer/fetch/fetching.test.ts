@@ -84,6 +84,36 @@ describe("positions", () => {
     expect(offsetsOf(await consumer.drain())).toEqual([8n, 9n]);
   });
 
+  test("an answer that a seek has overtaken still tells where the log ends", async () => {
+    const broker = new ScriptedLog([batch(numbered(10))]);
+    const consumer = broker.consumer();
+    broker.editFetch = (answer, { fetchOffset }) => {
+      if (fetchOffset > 0n) return { partitionIndex: 0, highWatermark: -1n };
+      consumer.seek(P0, 10);
+      return answer;
+    };
+    await consumer.next();
+    expect(consumer.currentLag(P0)).toBe(0n);
+  });
+
+  test("a truncation does not finish the records that the caller holds", async () => {
+    const broker = new ScriptedLog([batch(numbered(100), { leaderEpoch: 0 })]);
+    const consumer = broker.consumer({ "group.id": "g", "auto.commit.interval.ms": 100, "metadata.max.age.ms": 100 });
+    expect(await consumer.next()).toHaveLength(100);
+
+    const metadata = broker.handlers.Metadata();
+    metadata.topics[0].partitions[0].leaderEpoch = 1;
+    broker.handlers.Metadata = () => metadata;
+    broker.handlers.OffsetForLeaderEpoch = () => ({
+      topics: [{ topic: TOPIC, partitions: [{ leaderEpoch: 0, endOffset: 80n }] }],
+    });
+    broker.logs[0] = [batch(numbered(80), { leaderEpoch: 0 }), batch(["new"], { baseOffset: 80n, leaderEpoch: 1 })];
+    await broker.clock.advance(5000);
+    expect([broker.committed.get(0), await consumer.position(P0)]).toEqual([0n, 100n]);
+    expect(valuesOf(await consumer.next())).toEqual(["new"]);
+    expect(consumer.warnings).toEqual([expect.stringContaining("offsets 80 to 99, already read")]);
+  });
+
   test("any log gives exactly its committed records from any offset, however it is fetched", async () => {
     const entry = fc.record({
       kind: fc.constantFrom("plain", "write", "write", "commit", "abort"),
@@ -219,7 +249,7 @@ describe("faults", () => {
     const consumer = broker.consumer();
     expect(valuesOf(await consumer.next())).toEqual(["good"]);
     const message = expect.stringMatching(
-      /^orders-0 from broker 1 at broker.test:9092 stops at offset 1\. .*its CRC is/,
+      /^orders-0 from broker 1 at broker.test:9092 stops at offset 1\. .*its CRC is.*seek to 2 to give the batch up/,
     );
     for (const _ of [1, 2])
       await expect(consumer.next()).rejects.toMatchObject({ code: "CORRUPT_MESSAGE", ...P0, offset: 1n, message });
@@ -273,6 +303,22 @@ describe("faults", () => {
   );
 });
 
+test("a topic's error reaches the caller only while it wants that topic", async () => {
+  const broker = new ScriptedLog([batch(["a"])]);
+  const metadata = broker.handlers.Metadata();
+  broker.handlers.Metadata = () => ({ ...metadata, topics: [...metadata.topics, { name: "denied", errorCode: 29 }] });
+  const denied = { topic: "denied", partition: 0 };
+  const consumer = broker.consumer();
+  consumer.assign([P0, denied]);
+  await expect(consumer.next()).rejects.toMatchObject({ code: "TOPIC_AUTHORIZATION_FAILED", topic: "denied" });
+  consumer.pause([denied]);
+  expect(valuesOf(await consumer.drain())).toEqual(["a"]);
+  consumer.resume([denied]);
+  await broker.clock.advance(5000);
+  consumer.assign([P0]);
+  expect(await consumer.next()).toEqual([]);
+});
+
 describe("deserializers", () => {
   const log = () =>
     new ScriptedLog([batch([{ key: "k", value: '{"n":1}' }, { key: "k", value: "{oops" }, { value: null }, "3"])]);
@@ -319,6 +365,8 @@ describe("deserializers", () => {
     const broker = log();
     const consumer = broker.consumer({ "value.deserializer": () => new Promise(() => {}) });
     expect(await consumer.next(1000)).toEqual([]);
+    expect(await consumer.next(31_000)).toEqual([]);
+    expect(consumer.warnings).toEqual([expect.stringContaining("has not answered for offset 0 of orders-0")]);
     await broker.clock.until(consumer.close(), 100);
   });
 

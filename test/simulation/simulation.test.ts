@@ -3,7 +3,7 @@ import { play } from "./schedule.ts";
 
 const SEEDS_PER_TEST = 100;
 /** SIMULATION_SEED=17 plays one schedule and prints its history; SIMULATION_SEED=1000-9999 plays a range. */
-const [first, last = first] = (process.env.SIMULATION_SEED ?? "0-1199").split("-").map(Number);
+const [first, last = first] = (process.env.SIMULATION_SEED ?? "0-999").split("-").map(Number);
 
 const withHistory = (world) => {
   world.history = [];

@@ -113,3 +113,16 @@ test("an assignor that claims to be cooperative may not move a partition in one 
   expect(leader.errors[0].message).toMatch(/"hasty" is cooperative, yet gave a-1 to .* while another member holds it/);
   expect(other.held).toEqual([]);
 });
+
+test("word that the member is unknown is believed at once, even while a join is in flight", async () => {
+  const scene = new Scene("cooperative");
+  const [member] = await scene.settled({ style: "run", commits: "records" });
+  scene.script(member, "JoinGroup", { requestDelayMs: 2000 });
+  member.consumer.enforceRebalance();
+  await scene.run(10);
+  scene.coordinator.expel(member.consumer.groupMetadata().memberId);
+  scene.write();
+
+  await scene.until(() => lossesOf(member).length > 0, 100);
+  await scene.settle();
+});

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { HEARTBEAT_MS, MAX_POLL_MS, REQUEST_TIMEOUT_MS, SESSION_MS } from "../../simulation/timings.ts";
 import { PROTOCOLS } from "../../simulation/world.ts";
 import { lossesOf, Scene } from "./scene.ts";
@@ -32,6 +32,20 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     expect(processed()).toBe(4);
 
     await scene.until(() => processed() === 6, 2 * REQUEST_TIMEOUT_MS);
+  });
+
+  test("a retry whose time comes during a stall waits for the coordinator's word", async () => {
+    const scene = new Scene(protocol, 1);
+    const [member] = await scene.settled({ style: "run", config: { "retry.backoff.ms": 10 } });
+    // Makes the next handler throw, and `onError` choose to retry.
+    vi.spyOn(member, "hasWhim").mockReturnValueOnce(true);
+    const decide = vi.spyOn(scene.random, "pick").mockReturnValueOnce("retry");
+    scene.write();
+    await scene.until(() => decide.mock.calls.length > 0);
+    void member.stall(SESSION_MS + 1000);
+    await scene.until(() => lossesOf(member).length > 0);
+
+    expect(scene.checker.processedOf(scene.brokers.partitions[0])).toBe(3);
   });
 
   test("past max.poll.interval.ms the member leaves, and joins again only when the caller is back", async () => {

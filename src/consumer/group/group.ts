@@ -90,7 +90,9 @@ export class Group implements Manager {
       this.membership.abandon(reason);
     } else if (now - this.#expectedAt > this.#heartbeats.intervalMs) {
       // The session may have ended all the same, so the coordinator is asked before more is delivered.
-      log.warnOngoing("stall", `The event loop was blocked for ${stallMs} ms, which held up the group's heartbeats.`);
+      const message = `The event loop was blocked for ${stallMs} ms, which held up the group's heartbeats.`;
+      if (stallMs > sessionMs / 3) log.warnOngoing("stall", message);
+      else log.debug(message);
       this.#doubtfulSince = now;
       this.#heartbeats.hurry();
     }

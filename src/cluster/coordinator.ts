@@ -29,17 +29,35 @@ export interface CoordinatorRequest<A extends Api, T> {
   handle(response: ResponseOf<A>, operation: Operation): T;
 }
 
-/** The way to one group's coordinator: finds it, keeps a connection to it, and forgets it when it may have moved. */
-export class Coordinator {
+/** Who a consumer is in its group, as `sendOffsetsToTransaction` needs to know. */
+export interface GroupMetadata {
   readonly groupId: string;
+  /** -1, and the member id empty, while not a member. Under `group.protocol` "consumer", the member's epoch. */
+  readonly generationId: number;
+  readonly memberId: string;
+  readonly groupInstanceId: string | null;
+}
+
+const TRANSACTION_LOG_ADVICE =
+  "Brokers create __transaction_state on first use, which needs as many of them as " +
+  "transaction.state.log.replication.factor.";
+
+const KEY_TYPES = { group: 0, "transactional id": 1 };
+
+/** The way to one coordinator: finds it, keeps a connection to it, and forgets it when it may have moved. */
+export class Coordinator {
+  /** The id of the group, or the transactional id. */
+  readonly key: string;
+  readonly #of: keyof typeof KEY_TYPES;
   readonly #cluster: Cluster;
   /** The coordinator, known or being looked for. */
   #lookup: RequestFuture<Node> | undefined;
   #parked = 0;
 
-  constructor(cluster: Cluster, groupId: string) {
+  constructor(cluster: Cluster, key: string, of: keyof typeof KEY_TYPES = "group") {
     this.#cluster = cluster;
-    this.groupId = groupId;
+    this.key = key;
+    this.#of = of;
   }
 
   /** One try: FindCoordinator if need be, then the request. */
@@ -54,7 +72,7 @@ export class Coordinator {
         this.#parked++;
         whenDone(response, () => this.#parked--);
       }
-      return response.compose((answer) => handle(answer, { what: `${api.name} for group "${this.groupId}"`, node }));
+      return response.compose((answer) => handle(answer, { what: `${api.name} for ${this.#of} "${this.key}"`, node }));
     });
     result.addListener({
       onFailure: (error) => {
@@ -67,16 +85,18 @@ export class Coordinator {
   #find(): RequestFuture<Node> {
     const { network, metadata } = this.#cluster;
     const node = network.leastLoadedNode();
-    const operation = { what: `FindCoordinator for group "${this.groupId}"`, node };
+    const operation = { what: `FindCoordinator for ${this.#of} "${this.key}"`, node };
     return network
-      .send(node, FindCoordinator, (version) =>
-        version >= 4 ? { coordinatorKeys: [this.groupId] } : { key: this.groupId },
-      )
+      .send(node, FindCoordinator, (version) => ({
+        keyType: KEY_TYPES[this.#of],
+        ...(version >= 4 ? { coordinatorKeys: [this.key] } : { key: this.key }),
+      }))
       .compose((response) => {
         const { errorCode, nodeId: id, host, port } = response.coordinators[0] ?? response;
         if (errorCode === errorCodes.COORDINATOR_NOT_AVAILABLE) {
+          if (this.#of !== "group") throw brokerError(errorCode, { ...operation, detail: TRANSACTION_LOG_ADVICE });
           return metadata.load([OFFSETS_TOPIC], false).compose(([topic]) => {
-            const detail = explainMissingCoordinator(this.groupId, topic);
+            const detail = explainMissingCoordinator(this.key, topic);
             return RequestFuture.failure(brokerError(errorCode, { ...operation, detail }));
           });
         }

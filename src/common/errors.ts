@@ -5,6 +5,7 @@ export interface KafkaErrorDetails {
   partition?: number;
   offset?: bigint;
   record?: RawRecord;
+  results?: readonly PromiseSettledResult<unknown>[];
 }
 
 /** A record as it came from the broker, before any deserializer. */
@@ -30,9 +31,11 @@ export class KafkaError extends Error {
   declare readonly offset?: bigint;
   /** The record that would not deserialize. Not enumerable, so that logging the error does not log its data. */
   declare readonly record?: RawRecord;
+  /** From a call on several things: what became of each, in the order given, as `Promise.allSettled` tells it. */
+  declare readonly results?: readonly PromiseSettledResult<unknown>[];
 
   constructor(code: string, message: string, details: KafkaErrorDetails = {}) {
-    const { retriable = false, cause, topic, partition, offset, record } = details;
+    const { retriable = false, cause, topic, partition, offset, record, results } = details;
     super(message, cause === undefined ? undefined : { cause });
     this.code = code;
     this.retriable = retriable;
@@ -40,6 +43,7 @@ export class KafkaError extends Error {
     if (partition !== undefined) this.partition = partition;
     if (offset !== undefined) this.offset = offset;
     if (record !== undefined) Object.defineProperty(this, "record", { value: record });
+    if (results !== undefined) Object.defineProperty(this, "results", { value: results });
   }
 
   /** Lets a JSON logger print the error: `JSON.stringify` would throw on the offset. */

@@ -1,11 +1,4 @@
 import { platform as runtimePlatform } from "#platform";
-import type { CallOptions } from "../cluster/calls.ts";
-import { EARLIEST, LATEST } from "../cluster/list-offsets.ts";
-import type { Platform } from "../common/context.ts";
-import { KafkaError, messageOf } from "../common/errors.ts";
-import { nameOf, type TopicPartition, toTopicPartition } from "../common/topic-partition.ts";
-import { allOf } from "../network/futures.ts";
-import type { ConsumerRecord } from "../protocol/records/record.ts";
 import {
   checkArray,
   checkCallOptions,
@@ -14,23 +7,31 @@ import {
   checkOptions,
   checkPartition,
   checkPartitions,
-  checkRunArguments,
   checkTimeout,
   checkTopic,
+  type ExplicitOffset,
   invalidArgument,
   type OffsetToCommit,
-} from "./arguments.ts";
+} from "../cluster/arguments.ts";
+import type { CallOptions } from "../cluster/calls.ts";
+import type { GroupMetadata } from "../cluster/coordinator.ts";
+import { EARLIEST, LATEST, type OffsetQuery } from "../cluster/list-offsets.ts";
+import { lookUpOffsets, lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
+import type { Platform } from "../common/context.ts";
+import { KafkaError, messageOf } from "../common/errors.ts";
+import { nameOf, type TopicPartition, toTopicPartition } from "../common/topic-partition.ts";
+import { allOf } from "../network/futures.ts";
+import type { ConsumerRecord } from "../protocol/records/record.ts";
 import { ConsumerCore } from "./consumer-core.ts";
 import type { RebalanceListener } from "./group/handover.ts";
 import { NO_GENERATION } from "./group/membership.ts";
-import { lookUpOffsets, lookUpTopics, type PartitionInfo } from "./lookups.ts";
 import type { ConsumerMetrics } from "./metrics.ts";
-import type { ExplicitOffset } from "./offsets/commits.ts";
 import { awaitPosition } from "./offsets/position-waiter.ts";
 import type { PartitionState } from "./partition-state.ts";
 import { ConsumerRecords } from "./reading/consumer-records.ts";
 import { wakeupError } from "./reading/reader.ts";
 import { RecordIterator } from "./reading/record-iterator.ts";
+import { checkRunArguments } from "./reading/run-arguments.ts";
 import { type HandlerContext, Runner, type RunOptions, type Unit } from "./reading/runner.ts";
 
 export interface PartitionOffset extends TopicPartition {
@@ -47,14 +48,6 @@ export interface CommittedOffset extends TopicPartition {
 export interface OffsetAndTimestamp extends TopicPartition {
   readonly offset: bigint | null;
   readonly timestamp: number | null;
-}
-
-export interface GroupMetadata {
-  readonly groupId: string;
-  /** -1, and the member id empty, while not a member. Under `group.protocol` "consumer", the member's epoch. */
-  readonly generationId: number;
-  readonly memberId: string;
-  readonly groupInstanceId: string | null;
 }
 
 const DEFAULT_CLOSE_TIMEOUT_MS = 30_000;
@@ -260,7 +253,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       ...checkPartition(query),
       timestamp: checkInt64(query.timestamp, "timestamp", query),
     }));
-    const listed = await lookUpOffsets(this.#core.cluster, checked, checkCallOptions(options));
+    const listed = await this.#lookUpOffsets(checked, options);
     return listed.map(({ topic, partition, offset, timestamp }) =>
       offset < 0n
         ? { topic, partition, offset: null, timestamp: null }
@@ -284,7 +277,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   groupMetadata(): GroupMetadata {
     const { coordinator, committer } = this.#core.requireGroup("groupMetadata");
     const groupInstanceId = this.#core.cluster.context.settings["group.instance.id"];
-    return { groupId: coordinator.groupId, ...(committer.membership?.generation ?? NO_GENERATION), groupInstanceId };
+    return { groupId: coordinator.key, ...(committer.membership?.generation ?? NO_GENERATION), groupInstanceId };
   }
 
   /** Makes a classic group rebalance, at the next read. */
@@ -360,6 +353,12 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     return this.#core.requireGroup("Committing").commits;
   }
 
+  #lookUpOffsets(queries: readonly OffsetQuery[], options: CallOptions | undefined) {
+    const { cluster } = this.#core;
+    const readCommitted = cluster.context.settings["isolation.level"] === "read_committed";
+    return lookUpOffsets(cluster, queries, readCommitted, checkCallOptions(options));
+  }
+
   #offsetsToCommit(offsets: readonly OffsetToCommit[] | undefined): ExplicitOffset[] | undefined {
     if (offsets !== undefined) return checkOffsets(offsets);
     this.#core.delivery.finish();
@@ -373,7 +372,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   ): Promise<PartitionOffset[]> {
     this.#core.requireOpen(true);
     const queries = checkPartitions(partitions).map((partition) => ({ ...partition, timestamp }));
-    const listed = await lookUpOffsets(this.#core.cluster, queries, checkCallOptions(options));
+    const listed = await this.#lookUpOffsets(queries, options);
     return listed.map(({ topic, partition, offset }) => ({ topic, partition, offset }));
   }
 

@@ -79,7 +79,7 @@ function sendJoin({ cluster, coordinator }: GroupParts, request: JoinRequest, me
     parks: true,
     timeoutMs: Math.max(settings["request.timeout.ms"], settings["max.poll.interval.ms"] + JOIN_MARGIN_MS),
     body: {
-      groupId: coordinator.groupId,
+      groupId: coordinator.key,
       sessionTimeoutMs: settings["session.timeout.ms"],
       rebalanceTimeoutMs: settings["max.poll.interval.ms"],
       memberId,
@@ -111,7 +111,7 @@ function lead({ cluster, coordinator }: GroupParts, joined: Joined) {
   const { metadata, context } = cluster;
   const assignor = context.settings["partition.assignment.strategy"].find(({ name }) => name === joined.protocolName);
   if (!assignor) {
-    const message = `Group "${coordinator.groupId}" chose the assignor "${joined.protocolName}", which we did not offer.`;
+    const message = `Group "${coordinator.key}" chose the assignor "${joined.protocolName}", which we did not offer.`;
     throw new KafkaError("INCONSISTENT_GROUP_PROTOCOL", message);
   }
   const members = joined.members.map(readMember);
@@ -134,7 +134,7 @@ function sendSync(
     api: SyncGroup,
     parks: true,
     body: {
-      groupId: coordinator.groupId,
+      groupId: coordinator.key,
       generationId,
       memberId,
       groupInstanceId,

@@ -20,7 +20,7 @@ export function sendHeartbeat(parts: GroupParts, generation: Generation): Reques
     .send({
       api: Heartbeat,
       timeoutMs: heartbeats.timeoutMs,
-      body: { groupId: coordinator.groupId, ...generation, groupInstanceId },
+      body: { groupId: coordinator.key, ...generation, groupInstanceId },
       handle({ errorCode }, operation) {
         if (errorCode === errorCodes.REBALANCE_IN_PROGRESS) return true;
         throwIfError(errorCode, operation);
@@ -38,7 +38,7 @@ export function sendHeartbeat(parts: GroupParts, generation: Generation): Reques
 }
 
 export function sendLeaveGroup(parts: GroupParts, memberId: string, reason: string): RequestFuture<void> {
-  const { groupId } = parts.coordinator;
+  const groupId = parts.coordinator.key;
   return sendLeave(parts, {
     api: LeaveGroup,
     body: (version) =>

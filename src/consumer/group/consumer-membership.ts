@@ -169,7 +169,7 @@ export class ConsumerMembership implements Membership {
   #identify(memberEpoch: number) {
     const { coordinator, cluster } = this.#parts;
     const instanceId = cluster.context.settings["group.instance.id"];
-    return { groupId: coordinator.groupId, memberId: this.#memberId, memberEpoch, instanceId };
+    return { groupId: coordinator.key, memberId: this.#memberId, memberEpoch, instanceId };
   }
 
   #onResponse(response: ResponseOf<typeof ConsumerGroupHeartbeat>): void {

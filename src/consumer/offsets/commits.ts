@@ -1,16 +1,14 @@
+import type { ExplicitOffset } from "../../cluster/arguments.ts";
 import type { CallOptions } from "../../cluster/calls.ts";
 import { hasCode, messageOf } from "../../common/errors.ts";
 import type { Manager } from "../../common/scheduler.ts";
-import { namesOf, type TopicPartition } from "../../common/topic-partition.ts";
+import { namesOf } from "../../common/topic-partition.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { PartitionState } from "../partition-state.ts";
 import type { SubscriptionState } from "../subscription-state.ts";
 import type { CommitEntry, Committer } from "./committer.ts";
-import type { Position } from "./position.ts";
-
-export type ExplicitOffset = TopicPartition & Position & { readonly metadata: string };
 
 /** What is committed, and when: at the caller's word, on a timer, and before partitions are given up. */
 export class Commits implements Manager {

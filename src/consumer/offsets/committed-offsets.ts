@@ -21,7 +21,7 @@ export function fetchCommitted(
   coordinator: Coordinator,
   partitions: readonly TopicPartition[],
 ): RequestFuture<StoredOffset>[] {
-  const { groupId } = coordinator;
+  const groupId = coordinator.key;
   const topics = nest(partitions).map(({ topic, partitions }) => ({ name: topic, partitionIndexes: partitions }));
   const answers = coordinator.send({
     api: OffsetFetch,

@@ -144,7 +144,7 @@ export class Committer {
       this.#meters.commits.total++;
       if (error) this.#meters.commits.failed++;
       this.#cluster.context.telemetry.publish("commit", () => ({
-        groupId: this.#coordinator.groupId,
+        groupId: this.#coordinator.key,
         offsets: entries.map(({ topic, partition, offset }) => ({ topic, partition, offset })),
         error,
       }));
@@ -170,7 +170,7 @@ export class Committer {
     return this.#coordinator.send({
       api: OffsetCommit,
       body: {
-        groupId: this.#coordinator.groupId,
+        groupId: this.#coordinator.key,
         generationIdOrMemberEpoch: generation.generationId,
         memberId: generation.memberId,
         groupInstanceId: membership ? settings["group.instance.id"] : null,

@@ -1,7 +1,6 @@
+import { checkPartition } from "../../cluster/arguments.ts";
 import { groupBy, nameOf, type TopicPartition, toTopicPartition } from "../../common/topic-partition.ts";
 import type { ConsumerRecord } from "../../protocol/records/record.ts";
-
-import { checkPartition } from "../arguments.ts";
 
 export interface NextOffset extends TopicPartition {
   readonly offset: bigint;

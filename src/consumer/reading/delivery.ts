@@ -1,6 +1,6 @@
+import type { Meter } from "../../common/meter.ts";
 import type { AnyRecord, Chunk } from "../fetch/chunk.ts";
 import type { Collector } from "../fetch/collector.ts";
-import type { Meter } from "../metrics.ts";
 import type { Position } from "../offsets/position.ts";
 import type { PartitionState } from "../partition-state.ts";
 import { ConsumerRecords } from "./consumer-records.ts";

@@ -1,10 +1,10 @@
 import type { Backoff } from "../../common/backoff.ts";
 import { Alarm } from "../../common/clock.ts";
 import { hasCode, KafkaError, type RawRecord } from "../../common/errors.ts";
+import type { Meter } from "../../common/meter.ts";
 import type { ConsumerCluster } from "../context.ts";
 import { type AnyRecord, type Chunk, isThenable } from "../fetch/chunk.ts";
 import type { Collector } from "../fetch/collector.ts";
-import type { Meter } from "../metrics.ts";
 import type { PartitionState } from "../partition-state.ts";
 import type { Reader } from "./reader.ts";
 

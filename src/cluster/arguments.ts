@@ -1,8 +1,7 @@
-import type { CallOptions } from "../cluster/calls.ts";
 import { KafkaError } from "../common/errors.ts";
 import { hasMethods, INT32_MAX } from "../common/settings.ts";
 import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
-import type { ExplicitOffset } from "./offsets/commits.ts";
+import type { CallOptions } from "./calls.ts";
 
 /** An offset to commit: the next to read, so one more than that of the last record handled. */
 export interface OffsetToCommit extends TopicPartition {
@@ -11,6 +10,12 @@ export interface OffsetToCommit extends TopicPartition {
   readonly metadata?: string;
   /** A record is not an offset to commit: use `commitRecords`. */
   readonly timestampType?: never;
+}
+
+export interface ExplicitOffset extends TopicPartition {
+  readonly offset: bigint;
+  readonly leaderEpoch: number | null;
+  readonly metadata: string;
 }
 
 export function invalidArgument(message: string): KafkaError {
@@ -84,16 +89,4 @@ export function checkOptions<Options extends { signal?: AbortSignal }>(options: 
 export function checkCallOptions(options: CallOptions = {}): CallOptions {
   const { timeoutMs, signal } = checkOptions(options);
   return { timeoutMs: timeoutMs === undefined ? undefined : checkTimeout(timeoutMs), signal };
-}
-
-export function checkRunArguments(
-  handler: unknown,
-  options: { concurrency?: number; onError?: unknown; signal?: AbortSignal },
-): void {
-  const { concurrency = Infinity, onError } = checkOptions(options);
-  if (typeof handler !== "function") throw invalidArgument("The handler must be a function.");
-  if (onError !== undefined && typeof onError !== "function")
-    throw invalidArgument('onError must be a function, such as () => "skip".');
-  if (!(concurrency >= 1) || concurrency !== Math.floor(concurrency))
-    throw invalidArgument("concurrency must be a whole number, 1 or more.");
 }

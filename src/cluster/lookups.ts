@@ -1,10 +1,10 @@
-import type { CallOptions } from "../cluster/calls.ts";
-import { type ListedOffset, listOffsets, type OffsetQuery } from "../cluster/list-offsets.ts";
-import type { TopicMetadata } from "../cluster/metadata.ts";
 import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
 import { allOf } from "../network/futures.ts";
 import type { RequestFuture } from "../network/request-future.ts";
-import type { ConsumerCluster } from "./context.ts";
+import type { CallOptions } from "./calls.ts";
+import type { Cluster } from "./cluster.ts";
+import { type ListedOffset, listOffsets, type OffsetQuery } from "./list-offsets.ts";
+import type { TopicMetadata } from "./metadata.ts";
 
 export interface PartitionInfo extends TopicPartition {
   /** A broker's id; null while the partition has no leader. */
@@ -15,11 +15,11 @@ export interface PartitionInfo extends TopicPartition {
 
 /** The answers in the order of the queries, retried until the call's deadline. */
 export function lookUpOffsets(
-  cluster: ConsumerCluster,
+  cluster: Cluster,
   queries: readonly OffsetQuery[],
+  readCommitted: boolean,
   options: CallOptions,
 ): RequestFuture<ListedOffset[]> {
-  const readCommitted = cluster.context.settings["isolation.level"] === "read_committed";
   // A request may name a partition only once, so repeats go in further rounds.
   const rounds: OffsetQuery[][] = [];
   const seen = new Map<string, number>();
@@ -38,7 +38,7 @@ export function lookUpOffsets(
 
 /** One topic's partitions or, with null, those of all. As in Java, a missing topic has none. */
 export function lookUpTopics(
-  cluster: ConsumerCluster,
+  cluster: Cluster,
   topic: string | null,
   options: CallOptions,
 ): RequestFuture<Map<string, PartitionInfo[]>> {

@@ -1,0 +1,29 @@
+import { KafkaError, messageOf } from "./errors.ts";
+
+const FAILURES_SHOWN = 3;
+
+/**
+ * How every call on several things ends, once each of them has: with their values, in order, or, if any failed, with
+ * an error that has the first failure's code and every outcome in `results`. So a failure cannot go unnoticed.
+ */
+export async function allResults<T>(each: Iterable<T | PromiseLike<T>>): Promise<T[]> {
+  return valuesOf(await Promise.allSettled(each));
+}
+
+export function valuesOf<T>(results: readonly PromiseSettledResult<T>[]): T[] {
+  const failures = results.flatMap((result) => (result.status === "rejected" ? [result.reason as unknown] : []));
+  if (failures.length === 0) return results.map((result) => (result as PromiseFulfilledResult<T>).value);
+
+  const messages = [...new Set(failures.map(messageOf))];
+  const count = results.length > 1 ? [`${failures.length} of ${results.length} failed.`] : [];
+  const rest = messages.length > FAILURES_SHOWN ? ["The error's results has the others."] : [];
+  const [cause] = failures;
+  const first = cause instanceof KafkaError ? cause : new KafkaError("INVALID_ARGUMENT", "");
+  throw new KafkaError(first.code, [...count, ...messages.slice(0, FAILURES_SHOWN), ...rest].join(" "), {
+    retriable: failures.every((failure) => failure instanceof KafkaError && failure.retriable),
+    cause,
+    topic: first.topic,
+    partition: first.partition,
+    results,
+  });
+}

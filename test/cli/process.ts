@@ -13,7 +13,9 @@ export interface CliResult {
 
 /** Starts `kafka-wire` in a process of its own, since signals, pipes and exit statuses are what is tested. */
 export function startCli(args: string[]) {
-  const child = spawn(process.execPath, ["--import", "tsx", MAIN, ...args], { stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(process.execPath, ["--import", "tsx", MAIN, ...args]);
+  // A command that ends without reading its input says why on stderr; the broken pipe adds nothing.
+  child.stdin.on("error", () => {});
   onTestFinished(() => void child.kill("SIGKILL"));
   const stdout: Buffer[] = [];
   let stderr = "";
@@ -38,6 +40,8 @@ export function startCli(args: string[]) {
   };
 }
 
-export function runCli(args: string[]): Promise<CliResult> {
-  return startCli(args).exited;
+export function runCli(args: string[], input: Uint8Array | string = ""): Promise<CliResult> {
+  const cli = startCli(args);
+  cli.child.stdin.end(input);
+  return cli.exited;
 }

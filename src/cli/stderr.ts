@@ -1,7 +1,8 @@
 import type { Logger } from "../common/log.ts";
+import { printable } from "./print.ts";
 
 export function printDiagnostic(message: string): void {
-  process.stderr.write(`kafka-wire: ${message}\n`);
+  process.stderr.write(`kafka-wire: ${message.split("\n").map(printable).join("\n")}\n`);
 }
 
 /** The clients' lines already say who is speaking. */

@@ -1,0 +1,34 @@
+import type { ClientConfig } from "../common/client-config.ts";
+import { type Flag, type FlagValues, usageError } from "./flags.ts";
+import { parsePairs, readPropertiesFile } from "./properties.ts";
+import { stderrLogger } from "./stderr.ts";
+
+/** The flags of every command that talks to a cluster. A command may lay its own older spellings over them. */
+export const CONNECTION_FLAGS = {
+  "bootstrap-server": { value: "host:port", formerly: "broker-list", help: "Where to find the cluster. Required" },
+  "command-config": { value: "file", help: "A file of client settings" },
+  "command-property": { value: "key=value", repeats: true, help: "A client setting; it overrides the file" },
+} as const satisfies Record<string, Flag>;
+
+export type ConnectionFlags = FlagValues<typeof CONNECTION_FLAGS>;
+
+/**
+ * The configuration of a command's client, which the client's constructor checks. Each of these overrides those before
+ * it: `defaults`, the file, `--command-property`, `overrides`.
+ */
+export function clientConfig(
+  flags: ConnectionFlags,
+  defaults: Record<string, string | number> = {},
+  overrides: Record<string, string | number> = {},
+): ClientConfig & Record<string, unknown> {
+  const servers = flags["bootstrap-server"];
+  if (servers === undefined) throw usageError("--bootstrap-server is required, such as localhost:9092.");
+  return {
+    ...defaults,
+    ...readPropertiesFile(flags["command-config"]),
+    ...parsePairs("--command-property", flags["command-property"]),
+    ...overrides,
+    "bootstrap.servers": servers,
+    logger: stderrLogger,
+  };
+}

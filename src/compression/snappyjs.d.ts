@@ -6,3 +6,11 @@ declare module "snappyjs/snappy_decompressor.js" {
     uncompressToBuffer(output: Uint8Array): boolean;
   }
 }
+
+declare module "snappyjs/snappy_compressor.js" {
+  export class SnappyCompressor {
+    constructor(input: Uint8Array);
+    maxCompressedLength(): number;
+    compressToBuffer(output: Uint8Array): number;
+  }
+}

@@ -34,3 +34,28 @@ const { zstdDecompressSync } = zlib as { zstdDecompressSync?: ZlibCall };
 
 /** Decodes one whole frame. Node has it from 22.15 on. */
 export const unzstd: Decompressor | undefined = zstdDecompressSync && adapt(zstdDecompressSync);
+
+export type Compressor = (input: Uint8Array) => Uint8Array;
+
+/** Room for input that does not shrink, so that the output comes in one piece and is not copied together. */
+function chunkSizeFor(input: Uint8Array): number {
+  return input.length + (input.length >> 7) + 128;
+}
+
+export function gzip(level: number): Compressor {
+  return (input) => zlib.gzipSync(input, { level, chunkSize: chunkSizeFor(input) });
+}
+
+const { zstdCompressSync } = zlib as {
+  zstdCompressSync?: (input: Uint8Array, options: { chunkSize: number; params: Record<number, number> }) => Buffer;
+};
+const ZSTD_C_COMPRESSION_LEVEL = 100;
+
+/** Writes one frame. Node has it from 22.15 on. */
+export const zstd: ((level: number) => Compressor) | undefined =
+  zstdCompressSync &&
+  ((level) => {
+    // Node takes a parameter of -1 for one that is not set, which would give the slower default; -2 is the nearest.
+    const params = { [ZSTD_C_COMPRESSION_LEVEL]: level === -1 ? -2 : level };
+    return (input) => zstdCompressSync(input, { params, chunkSize: chunkSizeFor(input) });
+  });

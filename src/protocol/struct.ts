@@ -33,14 +33,17 @@ export function structs<F extends Fields>(fields: F): Field<Decoded<F>[], readon
   return array(struct(fields));
 }
 
-/** A struct behind a byte that says whether it is there (KIP-893). */
-export function nullableStruct<F extends Fields>(fields: F): Field<Decoded<F> | null, Input<F> | null> {
+/** A struct behind a byte that says whether it is there (KIP-893): 1, or `absent`, which under a tag is 0. */
+export function nullableStruct<F extends Fields>(
+  fields: F,
+  absent: -1 | 0 = -1,
+): Field<Decoded<F> | null, Input<F> | null> {
   const type = structType(fields);
   return new Field<Decoded<F>, Input<F>>({
     ...type,
-    read: (reader, format) => (reader.int8() < 0 ? null : type.read(reader, format)),
+    read: (reader, format) => (reader.int8() <= absent ? null : type.read(reader, format)),
     write(writer, value, format) {
-      writer.int8(value === null ? -1 : 1);
+      writer.int8(value === null ? absent : 1);
       if (value !== null) type.write(writer, value, format);
     },
   }).nullable();

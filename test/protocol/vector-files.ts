@@ -36,6 +36,10 @@ export interface ApiFile extends MessageFile<"request" | "response"> {
   }[];
 }
 
+export interface ConsumerOffsetsFile extends MessageFile<"key" | "value"> {
+  typeId: number;
+}
+
 export type VectorBytes = string | { repeat: string; length: number };
 
 export interface RecordVector {
@@ -69,6 +73,10 @@ export function readVectorFile<Content>(path: string): Content {
 
 export function readApiFiles(): ApiFile[] {
   return readdirSync(new URL("apis", DIRECTORY)).map((name) => readVectorFile(`apis/${name}`));
+}
+
+export function readConsumerOffsetsFiles(): ConsumerOffsetsFile[] {
+  return readdirSync(new URL("consumer-offsets", DIRECTORY)).map((name) => readVectorFile(`consumer-offsets/${name}`));
 }
 
 export function toHex(bytes: Uint8Array): string {

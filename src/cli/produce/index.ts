@@ -1,0 +1,62 @@
+import { constants } from "node:os";
+import { KafkaError, KafkaProducer, type ProducerConfig } from "../../index.ts";
+import { defineCommand } from "../command.ts";
+import { printDiagnostic } from "../stderr.ts";
+import { completeBareCodec, FLAGS, FOOTER, type ProduceFlags } from "./flags.ts";
+import { resolveOptions } from "./options.ts";
+import { Writer } from "./writer.ts";
+
+const SIGNALS = ["SIGINT", "SIGTERM"] as const;
+/** How long after a signal the command may be silent about why it has not ended. */
+const QUIET_MS = 1000;
+
+const command = defineCommand(
+  { usage: "produce --bootstrap-server <host:port> --topic <name> [flags] < lines", flags: FLAGS, footer: FOOTER },
+  run,
+);
+
+export const produce = (args: string[]): Promise<number> => command(completeBareCodec(args));
+
+async function run(flags: ProduceFlags): Promise<number> {
+  const options = resolveOptions(flags, printDiagnostic);
+  // The constructor checks the settings, which the compiler cannot.
+  const producer = new KafkaProducer(options.config as ProducerConfig);
+  const writer = new Writer(producer, options);
+
+  let signalStatus = 0;
+  const onSignal = (signal: (typeof SIGNALS)[number]) => {
+    if (signalStatus !== 0) {
+      for (const name of SIGNALS) process.off(name, onSignal);
+      // This fails what is still unsent, so its lines are named.
+      return void producer.close(0);
+    }
+    signalStatus = 128 + constants.signals[signal];
+    writer.stop();
+    const explain = () => printDiagnostic(`Still delivering ${writer.unsettled} records. A second Ctrl-C gives up.`);
+    setTimeout(explain, QUIET_MS).unref();
+  };
+  for (const name of SIGNALS) process.on(name, onSignal);
+
+  const isTerminal = process.stdin.isTTY && process.stdout.isTTY;
+  let status = 0;
+  let isComplete = false;
+  try {
+    isComplete = await writer.write(process.stdin, isTerminal ? () => void process.stdout.write(">") : () => {});
+  } catch (error) {
+    if (!(error instanceof KafkaError)) throw error;
+    printDiagnostic(error.message);
+    status = 1;
+  } finally {
+    await writer.flush();
+    await producer.close();
+  }
+
+  const { lines, sent, failures } = writer;
+  if (failures.count > 0) status = 1;
+  // At a terminal, Ctrl-C is the usual way to leave.
+  if (status !== 0 || (!isComplete && !isTerminal)) {
+    const rest = isComplete ? "" : ` Nothing from line ${lines + 1} on was sent.`;
+    printDiagnostic(`Records delivered: ${sent - failures.count}; failed: ${failures.count}.${rest}`);
+  }
+  return status || signalStatus;
+}

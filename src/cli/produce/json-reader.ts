@@ -1,0 +1,86 @@
+import { isUtf8 } from "node:buffer";
+import { nearest } from "../../common/nearest.ts";
+import { INT32_MAX } from "../../common/settings.ts";
+import { usageError } from "../flags.ts";
+import type { InputHeader, LineReader } from "./line-reader.ts";
+
+/** The last four say where a record was read, and have no part in writing it. */
+const FIELDS = ["key", "value", "headers", "partition", "timestamp", "topic", "offset", "timestampType", "leaderEpoch"];
+const NO_TIMESTAMP = -1;
+const AS_IT_IS = "To send each line as it is, leave out --json.";
+
+/** Reads what `formatJson` prints. Whatever would not arrive as it was written is refused. */
+export const readJson: LineReader = (line) => {
+  if (!isUtf8(line)) throw usageError("It is not UTF-8, which JSON has to be. Save the input as that.");
+  const text = line.toString();
+  if (text.trim() === "") return undefined;
+  const record = parseObject(text);
+  for (const field in record) {
+    if (FIELDS.includes(field)) continue;
+    const guess = nearest(field, FIELDS);
+    throw usageError(`A record has no field "${field.slice(0, 40)}". Did you mean "${guess}"? ${AS_IT_IS}`);
+  }
+  // Taken for null, a forgotten value would delete its key from a compacted topic.
+  if (record.value === undefined) throw usageError('"value" is missing. For a tombstone, write "value":null.');
+  return {
+    key: bytesOf('"key"', record.key ?? null),
+    value: bytesOf('"value"', record.value),
+    headers: headersOf(record.headers ?? []),
+    partition: numberOf("partition", record.partition, INT32_MAX, "a whole number from 0"),
+    timestamp:
+      record.timestamp === NO_TIMESTAMP
+        ? undefined
+        : numberOf("timestamp", record.timestamp, Number.MAX_SAFE_INTEGER, "a whole number of milliseconds since 1970"),
+  };
+};
+
+function parseObject(text: string): Record<string, unknown> {
+  let parsed: unknown;
+  try {
+    parsed = JSON.parse(text);
+  } catch (error) {
+    // The parser's own message quotes the line.
+    const position = /at position (\d+)/.exec((error as Error).message)?.[1];
+    const where = position === undefined ? "" : ` at column ${Number(position) + 1}`;
+    throw usageError(`It is not valid JSON${where}. Each line must be one whole object, as jq -c prints it.`);
+  }
+  if (isObject(parsed)) return parsed;
+  const advice = Array.isArray(parsed) ? "jq -c '.[]' gives each element of an array a line." : AS_IT_IS;
+  throw usageError(`It is not an object such as {"key":"a","value":"b"}. ${advice}`);
+}
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function bytesOf(what: string, value: unknown): Uint8Array | string | null {
+  if (value === null) return null;
+  if (typeof value === "string") return wellFormed(what, value);
+  if (!isObject(value) || typeof value.base64 !== "string" || Object.keys(value).length > 1) {
+    throw usageError(`${what} must be a string, null or {"base64":"..."}. To send JSON, put it in a string.`);
+  }
+  const bytes = Buffer.from(value.base64, "base64");
+  // Node passes over whatever it cannot decode.
+  if (bytes.toString("base64") !== value.base64) throw usageError(`${what} is not standard base64 with padding.`);
+  return bytes;
+}
+
+function wellFormed(what: string, text: string): string {
+  if (/\p{Surrogate}/u.test(text)) throw usageError(`${what} has half of a surrogate pair, which UTF-8 cannot hold.`);
+  return text;
+}
+
+function headersOf(headers: unknown): InputHeader[] {
+  const refuse = () => usageError('"headers" must be an array such as [{"key":"a","value":"b"}].');
+  if (!Array.isArray(headers)) throw refuse();
+  return headers.map((header: unknown) => {
+    if (!isObject(header) || typeof header.key !== "string" || Object.keys(header).length !== 2) throw refuse();
+    return { key: wellFormed("A header's key", header.key), value: bytesOf("A header's value", header.value) };
+  });
+}
+
+function numberOf(field: string, value: unknown, max: number, expected: string): number | undefined {
+  if (value === undefined || value === null) return undefined;
+  if (typeof value === "number" && Number.isInteger(value) && value >= 0 && value <= max) return value;
+  throw usageError(`"${field}" must be ${expected}.`);
+}

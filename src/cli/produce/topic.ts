@@ -1,0 +1,34 @@
+import { platform } from "#platform";
+import { Cluster } from "../../cluster/cluster.ts";
+import { lookUpTopics } from "../../cluster/lookups.ts";
+import { clientSettings } from "../../common/client-config.ts";
+import { Context } from "../../common/context.ts";
+import { resolveSettings } from "../../common/settings.ts";
+import { missingTopic } from "../missing-topic.ts";
+import { printDiagnostic } from "../stderr.ts";
+import type { ProduceOptions } from "./options.ts";
+
+/**
+ * Waits for the topic, and gives its number of partitions. The producer would create a mistyped one without a word, or
+ * wait for it again with every record.
+ */
+export async function awaitTopic({ topic, config }: ProduceOptions, signal: AbortSignal): Promise<number> {
+  const context = new Context(resolveSettings(clientSettings, config), platform);
+  const [looking, creating] = [new Cluster(context, false), new Cluster(context, true)];
+  const call = { timeoutMs: Number(config["max.block.ms"]), signal };
+  try {
+    const count = (await lookUpTopics(looking, topic, call)).get(topic)?.length;
+    if (count) return count;
+    const { message } = missingTopic(topic, (await lookUpTopics(looking, null, call)).keys());
+    printDiagnostic(`${message} Asking the broker to create "${topic}", which takes auto.create.topics.enable.`);
+    const attempt = () =>
+      creating.metadata.load([topic]).compose(([found]) => {
+        if (found?.error) throw found.error;
+        return found?.partitions.size ?? 0;
+      });
+    return await creating.calls.run({ ...call, what: `Waiting for topic "${topic}"`, attempt });
+  } finally {
+    looking.close();
+    creating.close();
+  }
+}

@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import zlib from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { compressorFor } from "../../src/compression/compress.ts";
 import { type CompressionType, decompress } from "../../src/compression/index.ts";
 import { SEEDED } from "../support/properties.ts";
+import { inputs, noise, orders } from "./inputs.ts";
 import { SAMPLES } from "./samples.ts";
 
 const RUNTIME_HAS_ZSTD = "zstdCompressSync" in zlib;
@@ -17,27 +17,9 @@ function compress(type: CompressionType, input: Uint8Array, level?: number): Buf
   return Buffer.from(output.buffer, output.byteOffset, output.length);
 }
 
-const noise = (length: number, seed = 0) => createHash("shake128", { outputLength: length }).update(`${seed}`).digest();
-const orders = (length: number) =>
-  Buffer.from(Array.from({ length }, (_, n) => `{"order":${n},"total":${(n * n * 37) % 1000}}\n`).join(""));
-
-/** Lengths that cross those at which a token, a chunk or a block is full. */
-const length = fc.oneof(
-  { arbitrary: fc.nat(40), weight: 4 },
-  { arbitrary: fc.integer({ min: 250, max: 290 }), weight: 2 },
-  fc.tuple(fc.constantFrom(32_768, 65_536), fc.integer({ min: -20, max: 20 })).map(([edge, off]) => edge + off),
-);
-const piece = fc.oneof(
-  fc.tuple(length, fc.nat(3)).map(([size, seed]) => noise(size, seed)),
-  fc.tuple(length, fc.uint8Array({ minLength: 1, maxLength: 9 })).map(([size, unit]) => Buffer.alloc(size, unit)),
-  fc.nat(300).map(orders),
-);
-/** A view into the middle of an allocation, as a batch's records are. */
-const input = fc.array(piece, { maxLength: 6 }).map((pieces) => Buffer.concat([noise(61), ...pieces]).subarray(61));
-
 describe.each(TYPES)("%s", (type) => {
   test("gives back any input through our decoder, and hardly grows it", () => {
-    const property = fc.property(input, (plain) => {
+    const property = fc.property(inputs, (plain) => {
       const compressed = compress(type, plain);
       expect(compressed.length).toBeLessThanOrEqual(plain.length * 1.02 + 32);
       expect(plain.equals(decompress(type, compressed, { maxBytes: plain.length }))).toBe(true);

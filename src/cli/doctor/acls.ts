@@ -1,0 +1,7 @@
+const OPERATION_BITS = { Read: 1 << 3, Write: 1 << 4 };
+const NOT_GIVEN = -0x80000000;
+
+/** Reads the `authorizedOperations` of a response. A broker too old to give them is taken to allow everything. */
+export function isAllowed(authorizedOperations: number, operation: keyof typeof OPERATION_BITS): boolean {
+  return authorizedOperations === NOT_GIVEN || (authorizedOperations & OPERATION_BITS[operation]) !== 0;
+}

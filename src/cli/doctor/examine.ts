@@ -1,0 +1,38 @@
+import { KafkaError } from "../../common/errors.ts";
+import { checkCoordinator } from "./coordinator.ts";
+import { type Check, type Finding, problem, type Verdict } from "./finding.ts";
+import { checkBootstrap, checkListeners } from "./listeners.ts";
+import { checkOffsetsTopic } from "./offsets-topic.ts";
+import type { Patient, Survey } from "./patient.ts";
+import { checkTopic } from "./topic.ts";
+
+/** Walks the way that a client takes, and gives the findings of each stage as it ends. `probe.ts` has an address's steps. */
+export async function* examine(patient: Patient): AsyncGenerator<Finding[]> {
+  const { findings, contacts } = await checkBootstrap(patient);
+  yield findings;
+  const [entry] = contacts;
+  if (!entry) return;
+
+  const listeners = [...(await checkListeners(patient, entry, contacts))];
+  yield listeners.map(([, verdict]) => ({ check: "listeners", ...verdict }));
+  const reachable = new Set(listeners.flatMap(([id, { status }]) => (status === "problem" ? [] : id)));
+  const survey: Survey = { ...patient, entry, reachable };
+
+  // Side by side, so that a broker that has stopped answering is waited for once.
+  const stages = [
+    stage("offsets-topic", checkOffsetsTopic(survey)),
+    ...(patient.groupId === undefined ? [] : [stage("coordinator", checkCoordinator(survey, patient.groupId))]),
+    ...patient.topics.map((topic) => stage("topic", checkTopic(survey, topic))),
+  ];
+  yield (await Promise.all(stages)).flat();
+}
+
+/** A request that fails midway is one more finding, and the other stages go on. */
+async function stage(check: Check, verdicts: Promise<Verdict[]>): Promise<Finding[]> {
+  try {
+    return (await verdicts).map((verdict) => ({ check, ...verdict }));
+  } catch (error) {
+    if (!(error instanceof KafkaError)) throw error;
+    return [{ check, ...problem(error.message, "Run this again, and if it fails again, read that broker's log.") }];
+  }
+}

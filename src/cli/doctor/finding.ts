@@ -1,0 +1,26 @@
+export type Check = "dns" | "tcp" | "versions" | "metadata" | "listeners" | "offsets-topic" | "coordinator" | "topic";
+
+/** What a check found, and what to change if anything. Only a problem makes the exit status 1. */
+export interface Verdict {
+  readonly status: "ok" | "warning" | "problem";
+  readonly message: string;
+  readonly fix: string | null;
+}
+
+export interface Finding extends Verdict {
+  readonly check: Check;
+}
+
+export const ok = (message: string): Verdict => ({ status: "ok", message, fix: null });
+export const warning = (message: string, fix: string): Verdict => ({ status: "warning", message, fix });
+export const problem = (message: string, fix: string): Verdict => ({ status: "problem", message, fix });
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** "broker 2", or "brokers 2, 3". */
+export function brokersNamed(ids: Iterable<number>): string {
+  const sorted = [...new Set(ids)].sort((a, b) => a - b);
+  return `broker${sorted.length === 1 ? "" : "s"} ${sorted.join(", ")}`;
+}

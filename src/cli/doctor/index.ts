@@ -1,0 +1,88 @@
+import { lookup } from "node:dns/promises";
+import { platform } from "#platform";
+import { Cluster } from "../../cluster/cluster.ts";
+import { clientSettings } from "../../common/client-config.ts";
+import { Context } from "../../common/context.ts";
+import { resolveSettings } from "../../common/settings.ts";
+import { defineCommand } from "../command.ts";
+import { CONNECTION_FLAGS, clientConfig } from "../connection.ts";
+import { type Flag, type FlagValues, parseInteger, usageError } from "../flags.ts";
+import { jsonLine, printable, printLines } from "../print.ts";
+import { examine } from "./examine.ts";
+import { counted, type Finding } from "./finding.ts";
+import type { Patient } from "./patient.ts";
+
+const DEFAULT_TIMEOUT_MS = 5000;
+
+const FLAGS = {
+  ...CONNECTION_FLAGS,
+  group: { value: "id", help: "Also check this group's coordinator. By default, that of the settings' group.id" },
+  topic: { value: "name", repeats: true, help: "Also check this topic's leaders, replicas and ACLs" },
+  timeout: { value: "ms", help: `How long to wait for any one answer; ${DEFAULT_TIMEOUT_MS} by default` },
+  json: { help: "Print each finding as a JSON object on a line" },
+} as const satisfies Record<string, Flag>;
+
+const FOOTER = `It checks DNS, TCP, versions, every advertised listener and __consumer_offsets, and says what to change.
+Run it where the client runs. The exit status is 1 if there is a problem.
+
+Examples:
+  kafka-wire doctor --bootstrap-server localhost:9092
+  kafka-wire doctor --bootstrap-server localhost:9092 --group billing --topic orders`;
+
+/** What the network layer would warn of comes out as findings. */
+const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+
+export const doctor = defineCommand(
+  { usage: "doctor --bootstrap-server <host:port> [flags]", flags: FLAGS, footer: FOOTER },
+  async (flags) => {
+    const patient = patientOf(flags);
+    const all: Finding[] = [];
+    try {
+      for await (const findings of examine(patient)) {
+        all.push(...findings);
+        await printLines(flags.json ? findings.map(jsonLine) : findings.flatMap(linesOf));
+      }
+    } finally {
+      patient.cluster.close();
+    }
+    const count = (wanted: Finding["status"]) => all.filter(({ status }) => status === wanted).length;
+    if (!flags.json) await printLines(["", summary(count("problem"), count("warning"))]);
+    return count("problem") > 0 ? 1 : 0;
+  },
+);
+
+function patientOf(flags: FlagValues<typeof FLAGS>): Patient {
+  const timeoutMs = flags.timeout === undefined ? DEFAULT_TIMEOUT_MS : parseInteger("--timeout", flags.timeout);
+  if (timeoutMs < 1 || timeoutMs > 0x7fffffff) throw usageError("--timeout takes from 1 to 2147483647 milliseconds.");
+  const config = clientConfig(
+    flags,
+    { "client.id": "kafka-wire-doctor" },
+    {
+      "request.timeout.ms": timeoutMs,
+      "socket.connection.setup.timeout.ms": timeoutMs,
+      "socket.connection.setup.timeout.max.ms": timeoutMs,
+    },
+  );
+  // The file may be an application's own, so a key that is not a connection's is no mistake.
+  const settings = resolveSettings(clientSettings, { ...config, logger: SILENT });
+  const setting = (key: string) => (config[key] as string | undefined)?.trim() || undefined;
+  return {
+    cluster: new Cluster(new Context(settings, platform), false),
+    resolve: async (host) => (await lookup(host, { all: true })).map(({ address }) => address),
+    timeoutMs,
+    groupId: flags.group ?? setting("group.id"),
+    groupProtocol: setting("group.protocol")?.toLowerCase(),
+    topics: [...new Set(flags.topic)],
+  };
+}
+
+function linesOf({ check, status, message, fix }: Finding): string[] {
+  const label = `${(status === "problem" ? "PROBLEM" : status).padEnd(8)} ${check.padEnd(14)}`;
+  const lines = [`${label} ${printable(message)}`];
+  return fix === null ? lines : [...lines, `${" ".repeat(label.length)} Fix: ${printable(fix)}`];
+}
+
+function summary(problems: number, warnings: number): string {
+  const found = problems === 0 ? "No problems found" : `${counted(problems, "problem")} found`;
+  return `${found}${warnings === 0 ? "" : `, and ${counted(warnings, "warning")}`}.`;
+}

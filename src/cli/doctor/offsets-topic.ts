@@ -1,0 +1,99 @@
+import { throwIfError } from "../../cluster/broker-error.ts";
+import { OFFSETS_TOPIC } from "../../cluster/offsets-topic.ts";
+import { DescribeCluster } from "../../protocol/apis/describe-cluster.ts";
+import { errorCodes } from "../../protocol/error-codes.ts";
+import { readSetting, whoAnswers } from "./configs.ts";
+import { counted, ok, problem, type Verdict, warning } from "./finding.ts";
+import { checkPartitions, loadTopics, replicasNeeded, type Topic } from "./partitions.ts";
+import type { Survey } from "./patient.ts";
+
+const FACTOR = "offsets.topic.replication.factor";
+/** Kafka's default, which outlasts the loss of one broker with min.insync.replicas=2. */
+const USUAL_FACTOR = 3;
+const FENCED_BROKERS_SINCE = 2;
+
+/** Undefined if it does not exist. */
+export async function loadOffsetsTopic(survey: Survey): Promise<Topic | undefined> {
+  // Before Kafka 2.8, which brought DescribeCluster, to ask for it by name is to create it, whatever the request says.
+  const canBeNamed = survey.entry.versions.maxVersion(DescribeCluster) !== undefined;
+  const topics = await loadTopics(survey, canBeNamed ? [OFFSETS_TOPIC] : null);
+  return topics.find(
+    ({ name, errorCode }) => name === OFFSETS_TOPIC && errorCode !== errorCodes.UNKNOWN_TOPIC_OR_PARTITION,
+  );
+}
+
+export async function checkOffsetsTopic(survey: Survey): Promise<Verdict[]> {
+  const topic = await loadOffsetsTopic(survey);
+  if (!topic) return [await checkCreation(survey)];
+  if (topic.errorCode === errorCodes.TOPIC_AUTHORIZATION_FAILED) {
+    const fix = "That needs Describe on the topic, which consumers can do without.";
+    return [warning(`${OFFSETS_TOPIC} was not checked: this client may not see it.`, fix)];
+  }
+  throwIfError(topic.errorCode, { what: "Metadata", node: survey.entry.node, topic: OFFSETS_TOPIC });
+  return [...(await checkPartitions(survey, topic, "Commits")), checkReplication(survey, topic)];
+}
+
+function checkReplication({ entry }: Survey, { partitions }: Topic): Verdict {
+  const factor = partitions.reduce((least, { replicaNodes }) => Math.min(least, replicaNodes.length), Infinity);
+  // A broker that is down is in no list of brokers, but is still among the replicas.
+  const { size: brokers } = new Set([
+    ...entry.metadata.brokers.map(({ nodeId }) => nodeId),
+    ...partitions.flatMap(({ replicaNodes }) => replicaNodes),
+  ]);
+  const wanted = Math.min(brokers, USUAL_FACTOR);
+  return judgeFactor(
+    factor,
+    brokers,
+    `${OFFSETS_TOPIC} has replication factor ${factor}, on a cluster of ${counted(brokers, "broker")}.`,
+    `Give each partition ${wanted} replicas with kafka-reassign-partitions. ${FACTOR} counts only when the topic is created.`,
+  );
+}
+
+function judgeFactor(factor: number, brokers: number, fact: string, fix: string): Verdict {
+  if (factor >= Math.min(brokers, USUAL_FACTOR)) return ok(fact);
+  if (factor > 1) return warning(fact, fix);
+  return problem(`${fact} While any one broker is down, the groups that live on it can neither join nor commit.`, fix);
+}
+
+/** Works out what the first group will meet. Looking for a coordinator would show it, but would create the topic. */
+async function checkCreation(survey: Survey): Promise<Verdict> {
+  const { node, metadata } = survey.entry;
+  const id = await whoAnswers(survey, node, metadata.brokers[0]?.nodeId ?? 0);
+  const read = (key: string) => readSetting(survey, node, { type: "broker", name: String(id) }, key);
+  const [factor, minIsr] = id === undefined ? [] : await Promise.all([read(FACTOR), read("min.insync.replicas")]);
+  const brokers = await countBrokers(survey);
+  const missing = `${OFFSETS_TOPIC} does not exist`;
+  if (typeof factor !== "number" || typeof minIsr !== "number") {
+    return warning(
+      `${missing} yet, and this client cannot read ${FACTOR} to see whether it can be created.`,
+      `Check that ${FACTOR} is at most ${brokers}. Reading it needs DescribeConfigs on the cluster.`,
+    );
+  }
+  if (factor > brokers) {
+    return problem(
+      `${missing} and cannot be created: ${FACTOR} is ${factor}, and the cluster has ${counted(brokers, "broker")}. ` +
+        "No group can join or commit.",
+      `Set ${FACTOR}=${brokers} on every broker and restart it, or start ${factor - brokers} more.`,
+    );
+  }
+  if (replicasNeeded(survey, minIsr, factor) > factor) {
+    return problem(
+      `${missing} yet, and will take no commits: min.insync.replicas is ${minIsr}, and ${FACTOR} only ${factor}.`,
+      `Set min.insync.replicas to ${factor} or less on every broker.`,
+    );
+  }
+  return judgeFactor(
+    factor,
+    brokers,
+    `${missing} yet. The first group will create it, with replication factor ${factor} on ${counted(brokers, "broker")}.`,
+    `Before any group starts, set ${FACTOR}=${Math.min(brokers, USUAL_FACTOR)} on every broker and restart it.`,
+  );
+}
+
+/** KRaft also places replicas on brokers that are registered and down. From Kafka 4.0 on, it lists them. */
+async function countBrokers({ cluster, entry }: Survey): Promise<number> {
+  const up = entry.metadata.brokers.length;
+  if ((entry.versions.maxVersion(DescribeCluster) ?? -1) < FENCED_BROKERS_SINCE) return up;
+  const { brokers } = await cluster.network.send(entry.node, DescribeCluster, { includeFencedBrokers: true });
+  return Math.max(up, brokers.length);
+}

@@ -1,0 +1,40 @@
+import { throwIfError } from "../../cluster/broker-error.ts";
+import { errorCodes } from "../../protocol/error-codes.ts";
+import { missingTopic } from "../missing-topic.ts";
+import { isAllowed } from "./acls.ts";
+import { problem, type Verdict, warning } from "./finding.ts";
+import { checkPartitions, loadTopics } from "./partitions.ts";
+import type { Survey } from "./patient.ts";
+
+export async function checkTopic(survey: Survey, name: string): Promise<Verdict[]> {
+  const [topic] = await loadTopics(survey, [name]);
+  if (
+    !topic ||
+    topic.errorCode === errorCodes.UNKNOWN_TOPIC_OR_PARTITION ||
+    topic.errorCode === errorCodes.INVALID_TOPIC_EXCEPTION
+  ) {
+    const existing = (await loadTopics(survey, null)).flatMap((each) => each.name ?? []);
+    return [
+      problem(missingTopic(name, existing).message, "Check the name, or create it with kafka-wire topics --create."),
+    ];
+  }
+  if (topic.errorCode === errorCodes.TOPIC_AUTHORIZATION_FAILED) {
+    const fix = "Allow it Read on the topic to consume, or Write to produce, with kafka-acls.";
+    return [problem(`This client may not see topic "${name}".`, fix)];
+  }
+  throwIfError(topic.errorCode, { what: "Metadata", node: survey.entry.node, topic: name });
+
+  const verdicts = await checkPartitions(survey, topic, "Writes with acks=all");
+  if (!isAllowed(topic.topicAuthorizedOperations, "Read")) {
+    // With no group in question, the client may well be a producer.
+    const judge = survey.groupId === undefined ? warning : problem;
+    const message = `This client may not read ${name}, so it can neither fetch from it nor commit its offsets.`;
+    verdicts.push(judge(message, "To consume, allow it Read on the topic, with kafka-acls."));
+  }
+  if (!isAllowed(topic.topicAuthorizedOperations, "Write")) {
+    verdicts.push(
+      warning(`This client may not write to ${name}.`, "To produce, allow it Write on the topic, with kafka-acls."),
+    );
+  }
+  return verdicts;
+}

@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { on, once } from "node:events";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { uniqueName } from "../support/admin.ts";
@@ -82,13 +82,40 @@ describe("--until-end", () => {
     const lines = [`--topic ${absent}`, `--include ${absent}.*`, `--topic ${await topicOf([])} --partition 1`];
     const results = await Promise.all(lines.map((line) => start(`${line} --until-end`).exited));
     expect(results).toMatchObject(
-      ["does not exist", "matches --include", "partitions 0 to 0"].map((text) => ({
+      [`There is no topic "${absent}"`, "matches --include", "partitions 0 to 0"].map((text) => ({
         exitCode: 1,
         stderr: expect.stringContaining(text),
       })),
     );
     expect(await consumer().partitionsFor(absent)).toEqual([]);
   });
+});
+
+test("a mistyped topic gets the nearest real one, and is waited for unless there is --until-end", async () => {
+  const topic = await topicOf(["a"]);
+  const typo = `${topic}x`;
+  const hint = `There is no topic "${typo}". Did you mean "${topic}"?`;
+  expect(await start(`--topic ${typo} --until-end`).exited).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining(hint),
+  });
+
+  // Here the broker creates the topic on being asked about it.
+  const { child, exited } = start(`--topic ${typo} --from-beginning --max-messages 1`);
+  let stderr = "";
+  for await (const [chunk] of on(child.stderr, "data", { close: ["end"] })) {
+    stderr += chunk;
+    if (stderr.includes("There is no topic")) break;
+  }
+  expect(stderr).toContain(hint);
+  await admin.produce(typo, 0, ["b"]);
+  expect(linesOf(await exited)).toEqual(["b"]);
+});
+
+test("older spellings work, with no notice", async () => {
+  const line = `--broker-list ${cluster.bootstrapServers} --whitelist ${await topicOf(["a"])} --until-end`;
+  const { stdout, stderr } = await startCli(["consume", ...line.split(" ")]).exited;
+  expect([String(stdout), stderr]).toEqual(["a\n", "Processed a total of 1 messages\n"]);
 });
 
 test("--from-time starts each partition at its time, unless the group has committed", async () => {

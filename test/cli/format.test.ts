@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { chooseFormatter } from "../../src/cli/consume/choose-formatter.ts";
 import { defaultFormatter } from "../../src/cli/format/default.ts";
 import type { Formatter, PrintedRecord } from "../../src/cli/format/formatter.ts";
 import { findRenderer } from "../../src/cli/format/java-text.ts";
@@ -95,4 +96,24 @@ test("R47: any bytes come back from one line of JSON", () => {
     );
   });
   fc.assert(property, { seed: 1, numRuns: 500, examples: [[Uint8Array.from({ length: 256 }, (_, byte) => byte)]] });
+});
+
+test.each([
+  "kafka.coordinator.group.GroupMetadataManager$OffsetsMessageFormatter",
+  "kafka.coordinator.group.GroupMetadataManager\\$OffsetsMessageFormatter",
+  "GroupMetadataManager$OffsetsMessageFormatter",
+])("%s prints a commit, and says once that it passes over newer ones", (formatter) => {
+  const warnings: string[] = [];
+  const format = chooseFormatter({ formatter }, (message) => warnings.push(message));
+  const hex = (text: string) => Buffer.from(text.replaceAll(" ", ""), "hex");
+  const key = hex("0001 000167 000174 00000000");
+
+  expect(print(format, { key, value: hex("0003 000000000000002a 00000003 0000 0000018bcfe56800") })).toBe(
+    "[g,t,0]::OffsetAndMetadata(offset=42, leaderEpoch=Optional[3], metadata=, commitTimestamp=1700000000000, expireTimestamp=None)\n",
+  );
+  expect(print(format, { key: hex("0002 000167"), value: hex("0063") })).toBe("");
+  expect(warnings).toEqual([]);
+  expect([1, 2].map(() => print(format, { key, value: hex("0063") }))).toEqual(["", ""]);
+  expect(warnings).toEqual([expect.stringContaining("offset 9007199254740993 of orders-2")]);
+  expect(() => print(format, { key, value: hex("0003 00") })).toThrow("Malformed OffsetCommit value");
 });

@@ -3,8 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { chooseFormatter } from "../../src/cli/consume/choose-formatter.ts";
-import { parseConsumeFlags } from "../../src/cli/consume/flags.ts";
+import { CONSUME } from "../../src/cli/consume/flags.ts";
+import { consume } from "../../src/cli/consume/index.ts";
 import { resolveOptions } from "../../src/cli/consume/options.ts";
+import { parseFlags } from "../../src/cli/flags.ts";
 import { parseTime } from "../../src/cli/time.ts";
 import { parseTopicPattern } from "../../src/cli/topic-pattern.ts";
 
@@ -16,6 +18,8 @@ function fileOf(content: string | Buffer): string {
   writeFileSync(path, content);
   return path;
 }
+
+const parseConsumeFlags = (args: string[]) => parseFlags(args, CONSUME.flags);
 
 function resolve(line: string, ...more: string[]) {
   const flags = parseConsumeFlags(["--bootstrap-server", "localhost:9092", ...line.split(" "), ...more]);
@@ -48,9 +52,10 @@ describe("flags", () => {
     ["--topic a --max 1", "Did you mean --max-messages?"],
     ["-topic a", "no flag -topic. Did you mean --topic?"],
     ["--topic a --constructor", "no flag --constructor"],
-    ["--topic a --zookeeper localhost:2181", "--bootstrap-server localhost:9092"],
     ["--topic a --json --property print.key=true", "--json prints every field"],
     ["--topic a --formatter com.example.Mine", "no Java class"],
+    ["--topic a --formatter OffsetMessageFormatter", "\n  OffsetsMessageFormatter"],
+    ["--topic a --formatter kafka.coordinator.group.GroupMetadataManager", "single quotes"],
     ["--topic a --command-config absent.properties", "Cannot read absent.properties"],
   ])("%s is refused", (line, message) => {
     expect(() => resolve(line)).toThrow(message);
@@ -65,9 +70,30 @@ describe("flags", () => {
     expect(() => resolve(`--topic a ${line}`)).toThrow(/^(?!.*hunter2)/);
   });
 
+  test.each([
+    ["--zookeeper localhost:2181", "--bootstrap-server localhost:9092"],
+    ["--blacklist a", "--include '(?!unwanted$).*'"],
+  ])("%s is answered with what to type instead", async (line, message) => {
+    await expect(consume(line.split(" "))).rejects.toThrow(message);
+  });
+
+  test("the examples in the help are accepted", () => {
+    const examples = CONSUME.footer
+      .replaceAll(/\\\n +|'/g, "")
+      .split("kafka-wire consume --bootstrap-server localhost:9092 ");
+    expect(examples.slice(1).map((line) => resolve(line.trim()).topics)).toEqual([
+      "orders",
+      "orders",
+      "orders",
+      "__consumer_offsets",
+    ]);
+  });
+
   test("old spellings mean what the new ones do", () => {
-    const old = "--whitelist a --property b=1 --consumer-property c=2 --consumer.config d --new-consumer";
-    const current = "--include a --formatter-property b=1 --command-property c=2 --command-config d";
+    const old =
+      "--broker-list e:1 --whitelist a --property b=1 --consumer-property c=2 --consumer.config d --new-consumer";
+    const current =
+      "--bootstrap-server e:1 --include a --formatter-property b=1 --command-property c=2 --command-config d";
     expect(parseConsumeFlags(old.split(" "))).toEqual({
       ...parseConsumeFlags(current.split(" ")),
       "new-consumer": true,

@@ -1,5 +1,6 @@
 import { nameOf } from "../../common/topic-partition.ts";
 import { type KafkaConsumer, KafkaError, type PartitionOffset, type TopicPartition } from "../../index.ts";
+import { findTopic } from "./find-topic.ts";
 import type { ConsumeOptions } from "./options.ts";
 
 const INTERNAL_TOPICS = ["__consumer_offsets", "__transaction_state", "__share_group_state"];
@@ -70,8 +71,8 @@ async function partitionsToRead(
     if (found.length === 0) throw missing("No topic's whole name matches --include");
     return found;
   }
-  const all = await consumer.partitionsFor(topics, { signal });
-  if (all.length === 0) throw missing(`Topic "${topics}" does not exist`);
+  const all = await findTopic(consumer, topics, signal);
+  if (all instanceof KafkaError) throw all;
   const found = all.filter((info) => partition === undefined || info.partition === partition);
   if (found.length === 0) throw missing(`Topic "${topics}" has only the partitions 0 to ${all.length - 1}`);
   return found;

@@ -1,7 +1,8 @@
-import { describeFlags, type Flag, type FlagValues, parseFlags } from "../flags.ts";
+import { CONNECTION_FLAGS } from "../connection.ts";
+import type { Flag, FlagValues } from "../flags.ts";
 
 const FLAGS = {
-  "bootstrap-server": { value: "host:port", help: "Where to find the cluster; several with commas. Required" },
+  "bootstrap-server": CONNECTION_FLAGS["bootstrap-server"],
   topic: { value: "name", help: "The topic to read" },
   include: { value: "regex", formerly: "whitelist", help: "Read every topic whose whole name matches" },
   partition: { value: "n", help: "Read only this partition, in no group" },
@@ -14,36 +15,35 @@ const FLAGS = {
   "timeout-ms": { value: "ms", help: "Stop when no record has come for this long" },
   "isolation-level": { value: "level", help: "read_uncommitted (the default) or read_committed" },
   json: { help: "Print each record whole, as one line of JSON" },
-  formatter: { value: "class", help: "Kafka's Default, Logging or NoOp message formatter" },
+  formatter: { value: "class", help: "One of Kafka's message formatters; see below" },
   "formatter-property": { value: "key=value", repeats: true, formerly: "property", help: "Such as print.key=true" },
   "formatter-config": { value: "file", help: "A file of formatter properties" },
   "key-deserializer": { value: "class", help: "One of Kafka's standard deserializers, for keys" },
   "value-deserializer": { value: "class", help: "The same for values" },
   "skip-message-on-error": { help: "Go on after a record that will not deserialize" },
-  "command-property": { value: "key=value", repeats: true, formerly: "consumer-property", help: "A consumer setting" },
-  "command-config": { value: "file", formerly: "consumer.config", help: "A file of consumer settings" },
+  "command-config": { ...CONNECTION_FLAGS["command-config"], formerly: "consumer.config" },
+  "command-property": { ...CONNECTION_FLAGS["command-property"], formerly: "consumer-property" },
   "enable-systest-events": { help: "Print shutdown_complete at the end" },
   "new-consumer": {},
-  help: { help: "Print this" },
-  version: { help: "Print the version" },
 } as const satisfies Record<string, Flag>;
-
-const RETIRED = {
-  zookeeper: "give a broker's address instead, such as --bootstrap-server localhost:9092",
-  "broker-list": "give the same addresses to --bootstrap-server",
-  blacklist: "use --include with a negative lookahead, such as --include '(?!unwanted$).*'",
-};
-
-export const HELP = `Usage: kafka-wire consume --bootstrap-server <host:port> (--topic <name> | --include <regex>) [flags]
-
-${describeFlags(FLAGS)}
-
-Formatter properties: print.timestamp, print.partition, print.offset, print.delivery, print.epoch, print.headers,
-print.key, print.value, key.separator, line.separator, headers.separator, null.literal, key.deserializer,
-value.deserializer, headers.deserializer.`;
 
 export type ConsumeFlags = FlagValues<typeof FLAGS>;
 
-export function parseConsumeFlags(args: string[]): ConsumeFlags {
-  return parseFlags(args, FLAGS, RETIRED);
-}
+export const CONSUME = {
+  usage: "consume --bootstrap-server <host:port> (--topic <name> | --include <regex>) [flags]",
+  flags: FLAGS,
+  retired: { blacklist: "use --include with a negative lookahead, such as --include '(?!unwanted$).*'" },
+  footer: `Formatters: DefaultMessageFormatter, LoggingMessageFormatter, NoOpMessageFormatter. For __consumer_offsets:
+OffsetsMessageFormatter and GroupMetadataMessageFormatter print JSON, or text with GroupMetadataManager$ before them.
+
+Formatter properties: print.timestamp, print.partition, print.offset, print.delivery, print.epoch, print.headers,
+print.key, print.value, key.separator, line.separator, headers.separator, null.literal, key.deserializer,
+value.deserializer, headers.deserializer.
+
+Examples:
+  kafka-wire consume --bootstrap-server localhost:9092 --topic orders --until-end
+  kafka-wire consume --bootstrap-server localhost:9092 --topic orders --group billing --from-beginning
+  kafka-wire consume --bootstrap-server localhost:9092 --topic orders --from-time 2024-01-31T09:30:00Z --json
+  kafka-wire consume --bootstrap-server localhost:9092 --topic __consumer_offsets --until-end \\
+    --formatter 'GroupMetadataManager$OffsetsMessageFormatter'`,
+};

@@ -1,10 +1,10 @@
 import { constants } from "node:os";
-import { VERSION } from "../../common/version.ts";
 import { type ConsumerConfig, KafkaConsumer, KafkaError } from "../../index.ts";
+import { defineCommand } from "../command.ts";
 import { Output } from "../output.ts";
 import { printDiagnostic, stderrLogger } from "../stderr.ts";
 import { chooseFormatter } from "./choose-formatter.ts";
-import { HELP, parseConsumeFlags } from "./flags.ts";
+import { CONSUME, type ConsumeFlags } from "./flags.ts";
 import { resolveOptions } from "./options.ts";
 import { Reader } from "./reader.ts";
 
@@ -12,16 +12,9 @@ const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 /** For the commit, and again for leaving the group: whoever sent a signal will not wait long for a dead broker. */
 const AFTER_SIGNAL_MS = 4000;
 
-export async function consume(args: string[]): Promise<number> {
-  if (args.length === 0) {
-    console.error(HELP);
-    return 1;
-  }
-  const flags = parseConsumeFlags(args);
-  if (flags.help || flags.version) {
-    console.log(flags.help ? HELP : VERSION);
-    return 0;
-  }
+export const consume = defineCommand(CONSUME, run);
+
+async function run(flags: ConsumeFlags): Promise<number> {
   const options = resolveOptions(flags);
   const format = chooseFormatter(flags, printDiagnostic);
   // The constructor checks the settings, which the compiler cannot.

@@ -1,7 +1,8 @@
 import { nameOf } from "../../common/topic-partition.ts";
-import type { KafkaConsumer, TopicPartition } from "../../index.ts";
+import { type KafkaConsumer, KafkaError, type TopicPartition } from "../../index.ts";
 import { printDiagnostic } from "../stderr.ts";
 import type { EndOffsets } from "./end-offsets.ts";
+import { findTopic } from "./find-topic.ts";
 import type { ConsumeOptions } from "./options.ts";
 
 /** Subscribes or assigns, and moves each partition to where the flags say as it becomes ours. */
@@ -13,6 +14,7 @@ export async function start(
   signal: AbortSignal,
 ): Promise<void> {
   const { topics, partition, offset, group, fromTime } = options;
+  if (!ends && typeof topics === "string") warnIfMissing(consumer, topics, signal);
   const onPartitionsAssigned = async (partitions: readonly TopicPartition[]) => {
     const fresh: TopicPartition[] = [];
     for (const assigned of partitions) {
@@ -47,6 +49,15 @@ export async function start(
     else consumer.seek({ topic: topics as string, partition }, offset);
   }
   await onPartitionsAssigned(partitions);
+}
+
+/** Kafka's tool waits for a missing topic, and scripts start it before the producer, so this is no error. */
+function warnIfMissing(consumer: KafkaConsumer, topic: string, signal: AbortSignal): void {
+  findTopic(consumer, topic, signal).then(
+    (found) => found instanceof KafkaError && printDiagnostic(found.message),
+    // Reading does not wait for this, and meets the same failures.
+    () => {},
+  );
 }
 
 /** As with `--from-beginning`, a group's commits come first: else every rebalance would rewind the group. */

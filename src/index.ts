@@ -1,3 +1,4 @@
+export * from "./admin/index.ts";
 export type { OffsetToCommit } from "./cluster/arguments.ts";
 export type { CallOptions } from "./cluster/calls.ts";
 export type { GroupMetadata } from "./cluster/coordinator.ts";
@@ -15,4 +16,11 @@ export { KafkaConsumer } from "./consumer/kafka-consumer.ts";
 export type { ConsumerMetrics } from "./consumer/metrics.ts";
 export type { ConsumerRecords } from "./consumer/reading/consumer-records.ts";
 export type { ErrorDecision, HandlerContext, RunOptions } from "./consumer/reading/runner.ts";
+export type { ProducerConfig } from "./producer/config.ts";
+export type { ProducerRecord } from "./producer/encoder.ts";
+export { KafkaProducer } from "./producer/kafka-producer.ts";
+export type { Partitioner } from "./producer/partitioners.ts";
+export type { RecordMetadata } from "./producer/producer-batch.ts";
+export type { ProducerMetrics } from "./producer/producer-core.ts";
+export type { Serializer } from "./producer/serializers.ts";
 export type { ConsumerRecord, Header } from "./protocol/records/record.ts";

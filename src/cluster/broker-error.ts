@@ -7,7 +7,7 @@ const ADVICE: Partial<Record<ErrorName, string>> = {
   UNKNOWN_TOPIC_OR_PARTITION: "Check the name, and that it has been created.",
   INVALID_TOPIC_EXCEPTION: "A topic's name is 1 to 249 letters, digits, dots, dashes and underscores.",
   LEADER_NOT_AVAILABLE: "Check that a broker with an in-sync replica is up.",
-  TOPIC_AUTHORIZATION_FAILED: "Check the topic's ACLs: consuming needs Describe and Read.",
+  TOPIC_AUTHORIZATION_FAILED: "Check the topic's ACLs: consuming needs Read, producing Write, and other work its own.",
   GROUP_AUTHORIZATION_FAILED: "Check the group's ACLs: consuming needs Read.",
   INVALID_SESSION_TIMEOUT:
     "Keep session.timeout.ms between the broker's group.min.session.timeout.ms and group.max.session.timeout.ms.",
@@ -16,6 +16,15 @@ const ADVICE: Partial<Record<ErrorName, string>> = {
   UNRELEASED_INSTANCE_ID: "Another consumer is in the group with the same group.instance.id. Give each its own.",
   UNSUPPORTED_ASSIGNOR: "Check group.remote.assignor against the broker's group.consumer.assignors.",
   OFFSET_METADATA_TOO_LARGE: "Keep a commit's metadata within the broker's offset.metadata.max.bytes.",
+  MESSAGE_TOO_LARGE: "Check the topic's max.message.bytes.",
+  NOT_ENOUGH_REPLICAS: "Fewer replicas are in sync than the topic's min.insync.replicas.",
+  UNSUPPORTED_FOR_MESSAGE_FORMAT: "Some services refuse compression or idempotence: try without.",
+  PRODUCER_FENCED:
+    "Another producer has taken this transactional.id, or the transaction outlasted transaction.timeout.ms. Close this one.",
+  INVALID_PRODUCER_EPOCH:
+    "Another producer has taken this transactional.id, or the transaction outlasted transaction.timeout.ms.",
+  INVALID_TRANSACTION_TIMEOUT: "Keep transaction.timeout.ms within the broker's transaction.max.timeout.ms.",
+  TRANSACTIONAL_ID_AUTHORIZATION_FAILED: "Check the transactional id's ACLs: it needs Write.",
   UNSTABLE_OFFSET_COMMIT: "An open transaction has committed offsets for it.",
 };
 

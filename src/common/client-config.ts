@@ -67,4 +67,4 @@ export type ClientSettings = Settings<typeof clientSettings>;
 
 /** Keys of the Java client that have no work to do here: those of the JVM, and those that PLAINTEXT leaves unused. */
 export const IGNORED_KEYS =
-  /^(?:(?:metrics?|config\.providers|internal|ssl|sasl|share)\b.*|(?:send|receive)\.buffer\.bytes|client\.dns\.lookup|bootstrap\.resolve\.timeout\.ms|enable\.metrics\.push|auto\.include\.jmx\.reporter|security\.providers|interceptor\.classes|metadata\.cluster\.check\.enable|metadata\.recovery\.rebootstrap\.trigger\.ms)$/;
+  /^(?:(?:metrics?|config\.providers|internal|ssl|sasl|share)\b.*|(?:send|receive)\.buffer\.bytes|client\.dns\.lookup|bootstrap\.resolve\.timeout\.ms|enable\.metrics\.push|auto\.include\.jmx\.reporter|security\.providers|interceptor\.classes|metadata\.cluster\.check\.enable|metadata\.max\.idle\.ms|compression\.lz4\.level|metadata\.recovery\.rebootstrap\.trigger\.ms)$/;

@@ -1,6 +1,5 @@
 import type { TopicMetadata } from "../cluster/metadata.ts";
-import type { Backoff } from "../common/backoff.ts";
-import { isRetriable } from "../common/errors.ts";
+import { Refresher } from "../cluster/refresher.ts";
 import type { Manager } from "../common/scheduler.ts";
 import { byTopic } from "../common/topic-partition.ts";
 import type { ConsumerCluster } from "./context.ts";
@@ -17,20 +16,19 @@ export class TopicWatcher implements Manager {
   readonly #cluster: ConsumerCluster;
   readonly #subscription: SubscriptionState;
   readonly #report: Report;
-  readonly #backoff: Backoff;
-  #isInFlight = false;
+  readonly #refresher: Refresher;
   #listedAt = -Infinity;
-  #refreshedAt = -Infinity;
 
   constructor(cluster: ConsumerCluster, subscription: SubscriptionState, report: Report) {
     this.#cluster = cluster;
     this.#subscription = subscription;
     this.#report = report;
-    this.#backoff = cluster.context.backoff();
+    this.#refresher = new Refresher(cluster);
   }
 
   advance(now: number): number {
-    if (this.#isInFlight) return Infinity;
+    const { allowedAt } = this.#refresher;
+    if (allowedAt === Infinity) return Infinity;
     const { metadata, context } = this.#cluster;
     const { pattern, topics } = this.#subscription;
     const assigned = this.#subscription.all();
@@ -43,39 +41,17 @@ export class TopicWatcher implements Manager {
       expiresAt = Math.min(expiresAt, topics ? this.#listedAt + context.settings["metadata.max.age.ms"] : -Infinity);
     if (assigned.some((state) => !metadata.partition(state))) expiresAt = -Infinity;
 
-    const dueAt = Math.max(expiresAt, this.#backoff.retryAt);
+    const dueAt = Math.max(expiresAt, allowedAt);
     if (dueAt > now) return dueAt;
-    // Refreshes that follow one another closely are spaced out, whatever they bring.
-    if (now - this.#refreshedAt > 2 * context.settings["retry.backoff.max.ms"]) this.#backoff.reset();
-    this.#refresh(pattern, watched, own);
-    return Infinity;
-  }
-
-  #refresh(pattern: RegExp | undefined, watched: string[], own: ReadonlySet<string>): void {
-    const { metadata, context, scheduler } = this.#cluster;
-    const { revision } = metadata;
-    const done = () => {
-      this.#isInFlight = false;
-      this.#refreshedAt = context.clock.now();
-      scheduler.wake();
-    };
-    this.#isInFlight = true;
-    metadata.load(pattern ? null : watched).addListener({
-      onSuccess: (topics) => {
-        done();
-        if (metadata.revision !== revision) this.#backoff.reset();
-        this.#backoff.fail();
-        if (pattern && pattern === this.#subscription.pattern) this.#match(pattern, topics);
+    this.#refresher.refresh(pattern ? null : watched, {
+      onTopics: (found) => {
+        if (pattern && pattern === this.#subscription.pattern) this.#match(pattern, found);
         const assigned = new Map(byTopic(this.#subscription.all()));
-        for (const topic of topics) if (own.has(topic.name)) this.#check(topic, assigned.get(topic.name) ?? []);
+        for (const topic of found) if (own.has(topic.name)) this.#check(topic, assigned.get(topic.name) ?? []);
       },
-      onFailure: (error) => {
-        done();
-        if (isRetriable(error)) return this.#cluster.retryLater(this.#backoff, "metadata", error);
-        this.#backoff.fail();
-        this.#report(error);
-      },
+      onError: (error) => this.#report(error),
     });
+    return Infinity;
   }
 
   #match(pattern: RegExp, topics: readonly TopicMetadata[]): void {

@@ -1,15 +1,8 @@
 import { KafkaError } from "../../common/errors.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
-import { type CompressionType, decompress } from "../../compression/index.ts";
+import { decompress } from "../../compression/index.ts";
+import { CODECS, COMPRESSION_MASK } from "./layout.ts";
 import type { ConsumerRecord } from "./record.ts";
-
-/** Every format begins with an int64 offset and an int32 length, which counts the bytes after it. */
-export const LOG_OVERHEAD = 12;
-export const LENGTH_AT = 8;
-export const MAGIC_AT = 16;
-
-export const COMPRESSION_MASK = 0x07;
-export const LOG_APPEND_TIME = 0x08;
 
 export interface BatchOptions extends TopicPartition {
   readonly checkCrcs: boolean;
@@ -40,8 +33,6 @@ export function checkCrc(stored: number, computed: number): void {
   const hex = (crc: number) => (crc >>> 0).toString(16).padStart(8, "0");
   if (stored !== computed) throw corrupt(`its CRC is ${hex(stored)}, and its bytes give ${hex(computed)}`);
 }
-
-const CODECS: readonly CompressionType[] = ["gzip", "snappy", "lz4", "zstd"];
 
 export function decompressRecords(bytes: Uint8Array, attributes: number, magic: number, maxBytes: number): Uint8Array {
   const id = attributes & COMPRESSION_MASK;

@@ -1,29 +1,22 @@
 import crc32c from "crc-32/crc32c.js";
 import { decodeUtf8 } from "../../common/bytes.ts";
+import { type Batch, type BatchOptions, checkCrc, corrupt, decompressRecords } from "./batch.ts";
 import {
-  type Batch,
-  type BatchOptions,
+  ATTRIBUTES_AT,
+  BASE_TIMESTAMP_AT,
   COMPRESSION_MASK,
-  checkCrc,
-  corrupt,
-  decompressRecords,
+  CONTROL,
+  COUNT_AT,
+  CRC_AT,
+  HEADER_BYTES,
+  LAST_OFFSET_DELTA_AT,
+  LEADER_EPOCH_AT,
   LOG_APPEND_TIME,
-} from "./batch.ts";
+  MAX_TIMESTAMP_AT,
+  PRODUCER_ID_AT,
+  TRANSACTIONAL,
+} from "./layout.ts";
 import { ConsumerRecord, type Header } from "./record.ts";
-
-// The header of message format 2, by position.
-const LEADER_EPOCH_AT = 12;
-const CRC_AT = 17;
-const ATTRIBUTES_AT = 21;
-export const LAST_OFFSET_DELTA_AT = 23;
-const BASE_TIMESTAMP_AT = 27;
-const MAX_TIMESTAMP_AT = 35;
-const PRODUCER_ID_AT = 43;
-const COUNT_AT = 57;
-export const HEADER_BYTES = 61;
-
-const TRANSACTIONAL = 0x10;
-const CONTROL = 0x20;
 
 /** Its length, attributes, timestamp, offset, key, value and header count take a byte each, at least. */
 const MIN_RECORD_BYTES = 7;

@@ -1,14 +1,7 @@
 import crc32 from "crc-32";
 import { Reader } from "../reader.ts";
-import {
-  type Batch,
-  type BatchOptions,
-  COMPRESSION_MASK,
-  checkCrc,
-  corrupt,
-  decompressRecords,
-  LOG_APPEND_TIME,
-} from "./batch.ts";
+import { type Batch, type BatchOptions, checkCrc, corrupt, decompressRecords } from "./batch.ts";
+import { COMPRESSION_MASK, LOG_APPEND_TIME } from "./layout.ts";
 import { ConsumerRecord, type TimestampType } from "./record.ts";
 
 interface Message {

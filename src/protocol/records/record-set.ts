@@ -1,7 +1,8 @@
 import { viewOf } from "../../common/bytes.ts";
 import { KafkaError } from "../../common/errors.ts";
-import { type Batch, type BatchOptions, corrupt, LENGTH_AT, LOG_OVERHEAD, MAGIC_AT } from "./batch.ts";
-import { DefaultBatch, HEADER_BYTES, LAST_OFFSET_DELTA_AT } from "./default-batch.ts";
+import { type Batch, type BatchOptions, corrupt } from "./batch.ts";
+import { DefaultBatch } from "./default-batch.ts";
+import { HEADER_BYTES, LAST_OFFSET_DELTA_AT, LENGTH_AT, LOG_OVERHEAD, MAGIC_AT } from "./layout.ts";
 import { LegacyBatch } from "./legacy-batch.ts";
 
 /** The smallest message of format 0: CRC, magic, attributes, key length and value length. */

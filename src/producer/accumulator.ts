@@ -1,0 +1,110 @@
+import { invalidConfig } from "../common/settings.ts";
+import { compressorFor } from "../compression/compress.ts";
+import { type BatchFormat, MAX_RECORD_OVERHEAD } from "../protocol/records/batch-writer.ts";
+import { HEADER_BYTES } from "../protocol/records/layout.ts";
+import type { BufferMemory } from "./buffer-memory.ts";
+import type { ProducerCluster, ProducerSettings } from "./config.ts";
+import type { EncodedRecord } from "./encoder.ts";
+import type { PartitionQueue, QueueListener } from "./partition-queue.ts";
+import { ProducerBatch } from "./producer-batch.ts";
+import type { RunningTime } from "./running-time.ts";
+import { TopicQueues } from "./topic-queues.ts";
+
+/** What a record must wait for before it can join a batch. */
+export type Lack = "topic" | "partition" | "room";
+
+/** A batch's buffer grows from this, so a large `batch.size` costs only what is used of it. */
+const MAX_FIRST_ALLOCATION = 16 * 1024;
+
+/** Gathers records into batches. */
+export class Accumulator {
+  /** The queues that hold batches; the one served longest ago comes first. */
+  readonly active = new Set<PartitionQueue>();
+  readonly #cluster: ProducerCluster;
+  readonly #memory: BufferMemory;
+  readonly #time: RunningTime;
+  readonly #listener: QueueListener;
+  readonly #format: BatchFormat;
+  readonly #batchSize: number;
+  readonly #topics = new Map<string, TopicQueues>();
+
+  constructor(
+    cluster: ProducerCluster,
+    memory: BufferMemory,
+    time: RunningTime,
+    listener: Omit<QueueListener, "onResize">,
+  ) {
+    const { settings } = cluster.context;
+    this.#cluster = cluster;
+    this.#memory = memory;
+    this.#time = time;
+    this.#format = formatOf(settings);
+    this.#batchSize = Math.min(settings["batch.size"], settings["max.request.size"]);
+    this.#listener = {
+      ...listener,
+      onResize: (queue, bytes) => {
+        memory.used += bytes;
+        if (queue.batches.length === 0) this.active.delete(queue);
+        cluster.scheduler.wake();
+      },
+    };
+  }
+
+  /** Copies the record to the end of a batch. */
+  append(record: EncodedRecord): ProducerBatch | Lack {
+    const metadata = this.#cluster.metadata.topic(record.topic);
+    if (!metadata?.partitions.size) return "topic";
+    const size = record.fieldsSize + MAX_RECORD_OVERHEAD;
+    if (!this.#memory.fits(size + HEADER_BYTES)) return "room";
+    const queue = this.#queuesOf(record.topic).choose(record, size, metadata);
+    if (!queue) return "partition";
+
+    let batch = queue.batches[queue.batches.length - 1];
+    if (!batch || batch.isClosed || batch.writer.size + size > this.#batchSize) {
+      if (batch) batch.isClosed = true;
+      batch = this.#open(queue, size);
+    }
+    const { writer } = batch;
+    const sizeBefore = writer.size;
+    writer.append(record, record.fieldsSize, record.timestamp);
+    this.#memory.used += writer.size - sizeBefore;
+    if (writer.size >= this.#batchSize) batch.isClosed = true;
+    return batch;
+  }
+
+  unsettled(): ProducerBatch[] {
+    return [...this.active].flatMap(({ batches }) => batches);
+  }
+
+  #open(queue: PartitionQueue, firstSize: number): ProducerBatch {
+    const { context, scheduler } = this.#cluster;
+    const expectedSize = Math.max(Math.min(this.#batchSize, MAX_FIRST_ALLOCATION), HEADER_BYTES + firstSize);
+    const expiresAt = this.#time.now() + context.settings["delivery.timeout.ms"];
+    const batch = new ProducerBatch(queue, this.#format, expectedSize, context.clock.now(), expiresAt);
+    queue.batches.push(batch);
+    this.active.add(queue);
+    this.#memory.used += batch.writer.size;
+    scheduler.wake();
+    return batch;
+  }
+
+  #queuesOf(topic: string): TopicQueues {
+    let queues = this.#topics.get(topic);
+    if (!queues) {
+      queues = new TopicQueues(topic, this.#cluster, this.#listener, this.#batchSize);
+      this.#topics.set(topic, queues);
+    }
+    return queues;
+  }
+}
+
+function formatOf(settings: ProducerSettings): BatchFormat {
+  const isTransactional = settings["transactional.id"] !== null;
+  const type = settings["compression.type"];
+  if (type === "none") return { compression: undefined, isTransactional };
+  const compress = compressorFor(type, settings[type === "zstd" ? "compression.zstd.level" : "compression.gzip.level"]);
+  if (compress) return { compression: { type, compress }, isTransactional };
+  throw invalidConfig(
+    `"compression.type" cannot be "${type}": this runtime cannot compress it. Use "lz4", or Node 22.15 or later.`,
+  );
+}

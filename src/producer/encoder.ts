@@ -1,0 +1,173 @@
+import { checkPartition, checkTopic, invalidArgument } from "../cluster/arguments.ts";
+import { encodeUtf8 } from "../common/bytes.ts";
+import { KafkaError } from "../common/errors.ts";
+import { MAX_RECORD_OVERHEAD, type RecordFields, sizeOfFields } from "../protocol/records/batch-writer.ts";
+import { HEADER_BYTES } from "../protocol/records/layout.ts";
+import type { ProducerCluster } from "./config.ts";
+import { asItIs, type ProducerHeader, type SerializerFunction, Unserializable } from "./serializers.ts";
+
+export interface ProducerRecord<K = string | Uint8Array, V = string | Uint8Array> {
+  readonly topic: string;
+  /** Records with equal keys go to the same partition. */
+  readonly key?: K | null;
+  /** Null is a tombstone. */
+  readonly value: V | null;
+  /** In order. Keys may repeat. */
+  readonly headers?: readonly ProducerHeader[];
+  /** By default, the partitioner chooses. */
+  readonly partition?: number | null;
+  /** Milliseconds since 1970; now, by default. */
+  readonly timestamp?: number | null;
+}
+
+/** A record as bytes. Those of `encode` are borrowed, and good only until its next call. */
+export interface EncodedRecord extends RecordFields {
+  readonly topic: string;
+
+  readonly partition: number | null;
+  readonly timestamp: number;
+  fieldsSize: number;
+}
+
+const NO_HEADERS: [] = [];
+/** Shorter strings are encoded with no allocation. */
+const SCRATCH_CHARACTERS = 4096;
+const utf8 = new TextEncoder();
+
+/** Checks and serializes what `send` is given. */
+export class RecordEncoder {
+  readonly #context: ProducerCluster["context"];
+  readonly #keySerializer: SerializerFunction<never>;
+  readonly #valueSerializer: SerializerFunction<never>;
+  readonly #limitKey: "max.request.size" | "buffer.memory";
+  readonly #maxFieldsSize: number;
+  readonly #keyScratch = new Uint8Array(3 * SCRATCH_CHARACTERS);
+  readonly #valueScratch = new Uint8Array(3 * SCRATCH_CHARACTERS);
+
+  constructor(context: ProducerCluster["context"]) {
+    const { settings } = context;
+    this.#context = context;
+    this.#keySerializer = settings["key.serializer"];
+    this.#valueSerializer = settings["value.serializer"];
+    this.#limitKey = settings["max.request.size"] <= settings["buffer.memory"] ? "max.request.size" : "buffer.memory";
+    this.#maxFieldsSize = settings[this.#limitKey] - HEADER_BYTES - MAX_RECORD_OVERHEAD;
+  }
+
+  /** A promise, of a record that owns its bytes, only if a serializer gave one. */
+  encode(record: ProducerRecord<unknown, unknown>): EncodedRecord | Promise<EncodedRecord> {
+    const { topic, key = null, value, headers = NO_HEADERS, partition = null } = checkRecord(record);
+    const timestamp = record.timestamp ?? this.#context.clock.wallTime();
+    if (this.#keySerializer === asItIs && this.#valueSerializer === asItIs) {
+      return this.#assemble(topic, partition, timestamp, key, value, headers);
+    }
+    const context = { topic, headers: [...headers] };
+    const keyData = serialize(this.#keySerializer, key, "key", context);
+    // If the value's serializer throws, that is the failure to report.
+    if (keyData instanceof Promise) keyData.catch(() => {});
+    const valueData = serialize(this.#valueSerializer, value, "value", context);
+    if (!(keyData instanceof Promise || valueData instanceof Promise)) {
+      return this.#assemble(topic, partition, timestamp, keyData, valueData, context.headers);
+    }
+    const owned = <T>(data: T) => (data instanceof Uint8Array ? copyOf(data) : data);
+    context.headers.forEach((header, at, all) => {
+      all[at] = { ...header, value: owned(header?.value) };
+    });
+    return Promise.all([owned(keyData), owned(valueData)]).then(([key, value]) =>
+      ownCopyOf(this.#assemble(topic, partition, timestamp, key, value, context.headers)),
+    );
+  }
+
+  #assemble(
+    topic: string,
+    partition: number | null,
+    timestamp: number,
+    key: unknown,
+    value: unknown,
+    headers: readonly ProducerHeader[],
+  ): EncodedRecord {
+    const encoded = {
+      topic,
+      partition,
+      timestamp,
+      key: bytesOf(key, "key", topic, this.#keyScratch),
+      value: bytesOf(value, "value", topic, this.#valueScratch),
+      headers: headers.length === 0 ? NO_HEADERS : headers.map((header) => encodeHeader(header, topic)),
+      fieldsSize: 0,
+    };
+    encoded.fieldsSize = sizeOfFields(encoded);
+    if (encoded.fieldsSize <= this.#maxFieldsSize) return encoded;
+    const message =
+      `A record for topic "${topic}" takes ${encoded.fieldsSize + HEADER_BYTES + MAX_RECORD_OVERHEAD} bytes, ` +
+      `and ${this.#limitKey} is ${this.#context.settings[this.#limitKey]}.`;
+    throw new KafkaError("MESSAGE_TOO_LARGE", message, { topic, partition: partition ?? undefined });
+  }
+}
+
+export function ownCopyOf(record: EncodedRecord): EncodedRecord {
+  const { topic, partition, timestamp, key, value, headers, fieldsSize } = record;
+  return {
+    topic,
+    partition,
+    timestamp,
+    key: copyOf(key),
+    value: copyOf(value),
+    headers: headers.length === 0 ? NO_HEADERS : headers.map(({ key, value }) => ({ key, value: copyOf(value) })),
+    fieldsSize,
+  };
+}
+
+/** Not `slice`, which on a Buffer is a view. */
+function copyOf(bytes: Uint8Array | null): Uint8Array | null {
+  return bytes && new Uint8Array(bytes);
+}
+
+function checkRecord(record: ProducerRecord<unknown, unknown>): ProducerRecord<unknown, unknown> {
+  if (typeof record !== "object" || record === null) throw invalidArgument("A record is { topic, key, value }.");
+  const { topic, partition, timestamp, headers } = record;
+  checkTopic(topic);
+  if (partition !== undefined && partition !== null) checkPartition({ topic, partition });
+  if (record.value === undefined) {
+    throw invalidArgument(`A record for topic "${topic}" has no value. For a tombstone, give null.`);
+  }
+  if (timestamp !== undefined && timestamp !== null && !(Number.isSafeInteger(timestamp) && timestamp >= 0)) {
+    throw invalidArgument(`The timestamp of a record for topic "${topic}" must be whole milliseconds since 1970.`);
+  }
+  if (headers !== undefined && !Array.isArray(headers)) throw badHeaders(topic);
+  return record;
+}
+
+function serialize(
+  serializer: SerializerFunction<never>,
+  data: unknown,
+  part: string,
+  context: { topic: string; headers: ProducerHeader[] },
+): unknown {
+  try {
+    return data === null ? null : serializer(data as never, context);
+  } catch (error) {
+    throw error instanceof Unserializable ? unserializable(part, context.topic, error.message, error.cause) : error;
+  }
+}
+
+function bytesOf(data: unknown, part: string, topic: string, scratch?: Uint8Array): Uint8Array | null {
+  if (data === null || data instanceof Uint8Array) return data;
+  if (typeof data !== "string") {
+    throw unserializable(part, topic, `a string, a Uint8Array or null, once any serializer has run`);
+  }
+  if (!scratch || data.length > SCRATCH_CHARACTERS) return encodeUtf8(data);
+  return scratch.subarray(0, utf8.encodeInto(data, scratch).written);
+}
+
+function encodeHeader(header: ProducerHeader, topic: string): RecordFields["headers"][number] {
+  if (typeof header?.key !== "string") throw badHeaders(topic);
+  return { key: encodeUtf8(header.key), value: bytesOf(header.value, "header value", topic) };
+}
+
+function badHeaders(topic: string): KafkaError {
+  return invalidArgument(`The headers of a record for topic "${topic}" must be an array of { key, value }.`);
+}
+
+function unserializable(part: string, topic: string, wanted: string, cause?: unknown): KafkaError {
+  const message = `The ${part} of a record for topic "${topic}" must be ${wanted}.`;
+  return new KafkaError("SERIALIZATION_FAILED", message, { topic, cause });
+}

@@ -1,0 +1,39 @@
+import type { ParsedProperties, Properties } from "../common/properties.ts";
+import type { ProducerConfig } from "./config.ts";
+import { Producer } from "./producer.ts";
+import type { Serializable, SerializerFunction, SerializerName } from "./serializers.ts";
+
+type Plain = string | Uint8Array;
+
+/** Writes records to Kafka. `K` and `V` are the types that its serializers take. */
+export type KafkaProducer<K = Plain, V = Plain> = Producer<K, V>;
+
+/** What a serializer takes: `T` if it is a function (`Name` is then no guide), and `Unset` if there is none. */
+type Takes<Name extends SerializerName, T, Unset> = [T] extends [never]
+  ? [Name] extends [never]
+    ? Unset
+    : Serializable<Name>
+  : T;
+
+// A class's own constructor cannot work out its type arguments from a setting such as "string", and this can.
+interface KafkaProducerConstructor {
+  /** From a properties file, with some settings laid over it. */
+  new <KeyName extends SerializerName = never, ValueName extends SerializerName = never, K = never, V = never>(
+    config: ParsedProperties &
+      Partial<ProducerConfig<KeyName | SerializerFunction<K>, ValueName | SerializerFunction<V>>>,
+  ): KafkaProducer<Takes<KeyName, K, unknown>, Takes<ValueName, V, unknown>>;
+  /** From a properties file, whose serializers the compiler cannot know. */
+  new (config: Properties): KafkaProducer<unknown, unknown>;
+  /** Checks the configuration, and does no I/O: the first call that needs a broker connects. */
+  new <KeyName extends SerializerName = never, ValueName extends SerializerName = never, K = never, V = never>(
+    config: ProducerConfig<KeyName | SerializerFunction<K>, ValueName | SerializerFunction<V>>,
+  ): KafkaProducer<Takes<KeyName, K, Plain>, Takes<ValueName, V, Plain>>;
+  readonly prototype: KafkaProducer<never, never>;
+}
+
+export const KafkaProducer: KafkaProducerConstructor = class KafkaProducer<K, V> extends Producer<K, V> {
+  // The second parameter, the platform, is not public.
+  constructor(config: object) {
+    super(config);
+  }
+};

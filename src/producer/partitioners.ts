@@ -1,0 +1,59 @@
+import crc32 from "crc-32";
+import { hasMethods, type Setting } from "../common/settings.ts";
+import { kafkajsLegacyMurmur2, murmur2 } from "./murmur2.ts";
+
+export interface Partitioner {
+  /**
+   * A partition below `partitionCount`, or null to have the record spread like one without a key.
+   * The bytes are good only during the call.
+   */
+  partition(
+    record: { readonly topic: string; readonly key: Uint8Array | null; readonly value: Uint8Array | null },
+    partitionCount: number,
+  ): number | null;
+}
+
+function byHash(hashOf: (key: Uint8Array) => number): Partitioner {
+  return { partition: ({ key }, count) => (key === null ? null : (hashOf(key) & 0x7fffffff) % count) };
+}
+
+/** librdkafka's default. Unlike Java, it does not hash an empty key. */
+const byCrc32 = (): Partitioner => ({
+  partition: ({ key }, count) => (key?.length ? (crc32.buf(key) >>> 0) % count : null),
+});
+
+function roundRobin(): Partitioner {
+  const sent = new Map<string, number>();
+  return {
+    partition({ topic }, count) {
+      const turn = sent.get(topic) ?? 0;
+      sent.set(topic, turn + 1);
+      return turn % count;
+    },
+  };
+}
+
+export const byMurmur2: Partitioner = byHash(murmur2);
+
+const named = {
+  murmur2: () => byMurmur2,
+  crc32: byCrc32,
+  "kafkajs-legacy": () => byHash(kafkajsLegacyMurmur2),
+  "round-robin": roundRobin,
+  murmur2_random: () => byMurmur2,
+  consistent_random: byCrc32,
+  "org.apache.kafka.clients.producer.internals.DefaultPartitioner": () => byMurmur2,
+  "org.apache.kafka.clients.producer.RoundRobinPartitioner": roundRobin,
+  "org.apache.kafka.clients.producer.UniformStickyPartitioner": (): Partitioner => ({ partition: () => null }),
+};
+
+export type PartitionerName = keyof typeof named;
+
+export const partitionerSetting: Setting<Partitioner> = {
+  accepts: '"murmur2", "crc32", "kafkajs-legacy", "round-robin", or an object with the method partition',
+  default: byMurmur2,
+  parse(value) {
+    if (hasMethods<Partitioner>(value, "partition")) return value;
+    return Object.hasOwn(named, value as string) ? named[value as PartitionerName]() : undefined;
+  },
+};

@@ -1,0 +1,115 @@
+import type { TopicPartition } from "../common/topic-partition.ts";
+import { type BatchFormat, BatchWriter, type ProducerIdentity } from "../protocol/records/batch-writer.ts";
+
+/** Where a record was written. */
+export interface RecordMetadata extends TopicPartition {
+  /** -1n with `acks` 0, where the broker does not say. */
+  readonly offset: bigint;
+  /** The broker's, if the topic has `LogAppendTime`. */
+  readonly timestamp: number;
+}
+
+export type Outcome = { readonly baseOffset: bigint; readonly logAppendTime: number } | { readonly error: unknown };
+
+export interface Numbering {
+  readonly identity: ProducerIdentity;
+  readonly baseSequence: number;
+}
+
+/** Records that travel to one partition together, and the promises of their sends. */
+export class ProducerBatch {
+  readonly createdAt: number;
+  /** In running time. */
+  readonly expiresAt: number;
+  /** Resolves, and never rejects, once every record has its outcome. */
+  readonly settled: Promise<unknown>;
+  readonly writer: BatchWriter;
+  /** It takes no more records. */
+  isClosed = false;
+  isInFlight = false;
+  wasSent = false;
+  retries = 0;
+  /** Given at the first send, and kept for retries, so that the broker knows them. */
+  numbering: Numbering | undefined;
+
+  readonly #partition: TopicPartition;
+  readonly #format: BatchFormat;
+  #resolve!: (value?: unknown) => void;
+  #outcome: Outcome | undefined;
+  /** Where each record went, if the batch was split. */
+  #moved: { batch: ProducerBatch; index: number }[] | undefined;
+  readonly #promised: number[] = [];
+  #kept = 0;
+
+  constructor(
+    partition: TopicPartition,
+    format: BatchFormat,
+    expectedSize: number,
+    createdAt: number,
+    expiresAt: number,
+  ) {
+    this.#partition = partition;
+    this.#format = format;
+    this.writer = new BatchWriter(format, expectedSize);
+    this.createdAt = createdAt;
+    this.expiresAt = expiresAt;
+    this.settled = new Promise((resolve) => {
+      this.#resolve = resolve;
+    });
+  }
+
+  get count(): number {
+    return this.writer.timestamps.length;
+  }
+
+  get isSettled(): boolean {
+    return this.#outcome !== undefined;
+  }
+
+  /** The promise of the last record. Reactions run in the order they were added, so one function serves them all. */
+  promiseLast(): Promise<RecordMetadata> {
+    this.#promised.push(this.count - 1);
+    return this.settled.then(this.#keepPromise);
+  }
+
+  readonly #keepPromise = () => this.resultOf(this.#promised[this.#kept++] as number);
+
+  /** Once settled. Throws if the record failed. */
+  resultOf(index: number): RecordMetadata {
+    const moved = this.#moved?.[index];
+    if (moved) return moved.batch.resultOf(moved.index);
+    const outcome = this.#outcome as Outcome;
+    if ("error" in outcome) throw outcome.error;
+    const { baseOffset, logAppendTime } = outcome;
+    return {
+      topic: this.#partition.topic,
+      partition: this.#partition.partition,
+      offset: baseOffset < 0n ? -1n : baseOffset + BigInt(index),
+      timestamp: logAppendTime < 0 ? (this.writer.timestamps[index] as number) : logAppendTime,
+    };
+  }
+
+  settle(outcome: Outcome): void {
+    this.#outcome = outcome;
+    this.#resolve();
+  }
+
+  /** Hands the records on to new batches, one for each value that `pieceOf` gives. This one settles when they have. */
+  split<Piece>(pieceOf: (index: number) => Piece): Map<Piece, ProducerBatch> {
+    const pieces = new Map<Piece, ProducerBatch>();
+    const moved: { batch: ProducerBatch; index: number }[] = [];
+    this.writer.distribute((index) => {
+      const piece = pieceOf(index);
+      const batch =
+        pieces.get(piece) ?? new ProducerBatch(this.#partition, this.#format, 0, this.createdAt, this.expiresAt);
+      pieces.set(piece, batch);
+      batch.isClosed = true;
+      batch.wasSent = true;
+      moved.push({ batch, index: batch.count });
+      return batch.writer;
+    });
+    this.#moved = moved;
+    this.#resolve(Promise.all([...pieces.values()].map(({ settled }) => settled)));
+    return pieces;
+  }
+}

@@ -1,0 +1,106 @@
+import { viewOf } from "../common/bytes.ts";
+import type { Setting } from "../common/settings.ts";
+
+export interface ProducerHeader {
+  readonly key: string;
+  readonly value: string | Uint8Array | null;
+}
+
+/** A string goes as UTF-8. */
+type Serialized = string | Uint8Array | null;
+
+/** Never given null: a null key or value stays null. It may add to `headers`, which is the record's own copy. */
+export type SerializerFunction<T> = (
+  data: T,
+  context: { topic: string; headers: ProducerHeader[] },
+) => Serialized | Promise<Serialized>;
+
+const JAVA_PACKAGE = "org.apache.kafka.common.serialization.";
+
+/** Thrown by our own serializers. Its message completes "it must be ...". */
+export class Unserializable extends Error {}
+
+function expect(condition: boolean, what: string): void {
+  if (!condition) throw new Unserializable(what);
+}
+
+export function asItIs<T extends string | Uint8Array = string | Uint8Array>(data: T): T {
+  expect(typeof data === "string" || data instanceof Uint8Array, 'a string or a Uint8Array; for objects, use "json"');
+  return data;
+}
+
+function fixedWidth(width: number, write: (view: DataView) => void): Uint8Array {
+  const bytes = new Uint8Array(width);
+  write(viewOf(bytes));
+  return bytes;
+}
+
+function whole(data: number | bigint, bits: number): bigint {
+  const exact = typeof data === "bigint" || Number.isSafeInteger(data) ? BigInt(data) : undefined;
+  expect(exact !== undefined && BigInt.asIntN(bits, exact) === exact, `a whole number that fits in ${bits} bits`);
+  return exact as bigint;
+}
+
+function real(data: number): number {
+  expect(typeof data === "number", "a number");
+  return data;
+}
+
+const byShortName = {
+  bytes: asItIs<Uint8Array>,
+  string: asItIs<string>,
+  json(data: unknown): string {
+    let text: string | undefined;
+    try {
+      text = JSON.stringify(data);
+    } catch (cause) {
+      throw new Unserializable("something that JSON can hold, with no bigint and no cycle", { cause });
+    }
+    expect(text !== undefined, "something that JSON can hold");
+    return text;
+  },
+};
+
+const byJavaClass = {
+  ByteArraySerializer: asItIs<Uint8Array>,
+  ByteBufferSerializer: asItIs<Uint8Array>,
+  BytesSerializer: asItIs<Uint8Array>,
+  StringSerializer: asItIs<string>,
+  UUIDSerializer(data: string) {
+    expect(typeof data === "string" && /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i.test(data), "a UUID");
+    return data.toLowerCase();
+  },
+  ShortSerializer: (data: number) => fixedWidth(2, (view) => view.setInt16(0, Number(whole(data, 16)))),
+  IntegerSerializer: (data: number) => fixedWidth(4, (view) => view.setInt32(0, Number(whole(data, 32)))),
+  LongSerializer: (data: bigint | number) => fixedWidth(8, (view) => view.setBigInt64(0, whole(data, 64))),
+  FloatSerializer: (data: number) => fixedWidth(4, (view) => view.setFloat32(0, real(data))),
+  DoubleSerializer: (data: number) => fixedWidth(8, (view) => view.setFloat64(0, real(data))),
+  BooleanSerializer(data: boolean) {
+    expect(typeof data === "boolean", "true or false");
+    return Uint8Array.of(Number(data));
+  },
+  VoidSerializer(_data: null): never {
+    throw new Unserializable("null");
+  },
+};
+
+type Named = typeof byShortName & {
+  [Class in keyof typeof byJavaClass as `${typeof JAVA_PACKAGE}${Class}`]: (typeof byJavaClass)[Class];
+};
+
+export type SerializerName = keyof Named;
+export type Serializable<Name extends SerializerName> = Parameters<Named[Name]>[0];
+
+/** `"bytes"`, `"string"`, `"json"`, the class name of one of Java's standard serializers, or a function. */
+export type Serializer = SerializerName | SerializerFunction<never>;
+
+const byName = new Map<unknown, SerializerFunction<never>>([
+  ...Object.entries(byShortName),
+  ...Object.entries(byJavaClass).map(([name, serializer]) => [JAVA_PACKAGE + name, serializer] as const),
+]);
+
+export const serializerSetting: Setting<SerializerFunction<never>> = {
+  accepts: '"bytes", "string", "json", the class name of one of Java\'s standard serializers, or a function',
+  default: asItIs,
+  parse: (value) => (typeof value === "function" ? (value as SerializerFunction<never>) : byName.get(value)),
+};

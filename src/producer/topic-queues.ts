@@ -1,0 +1,87 @@
+import { invalidArgument } from "../cluster/arguments.ts";
+import type { TopicMetadata } from "../cluster/metadata.ts";
+import type { ProducerCluster } from "./config.ts";
+import type { EncodedRecord } from "./encoder.ts";
+import { PartitionQueue, type QueueListener } from "./partition-queue.ts";
+import { byMurmur2, type Partitioner } from "./partitioners.ts";
+
+/** One topic's queues, and the choice among them. */
+export class TopicQueues {
+  readonly #topic: string;
+  readonly #cluster: ProducerCluster;
+  readonly #listener: QueueListener;
+  readonly #partitioner: Partitioner | undefined;
+  readonly #batchSize: number;
+  readonly #queues = new Map<number, PartitionQueue>();
+  /** The partitions that have a leader, as of a revision of the metadata. */
+  #available = { revision: -1, partitions: [] as number[] };
+  #sticky: PartitionQueue | undefined;
+  #stickyBytes = 0;
+
+  constructor(topic: string, cluster: ProducerCluster, listener: QueueListener, batchSize: number) {
+    const { settings } = cluster.context;
+    const ignoresKeys = settings["partitioner.ignore.keys"] && settings["partitioner.class"] === byMurmur2;
+    this.#topic = topic;
+    this.#cluster = cluster;
+    this.#listener = listener;
+    this.#partitioner = ignoresKeys ? undefined : settings["partitioner.class"];
+    this.#batchSize = batchSize;
+  }
+
+  /** The queue for a record of `size` bytes. Undefined if it names a partition that is not known. */
+  choose(record: EncodedRecord, size: number, metadata: TopicMetadata): PartitionQueue | undefined {
+    const count = metadata.partitions.size;
+    if (record.partition !== null) return record.partition < count ? this.#queue(record.partition) : undefined;
+    const chosen = this.#partitioner?.partition(record, count) ?? null;
+    if (chosen === null) return this.#stick(size, metadata);
+    if (Number.isInteger(chosen) && chosen >= 0 && chosen < count) return this.#queue(chosen);
+    throw invalidArgument(
+      `The partitioner must give a whole number from 0 to ${count - 1} for topic "${this.#topic}".`,
+    );
+  }
+
+  /** Stays with one partition for a batch's worth of bytes, and then until its batch is full or gone (KIP-794). */
+  #stick(size: number, metadata: TopicMetadata): PartitionQueue {
+    const { revision } = this.#cluster.metadata;
+    if (this.#available.revision !== revision) {
+      const all = [...metadata.partitions.values()];
+      const led = all.filter(({ leaderId }) => leaderId >= 0);
+      const partitions = (led.length > 0 ? led : all).map(({ partition }) => partition);
+      this.#available = { revision, partitions };
+      if (this.#sticky && !partitions.includes(this.#sticky.partition)) this.#sticky = undefined;
+    }
+    if (this.#sticky && this.#stickyBytes + size > this.#batchSize) {
+      const last = this.#sticky.batches.at(-1);
+      if (!last || last.isClosed || last.writer.size + size > this.#batchSize) {
+        if (last) last.isClosed = true;
+        this.#sticky = undefined;
+        this.#cluster.scheduler.wake();
+      }
+    }
+    if (!this.#sticky) {
+      this.#sticky = this.#draw();
+      this.#stickyBytes = 0;
+    }
+    this.#stickyBytes += size;
+    return this.#sticky;
+  }
+
+  /** The shorter queue of two drawn at random, which steers records away from a slow broker. */
+  #draw(): PartitionQueue {
+    const { random, settings } = this.#cluster.context;
+    const { partitions } = this.#available;
+    const any = () => this.#queue(partitions[Math.floor(random() * partitions.length)] as number);
+    const [first, second] = [any(), any()];
+    const isAdaptive = settings["partitioner.adaptive.partitioning.enable"];
+    return isAdaptive && second.batches.length < first.batches.length ? second : first;
+  }
+
+  #queue(partition: number): PartitionQueue {
+    let queue = this.#queues.get(partition);
+    if (!queue) {
+      queue = new PartitionQueue({ topic: this.#topic, partition }, this.#cluster, this.#listener);
+      this.#queues.set(partition, queue);
+    }
+    return queue;
+  }
+}

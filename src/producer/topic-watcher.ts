@@ -1,0 +1,53 @@
+import { Refresher } from "../cluster/refresher.ts";
+import type { Manager } from "../common/scheduler.ts";
+import type { ProducerCluster } from "./config.ts";
+
+export interface WatchedTopics {
+  /** Those that have records waiting. An idle producer asks about none. */
+  inUse(): Set<string>;
+  /** The topic cannot be written to, and waiting will not help. */
+  fail(topic: string, error: unknown): void;
+}
+
+/** Keeps the metadata of the topics in use fresh. */
+export class TopicWatcher implements Manager {
+  readonly #cluster: ProducerCluster;
+  readonly #topics: WatchedTopics;
+  readonly #refresher: Refresher;
+  /** Those of the last request. */
+  #asked = new Set<string>();
+
+  constructor(cluster: ProducerCluster, topics: WatchedTopics) {
+    this.#cluster = cluster;
+    this.#topics = topics;
+    this.#refresher = new Refresher(cluster);
+  }
+
+  advance(now: number): number {
+    const { metadata, context } = this.#cluster;
+    const { allowedAt } = this.#refresher;
+    if (allowedAt === Infinity) return Infinity;
+    const due = [...this.#topics.inUse()].filter((topic) => metadata.expiresAt(topic) <= now);
+    if (due.length === 0) return Infinity;
+    // The first send to a topic does not wait out the backoff of another's.
+    if (allowedAt > now && due.every((topic) => this.#asked.has(topic) || metadata.topic(topic))) return allowedAt;
+
+    this.#asked = new Set(due);
+    this.#refresher.refresh(due, {
+      onTopics: (topics) => {
+        for (const { name, error } of topics) {
+          if (error && !error.retriable) this.#topics.fail(name, error);
+          else if (error && this.#refresher.isLasting)
+            context.log.warnOngoing(
+              `topic ${name}`,
+              `Topic "${name}" does not exist or is not ready (${error.code}). Waiting for it.`,
+            );
+        }
+      },
+      onError: (error) => {
+        for (const topic of due) this.#topics.fail(topic, error);
+      },
+    });
+    return Infinity;
+  }
+}

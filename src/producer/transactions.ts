@@ -1,0 +1,286 @@
+import type { ExplicitOffset } from "../cluster/arguments.ts";
+import type { CallOptions } from "../cluster/calls.ts";
+import type { GroupMetadata } from "../cluster/coordinator.ts";
+import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
+import type { TopicPartition } from "../common/topic-partition.ts";
+import { attempt, whenDone } from "../network/futures.ts";
+import { RequestFuture } from "../network/request-future.ts";
+import type { ProducerIdentity } from "../protocol/records/batch-writer.ts";
+import type { ProducerCluster } from "./config.ts";
+import { NO_IDENTITY } from "./sequences.ts";
+import type { Session } from "./session.ts";
+import { Transaction } from "./transaction.ts";
+import { TRANSACTION_VERSIONS, TransactionRequests, type TransactionVersion } from "./transaction-requests.ts";
+
+/** The sends, as a transaction needs them. */
+export interface Outbox {
+  /** Resolves when every send so far has settled. */
+  flush(): Promise<void>;
+  failUnsent(error: unknown): void;
+}
+
+type State = "uninitialized" | "ready" | "open" | "ending";
+
+const WHY_NOT: Record<State, string> = {
+  uninitialized: "call initTransactions first, and await it",
+  ready: "no transaction is open: call beginTransaction first",
+  open: "a transaction is open: commit or abort it first",
+  ending: "the last transaction has not ended: a commit or an abort must succeed first",
+};
+
+/** After these, the producer can only be closed. */
+const FATAL = ["PRODUCER_FENCED", "TRANSACTIONAL_ID_AUTHORIZATION_FAILED", "INVALID_PRODUCER_ID_MAPPING"];
+
+/** A coordinator is busy with the last transaction's markers for a few milliseconds after each commit. */
+const FIRST_BACKOFF_MS = 10;
+
+/** The session of a producer with a `transactional.id`. */
+export class Transactions implements Session {
+  obstacle: KafkaError | undefined;
+  readonly #cluster: ProducerCluster;
+  readonly #outbox: Outbox;
+  readonly #requests: TransactionRequests;
+  #state: State = "uninitialized";
+  #version: TransactionVersion = 1;
+  #identity = NO_IDENTITY;
+  #current = new Transaction();
+  #fatal: KafkaError | undefined;
+  /** The init, commit or abort that is running. Never rejects. */
+  #call: PromiseLike<unknown> | undefined;
+
+  constructor(cluster: ProducerCluster, transactionalId: string, outbox: Outbox) {
+    this.#cluster = cluster;
+    this.#outbox = outbox;
+    this.#requests = new TransactionRequests(cluster, transactionalId);
+  }
+
+  get maxProduceVersion(): number {
+    return TRANSACTION_VERSIONS[this.#version].produce;
+  }
+
+  /** Whether a failure now would be reported by `commit`. */
+  get isOpen(): boolean {
+    return this.#state === "open";
+  }
+
+  init(options: CallOptions): RequestFuture<void> {
+    if (this.#state !== "uninitialized") throw illegalState("initTransactions", "it has been called already");
+    const tryOnce = () =>
+      this.#requests.findVersion().compose((version) => {
+        this.#version = version;
+        return this.#requests.initProducerId(undefined);
+      });
+    return this.#exclusively("initTransactions", () =>
+      this.#run("Initializing transactions", tryOnce, options).compose((identity) => this.#becomeReady(identity)),
+    );
+  }
+
+  begin(): void {
+    this.#require("beginTransaction", "ready");
+    this.#current = new Transaction();
+    this.#state = "open";
+  }
+
+  /** Throws unless records or offsets may be added. */
+  requireOpen(method: string): void {
+    this.#require(method, "open");
+    if (this.#current.failure) throw mustAbort(this.#current.failure.error);
+  }
+
+  sendOffsets(offsets: readonly ExplicitOffset[], group: GroupMetadata, options: CallOptions): RequestFuture<void> {
+    this.requireOpen("sendOffsetsToTransaction");
+    if (offsets.length === 0) return RequestFuture.success(undefined);
+    const transaction = this.#current;
+    const identity = this.#identity;
+    const tryOnce = () =>
+      attempt(() => (this.#version === 1 ? this.#requests.addOffsets(identity, group.groupId) : undefined)).compose(
+        () => this.#requests.commitOffsets(identity, this.#version, offsets, group),
+      );
+    return this.#step(transaction, this.#run("Sending offsets to the transaction", tryOnce, options));
+  }
+
+  commit(options: CallOptions): RequestFuture<void> {
+    return this.#end("commit", options);
+  }
+
+  abort(options: CallOptions): RequestFuture<void> {
+    return this.#end("abort", options);
+  }
+
+  /** For `close`: lets a running commit finish, and aborts what is left open. */
+  async wrapUp(timeoutMs: number): Promise<void> {
+    await this.#call;
+    const isUnfinished = this.#state === "open" || this.#state === "ending";
+    if (!isUnfinished || this.#fatal) return;
+    await this.#end(this.#current.decision ?? "abort", { timeoutMs });
+  }
+
+  identityFor(partition: TopicPartition): ProducerIdentity | undefined {
+    const transaction = this.#current;
+    if (this.#version === 2) transaction.isKnown = "yes";
+    else if (!transaction.added.has(partition)) {
+      transaction.wanted.add(partition);
+      // Once the sender has looked at every partition.
+      if (!transaction.isAdding) queueMicrotask(() => this.#addPartitions(transaction));
+      transaction.isAdding = true;
+      return undefined;
+    }
+    return this.#identity;
+  }
+
+  /** Never needed: a transaction fails rather than take an epoch that it was not given. */
+  renew(): void {}
+
+  onFailure(error: unknown): void {
+    if (hasCode(error, ...FATAL)) this.#fatal ??= error;
+    const transaction = this.#current;
+    const isUnderWay = this.#state === "open" || this.#state === "ending";
+    if (!isUnderWay || transaction.failure || hasCode(error, "TRANSACTION_ABORTED")) return;
+    transaction.failure = { error };
+    const message = `The record was not sent, since its transaction has failed. ${messageOf(error)}`;
+    this.#outbox.failUnsent(this.#fatal ?? new KafkaError("TRANSACTION_ABORTED", message, { cause: error }));
+  }
+
+  #addPartitions(transaction: Transaction): void {
+    if (transaction.failure || transaction.decision) return;
+    const partitions = [...transaction.wanted];
+    const identity = this.#identity;
+    const timeoutMs = this.#cluster.context.settings["delivery.timeout.ms"];
+    const tryOnce = () => {
+      const future = this.#requests.addPartitions(identity, partitions);
+      future.addListener({ onFailure: (error) => (this.obstacle = error as KafkaError) });
+      return future;
+    };
+    this.#step(transaction, this.#run("Adding partitions to the transaction", tryOnce, { timeoutMs })).addListener({
+      onSuccess: () => {
+        for (const partition of partitions) transaction.added.add(partition);
+        transaction.wanted.clear();
+        transaction.isAdding = false;
+        this.obstacle = undefined;
+        this.#cluster.scheduler.wake();
+      },
+    });
+  }
+
+  /** Makes a request part of the transaction, which waits for it, and fails if it does. */
+  #step(transaction: Transaction, request: RequestFuture<void>): RequestFuture<void> {
+    if (transaction.isKnown === "no") transaction.isKnown = "perhaps";
+    const done = request.compose(
+      () => {
+        transaction.isKnown = "yes";
+      },
+      (error) => this.onFailure(error),
+    );
+    transaction.steps.add(done);
+    whenDone(done, () => transaction.steps.delete(done));
+    return request;
+  }
+
+  #end(decision: "commit" | "abort", options: CallOptions): RequestFuture<void> {
+    const method = `${decision}Transaction`;
+    const transaction = this.#current;
+    if (this.#state !== "ending") this.#require(method, "open");
+    return this.#exclusively(method, () => {
+      if (transaction.decision && transaction.decision !== decision) {
+        const why = `the ${transaction.decision} may have gone through: call ${transaction.decision}Transaction again`;
+        throw illegalState(method, why);
+      }
+      this.#state = "ending";
+      if (decision === "abort") {
+        transaction.decision = decision;
+        this.#outbox.failUnsent(new KafkaError("TRANSACTION_ABORTED", "The record's transaction was aborted."));
+      }
+      const settled = new RequestFuture<void>();
+      void this.#outbox
+        .flush()
+        .then(() => Promise.all(transaction.steps))
+        .then(() => settled.complete());
+      // The wait goes on after the call has given up, and must not end the transaction behind the caller's back.
+      const tryOnce = () =>
+        settled.compose(() => (call.isDone() ? this.#identity : this.#finish(transaction, decision)));
+      const what = decision === "commit" ? "Committing the transaction" : "Aborting the transaction";
+      const call: RequestFuture<ProducerIdentity> = this.#run(what, tryOnce, options);
+      return call.compose((identity) => this.#becomeReady(identity));
+    });
+  }
+
+  /** One try at telling the coordinator. Gives the identity for the next transaction. */
+  #finish(transaction: Transaction, decision: "commit" | "abort"): RequestFuture<ProducerIdentity> {
+    if (this.#fatal) throw this.#fatal;
+    if (decision === "commit" && transaction.failure) throw mustAbort(transaction.failure.error);
+    if (transaction.isKnown === "no") return RequestFuture.success(this.#identity);
+    transaction.decision = decision;
+    const ended = transaction.hasEnded
+      ? RequestFuture.success(this.#identity)
+      : this.#requests.end(this.#identity, this.#version, decision === "commit").compose(
+          (identity) => identity,
+          (error) => this.#endRefused(transaction, error),
+        );
+    // A batch that failed has left a gap in its sequence. Under version 2 the new epoch has closed it already.
+    if (this.#version === 2 || !transaction.failure) return ended;
+    return ended.compose((identity) => {
+      transaction.hasEnded = true;
+      return this.#requests.initProducerId(identity);
+    });
+  }
+
+  #endRefused(transaction: Transaction, error: unknown): ProducerIdentity {
+    const isAbort = transaction.decision === "abort";
+    // The request that would have begun it never arrived.
+    if (isAbort && transaction.isKnown === "perhaps" && hasCode(error, "INVALID_TXN_STATE")) return this.#identity;
+    if (!(error instanceof KafkaError) || error.retriable) throw error;
+    if (isAbort || !hasCode(error, "TRANSACTION_ABORTABLE", "UNKNOWN_PRODUCER_ID", "INVALID_TXN_STATE")) {
+      this.#fatal ??= error;
+      throw error;
+    }
+    transaction.decision = undefined;
+    this.onFailure(error);
+    throw mustAbort(error);
+  }
+
+  #becomeReady(identity: ProducerIdentity): void {
+    this.#identity = identity;
+    this.#state = "ready";
+    this.obstacle = undefined;
+  }
+
+  #run<T>(what: string, attempt: () => RequestFuture<T>, options: CallOptions): RequestFuture<T> {
+    const { calls, context } = this.#cluster;
+    const { timeoutMs = context.settings["max.block.ms"], signal } = options;
+    const obstacle = () => this.obstacle;
+    const call = calls.run({ what, attempt, timeoutMs, signal, obstacle, firstBackoffMs: FIRST_BACKOFF_MS });
+    call.addListener({ onFailure: (error) => hasCode(error, "PRODUCER_FENCED") && this.onFailure(error) });
+    return call;
+  }
+
+  #exclusively(method: string, start: () => RequestFuture<void>): RequestFuture<void> {
+    if (this.#fatal) throw this.#fatal;
+    if (this.#call) throw illegalState(method, "an earlier call has not finished: await it first");
+    const call = start();
+    const forget = () => {
+      this.#call = undefined;
+    };
+    if (!call.isDone()) this.#call = call.compose(forget, forget);
+    return call;
+  }
+
+  #require(method: string, state: State): void {
+    if (this.#fatal) throw this.#fatal;
+    if (this.#state !== state) throw illegalState(method, WHY_NOT[this.#state]);
+  }
+}
+
+function illegalState(method: string, why: string): KafkaError {
+  return new KafkaError("ILLEGAL_STATE", `Cannot call ${method} now: ${why}.`);
+}
+
+/** Keeps the code of the cause, and is not retriable even if that is: only a new transaction can try again. */
+function mustAbort(cause: unknown): KafkaError {
+  const {
+    code = "TRANSACTION_ABORTABLE",
+    topic,
+    partition,
+  } = cause instanceof KafkaError ? cause : ({} as Partial<KafkaError>);
+  const message = `The transaction has failed: call abortTransaction. ${messageOf(cause)}`;
+  return new KafkaError(code, message, { cause, topic, partition });
+}

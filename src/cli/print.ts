@@ -8,7 +8,8 @@ export async function printLines(lines: Iterable<string>): Promise<void> {
   stdout ??= new Output(process.stdout);
   for (const line of lines) stdout.text(`${line}\n`);
   const result = await stdout.flush(new AbortController().signal);
-  if (result instanceof Error) throw new KafkaError("ILLEGAL_STATE", `Cannot write the output: ${result.message}`);
+  if (result instanceof Error)
+    throw new KafkaError("OUTPUT_FAILED", `Cannot write to standard output: ${result.message}`);
 }
 
 /** Text from the wire or the user, made unable to start a line or drive a terminal. */

@@ -4,6 +4,7 @@ import { isRetriable, KafkaError } from "../common/errors.ts";
 import { attempt, whenDone } from "../network/futures.ts";
 import type { NetworkClient } from "../network/network-client.ts";
 import { RequestFuture } from "../network/request-future.ts";
+import { eachOf } from "./each.ts";
 
 export interface CallOptions {
   /** How long the call may take, retries included; `default.api.timeout.ms` by default. */
@@ -19,8 +20,16 @@ export interface Call<T> extends CallOptions {
   readonly attempt: () => T | RequestFuture<T>;
   /** The client makes it for itself, so `wakeup` leaves it alone. */
   readonly isInternal?: boolean;
+  /** For what is usually ready within moments: the backoff doubles from here, if that is below `retry.backoff.ms`. */
+  readonly firstBackoffMs?: number;
   /** What holds the call up, where its own attempts do not show it. */
   readonly obstacle?: () => KafkaError | undefined;
+}
+
+export interface CallOnEach<Item, T> extends Omit<Call<T>, "attempt"> {
+  readonly items: readonly Item[];
+  /** One try at some of the items, with a future for each. Those that are due for another try get it together. */
+  readonly attempt: (items: Item[]) => RequestFuture<T>[];
 }
 
 export function abortedError(what: string, signal: AbortSignal): KafkaError {
@@ -37,11 +46,17 @@ export function timeoutError(what: string, timeoutMs: number, cause: KafkaError 
   });
 }
 
+interface Task<Item, T> {
+  readonly item: Item;
+  readonly result: RequestFuture<T>;
+  lastFailure?: KafkaError;
+}
+
 /** The one place where work is retried until a deadline. */
 export class Calls {
   readonly #context: Context;
   readonly #network: NetworkClient;
-  readonly #pending = new Map<RequestFuture<unknown>, Call<unknown>>();
+  readonly #pending = new Map<RequestFuture<unknown>, Pick<Call<unknown>, "isInternal">>();
 
   constructor(context: Context, network: NetworkClient) {
     this.#context = context;
@@ -49,43 +64,70 @@ export class Calls {
   }
 
   run<T>(call: Call<T>): RequestFuture<T> {
+    const [result] = this.runEach({ ...call, items: [call], attempt: () => [attempt(call.attempt)] });
+    return result as RequestFuture<T>;
+  }
+
+  /** A call on several things, under one deadline. Each ends by itself, and only those that failed are tried again. */
+  runEach<Item, T>(call: CallOnEach<Item, T>): RequestFuture<T>[] {
     const { clock, settings, log } = this.#context;
-    const { what, signal, timeoutMs = settings["default.api.timeout.ms"] } = call;
-    if (signal?.aborted) return RequestFuture.failure(abortedError(what, signal));
+    const { what, items, signal, firstBackoffMs = Infinity, timeoutMs = settings["default.api.timeout.ms"] } = call;
+    if (items.length === 0) return [];
+    if (signal?.aborted) return items.map(() => RequestFuture.failure(abortedError(what, signal)));
 
-    const result = new RequestFuture<T>();
-    const fail = (error: unknown) => result.isDone() || result.raise(error);
+    const tasks: Task<Item, T>[] = items.map((item) => ({ item, result: new RequestFuture<T>() }));
+    const unfinished = new Set(tasks);
     const backoff = this.#context.backoff();
-    let lastFailure: KafkaError | undefined;
+    let due = [...tasks];
 
-    const tryOnce = () =>
-      attempt(call.attempt).addListener({
-        onSuccess: (value) => result.isDone() || result.complete(value),
-        onFailure(error) {
-          if (result.isDone() || !isRetriable(error)) return void fail(error);
-          log.debug(`${what} will be tried again. ${error.message}`);
-          lastFailure = error;
-          backoff.fail();
-          retry.set(backoff.retryAt);
-        },
-      });
-    const retry = new Alarm(clock, tryOnce);
-    const deadline = new Alarm(clock, () =>
-      fail(timeoutError(what, timeoutMs, lastFailure ?? call.obstacle?.() ?? this.#network.trouble())),
-    );
-    const abort = () => signal && fail(abortedError(what, signal));
+    const onFailure = (task: Task<Item, T>, error: unknown) => {
+      if (task.result.isDone()) return;
+      if (!isRetriable(error)) return task.result.raise(error);
+      log.debug(`${what} will be tried again. ${error.message}`);
+      task.lastFailure = error;
+      if (due.push(task) > 1) return;
+      backoff.fail();
+      retry.set(Math.min(backoff.retryAt, clock.now() + firstBackoffMs * 2 ** (backoff.failures - 1)));
+    };
+    const tryDue = () => {
+      const tried = due;
+      due = [];
+      const futures = eachOf(
+        tried,
+        attempt(() => call.attempt(tried.map(({ item }) => item))),
+      );
+      for (const [at, task] of tried.entries()) {
+        futures[at]?.addListener({
+          onSuccess: (value) => task.result.isDone() || task.result.complete(value),
+          onFailure: (error) => onFailure(task, error),
+        });
+      }
+    };
+    const retry = new Alarm(clock, tryDue);
+    const deadline = new Alarm(clock, () => {
+      const obstacle = call.obstacle?.() ?? this.#network.trouble();
+      for (const { result, lastFailure } of unfinished)
+        result.raise(timeoutError(what, timeoutMs, lastFailure ?? obstacle));
+    });
+    const abort = () => {
+      for (const { result } of unfinished) result.raise(abortedError(what, signal as AbortSignal));
+    };
 
     deadline.set(clock.now() + timeoutMs);
     signal?.addEventListener("abort", abort);
-    this.#pending.set(result, call);
-    whenDone(result, () => {
-      retry.clear();
-      deadline.clear();
-      signal?.removeEventListener("abort", abort);
-      this.#pending.delete(result);
-    });
-    tryOnce();
-    return result;
+    for (const task of tasks) {
+      this.#pending.set(task.result, call);
+      whenDone(task.result, () => {
+        this.#pending.delete(task.result);
+        unfinished.delete(task);
+        if (unfinished.size > 0) return;
+        retry.clear();
+        deadline.clear();
+        signal?.removeEventListener("abort", abort);
+      });
+    }
+    tryDue();
+    return tasks.map(({ result }) => result);
   }
 
   /** Fails the calls that a user is waiting for. Says whether there were any. */

@@ -1,4 +1,4 @@
-import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
+import type { TopicPartition } from "../common/topic-partition.ts";
 import { allOf } from "../network/futures.ts";
 import type { RequestFuture } from "../network/request-future.ts";
 import type { CallOptions } from "./calls.ts";
@@ -20,19 +20,7 @@ export function lookUpOffsets(
   readCommitted: boolean,
   options: CallOptions,
 ): RequestFuture<ListedOffset[]> {
-  // A request may name a partition only once, so repeats go in further rounds.
-  const rounds: OffsetQuery[][] = [];
-  const seen = new Map<string, number>();
-  const places = queries.map((query) => {
-    const round = seen.get(nameOf(query)) ?? 0;
-    seen.set(nameOf(query), round + 1);
-    rounds[round] ??= [];
-    return [round, rounds[round].push(query) - 1] as const;
-  });
-  const attempt = () => {
-    const futures = rounds.map((round) => listOffsets(cluster, round, readCommitted));
-    return allOf(places.map(([round, at]) => futures[round]?.[at] as RequestFuture<ListedOffset>));
-  };
+  const attempt = () => allOf(listOffsets(cluster, queries, readCommitted));
   return cluster.calls.run({ ...options, what: "Looking up offsets", attempt });
 }
 

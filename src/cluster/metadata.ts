@@ -17,6 +17,14 @@ export interface PartitionMetadata extends TopicPartition {
   readonly leaderEpoch: number;
   readonly replicas: readonly number[];
   readonly inSyncReplicas: readonly number[];
+  readonly offlineReplicas: readonly number[];
+}
+
+export interface BrokerInfo {
+  readonly id: number;
+  readonly host: string;
+  readonly port: number;
+  readonly rack: string | null;
 }
 
 export interface TopicMetadata {
@@ -42,6 +50,10 @@ const RELIABLE_EPOCHS_SINCE = 9;
 export class ClusterMetadata {
   /** Grows whenever topics or leaders change. */
   revision = 0;
+  /** These three are as the latest response had them. */
+  clusterId: string | null = null;
+  controllerId = -1;
+  brokers: readonly BrokerInfo[] = [];
   readonly #context: Context;
   readonly #network: NetworkClient;
   readonly #allowAutoCreate: boolean;
@@ -145,13 +157,16 @@ export class ClusterMetadata {
     });
   }
 
-  #updateNodes({ brokers, errorCode }: ResponseOf<typeof Metadata>, from: Node): void {
+  #updateNodes({ brokers, clusterId, controllerId, errorCode }: ResponseOf<typeof Metadata>, from: Node): void {
     if (errorCode === errorCodes.REBOOTSTRAP_REQUIRED) this.#network.updateNodes([]);
     // A broker that is still starting knows of no brokers, and of no topics either.
     if (errorCode !== errorCodes.NONE || brokers.length === 0) {
       const message = `The metadata from ${describeNode(from)} lists no brokers. It may be starting.`;
       throw new KafkaError("BROKER_NOT_AVAILABLE", message, { retriable: true });
     }
+    this.clusterId = clusterId;
+    this.controllerId = controllerId;
+    this.brokers = brokers.map(({ nodeId: id, host, port, rack }) => ({ id, host, port, rack }));
     this.#nodes = new Map(brokers.map(({ nodeId: id, host, port }) => [id, { id, host, port }]));
     this.#network.updateNodes([...this.#nodes.values()]);
   }
@@ -168,18 +183,13 @@ export class ClusterMetadata {
 
     const partitions = new Map<number, PartitionMetadata>();
     let changed = known?.id !== given.topicId || known.partitions.size !== given.partitions.length;
-    for (const {
-      partitionIndex: partition,
-      leaderId,
-      leaderEpoch: epoch,
-      replicaNodes,
-      isrNodes,
-    } of given.partitions) {
+    for (const { partitionIndex: partition, leaderId, leaderEpoch: epoch, ...lists } of given.partitions) {
+      const { replicaNodes: replicas, isrNodes: inSyncReplicas, offlineReplicas } = lists;
       const leaderEpoch = version >= RELIABLE_EPOCHS_SINCE ? epoch : -1;
       const before = known?.partitions.get(partition);
       // A broker that lags must not take us back to an old leader. Only an id shows that it is the same topic, though.
       const lags = before && leaderEpoch < before.leaderEpoch && known?.id === given.topicId && known.id !== ZERO_UUID;
-      const fresh = { topic, partition, leaderId, leaderEpoch, replicas: replicaNodes, inSyncReplicas: isrNodes };
+      const fresh = { topic, partition, leaderId, leaderEpoch, replicas, inSyncReplicas, offlineReplicas };
       partitions.set(partition, lags ? before : fresh);
       changed ||= !lags && (before?.leaderId !== leaderId || before.leaderEpoch !== leaderEpoch);
     }

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { fetchCommitted } from "../../src/cluster/committed-offsets.ts";
 import { Coordinator } from "../../src/cluster/coordinator.ts";
 import { isRetriable } from "../../src/common/errors.ts";
-import { fetchCommitted } from "../../src/consumer/offsets/committed-offsets.ts";
 import { allOf } from "../../src/network/futures.ts";
 import type { Admin } from "../support/admin.ts";
 import type { History } from "./history.mjs";
@@ -27,7 +27,7 @@ export function watchOffsets(admin: Admin, history: History, groupId: string, to
   const wanted = partitions.map((partition) => ({ topic, partition }));
   return repeat([
     async () => {
-      const stored = await allOf(fetchCommitted(coordinator, wanted));
+      const stored = await allOf(fetchCommitted(coordinator, wanted, true));
       history.add("stored", {
         offsets: stored.map(({ partition, offset }) => ({ partition, offset: Number(offset) })),
       });

@@ -1,17 +1,16 @@
 import { brokerError, type Operation } from "../../cluster/broker-error.ts";
-import { type Coordinator, MAY_HAVE_MOVED } from "../../cluster/coordinator.ts";
-import { hasCode, isRetriable, KafkaError } from "../../common/errors.ts";
-import { byTopic, nameOf, namesOf, type TopicPartition } from "../../common/topic-partition.ts";
+import { fetchCommitted, type StoredOffset, sendCommit } from "../../cluster/committed-offsets.ts";
+import type { Coordinator } from "../../cluster/coordinator.ts";
+import { eachOf } from "../../cluster/each.ts";
+import { isRetriable, KafkaError } from "../../common/errors.ts";
+import { nameOf, namesOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { whenDone } from "../../network/futures.ts";
 import { RequestFuture } from "../../network/request-future.ts";
-import type { ResponseOf } from "../../protocol/api.ts";
-import { OffsetCommit } from "../../protocol/apis/offset-commit.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import type { ConsumerCluster } from "../context.ts";
 import { type Generation, type Membership, NO_GENERATION } from "../group/membership.ts";
 import type { ConsumerMeters } from "../metrics.ts";
 import type { PartitionState } from "../partition-state.ts";
-import { fetchCommitted, type StoredOffset } from "./committed-offsets.ts";
 import type { Position } from "./position.ts";
 
 export interface CommitEntry extends TopicPartition, Position {
@@ -89,8 +88,9 @@ export class Committer {
 
   /** Reads offsets after the commits asked for so far, so it sees them. */
   fetchCommitted(partitions: readonly TopicPartition[]): RequestFuture<StoredOffset>[] {
-    const futures = this.flush().compose(() => fetchCommitted(this.#coordinator, partitions));
-    return partitions.map((_, at) => futures.compose((each) => each[at] as RequestFuture<StoredOffset>));
+    // Offsets that an open transaction is about to replace are no place to start from, at any isolation level.
+    const fetched = this.flush().compose(() => fetchCommitted(this.#coordinator, partitions, true));
+    return eachOf(partitions, fetched);
   }
 
   #sendNext(): void {
@@ -113,7 +113,7 @@ export class Committer {
 
     const entries = [...latest.values()].map(({ entry }) => entry);
     const errors =
-      entries.length === 0 ? RequestFuture.success(new Map<string, unknown>()) : this.#send(entries, membership);
+      entries.length === 0 ? RequestFuture.success(new Map<string, KafkaError>()) : this.#send(entries, membership);
     whenDone(errors, () => {
       const errorOf = (entry: CommitEntry) =>
         errors.failed() ? errors.exception() : errors.value().get(nameOf(entry));
@@ -154,44 +154,13 @@ export class Committer {
   }
 
   /** Gives the errors of single partitions, by name. */
-  #send(entries: readonly CommitEntry[], membership: Membership | undefined): RequestFuture<Map<string, unknown>> {
+  #send(entries: readonly CommitEntry[], membership: Membership | undefined): RequestFuture<Map<string, KafkaError>> {
     const { settings } = this.#cluster.context;
     const generation = membership?.generation ?? NO_GENERATION;
-    const topics = byTopic(entries).map(([name, partitions]) => ({
-      name,
-      topicId: partitions[0]?.topicId,
-      partitions: partitions.map(({ partition, offset, leaderEpoch, metadata }) => ({
-        partitionIndex: partition,
-        committedOffset: offset,
-        committedLeaderEpoch: leaderEpoch ?? -1,
-        committedMetadata: metadata,
-      })),
-    }));
-    return this.#coordinator.send({
-      api: OffsetCommit,
-      body: {
-        groupId: this.#coordinator.key,
-        generationIdOrMemberEpoch: generation.generationId,
-        memberId: generation.memberId,
-        groupInstanceId: membership ? settings["group.instance.id"] : null,
-        topics,
-      },
-      handle: (response, operation) => {
-        const names = new Map(topics.map(({ topicId, name }) => [topicId, name]));
-        const answers = answersOf(response, names);
-        const errors = new Map<string, unknown>();
-        for (const { topic, partition } of entries) {
-          const name = nameOf({ topic, partition });
-          const code = answers.get(name) ?? errorCodes.UNKNOWN_SERVER_ERROR;
-          if (code !== errorCodes.NONE)
-            errors.set(name, this.#explain(code, { ...operation, topic, partition }, generation, membership));
-        }
-        // Thrown, so that the coordinator is looked for again.
-        const moved = [...errors.values()].find((error) => hasCode(error, ...MAY_HAVE_MOVED));
-        if (moved) throw moved;
-        return errors;
-      },
-    });
+    const member = { ...generation, groupInstanceId: membership ? settings["group.instance.id"] : null };
+    return sendCommit(this.#coordinator, member, entries, (code, operation) =>
+      this.#explain(code, operation, generation, membership),
+    );
   }
 
   #explain(code: number, operation: Operation, generation: Generation, membership: Membership | undefined): KafkaError {
@@ -227,19 +196,6 @@ function refusal(entries: readonly CommitEntry[], membership: Membership | undef
     ? "they have been taken from this consumer"
     : `this consumer is not in its group (${membership.whyOut})`;
   return new KafkaError("COMMIT_FAILED", `Cannot commit ${namesOf(foreign.length > 0 ? foreign : entries)}: ${why}.`);
-}
-
-function answersOf(
-  { topics }: ResponseOf<typeof OffsetCommit>,
-  namesById: Map<string | undefined, string>,
-): Map<string, number> {
-  const answers = topics.flatMap(({ name, topicId, partitions }) =>
-    partitions.map(
-      ({ partitionIndex: partition, errorCode }) =>
-        [nameOf({ topic: name || (namesById.get(topicId) ?? ""), partition }), errorCode] as const,
-    ),
-  );
-  return new Map(answers);
 }
 
 /** An error that no retry will mend, if there is one. */

@@ -1,3 +1,4 @@
+import type { StoredOffset } from "../../cluster/committed-offsets.ts";
 import { type ListedOffset, listOffsets } from "../../cluster/list-offsets.ts";
 import { hasCode, isRetriable, KafkaError, messageOf } from "../../common/errors.ts";
 import type { Manager } from "../../common/scheduler.ts";
@@ -9,7 +10,6 @@ import type { ConsumerCluster } from "../context.ts";
 import type { Collector } from "../fetch/collector.ts";
 import type { Need, PartitionState } from "../partition-state.ts";
 import type { SubscriptionState } from "../subscription-state.ts";
-import type { StoredOffset } from "./committed-offsets.ts";
 import type { Committer } from "./committer.ts";
 import { type EpochEnd, fetchEpochEnds } from "./epoch-end-offsets.ts";
 import type { Position } from "./position.ts";

@@ -1,0 +1,231 @@
+import { platform as runtimePlatform } from "#platform";
+import { checkCallOptions, checkTimeout, type OffsetToCommit } from "../cluster/arguments.ts";
+import type { CallOptions } from "../cluster/calls.ts";
+import { Cluster } from "../cluster/cluster.ts";
+import type { StoredOffset } from "../cluster/committed-offsets.ts";
+import { Context, type Platform } from "../common/context.ts";
+import type { ParsedProperties } from "../common/properties.ts";
+import type { TopicPartition } from "../common/topic-partition.ts";
+import { closedError } from "../network/network-client.ts";
+import { type AclBinding, type AclFilter, createAcls, deleteAcls, describeAcls } from "./acls.ts";
+import { checkFields } from "./arguments.ts";
+import { type ClusterDescription, describeCluster } from "./brokers.ts";
+import type { ChangeOptions } from "./change.ts";
+import { type AdminConfig, resolveAdminSettings } from "./config.ts";
+import {
+  type ConfigChange,
+  type ConfigDescription,
+  type ConfigResource,
+  type DescribeConfigsOptions,
+  describeConfigs,
+  incrementalAlterConfigs,
+} from "./configs.ts";
+import { describeConsumerGroups, type GroupDescription } from "./group-descriptions.ts";
+import { type MemberToRemove, type RemoveMembersOptions, removeMembersFromConsumerGroup } from "./group-members.ts";
+import {
+  alterConsumerGroupOffsets,
+  deleteConsumerGroupOffsets,
+  type ListGroupOffsetsOptions,
+  listConsumerGroupOffsets,
+} from "./group-offsets.ts";
+import { deleteConsumerGroups, type GroupListing, type ListGroupsOptions, listConsumerGroups } from "./groups.ts";
+import {
+  type DeletedRecords,
+  deleteRecords,
+  type ListOffsetsOptions,
+  listOffsets,
+  type OffsetListing,
+  type OffsetSpec,
+  type RecordsToDelete,
+} from "./records.ts";
+import { createPartitions, createTopics, deleteTopics, type NewPartitions, type NewTopic } from "./topic-changes.ts";
+import {
+  describeTopics,
+  type ListReassignmentsOptions,
+  type ListTopicsOptions,
+  listPartitionReassignments,
+  listTopics,
+  type PartitionReassignment,
+  type TopicDescription,
+  type TopicListing,
+} from "./topics.ts";
+
+const DEFAULT_CLOSE_TIMEOUT_MS = 30_000;
+
+/**
+ * Manages topics, configs, groups and ACLs. A call on several things resolves with a result for each, in their order.
+ * If any fails, the others still go ahead, and the call then rejects with every outcome in the error's `results`.
+ */
+export class AdminClient implements AsyncDisposable {
+  readonly #cluster: Cluster;
+  readonly #pending = new Set<Promise<unknown>>();
+  #isClosing = false;
+
+  /** Checks the configuration, and does no I/O: the first call connects. */
+  constructor(config: AdminConfig | (ParsedProperties & Partial<AdminConfig>));
+  /** @internal */
+  constructor(config: object, platform: Platform);
+  constructor(config: object, platform: Platform = runtimePlatform) {
+    const context = new Context(resolveAdminSettings(config), platform);
+    context.warnOfUnknownKeys(config);
+    this.#cluster = new Cluster(context, false);
+  }
+
+  /** Resolves once the brokers know of the topics, so that they can be used at once. */
+  createTopics(topics: readonly NewTopic[], options?: ChangeOptions): Promise<{ name: string }[]> {
+    return this.#call(options, ["validateOnly"], (cluster, checked) => createTopics(cluster, topics, checked));
+  }
+
+  /** Raises the number of partitions of topics. Keys then land on other partitions than before. */
+  createPartitions(topics: readonly NewPartitions[], options?: ChangeOptions): Promise<{ name: string }[]> {
+    return this.#call(options, ["validateOnly"], (cluster, checked) => createPartitions(cluster, topics, checked));
+  }
+
+  /** Deletes topics, with their records. */
+  deleteTopics(names: readonly string[], options?: CallOptions): Promise<{ name: string }[]> {
+    return this.#call(options, [], (cluster, checked) => deleteTopics(cluster, names, checked));
+  }
+
+  /** The topics that this client may see, by name. */
+  listTopics(options?: ListTopicsOptions): Promise<TopicListing[]> {
+    return this.#call(options, ["listInternal"], listTopics);
+  }
+
+  /** The partitions of topics, with their leaders and replicas. It never creates a topic. */
+  describeTopics(names: readonly string[], options?: CallOptions): Promise<TopicDescription[]> {
+    return this.#call(options, [], (cluster, checked) => describeTopics(cluster, names, checked));
+  }
+
+  /** The partitions that are being moved between brokers. Needs Kafka 2.4. */
+  listPartitionReassignments(options?: ListReassignmentsOptions): Promise<PartitionReassignment[]> {
+    return this.#call(options, ["partitions"], listPartitionReassignments);
+  }
+
+  /** Where partitions start or end, or the first offset at a time. */
+  listOffsets(specs: readonly OffsetSpec[], options?: ListOffsetsOptions): Promise<OffsetListing[]> {
+    return this.#call(options, ["isolationLevel"], (cluster, checked) => listOffsets(cluster, specs, checked));
+  }
+
+  /** Deletes the records of partitions up to an offset. */
+  deleteRecords(records: readonly RecordsToDelete[], options?: CallOptions): Promise<DeletedRecords[]> {
+    return this.#call(options, [], (cluster, checked) => deleteRecords(cluster, records, checked));
+  }
+
+  /** The cluster's id, and the brokers that are up. */
+  describeCluster(options?: CallOptions): Promise<ClusterDescription> {
+    return this.#call(options, [], describeCluster);
+  }
+
+  /** Every setting of topics, brokers or other resources, with where its value comes from. */
+  describeConfigs(
+    resources: readonly ConfigResource[],
+    options?: DescribeConfigsOptions,
+  ): Promise<ConfigDescription[]> {
+    return this.#call(options, ["includeSynonyms"], (cluster, checked) => describeConfigs(cluster, resources, checked));
+  }
+
+  /** Changes some settings, and leaves the others. Needs Kafka 2.3. */
+  incrementalAlterConfigs(changes: readonly ConfigChange[], options?: ChangeOptions): Promise<ConfigResource[]> {
+    return this.#call(options, ["validateOnly"], (cluster, checked) =>
+      incrementalAlterConfigs(cluster, changes, checked),
+    );
+  }
+
+  /** The groups of both protocols, by id. Every broker has to answer, so the list is never short of some. */
+  listConsumerGroups(options?: ListGroupsOptions): Promise<GroupListing[]> {
+    return this.#call(options, ["states", "types"], listConsumerGroups);
+  }
+
+  /** The state, members and assignments of groups. One that does not exist fails with `GROUP_ID_NOT_FOUND`. */
+  describeConsumerGroups(groupIds: readonly string[], options?: CallOptions): Promise<GroupDescription[]> {
+    return this.#call(options, [], (cluster, checked) => describeConsumerGroups(cluster, groupIds, checked));
+  }
+
+  /** Deletes groups that have no members, with their offsets. */
+  deleteConsumerGroups(groupIds: readonly string[], options?: CallOptions): Promise<{ groupId: string }[]> {
+    return this.#call(options, [], (cluster, checked) => deleteConsumerGroups(cluster, groupIds, checked));
+  }
+
+  /** Frees members' partitions before their sessions end. A member that is still running joins again. Needs Kafka 2.4. */
+  removeMembersFromConsumerGroup(
+    groupId: string,
+    members: readonly MemberToRemove[] | "all",
+    options?: RemoveMembersOptions,
+  ): Promise<Required<MemberToRemove>[]> {
+    return this.#call(options, ["reason"], (cluster, checked) =>
+      removeMembersFromConsumerGroup(cluster, groupId, members, checked),
+    );
+  }
+
+  /** What a group has committed, by topic and partition. A group that does not exist has committed nothing. */
+  listConsumerGroupOffsets(groupId: string, options?: ListGroupOffsetsOptions): Promise<StoredOffset[]> {
+    return this.#call(options, ["partitions", "requireStable"], (cluster, checked) =>
+      listConsumerGroupOffsets(cluster, groupId, checked),
+    );
+  }
+
+  /** Commits offsets for a group that has no members. It makes the group if there is none. */
+  alterConsumerGroupOffsets(
+    groupId: string,
+    offsets: readonly OffsetToCommit[],
+    options?: CallOptions,
+  ): Promise<TopicPartition[]> {
+    return this.#call(options, [], (cluster, checked) => alterConsumerGroupOffsets(cluster, groupId, offsets, checked));
+  }
+
+  /** Deletes a group's offsets in topics that none of its members subscribes to. Needs Kafka 2.4. */
+  deleteConsumerGroupOffsets(
+    groupId: string,
+    partitions: readonly TopicPartition[],
+    options?: CallOptions,
+  ): Promise<TopicPartition[]> {
+    return this.#call(options, [], (cluster, checked) =>
+      deleteConsumerGroupOffsets(cluster, groupId, partitions, checked),
+    );
+  }
+
+  /** Adds rules. One that is there already is no error. */
+  createAcls(acls: readonly AclBinding[], options?: CallOptions): Promise<Required<AclBinding>[]> {
+    return this.#call(options, [], (cluster, checked) => createAcls(cluster, acls, checked));
+  }
+
+  /** The rules that match the filter; with none, all. */
+  describeAcls(filter: AclFilter = {}, options?: CallOptions): Promise<Required<AclBinding>[]> {
+    return this.#call(options, [], (cluster, checked) => describeAcls(cluster, filter, checked));
+  }
+
+  /** Deletes the rules that match, and gives those of each filter. */
+  deleteAcls(filters: readonly AclFilter[], options?: CallOptions): Promise<Required<AclBinding>[][]> {
+    return this.#call(options, [], (cluster, checked) => deleteAcls(cluster, filters, checked));
+  }
+
+  /** Refuses new calls, gives those under way `timeoutMs` to end, and closes every connection. */
+  async close(timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS): Promise<void> {
+    checkTimeout(timeoutMs);
+    this.#isClosing = true;
+    await this.#cluster.deadline(timeoutMs)(Promise.allSettled(this.#pending));
+    this.#cluster.close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** `own` names the options beyond those of every call. Any other is refused: `validateOnly` must never be ignored. */
+  async #call<Options extends CallOptions, T>(
+    options: Options | undefined = {} as Options,
+    own: (keyof NoInfer<Options> & string)[],
+    work: (cluster: Cluster, options: NoInfer<Options>) => PromiseLike<T>,
+  ): Promise<T> {
+    if (this.#isClosing) throw closedError();
+    checkCallOptions(options);
+    checkFields(options, "The options object", ["timeoutMs", "signal", ...own]);
+    const pending = Promise.resolve(work(this.#cluster, options));
+    this.#pending.add(pending);
+    try {
+      return await pending;
+    } finally {
+      this.#pending.delete(pending);
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import { invalidArgument } from "../cluster/arguments.ts";
+import { nearest } from "../common/nearest.ts";
+import { INT32_MAX } from "../common/settings.ts";
+
+/** A misspelt field would be taken for one left out, and so make a different topic, or widen a filter. */
+export function checkFields<T extends object>(given: T, what: string, fields: readonly (keyof T & string)[]): T {
+  if (typeof given !== "object" || given === null || Array.isArray(given))
+    throw invalidArgument(`${what} must be an object, with the fields ${fields.join(", ")}.`);
+  const unknown = Object.keys(given).find((key) => !(fields as readonly string[]).includes(key));
+  if (unknown === undefined) return given;
+  throw invalidArgument(`${what} has no field "${unknown}". Did you mean "${nearest(unknown, fields)}"?`);
+}
+
+export function checkText(text: string, what: string): string {
+  if (typeof text !== "string" || text === "") throw invalidArgument(`${what} must be a string that is not empty.`);
+  return text;
+}
+
+export function checkGroupId(groupId: string): string {
+  // Brokers have long allowed the empty id, and such a group must be possible to look at and delete.
+  if (typeof groupId !== "string") throw invalidArgument("A group's id must be a string.");
+  return groupId;
+}
+
+export function checkWhole(number: number, what: string, min: number, max = INT32_MAX): number {
+  if (Number.isInteger(number) && number >= min && number <= max) return number;
+  throw invalidArgument(`${what} must be a whole number from ${min} to ${max}.`);
+}
+
+export function checkFlag(flag: boolean | undefined, what: string): boolean {
+  if (flag === undefined || typeof flag === "boolean") return flag ?? false;
+  throw invalidArgument(`${what} must be true or false.`);
+}
+
+/** One of some words, in any letter case. */
+export function checkWord<Word extends string>(given: string, what: string, words: readonly Word[]): Word {
+  const word = words.find((each) => typeof given === "string" && each.toLowerCase() === given.toLowerCase());
+  if (word !== undefined) return word;
+  throw invalidArgument(`${what} must be one of ${words.map((each) => `"${each}"`).join(", ")}.`);
+}
+
+/** Two changes to one thing in one call have no order, so neither is made. */
+export function checkDistinct<T>(items: T[], describe: (item: T) => string): T[] {
+  const seen = new Set<string>();
+  for (const name of items.map(describe)) {
+    if (seen.has(name)) throw invalidArgument(`The call names ${name} twice.`);
+    seen.add(name);
+  }
+  return items;
+}

@@ -1,0 +1,263 @@
+import { checkArray, invalidArgument } from "../cluster/arguments.ts";
+import type { Operation } from "../cluster/broker-error.ts";
+import type { CallOptions } from "../cluster/calls.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
+import { KafkaError } from "../common/errors.ts";
+import { allResults } from "../common/results.ts";
+import { allOf } from "../network/futures.ts";
+import type { Node } from "../network/node.ts";
+import { RequestFuture } from "../network/request-future.ts";
+import { DescribeConfigs } from "../protocol/apis/describe-configs.ts";
+import { IncrementalAlterConfigs } from "../protocol/apis/incremental-alter-configs.ts";
+import { checkDistinct, checkFields, checkFlag, checkText } from "./arguments.ts";
+import { type ChangeOptions, change } from "./change.ts";
+import { Enumeration } from "./enumeration.ts";
+import { throwIfRefused } from "./refusals.ts";
+
+const TYPE_CODES = { topic: 2, broker: 4, "broker-logger": 8, "client-metrics": 16, group: 32 };
+const SOURCE_CODES = {
+  "dynamic-topic": 1,
+  "dynamic-broker": 2,
+  "dynamic-default-broker": 3,
+  "static-broker": 4,
+  default: 5,
+  "dynamic-broker-logger": 6,
+  "dynamic-client-metrics": 7,
+  "dynamic-group": 8,
+};
+
+export interface ConfigResource {
+  readonly type: keyof typeof TYPE_CODES;
+  /** A broker's name is its id, such as `"1"`; or `""`, for the defaults of all brokers. */
+  readonly name: string;
+}
+
+type ConfigSource = keyof typeof SOURCE_CODES | "unknown";
+
+export interface ConfigEntry {
+  /** Null if it is not set, or is sensitive: brokers never give those out. */
+  readonly value: string | null;
+  /** Where the value comes from. */
+  readonly source: ConfigSource;
+  readonly isSensitive: boolean;
+  readonly isReadOnly: boolean;
+  /** With `includeSynonyms`, every setting that could give the value, the one that does first. */
+  readonly synonyms: { readonly name: string; readonly value: string | null; readonly source: ConfigSource }[];
+}
+
+export interface ConfigDescription extends ConfigResource {
+  readonly configs: Record<string, ConfigEntry>;
+}
+
+export interface DescribeConfigsOptions extends CallOptions {
+  includeSynonyms?: boolean;
+}
+
+export type ConfigValues = Readonly<Record<string, string | number | bigint | boolean>>;
+
+/** The changes to one resource, which are made together or not at all. Keys that it leaves out stay as they are. */
+export interface ConfigChange extends ConfigResource {
+  readonly set?: ConfigValues;
+  /** Keys that go back to their defaults. */
+  readonly delete?: readonly string[];
+  /** Items, with commas, to add to keys that hold lists. */
+  readonly append?: ConfigValues;
+  /** Items to take out of them. */
+  readonly subtract?: ConfigValues;
+}
+
+const TYPES = new Enumeration("A resource's type", TYPE_CODES);
+const SOURCES = new Enumeration("A source", SOURCE_CODES);
+const OPERATIONS = { set: 0, delete: 1, append: 2, subtract: 3 };
+const SECRET_KEY = /password|secret|jaas|\.key$/i;
+
+interface Edit {
+  readonly operation: keyof typeof OPERATIONS;
+  readonly name: string;
+  readonly value: string | null;
+}
+
+interface Edits extends ConfigResource {
+  readonly edits: Edit[];
+}
+
+export function describeConfigs(
+  cluster: Cluster,
+  resources: readonly ConfigResource[],
+  options: DescribeConfigsOptions,
+): Promise<ConfigDescription[]> {
+  const includeSynonyms = checkFlag(options.includeSynonyms, "includeSynonyms");
+  const items = checkArray(resources, "{ type, name }").map(checkResource);
+  const attempt = (due: ConfigResource[]) =>
+    askOwners(cluster, due, (node, share) => describeAt(cluster, node, share, includeSynonyms));
+  return allResults(cluster.calls.runEach({ ...options, what: "Describing configs", items, attempt }));
+}
+
+function describeAt(
+  { network }: Cluster,
+  node: Node,
+  wanted: ConfigResource[],
+  includeSynonyms: boolean,
+): RequestFuture<ConfigDescription>[] {
+  const distinct = new Map(wanted.map((resource) => [describe(resource), resource]));
+  const resources = [...distinct.values()].map((resource) => ({ ...onWire(resource), configurationKeys: null }));
+  const operation = { what: DescribeConfigs.name, node };
+  const answers = network
+    .send(node, DescribeConfigs, { resources, includeSynonyms })
+    .compose(({ results }) => indexAnswers(results, describeAnswer, operation));
+  return wanted.map(({ type, name }) =>
+    answers.compose((answerFor) => {
+      const answer = answerFor(describe({ type, name }));
+      throwIfRefused(answer, about({ type, name }, operation));
+      const entries = answer.configs.map((config): [string, ConfigEntry] => [
+        config.name,
+        {
+          value: config.value,
+          source: SOURCES.word(config.configSource),
+          isSensitive: config.isSensitive,
+          isReadOnly: config.readOnly,
+          synonyms: config.synonyms.map(({ name, value, source }) => ({ name, value, source: SOURCES.word(source) })),
+        },
+      ]);
+      return { type, name, configs: Object.fromEntries(entries) };
+    }),
+  );
+}
+
+export function incrementalAlterConfigs(
+  cluster: Cluster,
+  changes: readonly ConfigChange[],
+  options: ChangeOptions,
+): Promise<ConfigResource[]> {
+  const validateOnly = checkFlag(options.validateOnly, "validateOnly");
+  const items = checkDistinct(checkArray(changes, "{ type, name, set }").map(checkChange), describe);
+  const ask = (node: Node, share: Edits[]) => {
+    const resources = share.map((resource) => ({
+      ...onWire(resource),
+      configs: resource.edits.map(({ operation, name, value }) => ({
+        name,
+        value,
+        configOperation: OPERATIONS[operation],
+      })),
+    }));
+    const operation = { what: IncrementalAlterConfigs.name, node };
+    const answers = cluster.network
+      .send(node, IncrementalAlterConfigs, { resources, validateOnly }, { connection: "controller" })
+      .compose(({ responses }) => indexAnswers(responses, describeAnswer, operation));
+    return share.map(({ edits, ...resource }) =>
+      answers.compose((answerFor) => {
+        const { errorCode, errorMessage } = answerFor(describe(resource));
+        // A broker quotes the value that it refuses, or a piece of it.
+        const isSecret = edits.some(({ name, value }) => value !== null && SECRET_KEY.test(name));
+        const words = isSecret ? "The broker's words are left out, as they may quote a secret." : errorMessage;
+        throwIfRefused({ errorCode, errorMessage: words }, about(resource, operation));
+        return resource;
+      }),
+    );
+  };
+  return change(cluster, {
+    ...options,
+    what: "Altering configs",
+    items,
+    attempt: (due) => askOwners(cluster, due, ask),
+    isShownBy(broker, made) {
+      const known = made.map(({ item }) => item).filter((item) => (ownerOf(item) ?? broker.id) === broker.id);
+      if (known.length === 0) return RequestFuture.success(true);
+      return allOf(describeAt(cluster, broker, known, false)).compose((described) =>
+        known.every((item, at) => item.edits.every((edit) => shows(item, described[at]?.configs[edit.name], edit))),
+      );
+    },
+  });
+}
+
+function shows({ type, name }: ConfigResource, entry: ConfigEntry | undefined, { operation, value }: Edit): boolean {
+  // Log levels are not metadata: the broker has set them by the time it answers.
+  if (type === "broker-logger") return true;
+  const isOwn = entry?.source === (name === "" ? "dynamic-default-broker" : `dynamic-${type}`);
+  if (operation === "delete") return !isOwn;
+  if (!entry || !isOwn) return false;
+  if (entry.value === null) return true;
+  const [shown, given] = [itemsOf(entry.value), itemsOf(value ?? "")];
+  if (operation === "set") return shown.join() === given.join();
+  return given.every((item) => shown.includes(item) === (operation === "append"));
+}
+
+/** A broker shows a value as it has parsed it: "TRUE" as "true", "1" as "1.0", and "a, b" as "a,b". */
+function itemsOf(value: string): string[] {
+  const items = value.split(",").map((item) => item.trim().toLowerCase());
+  return items.map((item) => (item === "" || Number.isNaN(Number(item)) ? item : String(Number(item))));
+}
+
+/** Only a broker itself knows its own configuration. Any broker knows the rest. */
+function ownerOf({ type, name }: ConfigResource): number | undefined {
+  return (type === "broker" || type === "broker-logger") && name !== "" ? Number(name) : undefined;
+}
+
+function askOwners<Item extends ConfigResource, T>(
+  { metadata, network }: Cluster,
+  items: Item[],
+  ask: (node: Node, share: Item[]) => RequestFuture<T>[],
+): RequestFuture<T>[] {
+  const asked = metadata.load([]).compose(() =>
+    inShares(items, ownerOf, (id, share) => {
+      const node = id === undefined ? network.leastLoadedNode() : metadata.node(id);
+      if (node) return ask(node, share);
+      const ids = metadata.brokers.map((broker) => broker.id).join(", ");
+      const message = `Only broker ${id} has its configs, and it is not among those that are up: ${ids}.`;
+      return share.map(() => RequestFuture.failure<T>(new KafkaError("BROKER_NOT_AVAILABLE", message)));
+    }),
+  );
+  return eachOf(items, asked);
+}
+
+function onWire({ type, name }: ConfigResource) {
+  return { resourceType: TYPES.code(type), resourceName: name };
+}
+
+function describe({ type, name }: { type: string; name: string }): string {
+  return `${type} "${name}"`;
+}
+
+function describeAnswer({ resourceType, resourceName }: ReturnType<typeof onWire>): string {
+  return describe({ type: TYPES.word(resourceType), name: resourceName });
+}
+
+function about(resource: ConfigResource, operation: Operation): Operation {
+  if (resource.type === "topic") return { ...operation, topic: resource.name };
+  return { ...operation, what: `${operation.what} of ${describe(resource)}` };
+}
+
+function checkResource(resource: ConfigResource): ConfigResource {
+  const type = TYPES.check(resource?.type);
+  const { name } = resource;
+  if (type === "broker" && name === "") return { type, name };
+  if (!type.startsWith("broker")) return { type, name: checkText(name, `The name of a ${type}`) };
+  if (typeof name === "string" && /^(0|[1-9]\d{0,9})$/.test(name)) return { type, name };
+  throw invalidArgument(`The name of a ${type} is the broker's id as a string, such as "1".`);
+}
+
+function checkChange(given: ConfigChange): Edits {
+  checkFields(given, "A change of configs", ["type", "name", "set", "delete", "append", "subtract"]);
+  const resource = checkResource(given);
+  const edits: Edit[] = [
+    ...(["set", "append", "subtract"] as const).flatMap((operation) =>
+      checkConfigValues(given[operation] ?? {}).map((config) => ({ ...config, operation })),
+    ),
+    ...checkArray(given.delete ?? [], "keys to delete").map(
+      (name): Edit => ({ operation: "delete", name: checkText(name, "A key to delete"), value: null }),
+    ),
+  ];
+  return { ...resource, edits: checkDistinct(edits, ({ name }) => `"${name}" of ${describe(resource)}`) };
+}
+
+/** Errors never repeat a value: it may be a secret. */
+export function checkConfigValues(values: ConfigValues): { name: string; value: string }[] {
+  if (typeof values !== "object" || values === null || Symbol.iterator in values)
+    throw invalidArgument('Configs must be a plain object, such as { "cleanup.policy": "compact" }.');
+  return Object.entries(values).map(([name, value]) => {
+    const isExact = typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+    if (isExact || ["string", "bigint", "boolean"].includes(typeof value)) return { name, value: String(value) };
+    throw invalidArgument(`The value of "${name}" must be a string, a boolean, a bigint or a number below 2^53.`);
+  });
+}

@@ -1,0 +1,156 @@
+import { checkArray } from "../cluster/arguments.ts";
+import { brokerError, type Operation } from "../cluster/broker-error.ts";
+import type { CallOptions } from "../cluster/calls.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
+import { askCoordinators } from "../cluster/find-coordinators.ts";
+import { hasCode } from "../common/errors.ts";
+import { allResults } from "../common/results.ts";
+import type { TopicPartition } from "../common/topic-partition.ts";
+import type { Node } from "../network/node.ts";
+import type { RequestFuture } from "../network/request-future.ts";
+import type { ResponseOf } from "../protocol/api.ts";
+import { ConsumerGroupDescribe } from "../protocol/apis/consumer-group-describe.ts";
+import { DescribeGroups } from "../protocol/apis/describe-groups.ts";
+import { consumerProtocol } from "../protocol/consumer-protocol.ts";
+import { errorCodes } from "../protocol/error-codes.ts";
+import { checkGroupId } from "./arguments.ts";
+import { type GroupState, type GroupType, isOfConsumers } from "./groups.ts";
+import { throwIfRefused } from "./refusals.ts";
+
+export interface MemberDescription {
+  readonly memberId: string;
+  readonly groupInstanceId: string | null;
+  readonly clientId: string;
+  /** As the coordinator saw it, such as "/10.0.0.7". */
+  readonly host: string;
+  /** The member's own `group.protocol`: while a group migrates, it has both. Null if the broker does not say. */
+  readonly type: GroupType | null;
+  readonly assignment: TopicPartition[];
+  /** What it is to have once the group has settled. Null in a classic group, as the epoch is. */
+  readonly targetAssignment: TopicPartition[] | null;
+  readonly memberEpoch: number | null;
+}
+
+export interface GroupDescription {
+  readonly groupId: string;
+  readonly type: GroupType;
+  readonly state: GroupState;
+  /** It has offsets, but has never had members. */
+  readonly isSimple: boolean;
+  /** Empty while a classic group has none. */
+  readonly assignor: string;
+  readonly coordinator: { readonly id: number; readonly host: string; readonly port: number };
+  /** Both epochs are null in a classic group. */
+  readonly groupEpoch: number | null;
+  readonly targetAssignmentEpoch: number | null;
+  readonly members: MemberDescription[];
+}
+
+type ConsumerGroup = ResponseOf<typeof ConsumerGroupDescribe>["groups"][number];
+type ClassicGroup = ResponseOf<typeof DescribeGroups>["groups"][number];
+
+/** What ConsumerGroupDescribe says of a classic group, and of any group where KIP-848 is turned off. */
+const MAY_BE_CLASSIC: number[] = [errorCodes.GROUP_ID_NOT_FOUND, errorCodes.UNSUPPORTED_VERSION];
+const MEMBER_TYPES: GroupType[] = ["classic", "consumer"];
+
+export function describeConsumerGroups(
+  cluster: Cluster,
+  groupIds: readonly string[],
+  options: CallOptions,
+): Promise<GroupDescription[]> {
+  const items = checkArray(groupIds, "group ids").map(checkGroupId);
+  const attempt = (due: string[]) => askCoordinators(cluster, due, (node, share) => ask(cluster, node, share));
+  return allResults(cluster.calls.runEach({ ...options, what: "Describing groups", items, attempt }));
+}
+
+/** Each protocol has its own API, and nothing says beforehand which a group uses. */
+function ask(cluster: Cluster, node: Node, groupIds: string[]): RequestFuture<GroupDescription>[] {
+  const found = cluster.network.send(node, ConsumerGroupDescribe, { groupIds: [...new Set(groupIds)] }).compose(
+    ({ groups }) => groups.filter(({ errorCode }) => !MAY_BE_CLASSIC.includes(errorCode)),
+    (error) => {
+      if (hasCode(error, "UNSUPPORTED_VERSION")) return [];
+      throw error;
+    },
+  );
+  const asked = found.compose((groups) => {
+    const byId = new Map(groups.map((group) => [group.groupId, group]));
+    return inShares(
+      groupIds,
+      (groupId) => byId.has(groupId),
+      (isFound, share) =>
+        isFound
+          ? share.map((groupId) => found.compose(() => readConsumerGroup(byId.get(groupId) as ConsumerGroup, node)))
+          : askClassic(cluster, node, share),
+    );
+  });
+  return eachOf(groupIds, asked);
+}
+
+function askClassic({ network }: Cluster, node: Node, groupIds: string[]): RequestFuture<GroupDescription>[] {
+  const answers = network
+    .send(node, DescribeGroups, { groups: [...new Set(groupIds)] })
+    .compose(({ groups }) => indexAnswers(groups, ({ groupId }) => groupId, { what: DescribeGroups.name, node }));
+  return groupIds.map((groupId) => answers.compose((answerFor) => readClassicGroup(answerFor(groupId), node)));
+}
+
+function readConsumerGroup(group: ConsumerGroup, node: Node): GroupDescription {
+  const { groupId } = group;
+  throwIfRefused(group, { what: `${ConsumerGroupDescribe.name} for group "${groupId}"`, node });
+  const read = ({ topicPartitions }: ConsumerGroup["members"][number]["assignment"]) =>
+    flatten(topicPartitions.map(({ topicName: topic, partitions }) => ({ topic, partitions })));
+  return {
+    groupId,
+    type: "consumer",
+    state: group.groupState as GroupState,
+    isSimple: false,
+    assignor: group.assignorName,
+    coordinator: { ...node },
+    groupEpoch: group.groupEpoch,
+    targetAssignmentEpoch: group.assignmentEpoch,
+    members: group.members.map((member) => ({
+      memberId: member.memberId,
+      groupInstanceId: member.instanceId,
+      clientId: member.clientId,
+      host: member.clientHost,
+      type: MEMBER_TYPES[member.memberType] ?? null,
+      assignment: read(member.assignment),
+      targetAssignment: read(member.targetAssignment),
+      memberEpoch: member.memberEpoch,
+    })),
+  };
+}
+
+function readClassicGroup(group: ClassicGroup, node: Node): GroupDescription {
+  const { groupId, groupState, protocolType } = group;
+  const operation: Operation = { what: `${DescribeGroups.name} for group "${groupId}"`, node };
+  throwIfRefused(group, operation);
+  const notFound = (detail: string) => brokerError(errorCodes.GROUP_ID_NOT_FOUND, { ...operation, detail });
+  // Before Kafka 4.0, this is how a broker says that it has no such group.
+  if (groupState === "Dead") throw notFound("There is no such group.");
+  if (!isOfConsumers(protocolType)) throw notFound(`It is a group of "${protocolType}", not of consumers.`);
+  return {
+    groupId,
+    type: "classic",
+    state: groupState as GroupState,
+    isSimple: protocolType === "",
+    assignor: group.protocolData,
+    coordinator: { ...node },
+    groupEpoch: null,
+    targetAssignmentEpoch: null,
+    members: group.members.map(({ memberId, groupInstanceId, clientId, clientHost, memberAssignment: bytes }) => ({
+      memberId,
+      groupInstanceId,
+      clientId,
+      host: clientHost,
+      type: "classic",
+      assignment: bytes.length === 0 ? [] : flatten(consumerProtocol.assignment.decode(bytes).assignedPartitions),
+      targetAssignment: null,
+      memberEpoch: null,
+    })),
+  };
+}
+
+function flatten(topics: { topic: string; partitions: number[] }[]): TopicPartition[] {
+  return topics.flatMap(({ topic, partitions }) => partitions.map((partition) => ({ topic, partition })));
+}

@@ -1,0 +1,82 @@
+import { checkArray, invalidArgument } from "../cluster/arguments.ts";
+import type { CallOptions } from "../cluster/calls.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { Coordinator } from "../cluster/coordinator.ts";
+import { indexAnswers } from "../cluster/each.ts";
+import { allResults } from "../common/results.ts";
+import { LeaveGroup } from "../protocol/apis/leave-group.ts";
+import { errorCodes } from "../protocol/error-codes.ts";
+import { checkDistinct, checkGroupId, checkText } from "./arguments.ts";
+import { countdown } from "./change.ts";
+import { describeConsumerGroups } from "./group-descriptions.ts";
+import { LostAnswers, throwIfRefused } from "./refusals.ts";
+
+/** A static member by its `group.instance.id`, or any member by its id. A `MemberDescription` serves. */
+export interface MemberToRemove {
+  readonly groupInstanceId?: string | null;
+  readonly memberId?: string;
+}
+
+export interface RemoveMembersOptions extends CallOptions {
+  /** For the coordinator's log. */
+  reason?: string;
+}
+
+type Member = Required<MemberToRemove>;
+
+/** Java cuts it here too. */
+const MAX_REASON_LENGTH = 255;
+
+export async function removeMembersFromConsumerGroup(
+  cluster: Cluster,
+  groupId: string,
+  members: readonly MemberToRemove[] | "all",
+  options: RemoveMembersOptions,
+): Promise<Member[]> {
+  checkGroupId(groupId);
+  const reason = checkText(options.reason ?? "removed by an admin", "The reason").slice(0, MAX_REASON_LENGTH);
+  const left = countdown(cluster, options);
+  const given =
+    members === "all"
+      ? (await describeConsumerGroups(cluster, [groupId], left())).flatMap((group) => group.members)
+      : checkArray(members, '{ groupInstanceId } or { memberId }, or "all"');
+  const items = checkDistinct(given.map(checkMember), describe);
+
+  const coordinator = new Coordinator(cluster, groupId);
+  const lost = new LostAnswers();
+  const attempt = (due: Member[]) => {
+    const answers = coordinator.send({
+      api: LeaveGroup,
+      body() {
+        lost.sending(due.map(describe));
+        return { groupId, members: due.map((member) => ({ ...member, reason })) };
+      },
+      handle(response, operation) {
+        throwIfRefused(response, operation);
+        return { operation, answerFor: indexAnswers(response.members, describe, operation) };
+      },
+    });
+    return due.map((member) => {
+      const name = describe(member);
+      const outcome = answers.compose(({ operation, answerFor }) => {
+        const answer = answerFor(name);
+        if (answer.errorCode === errorCodes.UNKNOWN_MEMBER_ID && lost.has(name)) return member;
+        throwIfRefused(answer, { ...operation, what: `Removing ${name} from group "${groupId}"` });
+        return member;
+      });
+      return lost.watch(name, outcome);
+    });
+  };
+  return allResults(cluster.calls.runEach({ ...left(), what: `Removing members of "${groupId}"`, items, attempt }));
+}
+
+function checkMember(given: MemberToRemove): Member {
+  const { memberId = "", groupInstanceId = null } = given ?? {};
+  const areText = typeof memberId === "string" && (groupInstanceId === null || typeof groupInstanceId === "string");
+  if (areText && (memberId || groupInstanceId)) return { memberId, groupInstanceId: groupInstanceId || null };
+  throw invalidArgument("A member to remove is { groupInstanceId } or { memberId }, with a string.");
+}
+
+function describe({ memberId, groupInstanceId }: Member): string {
+  return groupInstanceId ? `instance "${groupInstanceId}"` : `member "${memberId}"`;
+}

@@ -1,0 +1,104 @@
+import { checkOffsets, checkPartitions, type ExplicitOffset, type OffsetToCommit } from "../cluster/arguments.ts";
+import { brokerError, type Operation } from "../cluster/broker-error.ts";
+import type { CallOptions } from "../cluster/calls.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { fetchAllCommitted, fetchCommitted, type StoredOffset, sendCommit } from "../cluster/committed-offsets.ts";
+import { Coordinator } from "../cluster/coordinator.ts";
+import { indexAnswers } from "../cluster/each.ts";
+import { allResults } from "../common/results.ts";
+import { byTopic, nameOf, type TopicPartition, toTopicPartition } from "../common/topic-partition.ts";
+import { OffsetDelete } from "../protocol/apis/offset-delete.ts";
+import { errorCodes } from "../protocol/error-codes.ts";
+import { checkDistinct, checkFlag, checkGroupId } from "./arguments.ts";
+import { throwIfRefused, withoutWaiting } from "./refusals.ts";
+
+export interface ListGroupOffsetsOptions extends CallOptions {
+  /** Only these, in this order, with a null offset where there is none. */
+  partitions?: readonly TopicPartition[];
+  /** Waits for open transactions that have committed offsets for the group. */
+  requireStable?: boolean;
+}
+
+const NOT_A_MEMBER = { generationId: -1, memberId: "", groupInstanceId: null };
+const HAS_MEMBERS: number[] = [errorCodes.UNKNOWN_MEMBER_ID, errorCodes.REBALANCE_IN_PROGRESS];
+
+export async function listConsumerGroupOffsets(
+  cluster: Cluster,
+  groupId: string,
+  options: ListGroupOffsetsOptions,
+): Promise<StoredOffset[]> {
+  const coordinator = new Coordinator(cluster, checkGroupId(groupId));
+  const requireStable = checkFlag(options.requireStable, "requireStable");
+  const call = { ...options, what: `Listing the offsets of group "${groupId}"` };
+  if (options.partitions === undefined) {
+    const all = await cluster.calls.run({ ...call, attempt: () => fetchAllCommitted(coordinator, requireStable) });
+    return all.filter(({ offset }) => offset !== null).sort(byName);
+  }
+  const attempt = (due: TopicPartition[]) => fetchCommitted(coordinator, due, requireStable);
+  return allResults(cluster.calls.runEach({ ...call, items: checkPartitions(options.partitions), attempt }));
+}
+
+function byName(a: TopicPartition, b: TopicPartition): number {
+  return a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1;
+}
+
+export function alterConsumerGroupOffsets(
+  cluster: Cluster,
+  groupId: string,
+  offsets: readonly OffsetToCommit[],
+  options: CallOptions,
+): Promise<TopicPartition[]> {
+  const coordinator = new Coordinator(cluster, checkGroupId(groupId));
+  const items = checkDistinct(checkOffsets(offsets), nameOf);
+  const explain = (code: number, operation: Operation) => {
+    const detail = HAS_MEMBERS.includes(code) ? "The group has members: stop them first." : undefined;
+    return withoutWaiting(brokerError(code, { ...operation, detail }));
+  };
+  const attempt = (due: ExplicitOffset[]) => {
+    const errors = sendCommit(coordinator, NOT_A_MEMBER, due, explain);
+    return due.map((offset) =>
+      errors.compose((each) => {
+        const error = each.get(nameOf(offset));
+        if (error) throw error;
+        return toTopicPartition(offset);
+      }),
+    );
+  };
+  const what = `Altering the offsets of group "${groupId}"`;
+  return allResults(cluster.calls.runEach({ ...options, what, items, attempt }));
+}
+
+export function deleteConsumerGroupOffsets(
+  cluster: Cluster,
+  groupId: string,
+  partitions: readonly TopicPartition[],
+  options: CallOptions,
+): Promise<TopicPartition[]> {
+  const coordinator = new Coordinator(cluster, checkGroupId(groupId));
+  const items = checkDistinct(checkPartitions(partitions), nameOf);
+  const attempt = (due: TopicPartition[]) => {
+    const topics = byTopic(due).map(([name, each]) => ({
+      name,
+      partitions: each.map(({ partition }) => ({ partitionIndex: partition })),
+    }));
+    const answers = coordinator.send({
+      api: OffsetDelete,
+      body: { groupId, topics },
+      handle(response, operation) {
+        throwIfRefused(response, operation);
+        const each = response.topics.flatMap(({ name: topic, partitions }) =>
+          partitions.map(({ partitionIndex: partition, errorCode }) => ({ topic, partition, errorCode })),
+        );
+        return { operation, answerFor: indexAnswers(each, nameOf, operation) };
+      },
+    });
+    return due.map((partition) =>
+      answers.compose(({ operation, answerFor }) => {
+        throwIfRefused(answerFor(nameOf(partition)), { ...operation, ...partition });
+        return partition;
+      }),
+    );
+  };
+  const what = `Deleting the offsets of group "${groupId}"`;
+  return allResults(cluster.calls.runEach({ ...options, what, items, attempt }));
+}

@@ -1,0 +1,108 @@
+import { checkArray } from "../cluster/arguments.ts";
+import type { CallOptions } from "../cluster/calls.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { indexAnswers } from "../cluster/each.ts";
+import { askCoordinators } from "../cluster/find-coordinators.ts";
+import { allResults } from "../common/results.ts";
+import { allOf } from "../network/futures.ts";
+import type { Node } from "../network/node.ts";
+import type { RequestFuture } from "../network/request-future.ts";
+import { DeleteGroups } from "../protocol/apis/delete-groups.ts";
+import { ListGroups } from "../protocol/apis/list-groups.ts";
+import { errorCodes } from "../protocol/error-codes.ts";
+import { checkDistinct, checkGroupId, checkWord } from "./arguments.ts";
+import { LostAnswers, throwIfRefused } from "./refusals.ts";
+
+const STATES = [
+  "Empty",
+  "Stable",
+  "PreparingRebalance",
+  "CompletingRebalance",
+  "Assigning",
+  "Reconciling",
+  "Dead",
+] as const;
+const TYPES = ["classic", "consumer"] as const;
+
+/** A classic group rebalances through the two "Rebalance" states, a consumer group through the two after them. */
+export type GroupState = (typeof STATES)[number];
+/** The `group.protocol` of the group. */
+export type GroupType = (typeof TYPES)[number];
+
+export interface GroupListing {
+  readonly groupId: string;
+  readonly type: GroupType;
+  /** Null before Kafka 2.6. */
+  readonly state: GroupState | null;
+  /** It has offsets, but has never had members. */
+  readonly isSimple: boolean;
+}
+
+export interface ListGroupsOptions extends CallOptions {
+  /** Only groups in one of these states. Needs Kafka 2.6. */
+  states?: readonly GroupState[];
+  /** Only groups of one of these types. */
+  types?: readonly GroupType[];
+}
+
+export function listConsumerGroups(cluster: Cluster, options: ListGroupsOptions): RequestFuture<GroupListing[]> {
+  const { calls, metadata, network } = cluster;
+  const statesFilter = checkArray(options.states ?? [], "states").map((each) => checkWord(each, "A state", STATES));
+  const given = checkArray(options.types ?? [], "types").map((each) => checkWord(each, "A group's type", TYPES));
+  const types: readonly GroupType[] = given.length > 0 ? given : TYPES;
+
+  const ask = (node: Node) =>
+    network.send(node, ListGroups, { statesFilter }).compose((response) => {
+      throwIfRefused(response, { what: ListGroups.name, node });
+      return response.groups.flatMap(({ groupId, groupType, groupState, protocolType }): GroupListing[] => {
+        // A broker that names no type has only one.
+        const type = types.find((each) => each === (groupType.toLowerCase() || "classic"));
+        if (!type || !isOfConsumers(protocolType)) return [];
+        return [{ groupId, type, state: (groupState as GroupState) || null, isSimple: protocolType === "" }];
+      });
+    });
+  // When one broker fails, its groups may move to one that has already answered, so all are asked again.
+  const attempt = () =>
+    metadata
+      .load([])
+      .compose(() => allOf(metadata.brokers.map(ask)))
+      .compose((lists) => {
+        const byId = new Map(lists.flat().map((group) => [group.groupId, group]));
+        return [...byId.values()].sort((a, b) => (a.groupId < b.groupId ? -1 : 1));
+      });
+  return calls.run({ ...options, what: "Listing groups", attempt });
+}
+
+/** Kafka Connect and others use classic groups too, with protocols of their own. */
+export function isOfConsumers(protocolType: string): boolean {
+  return protocolType === "consumer" || protocolType === "";
+}
+
+export function deleteConsumerGroups(
+  cluster: Cluster,
+  groupIds: readonly string[],
+  options: CallOptions,
+): Promise<{ groupId: string }[]> {
+  const items = checkDistinct(checkArray(groupIds, "group ids").map(checkGroupId), (id) => `group "${id}"`);
+  const lost = new LostAnswers();
+  const ask = (node: Node, groupsNames: string[]) => {
+    const answers = cluster.network
+      .send(node, DeleteGroups, () => {
+        lost.sending(groupsNames);
+        return { groupsNames };
+      })
+      .compose(({ results }) => indexAnswers(results, ({ groupId }) => groupId, { what: DeleteGroups.name, node }));
+    return groupsNames.map((groupId) => {
+      const outcome = answers.compose((answerFor) => {
+        const answer = answerFor(groupId);
+        if (answer.errorCode === errorCodes.GROUP_ID_NOT_FOUND && lost.has(groupId)) return { groupId };
+        const detail = answer.errorCode === errorCodes.NON_EMPTY_GROUP ? "Stop its consumers first." : undefined;
+        throwIfRefused(answer, { what: `${DeleteGroups.name} for group "${groupId}"`, node, detail });
+        return { groupId };
+      });
+      return lost.watch(groupId, outcome);
+    });
+  };
+  const attempt = (due: string[]) => askCoordinators(cluster, due, ask);
+  return allResults(cluster.calls.runEach({ ...options, what: "Deleting groups", items, attempt }));
+}

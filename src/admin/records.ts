@@ -1,0 +1,127 @@
+import { checkArray, checkInt64, checkPartition } from "../cluster/arguments.ts";
+import type { CallOptions } from "../cluster/calls.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { askLeaders } from "../cluster/leaders.ts";
+import { listOffsets as askOffsets, OFFSET_SPECS } from "../cluster/list-offsets.ts";
+import { KafkaError } from "../common/errors.ts";
+import { allResults } from "../common/results.ts";
+import { byTopic, nameOf, type TopicPartition } from "../common/topic-partition.ts";
+import type { Node } from "../network/node.ts";
+import type { RequestFuture } from "../network/request-future.ts";
+import { DeleteRecords } from "../protocol/apis/delete-records.ts";
+import { checkDistinct, checkWord } from "./arguments.ts";
+import { withoutWaiting } from "./refusals.ts";
+
+export interface OffsetSpec extends TopicPartition {
+  /** A place in the log; or milliseconds since 1970, for the first record at or after that time. */
+  readonly timestamp: number | bigint | keyof typeof OFFSET_SPECS;
+}
+
+export interface ListOffsetsOptions extends CallOptions {
+  /** With `"read_committed"`, the log ends where the first open transaction begins. @default "read_uncommitted" */
+  isolationLevel?: "read_uncommitted" | "read_committed";
+}
+
+export interface OffsetListing extends TopicPartition {
+  /** Null if there is no such record. */
+  readonly offset: bigint | null;
+  /** The record's, where one was looked for by its time. */
+  readonly timestamp: number | null;
+  readonly leaderEpoch: number | null;
+}
+
+export interface RecordsToDelete extends TopicPartition {
+  /** The first offset to keep, or `"latest"` to keep none. */
+  readonly beforeOffset: bigint | number | "latest";
+}
+
+export interface DeletedRecords extends TopicPartition {
+  /** Where the log now starts. */
+  readonly lowWatermark: bigint;
+}
+
+const SPEC_NAMES = Object.keys(OFFSET_SPECS) as (keyof typeof OFFSET_SPECS)[];
+const HIGH_WATERMARK = -1n;
+
+export function listOffsets(
+  cluster: Cluster,
+  specs: readonly OffsetSpec[],
+  options: ListOffsetsOptions,
+): Promise<OffsetListing[]> {
+  const { isolationLevel = "read_uncommitted" } = options;
+  const level = checkWord(isolationLevel, "isolationLevel", ["read_uncommitted", "read_committed"]);
+  const queries = checkArray(specs, "{ topic, partition, timestamp }").map((spec) => {
+    const partition = checkPartition(spec);
+    const timestamp =
+      typeof spec.timestamp === "string"
+        ? OFFSET_SPECS[checkWord(spec.timestamp, "A timestamp that is no number", SPEC_NAMES)].timestamp
+        : checkInt64(spec.timestamp, "timestamp", partition);
+    return { ...partition, timestamp };
+  });
+  return atLeaders(cluster, "Listing offsets", queries, options, (due) =>
+    askOffsets(cluster, due, level === "read_committed").map((future) =>
+      future.compose(({ topic, partition, offset, timestamp, leaderEpoch }) => ({
+        topic,
+        partition,
+        offset: offset < 0n ? null : offset,
+        timestamp: timestamp < 0n ? null : Number(timestamp),
+        leaderEpoch: leaderEpoch < 0 ? null : leaderEpoch,
+      })),
+    ),
+  );
+}
+
+export function deleteRecords(
+  cluster: Cluster,
+  records: readonly RecordsToDelete[],
+  options: CallOptions,
+): Promise<DeletedRecords[]> {
+  const { context, metadata, network } = cluster;
+  const items = checkArray(records, "{ topic, partition, beforeOffset }").map((given) => {
+    const partition = checkPartition(given);
+    const { beforeOffset } = given;
+    const offset = beforeOffset === "latest" ? HIGH_WATERMARK : checkInt64(beforeOffset, "beforeOffset", partition);
+    return { ...partition, offset };
+  });
+  const ask = (leader: Node, led: typeof items) => {
+    const topics = byTopic(led).map(([name, each]) => ({
+      name,
+      partitions: each.map(({ partition, offset }) => ({ partitionIndex: partition, offset })),
+    }));
+    const body = { topics, timeoutMs: context.settings["request.timeout.ms"] };
+    // The answer waits for the replicas, and lookups must not queue behind it.
+    return network
+      .send(leader, DeleteRecords, body, { connection: "delete records" })
+      .compose((response) =>
+        response.topics.flatMap(({ name: topic, partitions }) =>
+          partitions.map((answer) => ({ ...answer, topic, partition: answer.partitionIndex })),
+        ),
+      );
+  };
+  return atLeaders(cluster, "Deleting records", checkDistinct(items, nameOf), options, (due) =>
+    askLeaders(metadata, DeleteRecords.name, due, ask).map((future) =>
+      future.compose(({ topic, partition, lowWatermark }) => ({ topic, partition, lowWatermark })),
+    ),
+  );
+}
+
+/** Waits for a partition's leader, but not for a partition that fresh metadata does not have. */
+function atLeaders<Item extends TopicPartition, T>(
+  { calls, metadata }: Cluster,
+  what: string,
+  items: Item[],
+  options: CallOptions,
+  ask: (items: Item[]) => RequestFuture<T>[],
+): Promise<T[]> {
+  for (const { topic } of items) metadata.invalidate(topic);
+  const attempt = (due: Item[]) =>
+    ask(due).map((future, at) =>
+      future.compose(
+        (value) => value,
+        (error) => {
+          throw error instanceof KafkaError && !metadata.partition(due[at] as Item) ? withoutWaiting(error) : error;
+        },
+      ),
+    );
+  return allResults(calls.runEach({ ...options, what, items, attempt }));
+}

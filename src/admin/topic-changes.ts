@@ -1,0 +1,227 @@
+import { checkArray, checkTopic, invalidArgument } from "../cluster/arguments.ts";
+import type { Operation } from "../cluster/broker-error.ts";
+import type { CallOptions } from "../cluster/calls.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { askController } from "../cluster/controller.ts";
+import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
+import type { RequestFuture } from "../network/request-future.ts";
+import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
+import { CreatePartitions } from "../protocol/apis/create-partitions.ts";
+import { CreateTopics } from "../protocol/apis/create-topics.ts";
+import { DeleteTopics } from "../protocol/apis/delete-topics.ts";
+import { Metadata } from "../protocol/apis/metadata.ts";
+import { errorCodes } from "../protocol/error-codes.ts";
+import { checkDistinct, checkFields, checkFlag, checkWhole } from "./arguments.ts";
+import { type ChangeOptions, change } from "./change.ts";
+import { type ConfigValues, checkConfigValues } from "./configs.ts";
+import { type Answer, LostAnswers, throwIfRefused } from "./refusals.ts";
+
+export interface NewTopic {
+  readonly name: string;
+  /** By default, the broker's `num.partitions`. Required before Kafka 2.4. */
+  readonly partitions?: number;
+  /** By default, the broker's `default.replication.factor`. Required before Kafka 2.4. */
+  readonly replicationFactor?: number;
+  /** In place of those two: for each partition, the ids of its brokers, the preferred leader first. */
+  readonly assignments?: readonly (readonly number[])[];
+  readonly configs?: ConfigValues;
+}
+
+export interface NewPartitions {
+  readonly name: string;
+  /** How many the topic is to have in all. */
+  readonly partitions: number;
+  /** For each new partition, the ids of its brokers, the preferred leader first. */
+  readonly assignments?: readonly (readonly number[])[];
+}
+
+interface Named {
+  readonly name: string;
+}
+
+/** What differs between creating, growing and deleting topics. */
+interface TopicChange<Item extends Named, A extends Api> extends ChangeOptions {
+  readonly what: string;
+  readonly items: Item[];
+  readonly api: A;
+  body(items: Item[], timeoutMs: number, version: number): RequestOf<A>;
+  answers(response: ResponseOf<A>): (Answer & { readonly name: string | null })[];
+  /** About how many records the controller writes for it. */
+  records(item: Item): number;
+  /** Whether a topic with this many partitions, 0 if there is none, is as the change leaves it. */
+  isDone(item: Item, partitions: number): boolean;
+  /** What the controller says when asked for the same change again. */
+  readonly repeated: number;
+  advise?(item: Item, errorCode: number, version: number): string | undefined;
+}
+
+/** A KRaft controller refuses the whole of a request that takes more than 10,000 records. */
+const RECORDS_PER_REQUEST = 5000;
+/** A generous guess at the broker's `num.partitions`. */
+const DEFAULT_PARTITIONS = 50;
+const INT16_MAX = 2 ** 15 - 1;
+/** Before this version of CreateTopics, -1 does not stand for the broker's default (KIP-464). */
+const DEFAULTS_SINCE = 4;
+
+export function createTopics(cluster: Cluster, topics: readonly NewTopic[], options: ChangeOptions): Promise<Named[]> {
+  const validateOnly = checkFlag(options.validateOnly, "validateOnly");
+  const count = ({ numPartitions, assignments }: ReturnType<typeof checkNewTopic>) =>
+    Math.max(numPartitions, assignments.length);
+  return changeTopics(cluster, {
+    ...options,
+    what: "Creating topics",
+    items: checkArray(topics, "{ name, partitions, replicationFactor }").map(checkNewTopic),
+    api: CreateTopics,
+    body: (items, timeoutMs) => ({ topics: items, timeoutMs, validateOnly }),
+    answers: (response) => response.topics,
+    records: (topic) => 1 + (count(topic) || DEFAULT_PARTITIONS) + topic.configs.length,
+    isDone: (_, partitions) => partitions > 0,
+    repeated: errorCodes.TOPIC_ALREADY_EXISTS,
+    advise({ numPartitions, replicationFactor, assignments }, code, version) {
+      const usesDefault = assignments.length === 0 && Math.min(numPartitions, replicationFactor) < 0;
+      const isAboutCounts = code === errorCodes.INVALID_PARTITIONS || code === errorCodes.INVALID_REPLICATION_FACTOR;
+      if (!usesDefault || !isAboutCounts || version >= DEFAULTS_SINCE) return undefined;
+      return "Before Kafka 2.4, both the partitions and the replication factor must be given.";
+    },
+  });
+}
+
+export function createPartitions(
+  cluster: Cluster,
+  topics: readonly NewPartitions[],
+  options: ChangeOptions,
+): Promise<Named[]> {
+  const validateOnly = checkFlag(options.validateOnly, "validateOnly");
+  return changeTopics(cluster, {
+    ...options,
+    what: "Adding partitions",
+    items: checkArray(topics, "{ name, partitions }").map(checkNewPartitions),
+    api: CreatePartitions,
+    body: (items, timeoutMs) => ({ topics: items, timeoutMs, validateOnly }),
+    answers: (response) => response.results,
+    records: ({ count }) => count,
+    isDone: ({ count }, partitions) => partitions >= count,
+    repeated: errorCodes.INVALID_PARTITIONS,
+  });
+}
+
+export function deleteTopics(cluster: Cluster, names: readonly string[], options: CallOptions): Promise<Named[]> {
+  return changeTopics(cluster, {
+    ...options,
+    what: "Deleting topics",
+    items: checkArray(names, "topics' names").map((name) => ({ name: checkTopic(name) })),
+    api: DeleteTopics,
+    body: (topics, timeoutMs, version) =>
+      version >= 6 ? { topics, timeoutMs } : { topicNames: topics.map(({ name }) => name), timeoutMs },
+    answers: (response) => response.responses,
+    records: () => 1,
+    isDone: (_, partitions) => partitions === 0,
+    repeated: errorCodes.UNKNOWN_TOPIC_OR_PARTITION,
+  });
+}
+
+function changeTopics<Item extends Named, A extends Api>(
+  cluster: Cluster,
+  call: TopicChange<Item, A>,
+): Promise<Named[]> {
+  const { context, metadata, network } = cluster;
+  checkDistinct(call.items, ({ name }) => `topic "${name}"`);
+  const lost = new LostAnswers();
+  /** Whether the change was still to be made before our first try. If not, a lost try cannot be what made it. */
+  const wasNeeded = new Map<string, boolean>();
+
+  const ask = (items: Item[]): RequestFuture<Named>[] => {
+    let version = 0;
+    const answers = askController(cluster, call.api, (agreed: number) => {
+      version = agreed;
+      if (!call.validateOnly) lost.sending(items.map(({ name }) => name));
+      return call.body(items, context.settings["request.timeout.ms"], version);
+    }).compose(({ response, operation }) => ({
+      operation,
+      answerFor: indexAnswers(call.answers(response), ({ name }) => name ?? "", operation),
+    }));
+    const read = (item: Item, answer: Answer, operation: Operation) => {
+      const { name } = item;
+      if (answer.errorCode === call.repeated && lost.has(name) && wasNeeded.get(name)) return { name };
+      throwIfRefused(answer, { ...operation, topic: name, detail: call.advise?.(item, answer.errorCode, version) });
+      return { name };
+    };
+    return items.map((item) =>
+      lost.watch(
+        item.name,
+        answers.compose(({ operation, answerFor }) => read(item, answerFor(item.name), operation)),
+      ),
+    );
+  };
+
+  const attempt = (items: Item[]) => {
+    const asked = metadata.load(items.map(({ name }) => name)).compose(() => {
+      for (const item of items) {
+        const partitions = metadata.topic(item.name)?.partitions.size ?? 0;
+        if (!wasNeeded.has(item.name)) wasNeeded.set(item.name, !call.isDone(item, partitions));
+      }
+      return inShares(items, fillRequests(call.records), (_, share) => ask(share));
+    });
+    return eachOf(items, asked);
+  };
+
+  return change(cluster, {
+    ...call,
+    attempt,
+    isShownBy(broker, made) {
+      const topics = made.map(({ value }) => value);
+      return network.send(broker, Metadata, { topics, allowAutoTopicCreation: false }).compose((response) => {
+        const byName = new Map(response.topics.map((topic) => [topic.name, topic]));
+        return made.every(({ item }) => {
+          const topic = byName.get(item.name);
+          const isHidden = topic?.errorCode === errorCodes.TOPIC_AUTHORIZATION_FAILED;
+          return isHidden || call.isDone(item, topic?.partitions.length ?? 0);
+        });
+      });
+    },
+  });
+}
+
+/** Gives each item in turn the number of the request that it goes in. */
+function fillRequests<Item>(recordsOf: (item: Item) => number): (item: Item) => number {
+  let request = 0;
+  let records = 0;
+  return (item) => {
+    records += recordsOf(item);
+    if (records <= RECORDS_PER_REQUEST) return request;
+    records = recordsOf(item);
+    return ++request;
+  };
+}
+
+function checkNewTopic(topic: NewTopic) {
+  checkFields(topic, "A new topic", ["name", "partitions", "replicationFactor", "assignments", "configs"]);
+  const { partitions, replicationFactor: replicas, assignments, configs = {} } = topic;
+  const name = checkTopic(topic.name);
+  if (assignments !== undefined && (partitions !== undefined || replicas !== undefined))
+    throw invalidArgument(`Give topic "${name}" either assignments, or partitions and replicationFactor.`);
+  return {
+    name,
+    numPartitions: partitions === undefined ? -1 : checkWhole(partitions, `The partitions of "${name}"`, 1),
+    replicationFactor:
+      replicas === undefined ? -1 : checkWhole(replicas, `The replication factor of "${name}"`, 1, INT16_MAX),
+    assignments: (checkAssignments(assignments) ?? []).map((each, partitionIndex) => ({ ...each, partitionIndex })),
+    configs: checkConfigValues(configs),
+  };
+}
+
+function checkNewPartitions(topic: NewPartitions) {
+  checkFields(topic, "A topic to add partitions to", ["name", "partitions", "assignments"]);
+  const name = checkTopic(topic.name);
+  const count = checkWhole(topic.partitions, `The partitions of "${name}"`, 1);
+  return { name, count, assignments: checkAssignments(topic.assignments) };
+}
+
+function checkAssignments(assignments: NewTopic["assignments"]): { brokerIds: number[] }[] | null {
+  if (assignments === undefined) return null;
+  const checked = checkArray(assignments, "assignments").map((brokers) => ({
+    brokerIds: checkArray(brokers, "brokers' ids for each partition").map((id) => checkWhole(id, "A broker's id", 0)),
+  }));
+  if (checked.length === 0) throw invalidArgument("The assignments are empty: leave them out, or list a partition.");
+  return checked;
+}

@@ -1,0 +1,193 @@
+import { checkArray, checkPartitions, checkTopic } from "../cluster/arguments.ts";
+import type { CallOptions } from "../cluster/calls.ts";
+import type { Cluster } from "../cluster/cluster.ts";
+import { askController } from "../cluster/controller.ts";
+import { indexAnswers } from "../cluster/each.ts";
+import type { PartitionInfo } from "../cluster/lookups.ts";
+import type { TopicMetadata } from "../cluster/metadata.ts";
+import { hasCode, KafkaError } from "../common/errors.ts";
+import { allResults } from "../common/results.ts";
+import { byTopic, type TopicPartition } from "../common/topic-partition.ts";
+import { describeNode, type Node } from "../network/node.ts";
+import { RequestFuture } from "../network/request-future.ts";
+import type { ResponseOf } from "../protocol/api.ts";
+import { DescribeTopicPartitions } from "../protocol/apis/describe-topic-partitions.ts";
+import { ListPartitionReassignments } from "../protocol/apis/list-partition-reassignments.ts";
+import { ZERO_UUID } from "../protocol/types.ts";
+import { checkFlag } from "./arguments.ts";
+import { throwIfRefused, withoutWaiting } from "./refusals.ts";
+
+export interface TopicListing {
+  readonly name: string;
+  /** Null before Kafka 2.8. */
+  readonly topicId: string | null;
+  /** One of Kafka's own, such as `__consumer_offsets`. */
+  readonly isInternal: boolean;
+}
+
+export interface ListTopicsOptions extends CallOptions {
+  /** Includes Kafka's own topics. */
+  listInternal?: boolean;
+}
+
+export interface PartitionDescription extends PartitionInfo {
+  readonly offlineReplicas: number[];
+  /** Out of sync, yet safe to elect (KIP-966). Null, like the next, from a broker that cannot say. */
+  readonly eligibleLeaderReplicas: number[] | null;
+  readonly lastKnownEligibleLeaderReplicas: number[] | null;
+}
+
+export interface TopicDescription extends TopicListing {
+  readonly partitions: PartitionDescription[];
+}
+
+export interface PartitionReassignment extends TopicPartition {
+  /** Those being added and those being removed are among them. */
+  readonly replicas: number[];
+  readonly addingReplicas: number[];
+  readonly removingReplicas: number[];
+}
+
+export interface ListReassignmentsOptions extends CallOptions {
+  /** Only of these. */
+  partitions?: readonly TopicPartition[];
+}
+
+type Page = ResponseOf<typeof DescribeTopicPartitions>;
+type DescribedTopic = Page["topics"][number];
+
+export function listTopics({ calls, metadata }: Cluster, options: ListTopicsOptions): RequestFuture<TopicListing[]> {
+  const listInternal = checkFlag(options.listInternal, "listInternal");
+  const attempt = () =>
+    metadata.load(null).compose((topics) =>
+      topics
+        .filter(({ isInternal }) => listInternal || !isInternal)
+        .map(listingOf)
+        .sort((a, b) => (a.name < b.name ? -1 : 1)),
+    );
+  return calls.run({ ...options, what: "Listing topics", attempt });
+}
+
+export function describeTopics(
+  cluster: Cluster,
+  names: readonly string[],
+  options: CallOptions,
+): Promise<TopicDescription[]> {
+  const items = checkArray(names, "topics' names").map(checkTopic);
+  const attempt = (due: string[]) => {
+    const wanted = [...new Set(due)];
+    const node = cluster.network.leastLoadedNode();
+    const describer = readPages(cluster, node, wanted).compose(
+      (topics) => {
+        const answerFor = indexAnswers(topics, ({ name }) => name ?? "", { what: DescribeTopicPartitions.name, node });
+        return (name: string) => fromPages(name, answerFor(name), node);
+      },
+      (error) => {
+        if (!hasCode(error, "UNSUPPORTED_VERSION")) throw error;
+        return cluster.metadata.load(wanted).compose((topics) => {
+          const answerFor = indexAnswers(topics, ({ name }) => name, { what: "Metadata" });
+          return (name: string) => fromMetadata(answerFor(name));
+        });
+      },
+    );
+    return due.map((name) => describer.compose((describe) => describe(name)));
+  };
+  return allResults(cluster.calls.runEach({ ...options, what: "Describing topics", items, attempt }));
+}
+
+/** A response holds 2,000 partitions or so, of the topics in the order of their names, and says where to go on. */
+function readPages({ network }: Cluster, node: Node, names: string[]): RequestFuture<DescribedTopic[]> {
+  const result = new RequestFuture<DescribedTopic[]>();
+  const topics = new Map<string | null, DescribedTopic>();
+  const read = (cursor: Page["nextCursor"]) => {
+    const rest = names.filter((name) => !cursor || name >= cursor.topicName).map((name) => ({ name }));
+    network.send(node, DescribeTopicPartitions, { topics: rest, cursor }).addListener({
+      onFailure: (error) => result.raise(error),
+      onSuccess({ topics: page, nextCursor: next }) {
+        for (const topic of page) {
+          const earlier = topics.get(topic.name)?.partitions ?? [];
+          topics.set(topic.name, { ...topic, partitions: earlier.concat(topic.partitions) });
+        }
+        if (!next) return result.complete([...topics.values()]);
+        const isAhead =
+          !cursor ||
+          next.topicName > cursor.topicName ||
+          (next.topicName === cursor.topicName && next.partitionIndex > cursor.partitionIndex);
+        if (isAhead) return read(next);
+        const message = `The pages of ${DescribeTopicPartitions.name} from ${describeNode(node)} do not advance.`;
+        result.raise(new KafkaError("MALFORMED_MESSAGE", message));
+      },
+    });
+  };
+  read(null);
+  return result;
+}
+
+function fromPages(name: string, topic: DescribedTopic, node: Node): TopicDescription {
+  throwIfRefused(topic, { what: DescribeTopicPartitions.name, node, topic: name });
+  const partitions = topic.partitions.map((each) => ({
+    topic: name,
+    partition: each.partitionIndex,
+    leader: each.leaderId < 0 ? null : each.leaderId,
+    replicas: each.replicaNodes,
+    inSyncReplicas: each.isrNodes,
+    offlineReplicas: each.offlineReplicas,
+    eligibleLeaderReplicas: each.eligibleLeaderReplicas,
+    lastKnownEligibleLeaderReplicas: each.lastKnownElr,
+  }));
+  return { ...listingOf({ ...topic, name, id: topic.topicId }), partitions: partitions.sort(byNumber) };
+}
+
+function fromMetadata(topic: TopicMetadata): TopicDescription {
+  if (topic.error) throw withoutWaiting(topic.error);
+  const partitions = [...topic.partitions.values()].map((each) => ({
+    topic: topic.name,
+    partition: each.partition,
+    leader: each.leaderId < 0 ? null : each.leaderId,
+    replicas: [...each.replicas],
+    inSyncReplicas: [...each.inSyncReplicas],
+    offlineReplicas: [...each.offlineReplicas],
+    eligibleLeaderReplicas: null,
+    lastKnownEligibleLeaderReplicas: null,
+  }));
+  return { ...listingOf(topic), partitions: partitions.sort(byNumber) };
+}
+
+function listingOf({ name, id, isInternal }: Pick<TopicMetadata, "name" | "id" | "isInternal">): TopicListing {
+  return { name, topicId: id === ZERO_UUID ? null : id, isInternal };
+}
+
+function byNumber(a: TopicPartition, b: TopicPartition): number {
+  return a.partition - b.partition;
+}
+
+export function listPartitionReassignments(
+  cluster: Cluster,
+  options: ListReassignmentsOptions,
+): RequestFuture<PartitionReassignment[]> {
+  const topics =
+    options.partitions === undefined
+      ? null
+      : byTopic(checkPartitions(options.partitions)).map(([name, each]) => ({
+          name,
+          partitionIndexes: each.map(({ partition }) => partition),
+        }));
+  const timeoutMs = cluster.context.settings["request.timeout.ms"];
+  const attempt = () =>
+    cluster.metadata
+      .load([])
+      .compose(() => askController(cluster, ListPartitionReassignments, { topics, timeoutMs }))
+      .compose(({ response, operation }) => {
+        throwIfRefused(response, operation);
+        return response.topics.flatMap(({ name: topic, partitions }) =>
+          partitions.map(({ partitionIndex: partition, replicas, addingReplicas, removingReplicas }) => ({
+            topic,
+            partition,
+            replicas,
+            addingReplicas,
+            removingReplicas,
+          })),
+        );
+      });
+  return cluster.calls.run({ ...options, what: "Listing reassignments", attempt });
+}

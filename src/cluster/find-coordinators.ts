@@ -1,0 +1,87 @@
+import { KafkaError } from "../common/errors.ts";
+import { allOf } from "../network/futures.ts";
+import type { Node } from "../network/node.ts";
+import { RequestFuture } from "../network/request-future.ts";
+import { FindCoordinator } from "../protocol/apis/find-coordinator.ts";
+import { errorCodes } from "../protocol/error-codes.ts";
+import { brokerError } from "./broker-error.ts";
+import type { Cluster } from "./cluster.ts";
+import { eachOf, indexAnswers, inShares } from "./each.ts";
+import { explainMissingCoordinator, OFFSETS_TOPIC } from "./offsets-topic.ts";
+
+const KEY_TYPES = { group: 0, "transactional id": 1 };
+export type CoordinatorKind = keyof typeof KEY_TYPES;
+
+/** Before this version, a request names one key (KIP-699). */
+const MANY_KEYS_SINCE = 4;
+
+const TRANSACTION_LOG_ADVICE =
+  "Brokers create __transaction_state on first use, which needs as many of them as " +
+  "transaction.state.log.replication.factor.";
+
+/** One try: for each key, its coordinator or why there is none. */
+export function findCoordinators(
+  cluster: Cluster,
+  of: CoordinatorKind,
+  keys: readonly string[],
+): RequestFuture<(Node | KafkaError)[]> {
+  const node = cluster.network.leastLoadedNode();
+  return lookUp(cluster, node, of, keys).compose((answers) => {
+    const isMissing = ({ errorCode }: Answer) => errorCode === errorCodes.COORDINATOR_NOT_AVAILABLE;
+    const explains = of === "group" && answers.some(isMissing);
+    const topics = explains ? cluster.metadata.load([OFFSETS_TOPIC], false) : RequestFuture.success([]);
+    return topics.compose(([topic]) =>
+      answers.map((answer) => {
+        const { key, errorCode, nodeId: id, host, port } = answer;
+        if (errorCode === errorCodes.NONE) return { id, host, port };
+        const explain = () => (of === "group" ? explainMissingCoordinator(key, topic) : TRANSACTION_LOG_ADVICE);
+        const detail = isMissing(answer) ? explain() : undefined;
+        return brokerError(errorCode, { what: `FindCoordinator for ${of} "${key}"`, node, detail });
+      }),
+    );
+  });
+}
+
+/** One try: a request to each coordinator for its share of the groups, and a future for each group, in their order. */
+export function askCoordinators<T>(
+  cluster: Cluster,
+  groupIds: readonly string[],
+  ask: (coordinator: Node, groupIds: string[]) => RequestFuture<T>[],
+): RequestFuture<T>[] {
+  const asked = findCoordinators(cluster, "group", groupIds).compose((found) => {
+    const byId = new Map(found.flatMap((each) => (each instanceof KafkaError ? [] : [[each.id, each] as const])));
+    const routes = found.map((each) => (each instanceof KafkaError ? each : (byId.get(each.id) as Node)));
+    return inShares(
+      groupIds,
+      (_, at) => routes[at] as Node | KafkaError,
+      (route, share) =>
+        route instanceof KafkaError ? share.map(() => RequestFuture.failure<T>(route)) : ask(route, share),
+    );
+  });
+  return eachOf(groupIds, asked);
+}
+
+interface Answer {
+  readonly key: string;
+  readonly errorCode: number;
+  readonly nodeId: number;
+  readonly host: string;
+  readonly port: number;
+}
+
+function lookUp(cluster: Cluster, node: Node, of: CoordinatorKind, keys: readonly string[]): RequestFuture<Answer[]> {
+  const [first = "", ...rest] = keys;
+  let takesMany = false;
+  const body = (version: number) => {
+    takesMany = version >= MANY_KEYS_SINCE;
+    return { keyType: KEY_TYPES[of], ...(takesMany ? { coordinatorKeys: [...new Set(keys)] } : { key: first }) };
+  };
+  return cluster.network.send(node, FindCoordinator, body).compose((response): Answer[] | RequestFuture<Answer[]> => {
+    if (takesMany) {
+      const answerFor = indexAnswers(response.coordinators, ({ key }) => key, { what: FindCoordinator.name, node });
+      return keys.map(answerFor);
+    }
+    const others = allOf(rest.map((key) => lookUp(cluster, node, of, [key])));
+    return others.compose((answers) => [{ ...response, key: first }, ...answers.flat()]);
+  });
+}

@@ -23,8 +23,8 @@ export class Group implements Manager {
   /** When we asked to be run next. Being run much later means that the event loop was blocked. */
   #expectedAt = Infinity;
   #lastRunAt = 0;
-  /** Since when our place in the group is in doubt. */
-  #doubtfulSince: number | undefined;
+  /** The stall that has put our place in the group in doubt, and when it ended. */
+  #doubt: { readonly stallMs: number; readonly since: number } | undefined;
 
   constructor(options: GroupOptions) {
     const { cluster, reader } = options;
@@ -48,9 +48,12 @@ export class Group implements Manager {
     const { reader, cluster } = this.#options;
     if (now > this.#expectedAt && this.membership.generation) this.#checkStall(now);
     const pollDeadline = this.#checkPollInterval(now);
-    if (this.#doubtfulSince !== undefined && !this.#isStillInDoubt(this.#doubtfulSince, now))
-      this.#doubtfulSince = undefined;
-    reader.isHeld = this.#doubtfulSince !== undefined;
+    if (this.#doubt && !this.#isStillInDoubt(this.#doubt.since, now)) {
+      // Under KIP-848 the session timeout is the broker's, so only its answer shows that a stall was too long.
+      if (!this.membership.generation) this.#warnOfStall(this.#doubt.stallMs, "and the coordinator ended the session");
+      this.#doubt = undefined;
+    }
+    reader.isHeld = this.#doubt !== undefined;
 
     const wakeAt = Math.min(this.membership.advance(now), pollDeadline);
     this.#lastRunAt = now;
@@ -65,6 +68,7 @@ export class Group implements Manager {
     const { cluster, committer, reader } = this.#options;
     const within = cluster.deadline(timeoutMs);
     this.membership.prepareToLeave();
+    this.#doubt = undefined;
     try {
       await within(this.handover.end(timeoutMs));
     } finally {
@@ -82,20 +86,25 @@ export class Group implements Manager {
     const stallMs = Math.round(now - this.#lastRunAt);
     const sessionMs = settings["session.timeout.ms"];
     if (stallMs > sessionMs) {
-      const reason = `the event loop was blocked, or the process suspended, for ${stallMs} ms`;
-      log.warn(
-        `No heartbeats went out, because ${reason}, which is over the session timeout of ${sessionMs} ms. ` +
-          "The partitions are lost, and the consumer will join again. Break up long synchronous work, or move it to a worker thread.",
-      );
-      this.membership.abandon(reason);
+      this.#doubt = undefined;
+      this.#warnOfStall(stallMs, `which is over the session timeout of ${sessionMs} ms`);
+      this.membership.abandon(`the event loop was blocked, or the process suspended, for ${stallMs} ms`);
     } else if (now - this.#expectedAt > this.#heartbeats.intervalMs) {
       // The session may have ended all the same, so the coordinator is asked before more is delivered.
       const message = `The event loop was blocked for ${stallMs} ms, which held up the group's heartbeats.`;
       if (stallMs > sessionMs / 3) log.warnOngoing("stall", message);
       else log.debug(message);
-      this.#doubtfulSince = now;
+      this.#doubt = { stallMs, since: now };
       this.#heartbeats.hurry();
     }
+  }
+
+  #warnOfStall(stallMs: number, consequence: string): void {
+    this.#options.cluster.context.log.warn(
+      `No heartbeats went out, because the event loop was blocked, or the process suspended, for ${stallMs} ms, ` +
+        `${consequence}. The partitions are lost, and the consumer will join again. ` +
+        "Break up long synchronous work, or move it to a worker thread.",
+    );
   }
 
   /**
@@ -119,6 +128,7 @@ export class Group implements Manager {
       `Leaving the group: the caller has not asked for records within max.poll.interval.ms (${limitMs} ms), ` +
         "and its partitions are lost. Raise that setting, or lower max.poll.records.",
     );
+    this.#doubt = undefined;
     this.membership.abandon(`the caller did not ask for records within max.poll.interval.ms (${limitMs} ms)`);
     return Infinity;
   }

@@ -25,6 +25,14 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     expect(processed()).toBe(4);
   });
 
+  test("an eviction that follows a stall is put down to it, with its length", async () => {
+    const { scene, member } = await stalled();
+    scene.coordinator.expel(member.consumer.groupMetadata().memberId);
+    await scene.until(() => lossesOf(member).length > 0);
+
+    expect(member.warnings).toContainEqual(expect.stringMatching(/blocked.* for \d+ ms, and the coordinator ended/));
+  });
+
   test("after a stall, a coordinator that is down holds the records up only for a while", async () => {
     const { scene, member, processed } = await stalled();
     scene.script(member, heartbeat, ...Array(100).fill({ error: "COORDINATOR_NOT_AVAILABLE" }));

@@ -77,6 +77,13 @@ export class Connection {
     return `No answer yet from ${describeNode(this.#node)}. ${adviceOnUnreachable(this.#node, this.#endpoint)}`;
   }
 
+  /** After a suspension, a request may come before the timer that would have closed a connection long since dead. */
+  closeIfIdle(): void {
+    if (this.isReady && this.load === 0 && this.#context.clock.now() >= this.#stateEndsAt) {
+      this.#disconnected("it was idle", undefined);
+    }
+  }
+
   send(request: QueuedRequest): void {
     this.#queue.push(request);
     this.#advance();
@@ -119,8 +126,8 @@ export class Connection {
       if (late && now >= late.deadline) {
         const message = `No answer to ${late.api.name} from ${describeNode(this.#node)} in ${late.timeoutMs} ms.`;
         this.close(new KafkaError("REQUEST_TIMED_OUT", message, { retriable: true }), true);
-      } else if (this.load === 0 && now >= this.#stateEndsAt) {
-        this.#disconnected("it was idle", undefined);
+      } else {
+        this.closeIfIdle();
       }
     } else if (state.channel && now >= this.#stateEndsAt) {
       const awaited = state.name === "connecting" ? "the connection was not accepted" : "ApiVersions was not answered";

@@ -145,6 +145,7 @@ export class NetworkClient {
 
   #connection(node: Node, name: string): Connection {
     const key = keyOf(node, name);
+    this.#connections.get(key)?.closeIfIdle();
     let connection = this.#connections.get(key);
     if (!connection) {
       const endpoint = this.#endpoint(node);

@@ -1,0 +1,277 @@
+import { setImmediate } from "node:timers/promises";
+import { expect, test, vi } from "vitest";
+import { errorCodes } from "../../src/protocol/error-codes.ts";
+import { numbered } from "../support/consumers.ts";
+import { ScriptedBrokers, TOPIC } from "./scripted-brokers.ts";
+
+/** A producer that has its metadata, its id and its connection, and has written "first". */
+async function warmedUp(config = {}, partitionCount = 1) {
+  const brokers = new ScriptedBrokers(partitionCount);
+  const producer = brokers.producer(config);
+  await brokers.clock.until(producer.outcomeOf("first", { partition: 0 }));
+  brokers.arrivals.length = 0;
+  return { brokers, producer, clock: brokers.clock };
+}
+
+const countsOf = ({ arrivals }) => arrivals.map(({ records }) => records.length);
+
+test("the constructor does no I/O and sets no timer", async () => {
+  const brokers = new ScriptedBrokers();
+  brokers.producer();
+  await brokers.clock.advance(1000);
+  expect([brokers.sockets.length, brokers.clock.fired]).toEqual([0, 0]);
+});
+
+test("a batch waits linger.ms for company, unless it is full or flushed", async () => {
+  const { brokers, producer, clock } = await warmedUp({ "linger.ms": 100, "batch.size": 1000 });
+  void producer.outcomeOf("a");
+  await clock.advance(99);
+  void producer.outcomeOf("b");
+  expect(countsOf(brokers)).toEqual([]);
+  await clock.advance(5);
+  expect(countsOf(brokers)).toEqual([2]);
+
+  for (let count = 0; count < 3; count++) void producer.outcomeOf("x".repeat(400));
+  await clock.advance(5);
+  expect(countsOf(brokers)).toEqual([2, 2]);
+
+  const seen = vi.fn();
+  void producer.outcomeOf("c").then(seen);
+  await clock.until(producer.flush(), 5);
+  expect(countsOf(brokers)).toEqual([2, 2, 2]);
+  expect(seen).toHaveBeenCalled();
+});
+
+test("a request holds no more than max.request.size, and every partition has its turn", async () => {
+  const { brokers, producer, clock } = await warmedUp({ "max.request.size": 1000, "batch.size": 1 }, 4);
+  for (let at = 0; at < 40; at++) void producer.outcomeOf("x".repeat(400), { partition: Math.floor(at / 10) });
+  await clock.until(producer.flush());
+
+  const shares = brokers.requestsOf("Produce").map(({ body }) => body.topicData[0].partitionData.length);
+  expect(Math.max(...shares)).toBe(2);
+  expect(new Set(brokers.arrivals.slice(0, 4).map(({ partition }) => partition)).size).toBe(4);
+});
+
+test("records without a key fill a batch on one partition before they move on, and avoid one without a leader", async () => {
+  const brokers = new ScriptedBrokers(4);
+  let seed = 1;
+  brokers.platform.random = () => {
+    seed = (seed * 48_271) % 2_147_483_647;
+    return seed / 2_147_483_647;
+  };
+  brokers.elect(3, -1);
+  const producer = brokers.producer({ "batch.size": 1000 });
+  const sent = await brokers.clock.until(
+    producer.send(numbered(800).map(() => ({ topic: TOPIC, value: "x".repeat(100) }))),
+  );
+
+  expect(new Set(sent.map(({ partition }) => partition))).toEqual(new Set([0, 1, 2]));
+  expect(new Set(countsOf(brokers))).toEqual(new Set([8]));
+});
+
+test("bytes are copied before send returns, whether or not the record has to wait", async () => {
+  const brokers = new ScriptedBrokers();
+  const producer = brokers.producer();
+  const bytes = Buffer.alloc(1);
+  for (const round of ["ab", "cd"]) {
+    for (const letter of round)
+      void producer.outcomeOf(bytes.fill(letter), { key: letter, headers: [{ key: "h", value: bytes }] });
+    await brokers.clock.until(producer.flush());
+  }
+  const seen = brokers.partitions[0].log.map(
+    ({ key, value, headers }) => `${Buffer.from(key)}${value}${Buffer.from(headers[0].value)}`,
+  );
+  expect(seen).toEqual(["aaa", "bbb", "ccc", "ddd"]);
+});
+
+test("at buffer.memory, ready waits and sends queue in order, until acknowledgements make room", async () => {
+  const { brokers, producer, clock } = await warmedUp({
+    "buffer.memory": 5000,
+    "batch.size": 1000,
+    "linger.ms": 60_000,
+  });
+  let most = 0;
+  const values = numbered(300, "x".repeat(100));
+  const writing = (async () => {
+    for (const value of values) {
+      await producer.ready();
+      void producer.outcomeOf(value);
+      most = Math.max(most, producer.metrics().bufferedBytes);
+    }
+    await producer.flush();
+  })();
+  await clock.until(writing, 1000);
+
+  expect(brokers.values().slice(1)).toEqual(values);
+  expect(most).toBeGreaterThan(4500);
+  expect(most).toBeLessThan(5500);
+});
+
+test("a send that finds no room within max.block.ms says so", async () => {
+  const { brokers, producer, clock } = await warmedUp({ "buffer.memory": 1000, "max.block.ms": 500 });
+  brokers.fateOf = () => "silent";
+  void producer.outcomeOf("x".repeat(800));
+  const error = await clock.until(producer.outcomeOf("x".repeat(800)), 500);
+  expect(error).toMatchObject({ code: "TIMEOUT", topic: TOPIC, message: expect.stringContaining("buffer.memory") });
+});
+
+test("a missing topic holds up no other, is warned of, and is named after max.block.ms", async () => {
+  const brokers = new ScriptedBrokers();
+  const producer = brokers.producer({ "max.block.ms": 10_000 });
+  const missing = producer.outcomeOf("a", { topic: "missing" });
+  await brokers.clock.advance(5000);
+  expect(await brokers.clock.until(producer.outcomeOf("b"), 50)).toMatchObject({ offset: 0n });
+
+  expect(producer.warnings).toEqual([expect.stringContaining('"missing" does not exist')]);
+  expect(await brokers.clock.until(missing)).toMatchObject({
+    code: "TIMEOUT",
+    topic: "missing",
+    cause: { code: "UNKNOWN_TOPIC_OR_PARTITION" },
+  });
+});
+
+test("a topic that may not be written to fails at once, and is asked about again for the next send", async () => {
+  const brokers = new ScriptedBrokers();
+  const { Metadata } = brokers.handlers;
+  brokers.handlers.Metadata = (request) => ({
+    ...Metadata(request),
+    topics: [{ name: TOPIC, errorCode: errorCodes.TOPIC_AUTHORIZATION_FAILED }],
+  });
+  const producer = brokers.producer();
+  expect(await brokers.clock.until(producer.outcomeOf("a"), 50)).toMatchObject({ code: "TOPIC_AUTHORIZATION_FAILED" });
+  brokers.handlers.Metadata = Metadata;
+  expect(await brokers.clock.until(producer.outcomeOf("b"))).toMatchObject({ offset: 0n });
+});
+
+test("a partition that was just added is found, and one that does not exist is named", async () => {
+  const { brokers, producer, clock } = await warmedUp();
+  brokers.partitions.push({ leaderId: 2, leaderEpoch: 0, log: [], producers: new Map() });
+  expect(await clock.until(producer.outcomeOf("a", { partition: 1 }), 500)).toMatchObject({ partition: 1 });
+  const error = await clock.until(producer.outcomeOf("b", { partition: 7 }), 3000);
+  expect(error).toMatchObject({
+    code: "UNKNOWN_TOPIC_OR_PARTITION",
+    partition: 7,
+    message: expect.stringContaining("0 to 1"),
+  });
+});
+
+test("where nothing listens, a send names the address", async () => {
+  const brokers = Object.assign(new ScriptedBrokers(), { accept: () => "refuse" });
+  const error = await brokers.clock.until(brokers.producer().outcomeOf("a"), 60_000);
+  expect(error.message).toMatch(/"orders" timed out after 60000 ms.*broker1\.test:9092/);
+});
+
+test("an array's records fail alone, and the error has each one's outcome", async () => {
+  const { brokers, producer, clock } = await warmedUp({ "max.request.size": 500 });
+  const records = ["a", "x".repeat(500), "bad", 7, "b"].map((value) => ({ topic: TOPIC, value }));
+  const error = await clock.until(producer.send(records).catch((error) => error));
+
+  expect(brokers.values()).toEqual(["first", "a", "b"]);
+  expect(error.message).toMatch(
+    /^3 of 5 failed\. A record for topic "orders" takes 586 bytes, and max.request.size is 500/,
+  );
+  expect(error.results.map(({ value, reason }) => value?.offset ?? reason.code)).toEqual([
+    1n,
+    "MESSAGE_TOO_LARGE",
+    "INVALID_RECORD",
+    "SERIALIZATION_FAILED",
+    2n,
+  ]);
+  expect(producer.metrics().records).toMatchObject({ total: 3, failed: 3 });
+  expect(await producer.send([])).toEqual([]);
+});
+
+test("single sends and arrays that share a batch each get their own offsets", async () => {
+  const { producer, clock } = await warmedUp();
+  const pair = [
+    { topic: TOPIC, value: "" },
+    { topic: TOPIC, value: null },
+  ];
+  const sent = await clock.until(Promise.all([producer.send(pair[0]), producer.send(pair), producer.send(pair[1])]));
+  expect(sent.flat().map(({ offset }) => offset)).toEqual([1n, 2n, 3n, 4n]);
+});
+
+test("an async serializer keeps the order of the calls; its error passes through; one that hangs times out", async () => {
+  const brokers = new ScriptedBrokers();
+  const mine = new Error("mine");
+  const producer = brokers.producer({
+    "max.block.ms": 1000,
+    "value.serializer": (delayMs, { headers }) => {
+      headers.push({ key: "schema", value: "1" });
+      if (delayMs === 0) return "0";
+      return new Promise((resolve, reject) =>
+        brokers.clock.after(delayMs, () => (delayMs === 5 ? reject(mine) : resolve(`${delayMs}`))),
+      );
+    },
+  });
+  const outcomes = await brokers.clock.until(
+    Promise.all([300, 5, 0, 10, 5000, 20].map((value) => producer.outcomeOf(value))),
+  );
+
+  expect(brokers.values()).toEqual(["300", "0", "10", "20"]);
+  expect(brokers.partitions[0].log[0].headers).toMatchObject([{ key: "schema" }]);
+  expect(outcomes[1]).toBe(mine);
+  expect(outcomes[4].message).toContain("serializer has not finished");
+  await brokers.clock.advance(10_000);
+  expect(producer.metrics().bufferedBytes).toBe(0);
+});
+
+test("a custom partitioner sees the bytes; a bad answer fails that record alone", async () => {
+  const partition = ({ value }) => (value[0] === 0x21 ? 9 : value.length % 3);
+  const { producer, clock } = await warmedUp({ "partitioner.class": { partition } }, 3);
+  const outcomes = await clock.until(Promise.all(["é", "!", "a"].map((value) => producer.outcomeOf(value))));
+  expect(outcomes.map(({ partition, message }) => partition ?? message)).toEqual([
+    2,
+    expect.stringContaining("0 to 2"),
+    1,
+  ]);
+});
+
+test.each([
+  [null, /A record is/],
+  [{ value: "a" }, /topic's name/],
+  [{ topic: TOPIC, key: "a" }, /no value. For a tombstone, give null/],
+  [{ topic: TOPIC, value: "a", partition: -1 }, /whole number/],
+  [{ topic: TOPIC, value: "a", timestamp: "1" }, /timestamp/],
+  [{ topic: TOPIC, value: "a", headers: { a: "b" } }, /array of \{ key, value \}/],
+  [{ topic: TOPIC, value: "a", headers: [null] }, /array of \{ key, value \}/],
+  [{ topic: TOPIC, value: { a: 1 } }, /value .* must be a string, a Uint8Array or null/],
+])("send(%j) rejects, and says why", async (record, message) => {
+  await expect(new ScriptedBrokers().producer().send(record)).rejects.toMatchObject({
+    name: "KafkaError",
+    message: expect.stringMatching(message),
+  });
+});
+
+test("with acks 0 a send settles once it is written, and close waits until the broker has read it", async () => {
+  const { brokers, producer, clock } = await warmedUp({ acks: 0, "batch.size": 1 });
+  await clock.advance(10);
+  brokers.latencyMs = 100;
+  const outcomes = [];
+  for (const value of numbered(12)) void producer.outcomeOf(value).then((outcome) => outcomes.push(outcome));
+  await setImmediate();
+  expect(outcomes.map(({ offset }) => offset)).toEqual(Array(5).fill(-1n));
+
+  await clock.until(producer.close());
+  expect(brokers.values()).toEqual(["first", ...numbered(12)]);
+  expect(brokers.requestsOf("InitProducerId")).toEqual([]);
+});
+
+test("close delivers what was sent, refuses more, and at its timeout fails the rest and leaves nothing running", async () => {
+  const { brokers, producer, clock } = await warmedUp({ "linger.ms": 60_000, "buffer.memory": 1000 }, 2);
+  brokers.elect(1, -1);
+  const sends = [
+    producer.outcomeOf("a", { partition: 0 }),
+    producer.outcomeOf("b", { partition: 1 }),
+    producer.outcomeOf("c", { topic: "missing" }),
+    producer.outcomeOf("x".repeat(900), { partition: 0 }),
+  ];
+  const waits = [producer.ready(), producer.flush()];
+  await clock.until(producer.close(500), 500);
+
+  const outcomes = await Promise.all([...sends, producer.outcomeOf("late")]);
+  expect(outcomes.map(({ offset, code }) => offset ?? code)).toEqual([1n, "CLOSED", "CLOSED", "CLOSED", "CLOSED"]);
+  await clock.until(Promise.all(waits), 10);
+  await clock.advance(10);
+  expect([brokers.openSockets.length, clock.pendingTimers]).toEqual([0, 0]);
+});

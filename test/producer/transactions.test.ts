@@ -1,0 +1,234 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { errorCodes } from "../../src/protocol/error-codes.ts";
+import { SEEDED } from "../support/properties.ts";
+import { ScriptedBrokers, TOPIC } from "./scripted-brokers.ts";
+
+const OFFSETS = [{ topic: "input", partition: 0, offset: 5n }];
+const GROUP = { groupId: "pipeline", generationId: 3, memberId: "member", groupInstanceId: null };
+const LOOKUPS = ["ApiVersions", "Metadata", "FindCoordinator"];
+
+describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
+  async function begun(config = {}) {
+    const brokers = Object.assign(new ScriptedBrokers(2), { transactionVersion });
+    const producer = brokers.producer({ "transactional.id": "billing", ...config });
+    const outcome = (call) => brokers.clock.until(call.catch((error) => error));
+    await brokers.clock.until(producer.initTransactions());
+    producer.beginTransaction();
+    brokers.requests.length = 0;
+    const story = () =>
+      brokers.requests
+        .filter(({ api }) => !LOOKUPS.includes(api.name))
+        .map(({ api, version }) => `${api.name} ${version}`);
+    /** The next requests of an API get these errors, or with "silent" no answer. */
+    const refuse = (api, ...errors) => {
+      const handler = brokers.handlers[api];
+      brokers.handlers[api] = (request) => {
+        const error = errors.shift();
+        if (!error) return handler(request);
+        const errorCode = errorCodes[error];
+        const answers = {
+          AddPartitionsToTxn: {
+            resultsByTopicV3AndBelow: [{ name: TOPIC, resultsByPartition: [{ partitionErrorCode: errorCode }] }],
+          },
+          TxnOffsetCommit: { topics: [{ name: "input", partitions: [{ errorCode }] }] },
+        };
+        return error === "silent" ? undefined : (answers[api] ?? { errorCode });
+      };
+    };
+    return { brokers, producer, outcome, story, refuse };
+  }
+
+  test("its requests, and their versions, are those of the protocol", async () => {
+    const { brokers, producer, outcome, story } = await begun();
+    await outcome(producer.send([0, 1].map((partition) => ({ topic: TOPIC, partition, value: "a" }))));
+    void producer.sendOffsetsToTransaction(OFFSETS, GROUP);
+    expect(await outcome(producer.commitTransaction())).toBeUndefined();
+
+    expect(story()).toEqual(
+      transactionVersion === 1
+        ? ["AddPartitionsToTxn 3", "Produce 11", "AddOffsetsToTxn 4", "TxnOffsetCommit 4", "EndTxn 4"]
+        : ["Produce 13", "TxnOffsetCommit 5", "EndTxn 5"],
+    );
+    producer.beginTransaction();
+    await outcome(producer.outcomeOf("b", { partition: 0 }));
+    expect(brokers.arrivals.at(-1)).toMatchObject(
+      transactionVersion === 1 ? { epoch: 0, sequence: 1 } : { epoch: 1, sequence: 0 },
+    );
+  });
+
+  test("an empty transaction sends nothing", async () => {
+    const { producer, outcome, story } = await begun();
+    expect(await outcome(producer.commitTransaction())).toBeUndefined();
+    producer.beginTransaction();
+    const unsent = producer.outcomeOf("a");
+    expect(await outcome(producer.abortTransaction())).toBeUndefined();
+    expect(story()).toEqual([]);
+    expect(await unsent).toMatchObject({ code: "TRANSACTION_ABORTED" });
+  });
+
+  test.each(
+    [
+      ["bad", "INVALID_RECORD"],
+      ["x".repeat(2_000_000), "MESSAGE_TOO_LARGE"],
+      [7, "SERIALIZATION_FAILED"],
+    ].map(([value, code]) => ({ value, code })),
+  )(
+    "a send that fails with $code, even if ignored, fails the commit; after an abort it goes on",
+    async ({ value, code }) => {
+      const { brokers, producer, outcome } = await begun();
+      await outcome(producer.outcomeOf("a", { partition: 0 }));
+      void producer.send({ topic: TOPIC, partition: 0, value });
+      void producer.send({ topic: TOPIC, partition: 0, value: "b" });
+      const error = await outcome(producer.commitTransaction());
+      expect(error).toMatchObject({
+        code,
+        retriable: false,
+        message: expect.stringContaining("call abortTransaction"),
+      });
+
+      expect(await outcome(producer.abortTransaction())).toBeUndefined();
+      producer.beginTransaction();
+      void producer.send({ topic: TOPIC, partition: 0, value: "c" });
+      expect(await outcome(producer.commitTransaction())).toBeUndefined();
+      expect(brokers.values()).toEqual(["a", "c"]);
+      expect(brokers.requestsOf("EndTxn").map(({ body }) => body.committed)).toEqual([false, true]);
+    },
+  );
+
+  test("a commit that times out can only be made again", async () => {
+    const { producer, outcome, refuse } = await begun();
+    void producer.outcomeOf("a");
+    refuse("EndTxn", "NOT_COORDINATOR", "silent", "silent");
+    expect(await outcome(producer.commitTransaction())).toMatchObject({ code: "TIMEOUT", retriable: true });
+    expect((await outcome(producer.abortTransaction())).message).toContain("call commitTransaction again");
+    expect(() => producer.beginTransaction()).toThrow("has not ended");
+    expect(await outcome(producer.commitTransaction())).toBeUndefined();
+  });
+
+  test("a commit that gave up while waiting for its sends is not made later, and can be turned into an abort", async () => {
+    const { brokers, producer, outcome } = await begun();
+    brokers.script("silent");
+    void producer.outcomeOf("a");
+    expect(await outcome(producer.commitTransaction({ timeoutMs: 1000 }))).toMatchObject({ code: "TIMEOUT" });
+    await brokers.clock.advance(40_000);
+    expect(await outcome(producer.abortTransaction())).toBeUndefined();
+    expect(brokers.requestsOf("EndTxn").map(({ body }) => body.committed)).toEqual([false]);
+  });
+
+  test.each(["PRODUCER_FENCED", "INVALID_PRODUCER_EPOCH"])(
+    "%s from the coordinator ends the producer",
+    async (error) => {
+      const { producer, outcome, refuse } = await begun();
+      void producer.outcomeOf("a");
+      refuse("EndTxn", error);
+      const fenced = { code: "PRODUCER_FENCED", message: expect.stringContaining("Another producer") };
+      expect(await outcome(producer.commitTransaction())).toMatchObject(fenced);
+      expect(await outcome(producer.abortTransaction())).toMatchObject(fenced);
+      expect(await producer.outcomeOf("b")).toMatchObject(fenced);
+    },
+  );
+
+  test("offsets from a member that the group has moved on from fail the transaction", async () => {
+    const { producer, outcome, refuse } = await begun();
+    refuse("TxnOffsetCommit", "COORDINATOR_LOAD_IN_PROGRESS", "ILLEGAL_GENERATION");
+    expect(await outcome(producer.sendOffsetsToTransaction(OFFSETS, GROUP))).toMatchObject({
+      code: "ILLEGAL_GENERATION",
+    });
+    expect(await outcome(producer.commitTransaction())).toMatchObject({ code: "ILLEGAL_GENERATION" });
+    expect(await outcome(producer.abortTransaction())).toBeUndefined();
+  });
+
+  test("close aborts an open transaction, and lets a running commit finish", async () => {
+    for (const isCommitting of [false, true]) {
+      const { brokers, producer, outcome } = await begun();
+      await outcome(producer.outcomeOf("a"));
+      const commit = isCommitting && producer.commitTransaction();
+      await outcome(producer.close());
+      await commit;
+      expect(brokers.requestsOf("EndTxn").map(({ body }) => body.committed)).toEqual([isCommitting]);
+    }
+  });
+
+  test("with any calls and faults, a commit goes through only after all its sends have, and every call settles", async () => {
+    const steps = fc.array(
+      fc.constantFrom("begin", "send", "send", "bad", "offsets", "commit", "abort", "wait", "tick"),
+      { maxLength: 30, size: "max" },
+    );
+    const errors = fc.array(
+      fc.constantFrom("", "", "CONCURRENT_TRANSACTIONS", "NOT_COORDINATOR", "TRANSACTION_ABORTABLE", "silent"),
+    );
+    const fates = fc.array(
+      fc.constantFrom(undefined, undefined, "after:cut", "silent", "NOT_ENOUGH_REPLICAS", "TRANSACTION_ABORTABLE"),
+    );
+    await fc.assert(
+      fc.asyncProperty(steps, errors, errors, fates, async (steps, addErrors, endErrors, fates) => {
+        const { brokers, producer, outcome, refuse } = await begun({ "request.timeout.ms": 500, "max.block.ms": 800 });
+        refuse("AddPartitionsToTxn", ...addErrors);
+        refuse("EndTxn", ...endErrors);
+        brokers.script(...fates);
+        const calls = [];
+        let sends = [];
+        const track = (call) => calls.push(call.catch((error) => expect(error.name).toBe("KafkaError")));
+        const send = (value) => {
+          const entry = { outcome: undefined };
+          sends.push(entry);
+          track(producer.outcomeOf(value).then((result) => (entry.outcome = result.code ?? "written")));
+        };
+        const begin = async () => {
+          producer.beginTransaction();
+          sends = [];
+        };
+        const actions = {
+          begin: () => track(begin()),
+          send: () => send("a"),
+          bad: () => send("bad"),
+          offsets: () => track(producer.sendOffsetsToTransaction(OFFSETS, GROUP)),
+          commit() {
+            const own = [...sends];
+            const check = () =>
+              expect(own.filter(({ outcome }) => outcome !== "written" && outcome !== "ILLEGAL_STATE")).toEqual([]);
+            track(producer.commitTransaction().then(check));
+          },
+          abort: () => track(producer.abortTransaction()),
+          wait: () => brokers.clock.advance(1000),
+          tick: () => brokers.clock.advance(3),
+        };
+        for (const step of steps) await actions[step]();
+        await brokers.clock.until(Promise.all(calls));
+        await outcome(producer.close());
+        await brokers.clock.advance(10);
+        expect([brokers.openSockets.length, brokers.clock.pendingTimers]).toEqual([0, 0]);
+      }),
+      SEEDED,
+    );
+  });
+});
+
+test("calls out of order say what to call instead", async () => {
+  const brokers = new ScriptedBrokers();
+  const producer = brokers.producer({ "transactional.id": "billing" });
+  expect(() => brokers.producer().beginTransaction()).toThrow('needs a "transactional.id"');
+  expect(() => producer.beginTransaction()).toThrow("call initTransactions first");
+  await brokers.clock.until(producer.initTransactions());
+  await expect(producer.initTransactions()).rejects.toThrow("called already");
+  expect((await producer.outcomeOf("a")).message).toContain("call beginTransaction first");
+  await expect(producer.commitTransaction()).rejects.toThrow("call beginTransaction first");
+  producer.beginTransaction();
+  expect(() => producer.beginTransaction()).toThrow("commit or abort it first");
+  await expect(producer.sendOffsetsToTransaction(OFFSETS, "pipeline")).rejects.toThrow("groupMetadata()");
+});
+
+test("under version 1, a topic that may not be added fails the transaction, which never began and can be aborted", async () => {
+  const brokers = Object.assign(new ScriptedBrokers(), { transactionVersion: 1 });
+  const resultsByPartition = [{ partitionErrorCode: errorCodes.TOPIC_AUTHORIZATION_FAILED }];
+  brokers.handlers.AddPartitionsToTxn = () => ({ resultsByTopicV3AndBelow: [{ name: TOPIC, resultsByPartition }] });
+  brokers.handlers.EndTxn = () => ({ errorCode: errorCodes.INVALID_TXN_STATE });
+  const producer = brokers.producer({ "transactional.id": "billing" });
+  await brokers.clock.until(producer.initTransactions());
+  producer.beginTransaction();
+
+  expect((await brokers.clock.until(producer.outcomeOf("a"))).message).toContain("TOPIC_AUTHORIZATION_FAILED");
+  await brokers.clock.until(producer.abortTransaction());
+  expect(brokers.requestsOf("Produce")).toEqual([]);
+});

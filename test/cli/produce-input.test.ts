@@ -5,7 +5,7 @@ import { formatJson } from "../../src/cli/format/json.ts";
 import { defaultReader } from "../../src/cli/produce/default-reader.ts";
 import { Failures } from "../../src/cli/produce/failures.ts";
 import { completeBareCodec, FLAGS } from "../../src/cli/produce/flags.ts";
-import { readJson } from "../../src/cli/produce/json-reader.ts";
+import { jsonReader } from "../../src/cli/produce/json-reader.ts";
 import { LineSplitter, MAX_LINE_BYTES } from "../../src/cli/produce/lines.ts";
 import { resolveOptions } from "../../src/cli/produce/options.ts";
 import { KafkaError } from "../../src/index.ts";
@@ -122,6 +122,7 @@ describe("the default reader", () => {
 });
 
 describe("--json", () => {
+  const readJson = jsonReader(() => {});
   const text = fc.string({ unit: "binary" });
   const field = fc.oneof(
     fc.constantFrom(null, Buffer.from("\ufeffa\r\n\u2028"), Buffer.from('{"base64":"AA=="}')),
@@ -153,6 +154,15 @@ describe("--json", () => {
     expect(readJson(bytes('{"value":"a"}'))).toEqual({ key: null, value: "a", headers: [] });
     expect(readJson(bytes('{"value":null,"timestamp":-1}'))).toEqual({ key: null, value: null, headers: [] });
     expect(readJson(bytes(" \t"))).toBeUndefined();
+  });
+
+  test("warns once of timestamps that look like seconds, and keeps them", () => {
+    const warnings: string[] = [];
+    const read = jsonReader((warning) => warnings.push(warning));
+    for (const timestamp of [0, 1_706_693_400_000, 1_706_693_401, 1_706_693_402]) {
+      expect(read(bytes(JSON.stringify({ value: "a", timestamp })))?.timestamp).toBe(timestamp);
+    }
+    expect(warnings).toEqual([expect.stringContaining("1706693401 looks like seconds")]);
   });
 
   test.each([
@@ -209,6 +219,7 @@ describe("flags", () => {
 
   test.each([
     ["--sync", "--topic"],
+    ["--topic a --command-property transactional.id=a", "no transactions"],
     ["--topic a --timeout 1s", "--timeout takes a whole number"],
     ["--topic a --json --property parse.key=true", "--reader-property"],
     ["--topic a --line-reader com.example.Reader", "no Java class"],

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runTool } from "../cluster/index.ts";
 import { uniqueName } from "../support/admin.ts";
 import { numbered, sharedBroker, take, valuesOf } from "../support/consumers.ts";
@@ -166,4 +166,15 @@ test("a mistyped topic gets the nearest, and is created as Kafka's tool would ha
   expect(stderr).toContain(`Did you mean "${meant}"?`);
   expect(exitCode).toBe(0);
   expect(valuesOf(await recordsOf(typed))).toEqual(["a"]);
+});
+
+test("on a terminal, it prompts for each line", async () => {
+  vi.stubEnv("NODE_OPTIONS", "--import=data:text/javascript,process.stdin.isTTY=process.stdout.isTTY=true");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { child, exited, printed } = startCli(argsFor("produce", await admin.createTopic(), PATIENT));
+  await printed(">");
+  child.stdin.write("a\n");
+  await printed(">>");
+  child.kill("SIGINT");
+  expect(await exited).toEqual({ stdout: Buffer.from(">>"), stderr: "", exitCode: 130 });
 });

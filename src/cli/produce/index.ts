@@ -1,6 +1,8 @@
+import { fstatSync } from "node:fs";
 import { constants } from "node:os";
 import { KafkaError, KafkaProducer, type ProducerConfig } from "../../index.ts";
 import { defineCommand } from "../command.ts";
+import { usageError } from "../flags.ts";
 import { printDiagnostic } from "../stderr.ts";
 import { completeBareCodec, FLAGS, FOOTER, type ProduceFlags } from "./flags.ts";
 import { resolveOptions } from "./options.ts";
@@ -19,6 +21,8 @@ export const produce = (args: string[]): Promise<number> => command(completeBare
 
 async function run(flags: ProduceFlags): Promise<number> {
   const options = resolveOptions(flags, printDiagnostic);
+  // Node would give it to us as an empty input.
+  if (fstatSync(0).isDirectory()) throw usageError("The input is a directory; give a file after the <.");
   // The constructor checks the settings, which the compiler cannot.
   const producer = new KafkaProducer(options.config as ProducerConfig);
   const writer = new Writer(producer, options);
@@ -38,25 +42,27 @@ async function run(flags: ProduceFlags): Promise<number> {
   for (const name of SIGNALS) process.on(name, onSignal);
 
   const isTerminal = process.stdin.isTTY && process.stdout.isTTY;
-  let status = 0;
+  const prompt = isTerminal ? () => void process.stdout.write(">") : () => {};
   let isComplete = false;
+  let obstacle: KafkaError | undefined;
   try {
-    isComplete = await writer.write(process.stdin, isTerminal ? () => void process.stdout.write(">") : () => {});
+    isComplete = await writer.write(process.stdin, prompt);
   } catch (error) {
     if (!(error instanceof KafkaError)) throw error;
-    printDiagnostic(error.message);
-    status = 1;
+    obstacle = error;
   } finally {
     await writer.flush();
     await producer.close();
   }
 
   const { lines, sent, failures } = writer;
-  if (failures.count > 0) status = 1;
+  const hasFailed = obstacle !== undefined || failures.count > 0;
   // At a terminal, Ctrl-C is the usual way to leave.
-  if (status !== 0 || (!isComplete && !isTerminal)) {
+  if (hasFailed || (!isComplete && !isTerminal)) {
     const rest = isComplete ? "" : ` Nothing from line ${lines + 1} on was sent.`;
-    printDiagnostic(`Records delivered: ${sent - failures.count}; failed: ${failures.count}.${rest}`);
+    if (sent > 0) printDiagnostic(`Records delivered: ${sent - failures.count}; failed: ${failures.count}.${rest}`);
+    else printDiagnostic("Nothing was sent.");
   }
-  return status || signalStatus;
+  if (obstacle) throw obstacle;
+  return hasFailed ? 1 : signalStatus;
 }

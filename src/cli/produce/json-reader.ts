@@ -10,7 +10,23 @@ const NO_TIMESTAMP = -1;
 const AS_IT_IS = "To send each line as it is, leave out --json.";
 
 /** Reads what `formatJson` prints. Whatever would not arrive as it was written is refused. */
-export const readJson: LineReader = (line) => {
+export function jsonReader(warn: (message: string) => void): LineReader {
+  let hasWarned = false;
+  return (line) => {
+    const record = readRecord(line);
+    const timestamp = record?.timestamp ?? 0;
+    // Such a record may really be in a topic, so it cannot be refused.
+    if (timestamp >= 1e9 && timestamp < 1e10 && !hasWarned) {
+      hasWarned = true;
+      warn(
+        `The timestamp ${timestamp} looks like seconds. It counts as milliseconds, so retention sees it as from 1970.`,
+      );
+    }
+    return record;
+  };
+}
+
+const readRecord: LineReader = (line) => {
   if (!isUtf8(line)) throw usageError("It is not UTF-8, which JSON has to be. Save the input as that.");
   const text = line.toString();
   if (text.trim() === "") return undefined;

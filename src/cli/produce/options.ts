@@ -3,7 +3,7 @@ import { parseInteger, usageError } from "../flags.ts";
 import { parsePairs, readPropertiesFile } from "../properties.ts";
 import { defaultReader } from "./default-reader.ts";
 import type { ProduceFlags } from "./flags.ts";
-import { readJson } from "./json-reader.ts";
+import { jsonReader } from "./json-reader.ts";
 import type { LineReader } from "./line-reader.ts";
 
 export interface ProduceOptions {
@@ -53,6 +53,9 @@ export function resolveOptions(flags: ProduceFlags, warn: (message: string) => v
   if (flags["request-required-acks"] !== undefined) overrides.acks = flags["request-required-acks"];
   if (flags["compression-codec"] !== undefined) overrides["compression.type"] = flags["compression-codec"] || "gzip";
   const config = clientConfig(flags, DEFAULTS, overrides);
+  if (config["transactional.id"] !== undefined) {
+    throw usageError('This command writes no transactions; remove the setting "transactional.id".');
+  }
   return { topic: flags.topic, config, read: chooseReader(flags, warn), sync: flags.sync ?? false };
 }
 
@@ -60,7 +63,7 @@ function chooseReader(flags: ProduceFlags, warn: (message: string) => void): Lin
   if (flags.json) {
     const other = READER_FLAGS.find((name) => flags[name] !== undefined);
     if (other) throw usageError(`With --json each line names its own fields, so it cannot be given with --${other}.`);
-    return readJson;
+    return jsonReader(warn);
   }
   if (!READER_CLASS.test(flags["line-reader"] ?? "LineMessageReader")) {
     throw usageError(

@@ -20,7 +20,9 @@ export async function awaitTopic({ topic, config }: ProduceOptions, signal: Abor
     const count = (await lookUpTopics(looking, topic, call)).get(topic)?.length;
     if (count) return count;
     const { message } = missingTopic(topic, (await lookUpTopics(looking, null, call)).keys());
-    printDiagnostic(`${message} Asking the broker to create "${topic}", which takes auto.create.topics.enable.`);
+    printDiagnostic(
+      `${message} Waiting for "${topic}", which the broker creates unless auto.create.topics.enable is off.`,
+    );
     const attempt = () =>
       creating.metadata.load([topic]).compose(([found]) => {
         if (found?.error) throw found.error;

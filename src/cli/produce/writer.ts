@@ -1,6 +1,6 @@
 import { addAbortSignal, type Readable } from "node:stream";
 import { hasCode } from "../../common/errors.ts";
-import { KafkaError, type KafkaProducer } from "../../index.ts";
+import { KafkaError, type KafkaProducer, type ProducerRecord } from "../../index.ts";
 import { printDiagnostic } from "../stderr.ts";
 import { Failures } from "./failures.ts";
 import type { InputRecord } from "./line-reader.ts";
@@ -8,10 +8,12 @@ import { LineSplitter } from "./lines.ts";
 import type { ProduceOptions } from "./options.ts";
 import { awaitTopic } from "./topic.ts";
 
-/** A short record's promise takes more memory than its bytes, which are all that `buffer.memory` counts. */
-const MAX_UNSETTLED = 50_000;
+/** Keeping track of a short record takes more memory than its bytes, which are all that `buffer.memory` counts. */
+const MAX_UNSETTLED = 100_000;
+/** Few enough to be garbage before the collector has to move them. */
+const RECORDS_PER_SEND = 512;
 /** Every later record would fail in the same way. */
-const HOPELESS = /^(?:\w*AUTH\w+_FAILED|ILLEGAL_STATE)$/;
+const HOPELESS = /^(?:\w*AUTH\w+_FAILED|INVALID_TOPIC_EXCEPTION)$/;
 
 /** Takes lines to the producer, and keeps track of what became of each. */
 export class Writer {
@@ -23,6 +25,8 @@ export class Writer {
   readonly #producer: KafkaProducer;
   readonly #options: ProduceOptions;
   readonly #stop = new AbortController();
+  readonly #gathered: ProducerRecord[] = [];
+  #gatheredLines: number[] = [];
   #partitions = 0;
   #hasMovedRecords = false;
 
@@ -62,51 +66,72 @@ export class Writer {
   }
 
   async #writeLines(lines: Iterator<Buffer>, prompt: () => void): Promise<void> {
-    const { signal } = this.#stop;
-    while (!signal.aborted) {
-      let record: InputRecord | undefined;
-      try {
-        const line = lines.next();
-        if (line.done) return;
-        record = this.#options.read(line.value);
-      } catch (error) {
-        if (!(error instanceof KafkaError)) throw error;
-        throw new KafkaError(error.code, `Line ${this.lines + 1}: ${error.message}`);
+    const { topic, read, sync } = this.#options;
+    try {
+      while (!this.#stop.signal.aborted) {
+        let record: InputRecord | undefined;
+        try {
+          const line = lines.next();
+          if (line.done) return;
+          record = read(line.value);
+        } catch (error) {
+          if (!(error instanceof KafkaError)) throw error;
+          throw new KafkaError(error.code, `Line ${this.lines + 1}: ${error.message}`);
+        }
+        if (record) {
+          this.#partitions ||= await this.#awaitTopic();
+          const { key, value, headers, partition, timestamp } = record;
+          this.#gathered.push({ topic, key, value, headers, partition: partition && this.#fit(partition), timestamp });
+          this.#gatheredLines.push(this.lines + 1);
+        }
+        this.lines++;
+        if (sync || this.#gathered.length === RECORDS_PER_SEND) this.#sendGathered();
+        if (sync) await this.flush();
+        prompt();
       }
-      if (record) {
-        this.#partitions ||= await awaitTopic(this.#options, signal);
-        this.#send(record, this.lines + 1);
-      }
-      this.lines++;
-      if (this.#options.sync) await this.flush();
-      prompt();
+    } finally {
+      this.#sendGathered();
     }
   }
 
-  #send({ key, value, headers, partition, timestamp }: InputRecord, line: number): void {
-    const { topic, sync } = this.#options;
-    this.sent++;
-    this.unsettled++;
-    this.#producer
-      .send({ topic, key, value, headers, partition: partition && this.#fit(partition, line), timestamp })
-      .then(this.#settle, (error: KafkaError) => {
-        this.failures.add(line, error);
-        if (sync || HOPELESS.test(error.code)) this.stop();
-        this.#settle();
-      });
+  async #awaitTopic(): Promise<number> {
+    const { signal } = this.#stop;
+    const partitions = await awaitTopic(this.#options, signal);
+    // Until the producer knows the topic too, it queues each record on its own, which takes far more memory.
+    await this.#producer.partitionsFor(this.#options.topic, { signal });
+    return partitions;
   }
 
-  readonly #settle = (): void => {
-    this.unsettled--;
-  };
+  /** In one call, since a promise for each record would take most of the command's time. */
+  #sendGathered(): void {
+    const lines = this.#gatheredLines;
+    if (lines.length === 0) return;
+    const settle = () => {
+      this.unsettled -= lines.length;
+    };
+    const report = ({ results }: KafkaError) => {
+      results?.forEach((result, at) => {
+        if (result.status === "fulfilled") return;
+        this.failures.add(lines[at] as number, result.reason);
+        if (this.#options.sync || HOPELESS.test(result.reason.code)) this.stop();
+      });
+      settle();
+    };
+    this.sent += lines.length;
+    this.unsettled += lines.length;
+    this.#producer.send(this.#gathered).then(settle, report);
+    // The producer has copied the records, but holds on to their array.
+    this.#gathered.length = 0;
+    this.#gatheredLines = [];
+  }
 
   /** In a copy to a smaller topic, the remainder keeps the records of each partition together and in order. */
-  #fit(partition: number, line: number): number {
+  #fit(partition: number): number {
     const count = this.#partitions;
     if (partition >= count && !this.#hasMovedRecords) {
       this.#hasMovedRecords = true;
       printDiagnostic(
-        `Line ${line}: "${this.#options.topic}" has no partition ${partition}. This record goes to partition ` +
+        `Line ${this.lines + 1}: "${this.#options.topic}" has no partition ${partition}. This record goes to partition ` +
           `${partition % count}, and others like it to their partition modulo ${count}.`,
       );
     }

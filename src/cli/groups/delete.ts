@@ -1,0 +1,79 @@
+import { type AdminClient, KafkaError } from "../../index.ts";
+import { printDiagnostic } from "../stderr.ts";
+import type { Flags } from "./flags.ts";
+import { chosenGroups, distinct, explainMissingGroups, explainMissingTopic, leadersOf } from "./lookups.ts";
+import { parseTopicChoice } from "./options.ts";
+import { errorJson, isRefusal, javaException, javaMessage, outcomesOf, type Report } from "./report.ts";
+import { table } from "./table.ts";
+
+const PARTITION_ERRORS = ["GROUP_SUBSCRIBED_TO_TOPIC", "TOPIC_AUTHORIZATION_FAILED", "UNKNOWN_TOPIC_OR_PARTITION"];
+
+const errorIn = (outcome: unknown) => (outcome instanceof KafkaError ? outcome : undefined);
+
+export async function deleteGroups(admin: AdminClient, flags: Flags, report: Report): Promise<void> {
+  const groupIds = await chosenGroups(admin, flags);
+  const outcomes = await outcomesOf(admin.deleteConsumerGroups(groupIds));
+  const rows = groupIds.map((group, at) => ({ group, error: errorIn(outcomes[at]) }));
+  const failures = rows.flatMap(({ group, error }) => (error ? { group, error } : []));
+  for (const { error } of failures) report.failed(error);
+
+  const objects = rows.map(({ group, error }) => ({ group, deleted: !error, error: errorJson(error) }));
+  await report.print(objects, () => {
+    const deleted = rows.flatMap(({ group, error }) => (error ? [] : `'${group}'`)).join(", ");
+    if (failures.length === 0) return [`Deletion of requested consumer groups (${deleted}) was successful.`];
+    return [
+      "",
+      "Error: Deletion of some consumer groups failed:",
+      ...failures.map(({ group, error }) => `* Group '${group}' could not be deleted due to: ${javaException(error)}`),
+      ...(deleted ? ["", `These consumer groups were deleted successfully: ${deleted}`] : []),
+    ];
+  });
+  const missing = failures.flatMap(({ group, error }) => (error.code === "GROUP_ID_NOT_FOUND" ? group : []));
+  if (missing.length > 0) printDiagnostic(await explainMissingGroups(admin, missing));
+}
+
+export async function deleteOffsets(admin: AdminClient, flags: Flags, report: Report): Promise<void> {
+  const group = flags.group?.[0] as string;
+  const choices = (flags.topic ?? []).map(parseTopicChoice);
+  const topics = await leadersOf(
+    admin,
+    choices.filter(({ partitions }) => !partitions),
+  );
+  const partitions = distinct(
+    choices.flatMap(({ topic, partitions }) => {
+      const known = topics.get(topic);
+      return (partitions ?? (known instanceof Map ? [...known.keys()] : [])).map((partition) => ({ topic, partition }));
+    }),
+  );
+  const errors = (await outcomesOf(admin.deleteConsumerGroupOffsets(group, partitions))).map(errorIn);
+  const rows = [
+    ...[...topics].flatMap(([topic, error]) => (error instanceof KafkaError ? { topic, partition: null, error } : [])),
+    ...partitions.map((partition, at) => ({ ...partition, error: errors[at] })),
+  ];
+  for (const { error } of rows) if (error) report.failed(error);
+
+  const first = errors.find((error) => error) ?? rows.find(({ error }) => error && !isRefusal(error))?.error;
+  const objects = rows.map(({ error, ...row }) => ({ group, ...row, deleted: !error, error: errorJson(error) }));
+  await report.print(objects, () => [
+    ...(first ? ["", `Error: ${headline(first)}`] : [`Request succeeded for deleting offsets from group ${group}.`]),
+    "",
+    ...table(
+      [
+        ["TOPIC", 15, ({ topic }) => topic, "grows"],
+        ["PARTITION", 10, ({ partition }) => partition],
+        ["STATUS", 15, ({ error }) => (error ? `Error: ${javaException(error)}` : "Successful")],
+      ],
+      rows,
+    ),
+  ]);
+  if (first?.code === "GROUP_ID_NOT_FOUND") printDiagnostic(await explainMissingGroups(admin, [group]));
+  for (const [topic, error] of topics) {
+    if (errorIn(error)?.code === "UNKNOWN_TOPIC_OR_PARTITION") printDiagnostic(await explainMissingTopic(admin, topic));
+  }
+}
+
+function headline(error: KafkaError): string {
+  if (PARTITION_ERRORS.includes(error.code))
+    return "Encountered some partition-level error, see the follow-up details.";
+  return isRefusal(error) ? javaMessage(error) : `Encountered some unknown error: ${error.code}`;
+}

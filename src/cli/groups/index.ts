@@ -1,0 +1,41 @@
+import { AdminClient, KafkaError } from "../../index.ts";
+import { defineCommand } from "../command.ts";
+import { clientConfig } from "../connection.ts";
+import { deleteGroups, deleteOffsets } from "./delete.ts";
+import { describe } from "./describe.ts";
+import { FLAGS, type Flags, FOOTER, withOptionalValues } from "./flags.ts";
+import { list } from "./list.ts";
+import { type Action, actionOf, timeoutOf } from "./options.ts";
+import { isRefusal, javaException, Refusal, Report } from "./report.ts";
+import { resetOffsets } from "./reset.ts";
+
+const ACTIONS: Record<Action, (admin: AdminClient, flags: Flags, report: Report) => Promise<void>> = {
+  list,
+  describe,
+  delete: deleteGroups,
+  "delete-offsets": deleteOffsets,
+  "reset-offsets": resetOffsets,
+};
+
+const command = defineCommand(
+  { usage: "groups --bootstrap-server <host:port> <action> [flags]", flags: FLAGS, footer: FOOTER },
+  async (flags) => {
+    const action = ACTIONS[actionOf(flags)];
+    const admin = new AdminClient(clientConfig(flags, {}, { "default.api.timeout.ms": timeoutOf(flags) }));
+    const report = new Report(flags.json ?? false);
+    const refuse = (reason: string, advice: string) =>
+      report.refuse(`Executing consumer group command failed due to ${reason}`, advice);
+    try {
+      await action(admin, flags, report);
+    } catch (error) {
+      if (error instanceof Refusal) await refuse(error.message, error.advice);
+      else if (error instanceof KafkaError && isRefusal(error)) await refuse(javaException(error), error.message);
+      else throw error;
+    } finally {
+      await admin.close(0);
+    }
+    return report.status;
+  },
+);
+
+export const groups = (args: string[]): Promise<number> => command(withOptionalValues(args));

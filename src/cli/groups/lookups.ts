@@ -1,0 +1,72 @@
+import { nearest } from "../../common/nearest.ts";
+import { nameOf, type TopicPartition } from "../../common/topic-partition.ts";
+import { type AdminClient, KafkaError, type OffsetSpec } from "../../index.ts";
+import { missingTopic } from "../missing-topic.ts";
+import type { Flags } from "./flags.ts";
+import { outcomesOf } from "./report.ts";
+
+export const inOrder = (a: TopicPartition, b: TopicPartition) =>
+  a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1;
+
+export function distinct(partitions: readonly TopicPartition[]): TopicPartition[] {
+  const byName = new Map(
+    partitions.map(({ topic, partition }) => [nameOf({ topic, partition }), { topic, partition }]),
+  );
+  return [...byName.values()].sort(inOrder);
+}
+
+async function allGroups(admin: AdminClient): Promise<string[]> {
+  return (await admin.listConsumerGroups()).map(({ groupId }) => groupId);
+}
+
+/** Those of `--group` or `--all-groups`, sorted. */
+export async function chosenGroups(admin: AdminClient, flags: Flags): Promise<string[]> {
+  return flags.group ? [...new Set(flags.group)].sort() : allGroups(admin);
+}
+
+/** A guess is not worth failing for. */
+const orNone = (error: unknown): string[] => {
+  if (error instanceof KafkaError) return [];
+  throw error;
+};
+
+export async function explainMissingGroups(admin: AdminClient, groupIds: readonly string[]): Promise<string> {
+  const existing = await allGroups(admin).catch(orNone);
+  const explain = (groupId: string) => {
+    const guess = nearest(groupId, existing);
+    return `There is no consumer group "${groupId}".${guess === undefined ? "" : ` Did you mean "${guess}"?`}`;
+  };
+  return groupIds.map(explain).join(" ");
+}
+
+export async function explainMissingTopic(admin: AdminClient, topic: string): Promise<string> {
+  const names = admin.listTopics({ listInternal: true }).then((topics) => topics.map(({ name }) => name));
+  return missingTopic(topic, await names.catch(orNone)).message;
+}
+
+/** For each topic, whether each of its partitions has a leader; or why it cannot be described. */
+export async function leadersOf(
+  admin: AdminClient,
+  named: readonly { topic: string }[],
+): Promise<Map<string, Map<number, boolean> | KafkaError>> {
+  const topics = [...new Set(named.map(({ topic }) => topic))];
+  const outcomes = await outcomesOf(admin.describeTopics(topics));
+  return new Map(
+    outcomes.map((outcome, at) => [
+      topics[at] as string,
+      outcome instanceof KafkaError
+        ? outcome
+        : new Map(outcome.partitions.map(({ partition, leader }) => [partition, leader !== null])),
+    ]),
+  );
+}
+
+/** By the partition's name. One with no record as late as the time is left out. */
+export async function offsetsAt(
+  admin: AdminClient,
+  partitions: readonly TopicPartition[],
+  timestamp: OffsetSpec["timestamp"],
+): Promise<Map<string, bigint>> {
+  const listed = await admin.listOffsets(distinct(partitions).map((partition) => ({ ...partition, timestamp })));
+  return new Map(listed.flatMap((each) => (each.offset === null ? [] : [[nameOf(each), each.offset]])));
+}

@@ -1,0 +1,18 @@
+import { printable } from "../print.ts";
+
+type Cell = string | number | bigint | boolean | null;
+
+/** `width` is the least that it takes. A column that `grows` is as wide as its widest cell; any other is overrun. */
+export type Column<Row> = readonly [title: string, width: number, cell: (row: Row) => Cell, grows?: "grows"];
+
+/** A heading and rows, spaced as Kafka's tool spaces them, trailing blanks included. */
+export function table<Row>(columns: readonly (Column<Row> | false)[], rows: readonly Row[]): string[] {
+  const padded = columns
+    .filter((column) => column !== false)
+    .map(([title, least, cell, grows]) => {
+      const cells = rows.map((row) => printable(String(cell(row) ?? "-")));
+      const width = grows ? cells.reduce((widest, { length }) => Math.max(widest, length), least) : least;
+      return [title, ...cells].map((text) => text.padEnd(width));
+    });
+  return Array.from({ length: rows.length + 1 }, (_, at) => padded.map((cells) => cells[at]).join(" "));
+}

@@ -1,0 +1,113 @@
+import { beforeAll, expect, test } from "vitest";
+import { uniqueName } from "../support/admin.ts";
+import { pollUntil, sharedBroker } from "../support/consumers.ts";
+import { commit, fillTopic, groups, groupsJson, sameAsJava } from "./groups-run.ts";
+import { tempFile } from "./tool-file.ts";
+
+const { cluster, admin, consumer } = sharedBroker();
+const topic = uniqueName("orders");
+
+beforeAll(async () => void (await fillTopic(admin, topic)));
+
+async function idleGroup(name = uniqueName("group")): Promise<string> {
+  await commit(cluster.bootstrapServers, name, topic, [4, 5]);
+  return name;
+}
+
+const committed = async (group: string) =>
+  (await groupsJson(cluster, ["--describe", "--group", group])).objects.map(({ currentOffset }) => currentOffset);
+
+test("lag and members are as Kafka's tool shows them, under both protocols", async () => {
+  const [classic, modern] = [await idleGroup(), await idleGroup()];
+  const members = [
+    consumer({ "group.id": classic, "enable.auto.commit": false }),
+    consumer({ "group.id": modern, "enable.auto.commit": false, "group.protocol": "consumer" }),
+  ];
+  for (const member of members) member.subscribe([topic]);
+  await pollUntil(members, () => members.every((member) => member.assignment().length === 3));
+  const both = `--describe --group ${classic} --group ${modern}`;
+  expect((await sameAsJava(cluster, both)).stdout).toMatch(/ 0 +4 +10 +6 /);
+  expect((await sameAsJava(cluster, `${both} --members --verbose`)).stdout).toContain(`${topic}:0,1,2`);
+
+  const refused = await groupsJson(cluster, `--reset-offsets --group ${modern} --all-topics --to-earliest --execute`);
+  expect(refused).toEqual({ objects: [], stderr: expect.stringContaining("is inactive"), exitCode: 1 });
+});
+
+test("a reset is as Kafka's tool makes it", async () => {
+  const prefix = uniqueName("group");
+  for (const twin of ["java", "wire"]) await idleGroup(`${prefix}-${twin}`);
+  const to = "--to-datetime 2024-01-31T09:33:00.000";
+  await sameAsJava(cluster, `--reset-offsets --group ${prefix}-TWIN --topic ${topic} ${to} --execute`);
+  expect(await committed(`${prefix}-wire`)).toEqual(["3", "3", "0"]);
+});
+
+test("--json gives offsets as strings, and null for what is missing", async () => {
+  const group = await idleGroup();
+  const [offsets, state] = await Promise.all([
+    groupsJson(cluster, `--describe --group ${group}`),
+    groupsJson(cluster, `--describe --group ${group} --state`),
+  ]);
+  expect(offsets.objects[0]).toEqual({
+    ...{ group, topic, partition: 0, leaderEpoch: 0, currentOffset: "4", logEndOffset: "10", lag: "6" },
+    ...{ consumerId: null, host: null, clientId: null },
+  });
+  expect(state.objects).toEqual([
+    {
+      ...{ group, type: "classic", state: "Empty", coordinator: cluster.brokers[0], members: 0 },
+      ...{
+        offsetsPartition: expect.any(Number),
+        assignmentStrategy: null,
+        groupEpoch: null,
+        targetAssignmentEpoch: null,
+      },
+    },
+  ]);
+});
+
+test("what is exported undoes a reset, for a group whose id looks like a formula", async () => {
+  const [odd, plain] = [await idleGroup(uniqueName('=SUM(1,"2")')), await idleGroup()];
+  const reset = (...args: string[]) => groups(cluster, ["--reset-offsets", "--group", odd, "--group", plain, ...args]);
+  const saved = await reset("--all-topics", "--to-current", "--export");
+  await reset("--all-topics", "--to-earliest", "--execute");
+  expect(await committed(odd)).toEqual(["2", "0"]);
+  await reset("--from-file", tempFile(saved.stdout), "--execute");
+  expect(await committed(odd)).toEqual(["4", "5"]);
+});
+
+test("with a bad line in the file, a dry run shows the lines before it, and --execute changes nothing", async () => {
+  const group = await idleGroup();
+  const reset = (second: string, mode: string) =>
+    groupsJson(cluster, [
+      "--reset-offsets",
+      "--group",
+      group,
+      mode,
+      "--from-file",
+      tempFile(`${topic},0,7\n${second}\n`),
+    ]);
+  const failure = (message: string, objects = []) => ({
+    objects,
+    stderr: expect.stringContaining(message),
+    exitCode: 1,
+  });
+  expect(
+    await Promise.all([
+      reset(`${topic},1,x`, "--dry-run"),
+      reset(`${topic},1,x`, "--execute"),
+      reset(`${topic},3,0`, "--execute"),
+      reset(`${topic}x,1,0`, "--execute"),
+    ]),
+  ).toEqual([
+    failure("line 2: the offset", [{ group, topic, partition: 0, newOffset: "7", executed: false }]),
+    failure("line 2: the offset"),
+    failure(`line 2: ${topic} has no partition 3`),
+    failure(`line 2: There is no topic "${topic}x". Did you mean "${topic}"?`),
+  ]);
+  expect(await committed(group)).toEqual(["4", "5"]);
+});
+
+test("a mistyped group gets the nearest", async () => {
+  const group = await idleGroup();
+  const { stderr } = await sameAsJava(cluster, `--describe --group ${group}x`);
+  expect(stderr).toContain(`Did you mean "${group}"?`);
+});

@@ -12,6 +12,11 @@ export const CONNECTION_FLAGS = {
 
 export type ConnectionFlags = FlagValues<typeof CONNECTION_FLAGS>;
 
+export function bootstrapServersOf({ "bootstrap-server": servers }: ConnectionFlags): string {
+  if (servers === undefined) throw usageError("--bootstrap-server is required, such as localhost:9092.");
+  return servers;
+}
+
 /**
  * The configuration of a command's client, which the client's constructor checks. Each of these overrides those before
  * it: `defaults`, the file, `--command-property`, `overrides`.
@@ -21,8 +26,7 @@ export function clientConfig(
   defaults: Record<string, string | number> = {},
   overrides: Record<string, string | number> = {},
 ): ClientConfig & Record<string, unknown> {
-  const servers = flags["bootstrap-server"];
-  if (servers === undefined) throw usageError("--bootstrap-server is required, such as localhost:9092.");
+  const servers = bootstrapServersOf(flags);
   return {
     ...defaults,
     ...readPropertiesFile(flags["command-config"]),

@@ -1,5 +1,6 @@
 import { parseArgs } from "node:util";
 import { nearest } from "../common/nearest.ts";
+import { INT32_MAX } from "../common/settings.ts";
 import { KafkaError } from "../index.ts";
 
 export interface Flag {
@@ -7,6 +8,8 @@ export interface Flag {
   help?: string;
   /** What the help calls its value. Left out for a switch. */
   value?: string;
+  /** The value may be left out, and is then empty. */
+  optional?: true;
   repeats?: true;
   /** The spelling of earlier versions of Kafka's tool. */
   formerly?: string;
@@ -38,8 +41,11 @@ export function parseFlags<Table extends Record<string, Flag>>(
   const options = Object.fromEntries(
     [...spellings].map(([spelling, { value }]) => [spelling, { type: value ? "string" : "boolean" } as const]),
   );
+  const isBare = (arg: string, next = "-") =>
+    arg.startsWith("--") && spellings.get(arg.slice(2))?.optional && next.startsWith("-");
+  const completed = args.map((arg, at) => (isBare(arg, args[at + 1]) ? `${arg}=` : arg));
   // Strict mode would refuse `--max-messages -1`, and suggests no flag.
-  const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
+  const { tokens } = parseArgs({ args: completed, options, strict: false, tokens: true });
 
   const values: Record<string, string[] | string | true> = {};
   const typedAs = new Map<string, string>();
@@ -95,4 +101,11 @@ export function columns(rows: [string, string][]): string {
 export function parseInteger(flag: string, text: string): number {
   if (!/^[+-]?\d+$/.test(text)) throw usageError(`${flag} takes a whole number.`);
   return Number(text);
+}
+
+/** A whole number from `least` to the largest that Kafka's int32 holds. */
+export function parseInt32(flag: string, text: string, least: number): number {
+  const number = parseInteger(flag, text);
+  if (number < least || number > INT32_MAX) throw usageError(`${flag} takes a number from ${least} to ${INT32_MAX}.`);
+  return number;
 }

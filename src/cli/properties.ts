@@ -1,18 +1,9 @@
-import { readFileSync } from "node:fs";
-import { messageOf } from "../common/errors.ts";
 import { parseProperties } from "../index.ts";
 import { usageError } from "./flags.ts";
+import { parseTextFile } from "./text-file.ts";
 
 export function readPropertiesFile(path: string | undefined): Record<string, string> {
-  if (path === undefined) return {};
-  try {
-    const properties = parseProperties(readFileSync(path, "utf8"));
-    // Read on, such a file would give settings that look right and are not.
-    if (/[\0\uFFFD]/.test(Object.entries(properties).join())) throw new Error("it is not UTF-8; save it as that.");
-    return properties;
-  } catch (error) {
-    throw usageError(`Cannot read ${path}: ${messageOf(error)}`);
-  }
+  return path === undefined ? {} : parseTextFile(path, /^\s*[#!]/, parseProperties);
 }
 
 /** As in Kafka's tools, the first `=` divides, nothing is unescaped, and a bare key has an empty value. */

@@ -1,15 +1,17 @@
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { parseFlags } from "../../src/cli/flags.ts";
-import { FLAGS, withOptionalValues } from "../../src/cli/groups/flags.ts";
-import { actionOf, parseTopicChoice, targetOf } from "../../src/cli/groups/options.ts";
-import { exportedName, formatPlan, parsePlan, readPlanFile } from "../../src/cli/groups/plan-file.ts";
+import { FLAGS } from "../../src/cli/groups/flags.ts";
+import { actionOf, parseTopicChoice } from "../../src/cli/groups/options.ts";
+import { exportedName, formatPlan } from "../../src/cli/groups/reset/export.ts";
+import { parsePlan, readPlanFile } from "../../src/cli/groups/reset/plan-file.ts";
+import { targetOf } from "../../src/cli/groups/reset/target.ts";
 import { freePort } from "../cluster/ports.ts";
 import { SEEDED } from "../support/properties.ts";
 import { groups, T0 } from "./groups-run.ts";
 import { tempFile } from "./tool-file.ts";
 
-const flagsOf = (args: string) => parseFlags(withOptionalValues(args.split(" ")), FLAGS);
+const flagsOf = (args: string) => parseFlags(args.split(" "), FLAGS);
 
 describe("flags", () => {
   test("--state and --type take a value, or none", () => {

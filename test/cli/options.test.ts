@@ -136,7 +136,14 @@ describe("settings", () => {
 
   test.each(["utf16le", "latin1"] as const)("a file in %s is refused, not misread", (encoding) => {
     const file = fileOf(Buffer.from("group.id=büro\n", encoding));
-    expect(() => resolve("--topic a --command-config", file)).toThrow("not UTF-8");
+    expect(() => resolve("--topic a --command-config", file)).toThrow("line 1 is not UTF-8");
+  });
+
+  test("another encoding does no harm in a comment, and is named by its line in a value", () => {
+    const read = (text: string) => resolve("--topic a --command-config", fileOf(Buffer.from(text, "latin1")));
+    expect(read("# Büro\r\n! Büro\r\ngroup.id=g").settings["group.id"]).toBe("g");
+    expect(() => read("# Büro\r\n\r\ngroup.id=büro")).toThrow("line 3 is not UTF-8");
+    expect(() => read("group.id=a\\\n  #büro")).toThrow("line 2 is not UTF-8");
   });
 });
 

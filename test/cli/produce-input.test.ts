@@ -4,7 +4,7 @@ import { parseFlags } from "../../src/cli/flags.ts";
 import { formatJson } from "../../src/cli/format/json.ts";
 import { defaultReader } from "../../src/cli/produce/default-reader.ts";
 import { Failures } from "../../src/cli/produce/failures.ts";
-import { completeBareCodec, FLAGS } from "../../src/cli/produce/flags.ts";
+import { FLAGS } from "../../src/cli/produce/flags.ts";
 import { jsonReader } from "../../src/cli/produce/json-reader.ts";
 import { LineSplitter, MAX_LINE_BYTES } from "../../src/cli/produce/lines.ts";
 import { resolveOptions } from "../../src/cli/produce/options.ts";
@@ -200,7 +200,7 @@ describe("--json", () => {
 
 describe("flags", () => {
   const resolve = (line: string) =>
-    resolveOptions(parseFlags(completeBareCodec(`--broker-list a:1 ${line}`.split(" ")), FLAGS), expect.unreachable);
+    resolveOptions(parseFlags(`--broker-list a:1 ${line}`.split(" "), FLAGS), expect.unreachable);
 
   test.each([
     ["--topic a", { "client.id": "console-producer", "linger.ms": 1000, retries: 3, "request.timeout.ms": 1500 }],

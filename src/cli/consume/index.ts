@@ -1,14 +1,13 @@
-import { constants } from "node:os";
 import { type ConsumerConfig, KafkaConsumer, KafkaError } from "../../index.ts";
 import { defineCommand } from "../command.ts";
 import { Output } from "../output.ts";
+import { onNextSignal } from "../signals.ts";
 import { printDiagnostic, stderrLogger } from "../stderr.ts";
 import { chooseFormatter } from "./choose-formatter.ts";
 import { CONSUME, type ConsumeFlags } from "./flags.ts";
 import { resolveOptions } from "./options.ts";
 import { Reader } from "./reader.ts";
 
-const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 /** For the commit, and again for leaving the group: whoever sent a signal will not wait long for a dead broker. */
 const AFTER_SIGNAL_MS = 4000;
 
@@ -22,13 +21,10 @@ async function run(flags: ConsumeFlags): Promise<number> {
 
   let status = 0;
   const stop = new AbortController();
-  const onSignal = (signal: (typeof SIGNALS)[number]) => {
-    // With no listener left, a second signal ends the process at once.
-    for (const name of SIGNALS) process.off(name, onSignal);
-    status ||= 128 + constants.signals[signal];
+  onNextSignal((signalStatus) => {
+    status ||= signalStatus;
     stop.abort();
-  };
-  for (const name of SIGNALS) process.on(name, onSignal);
+  });
   const report = (error: unknown) => {
     if (!(error instanceof KafkaError)) throw error;
     printDiagnostic(error.message);

@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { INT32_MAX } from "../../common/settings.ts";
-import { parseInteger, usageError } from "../flags.ts";
+import { bootstrapServersOf } from "../connection.ts";
+import { atMostOne } from "../flag-rules.ts";
+import { parseInt32, parseInteger, usageError } from "../flags.ts";
 import { parsePairs, readPropertiesFile } from "../properties.ts";
 import { parseTime } from "../time.ts";
 import { parseTopicPattern } from "../topic-pattern.ts";
@@ -37,12 +39,9 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
   const has = (name: keyof ConsumeFlags) => flags[name] !== undefined;
   const topics = flags.include === undefined ? flags.topic : parseTopicPattern("--include", flags.include);
   if (!topics) throw usageError("Say what to read, with --topic <name> or --include <regex>.");
-  for (const [one, other] of EXCLUSIVE) {
-    if (has(one) && has(other)) throw usageError(`--${one} and --${other} cannot be given together.`);
-  }
+  for (const pair of EXCLUSIVE) atMostOne(flags, pair);
   for (const [one, other] of NEEDS) if (has(one) && !has(other)) throw usageError(`--${one} needs --${other}.`);
-  const servers = flags["bootstrap-server"];
-  if (servers === undefined) throw usageError("--bootstrap-server is required, such as localhost:9092.");
+  const servers = bootstrapServersOf(flags);
 
   const fromFile = readPropertiesFile(flags["command-config"]);
   const fromFlags = parsePairs("--command-property", flags["command-property"]);
@@ -94,7 +93,7 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
   return {
     settings,
     topics,
-    partition: flags.partition === undefined ? undefined : parsePartition(flags.partition),
+    partition: flags.partition === undefined ? undefined : parseInt32("--partition", flags.partition, 0),
     offset: parseOffset(flags.offset ?? (has("from-beginning") || untilEnd ? "earliest" : "latest")),
     fromTime: flags["from-time"] === undefined ? undefined : parseTime("--from-time", flags["from-time"]),
     group,
@@ -104,12 +103,6 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
     timeoutMs: timeoutMs < 0 ? Number.POSITIVE_INFINITY : timeoutMs,
     skipOnError: has("skip-message-on-error"),
   };
-}
-
-function parsePartition(text: string): number {
-  const partition = parseInteger("--partition", text);
-  if (partition < 0 || partition > INT32_MAX) throw usageError(`--partition takes a number from 0 to ${INT32_MAX}.`);
-  return partition;
 }
 
 function parseOffset(text: string): ConsumeOptions["offset"] {

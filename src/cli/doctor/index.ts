@@ -6,7 +6,7 @@ import { Context } from "../../common/context.ts";
 import { resolveSettings } from "../../common/settings.ts";
 import { defineCommand } from "../command.ts";
 import { CONNECTION_FLAGS, clientConfig } from "../connection.ts";
-import { type Flag, type FlagValues, parseInteger, usageError } from "../flags.ts";
+import { type Flag, type FlagValues, parseInt32 } from "../flags.ts";
 import { jsonLine, printable, printLines } from "../print.ts";
 import { examine } from "./examine.ts";
 import { counted, type Finding } from "./finding.ts";
@@ -52,8 +52,7 @@ export const doctor = defineCommand(
 );
 
 function patientOf(flags: FlagValues<typeof FLAGS>): Patient {
-  const timeoutMs = flags.timeout === undefined ? DEFAULT_TIMEOUT_MS : parseInteger("--timeout", flags.timeout);
-  if (timeoutMs < 1 || timeoutMs > 0x7fffffff) throw usageError("--timeout takes from 1 to 2147483647 milliseconds.");
+  const timeoutMs = flags.timeout === undefined ? DEFAULT_TIMEOUT_MS : parseInt32("--timeout", flags.timeout, 1);
   const config = clientConfig(
     flags,
     { "client.id": "kafka-wire-doctor" },

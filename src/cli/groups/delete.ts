@@ -1,9 +1,11 @@
 import { type AdminClient, KafkaError } from "../../index.ts";
+import { errorJson, outcomesOf } from "../outcomes.ts";
 import { printDiagnostic } from "../stderr.ts";
 import type { Flags } from "./flags.ts";
 import { chosenGroups, distinct, explainMissingGroups, explainMissingTopic, leadersOf } from "./lookups.ts";
 import { parseTopicChoice } from "./options.ts";
-import { errorJson, isRefusal, javaException, javaMessage, outcomesOf, type Report } from "./report.ts";
+import { isRefusal, javaException, javaMessage } from "./refusals.ts";
+import type { Report } from "./report.ts";
 import { table } from "./table.ts";
 
 const PARTITION_ERRORS = ["GROUP_SUBSCRIBED_TO_TOPIC", "TOPIC_AUTHORIZATION_FAILED", "UNKNOWN_TOPIC_OR_PARTITION"];

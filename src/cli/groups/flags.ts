@@ -14,8 +14,12 @@ export const FLAGS = {
   "all-groups": { help: "Every consumer group" },
   topic: { value: "name[:0,1]", repeats: true, help: "A topic, or some of its partitions; repeat it for several" },
   "all-topics": { help: "Reset every partition that the group has an offset for" },
-  state: { value: "stable,...", help: "With --list: show states, or only these. With --describe, no value: the state" },
-  type: { value: "classic,...", help: "With --list: show types, or only these: classic, consumer" },
+  state: {
+    value: "stable,...",
+    optional: true,
+    help: "With --list: show states, or only these. With --describe, no value: the state",
+  },
+  type: { value: "classic,...", optional: true, help: "With --list: show types, or only these: classic, consumer" },
   offsets: { help: "Describe offsets and lag; the default" },
   members: { help: "Describe members" },
   verbose: { help: "Also describe epochs and assignments" },
@@ -44,10 +48,3 @@ export const FOOTER = `Examples, each after "kafka-wire groups --bootstrap-serve
   --reset-offsets --group billing --topic orders --to-earliest --execute
   --reset-offsets --group billing --all-topics --to-current --dry-run --export > saved.csv
   --reset-offsets --group billing --from-file saved.csv --execute`;
-
-/** `--state` and `--type` may come with no value, which is then empty. */
-export function withOptionalValues(args: string[]): string[] {
-  return args.map((arg, at) =>
-    /^--(?:state|type)$/.test(arg) && (args[at + 1] ?? "-").startsWith("-") ? `${arg}=` : arg,
-  );
-}

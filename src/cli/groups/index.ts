@@ -2,12 +2,13 @@ import { AdminClient, KafkaError } from "../../index.ts";
 import { defineCommand } from "../command.ts";
 import { clientConfig } from "../connection.ts";
 import { deleteGroups, deleteOffsets } from "./delete.ts";
-import { describe } from "./describe.ts";
-import { FLAGS, type Flags, FOOTER, withOptionalValues } from "./flags.ts";
+import { describe } from "./describe/index.ts";
+import { FLAGS, type Flags, FOOTER } from "./flags.ts";
 import { list } from "./list.ts";
 import { type Action, actionOf, timeoutOf } from "./options.ts";
-import { isRefusal, javaException, Refusal, Report } from "./report.ts";
-import { resetOffsets } from "./reset.ts";
+import { isRefusal, javaException, Refusal } from "./refusals.ts";
+import { Report } from "./report.ts";
+import { resetOffsets } from "./reset/index.ts";
 
 const ACTIONS: Record<Action, (admin: AdminClient, flags: Flags, report: Report) => Promise<void>> = {
   list,
@@ -17,7 +18,7 @@ const ACTIONS: Record<Action, (admin: AdminClient, flags: Flags, report: Report)
   "reset-offsets": resetOffsets,
 };
 
-const command = defineCommand(
+export const groups = defineCommand(
   { usage: "groups --bootstrap-server <host:port> <action> [flags]", flags: FLAGS, footer: FOOTER },
   async (flags) => {
     const action = ACTIONS[actionOf(flags)];
@@ -37,5 +38,3 @@ const command = defineCommand(
     return report.status;
   },
 );
-
-export const groups = (args: string[]): Promise<number> => command(withOptionalValues(args));

@@ -1,4 +1,4 @@
-import type { AdminClient, GroupListing, GroupState } from "../../index.ts";
+import type { AdminClient, ConsumerGroupListing, GroupState } from "../../index.ts";
 import type { Flags } from "./flags.ts";
 import { parseNames } from "./options.ts";
 import type { Report } from "./report.ts";
@@ -24,7 +24,7 @@ export async function list(admin: AdminClient, flags: Flags, report: Report): Pr
   await report.print(objects, () => {
     if (flags.state === undefined && flags.type === undefined) return groups.map(({ groupId }) => groupId);
     const longest = groups.reduce((most, { groupId }) => Math.max(most, groupId.length), 15);
-    return table<GroupListing>(
+    return table<ConsumerGroupListing>(
       [
         ["GROUP", longest + 10, ({ groupId }) => groupId],
         flags.type !== undefined && ["TYPE", 20, ({ type }) => TYPE_NAMES[type]],

@@ -2,8 +2,8 @@ import { nearest } from "../../common/nearest.ts";
 import { nameOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { type AdminClient, KafkaError, type OffsetSpec } from "../../index.ts";
 import { missingTopic } from "../missing-topic.ts";
+import { outcomesOf } from "../outcomes.ts";
 import type { Flags } from "./flags.ts";
-import { outcomesOf } from "./report.ts";
 
 export const inOrder = (a: TopicPartition, b: TopicPartition) =>
   a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1;

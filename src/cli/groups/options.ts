@@ -1,10 +1,7 @@
-import { parseDuration } from "../../common/duration.ts";
 import { nearest } from "../../common/nearest.ts";
-import { parseInteger, usageError } from "../flags.ts";
-import { printDiagnostic } from "../stderr.ts";
-import { parseTime } from "../time.ts";
+import { atMostOne, exactlyOne, spelled } from "../flag-rules.ts";
+import { parseInt32, usageError } from "../flags.ts";
 import { DEFAULT_TIMEOUT_MS, type Flags } from "./flags.ts";
-import { type PlanFile, readPlanFile } from "./plan-file.ts";
 
 const ACTIONS = ["list", "describe", "delete", "delete-offsets", "reset-offsets"] as const;
 const TARGETS = [
@@ -63,24 +60,8 @@ export function actionOf(flags: Flags): Action {
   return action;
 }
 
-const spelled = (names: readonly string[]) => names.map((name) => `--${name}`).join(", ");
-
-function atMostOne<Name extends keyof Flags>(flags: Flags, names: readonly Name[]): Name | undefined {
-  const [first, second] = names.filter((name) => name in flags);
-  if (second) throw usageError(`--${first} and --${second} cannot be combined.`);
-  return first;
-}
-
-function exactlyOne<Name extends keyof Flags>(flags: Flags, names: readonly Name[], lead: string): Name {
-  const name = atMostOne(flags, names);
-  if (!name) throw usageError(`${lead} ${spelled(names)}.`);
-  return name;
-}
-
 export function timeoutOf({ timeout }: Flags): number {
-  const timeoutMs = timeout === undefined ? DEFAULT_TIMEOUT_MS : parseInteger("--timeout", timeout);
-  if (timeoutMs < 0 || timeoutMs > 0x7fffffff) throw usageError("--timeout takes from 0 to 2147483647 milliseconds.");
-  return timeoutMs;
+  return timeout === undefined ? DEFAULT_TIMEOUT_MS : parseInt32("--timeout", timeout, 0);
 }
 
 /** A list with commas, of names in any case, as `known` spells them. */
@@ -103,44 +84,4 @@ export function parseTopicChoice(text: string): TopicChoice {
   const match = /^([^:]+)(?::(\d{1,9}(?:,\d{1,9})*),?)?$/.exec(text);
   if (!match) throw usageError(`--topic ${text}: give a topic, or a topic and partitions, such as orders:0,1.`);
   return { topic: match[1] as string, partitions: match[2]?.split(",").map(Number) };
-}
-
-/** Where a reset takes each partition. */
-export type Target =
-  | { readonly to: "earliest" | "latest" | "current" }
-  | { readonly to: "offset"; readonly offset: bigint }
-  | { readonly to: "shift"; readonly by: bigint }
-  | { readonly to: "time"; readonly timestamp: number }
-  | { readonly to: "file"; readonly file: PlanFile };
-
-export function targetOf(flags: Flags, now: number): Target {
-  const { "to-offset": offset, "shift-by": shift, "to-datetime": time, "by-duration": duration } = flags;
-  if (offset !== undefined) return { to: "offset", offset: parseOffset("--to-offset", offset) };
-  if (shift !== undefined) return { to: "shift", by: parseOffset("--shift-by", shift) };
-  if (time !== undefined) return { to: "time", timestamp: parseDatetime(time) };
-  if (duration !== undefined) {
-    const ms = parseDuration(duration.trim());
-    if (ms === undefined) throw usageError("--by-duration takes an ISO 8601 duration, such as PT90M, PT2H or P1DT12H.");
-    return { to: "time", timestamp: Math.max(0, now - ms) };
-  }
-  if (flags["from-file"] !== undefined) {
-    const onlyGroup = flags.group?.length === 1 ? flags.group[0] : undefined;
-    return { to: "file", file: readPlanFile(flags["from-file"], onlyGroup) };
-  }
-  return { to: flags["to-earliest"] ? "earliest" : flags["to-latest"] ? "latest" : "current" };
-}
-
-function parseOffset(flag: string, text: string): bigint {
-  // That checks it; a number would round it.
-  parseInteger(flag, text);
-  return BigInt(text);
-}
-
-/** As in Kafka's tool, a time with no zone is in UTC. */
-function parseDatetime(typed: string): number {
-  const text = typed.trim().replace(/ ?(?:UTC|GMT)$/i, "Z");
-  if (!/^\d{4}-\d\d-\d\d(?:[T ][\d:.,]+)?$/i.test(text)) return parseTime("--to-datetime", text);
-  const time = parseTime("--to-datetime", `${text}Z`);
-  printDiagnostic(`--to-datetime has no time zone, so it is read as UTC: ${new Date(time).toISOString()}.`);
-  return time;
 }

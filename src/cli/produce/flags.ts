@@ -9,9 +9,9 @@ export const FLAGS = {
   "reader-config": { value: "file", help: "A file of reader properties" },
   "line-reader": { value: "class" },
   sync: { help: "Wait for each record, and stop at the first that fails" },
-  "compression-codec": { value: "codec", help: "none, gzip, snappy, lz4 or zstd; with no value, gzip" },
-  "command-property": { value: "key=value", repeats: true, formerly: "producer-property", help: "A producer setting" },
-  "command-config": { value: "file", formerly: "producer.config", help: "A file of producer settings" },
+  "compression-codec": { value: "codec", optional: true, help: "none, gzip, snappy, lz4 or zstd; with no value, gzip" },
+  "command-property": { ...CONNECTION_FLAGS["command-property"], formerly: "producer-property" },
+  "command-config": { ...CONNECTION_FLAGS["command-config"], formerly: "producer.config" },
   "request-required-acks": { value: "acks", help: "Sets acks: 0, 1 or all (all)" },
   timeout: { value: "ms", help: "Sets linger.ms (1000)" },
   "batch-size": { value: "bytes", help: "Sets batch.size (16384)" },
@@ -37,9 +37,3 @@ Examples:
     --reader-property parse.key=true --reader-property key.separator=:
   kafka-wire consume --bootstrap-server localhost:9092 --topic orders --until-end --json |
     kafka-wire produce --bootstrap-server localhost:9092 --topic orders-copy --json`;
-
-/** `--compression-codec` is the one flag of Kafka's tools whose value may be left out. */
-export function completeBareCodec(args: string[]): string[] {
-  const isBare = (arg: string, next = "-") => arg === "--compression-codec" && next.startsWith("-");
-  return args.map((arg, index) => (isBare(arg, args[index + 1]) ? `${arg}=` : arg));
-}

@@ -1,23 +1,20 @@
 import { fstatSync } from "node:fs";
-import { constants } from "node:os";
 import { KafkaError, KafkaProducer, type ProducerConfig } from "../../index.ts";
 import { defineCommand } from "../command.ts";
 import { usageError } from "../flags.ts";
+import { onNextSignal } from "../signals.ts";
 import { printDiagnostic } from "../stderr.ts";
-import { completeBareCodec, FLAGS, FOOTER, type ProduceFlags } from "./flags.ts";
+import { FLAGS, FOOTER, type ProduceFlags } from "./flags.ts";
 import { resolveOptions } from "./options.ts";
 import { Writer } from "./writer.ts";
 
-const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 /** How long after a signal the command may be silent about why it has not ended. */
 const QUIET_MS = 1000;
 
-const command = defineCommand(
+export const produce = defineCommand(
   { usage: "produce --bootstrap-server <host:port> --topic <name> [flags] < lines", flags: FLAGS, footer: FOOTER },
   run,
 );
-
-export const produce = (args: string[]): Promise<number> => command(completeBareCodec(args));
 
 async function run(flags: ProduceFlags): Promise<number> {
   const options = resolveOptions(flags, printDiagnostic);
@@ -28,18 +25,14 @@ async function run(flags: ProduceFlags): Promise<number> {
   const writer = new Writer(producer, options);
 
   let signalStatus = 0;
-  const onSignal = (signal: (typeof SIGNALS)[number]) => {
-    if (signalStatus !== 0) {
-      for (const name of SIGNALS) process.off(name, onSignal);
-      // This fails what is still unsent, so its lines are named.
-      return void producer.close(0);
-    }
-    signalStatus = 128 + constants.signals[signal];
+  onNextSignal((status) => {
+    signalStatus = status;
     writer.stop();
     const explain = () => printDiagnostic(`Still delivering ${writer.unsettled} records. A second Ctrl-C gives up.`);
     setTimeout(explain, QUIET_MS).unref();
-  };
-  for (const name of SIGNALS) process.on(name, onSignal);
+    // This fails what is still unsent, so its lines are named.
+    onNextSignal(() => void producer.close(0));
+  });
 
   const isTerminal = process.stdin.isTTY && process.stdout.isTTY;
   const prompt = isTerminal ? () => void process.stdout.write(">") : () => {};

@@ -1,13 +1,8 @@
-import { readFileSync } from "node:fs";
-import { messageOf } from "../../common/errors.ts";
-import { nameOf, type TopicPartition } from "../../common/topic-partition.ts";
-import { usageError } from "../flags.ts";
-import { printable } from "../print.ts";
-
-export interface PlannedOffset extends TopicPartition {
-  readonly group: string;
-  readonly offset: bigint;
-}
+import { nameOf } from "../../../common/topic-partition.ts";
+import type { KafkaError } from "../../../index.ts";
+import { usageError } from "../../flags.ts";
+import { parseTextFile } from "../../text-file.ts";
+import type { PlannedOffset } from "./plan.ts";
 
 /** The CSV that `--export` writes and `--from-file` reads. */
 export interface PlanFile {
@@ -36,23 +31,22 @@ const NOT_DATA =
   /^(?:#|sep=.$|Warn: Partition \d+ from topic |Error: (?:Assignments can only be reset|No reset plan for group) )/;
 const MAX_OFFSET = 2n ** 63n - 1n;
 const MAX_PARTITION = 2n ** 31n - 1n;
-/** Kafka's tool quotes longer text without looking at it. */
-const LONGEST_UNQUOTED = 24;
+const FAULTS_SHOWN = 10;
 
 class BadLine extends Error {}
 
 /** `onlyGroup` is the group of lines that name none. */
 export function readPlanFile(path: string, onlyGroup: string | undefined): PlanFile {
-  let text: string;
-  try {
-    text = readFileSync(path, "utf8");
-  } catch (error) {
-    throw usageError(`Cannot read ${path}: ${messageOf(error)}`);
-  }
-  if (/[\0\uFFFD]/.test(text)) throw usageError(`Cannot read ${path}: it is not UTF-8; save it as that.`);
-  const plan = { path, ...parsePlan(text, onlyGroup) };
+  const plan = { path, ...parseTextFile(path, /^\s*#/, (text) => parsePlan(text, onlyGroup)) };
   if (plan.rows.length + plan.faults.length === 0) throw usageError(`${path} has no offsets in it.`);
   return plan;
+}
+
+export function badLinesError({ path, faults }: PlanFile): KafkaError | undefined {
+  if (faults.length === 0) return undefined;
+  const shown = faults.slice(0, FAULTS_SHOWN).map((fault) => `${path}, ${fault}`);
+  const rest = faults.length > FAULTS_SHOWN ? [`${faults.length - FAULTS_SHOWN} more lines are bad.`] : [];
+  return usageError([...shown, ...rest, "No offset was changed."].join("\n"));
 }
 
 export function parsePlan(text: string, onlyGroup: string | undefined): Omit<PlanFile, "path"> {
@@ -152,16 +146,3 @@ function readNumber(what: string, text = "", max: bigint): bigint {
 }
 
 const shown = (text: string) => `"${text.length > 40 ? `${text.slice(0, 40)}...` : text}"`;
-
-/** A group's id as `--export` writes it: unable to drive a terminal, or to be a spreadsheet's formula. */
-export function exportedName(groupId: string): string {
-  return printable(groupId).replace(/^(?=[=+@-])/, "'");
-}
-
-export function formatPlan(rows: readonly PlannedOffset[], withGroups: boolean): string[] {
-  const quoted = (text: string) =>
-    text.length > LONGEST_UNQUOTED || /[\s!-,]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-  return rows.map(({ group, topic, partition, offset }) =>
-    [...(withGroups ? [quoted(exportedName(group))] : []), quoted(topic), partition, offset].join(","),
-  );
-}

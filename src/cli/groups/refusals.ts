@@ -1,0 +1,34 @@
+import type { KafkaError } from "../../index.ts";
+
+/** How Java names and words the errors with which a cluster says no. Scripts look for these. */
+const EXCEPTIONS: Record<string, [name: string, message: string]> = {
+  GROUP_AUTHORIZATION_FAILED: ["GroupAuthorizationException", "Group authorization failed."],
+  GROUP_ID_NOT_FOUND: ["GroupIdNotFoundException", "The group id does not exist."],
+  GROUP_SUBSCRIBED_TO_TOPIC: [
+    "GroupSubscribedToTopicException",
+    "Deleting offsets of a topic is forbidden while the consumer group is actively subscribed to it.",
+  ],
+  INVALID_GROUP_ID: ["InvalidGroupIdException", "The group id is invalid."],
+  NON_EMPTY_GROUP: ["GroupNotEmptyException", "The group is not empty."],
+  TOPIC_AUTHORIZATION_FAILED: ["TopicAuthorizationException", "Topic authorization failed."],
+  UNKNOWN_MEMBER_ID: ["UnknownMemberIdException", "The coordinator is not aware of this member."],
+  UNKNOWN_TOPIC_OR_PARTITION: ["UnknownTopicOrPartitionException", "This server does not host this topic-partition."],
+};
+
+export const isRefusal = ({ code }: KafkaError) => Object.hasOwn(EXCEPTIONS, code);
+
+export const javaMessage = (error: KafkaError) => EXCEPTIONS[error.code]?.[1] ?? error.message;
+
+export function javaException(error: KafkaError, message = javaMessage(error)): string {
+  return isRefusal(error) ? `org.apache.kafka.common.errors.${EXCEPTIONS[error.code]?.[0]}: ${message}` : message;
+}
+
+/** Ends the command as an exception ends Kafka's tool. `message` is that tool's; `advice` is ours. */
+export class Refusal extends Error {
+  readonly advice: string;
+
+  constructor(message: string, advice: string) {
+    super(message);
+    this.advice = advice;
+  }
+}

@@ -1,0 +1,43 @@
+import { hasCode } from "../../../common/errors.ts";
+import { groupBy, nameOf } from "../../../common/topic-partition.ts";
+import { type AdminClient, KafkaError } from "../../../index.ts";
+import { printDiagnostic } from "../../stderr.ts";
+import { explainMissingTopic, inOrder, leadersOf } from "../lookups.ts";
+import type { Report } from "../report.ts";
+import { exportedName } from "./export.ts";
+import { keepInLogs, type PlannedOffset } from "./plan.ts";
+import { badLinesError, type PlanFile } from "./plan-file.ts";
+
+export async function planFromFile(
+  admin: AdminClient,
+  groups: string[],
+  file: PlanFile,
+  report: Report,
+): Promise<PlannedOffset[]> {
+  const byGroup = groupBy(file.rows, ({ group }) => group);
+  const rowsOf = (group: string) => byGroup.get(group) ?? byGroup.get(exportedName(group)) ?? [];
+  for (const group of groups) {
+    if (rowsOf(group).length === 0) await report.refuse(`No reset plan for group ${group} found.`);
+  }
+  const rows = groups.flatMap((group) =>
+    rowsOf(group)
+      .map((row) => ({ ...row, group }))
+      .sort(inOrder),
+  );
+
+  const unused = file.rows.length - rows.length;
+  if (unused > 0)
+    printDiagnostic(`Passing over ${unused} of the rows in ${file.path}: their groups are not being reset.`);
+
+  const topics = await leadersOf(admin, rows);
+  for (const { topic, partition, line } of rows.toSorted((a, b) => a.line - b.line)) {
+    const leaders = topics.get(topic);
+    let fault: string | undefined;
+    if (hasCode(leaders, "UNKNOWN_TOPIC_OR_PARTITION")) fault = await explainMissingTopic(admin, topic);
+    else if (leaders instanceof KafkaError) throw leaders;
+    else if (!leaders?.has(partition)) fault = `${topic} has no partition ${partition}, only ${leaders?.size}.`;
+    else if (!leaders.get(partition)) fault = `${nameOf({ topic, partition })} has no leader.`;
+    if (fault) throw badLinesError({ ...file, faults: [`line ${line}: ${fault}`, ...file.faults] });
+  }
+  return keepInLogs(admin, rows);
+}

@@ -1,0 +1,101 @@
+import { valuesOf } from "../../../common/results.ts";
+import { groupBy } from "../../../common/topic-partition.ts";
+import { type AdminClient, KafkaError } from "../../../index.ts";
+import { outcomesOf } from "../../outcomes.ts";
+import { printDiagnostic } from "../../stderr.ts";
+import type { Flags } from "../flags.ts";
+import { chosenGroups, explainMissingGroups } from "../lookups.ts";
+import { parseTopicChoice } from "../options.ts";
+import type { Report } from "../report.ts";
+import { table } from "../table.ts";
+import { formatPlan } from "./export.ts";
+import { planFromFile } from "./from-file.ts";
+import type { PlannedOffset } from "./plan.ts";
+import { badLinesError } from "./plan-file.ts";
+import { targetOf } from "./target.ts";
+import { planFor } from "./to-target.ts";
+
+/** Every group's plan is made before any is carried out, so that a mistake in one changes none. */
+export async function resetOffsets(admin: AdminClient, flags: Flags, report: Report): Promise<void> {
+  const target = targetOf(flags, Date.now());
+  const choices = (flags.topic ?? []).map(parseTopicChoice);
+  const badLines = target.to === "file" ? badLinesError(target.file) : undefined;
+  // A dry run still shows what the lines before the first bad one come to.
+  if (badLines && (flags.execute || (target.to === "file" && target.file.rows.length === 0))) throw badLines;
+  if (!flags.execute && !flags["dry-run"]) printDiagnostic("This is a dry run. Add --execute to make the reset.");
+
+  const groupIds = await chosenGroups(admin, flags);
+  const idle = await idleGroups(admin, groupIds, report);
+  const plan =
+    target.to === "file"
+      ? await planFromFile(admin, idle, target.file, report)
+      : await planFor(admin, idle, flags["all-topics"] ? undefined : choices, target, report);
+  const { done, failures } = flags.execute ? await commit(admin, plan) : { done: plan, failures: [] };
+
+  const objects = done.map(({ group, topic, partition, offset }) => ({
+    group,
+    topic,
+    partition,
+    newOffset: offset,
+    executed: flags.execute ?? false,
+  }));
+  await report.print(objects, () =>
+    flags.export ? [...formatPlan(done, flags.group?.length !== 1), ""] : planTable(done, groupIds),
+  );
+  if (badLines) throw badLines;
+  // Rejects with the first failure's code, and names the others.
+  valuesOf(failures.map((reason) => ({ status: "rejected", reason })));
+}
+
+/** Those with no members. As in Kafka's tool, a group that does not exist is among them, and a reset makes it. */
+async function idleGroups(admin: AdminClient, groupIds: string[], report: Report): Promise<string[]> {
+  const idle: string[] = [];
+  const missing: string[] = [];
+  for (const [at, outcome] of (await outcomesOf(admin.describeConsumerGroups(groupIds))).entries()) {
+    const groupId = groupIds[at] as string;
+    if (outcome instanceof KafkaError) {
+      if (outcome.code !== "GROUP_ID_NOT_FOUND") throw outcome;
+      missing.push(groupId);
+    } else if (outcome.state !== "Empty" && outcome.state !== "Dead") {
+      await report.refuse(
+        `Assignments can only be reset if the group '${groupId}' is inactive, but the current state is ${outcome.state}.`,
+      );
+      continue;
+    }
+    idle.push(groupId);
+  }
+  if (missing.length > 0) printDiagnostic(`${await explainMissingGroups(admin, missing)} A reset creates the group.`);
+  return idle;
+}
+
+async function commit(
+  admin: AdminClient,
+  plan: PlannedOffset[],
+): Promise<{ done: PlannedOffset[]; failures: KafkaError[] }> {
+  const commits = [...groupBy(plan, ({ group }) => group)].map(async ([group, rows]) => {
+    const offsets = rows.map(({ topic, partition, offset }) => ({ topic, partition, offset }));
+    const outcomes = await outcomesOf(admin.alterConsumerGroupOffsets(group, offsets));
+    return outcomes.map((outcome, at) => (outcome instanceof KafkaError ? outcome : (rows[at] as PlannedOffset)));
+  });
+  const outcomes = (await Promise.all(commits)).flat();
+  return {
+    done: outcomes.filter((outcome): outcome is PlannedOffset => !(outcome instanceof KafkaError)),
+    failures: outcomes.filter((outcome) => outcome instanceof KafkaError),
+  };
+}
+
+function planTable(plan: PlannedOffset[], groupIds: string[]): string[] {
+  if (groupIds.length === 0) return [""];
+  // In Kafka's tool, a group with no rows widens the column too.
+  const width = groupIds.reduce((most, { length }) => Math.max(most, length), 15);
+  const lines = table<PlannedOffset>(
+    [
+      ["GROUP", width, ({ group }) => group, "grows"],
+      ["TOPIC", 15, ({ topic }) => topic, "grows"],
+      ["PARTITION", 10, ({ partition }) => partition],
+      ["NEW-OFFSET", 0, ({ offset }) => offset],
+    ],
+    plan,
+  );
+  return ["", ...lines];
+}

@@ -1,17 +1,41 @@
 import { nearest } from "../common/nearest.ts";
 import { VERSION } from "../common/version.ts";
-import { consume } from "./consume/index.ts";
 import { columns, usageError } from "./flags.ts";
 
 interface Command {
   summary: string;
-  /** Gives the exit status. */
-  run(args: string[]): Promise<number>;
+  /** Only the command that runs is loaded. It gives the exit status. */
+  load(): Promise<(args: string[]) => Promise<number>>;
 }
 
-const COMMANDS = new Map<string, Command>([
-  ["consume", { summary: "Print the records of topics, as kafka-console-consumer does", run: consume }],
-]);
+const COMMANDS = new Map<string, Command>(
+  Object.entries({
+    consume: {
+      summary: "Print the records of topics, as kafka-console-consumer does",
+      load: async () => (await import("./consume/index.ts")).consume,
+    },
+    produce: {
+      summary: "Write lines to a topic, as kafka-console-producer does",
+      load: async () => (await import("./produce/index.ts")).produce,
+    },
+    topics: {
+      summary: "List, create, describe, alter and delete topics, as kafka-topics does",
+      load: async () => (await import("./topics/index.ts")).topics,
+    },
+    groups: {
+      summary: "Show groups and their lag, and reset their offsets, as kafka-consumer-groups does",
+      load: async () => (await import("./groups/index.ts")).groups,
+    },
+    offsets: {
+      summary: "Print the offsets of partitions, as kafka-get-offsets does",
+      load: async () => (await import("./offsets/index.ts")).offsets,
+    },
+    doctor: {
+      summary: "Find out why a client cannot connect or commit",
+      load: async () => (await import("./doctor/index.ts")).doctor,
+    },
+  }),
+);
 
 const HELP = `Usage: kafka-wire <command> [flags]
 
@@ -29,7 +53,7 @@ export async function run([name, ...args]: string[]): Promise<number> {
     return 0;
   }
   const command = COMMANDS.get(name);
-  if (command) return command.run(args);
+  if (command) return (await command.load())(args);
   if (name.startsWith("-"))
     throw usageError(`The command comes first: ${[...COMMANDS.keys()].join(", ")}. See --help.`);
   throw usageError(`There is no command "${name}". Did you mean "${nearest(name, COMMANDS.keys())}"?`);

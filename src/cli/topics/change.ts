@@ -1,0 +1,51 @@
+import { type AdminClient, KafkaError, type NewPartitions } from "../../index.ts";
+import { errorJson, outcomesOf } from "../outcomes.ts";
+import { chooseTopics } from "./choose.ts";
+import type { AlterOptions, Choice, CreateOptions } from "./options.ts";
+import type { Report } from "./report.ts";
+
+/** Word for word as in Kafka's tool. */
+const COLLISION_WARNING =
+  "WARNING: Due to limitations in metric names, topics with a period ('.') or underscore ('_') could collide. " +
+  "To avoid issues it is best to use either, but not both.";
+
+const errorOf = (outcome: unknown) => (outcome instanceof KafkaError ? outcome : undefined);
+
+export async function create(admin: AdminClient, { topic, mayExist }: CreateOptions, report: Report): Promise<void> {
+  if (/[._]/.test(topic.name)) await report.notice(COLLISION_WARNING);
+  const [refusal] = (await outcomesOf(admin.createTopics([topic]))).map(errorOf);
+  const error = mayExist && refusal?.code === "TOPIC_ALREADY_EXISTS" ? undefined : refusal;
+  await report.print([{ topic: topic.name, created: !refusal, error: errorJson(error) }], () =>
+    refusal ? [] : [[`Created topic ${topic.name}.`]],
+  );
+  await report.failWith([error]);
+}
+
+export async function alter(admin: AdminClient, options: AlterOptions, report: Report): Promise<void> {
+  const names = (await chooseTopics(admin, options.choice, report)).map(({ name }) => name);
+  const changes = await newPartitions(admin, names, options);
+  await reportEach("altered", names, admin.createPartitions(changes), report);
+}
+
+async function newPartitions(admin: AdminClient, names: string[], options: AlterOptions): Promise<NewPartitions[]> {
+  const { partitions, assignments } = options;
+  if (!assignments) return names.map((name) => ({ name, partitions }));
+  return (await admin.describeTopics(names)).map(({ name, partitions: { length } }) => ({
+    name,
+    partitions,
+    // With none to add, it is for the broker to say so.
+    assignments: length < partitions ? assignments.slice(length) : undefined,
+  }));
+}
+
+export async function deleteTopics(admin: AdminClient, choice: Choice, report: Report): Promise<void> {
+  const names = (await chooseTopics(admin, choice, report)).map(({ name }) => name);
+  await reportEach("deleted", names, admin.deleteTopics(names), report);
+}
+
+/** Kafka's tool prints nothing for a success. */
+async function reportEach(verb: string, names: string[], call: Promise<unknown[]>, report: Report): Promise<void> {
+  const errors = (await outcomesOf(call)).map(errorOf);
+  await report.print(names.map((topic, at) => ({ topic, [verb]: !errors[at], error: errorJson(errors[at]) })));
+  await report.failWith(errors);
+}

@@ -1,0 +1,43 @@
+import { KafkaError } from "../../index.ts";
+import { jsonLine, printable, printLines } from "../print.ts";
+import { printDiagnostic } from "../stderr.ts";
+
+/** What the command prints, and its exit status. Under `--json`, standard output is all data. */
+export class Report {
+  readonly #isJson: boolean;
+  status = 0;
+
+  constructor(isJson: boolean) {
+    this.#isJson = isJson;
+  }
+
+  /** A row is a line, whose fields have tabs between them. */
+  print(objects: readonly object[], rows: () => string[][] = () => []): Promise<void> {
+    return printLines(this.#isJson ? objects.map(jsonLine) : rows().map((row) => row.map(printable).join("\t")));
+  }
+
+  /** One of the notices that Kafka's tool prints among its results. */
+  async notice(text: string): Promise<void> {
+    if (this.#isJson) printDiagnostic(text);
+    else await printLines([printable(text)]);
+  }
+
+  /** Kafka's tool gives its first failure on standard output, where scripts look for it. Ours are all on standard error. */
+  async fail(message: string, javaMessage: string): Promise<void> {
+    const isFirst = this.status === 0;
+    this.status = 1;
+    if (isFirst && !this.#isJson) await this.notice(`Error while executing topic command : ${javaMessage}`);
+    printDiagnostic(message);
+  }
+
+  async failWith(outcomes: readonly unknown[]): Promise<void> {
+    const errors = outcomes.filter((outcome) => outcome instanceof KafkaError);
+    const distinct = new Map(errors.map((error) => [error.message, error]));
+    for (const error of distinct.values()) await this.fail(error.message, brokersWords(error));
+  }
+}
+
+/** Java's message is the broker's own, which in ours follows the error's name. */
+function brokersWords({ code, message }: KafkaError): string {
+  return message.split(`: ${code}. `)[1] ?? message;
+}

@@ -2,6 +2,9 @@ import { viewOf } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
 import { describePath, type Path } from "./path.ts";
 
+/** Longer bytes, such as record batches, are copied only once, when the size of the whole is known. */
+const MAX_INLINE_BYTES = 256;
+
 /** Writes Kafka's primitives into a buffer that grows. */
 export class Writer {
   readonly path: Path = [];
@@ -9,6 +12,7 @@ export class Writer {
   #bytes = new Uint8Array(256);
   #view = viewOf(this.#bytes);
   #length = 0;
+  readonly #inserts: { at: number; value: Uint8Array }[] = [];
 
   /** `subject` says in errors what is being written: "Fetch request v17". */
   constructor(subject: string) {
@@ -42,6 +46,10 @@ export class Writer {
   }
 
   bytes(value: Uint8Array): void {
+    if (value.length > MAX_INLINE_BYTES) {
+      this.#inserts.push({ at: this.#length, value });
+      return;
+    }
     const at = this.#claim(value.length);
     this.#bytes.set(value, at);
   }
@@ -49,19 +57,34 @@ export class Writer {
   /** Runs `write`, and takes what it wrote back out, for a value whose size must come before it. */
   aside(write: () => void): Uint8Array {
     const start = this.#length;
+    const firstInsert = this.#inserts.length;
     write();
-    const written = this.#bytes.slice(start, this.#length);
-    this.#length = start;
-    return written;
+    return this.#take(start, firstInsert);
   }
 
   finish(): Uint8Array {
-    return this.#bytes.slice(0, this.#length);
+    return this.#take(0, 0);
   }
 
   fail(reason: string, code = "INVALID_ARGUMENT"): never {
     const field = this.path.length > 0 ? describePath(this.path) : "the body";
     throw new KafkaError(code, `Cannot encode ${this.#subject}: ${field} ${reason}.`);
+  }
+
+  #take(start: number, firstInsert: number): Uint8Array {
+    const inserts = this.#inserts.splice(firstInsert);
+    const taken = new Uint8Array(inserts.reduce((size, { value }) => size + value.length, this.#length - start));
+    let from = start;
+    let to = 0;
+    for (const { at, value } of inserts) {
+      taken.set(this.#bytes.subarray(from, at), to);
+      taken.set(value, to + at - from);
+      to += at - from + value.length;
+      from = at;
+    }
+    taken.set(this.#bytes.subarray(from, this.#length), to);
+    this.#length = start;
+    return taken;
   }
 
   #claim(length: number): number {

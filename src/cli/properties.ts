@@ -1,9 +1,17 @@
 import { parseProperties } from "../index.ts";
 import { usageError } from "./flags.ts";
+import { printDiagnostic } from "./stderr.ts";
 import { parseTextFile } from "./text-file.ts";
 
 export function readPropertiesFile(path: string | undefined): Record<string, string> {
-  return path === undefined ? {} : parseTextFile(path, /^\s*[#!]/, parseProperties);
+  if (path === undefined) return {};
+  const properties = parseTextFile(path, /^\s*[#!]/, parseProperties);
+  for (const [key, value] of Object.entries(properties)) {
+    // Java reads them so too, and group.id="billing" is quietly another group.
+    if (/^(["']).*\1\s*$/s.test(value))
+      printDiagnostic(`${path}: the quotes around ${key} count as part of its value.`);
+  }
+  return properties;
 }
 
 /** As in Kafka's tools, the first `=` divides, nothing is unescaped, and a bare key has an empty value. */

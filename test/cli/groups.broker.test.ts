@@ -106,6 +106,14 @@ test("with a bad line in the file, a dry run shows the lines before it, and --ex
   expect(await committed(group)).toEqual(["4", "5"]);
 });
 
+test("a row of the file that no group takes is named by its line", async () => {
+  const group = await idleGroup();
+  const file = tempFile(`${group},${topic},0,7\n\n${group}x,${topic},1,0\n`);
+  const { stderr } = await groups(cluster, ["--reset-offsets", "--group", group, "--from-file", file, "--execute"]);
+  expect(stderr).toContain(`line 3, of group "${group}x"`);
+  expect(await committed(group)).toEqual(["7", "5"]);
+});
+
 test("a mistyped group gets the nearest", async () => {
   const group = await idleGroup();
   const { stderr } = await sameAsJava(cluster, `--describe --group ${group}x`);

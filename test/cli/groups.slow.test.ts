@@ -172,6 +172,20 @@ describe("beside Kafka's tool", () => {
     await sameAsJava(cluster, "--delete --group secret");
     await sameAsJava(cluster, "--delete-offsets --group secret --topic orders:0");
   });
+
+  test("a group that ACLs allow only to be described", async () => {
+    await commit(cluster.bootstrapServers, "watched", "orders", [4, 5]);
+    const rule = "--add --allow-principal User:ANONYMOUS --operation Describe --group watched";
+    await runTool(cluster, "acls", rule.split(" "));
+    await vi.waitFor(
+      () => expect(commit(cluster.bootstrapServers, "watched", "orders", [4])).rejects.toThrow(),
+      30_000,
+    );
+    await sameAsJava(cluster, "--describe --group watched");
+    await sameAsJava(cluster, "--delete --group watched");
+    await sameAsJava(cluster, "--delete-offsets --group watched --topic orders:0");
+    expect(await committed("watched")).toEqual(["4", "5"]);
+  });
 });
 
 describe("on three brokers", () => {

@@ -81,6 +81,8 @@ describe("the default reader", () => {
     [{ ...KEY, ...HEADERS, "null.marker": "-" }, "-\t-\t-", [null, null]],
     [{ ...HEADERS, "null.marker": "" }, "a:\t", [null, null, ["a", null]]],
     [LENIENT, "v", [null, "v"]],
+    [LENIENT, "", [null, ""]],
+    [{ ...KEY, "key.separator": " " }, " ", ["", ""]],
     [LENIENT, "a\tv", [null, "v", ["a", null]]],
   ])("with %j reads %j", (properties, line, expected) => {
     expect(read(properties, line)).toEqual(expected);
@@ -88,7 +90,6 @@ describe("the default reader", () => {
 
   test.each([
     [KEY, "hunter2", "No key separator (a tab) found in it."],
-    [KEY, "", "this blank line"],
     [{ ...KEY, "key.separator": "\\t" }, "a\thunter2", "$'\\t'"],
     [HEADERS, "hunter2", "No headers delimiter"],
     [HEADERS, "a:1,hunter2\tv", 'No headers key separator (":") found in header 2.'],
@@ -104,10 +105,18 @@ describe("the default reader", () => {
     expect(message).not.toContain("hunter2");
   });
 
+  test.each([KEY, HEADERS])("with %j passes over blank lines, which can hold no record", (properties) => {
+    const reader = defaultReader(properties, expect.unreachable);
+    expect([reader(bytes("")), reader(bytes("  "))]).toEqual([undefined, undefined]);
+  });
+
   test("warns of what would have no effect", () => {
     const warnings: string[] = [];
     defaultReader({ "parse.keys": "true", "ignore.error": "yes" }, (warning) => warnings.push(warning));
-    expect(warnings).toEqual([expect.stringContaining('mean "parse.key"'), expect.stringContaining("ignore.error")]);
+    expect(warnings).toEqual([
+      expect.stringContaining('nearest is "parse.key"'),
+      expect.stringContaining("ignore.error"),
+    ]);
   });
 
   test("gives back the fields that a line was joined from", () => {

@@ -63,7 +63,7 @@ describe("beside Kafka's own tool", () => {
       0,
       7,
     ],
-    ["a line with no key", 1, properties("parse.key=true"), "a\t1\nb\t2\n\nc\t3\n", 1, 2],
+    ["a line with no key", 1, properties("parse.key=true"), "a\t1\nb\t2\nc\nd\t3\n", 1, 2],
     ["a header with no value", 1, properties("parse.headers=true"), "a:1\tv\nb\tv\n", 1, 1],
   ])("%s", async (_, partitions, flags, input, exitCode, count) => {
     const [ours, theirs] = await Promise.all([admin.createTopic({ partitions }), admin.createTopic({ partitions })]);
@@ -81,14 +81,14 @@ describe("beside Kafka's own tool", () => {
   });
 });
 
-test("files saved on Windows lose their BOM, and bytes that are not UTF-8 arrive unharmed", async () => {
+test("files saved on Windows lose their BOM and blank lines, and bytes that are not UTF-8 arrive unharmed", async () => {
   const directory = mkdtempSync(join(tmpdir(), "kafka-wire-produce-"));
   onTestFinished(() => rmSync(directory, { recursive: true }));
   const [reader, client] = [join(directory, "reader.properties"), join(directory, "producer.properties")];
   writeFileSync(reader, "\ufeffparse.key = true\r\nkey.separator=;\r\n");
   writeFileSync(client, "\ufeffvalue.serializer=com.example.Avro\r\ncompression.type=snappy\r\n");
   const topic = await admin.createTopic();
-  const input = Buffer.from("\xef\xbb\xbfa;caf\xe9\r\n\xff;\x80", "latin1");
+  const input = Buffer.from("\xef\xbb\xbfa;caf\xe9\r\n\r\n\xff;\x80\r\n \r\n", "latin1");
   const result = await produce(topic, `--reader-config ${reader} --producer.config ${client}`, input);
   expect(result).toMatchObject({ exitCode: 0, stderr: "" });
   expect(await recordsOf(topic)).toMatchObject([

@@ -6,7 +6,7 @@ import { Context } from "../../common/context.ts";
 import { resolveSettings } from "../../common/settings.ts";
 import { defineCommand } from "../command.ts";
 import { CONNECTION_FLAGS, clientConfig } from "../connection.ts";
-import { type Flag, type FlagValues, parseInt32 } from "../flags.ts";
+import { type Flag, type FlagValues, parseInt32, usageError } from "../flags.ts";
 import { jsonLine, printable, printLines } from "../print.ts";
 import { examine } from "./examine.ts";
 import { counted, type Finding } from "./finding.ts";
@@ -53,6 +53,7 @@ export const doctor = defineCommand(
 
 function patientOf(flags: FlagValues<typeof FLAGS>): Patient {
   const timeoutMs = flags.timeout === undefined ? DEFAULT_TIMEOUT_MS : parseInt32("--timeout", flags.timeout, 1);
+  if (flags.group?.trim() === "") throw usageError("--group is empty, and no consumer takes an empty group.id.");
   const config = clientConfig(
     flags,
     { "client.id": "kafka-wire-doctor" },

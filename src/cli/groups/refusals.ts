@@ -19,7 +19,15 @@ export const isRefusal = ({ code }: KafkaError) => Object.hasOwn(EXCEPTIONS, cod
 
 export const javaMessage = (error: KafkaError) => EXCEPTIONS[error.code]?.[1] ?? error.message;
 
-export function javaException(error: KafkaError, message = javaMessage(error)): string {
+/** Java has other words for a group that may not even be looked up. */
+function lookupMessage({ code, message }: KafkaError): string | undefined {
+  const groupId = /^FindCoordinator for group "(.*)" failed/s.exec(message)?.[1];
+  if (code !== "GROUP_AUTHORIZATION_FAILED" || groupId === undefined) return undefined;
+  const key = `CoordinatorKey(idValue='${groupId}', type=GROUP)`;
+  return `FindCoordinator request for groupId \`${key}\` failed due to authorization failure`;
+}
+
+export function javaException(error: KafkaError, message = lookupMessage(error) ?? javaMessage(error)): string {
   return isRefusal(error) ? `org.apache.kafka.common.errors.${EXCEPTIONS[error.code]?.[0]}: ${message}` : message;
 }
 

@@ -17,6 +17,8 @@ const DEFAULTS = {
 type Properties = typeof DEFAULTS;
 type Separator = "key.separator" | "headers.delimiter" | "headers.key.separator";
 
+const SPACE = 0x20;
+
 const MUST_DIFFER: [keyof Properties, keyof Properties][] = [
   ["headers.delimiter", "headers.separator"],
   ["headers.delimiter", "headers.key.separator"],
@@ -31,7 +33,10 @@ const MUST_DIFFER: [keyof Properties, keyof Properties][] = [
 export function defaultReader(given: Record<string, string>, warn: (message: string) => void): LineReader {
   const known = Object.keys(DEFAULTS);
   for (const key of Object.keys(given)) {
-    if (!known.includes(key)) warn(`The reader has no property "${key}". Did you mean "${nearest(key, known)}"?`);
+    if (known.includes(key)) continue;
+    // The older --property is often taken for --producer-property.
+    const advice = `The nearest is "${nearest(key, known)}"; a producer's setting goes with --command-property.`;
+    warn(`The reader has no property "${key}". ${advice}`);
   }
   const properties: Properties = { ...DEFAULTS, ...given };
   for (const [one, other] of MUST_DIFFER) {
@@ -53,10 +58,14 @@ export function defaultReader(given: Record<string, string>, warn: (message: str
     // Looking for a number is several times quicker than looking for a buffer.
     const at = line.indexOf(separator.length === 1 ? (separator[0] as number) : separator, start);
     if (at !== -1 || ignoreError) return at;
-    throw notFound(name, properties, line.length === 0 ? "this blank line" : "it");
+    throw notFound(name, properties, "it");
   };
+  // Kafka's tool stops at a blank line that lacks a separator. It holds no record, and files often end with one.
+  const required = ignoreError ? undefined : readHeaders ? headersDelimiter : keySeparator;
+  const isBlank = (line: Buffer) => line.every((byte) => byte === SPACE);
 
   return (line) => {
+    if (required && isBlank(line) && !line.includes(required)) return undefined;
     let start = 0;
     let headers: InputHeader[] | undefined;
     let key: Buffer | null = null;

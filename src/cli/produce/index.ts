@@ -49,6 +49,7 @@ async function run(flags: ProduceFlags): Promise<number> {
   }
 
   const { lines, sent, failures } = writer;
+  if (obstacle) printDiagnostic(obstacle.message);
   const hasFailed = obstacle !== undefined || failures.count > 0;
   // At a terminal, Ctrl-C is the usual way to leave.
   if (hasFailed || (!isComplete && !isTerminal)) {
@@ -56,6 +57,5 @@ async function run(flags: ProduceFlags): Promise<number> {
     if (sent > 0) printDiagnostic(`Records delivered: ${sent - failures.count}; failed: ${failures.count}.${rest}`);
     else printDiagnostic("Nothing was sent.");
   }
-  if (obstacle) throw obstacle;
   return hasFailed ? 1 : signalStatus;
 }

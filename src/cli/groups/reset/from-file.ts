@@ -25,9 +25,14 @@ export async function planFromFile(
       .sort(inOrder),
   );
 
-  const unused = file.rows.length - rows.length;
-  if (unused > 0)
-    printDiagnostic(`Passing over ${unused} of the rows in ${file.path}: their groups are not being reset.`);
+  const used = new Set(rows.map(({ line }) => line));
+  const unused = file.rows.filter(({ line }) => !used.has(line));
+  if (unused[0]) {
+    printDiagnostic(
+      `Passing over ${unused.length} of the rows in ${file.path}: their groups are not being reset. ` +
+        `The first is line ${unused[0].line}, of group "${unused[0].group}".`,
+    );
+  }
 
   const topics = await leadersOf(admin, rows);
   for (const { topic, partition, line } of rows.toSorted((a, b) => a.line - b.line)) {

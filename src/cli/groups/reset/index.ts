@@ -64,7 +64,8 @@ async function idleGroups(admin: AdminClient, groupIds: string[], report: Report
     }
     idle.push(groupId);
   }
-  if (missing.length > 0) printDiagnostic(`${await explainMissingGroups(admin, missing)} A reset creates the group.`);
+  if (missing.length > 0)
+    printDiagnostic(`${await explainMissingGroups(admin, missing)} A reset that commits an offset creates the group.`);
   return idle;
 }
 

@@ -4,7 +4,7 @@ import { type AdminClient, KafkaError } from "../../../index.ts";
 import { usageError } from "../../flags.ts";
 import { distinct, explainMissingTopic, leadersOf, offsetsAt } from "../lookups.ts";
 import type { TopicChoice } from "../options.ts";
-import { javaMessage, Refusal } from "../refusals.ts";
+import { javaException, javaMessage, Refusal } from "../refusals.ts";
 import type { Report } from "../report.ts";
 import { keepInLogs, type PlannedOffset } from "./plan.ts";
 import type { Target } from "./target.ts";
@@ -89,7 +89,10 @@ async function resolve(admin: AdminClient, choices: TopicChoice[]): Promise<Topi
   const topics = await leadersOf(admin, choices);
   for (const [topic, error] of topics) {
     if (hasCode(error, "UNKNOWN_TOPIC_OR_PARTITION")) {
-      throw new Refusal(javaMessage(error), await explainMissingTopic(admin, topic));
+      // Kafka's tool finds out in another place if the partitions are named, and wraps the exception there.
+      const isWhole = choices.some((choice) => choice.topic === topic && !choice.partitions);
+      const message = isWhole ? javaMessage(error) : `java.util.concurrent.ExecutionException: ${javaException(error)}`;
+      throw new Refusal(message, await explainMissingTopic(admin, topic));
     }
     if (error instanceof KafkaError) throw error;
   }

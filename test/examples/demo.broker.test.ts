@@ -12,7 +12,7 @@ async function expectTopicDeleted(stdout: string) {
   expect(await consumer().partitionsFor(topic)).toEqual([]);
 }
 
-test("shows two consumers sharing the orders and committing them, then deletes its topic", async () => {
+test("shows two consumers sharing the orders, and their lag before and after they commit, then deletes its topic", async () => {
   const { stdout, stderr, exitCode } = await startDemo().exited;
   expect({ stderr, exitCode }).toEqual({ stderr: "", exitCode: 0 });
 
@@ -23,8 +23,13 @@ test("shows two consumers sharing the orders and committing them, then deletes i
   const records = matches(stdout, /consumer (\w) {2}partition (\d) .*"order":(\d+)/g);
   expect(records.map(([, , order]) => Number(order)).sort()).toEqual(Array.from({ length: 10 }, (_, at) => 1001 + at));
   for (const [name, partition] of records) expect(name).toBe(owners[partition]);
+  expect(new Set(records.map(([name]) => name)).size).toBe(2);
 
-  expect(matches(stdout, /^ {2}partition \d {2}offset (\d)$/gm).flat()).toEqual(["3", "3", "2", "2"]);
+  const counts = ["0", "1", "2", "3"].map((each) => String(records.filter(([, at]) => at === each).length));
+  expect(matches(stdout, /^ {2}partition \d {2}committed (\S) {2}end (\d) {2}lag (\d)$/gm)).toEqual([
+    ...counts.map((count) => ["-", count, count]),
+    ...counts.map((count) => [count, count, "0"]),
+  ]);
   await expectTopicDeleted(stdout);
 });
 

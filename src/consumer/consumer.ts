@@ -277,7 +277,9 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   groupMetadata(): GroupMetadata {
     const { coordinator, committer } = this.#core.requireGroup("groupMetadata");
     const groupInstanceId = this.#core.cluster.context.settings["group.instance.id"];
-    return { groupId: coordinator.key, ...(committer.membership?.generation ?? NO_GENERATION), groupInstanceId };
+    // A coordinator takes a transaction's offsets unchecked if they name no member, so a loss must not show here yet.
+    const generation = this.#core.group?.handover.lostIn ?? committer.membership?.generation ?? NO_GENERATION;
+    return { groupId: coordinator.key, ...generation, groupInstanceId };
   }
 
   /** Makes a classic group rebalance, at the next read. */

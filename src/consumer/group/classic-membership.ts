@@ -158,7 +158,7 @@ export class ClassicMembership implements Membership {
     // A group goes on without a static member that is late, and keeps it listed. Others may have read its partitions.
     if (this.#isStatic && generationId > (this.generation?.generationId ?? 0) + 1 && handover.held.length > 0) {
       cluster.context.log.warn("The partitions are lost. The group has been through a rebalance without this member.");
-      handover.markLost();
+      handover.markLost(this.generation);
     }
     this.generation = { generationId, memberId };
   }
@@ -239,11 +239,11 @@ export class ClassicMembership implements Membership {
   }
 
   #loseGeneration(reason: string): void {
+    this.#parts.handover.markLost(this.generation);
     this.generation = undefined;
     this.whyOut = reason;
     this.#assigned = undefined;
     this.#joinReason = reason;
-    this.#parts.handover.markLost();
     this.#endJoin(false);
     if (this.#state.is("joining")) this.#becomeIdle();
   }

@@ -222,13 +222,13 @@ export class ConsumerMembership implements Membership {
   }
 
   #dropOut(reason: string): void {
+    this.#parts.handover.markLost(this.generation);
     this.generation = undefined;
     this.whyOut = reason;
     this.#joinReason = reason;
     this.#stay = undefined;
     this.#sent = undefined;
     this.#reconciler.reset();
-    this.#parts.handover.markLost();
     if (this.#state.is("member")) this.#state.moveTo("out");
   }
 }

@@ -5,6 +5,7 @@ import type { Commits } from "../offsets/commits.ts";
 import type { Ownership, PartitionState } from "../partition-state.ts";
 import type { Reader } from "../reading/reader.ts";
 import type { SubscriptionState } from "../subscription-state.ts";
+import type { Generation } from "./membership.ts";
 
 /** Told when partitions change hands. Each may be async, and may call the consumer. What it throws rejects the read. */
 export interface RebalanceListener {
@@ -38,6 +39,7 @@ export class Handover {
   readonly #announced = new WeakSet<PartitionState>();
   #rebalance: { reason: string; startedAt: number } | undefined;
   #hasEnded = false;
+  #lostIn: Generation | undefined;
 
   constructor(parts: HandoverParts) {
     this.#parts = parts;
@@ -45,6 +47,11 @@ export class Handover {
 
   get held(): PartitionState[] {
     return [...this.#held];
+  }
+
+  /** While the caller may still have records of lost partitions in hand: the last generation in which they were ours. */
+  get lostIn(): Generation | undefined {
+    return this.#in("lost").length > 0 ? this.#lostIn : undefined;
   }
 
   /** Notes the start of a rebalance, unless one is under way. It ends with the next `acquire`. */
@@ -56,7 +63,8 @@ export class Handover {
   }
 
   /** Stops all records at once. The listener hears of it in the next `release`. */
-  markLost(): void {
+  markLost(generation: Generation | undefined): void {
+    this.#lostIn = this.lostIn ?? generation;
     for (const state of this.#held) state.ownership = "lost";
     this.#parts.cluster.scheduler.wake();
   }

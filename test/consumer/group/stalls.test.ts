@@ -56,6 +56,20 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     expect(scene.checker.processedOf(scene.brokers.partitions[0])).toBe(3);
   });
 
+  test("a caller that still has records of lost partitions gets the metadata that they were read under", async () => {
+    const scene = new Scene(protocol);
+    const [member] = await scene.settled({});
+    const before = member.consumer.groupMetadata();
+    member.nextWork = () => member.process.sleep(2 * MAX_POLL_MS);
+    scene.write();
+    await scene.run(MAX_POLL_MS + 100);
+    expect(scene.coordinator.members.size).toBe(0);
+    expect(member.consumer.groupMetadata()).toEqual(before);
+
+    await scene.settle();
+    expect(member.consumer.groupMetadata().generationId).toBeGreaterThan(before.generationId);
+  });
+
   test("past max.poll.interval.ms the member leaves, and joins again only when the caller is back", async () => {
     const scene = new Scene(protocol);
     const [member] = await scene.settled({});

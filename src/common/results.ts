@@ -4,7 +4,7 @@ const FAILURES_SHOWN = 3;
 
 /**
  * How every call on several things ends, once each of them has: with their values, in order, or, if any failed, with
- * an error that has the first failure's code and every outcome in `results`. So a failure cannot go unnoticed.
+ * an error that has the first failure's code and cause, and every outcome in `results`. So a failure cannot go unnoticed.
  */
 export async function allResults<T>(each: Iterable<T | PromiseLike<T>>): Promise<T[]> {
   return valuesOf(await Promise.allSettled(each));
@@ -17,11 +17,11 @@ export function valuesOf<T>(results: readonly PromiseSettledResult<T>[]): T[] {
   const messages = [...new Set(failures.map(messageOf))];
   const count = results.length > 1 ? [`${failures.length} of ${results.length} failed.`] : [];
   const rest = messages.length > FAILURES_SHOWN ? ["The error's results has the others."] : [];
-  const [cause] = failures;
-  const first = cause instanceof KafkaError ? cause : new KafkaError("INVALID_ARGUMENT", "");
+  const [reason] = failures;
+  const first = reason instanceof KafkaError ? reason : new KafkaError("INVALID_ARGUMENT", "", { cause: reason });
   throw new KafkaError(first.code, [...count, ...messages.slice(0, FAILURES_SHOWN), ...rest].join(" "), {
     retriable: failures.every((failure) => failure instanceof KafkaError && failure.retriable),
-    cause,
+    cause: first.cause,
     topic: first.topic,
     partition: first.partition,
     results,

@@ -7,7 +7,8 @@ import { Context, type Platform } from "../common/context.ts";
 import type { ParsedProperties } from "../common/properties.ts";
 import type { TopicPartition } from "../common/topic-partition.ts";
 import { closedError } from "../network/network-client.ts";
-import { type AclBinding, type AclFilter, createAcls, deleteAcls, describeAcls } from "./acls.ts";
+import type { AclBinding, AclBindingFilter } from "./acl-bindings.ts";
+import { createAcls, deleteAcls, describeAcls } from "./acls.ts";
 import { checkFields } from "./arguments.ts";
 import { type ClusterDescription, describeCluster } from "./brokers.ts";
 import type { ChangeOptions } from "./change.ts";
@@ -20,7 +21,7 @@ import {
   describeConfigs,
   incrementalAlterConfigs,
 } from "./configs.ts";
-import { describeConsumerGroups, type GroupDescription } from "./group-descriptions.ts";
+import { type ConsumerGroupDescription, describeConsumerGroups } from "./group-descriptions.ts";
 import { type MemberToRemove, type RemoveMembersOptions, removeMembersFromConsumerGroup } from "./group-members.ts";
 import {
   alterConsumerGroupOffsets,
@@ -28,7 +29,12 @@ import {
   type ListGroupOffsetsOptions,
   listConsumerGroupOffsets,
 } from "./group-offsets.ts";
-import { deleteConsumerGroups, type GroupListing, type ListGroupsOptions, listConsumerGroups } from "./groups.ts";
+import {
+  type ConsumerGroupListing,
+  deleteConsumerGroups,
+  type ListGroupsOptions,
+  listConsumerGroups,
+} from "./groups.ts";
 import {
   type DeletedRecords,
   deleteRecords,
@@ -132,12 +138,12 @@ export class AdminClient implements AsyncDisposable {
   }
 
   /** The groups of both protocols, by id. Every broker has to answer, so the list is never short of some. */
-  listConsumerGroups(options?: ListGroupsOptions): Promise<GroupListing[]> {
+  listConsumerGroups(options?: ListGroupsOptions): Promise<ConsumerGroupListing[]> {
     return this.#call(options, ["states", "types"], listConsumerGroups);
   }
 
   /** The state, members and assignments of groups. One that does not exist fails with `GROUP_ID_NOT_FOUND`. */
-  describeConsumerGroups(groupIds: readonly string[], options?: CallOptions): Promise<GroupDescription[]> {
+  describeConsumerGroups(groupIds: readonly string[], options?: CallOptions): Promise<ConsumerGroupDescription[]> {
     return this.#call(options, [], (cluster, checked) => describeConsumerGroups(cluster, groupIds, checked));
   }
 
@@ -190,12 +196,12 @@ export class AdminClient implements AsyncDisposable {
   }
 
   /** The rules that match the filter; with none, all. */
-  describeAcls(filter: AclFilter = {}, options?: CallOptions): Promise<Required<AclBinding>[]> {
+  describeAcls(filter: AclBindingFilter = {}, options?: CallOptions): Promise<Required<AclBinding>[]> {
     return this.#call(options, [], (cluster, checked) => describeAcls(cluster, filter, checked));
   }
 
   /** Deletes the rules that match, and gives those of each filter. */
-  deleteAcls(filters: readonly AclFilter[], options?: CallOptions): Promise<Required<AclBinding>[][]> {
+  deleteAcls(filters: readonly AclBindingFilter[], options?: CallOptions): Promise<Required<AclBinding>[][]> {
     return this.#call(options, [], (cluster, checked) => deleteAcls(cluster, filters, checked));
   }
 

@@ -1,6 +1,6 @@
 import { checkArray, invalidArgument } from "../cluster/arguments.ts";
 import type { Operation } from "../cluster/broker-error.ts";
-import type { CallOptions } from "../cluster/calls.ts";
+import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
 import { KafkaError } from "../common/errors.ts";
@@ -10,6 +10,7 @@ import type { Node } from "../network/node.ts";
 import { RequestFuture } from "../network/request-future.ts";
 import { DescribeConfigs } from "../protocol/apis/describe-configs.ts";
 import { IncrementalAlterConfigs } from "../protocol/apis/incremental-alter-configs.ts";
+import { errorCodes } from "../protocol/error-codes.ts";
 import { checkDistinct, checkFields, checkFlag, checkText } from "./arguments.ts";
 import { type ChangeOptions, change } from "./change.ts";
 import { Enumeration } from "./enumeration.ts";
@@ -67,6 +68,9 @@ export interface ConfigChange extends ConfigResource {
   readonly subtract?: ConfigValues;
 }
 
+/** The types that came after Kafka 2.1, and the release of each. No version of an API tells of them. */
+const TYPES_SINCE: Record<string, string> = { "broker-logger": "2.4", "client-metrics": "3.7", group: "4.0" };
+
 const TYPES = new Enumeration("A resource's type", TYPE_CODES);
 const SOURCES = new Enumeration("A source", SOURCE_CODES);
 const OPERATIONS = { set: 0, delete: 1, append: 2, subtract: 3 };
@@ -105,11 +109,11 @@ function describeAt(
   const operation = { what: DescribeConfigs.name, node };
   const answers = network
     .send(node, DescribeConfigs, { resources, includeSynonyms })
-    .compose(({ results }) => indexAnswers(results, describeAnswer, operation));
+    .compose(({ results }) => indexAnswers(results, ({ resourceName }) => resourceName, operation));
   return wanted.map(({ type, name }) =>
     answers.compose((answerFor) => {
-      const answer = answerFor(describe({ type, name }));
-      throwIfRefused(answer, about({ type, name }, operation));
+      const answer = answerFor(name);
+      throwIfRefused(answer, about({ type, name }, answer.errorCode, operation));
       const entries = answer.configs.map((config): [string, ConfigEntry] => [
         config.name,
         {
@@ -132,7 +136,7 @@ export function incrementalAlterConfigs(
 ): Promise<ConfigResource[]> {
   const validateOnly = checkFlag(options.validateOnly, "validateOnly");
   const items = checkDistinct(checkArray(changes, "{ type, name, set }").map(checkChange), describe);
-  const ask = (node: Node, share: Edits[]) => {
+  const ask = (node: Node, share: Edits[], ifWanted: IfWanted) => {
     const resources = share.map((resource) => ({
       ...onWire(resource),
       configs: resource.edits.map(({ operation, name, value }) => ({
@@ -143,15 +147,15 @@ export function incrementalAlterConfigs(
     }));
     const operation = { what: IncrementalAlterConfigs.name, node };
     const answers = cluster.network
-      .send(node, IncrementalAlterConfigs, { resources, validateOnly }, { connection: "controller" })
-      .compose(({ responses }) => indexAnswers(responses, describeAnswer, operation));
+      .send(node, IncrementalAlterConfigs, () => ifWanted({ resources, validateOnly }), { connection: "controller" })
+      .compose(({ responses }) => indexAnswers(responses, ({ resourceName }) => resourceName, operation));
     return share.map(({ edits, ...resource }) =>
       answers.compose((answerFor) => {
-        const { errorCode, errorMessage } = answerFor(describe(resource));
+        const { errorCode, errorMessage } = answerFor(resource.name);
         // A broker quotes the value that it refuses, or a piece of it.
         const isSecret = edits.some(({ name, value }) => value !== null && SECRET_KEY.test(name));
         const words = isSecret ? "The broker's words are left out, as they may quote a secret." : errorMessage;
-        throwIfRefused({ errorCode, errorMessage: words }, about(resource, operation));
+        throwIfRefused({ errorCode, errorMessage: words }, about(resource, errorCode, operation));
         return resource;
       }),
     );
@@ -160,11 +164,11 @@ export function incrementalAlterConfigs(
     ...options,
     what: "Altering configs",
     items,
-    attempt: (due) => askOwners(cluster, due, ask),
+    attempt: (due, ifWanted) => askOwners(cluster, due, (node, share) => ask(node, share, ifWanted)),
     isShownBy(broker, made) {
       const known = made.map(({ item }) => item).filter((item) => (ownerOf(item) ?? broker.id) === broker.id);
       if (known.length === 0) return RequestFuture.success(true);
-      return allOf(describeAt(cluster, broker, known, false)).compose((described) =>
+      return allOf(byType(known, (ofType) => describeAt(cluster, broker, ofType, false))).compose((described) =>
         known.every((item, at) => item.edits.every((edit) => shows(item, described[at]?.configs[edit.name], edit))),
       );
     },
@@ -202,7 +206,7 @@ function askOwners<Item extends ConfigResource, T>(
   const asked = metadata.load([]).compose(() =>
     inShares(items, ownerOf, (id, share) => {
       const node = id === undefined ? network.leastLoadedNode() : metadata.node(id);
-      if (node) return ask(node, share);
+      if (node) return byType(share, (ofType) => ask(node, ofType));
       const ids = metadata.brokers.map((broker) => broker.id).join(", ");
       const message = `Only broker ${id} has its configs, and it is not among those that are up: ${ids}.`;
       return share.map(() => RequestFuture.failure<T>(new KafkaError("BROKER_NOT_AVAILABLE", message)));
@@ -211,21 +215,31 @@ function askOwners<Item extends ConfigResource, T>(
   return eachOf(items, asked);
 }
 
+/** A request for each type: a broker that lacks one refuses the whole request, and may not say which it was. */
+function byType<Item extends ConfigResource, T>(
+  items: Item[],
+  ask: (ofType: Item[]) => RequestFuture<T>[],
+): RequestFuture<T>[] {
+  return inShares(
+    items,
+    ({ type }) => type,
+    (_, ofType) => ask(ofType),
+  );
+}
+
 function onWire({ type, name }: ConfigResource) {
   return { resourceType: TYPES.code(type), resourceName: name };
 }
 
-function describe({ type, name }: { type: string; name: string }): string {
+function describe({ type, name }: ConfigResource): string {
   return `${type} "${name}"`;
 }
 
-function describeAnswer({ resourceType, resourceName }: ReturnType<typeof onWire>): string {
-  return describe({ type: TYPES.word(resourceType), name: resourceName });
-}
-
-function about(resource: ConfigResource, operation: Operation): Operation {
+function about(resource: ConfigResource, errorCode: number, operation: Operation): Operation {
   if (resource.type === "topic") return { ...operation, topic: resource.name };
-  return { ...operation, what: `${operation.what} of ${describe(resource)}` };
+  const since = errorCode === errorCodes.INVALID_REQUEST && TYPES_SINCE[resource.type];
+  const detail = since ? `Brokers have configs of this type from Kafka ${since} on.` : undefined;
+  return { ...operation, what: `${operation.what} of ${describe(resource)}`, detail };
 }
 
 function checkResource(resource: ConfigResource): ConfigResource {

@@ -32,14 +32,14 @@ export interface MemberDescription {
   readonly memberEpoch: number | null;
 }
 
-export interface GroupDescription {
+export interface ConsumerGroupDescription {
   readonly groupId: string;
   readonly type: GroupType;
   readonly state: GroupState;
   /** It has offsets, but has never had members. */
-  readonly isSimple: boolean;
+  readonly isSimpleConsumerGroup: boolean;
   /** Empty while a classic group has none. */
-  readonly assignor: string;
+  readonly partitionAssignor: string;
   readonly coordinator: { readonly id: number; readonly host: string; readonly port: number };
   /** Both epochs are null in a classic group. */
   readonly groupEpoch: number | null;
@@ -58,14 +58,14 @@ export function describeConsumerGroups(
   cluster: Cluster,
   groupIds: readonly string[],
   options: CallOptions,
-): Promise<GroupDescription[]> {
+): Promise<ConsumerGroupDescription[]> {
   const items = checkArray(groupIds, "group ids").map(checkGroupId);
   const attempt = (due: string[]) => askCoordinators(cluster, due, (node, share) => ask(cluster, node, share));
   return allResults(cluster.calls.runEach({ ...options, what: "Describing groups", items, attempt }));
 }
 
 /** Each protocol has its own API, and nothing says beforehand which a group uses. */
-function ask(cluster: Cluster, node: Node, groupIds: string[]): RequestFuture<GroupDescription>[] {
+function ask(cluster: Cluster, node: Node, groupIds: string[]): RequestFuture<ConsumerGroupDescription>[] {
   const found = cluster.network.send(node, ConsumerGroupDescribe, { groupIds: [...new Set(groupIds)] }).compose(
     ({ groups }) => groups.filter(({ errorCode }) => !MAY_BE_CLASSIC.includes(errorCode)),
     (error) => {
@@ -87,14 +87,14 @@ function ask(cluster: Cluster, node: Node, groupIds: string[]): RequestFuture<Gr
   return eachOf(groupIds, asked);
 }
 
-function askClassic({ network }: Cluster, node: Node, groupIds: string[]): RequestFuture<GroupDescription>[] {
+function askClassic({ network }: Cluster, node: Node, groupIds: string[]): RequestFuture<ConsumerGroupDescription>[] {
   const answers = network
     .send(node, DescribeGroups, { groups: [...new Set(groupIds)] })
     .compose(({ groups }) => indexAnswers(groups, ({ groupId }) => groupId, { what: DescribeGroups.name, node }));
   return groupIds.map((groupId) => answers.compose((answerFor) => readClassicGroup(answerFor(groupId), node)));
 }
 
-function readConsumerGroup(group: ConsumerGroup, node: Node): GroupDescription {
+function readConsumerGroup(group: ConsumerGroup, node: Node): ConsumerGroupDescription {
   const { groupId } = group;
   throwIfRefused(group, { what: `${ConsumerGroupDescribe.name} for group "${groupId}"`, node });
   const read = ({ topicPartitions }: ConsumerGroup["members"][number]["assignment"]) =>
@@ -103,8 +103,8 @@ function readConsumerGroup(group: ConsumerGroup, node: Node): GroupDescription {
     groupId,
     type: "consumer",
     state: group.groupState as GroupState,
-    isSimple: false,
-    assignor: group.assignorName,
+    isSimpleConsumerGroup: false,
+    partitionAssignor: group.assignorName,
     coordinator: { ...node },
     groupEpoch: group.groupEpoch,
     targetAssignmentEpoch: group.assignmentEpoch,
@@ -121,7 +121,7 @@ function readConsumerGroup(group: ConsumerGroup, node: Node): GroupDescription {
   };
 }
 
-function readClassicGroup(group: ClassicGroup, node: Node): GroupDescription {
+function readClassicGroup(group: ClassicGroup, node: Node): ConsumerGroupDescription {
   const { groupId, groupState, protocolType } = group;
   const operation: Operation = { what: `${DescribeGroups.name} for group "${groupId}"`, node };
   throwIfRefused(group, operation);
@@ -133,8 +133,8 @@ function readClassicGroup(group: ClassicGroup, node: Node): GroupDescription {
     groupId,
     type: "classic",
     state: groupState as GroupState,
-    isSimple: protocolType === "",
-    assignor: group.protocolData,
+    isSimpleConsumerGroup: protocolType === "",
+    partitionAssignor: group.protocolData,
     coordinator: { ...node },
     groupEpoch: null,
     targetAssignmentEpoch: null,

@@ -1,5 +1,5 @@
 import { checkArray, invalidArgument } from "../cluster/arguments.ts";
-import type { CallOptions } from "../cluster/calls.ts";
+import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { Coordinator } from "../cluster/coordinator.ts";
 import { indexAnswers } from "../cluster/each.ts";
@@ -44,12 +44,12 @@ export async function removeMembersFromConsumerGroup(
 
   const coordinator = new Coordinator(cluster, groupId);
   const lost = new LostAnswers();
-  const attempt = (due: Member[]) => {
+  const attempt = (due: Member[], ifWanted: IfWanted) => {
     const answers = coordinator.send({
       api: LeaveGroup,
       body() {
         lost.sending(due.map(describe));
-        return { groupId, members: due.map((member) => ({ ...member, reason })) };
+        return ifWanted({ groupId, members: due.map((member) => ({ ...member, reason })) });
       },
       handle(response, operation) {
         throwIfRefused(response, operation);

@@ -1,6 +1,6 @@
 import { checkOffsets, checkPartitions, type ExplicitOffset, type OffsetToCommit } from "../cluster/arguments.ts";
 import { brokerError, type Operation } from "../cluster/broker-error.ts";
-import type { CallOptions } from "../cluster/calls.ts";
+import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { fetchAllCommitted, fetchCommitted, type StoredOffset, sendCommit } from "../cluster/committed-offsets.ts";
 import { Coordinator } from "../cluster/coordinator.ts";
@@ -54,8 +54,8 @@ export function alterConsumerGroupOffsets(
     const detail = HAS_MEMBERS.includes(code) ? "The group has members: stop them first." : undefined;
     return withoutWaiting(brokerError(code, { ...operation, detail }));
   };
-  const attempt = (due: ExplicitOffset[]) => {
-    const errors = sendCommit(coordinator, NOT_A_MEMBER, due, explain);
+  const attempt = (due: ExplicitOffset[], ifWanted: IfWanted) => {
+    const errors = sendCommit(coordinator, NOT_A_MEMBER, due, explain, ifWanted);
     return due.map((offset) =>
       errors.compose((each) => {
         const error = each.get(nameOf(offset));
@@ -76,14 +76,14 @@ export function deleteConsumerGroupOffsets(
 ): Promise<TopicPartition[]> {
   const coordinator = new Coordinator(cluster, checkGroupId(groupId));
   const items = checkDistinct(checkPartitions(partitions), nameOf);
-  const attempt = (due: TopicPartition[]) => {
+  const attempt = (due: TopicPartition[], ifWanted: IfWanted) => {
     const topics = byTopic(due).map(([name, each]) => ({
       name,
       partitions: each.map(({ partition }) => ({ partitionIndex: partition })),
     }));
     const answers = coordinator.send({
       api: OffsetDelete,
-      body: { groupId, topics },
+      body: () => ifWanted({ groupId, topics }),
       handle(response, operation) {
         throwIfRefused(response, operation);
         const each = response.topics.flatMap(({ name: topic, partitions }) =>

@@ -1,5 +1,5 @@
 import { checkArray } from "../cluster/arguments.ts";
-import type { CallOptions } from "../cluster/calls.ts";
+import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { indexAnswers } from "../cluster/each.ts";
 import { askCoordinators } from "../cluster/find-coordinators.ts";
@@ -29,13 +29,13 @@ export type GroupState = (typeof STATES)[number];
 /** The `group.protocol` of the group. */
 export type GroupType = (typeof TYPES)[number];
 
-export interface GroupListing {
+export interface ConsumerGroupListing {
   readonly groupId: string;
   readonly type: GroupType;
   /** Null before Kafka 2.6. */
   readonly state: GroupState | null;
   /** It has offsets, but has never had members. */
-  readonly isSimple: boolean;
+  readonly isSimpleConsumerGroup: boolean;
 }
 
 export interface ListGroupsOptions extends CallOptions {
@@ -45,7 +45,10 @@ export interface ListGroupsOptions extends CallOptions {
   types?: readonly GroupType[];
 }
 
-export function listConsumerGroups(cluster: Cluster, options: ListGroupsOptions): RequestFuture<GroupListing[]> {
+export function listConsumerGroups(
+  cluster: Cluster,
+  options: ListGroupsOptions,
+): RequestFuture<ConsumerGroupListing[]> {
   const { calls, metadata, network } = cluster;
   const statesFilter = checkArray(options.states ?? [], "states").map((each) => checkWord(each, "A state", STATES));
   const given = checkArray(options.types ?? [], "types").map((each) => checkWord(each, "A group's type", TYPES));
@@ -54,11 +57,13 @@ export function listConsumerGroups(cluster: Cluster, options: ListGroupsOptions)
   const ask = (node: Node) =>
     network.send(node, ListGroups, { statesFilter }).compose((response) => {
       throwIfRefused(response, { what: ListGroups.name, node });
-      return response.groups.flatMap(({ groupId, groupType, groupState, protocolType }): GroupListing[] => {
+      return response.groups.flatMap(({ groupId, groupType, groupState, protocolType }): ConsumerGroupListing[] => {
         // A broker that names no type has only one.
         const type = types.find((each) => each === (groupType.toLowerCase() || "classic"));
         if (!type || !isOfConsumers(protocolType)) return [];
-        return [{ groupId, type, state: (groupState as GroupState) || null, isSimple: protocolType === "" }];
+        return [
+          { groupId, type, state: (groupState as GroupState) || null, isSimpleConsumerGroup: protocolType === "" },
+        ];
       });
     });
   // When one broker fails, its groups may move to one that has already answered, so all are asked again.
@@ -85,11 +90,11 @@ export function deleteConsumerGroups(
 ): Promise<{ groupId: string }[]> {
   const items = checkDistinct(checkArray(groupIds, "group ids").map(checkGroupId), (id) => `group "${id}"`);
   const lost = new LostAnswers();
-  const ask = (node: Node, groupsNames: string[]) => {
+  const ask = (node: Node, groupsNames: string[], ifWanted: IfWanted) => {
     const answers = cluster.network
       .send(node, DeleteGroups, () => {
         lost.sending(groupsNames);
-        return { groupsNames };
+        return ifWanted({ groupsNames });
       })
       .compose(({ results }) => indexAnswers(results, ({ groupId }) => groupId, { what: DeleteGroups.name, node }));
     return groupsNames.map((groupId) => {
@@ -103,6 +108,7 @@ export function deleteConsumerGroups(
       return lost.watch(groupId, outcome);
     });
   };
-  const attempt = (due: string[]) => askCoordinators(cluster, due, ask);
+  const attempt = (due: string[], ifWanted: IfWanted) =>
+    askCoordinators(cluster, due, (node, share) => ask(node, share, ifWanted));
   return allResults(cluster.calls.runEach({ ...options, what: "Deleting groups", items, attempt }));
 }

@@ -1,13 +1,10 @@
 export type { StoredOffset } from "../cluster/committed-offsets.ts";
-export type { BrokerInfo } from "../cluster/metadata.ts";
-export type { AclBinding, AclFilter } from "./acls.ts";
+export type { AclBinding, AclBindingFilter } from "./acl-bindings.ts";
 export { AdminClient } from "./admin-client.ts";
-export type { ClusterDescription } from "./brokers.ts";
 export type { AdminConfig } from "./config.ts";
-export type { ConfigChange, ConfigDescription, ConfigEntry, ConfigResource } from "./configs.ts";
-export type { GroupDescription, MemberDescription } from "./group-descriptions.ts";
-export type { MemberToRemove } from "./group-members.ts";
-export type { GroupListing, GroupState, GroupType } from "./groups.ts";
-export type { DeletedRecords, OffsetListing, OffsetSpec, RecordsToDelete } from "./records.ts";
+export type { ConfigChange, ConfigDescription, ConfigResource } from "./configs.ts";
+export type { ConsumerGroupDescription, MemberDescription } from "./group-descriptions.ts";
+export type { ConsumerGroupListing, GroupState } from "./groups.ts";
+export type { OffsetListing, OffsetSpec } from "./records.ts";
 export type { NewPartitions, NewTopic } from "./topic-changes.ts";
 export type { PartitionDescription, PartitionReassignment, TopicDescription, TopicListing } from "./topics.ts";

@@ -1,5 +1,5 @@
 import { checkArray, checkInt64, checkPartition } from "../cluster/arguments.ts";
-import type { CallOptions } from "../cluster/calls.ts";
+import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { askLeaders } from "../cluster/leaders.ts";
 import { listOffsets as askOffsets, OFFSET_SPECS } from "../cluster/list-offsets.ts";
@@ -83,7 +83,7 @@ export function deleteRecords(
     const offset = beforeOffset === "latest" ? HIGH_WATERMARK : checkInt64(beforeOffset, "beforeOffset", partition);
     return { ...partition, offset };
   });
-  const ask = (leader: Node, led: typeof items) => {
+  const ask = (leader: Node, led: typeof items, ifWanted: IfWanted) => {
     const topics = byTopic(led).map(([name, each]) => ({
       name,
       partitions: each.map(({ partition, offset }) => ({ partitionIndex: partition, offset })),
@@ -91,15 +91,15 @@ export function deleteRecords(
     const body = { topics, timeoutMs: context.settings["request.timeout.ms"] };
     // The answer waits for the replicas, and lookups must not queue behind it.
     return network
-      .send(leader, DeleteRecords, body, { connection: "delete records" })
+      .send(leader, DeleteRecords, () => ifWanted(body), { connection: "delete records" })
       .compose((response) =>
         response.topics.flatMap(({ name: topic, partitions }) =>
           partitions.map((answer) => ({ ...answer, topic, partition: answer.partitionIndex })),
         ),
       );
   };
-  return atLeaders(cluster, "Deleting records", checkDistinct(items, nameOf), options, (due) =>
-    askLeaders(metadata, DeleteRecords.name, due, ask).map((future) =>
+  return atLeaders(cluster, "Deleting records", checkDistinct(items, nameOf), options, (due, ifWanted) =>
+    askLeaders(metadata, DeleteRecords.name, due, (leader, led) => ask(leader, led, ifWanted)).map((future) =>
       future.compose(({ topic, partition, lowWatermark }) => ({ topic, partition, lowWatermark })),
     ),
   );
@@ -111,11 +111,11 @@ function atLeaders<Item extends TopicPartition, T>(
   what: string,
   items: Item[],
   options: CallOptions,
-  ask: (items: Item[]) => RequestFuture<T>[],
+  ask: (items: Item[], ifWanted: IfWanted) => RequestFuture<T>[],
 ): Promise<T[]> {
   for (const { topic } of items) metadata.invalidate(topic);
-  const attempt = (due: Item[]) =>
-    ask(due).map((future, at) =>
+  const attempt = (due: Item[], ifWanted: IfWanted) =>
+    ask(due, ifWanted).map((future, at) =>
       future.compose(
         (value) => value,
         (error) => {

@@ -1,6 +1,6 @@
 import { checkArray, checkTopic, invalidArgument } from "../cluster/arguments.ts";
 import type { Operation } from "../cluster/broker-error.ts";
-import type { CallOptions } from "../cluster/calls.ts";
+import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { askController } from "../cluster/controller.ts";
 import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
@@ -130,12 +130,12 @@ function changeTopics<Item extends Named, A extends Api>(
   /** Whether the change was still to be made before our first try. If not, a lost try cannot be what made it. */
   const wasNeeded = new Map<string, boolean>();
 
-  const ask = (items: Item[]): RequestFuture<Named>[] => {
+  const ask = (items: Item[], ifWanted: IfWanted): RequestFuture<Named>[] => {
     let version = 0;
     const answers = askController(cluster, call.api, (agreed: number) => {
       version = agreed;
       if (!call.validateOnly) lost.sending(items.map(({ name }) => name));
-      return call.body(items, context.settings["request.timeout.ms"], version);
+      return ifWanted(call.body(items, context.settings["request.timeout.ms"], version));
     }).compose(({ response, operation }) => ({
       operation,
       answerFor: indexAnswers(call.answers(response), ({ name }) => name ?? "", operation),
@@ -154,13 +154,13 @@ function changeTopics<Item extends Named, A extends Api>(
     );
   };
 
-  const attempt = (items: Item[]) => {
+  const attempt = (items: Item[], ifWanted: IfWanted) => {
     const asked = metadata.load(items.map(({ name }) => name)).compose(() => {
       for (const item of items) {
         const partitions = metadata.topic(item.name)?.partitions.size ?? 0;
         if (!wasNeeded.has(item.name)) wasNeeded.set(item.name, !call.isDone(item, partitions));
       }
-      return inShares(items, fillRequests(call.records), (_, share) => ask(share));
+      return inShares(items, fillRequests(call.records), (_, share) => ask(share, ifWanted));
     });
     return eachOf(items, asked);
   };

@@ -26,10 +26,16 @@ export interface Call<T> extends CallOptions {
   readonly obstacle?: () => KafkaError | undefined;
 }
 
+/**
+ * Gives a request's body back, or throws if the call has ended. A request can wait long for a lookup or a connection,
+ * and a change must not leave after its caller has been told of a timeout or an abort.
+ */
+export type IfWanted = <Body>(body: Body) => Body;
+
 export interface CallOnEach<Item, T> extends Omit<Call<T>, "attempt"> {
   readonly items: readonly Item[];
   /** One try at some of the items, with a future for each. Those that are due for another try get it together. */
-  readonly attempt: (items: Item[]) => RequestFuture<T>[];
+  readonly attempt: (items: Item[], ifWanted: IfWanted) => RequestFuture<T>[];
 }
 
 export function abortedError(what: string, signal: AbortSignal): KafkaError {
@@ -89,12 +95,21 @@ export class Calls {
       backoff.fail();
       retry.set(Math.min(backoff.retryAt, clock.now() + firstBackoffMs * 2 ** (backoff.failures - 1)));
     };
+    const ifWanted: IfWanted = (body) => {
+      if (unfinished.size === 0) throw new KafkaError("ABORTED", `${what} has ended, so its request was not sent.`);
+      return body;
+    };
     const tryDue = () => {
       const tried = due;
       due = [];
       const futures = eachOf(
         tried,
-        attempt(() => call.attempt(tried.map(({ item }) => item))),
+        attempt(() =>
+          call.attempt(
+            tried.map(({ item }) => item),
+            ifWanted,
+          ),
+        ),
       );
       for (const [at, task] of tried.entries()) {
         futures[at]?.addListener({

@@ -6,6 +6,7 @@ import { OffsetFetch } from "../protocol/apis/offset-fetch.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
 import type { ExplicitOffset } from "./arguments.ts";
 import { type Operation, throwIfError } from "./broker-error.ts";
+import type { IfWanted } from "./calls.ts";
 import { type Coordinator, type GroupMetadata, MAY_HAVE_MOVED } from "./coordinator.ts";
 import { indexAnswers } from "./each.ts";
 
@@ -82,6 +83,7 @@ export function sendCommit(
   { generationId, memberId, groupInstanceId }: Omit<GroupMetadata, "groupId">,
   offsets: readonly (ExplicitOffset & { readonly topicId?: string })[],
   explain: (code: number, operation: Operation) => KafkaError,
+  ifWanted: IfWanted = (body) => body,
 ): RequestFuture<Map<string, KafkaError>> {
   const topics = byTopic(offsets).map(([name, partitions]) => ({
     name,
@@ -95,7 +97,14 @@ export function sendCommit(
   }));
   return coordinator.send({
     api: OffsetCommit,
-    body: { groupId: coordinator.key, generationIdOrMemberEpoch: generationId, memberId, groupInstanceId, topics },
+    body: () =>
+      ifWanted({
+        groupId: coordinator.key,
+        generationIdOrMemberEpoch: generationId,
+        memberId,
+        groupInstanceId,
+        topics,
+      }),
     handle(response, operation) {
       const namesById = new Map(topics.map(({ topicId, name }) => [topicId, name]));
       const codes = new Map<string, number>();

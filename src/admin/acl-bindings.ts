@@ -1,0 +1,149 @@
+import { invalidArgument } from "../cluster/arguments.ts";
+import type { ResponseOf } from "../protocol/api.ts";
+import type { DeleteAcls } from "../protocol/apis/delete-acls.ts";
+import { checkFields, checkText, checkWord } from "./arguments.ts";
+import { Enumeration } from "./enumeration.ts";
+import type { Answer } from "./refusals.ts";
+
+const RESOURCE_CODES = { topic: 2, group: 3, cluster: 4, "transactional-id": 5, "delegation-token": 6, user: 7 };
+const OPERATION_CODES = {
+  all: 2,
+  read: 3,
+  write: 4,
+  create: 5,
+  delete: 6,
+  alter: 7,
+  describe: 8,
+  "cluster-action": 9,
+  "describe-configs": 10,
+  "alter-configs": 11,
+  "idempotent-write": 12,
+  "create-tokens": 13,
+  "describe-tokens": 14,
+  "two-phase-commit": 15,
+};
+
+/** One rule: who may, or may not, do what to which resources, from where. */
+export interface AclBinding {
+  /** This and the operation are `"unknown"` only in results, from a broker newer than this client. */
+  readonly resourceType: keyof typeof RESOURCE_CODES | "unknown";
+  /** `"*"` stands for all. The cluster's name is `"kafka-cluster"`. */
+  readonly resourceName: string;
+  /** @default "literal" */
+  readonly patternType?: "literal" | "prefixed";
+  /** Such as `"User:alice"`. */
+  readonly principal: string;
+  /** A client's IP address. @default "*" */
+  readonly host?: string;
+  readonly operation: keyof typeof OPERATION_CODES | "unknown";
+  /** @default "allow" */
+  readonly permissionType?: "allow" | "deny";
+}
+
+/** Matches the rules that have all of its fields. */
+export interface AclBindingFilter extends Partial<Omit<AclBinding, "patternType">> {
+  /** `"match"` finds every rule that applies to `resourceName`: by its name, by a prefix, or by `"*"`. */
+  readonly patternType?: "literal" | "prefixed" | "match";
+}
+
+export type Acl = Required<AclBinding>;
+
+export const FIELDS = [
+  "resourceType",
+  "resourceName",
+  "patternType",
+  "principal",
+  "host",
+  "operation",
+  "permissionType",
+] as const;
+const RESOURCES = new Enumeration<string>("resourceType", RESOURCE_CODES);
+const OPERATIONS = new Enumeration<string>("operation", OPERATION_CODES);
+const PATTERNS = new Enumeration<string>("patternType", { match: 2, literal: 3, prefixed: 4 });
+const PERMISSIONS = new Enumeration<string>("permissionType", { deny: 2, allow: 3 });
+const ENUMERATIONS: Record<string, Enumeration<string>> = {
+  resourceType: RESOURCES,
+  operation: OPERATIONS,
+  patternType: PATTERNS,
+  permissionType: PERMISSIONS,
+};
+/** In a filter, the code of every enumeration for "whichever". */
+const ANY = 1;
+/** What version 3 of these APIs brought (KIP-373). The first came later still, with no version to show it. */
+const LATE_WORDS = ["two-phase-commit", "create-tokens", "describe-tokens", "user"];
+export const LATE_WORDS_SINCE = 3;
+
+export function lateWordOf({ operation, resourceType }: AclBindingFilter): string | undefined {
+  return LATE_WORDS.find((word) => word === operation || word === resourceType);
+}
+
+export function writeAcl(acl: Acl) {
+  return {
+    ...acl,
+    resourceType: RESOURCES.code(acl.resourceType),
+    resourcePatternType: PATTERNS.code(acl.patternType),
+    operation: OPERATIONS.code(acl.operation),
+    permissionType: PERMISSIONS.code(acl.permissionType),
+  };
+}
+
+export function writeFilter(filter: AclBindingFilter) {
+  const code = (of: Enumeration<string>, word: string | undefined) => (word === undefined ? ANY : of.code(word));
+  return {
+    resourceTypeFilter: code(RESOURCES, filter.resourceType),
+    resourceNameFilter: filter.resourceName ?? null,
+    patternTypeFilter: code(PATTERNS, filter.patternType),
+    principalFilter: filter.principal ?? null,
+    hostFilter: filter.host ?? null,
+    operation: code(OPERATIONS, filter.operation),
+    permissionType: code(PERMISSIONS, filter.permissionType),
+  };
+}
+
+export function readAcl(
+  acl: Omit<ResponseOf<typeof DeleteAcls>["filterResults"][0]["matchingAcls"][0], keyof Answer>,
+): Acl {
+  return {
+    resourceType: RESOURCES.word(acl.resourceType),
+    resourceName: acl.resourceName,
+    patternType: PATTERNS.word(acl.patternType),
+    principal: acl.principal,
+    host: acl.host,
+    operation: OPERATIONS.word(acl.operation),
+    permissionType: PERMISSIONS.word(acl.permissionType),
+  } as Acl;
+}
+
+export function checkAcl(acl: AclBinding): Acl {
+  const { patternType = "literal", host = "*", permissionType = "allow" } = checkFields(acl, "An ACL", FIELDS);
+  if (!/^[^:]+:/.test(checkText(acl.principal, "principal")))
+    throw invalidArgument('A principal is a type and a name, such as "User:alice".');
+  return {
+    resourceType: RESOURCES.check(acl.resourceType),
+    resourceName: checkText(acl.resourceName, "resourceName"),
+    patternType: checkWord(patternType, "patternType", ["literal", "prefixed"]),
+    principal: acl.principal,
+    host: checkText(host, "host"),
+    operation: OPERATIONS.check(acl.operation),
+    permissionType: PERMISSIONS.check(permissionType),
+  } as Acl;
+}
+
+export function checkFilter(filter: AclBindingFilter): AclBindingFilter {
+  const given = checkFields(filter, "A filter", FIELDS);
+  const checked = FIELDS.flatMap((field) => {
+    const value = given[field];
+    return value === undefined ? [] : [[field, ENUMERATIONS[field]?.check(value) ?? checkText(value, field)]];
+  });
+  return Object.fromEntries(checked) as AclBindingFilter;
+}
+
+/** A variable that was never set must not be what deletes everybody's rules. */
+export function checkDeletion(filter: AclBindingFilter) {
+  const checked = checkFilter(filter);
+  const values = Object.values(filter);
+  if (values.length > 0 && !values.includes(undefined)) return checked;
+  throw invalidArgument(
+    "A filter for deleting needs a field, and none that is undefined. To delete all, pass what describeAcls gives.",
+  );
+}

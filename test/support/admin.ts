@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { platform } from "#platform";
+import { deleteRecords } from "../../src/admin/records.ts";
+import { createPartitions, createTopics, deleteTopics } from "../../src/admin/topic-changes.ts";
 import { throwIfError } from "../../src/cluster/broker-error.ts";
 import { Cluster } from "../../src/cluster/cluster.ts";
 import { askLeaders } from "../../src/cluster/leaders.ts";
@@ -10,16 +12,10 @@ import { KafkaError } from "../../src/common/errors.ts";
 import { resolveSettings } from "../../src/common/settings.ts";
 import { allOf } from "../../src/network/futures.ts";
 import { apis } from "../../src/protocol/index.ts";
-import {
-  AddPartitionsToTxn,
-  CreatePartitions,
-  CreateTopics,
-  DeleteRecords,
-  DeleteTopics,
-  EndTxn,
-  InitProducerId,
-} from "./admin-apis.ts";
 import { type BatchOptions, batch, type TestRecord } from "./batches.ts";
+
+/** Version 5 is for producers that follow KIP-890, and have their epoch raised by every transaction. */
+const LAST_PLAIN_END_TXN = 4;
 
 export const silentLogger = { debug() {}, info() {}, warn() {}, error() {} };
 
@@ -36,7 +32,7 @@ export interface TopicOptions {
   configs?: Record<string, string>;
 }
 
-/** Sets topics up and writes to them with plain requests. Each method resolves once its effect can be seen. */
+/** Sets topics up and writes to them without the producer. Each method resolves once its effect can be seen. */
 export class Admin {
   readonly cluster: Cluster;
 
@@ -59,35 +55,24 @@ export class Admin {
     replicas,
     configs = {},
   }: TopicOptions = {}) {
-    const topic = {
-      name,
-      numPartitions: replicas ? -1 : partitions,
-      replicationFactor: replicas ? -1 : replicationFactor,
-      assignments: replicas?.map((brokerIds, partitionIndex) => ({ partitionIndex, brokerIds })),
-      configs: Object.entries(configs).map(([name, value]) => ({ name, value })),
-    };
-    await this.#toAnyBroker(CreateTopics, { topics: [topic] }, (response) => response.topics[0]);
+    const layout = replicas ? { assignments: replicas } : { partitions, replicationFactor };
+    await createTopics(this.cluster, [{ name, ...layout, configs }], {});
     await this.#untilServed(name, replicas?.length ?? partitions);
     return name;
   }
 
   async addPartitions(name: string, count: number) {
-    await this.#toAnyBroker(CreatePartitions, { topics: [{ name, count }] }, (response) => response.results[0]);
+    await createPartitions(this.cluster, [{ name, partitions: count }], {});
     await this.#untilServed(name, count);
   }
 
   async deleteTopic(name: string) {
-    await this.#toAnyBroker(DeleteTopics, { topicNames: [name] }, (response) => response.responses[0]);
-    await this.#retry(`Deleting ${name}`, () =>
-      this.cluster.metadata.load([name]).compose(([topic]) => {
-        if (!topic.error) throw new KafkaError("STILL_THERE", `${name} is still there.`, { retriable: true });
-      }),
-    );
+    await deleteTopics(this.cluster, [name], {});
+    this.cluster.metadata.invalidate(name);
   }
 
   async deleteRecords(topic: string, partition: number, offset: bigint) {
-    const body = { topics: [{ name: topic, partitions: [{ partitionIndex: partition, offset }] }] };
-    await this.#toLeader(topic, partition, DeleteRecords, body, (response) => response.topics[0].partitions[0]);
+    await deleteRecords(this.cluster, [{ topic, partition, beforeOffset: offset }], {});
   }
 
   /** Writes one batch with `acks=all`, and gives its base offset. A retry may write it twice. */
@@ -120,17 +105,21 @@ export class Admin {
     const coordinator = () => ({ id: found.nodeId, host: found.host, port: found.port });
     const { producerId, producerEpoch } = await this.#send(
       coordinator,
-      InitProducerId,
-      { transactionalId },
+      apis.InitProducerId,
+      { transactionalId, transactionTimeoutMs: 30_000 },
       (response) => response,
     );
     const producer = { transactionalId, producerId, producerEpoch };
-    const topics = [{ name: topic, partitions: [partition] }];
     await this.#send(
       coordinator,
-      AddPartitionsToTxn,
-      { ...producer, topics },
-      (response) => response.results[0].results[0],
+      apis.AddPartitionsToTxn,
+      {
+        v3AndBelowTransactionalId: transactionalId,
+        v3AndBelowProducerId: producerId,
+        v3AndBelowProducerEpoch: producerEpoch,
+        v3AndBelowTopics: [{ name: topic, partitions: [partition] }],
+      },
+      (response) => ({ errorCode: response.resultsByTopicV3AndBelow[0].resultsByPartition[0].partitionErrorCode }),
     );
 
     let baseSequence = 0;
@@ -145,7 +134,8 @@ export class Admin {
       },
       /** Resolves once the marker is written, provided that no earlier transaction is still open. */
       end: async (outcome: "commit" | "abort") => {
-        await this.#send(coordinator, EndTxn, { ...producer, committed: outcome === "commit" }, (response) => response);
+        const body = { ...producer, committed: outcome === "commit" };
+        await this.#send(coordinator, apis.EndTxn, body, (response) => response, { maxVersion: LAST_PLAIN_END_TXN });
         await this.#retry("Ending a transaction", () =>
           listOffsets(this.cluster, [{ topic, partition, timestamp: LATEST }], true)[0].compose(({ offset }) => {
             if (offset <= last)
@@ -185,9 +175,9 @@ export class Admin {
     return this.#send(() => this.cluster.network.leastLoadedNode(), api, body, pick);
   }
 
-  #send(node, api, body, pick) {
+  #send(node, api, body, pick, options = {}) {
     return this.#retry(api.name, () =>
-      this.cluster.network.send(node(), api, body).compose((response) => {
+      this.cluster.network.send(node(), api, body, options).compose((response) => {
         const answer = pick(response);
         throwIfError(answer.errorCode, { what: api.name, detail: answer.errorMessage });
         return answer;

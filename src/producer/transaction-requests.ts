@@ -1,6 +1,7 @@
 import type { ExplicitOffset } from "../cluster/arguments.ts";
 import { brokerError, type Operation, throwIfError } from "../cluster/broker-error.ts";
 import { Coordinator, type GroupMetadata } from "../cluster/coordinator.ts";
+import { KafkaError } from "../common/errors.ts";
 import { byTopic, type TopicPartition } from "../common/topic-partition.ts";
 import { VERSION } from "../common/version.ts";
 import type { RequestFuture } from "../network/request-future.ts";
@@ -29,6 +30,7 @@ export type TransactionVersion = keyof typeof TRANSACTION_VERSIONS;
 /** Later versions are for brokers. */
 const LAST_CLIENT_ADD_PARTITIONS = 3;
 const RESUMES_SINCE = 3;
+const FENCES_MEMBERS_SINCE = 3;
 
 /** One try at each request of a transaction. */
 export class TransactionRequests {
@@ -112,25 +114,22 @@ export class TransactionRequests {
     { groupId, generationId, memberId, groupInstanceId }: GroupMetadata,
   ): RequestFuture<void> {
     if (this.#groupCoordinator?.key !== groupId) this.#groupCoordinator = new Coordinator(this.#cluster, groupId);
+    const topics = byTopic(offsets).map(([name, ofTopic]) => ({
+      name,
+      partitions: ofTopic.map(({ partition, offset, leaderEpoch, metadata }) => ({
+        partitionIndex: partition,
+        committedOffset: offset,
+        committedLeaderEpoch: leaderEpoch ?? -1,
+        committedMetadata: metadata,
+      })),
+    }));
     return this.#groupCoordinator.send({
       api: TxnOffsetCommit,
       maxVersion: TRANSACTION_VERSIONS[version].txnOffsetCommit,
-      body: {
-        transactionalId: this.#coordinator.key,
-        ...identity,
-        groupId,
-        generationIdOrMemberEpoch: generationId,
-        memberId,
-        groupInstanceId,
-        topics: byTopic(offsets).map(([name, ofTopic]) => ({
-          name,
-          partitions: ofTopic.map(({ partition, offset, leaderEpoch, metadata }) => ({
-            partitionIndex: partition,
-            committedOffset: offset,
-            committedLeaderEpoch: leaderEpoch ?? -1,
-            committedMetadata: metadata,
-          })),
-        })),
+      body: (apiVersion) => {
+        if (apiVersion < FENCES_MEMBERS_SINCE && memberId !== "") throw cannotFenceMembers();
+        const member = { generationIdOrMemberEpoch: generationId, memberId, groupInstanceId };
+        return { transactionalId: this.#coordinator.key, ...identity, groupId, ...member, topics };
       },
       handle: ({ topics }, operation) =>
         throwWorst(
@@ -154,6 +153,14 @@ export class TransactionRequests {
       },
     });
   }
+}
+
+/** Leaving the member out unasked would let one that has lost its partitions commit all the same (KIP-447). */
+function cannotFenceMembers(): KafkaError {
+  const message =
+    "Before Kafka 2.5, a transaction cannot check a group's member. " +
+    "Give sendOffsetsToTransaction only { groupId }, and use one transactional.id for each input partition.";
+  return new KafkaError("UNSUPPORTED_VERSION", message);
 }
 
 /** From a coordinator, INVALID_PRODUCER_EPOCH is the older word for PRODUCER_FENCED. */

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { VERSION } from "../../src/common/version.ts";
 import { resolveConsumerSettings } from "../../src/consumer/config.ts";
+import { resolveProducerSettings } from "../../src/producer/config.ts";
 import { apis } from "../../src/protocol/index.ts";
 
 const ROOT = new URL("../../", import.meta.url);
@@ -11,7 +12,9 @@ test("the configuration page has every setting, with its numeric default", () =>
   const rows = read("docs/configuration.md")
     .split("\n")
     .map((line) => line.split("|"));
-  for (const [key, value] of Object.entries(resolveConsumerSettings({ "bootstrap.servers": "a:1" }))) {
+  const servers = { "bootstrap.servers": "a:1" };
+  const settings = { ...resolveConsumerSettings(servers), ...resolveProducerSettings(servers) };
+  for (const [key, value] of Object.entries(settings)) {
     const row = rows.find(([, keys]) => keys?.includes(`\`${key}\``));
     expect(row, key).toBeDefined();
     if (typeof value === "number") expect(row[2].trim().split(", "), key).toContain(String(value));

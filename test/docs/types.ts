@@ -1,5 +1,12 @@
 // Compiled, and never run: what the public types must accept, infer and refuse.
-import { type ConsumerConfig, type ConsumerRecord, KafkaConsumer, parseProperties } from "kafka-wire";
+import {
+  type ConsumerConfig,
+  type ConsumerRecord,
+  KafkaConsumer,
+  KafkaProducer,
+  parseProperties,
+  type RecordMetadata,
+} from "kafka-wire";
 import { NetworkClient } from "kafka-wire/network";
 import { apis } from "kafka-wire/protocol";
 
@@ -42,6 +49,27 @@ new KafkaConsumer({ ...base, "group.di": "billing" });
 new KafkaConsumer({ ...base, "auto.offset.reset": "first" });
 // @ts-expect-error no servers
 new KafkaConsumer({});
+
+await using producer = new KafkaProducer(base);
+is<KafkaProducer<string | Uint8Array, string | Uint8Array>>()(producer);
+is<KafkaProducer<string, { id: number }>>()(
+  new KafkaProducer({
+    ...base,
+    "key.serializer": "string",
+    "value.serializer": (data: { id: number }) => `${data.id}`,
+  }),
+);
+is<KafkaProducer<unknown, unknown>>()(new KafkaProducer(properties));
+is<RecordMetadata>()(await producer.send({ topic: "orders", value: null }));
+is<RecordMetadata[]>()(await producer.send([{ topic: "orders", value: "a" }]));
+await producer.sendOffsetsToTransaction((await consumer.poll(0)).nextOffsets(), consumer.groupMetadata());
+// What was consumed can be sent on as it is.
+for await (const { topic, key, value, headers, timestamp } of consumer)
+  producer.send({ topic, key, value, headers, timestamp });
+// @ts-expect-error an object needs a serializer
+producer.send({ topic: "orders", value: { id: 1 } });
+// @ts-expect-error a tombstone is null, and must be said
+producer.send({ topic: "orders", key: "a" });
 
 is<bigint>()(apis.Fetch.response.decode(new Uint8Array(), 17).responses[0].partitions[0].highWatermark);
 // @ts-expect-error int64 is a bigint

@@ -51,13 +51,21 @@ export function testTransactions(target: () => { cluster; admin }, protocols = [
     await take(consumer, 2);
     const producer = await transactional();
     const partition = { topic: input, partition: 0 };
+    let group = consumer.groupMetadata();
+    if (cluster.version === "2.1.1") {
+      producer.beginTransaction();
+      const refused = producer.sendOffsetsToTransaction([{ ...partition, offset: 1n }], group);
+      await expect(refused).rejects.toThrow(/Before Kafka 2.5.*only { groupId }/);
+      await producer.abortTransaction();
+      group = { groupId: group.groupId };
+    }
     for (const [end, offset] of [
       ["commit", 1n],
       ["abort", 2n],
     ]) {
       producer.beginTransaction();
       void producer.send({ topic: output, value: end });
-      await producer.sendOffsetsToTransaction([{ ...partition, offset }], consumer.groupMetadata());
+      await producer.sendOffsetsToTransaction([{ ...partition, offset }], group);
       await producer[`${end}Transaction`]();
     }
     // Before Kafka 2.5 the lookup cannot wait for the marker.

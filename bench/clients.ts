@@ -19,11 +19,19 @@ function peer(name: string, module: string, style: string): Client {
   return { title: `${name} ${dependencies[name]}`, module, style, isPeer: true };
 }
 
-export const CLIENTS: Record<string, Client> = {
+export const CONSUMERS: Record<string, Client> = {
   poll: ours("poll", "poll"),
   iterate: ours("for await", "iterate"),
   run: ours("run", "run"),
   kafkajs: { ...peer("kafkajs", "kafkajs", "eachBatch"), lacks: ["lz4", "zstd"] },
   platformatic: peer("@platformatic/kafka", "platformatic", "stream"),
   "kafka-ts": peer("kafka-ts", "kafka-ts", "onBatch"),
+};
+
+export const PRODUCERS: Record<string, Client> = {
+  send: { ...ours("send", "produce"), title: "kafka-wire, `send` of arrays" },
+  "send-each": { ...ours("send", "produceEach"), title: "kafka-wire, `send` of each record" },
+  kafkajs: peer("kafkajs", "kafkajs", "produce"),
+  platformatic: peer("@platformatic/kafka", "platformatic", "produce"),
+  "kafka-ts": peer("kafka-ts", "kafka-ts", "produce"),
 };

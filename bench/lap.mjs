@@ -1,14 +1,17 @@
 // One client's turn, alone in its process. The job is the argument, and the result is the last line of output.
 import { existsSync, readFileSync, writeSync } from "node:fs";
+import { feed } from "./feed.mjs";
 import { Tally } from "./tally.mjs";
 
 const job = JSON.parse(process.argv[2]);
 const client = await import(`./clients/${job.module}.mjs`);
-const tally = new Tally(job, (result) => {
+if (job.group) await client[job.style](job, new Tally(job, finish));
+else finish(await feed(job, await client[job.style](job)));
+
+function finish(result) {
   writeSync(1, `\n${JSON.stringify({ ...result, peakBytes: peakResidentBytes() })}`);
   process.exit();
-});
-await client[job.style](job, tally);
+}
 
 function peakResidentBytes() {
   // On Linux, maxRSS begins at the size of the parent that forked us.

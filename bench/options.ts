@@ -1,12 +1,15 @@
 import { parseArgs } from "node:util";
-import { CLIENTS } from "./clients.ts";
+import { CONSUMERS, PRODUCERS } from "./clients.ts";
 import { WORKLOADS } from "./workloads.ts";
+
+const NAMES = Object.keys({ ...CONSUMERS, ...PRODUCERS });
+const PARTS = ["consume", "produce", "commands", "assignors"];
 
 const USAGE = `Usage: npm run bench -- [flags]
   --workloads LIST  ${Object.keys(WORKLOADS)} or all (default: 100B)
-  --clients LIST    ${Object.keys(CLIENTS)} or all (the default)
+  --clients LIST    ${NAMES} or all (the default)
   --rounds N        how often each client runs (default: 3)
-  --only PART       race or assignors
+  --only LIST       ${PARTS}
   --profile         write a .cpuprofile for each client's turn`;
 
 export function readOptions() {
@@ -26,10 +29,12 @@ export function readOptions() {
       process.exit();
     }
     if (!/^[1-9]\d*$/.test(values.rounds)) throw new Error("--rounds takes a whole number, 1 or more.");
+    const names = pick("--clients", values.clients, NAMES);
     return {
-      workloads: pick("--workloads", values.workloads, WORKLOADS),
-      clients: pick("--clients", values.clients, CLIENTS),
-      parts: pick("--only", values.only ?? "all", { race: "race", assignors: "assignors" }),
+      workloads: pick("--workloads", values.workloads, Object.keys(WORKLOADS)).map((name) => WORKLOADS[name]),
+      consumers: names.flatMap((name) => CONSUMERS[name] ?? []),
+      producers: names.flatMap((name) => PRODUCERS[name] ?? []).sort((a, b) => Number(a.isPeer) - Number(b.isPeer)),
+      parts: pick("--only", values.only ?? "all", PARTS),
       rounds: Number(values.rounds),
       nodeFlags: values.profile ? ["--cpu-prof"] : [],
     };
@@ -39,10 +44,9 @@ export function readOptions() {
   }
 }
 
-function pick<T>(flag: string, list: string, choices: Record<string, T>): T[] {
-  if (list === "all") return Object.values(choices);
-  return [...new Set(list.split(","))].map((name) => {
-    if (!Object.hasOwn(choices, name)) throw new Error(`${flag} does not know "${name}".`);
-    return choices[name];
-  });
+function pick(flag: string, list: string, choices: string[]): string[] {
+  const names = list === "all" ? choices : [...new Set(list.split(","))];
+  const unknown = names.find((name) => !choices.includes(name));
+  if (unknown !== undefined) throw new Error(`${flag} does not know "${unknown}".`);
+  return names;
 }

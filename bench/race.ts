@@ -2,10 +2,8 @@ import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import type { Cluster } from "../test/cluster/index.ts";
-import { Admin, uniqueName } from "../test/support/admin.ts";
-import { CLIENTS, type Client } from "./clients.ts";
-import { median, printTable, printTarget, whole } from "./report.ts";
-import { fill, WORKLOADS, type Workload } from "./workloads.ts";
+import type { Client } from "./clients.ts";
+import { median, printTable, whole } from "./report.ts";
 
 const LAP = fileURLToPath(new URL("lap.mjs", import.meta.url));
 const SECONDS = 5;
@@ -18,74 +16,73 @@ export interface RaceOptions {
   rounds: number;
 }
 
-interface Lap {
-  rate: number;
+export interface Lap {
+  records: number;
   seconds: number;
+  /** By a producer, with those before the clock started. */
+  written?: number;
   peakBytes: number;
 }
 
-/** Fills a topic, has the clients read it in turn, and prints how they did. */
-export async function race(workload: Workload, options: RaceOptions): Promise<void> {
-  const clients = options.clients.filter(({ lacks }) => !lacks?.includes(workload.codec));
-  const laps = new Map<Client, Lap[]>(clients.map((client) => [client, []]));
-  const admin = new Admin(options.cluster.bootstrapServers);
-  try {
-    console.error(`Writing ${whole(workload.records)} records of ${workload.title}`);
-    const topic = await admin.createTopic({ partitions: 6 });
-    await fill(options.cluster, topic, workload);
-    // The first group of a cluster has to wait for __consumer_offsets, which not every client does gracefully.
-    await admin.coordinatorOf(topic);
-    for (let round = 1; round <= options.rounds; round++) {
-      for (const client of clients) {
-        const lap = await runLap(client, workload, topic, options);
-        console.error(`Round ${round}: ${client.title}: ${whole(lap.rate)} a second for ${lap.seconds.toFixed(1)} s`);
-        laps.get(client).push(lap);
-      }
-      // So that nobody is always the one to meet a cold broker.
-      clients.reverse();
-    }
-    await admin.deleteTopic(topic);
-  } finally {
-    admin.close();
-  }
-  report(workload, laps);
+export interface Standing {
+  /** The median rate, as a multiple of the fastest peer's. */
+  lead: number;
+  megabytes: number;
 }
 
-async function runLap(client: Client, workload: Workload, topic: string, options: RaceOptions): Promise<Lap> {
-  const server = options.cluster.bootstrapServers;
-  const job = { ...workload, ...client, server, topic, group: uniqueName("bench"), seconds: SECONDS };
+/** One turn of one client, alone in a new process. */
+export async function runLap(client: Client, job: object, options: RaceOptions): Promise<Lap> {
+  const argument = JSON.stringify({ ...job, ...client, server: options.cluster.bootstrapServers, seconds: SECONDS });
   const [node, ...flags] = options.node;
-  const { stdout } = await promisify(execFile)(node, [...flags, LAP, JSON.stringify(job)], { timeout: 60_000 });
+  const { stdout } = await promisify(execFile)(node, [...flags, LAP, argument], { timeout: 60_000 });
   const { error, ...lap } = JSON.parse(stdout.slice(stdout.lastIndexOf("\n")));
   if (error) throw new Error(`${client.title} is out of the race: ${error}.`);
   return lap;
 }
 
-function report(workload: Workload, laps: Map<Client, Lap[]>): void {
+/** Gives the clients their turns, round after round, and prints how they did. */
+export async function race(
+  title: string,
+  clients: Client[],
+  rounds: number,
+  turn: (client: Client) => Promise<Lap>,
+): Promise<Map<Client, Standing>> {
+  const laps = new Map<Client, Lap[]>(clients.map((client) => [client, []]));
+  for (let round = 1; round <= rounds; round++) {
+    // So that nobody is always the one to meet a cold broker.
+    for (const client of round % 2 ? clients : clients.toReversed()) {
+      const lap = await turn(client);
+      console.error(`Round ${round}: ${client.title}: ${whole(rateOf(lap))} a second for ${lap.seconds.toFixed(1)} s`);
+      laps.get(client).push(lap);
+    }
+  }
+
   const results = [...laps].map(([client, each]) => {
-    const rates = each.map(({ rate }) => rate / 1000);
+    const rates = each.map((lap) => rateOf(lap) / 1000);
     const range = `${whole(Math.min(...rates))}-${whole(Math.max(...rates))}`;
     return { client, rate: median(rates), range, megabytes: Math.max(...each.map((lap) => lap.peakBytes)) / 1e6 };
   });
   const fastestPeer = Math.max(0, ...results.filter(({ client }) => client.isPeer).map(({ rate }) => rate));
-  const lead = (rate: number) => (fastestPeer ? `${(rate / fastestPeer).toFixed(2)}x` : "");
   printTable(
-    [workload.title, "Thousand records/s", "Range", "Against the fastest peer", "Peak RSS, MB"],
+    [title, "Thousand records/s", "Range", "Against the fastest peer", "Peak RSS, MB"],
     results.map(({ client, rate, range, megabytes }) => [
       client.title,
       whole(rate),
       range,
-      lead(rate),
+      fastestPeer ? `${(rate / fastestPeer).toFixed(2)}x` : "",
       whole(megabytes),
     ]),
   );
+  return new Map(results.map(({ client, rate, megabytes }) => [client, { lead: rate / fastestPeer, megabytes }]));
+}
 
-  const poll = results.find(({ client }) => client === CLIENTS.poll);
-  const everyPeerRan = Object.values(CLIENTS).every((client) => !client.isPeer || laps.has(client));
-  if (workload !== WORKLOADS["100B"] || !poll || !everyPeerRan) return;
-  printTarget(
-    "`poll` at twice the fastest peer, in under 200 MB",
-    `${lead(poll.rate)} in ${whole(poll.megabytes)} MB`,
-    poll.rate >= 2 * fastestPeer && poll.megabytes < 200,
-  );
+/** A target holds only against all the peers. */
+export function standingOf(ours: Client, all: Record<string, Client>, standings: Map<Client, Standing>) {
+  return Object.values(all).every((client) => !client.isPeer || standings.has(client))
+    ? standings.get(ours)
+    : undefined;
+}
+
+function rateOf({ records, seconds }: Lap): number {
+  return records / seconds;
 }

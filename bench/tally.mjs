@@ -13,7 +13,7 @@ export class Tally {
   #bytes = 0;
   #startedAt = 0;
 
-  /** `onEnd` ends the process. It gets `{ seconds, rate }` when the time or the topic runs out, or else `{ error }`. */
+  /** `onEnd` ends the process. It gets `{ seconds, records }` when the time or the topic runs out, or else `{ error }`. */
   constructor(job, onEnd) {
     this.#job = job;
     this.#onEnd = onEnd;
@@ -32,7 +32,7 @@ export class Tally {
     if (!this.#values.has(text)) this.#onEnd({ error: `it read a value that was not written: ${text}` });
     const seconds = (performance.now() - this.#startedAt) / 1000;
     if (seconds < this.#job.seconds && this.#records < this.#job.records) return;
-    this.#onEnd({ error: this.#miscount(), seconds, rate: this.#records / seconds });
+    this.#onEnd({ error: this.#miscount(), seconds, records: this.#records });
   }
 
   #miscount() {

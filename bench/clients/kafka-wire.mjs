@@ -1,4 +1,4 @@
-import { KafkaConsumer } from "../../dist/index.js";
+import { KafkaConsumer, KafkaProducer } from "../../dist/index.js";
 
 function subscribed({ server, topic, group }) {
   const consumer = new KafkaConsumer({
@@ -23,4 +23,14 @@ export async function iterate(job, tally) {
 
 export async function run(job, tally) {
   await subscribed(job).run(({ partition, offset, value }) => tally.add(partition, offset, value));
+}
+
+export function produce({ server, topic }) {
+  const producer = new KafkaProducer({ "bootstrap.servers": server });
+  return (values) => producer.send(values.map((value) => ({ topic, value })));
+}
+
+export function produceEach({ server, topic }) {
+  const producer = new KafkaProducer({ "bootstrap.servers": server });
+  return (values) => Promise.all(values.map((value) => producer.send({ topic, value })));
 }

@@ -3,9 +3,10 @@ import snappy from "kafkajs-snappy";
 
 kafkajs.CompressionCodecs[kafkajs.CompressionTypes.Snappy] = snappy;
 
+const clientOf = (server) => new kafkajs.Kafka({ brokers: [server], logLevel: kafkajs.logLevel.ERROR });
+
 export async function eachBatch({ server, topic, group }, tally) {
-  const kafka = new kafkajs.Kafka({ brokers: [server], logLevel: kafkajs.logLevel.ERROR });
-  const consumer = kafka.consumer({ groupId: group });
+  const consumer = clientOf(server).consumer({ groupId: group });
   await consumer.connect();
   await consumer.subscribe({ topics: [topic], fromBeginning: true });
   await consumer.run({
@@ -14,4 +15,10 @@ export async function eachBatch({ server, topic, group }, tally) {
       for (const { offset, value } of batch.messages) tally.add(batch.partition, offset, value);
     },
   });
+}
+
+export async function produce({ server, topic }) {
+  const producer = clientOf(server).producer();
+  await producer.connect();
+  return (values) => producer.send({ topic, acks: -1, messages: values.map((value) => ({ value })) });
 }

@@ -1,4 +1,4 @@
-import { Consumer } from "@platformatic/kafka";
+import { Consumer, Producer } from "@platformatic/kafka";
 
 export async function stream({ server, topic, group }, tally) {
   const consumer = new Consumer({ clientId: "bench", groupId: group, bootstrapBrokers: [server] });
@@ -10,4 +10,9 @@ export async function stream({ server, topic, group }, tally) {
   });
   // Events are the quicker of its two styles: `for await` over a stream costs promises for each record.
   messages.on("data", ({ partition, offset, value }) => tally.add(partition, offset, value));
+}
+
+export function produce({ server, topic }) {
+  const producer = new Producer({ clientId: "bench", bootstrapBrokers: [server] });
+  return (values) => producer.send({ acks: -1, messages: values.map((value) => ({ topic, value })) });
 }

@@ -2,12 +2,16 @@ import { describe, expect, test } from "vitest";
 import { check } from "./checker.ts";
 
 const range = (from: number, to: number) => Array.from({ length: to - from }, (_, at) => from + at);
-const written = (from: number, to: number) => ({
-  type: "acknowledged",
-  partition: 0,
-  offset: from,
-  values: range(from, to).map(String),
-});
+/** With all that a faultless writer and pipeline would add. */
+const written = (from: number, to: number) => [
+  { type: "acknowledged", partition: 0, offset: from, values: range(from, to).map(String) },
+  ...range(from, to).flatMap((offset) => [
+    { type: "sent", partition: 0, value: String(offset) },
+    { type: "input", partition: 0, offset, value: String(offset) },
+    { type: "copied", partition: 0, offset },
+    { type: "output", partition: 0, offset, value: `${offset}:${offset}` },
+  ]),
+];
 const read = (member: string, ...offsets: number[]) =>
   offsets.map((offset) => ({ type: "processed", member, partition: 0, offset, value: String(offset) }));
 const told = (member: string, type: string) => ({ type, member, partitions: [0] });
@@ -28,7 +32,7 @@ const calm = { type: "calm", partitions: [0] };
 function verdict(...story) {
   let at = 0;
   const events = [];
-  for (const step of story.flat()) {
+  for (const step of story.flat(2)) {
     if (typeof step === "number") at += step;
     else events.push({ at, ...step });
   }
@@ -136,6 +140,11 @@ describe("progress", () => {
   test("counts only a record written after the last fault, within 15 s", () => {
     expect(after(15_000)).toMatchObject({ broken: [], recoveriesMs: [15_000] });
     expect(after(15_001).broken).toEqual(["progress"]);
+  });
+
+  test("is needed of the pipelines too", () => {
+    const uncopied = written(3, 4).filter(({ type }) => type !== "copied");
+    expect(alone(calm, uncopied, read("a", 0, 1, 2, 3)).broken).toEqual(["progress"]);
   });
 
   test("is needed of every partition", () => {

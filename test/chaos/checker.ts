@@ -1,3 +1,4 @@
+import { badCopies, badWrites, unsettled } from "./log-rules.ts";
 import { type Tenure, tenuresOf } from "./tenures.ts";
 
 export const PROGRESS_WITHIN_MS = 15_000;
@@ -11,6 +12,7 @@ export function check(events) {
   const { tenures, strays } = tenuresOf(events);
   const { excused, unexcused } = duplicatesOf(tenures);
   const recoveriesMs = recoveriesOf(events);
+  const pipelineRecoveriesMs = recoveriesOf(events, "copied");
   const violations = {
     loss: unprocessed(events).map((name) => `${name} was acknowledged, and never processed`),
     order: [
@@ -19,17 +21,17 @@ export function check(events) {
     ],
     duplicates: unexcused,
     commits: commitsAhead(events),
-    progress: recoveriesMs.flatMap((ms, at) =>
-      ms > PROGRESS_WITHIN_MS
-        ? [`after round ${at + 1}, not every partition moved within ${PROGRESS_WITHIN_MS} ms`]
-        : [],
-    ),
+    progress: [...stalls(recoveriesMs, "read"), ...stalls(pipelineRecoveriesMs, "copied")],
     exit: badExits(events),
+    writes: badWrites(events),
+    settling: unsettled(events),
+    "exactly-once": badCopies(events),
   };
   const figures = {
     faults: of("fault").length,
     acknowledged: of("acknowledged").reduce((sum, { values }) => sum + values.length, 0),
-    members: of("started").length,
+    sendsTimedOut: of("send-failed").length,
+    processes: of("started").length,
     cleanExits: of("exited").filter(({ code }) => code === 0).length,
     tenures: Object.fromEntries(
       ["revoked", "killed", "lost", "commit failed"].map((end) => [
@@ -39,13 +41,33 @@ export function check(events) {
     ),
     commits: of("commit").filter(({ error }) => !error).length,
     duplicates: excused,
+    transactions: {
+      protocols: [...new Set(of("transaction").map(({ protocol }) => protocol))],
+      committed: of("transaction").length,
+      abortedBy: countBy(of("aborted").map(({ cause }) => cause)),
+      fenced: of("fenced").length,
+      output: of("output").length,
+    },
     recoveriesMs,
+    pipelineRecoveriesMs,
     // The same, with the time that the round's last faults lasted.
     sinceLastFaultBeganMs: of("calm").map(
       ({ at }, round) => at + recoveriesMs[round] - (of("fault").findLast((fault) => fault.at <= at)?.at ?? at),
     ),
   };
   return { violations, figures };
+}
+
+function countBy(names: string[]): Record<string, number> {
+  return Object.fromEntries([...new Set(names)].map((name) => [name, names.filter((each) => each === name).length]));
+}
+
+function stalls(recoveriesMs: number[], done: string): string[] {
+  return recoveriesMs.flatMap((ms, at) =>
+    ms > PROGRESS_WITHIN_MS
+      ? [`after round ${at + 1}, not every partition was ${done} within ${PROGRESS_WITHIN_MS} ms`]
+      : [],
+  );
 }
 
 /** The acknowledged records that nobody has processed, with the value that was written. */
@@ -65,8 +87,9 @@ export function unprocessed(events): string[] {
 /**
  * For each "calm" event, how long it took until every partition had a record processed that was acknowledged after
  * it: so the group has also worked off its backlog. Infinity if that did not happen before the next fault.
+ * With "copied", the same for the pipelines.
  */
-export function recoveriesOf(events): number[] {
+export function recoveriesOf(events, done: "processed" | "copied" = "processed"): number[] {
   const recoveries: number[] = [];
   const ends = new Map<number, number>();
   let waiting = new Map<number, number>();
@@ -79,7 +102,7 @@ export function recoveriesOf(events): number[] {
       calmAt = at;
       recoveries.push(Infinity);
     }
-    if (type === "processed" && offset >= waiting.get(partition)) {
+    if (type === done && offset >= waiting.get(partition)) {
       waiting.delete(partition);
       if (waiting.size === 0) recoveries[recoveries.length - 1] = at - calmAt;
     }
@@ -151,7 +174,7 @@ function commitsAhead(events): string[] {
   return [...ahead];
 }
 
-/** A member that was not killed closes, has no socket or timer left, and exits by itself. */
+/** A process that was not killed closes, has no socket or timer left, and exits by itself. */
 function badExits(events): string[] {
   const byMember = (type: string) =>
     new Map(events.filter((event) => event.type === type).map((event) => [event.member, event]));

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { ProxiedCluster } from "../cluster/proxied.ts";
 import type { History } from "./history.mjs";
-import type { Members } from "./members.ts";
+import { type Members, processesOf } from "./members.ts";
 import { FAULT_EVERY_MS, type Fault } from "./plan.ts";
 
 /** Starts the faults one after another, and resolves once all are over. */
@@ -41,7 +41,7 @@ async function apply({ kind, target, forMs }: Fault, { brokers, proxies }: Proxi
       members.signal(member, "SIGSTOP");
       return later(() => members.signal(member, "SIGCONT"));
     case "isolate-member":
-      return later(...proxies.map((each) => each.silence(member)));
+      return later(...proxies.flatMap((each) => processesOf(member).map((name) => each.silence(name))));
     case "kill-broker":
       return broker.kill().then(() => later(broker.start));
     case "stop-broker":

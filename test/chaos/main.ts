@@ -4,32 +4,43 @@ import { PLANTS } from "./plants.mjs";
 import { type ChaosOptions, MODES, runChaos, startChaosCluster } from "./run.ts";
 
 const USAGE = `Usage: npm run chaos -- [--mode ${Object.keys(MODES).join("|")}] [--faults N] [--seed N]
-         [--history FILE] [--plant ${Object.keys(PLANTS).join("|")}]`;
+         [--transaction-version 0|1|2] [--history FILE]
+         [--plant ${Object.keys(PLANTS).join("|")}]`;
 
 function refuse(reason: string): never {
   console.error(`${reason}\n${USAGE}`);
   process.exit(2);
 }
 
-function readOptions(): ChaosOptions {
-  const flags = ["mode", "faults", "seed", "history", "plant"];
+function readOptions() {
+  const flags = ["mode", "faults", "seed", "transaction-version", "history", "plant"];
   const { values } = parseArgs({ options: Object.fromEntries(flags.map((flag) => [flag, { type: "string" }])) });
   const { mode = "cooperative", faults = "25", seed = String(randomInt(1e6)), history, plant } = values;
+  const { "transaction-version": version = "2" } = values;
+  if (!/^[012]$/.test(version)) throw new Error("--transaction-version takes 0, 1 or 2.");
   if (!Object.hasOwn(MODES, mode)) throw new Error(`There is no mode "${mode}".`);
   if (plant !== undefined && !Object.hasOwn(PLANTS, plant)) throw new Error(`There is no rule "${plant}".`);
   if (!/^\d+$/.test(faults) || !/^\d+$/.test(seed)) throw new Error("--faults and --seed take whole numbers.");
-  return { mode, faults: Number(faults), seed: Number(seed), plant, historyPath: history };
+  return {
+    mode,
+    faults: Number(faults),
+    seed: Number(seed),
+    plant,
+    historyPath: history,
+    transactionVersion: Number(version),
+  };
 }
 
-let options: ChaosOptions;
+let options: ChaosOptions & { transactionVersion: 0 | 1 | 2 };
 try {
   options = readOptions();
 } catch (error) {
   refuse(error.message);
 }
 
-console.log(`Running --mode ${options.mode} --faults ${options.faults} --seed ${options.seed}`);
-const cluster = await startChaosCluster();
+const { mode, faults, seed, transactionVersion } = options;
+console.log(`Running --mode ${mode} --faults ${faults} --seed ${seed} --transaction-version ${transactionVersion}`);
+const cluster = await startChaosCluster(transactionVersion);
 const { violations, figures } = await runChaos(cluster, options).finally(cluster.stop);
 
 console.log(inspect(figures, { breakLength: 120, compact: 2 }));

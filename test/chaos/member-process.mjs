@@ -1,29 +1,15 @@
-// One member of the group, as a user would write it, on the built package. It leaves when its input ends.
+// One member of the group, as a user would write it.
 import { subscribe } from "node:diagnostics_channel";
-import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
-import { History } from "./history.mjs";
-import { PLANTS } from "./plants.mjs";
+import { setTimeout as delay } from "node:timers/promises";
+import { client, kafka, note, noteClosed, onLeave, setup } from "./actor.mjs";
+import { MEMBER_PLANTS } from "./plants.mjs";
 
-const { member, entry, historyPath, topic, style, plant, config } = JSON.parse(process.argv[2]);
-const { KafkaConsumer } = await import(entry);
-const history = new History(historyPath);
-const note = (type, fields) => history.add(type, { member, ...fields });
-
-function log(level, message) {
-  // A warning that repeats comes at level debug.
-  if (message.includes("were not committed")) note("last-commit-failed", { message });
-  else if (level !== "debug") note("log", { level, message });
-}
-const levels = ["debug", "info", "warn", "error"];
-const logger = Object.fromEntries(levels.map((level) => [level, (message) => log(level, message)]));
-const consumer = new KafkaConsumer({ ...config, "client.id": member, logger });
+const { topic, style, plant } = setup;
+const consumer = new kafka.KafkaConsumer(client(setup.consumer));
 
 subscribe("kafka-wire:commit", ({ offsets, error }) => {
   const sent = offsets.map(({ partition, offset }) => ({ partition, offset: Number(offset) }));
   note("commit", { offsets: sent, error: error?.code });
-});
-subscribe("kafka-wire:request", ({ api, node, durationMs, error }) => {
-  if (error) note("request-failed", { api, node: node.id, durationMs: Math.round(durationMs), error: error.code });
 });
 
 async function work({ partition, offset, value }) {
@@ -31,7 +17,7 @@ async function work({ partition, offset, value }) {
   if (offset % 200n === 199n) await delay(50);
   note("processed", { partition, offset: Number(offset), value });
 }
-const handle = plant ? PLANTS[plant](work, consumer) : work;
+const handle = MEMBER_PLANTS[plant]?.(work, consumer) ?? work;
 
 const leaving = new AbortController();
 const STYLES = {
@@ -43,7 +29,7 @@ const STYLES = {
     for (;;) for (const record of await consumer.poll(1000)) await handle(record);
   },
 };
-process.stdin.resume().on("end", () => (style === "run" ? leaving.abort() : consumer.wakeup()));
+onLeave(() => (style === "run" ? leaving.abort() : consumer.wakeup()));
 
 const noting = (type) => (partitions) => note(type, { partitions: partitions.map(({ partition }) => partition) });
 consumer.subscribe([topic], {
@@ -57,8 +43,4 @@ try {
   if (error.code !== "WAKEUP") throw error;
 }
 await consumer.close(10_000);
-
-// A destroyed socket is released at the end of the event loop's turn.
-await nextTurn();
-await nextTurn();
-note("closed", { resources: process.getActiveResourcesInfo().filter((name) => /TCP|Timeout|Immediate/.test(name)) });
+await noteClosed();

@@ -1,7 +1,8 @@
-// A bug for each of the checker's rules, to show that it can fail. Each wraps a member's handler.
+// A bug for each of the checker's rules, to show that it can fail.
 const AT = 20n;
 
-export const PLANTS = {
+/** Each wraps a member's handler. */
+export const MEMBER_PLANTS = {
   loss: (work) => (record) => (record.offset === AT ? undefined : work(record)),
 
   order(work) {
@@ -33,3 +34,26 @@ export const PLANTS = {
     return work;
   },
 };
+
+/** Each wraps the writer's `send`. */
+export const WRITER_PLANTS = {
+  // As a retry without idempotence would.
+  writes: (send) => async (record) => {
+    const written = await send(record);
+    return written.offset === AT ? send(record) : written;
+  },
+
+  settling: (send) => async (record) => {
+    const written = await send(record);
+    return written.offset === AT ? new Promise(() => {}) : written;
+  },
+};
+
+/** Each changes a pipeline's producer. */
+export const PIPELINE_PLANTS = {
+  "exactly-once"(producer) {
+    producer.abortTransaction = producer.commitTransaction;
+  },
+};
+
+export const PLANTS = { ...MEMBER_PLANTS, ...WRITER_PLANTS, ...PIPELINE_PLANTS };

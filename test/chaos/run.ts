@@ -10,12 +10,14 @@ import { inflict } from "./faults.ts";
 import { History, now } from "./history.mjs";
 import { Members } from "./members.ts";
 import { FIRST_MEMBERS, planFaults } from "./plan.ts";
-import { startWriter, watchOffsets } from "./witnesses.ts";
+import { Processes } from "./processes.ts";
+import { readLogs, watchOffsets } from "./witnesses.ts";
 
 const PARTITIONS = [0, 1, 2, 3, 4, 5];
 /** After this many faults the run waits for progress, so that rule is tested more than once. */
 const ROUND = 25;
 const SESSION_MS = 4000;
+const START_WITHIN_MS = 60_000;
 
 /** Kafka's defaults of 30 s and more would let no client recover from a silent connection in 15 s. */
 const TIMEOUTS = {
@@ -23,6 +25,8 @@ const TIMEOUTS = {
   "socket.connection.setup.timeout.ms": 1000,
   "socket.connection.setup.timeout.max.ms": 2000,
 };
+/** Each is shorter than the longest faults, so that sends, calls and transactions do run out of time. */
+const PRODUCER = { "delivery.timeout.ms": 5000, "max.block.ms": 4000, "transaction.timeout.ms": 5000 };
 const CLASSIC = { "session.timeout.ms": SESSION_MS, "heartbeat.interval.ms": 500 };
 export const MODES = {
   eager: { ...CLASSIC, "partition.assignment.strategy": "range" },
@@ -34,24 +38,26 @@ export interface ChaosOptions {
   mode: keyof typeof MODES;
   faults: number;
   seed: number;
-  /** The rule for which a bug is planted in the members. */
+  /** The rule for which a bug is planted. */
   plant?: string;
   /** Where to keep the history. */
   historyPath?: string;
 }
 
-export function startChaosCluster(): Promise<ProxiedCluster> {
+export function startChaosCluster(transactionVersion: 0 | 1 | 2): Promise<ProxiedCluster> {
   const properties = {
     "min.insync.replicas": 2,
     "group.consumer.min.session.timeout.ms": SESSION_MS,
     "group.consumer.session.timeout.ms": SESSION_MS,
+    "transaction.state.log.min.isr": 2,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
     // Or leaders would gather on whichever broker was spared, and most faults would miss them.
     "leader.imbalance.check.interval.seconds": 5,
   };
-  return startProxiedCluster({ brokers: 3, properties });
+  return startProxiedCluster({ brokers: 3, properties, transactionVersion });
 }
 
-/** One run, with a topic and a group of its own. Gives the checker's verdict. */
+/** One run, with topics and groups of its own. Gives the checker's verdict. */
 export async function runChaos(cluster: ProxiedCluster, options: ChaosOptions) {
   const directory = mkdtempSync(join(tmpdir(), "kafka-wire-chaos-"));
   const historyPath = options.historyPath ?? join(directory, "history.jsonl");
@@ -75,14 +81,13 @@ function copyBuild(directory: string): string {
   return pathToFileURL(join(directory, "dist/index.js")).href;
 }
 
-async function play(cluster: ProxiedCluster, admin: Admin, history: History, { mode, faults, seed, ...setup }) {
-  const topic = await admin.createTopic({ partitions: PARTITIONS.length, replicationFactor: 3 });
+async function play(cluster: ProxiedCluster, admin: Admin, history: History, { mode, faults, seed, ...given }) {
+  const newTopic = () => admin.createTopic({ partitions: PARTITIONS.length, replicationFactor: 3 });
+  const [topic, output] = await Promise.all([newTopic(), newTopic()]);
   const groupId = uniqueName("chaos");
   await admin.coordinatorOf(groupId);
-  const config = {
-    ...TIMEOUTS,
+  const consumer = {
     ...MODES[mode],
-    "bootstrap.servers": cluster.bootstrapServers,
     "group.id": groupId,
     "auto.offset.reset": "earliest",
     // Nothing is ever deleted here, so a reset could only hide a bug.
@@ -91,33 +96,45 @@ async function play(cluster: ProxiedCluster, admin: Admin, history: History, { m
     "max.poll.interval.ms": 5000,
     "value.deserializer": "string",
   };
-  const members = new Members(history, { ...setup, topic, config });
-  const stopWriter = startWriter(admin, history, topic, PARTITIONS);
+  const common = { ...TIMEOUTS, "bootstrap.servers": cluster.bootstrapServers };
+  const setup = { ...given, topic, output, partitions: PARTITIONS, common, consumer, producer: PRODUCER };
+  const processes = new Processes(history, setup);
+  const members = new Members(processes);
   const stopWatching = watchOffsets(admin, history, groupId, topic, PARTITIONS);
 
-  async function waitUntil(isDone: (events) => boolean) {
-    const deadline = now() + PROGRESS_WITHIN_MS;
+  async function waitUntil(isDone: (events) => boolean, withinMs = PROGRESS_WITHIN_MS) {
+    const deadline = now() + withinMs;
     while (!isDone(history.read()) && now() <= deadline) await delay(250);
   }
   try {
+    processes.start("writer", "writer");
     for (const member of FIRST_MEMBERS) members.join(member);
-    await waitUntil((events) => PARTITIONS.every((each) => events.some((event) => isWellUnderWay(event, each))));
+    await waitUntil(isWellUnderWay, START_WITHIN_MS);
     const plan = planFaults(seed, faults);
     do {
       await inflict(plan.splice(0, ROUND), cluster, members, history);
       history.add("calm", { partitions: PARTITIONS });
-      await waitUntil((events) => recoveriesOf(events).at(-1) < Infinity);
+      await waitUntil((events) => hasRecovered(events, "processed") && hasRecovered(events, "copied"));
     } while (plan.length > 0);
-    await stopWriter();
+    await processes.leave("writer");
     // A group that is stuck has had its time already.
-    await waitUntil((events) => recoveriesOf(events).at(-1) === Infinity || unprocessed(events).length === 0);
+    await waitUntil((events) => !hasRecovered(events, "processed") || unprocessed(events).length === 0);
+    await waitUntil(isAllCopied);
   } finally {
-    await stopWriter();
-    await members.leaveAll();
+    await processes.leaveAll();
     await stopWatching();
   }
+  await readLogs(cluster, admin, history, { input: topic, output }, PARTITIONS);
 }
 
-function isWellUnderWay({ type, partition, offset }, wanted: number): boolean {
-  return type === "processed" && partition === wanted && offset >= 20;
+const hasRecovered = (events, done) => recoveriesOf(events, done).at(-1) < Infinity;
+const lastOffset = (events, type: string, partition: number) =>
+  events.findLast((event) => event.type === type && event.partition === partition)?.offset;
+
+function isWellUnderWay(events): boolean {
+  return ["processed", "copied"].every((type) => PARTITIONS.every((each) => lastOffset(events, type, each) >= 20));
+}
+
+function isAllCopied(events): boolean {
+  return PARTITIONS.every((each) => lastOffset(events, "copied", each) >= lastOffset(events, "acknowledged", each));
 }

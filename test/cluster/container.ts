@@ -12,7 +12,7 @@ import { brokerProperties, CLUSTER_ID } from "./properties.ts";
 const FILE = "/etc/kafka/kafka-wire.properties";
 
 // In place of the image's own command, which builds its properties from environment variables.
-const COMMAND = `/opt/kafka/bin/kafka-storage.sh format --ignore-formatted -t ${CLUSTER_ID} -c ${FILE} &&
+const COMMAND = `/opt/kafka/bin/kafka-storage.sh format --ignore-formatted -t ${CLUSTER_ID} -c ${FILE} "$@" &&
   exec /opt/kafka/bin/kafka-server-start.sh ${FILE}`;
 
 export function dockerAnswers(): Promise<boolean> {
@@ -31,7 +31,7 @@ export async function containerBackend(plan: Plan): Promise<Backend> {
     .withCopyContentToContainer([
       { target: FILE, mode: 0o644, content: brokerProperties(plan, broker, "/var/lib/kafka/data", "0.0.0.0") },
     ])
-    .withCommand(["bash", "-c", COMMAND])
+    .withCommand(["bash", "-c", COMMAND, "bash", ...plan.formatFlags])
     .withWaitStrategy(new NoWait())
     .start();
   const node = await containerNode(started);

@@ -29,7 +29,7 @@ export async function jvmBackend(plan: Plan): Promise<Backend> {
     await writeFile(file, properties(join(directory, "data")));
     const java = (...args: string[]) => new JavaProcess(janitor, directory, classpath, [...flags, ...args]);
     if (quorum.kind !== "zookeeper")
-      await java("kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", file).run();
+      await java("kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", file, ...plan.formatFlags).run();
     const node = java(mainClass, file);
     nodes.set(id, node);
     await node.start();

@@ -11,6 +11,8 @@ export interface PlanOptions {
   brokers: number;
   /** Broker properties, which override ours. */
   properties?: Properties;
+  /** The feature `transaction.version`, from Kafka 4.0 on. By default the newest: 2, which is KIP-890. */
+  transactionVersion?: 0 | 1 | 2;
   /** Is told where a broker will listen, and gives the port that it advertises instead, such as a proxy's. */
   advertise?(broker: { id: number; host: string; port: number }): number | Promise<number>;
 }
@@ -29,10 +31,13 @@ export interface Plan {
   /** Who keeps the metadata: the one broker itself, or a process apart, so that any broker may be killed. */
   quorum: { kind: "combined" | "controller" | "zookeeper"; id: number; port: number };
   overrides: Properties;
+  /** For `kafka-storage format`. */
+  formatFlags: string[];
 }
 
 /** Fixes the ids and ports. A broker must know its public port before it starts, and keep it over a restart. */
-export async function planCluster({ version, brokers: count, properties, advertise }: PlanOptions): Promise<Plan> {
+export async function planCluster(options: PlanOptions): Promise<Plan> {
+  const { version, brokers: count, properties, transactionVersion, advertise } = options;
   const brokers: BrokerPlan[] = [];
   for (let id = 1; id <= count; id++) {
     const port = await freePort();
@@ -41,5 +46,7 @@ export async function planCluster({ version, brokers: count, properties, adverti
   }
   const kind = version.startsWith("2.") ? "zookeeper" : count === 1 ? "combined" : "controller";
   const quorum = { kind, id: kind === "combined" ? 1 : 1000, port: await freePort() } as const;
-  return { version, brokers, quorum, overrides: properties ?? {} };
+  const formatFlags =
+    transactionVersion === undefined ? [] : ["--feature", `transaction.version=${transactionVersion}`];
+  return { version, brokers, quorum, overrides: properties ?? {}, formatFlags };
 }

@@ -1,0 +1,35 @@
+// What the run's processes share: the built package, their setup, and their lines in the history.
+import { subscribe } from "node:diagnostics_channel";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { History } from "./history.mjs";
+
+export const setup = JSON.parse(process.argv[2]);
+export const kafka = await import(setup.entry);
+
+const history = new History(setup.historyPath);
+export const note = (type, fields) => history.add(type, { member: setup.member, ...fields });
+
+function log(level, message) {
+  // A warning that repeats comes at level debug.
+  if (message.includes("were not committed")) note("last-commit-failed", { message });
+  else if (level !== "debug") note("log", { level, message });
+}
+const levels = ["debug", "info", "warn", "error"];
+const logger = Object.fromEntries(levels.map((level) => [level, (message) => log(level, message)]));
+
+/** A client's whole configuration. The proxies know a process by its client id. */
+export const client = (config) => ({ ...setup.common, ...config, "client.id": setup.member, logger });
+
+subscribe("kafka-wire:request", ({ api, node, durationMs, error }) => {
+  if (error) note("request-failed", { api, node: node.id, durationMs: Math.round(durationMs), error: error.code });
+});
+
+/** A process is asked to leave by the end of its input. */
+export const onLeave = (listener) => process.stdin.resume().on("end", listener);
+
+export async function noteClosed() {
+  // A destroyed socket is released at the end of the event loop's turn.
+  await nextTurn();
+  await nextTurn();
+  note("closed", { resources: process.getActiveResourcesInfo().filter((name) => /TCP|Timeout|Immediate/.test(name)) });
+}

@@ -4,6 +4,7 @@ import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { askController } from "../cluster/controller.ts";
 import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
+import { hasCode, KafkaError } from "../common/errors.ts";
 import type { RequestFuture } from "../network/request-future.ts";
 import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
 import { CreatePartitions } from "../protocol/apis/create-partitions.ts";
@@ -52,7 +53,8 @@ interface TopicChange<Item extends Named, A extends Api> extends ChangeOptions {
   isDone(item: Item, partitions: number): boolean;
   /** What the controller says when asked for the same change again. */
   readonly repeated: number;
-  advise?(item: Item, errorCode: number, version: number): string | undefined;
+  /** An error that tells more than the controller's own. */
+  explain?(item: Item, errorCode: number, version: number): KafkaError | undefined;
 }
 
 /** A KRaft controller refuses the whole of a request that takes more than 10,000 records. */
@@ -77,11 +79,18 @@ export function createTopics(cluster: Cluster, topics: readonly NewTopic[], opti
     records: (topic) => 1 + (count(topic) || DEFAULT_PARTITIONS) + topic.configs.length,
     isDone: (_, partitions) => partitions > 0,
     repeated: errorCodes.TOPIC_ALREADY_EXISTS,
-    advise({ numPartitions, replicationFactor, assignments }, code, version) {
+    explain({ name: topic, numPartitions, replicationFactor, assignments }, code, version) {
+      const isUnknown = hasCode(cluster.metadata.topic(topic)?.error, "UNKNOWN_TOPIC_OR_PARTITION");
+      // Under ZooKeeper, a deleted topic keeps its name for a while after the brokers have dropped it.
+      if (code === errorCodes.TOPIC_ALREADY_EXISTS && isUnknown) {
+        const message = `The name "${topic}" is taken by a topic that is still being created or deleted.`;
+        return new KafkaError("TOPIC_ALREADY_EXISTS", message, { retriable: true, topic });
+      }
       const usesDefault = assignments.length === 0 && Math.min(numPartitions, replicationFactor) < 0;
       const isAboutCounts = code === errorCodes.INVALID_PARTITIONS || code === errorCodes.INVALID_REPLICATION_FACTOR;
       if (!usesDefault || !isAboutCounts || version >= DEFAULTS_SINCE) return undefined;
-      return "Before Kafka 2.4, both the partitions and the replication factor must be given.";
+      const message = `Cannot create topic "${topic}". Before Kafka 2.4, both the partitions and the replication factor must be given.`;
+      return new KafkaError("UNSUPPORTED_VERSION", message, { topic });
     },
   });
 }
@@ -142,8 +151,10 @@ function changeTopics<Item extends Named, A extends Api>(
     }));
     const read = (item: Item, answer: Answer, operation: Operation) => {
       const { name } = item;
+      const explained = call.explain?.(item, answer.errorCode, version);
+      if (explained) throw explained;
       if (answer.errorCode === call.repeated && lost.has(name) && wasNeeded.get(name)) return { name };
-      throwIfRefused(answer, { ...operation, topic: name, detail: call.advise?.(item, answer.errorCode, version) });
+      throwIfRefused(answer, { ...operation, topic: name });
       return { name };
     };
     return items.map((item) =>

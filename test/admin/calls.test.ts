@@ -151,6 +151,23 @@ describe("retries", () => {
     expect(cluster.requestsOf("DeleteGroups").map(brokerOf)).toEqual([1, 2]);
   });
 
+  test.each([
+    ["deleted, and then create it", {}, 0, "fulfilled"],
+    ["created by another client, and then fail", { t: 1 }, errorCodes.TOPIC_ALREADY_EXISTS, "rejected"],
+  ])("wait for a topic that is being %s", async (_, topics, code, status) => {
+    const { admin, clock, cluster, state, handlers } = scriptedAdmin();
+    const taken = () => {
+      state.topics = topics;
+      return errorCodes.TOPIC_ALREADY_EXISTS;
+    };
+    handlers.CreateTopics = creating(
+      state,
+      inTurn(taken, () => code),
+    );
+    expect(await clock.until(Promise.allSettled([admin.createTopics([{ name: "t" }])]))).toMatchObject([{ status }]);
+    expect(cluster.requestsOf("CreateTopics")).toHaveLength(2);
+  });
+
   test("repeat only what may yet succeed, and what never does times out alone", async () => {
     const { admin, clock, cluster, state, handlers } = scriptedAdmin();
     const { THROTTLING_QUOTA_EXCEEDED: throttled, POLICY_VIOLATION: refused } = errorCodes;

@@ -115,7 +115,8 @@ export class ProducerCore {
     await this.#backlog.cleared();
     await Promise.all(this.#accumulator.unsettled().map(({ settled }) => settled));
     this.#sender.flushes--;
-    await this.#sender.drained();
+    // Otherwise a request that is left has only records that timed out, and no transaction's end could overtake it.
+    if (this.cluster.context.settings.acks === 0 || this.transactions) await this.#sender.drained();
     // The sends' own promises settle a few ticks after their batches.
     await this.cluster.context.clock.nextTurn();
   }

@@ -115,6 +115,18 @@ test("delivery.timeout.ms names the last failure and the record's fate, and late
   expect(offsetsOf(await sendAll(brokers, producer, ["1"]))).toEqual([1]);
 });
 
+test("flush ends with its records, though their request still waits for a connection", async () => {
+  const brokers = new ScriptedBrokers();
+  const producer = brokers.producer({ "delivery.timeout.ms": 3000 });
+  await sendAll(brokers, producer, ["0"]);
+  brokers.script("cut");
+  brokers.accept = () => "ignore";
+  const startedAt = brokers.clock.now();
+  const outcome = producer.outcomeOf("lost");
+  await brokers.clock.until(producer.flush());
+  expect([await outcome, brokers.clock.now() - startedAt]).toMatchObject([{ code: "TIMEOUT" }, 3000]);
+});
+
 test("retries counts answers, and not attempts to connect", async () => {
   const brokers = new ScriptedBrokers();
   const producer = brokers.producer({ retries: 2 });

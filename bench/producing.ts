@@ -1,7 +1,7 @@
 import { KafkaConsumer } from "../src/index.ts";
 import type { Admin } from "../test/support/admin.ts";
-import { PRODUCERS } from "./clients.ts";
-import { type RaceOptions, race, runLap, standingOf } from "./race.ts";
+import { type Client, PRODUCERS } from "./clients.ts";
+import { type Lap, type RaceOptions, race, runLap, standingOf } from "./race.ts";
 import { printTarget } from "./report.ts";
 import { sampleValues } from "./values.mjs";
 import { WORKLOADS } from "./workloads.ts";
@@ -12,14 +12,18 @@ const SAMPLE_SIZE = 10_000;
 
 /** Has each producer write to a new topic, and checks what the broker then holds. */
 export async function raceProducers(admin: Admin, options: RaceOptions): Promise<void> {
-  const standings = await race(`Producing ${WORKLOAD.title}`, options.clients, options.rounds, async (client) => {
+  async function turn(client: Client): Promise<Lap> {
     const topic = await admin.createTopic({ partitions: PARTITIONS });
     const lap = await runLap(client, { ...WORKLOAD, topic }, options);
     const fault = await faultIn(options.cluster.bootstrapServers, topic, lap.written);
     if (fault) throw new Error(`${client.title} is out of the race: ${fault}.`);
     await admin.deleteTopic(topic);
     return lap;
-  });
+  }
+  // A new broker spends its first turns compiling, on the same cores. A consumers' race has the filling for that.
+  console.error("Warming the broker up");
+  for (const client of options.clients) await turn(client);
+  const standings = await race(`Producing ${WORKLOAD.title}`, options.clients, options.rounds, turn);
   const ours = standingOf(PRODUCERS.send, PRODUCERS, standings);
   if (ours) printTarget("`send` at twice the fastest peer", `${ours.lead.toFixed(2)}x`, ours.lead >= 2);
 }

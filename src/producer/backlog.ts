@@ -8,8 +8,13 @@ import { type EncodedRecord, ownCopyOf } from "./encoder.ts";
 import type { RecordMetadata } from "./producer-batch.ts";
 import type { RunningTime } from "./running-time.ts";
 
-/** A partition that was added a moment ago may not be in every broker's metadata. After this, it is a mistake. */
-const PARTITION_WAIT_MS = 3000;
+/**
+ * How long a send waits for newer metadata. A partition that was added a moment ago may not be in every broker's.
+ * After this, a partition that is still unknown is a mistake, and metadata that is only outdated will have to do.
+ */
+const REFRESH_WAIT_MS = 3000;
+/** Metadata this far past `metadata.max.age.ms` was not being kept fresh. The margin lets an age of 0 work. */
+const OUTDATED_AFTER_MS = 1000;
 /** What a send counts for in `buffer.memory` beside its bytes, and while its serializer is at work. */
 const SEND_OVERHEAD_BYTES = 256;
 
@@ -37,6 +42,8 @@ export class Backlog implements Manager {
   readonly #onFailure: (error: unknown) => void;
   readonly #lines = new Map<string, Line>();
   readonly #onLeft = new Map<Send, (() => void)[]>();
+  /** The last topic found to be up to date since `advance` ran, which spares most sends a look at the clock. */
+  #upToDate: string | undefined;
 
   constructor(
     cluster: ProducerCluster,
@@ -56,9 +63,9 @@ export class Backlog implements Manager {
     return this.#lines.keys();
   }
 
-  /** Whether a new send to the topic must join the backlog, or else pass an earlier one. */
+  /** Whether a new send to the topic must join the backlog, or else pass an earlier one or go by outdated metadata. */
   holdsUp(topic: string): boolean {
-    return this.#lines.size > 0 && (this.#memory.isExhausted || this.#lines.has(topic));
+    return (this.#lines.size > 0 && (this.#memory.isExhausted || this.#lines.has(topic))) || this.#isOutdated(topic);
   }
 
   add(topic: string, record: EncodedRecord | Promise<EncodedRecord>): Promise<RecordMetadata> {
@@ -97,6 +104,7 @@ export class Backlog implements Manager {
 
   advance(): number {
     this.#memory.isExhausted = false;
+    this.#upToDate = undefined;
     if (this.#lines.size === 0) return Infinity;
     const now = this.#time.now();
     // The oldest goes first, or small records could keep a large one waiting for room for ever.
@@ -109,8 +117,10 @@ export class Backlog implements Manager {
     const maxBlockMs = context.settings["max.block.ms"];
     while (this.#lines.has(topic)) {
       const send = line.first;
+      const refreshedBy = send.since + Math.min(maxBlockMs, REFRESH_WAIT_MS);
+      if (now < refreshedBy && this.#isOutdated(topic)) return this.#time.nextLookFor(refreshedBy);
       const lack = send.isRejected ? undefined : this.#admit(send);
-      const deadline = send.since + (lack === "partition" ? Math.min(maxBlockMs, PARTITION_WAIT_MS) : maxBlockMs);
+      const deadline = lack === "partition" ? refreshedBy : send.since + maxBlockMs;
       if (lack === "partition") metadata.invalidate(topic);
       if (lack && now < deadline) {
         if (lack === "room") this.#memory.isExhausted = true;
@@ -134,6 +144,17 @@ export class Backlog implements Manager {
       this.#reject(send, error);
     }
     return undefined;
+  }
+
+  /** An idle topic's metadata is not refreshed, and keys must not be placed by a count of partitions from long ago. */
+  #isOutdated(topic: string): boolean {
+    if (topic === this.#upToDate) return false;
+    const { metadata, context } = this.#cluster;
+    const expiresAt = metadata.expiresAt(topic);
+    const isOld = expiresAt !== -Infinity && expiresAt + OUTDATED_AFTER_MS < context.clock.now();
+    if (isOld && ![...this.#accumulator.active].some((queue) => queue.topic === topic)) return true;
+    this.#upToDate = topic;
+    return false;
   }
 
   #explain(topic: string, lack: Lack | "serializer", { record }: Send): KafkaError {

@@ -23,7 +23,6 @@ export interface ProducerRecord<K = string | Uint8Array, V = string | Uint8Array
 /** A record as bytes. Those of `encode` are borrowed, and good only until its next call. */
 export interface EncodedRecord extends RecordFields {
   readonly topic: string;
-
   readonly partition: number | null;
   readonly timestamp: number;
   fieldsSize: number;
@@ -91,7 +90,7 @@ export class RecordEncoder {
       timestamp,
       key: bytesOf(key, "key", topic, this.#keyScratch),
       value: bytesOf(value, "value", topic, this.#valueScratch),
-      headers: headers.length === 0 ? NO_HEADERS : headers.map((header) => encodeHeader(header, topic)),
+      headers: headers.length === 0 ? NO_HEADERS : [...headers].map((header) => encodeHeader(header, topic)),
       fieldsSize: 0,
     };
     encoded.fieldsSize = sizeOfFields(encoded);
@@ -127,6 +126,9 @@ function checkRecord(record: ProducerRecord<unknown, unknown>): ProducerRecord<u
   checkTopic(topic);
   if (partition !== undefined && partition !== null) checkPartition({ topic, partition });
   if (record.value === undefined) {
+    // That is how kafkajs takes them.
+    if ("messages" in record)
+      throw invalidArgument('A record has no "messages": send an array of { topic, key, value }.');
     throw invalidArgument(`A record for topic "${topic}" has no value. For a tombstone, give null.`);
   }
   if (timestamp !== undefined && timestamp !== null && !(Number.isSafeInteger(timestamp) && timestamp >= 0)) {

@@ -17,6 +17,8 @@ const REFUSALS = [
 ];
 /** The batch does not follow the last one that the broker has from us, and is not a retry of a written one. */
 const GAPS = ["OUT_OF_ORDER_SEQUENCE_NUMBER", "UNKNOWN_PRODUCER_ID"];
+/** After a silence, a broker may have forgotten the producer: `producer.id.expiration.ms`, or retention before 2.5. */
+const MAY_BE_FORGOTTEN_MS = 60_000;
 
 export interface QueueListener {
   /** The batches' bytes have grown or shrunk by this much. */
@@ -28,8 +30,9 @@ export interface QueueListener {
 /**
  * One partition's unsettled batches, oldest first, and the rules that keep them in order and written once:
  *
- * - Several are in flight only while all goes well. The first of an epoch goes alone, since a broker that does not
- *   know a producer may take any sequence. A retry goes alone, since a broker remembers only its last five batches.
+ * - Several are in flight only while all goes well. The first of an epoch, or after a long silence, goes alone, since
+ *   a broker that does not know a producer may take any sequence. A retry goes alone, since a broker remembers only
+ *   its last five batches.
  * - Only the oldest batch can show a gap or be refused: behind an unsettled one, an answer means "try again".
  * - A gap is closed by numbering all batches anew in the next epoch. A transaction cannot do that, and fails.
  */
@@ -46,6 +49,7 @@ export class PartitionQueue implements TopicPartition {
   readonly #sequences = new Sequences();
   #inFlight = 0;
   #sentTo: Node | undefined;
+  #answeredAt = -Infinity;
   #mayPipeline = false;
   #hasGap = false;
 
@@ -81,7 +85,7 @@ export class PartitionQueue implements TopicPartition {
   }
 
   sent(batch: ProducerBatch, leader: Node): void {
-    if (batch.wasSent) this.#mayPipeline = false;
+    if (batch.wasSent || batch.createdAt - this.#answeredAt > MAY_BE_FORGOTTEN_MS) this.#mayPipeline = false;
     batch.wasSent = true;
     batch.isInFlight = true;
     this.#inFlight++;
@@ -91,6 +95,7 @@ export class PartitionQueue implements TopicPartition {
   succeeded(batch: ProducerBatch, outcome: Outcome): void {
     this.#land(batch);
     if (this.#inFlight === 0 && !this.#hasGap) this.#mayPipeline = true;
+    this.#answeredAt = this.#cluster.context.clock.now();
     this.backoff.reset();
     this.obstacle = undefined;
     if (!batch.isSettled) this.#settle(batch, outcome);
@@ -109,8 +114,8 @@ export class PartitionQueue implements TopicPartition {
       if (isOldest) this.#refused(batch, error, culprits);
     } else if (GAPS.includes(code)) {
       if (!isOldest) return;
-      if (!this.#closeGap()) this.#settle(batch, { error });
-      this.#backOff(error as KafkaError);
+      if (this.#closeGap()) this.#backOff(error as KafkaError);
+      else this.#settle(batch, { error });
     } else if (isRetriable(error) && (!wasWritten || batch.retries++ < settings.retries)) {
       if (wasWritten) this.#listener.onRetry(batch);
       if (isOldest) this.#backOff(error);
@@ -139,10 +144,9 @@ export class PartitionQueue implements TopicPartition {
     } else if (culprits?.size) {
       this.#closeGap();
       const pieces = batch.split((index) => (culprits.has(index) ? index : -1));
-      this.#replace(batch, [...pieces.values()]);
-      for (const [index, piece] of pieces) {
-        if (index >= 0 && !piece.isSettled) this.#settle(piece, { error: culprits.get(index) });
-      }
+      const others = pieces.get(-1);
+      this.#replace(batch, others ? [others] : []);
+      for (const [index, piece] of pieces) if (piece !== others) this.#report(piece, { error: culprits.get(index) });
     } else {
       const halves = [...batch.split((index) => index < count / 2).values()] as [ProducerBatch, ProducerBatch];
       halves[0].numbering = numbering;
@@ -168,6 +172,10 @@ export class PartitionQueue implements TopicPartition {
 
   #settle(batch: ProducerBatch, outcome: Outcome): void {
     this.#replace(batch, []);
+    this.#report(batch, outcome);
+  }
+
+  #report(batch: ProducerBatch, outcome: Outcome): void {
     batch.settle(outcome);
     this.#listener.onSettled(batch, outcome);
   }

@@ -67,7 +67,11 @@ export class ProducerCore {
     const transactionalId = settings["transactional.id"];
     const failUnsent = (error: unknown) => this.#fail(error, ({ numbering }) => !numbering);
     if (transactionalId !== null) {
-      this.transactions = new Transactions(cluster, transactionalId, { flush: () => this.flush(), failUnsent });
+      this.transactions = new Transactions(cluster, transactionalId, {
+        flush: () => this.flush(),
+        failUnsent,
+        failAll: (error) => this.#fail(error, () => true),
+      });
     }
     this.cluster = cluster;
     this.memory = memory;
@@ -81,7 +85,8 @@ export class ProducerCore {
       inUse: () => new Set([...this.#backlog.topics(), ...[...accumulator.active].map(({ topic }) => topic)]),
       fail: (topic, error) => this.#fail(error, ({ isInFlight }) => !isInFlight, topic),
     });
-    for (const manager of [this.#backlog, this.#sender, watcher, memory]) cluster.scheduler.add(manager);
+    // The watcher comes first, to ask about the topic of a send that the backlog is about to fail (`max.block.ms` 0).
+    for (const manager of [watcher, this.#backlog, this.#sender, memory]) cluster.scheduler.add(manager);
     cluster.scheduler.start();
   }
 

@@ -73,11 +73,7 @@ export class Producer<K, V> {
     options?: CallOptions,
   ): Promise<void> {
     const transactions = this.#transactions("sendOffsetsToTransaction");
-    const { groupId, generationId = -1, memberId = "", groupInstanceId = null } = groupMetadata ?? {};
-    if (typeof groupId !== "string" || groupId === "") {
-      throw invalidArgument("sendOffsetsToTransaction takes the offsets, and then consumer.groupMetadata().");
-    }
-    const group = { groupId, generationId, memberId, groupInstanceId };
+    const group = checkGroupMetadata(groupMetadata);
     await transactions.sendOffsets(checkOffsets(offsets), group, checkCallOptions(options));
   }
 
@@ -139,6 +135,15 @@ export class Producer<K, V> {
     if (this.#core.transactions) return this.#core.transactions;
     throw new KafkaError("ILLEGAL_STATE", `${method} needs a "transactional.id" in the configuration.`);
   }
+}
+
+function checkGroupMetadata(given: Partial<GroupMetadata> | undefined): GroupMetadata {
+  const { groupId = "", generationId = -1, memberId = "", groupInstanceId = null } = given ?? {};
+  const areStrings = [groupId, memberId, groupInstanceId ?? ""].every((id) => typeof id === "string");
+  if (!areStrings || groupId === "" || typeof generationId !== "number" || generationId !== (generationId | 0)) {
+    throw invalidArgument("sendOffsetsToTransaction takes the offsets, and then consumer.groupMetadata().");
+  }
+  return { groupId, generationId, memberId, groupInstanceId };
 }
 
 function ignore(): void {}

@@ -1,5 +1,6 @@
 import type { ExplicitOffset } from "../cluster/arguments.ts";
 import { brokerError, type Operation, throwIfError } from "../cluster/broker-error.ts";
+import type { IfWanted } from "../cluster/calls.ts";
 import { Coordinator, type GroupMetadata } from "../cluster/coordinator.ts";
 import { KafkaError } from "../common/errors.ts";
 import { byTopic, type TopicPartition } from "../common/topic-partition.ts";
@@ -56,15 +57,16 @@ export class TransactionRequests {
   }
 
   /** With the present identity, the next epoch is given only if no other producer has taken the id (KIP-360). */
-  initProducerId(present: ProducerIdentity | undefined): RequestFuture<ProducerIdentity> {
+  initProducerId(present: ProducerIdentity | undefined, ifWanted: IfWanted): RequestFuture<ProducerIdentity> {
     const transactionTimeoutMs = this.#cluster.context.settings["transaction.timeout.ms"];
     return this.#coordinator.send({
       api: InitProducerId,
-      body: (version) => ({
-        transactionalId: this.#coordinator.key,
-        transactionTimeoutMs,
-        ...(version >= RESUMES_SINCE && present),
-      }),
+      body: (version) =>
+        ifWanted({
+          transactionalId: this.#coordinator.key,
+          transactionTimeoutMs,
+          ...(version >= RESUMES_SINCE && present),
+        }),
       handle({ errorCode, producerId, producerEpoch }, operation) {
         throwIfError(fenced(errorCode), operation);
         return { producerId, producerEpoch };
@@ -72,19 +74,24 @@ export class TransactionRequests {
     });
   }
 
-  addPartitions(identity: ProducerIdentity, partitions: readonly TopicPartition[]): RequestFuture<void> {
+  addPartitions(
+    identity: ProducerIdentity,
+    partitions: readonly TopicPartition[],
+    ifWanted: IfWanted,
+  ): RequestFuture<void> {
     return this.#coordinator.send({
       api: AddPartitionsToTxn,
       maxVersion: LAST_CLIENT_ADD_PARTITIONS,
-      body: {
-        v3AndBelowTransactionalId: this.#coordinator.key,
-        v3AndBelowProducerId: identity.producerId,
-        v3AndBelowProducerEpoch: identity.producerEpoch,
-        v3AndBelowTopics: byTopic(partitions).map(([name, ofTopic]) => ({
-          name,
-          partitions: ofTopic.map(({ partition }) => partition),
-        })),
-      },
+      body: () =>
+        ifWanted({
+          v3AndBelowTransactionalId: this.#coordinator.key,
+          v3AndBelowProducerId: identity.producerId,
+          v3AndBelowProducerEpoch: identity.producerEpoch,
+          v3AndBelowTopics: byTopic(partitions).map(([name, ofTopic]) => ({
+            name,
+            partitions: ofTopic.map(({ partition }) => partition),
+          })),
+        }),
       handle: ({ resultsByTopicV3AndBelow }, operation) =>
         throwWorst(
           resultsByTopicV3AndBelow.flatMap(({ name: topic, resultsByPartition }) =>
@@ -99,10 +106,10 @@ export class TransactionRequests {
     });
   }
 
-  addOffsets(identity: ProducerIdentity, groupId: string): RequestFuture<void> {
+  addOffsets(identity: ProducerIdentity, groupId: string, ifWanted: IfWanted): RequestFuture<void> {
     return this.#coordinator.send({
       api: AddOffsetsToTxn,
-      body: { transactionalId: this.#coordinator.key, ...identity, groupId },
+      body: () => ifWanted({ transactionalId: this.#coordinator.key, ...identity, groupId }),
       handle: ({ errorCode }, operation) => throwIfError(fenced(errorCode), operation),
     });
   }
@@ -112,6 +119,7 @@ export class TransactionRequests {
     version: TransactionVersion,
     offsets: readonly ExplicitOffset[],
     { groupId, generationId, memberId, groupInstanceId }: GroupMetadata,
+    ifWanted: IfWanted,
   ): RequestFuture<void> {
     if (this.#groupCoordinator?.key !== groupId) this.#groupCoordinator = new Coordinator(this.#cluster, groupId);
     const topics = byTopic(offsets).map(([name, ofTopic]) => ({
@@ -129,7 +137,7 @@ export class TransactionRequests {
       body: (apiVersion) => {
         if (apiVersion < FENCES_MEMBERS_SINCE && memberId !== "") throw cannotFenceMembers();
         const member = { generationIdOrMemberEpoch: generationId, memberId, groupInstanceId };
-        return { transactionalId: this.#coordinator.key, ...identity, groupId, ...member, topics };
+        return ifWanted({ transactionalId: this.#coordinator.key, ...identity, groupId, ...member, topics });
       },
       handle: ({ topics }, operation) =>
         throwWorst(

@@ -1,9 +1,9 @@
 import type { ExplicitOffset } from "../cluster/arguments.ts";
-import type { CallOptions } from "../cluster/calls.ts";
+import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { GroupMetadata } from "../cluster/coordinator.ts";
 import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
 import type { TopicPartition } from "../common/topic-partition.ts";
-import { attempt, whenDone } from "../network/futures.ts";
+import { whenDone } from "../network/futures.ts";
 import { RequestFuture } from "../network/request-future.ts";
 import type { ProducerIdentity } from "../protocol/records/batch-writer.ts";
 import type { ProducerCluster } from "./config.ts";
@@ -17,7 +17,11 @@ export interface Outbox {
   /** Resolves when every send so far has settled. */
   flush(): Promise<void>;
   failUnsent(error: unknown): void;
+  failAll(error: unknown): void;
 }
+
+/** One try at a call. */
+type Attempt<T> = (ifWanted: IfWanted) => RequestFuture<T>;
 
 type State = "uninitialized" | "ready" | "open" | "ending";
 
@@ -65,10 +69,10 @@ export class Transactions implements Session {
 
   init(options: CallOptions): RequestFuture<void> {
     if (this.#state !== "uninitialized") throw illegalState("initTransactions", "it has been called already");
-    const tryOnce = () =>
+    const tryOnce = (ifWanted: IfWanted) =>
       this.#requests.findVersion().compose((version) => {
         this.#version = version;
-        return this.#requests.initProducerId(undefined);
+        return this.#requests.initProducerId(undefined, ifWanted);
       });
     return this.#exclusively("initTransactions", () =>
       this.#run("Initializing transactions", tryOnce, options).compose((identity) => this.#becomeReady(identity)),
@@ -92,11 +96,16 @@ export class Transactions implements Session {
     if (offsets.length === 0) return RequestFuture.success(undefined);
     const transaction = this.#current;
     const identity = this.#identity;
-    const tryOnce = () =>
-      attempt(() => (this.#version === 1 ? this.#requests.addOffsets(identity, group.groupId) : undefined)).compose(
-        () => this.#requests.commitOffsets(identity, this.#version, offsets, group),
-      );
-    return this.#step(transaction, this.#run("Sending offsets to the transaction", tryOnce, options));
+    const earlier = transaction.offsets;
+    const tryOnce = (ifWanted: IfWanted) =>
+      earlier
+        .compose(
+          () => (this.#version === 1 ? this.#requests.addOffsets(identity, group.groupId, ifWanted) : undefined),
+          (error) => RequestFuture.failure(mustAbort(error)),
+        )
+        .compose(() => this.#requests.commitOffsets(identity, this.#version, offsets, group, ifWanted));
+    transaction.offsets = this.#step(transaction, "Sending offsets to the transaction", tryOnce, options);
+    return transaction.offsets;
   }
 
   commit(options: CallOptions): RequestFuture<void> {
@@ -132,26 +141,29 @@ export class Transactions implements Session {
   renew(): void {}
 
   onFailure(error: unknown): void {
-    if (hasCode(error, ...FATAL)) this.#fatal ??= error;
+    if (!this.#fatal && hasCode(error, ...FATAL)) {
+      this.#fatal = error;
+      this.#outbox.failAll(error);
+    }
     const transaction = this.#current;
     const isUnderWay = this.#state === "open" || this.#state === "ending";
-    if (!isUnderWay || transaction.failure || hasCode(error, "TRANSACTION_ABORTED")) return;
+    if (this.#fatal || !isUnderWay || transaction.failure || hasCode(error, "TRANSACTION_ABORTED")) return;
     transaction.failure = { error };
     const message = `The record was not sent, since its transaction has failed. ${messageOf(error)}`;
-    this.#outbox.failUnsent(this.#fatal ?? new KafkaError("TRANSACTION_ABORTED", message, { cause: error }));
+    this.#outbox.failUnsent(new KafkaError("TRANSACTION_ABORTED", message, { cause: error }));
   }
 
   #addPartitions(transaction: Transaction): void {
-    if (transaction.failure || transaction.decision) return;
+    if (this.#fatal || transaction.failure || transaction.decision) return;
     const partitions = [...transaction.wanted];
     const identity = this.#identity;
     const timeoutMs = this.#cluster.context.settings["delivery.timeout.ms"];
-    const tryOnce = () => {
-      const future = this.#requests.addPartitions(identity, partitions);
+    const tryOnce = (ifWanted: IfWanted) => {
+      const future = this.#requests.addPartitions(identity, partitions, ifWanted);
       future.addListener({ onFailure: (error) => (this.obstacle = error as KafkaError) });
       return future;
     };
-    this.#step(transaction, this.#run("Adding partitions to the transaction", tryOnce, { timeoutMs })).addListener({
+    this.#step(transaction, "Adding partitions to the transaction", tryOnce, { timeoutMs }).addListener({
       onSuccess: () => {
         for (const partition of partitions) transaction.added.add(partition);
         transaction.wanted.clear();
@@ -163,8 +175,17 @@ export class Transactions implements Session {
   }
 
   /** Makes a request part of the transaction, which waits for it, and fails if it does. */
-  #step(transaction: Transaction, request: RequestFuture<void>): RequestFuture<void> {
+  #step(transaction: Transaction, what: string, tryOnce: Attempt<void>, options: CallOptions): RequestFuture<void> {
     if (transaction.isKnown === "no") transaction.isKnown = "perhaps";
+    const unlessPointless = (ifWanted: IfWanted) => {
+      if (this.#fatal) throw this.#fatal;
+      if (transaction.decision !== "abort") return tryOnce(ifWanted);
+      const error = new KafkaError("TRANSACTION_ABORTED", `${what} was given up, since the transaction was aborted.`);
+      // An earlier try may still be on its way, and only a new epoch keeps it out of the next transaction.
+      transaction.failure ??= { error };
+      throw error;
+    };
+    const request = this.#run(what, unlessPointless, options);
     const done = request.compose(
       () => {
         transaction.isKnown = "yes";
@@ -196,16 +217,15 @@ export class Transactions implements Session {
         .then(() => Promise.all(transaction.steps))
         .then(() => settled.complete());
       // The wait goes on after the call has given up, and must not end the transaction behind the caller's back.
-      const tryOnce = () =>
-        settled.compose(() => (call.isDone() ? this.#identity : this.#finish(transaction, decision)));
+      const tryOnce = (ifWanted: IfWanted) =>
+        settled.compose(() => this.#finish(ifWanted(transaction), decision, ifWanted));
       const what = decision === "commit" ? "Committing the transaction" : "Aborting the transaction";
-      const call: RequestFuture<ProducerIdentity> = this.#run(what, tryOnce, options);
-      return call.compose((identity) => this.#becomeReady(identity));
+      return this.#run(what, tryOnce, options).compose((identity) => this.#becomeReady(identity));
     });
   }
 
   /** One try at telling the coordinator. Gives the identity for the next transaction. */
-  #finish(transaction: Transaction, decision: "commit" | "abort"): RequestFuture<ProducerIdentity> {
+  #finish(transaction: Transaction, decision: "commit" | "abort", ifWanted: IfWanted): RequestFuture<ProducerIdentity> {
     if (this.#fatal) throw this.#fatal;
     if (decision === "commit" && transaction.failure) throw mustAbort(transaction.failure.error);
     if (transaction.isKnown === "no") return RequestFuture.success(this.#identity);
@@ -220,7 +240,7 @@ export class Transactions implements Session {
     if (this.#version === 2 || !transaction.failure) return ended;
     return ended.compose((identity) => {
       transaction.hasEnded = true;
-      return this.#requests.initProducerId(identity);
+      return this.#requests.initProducerId(identity, ifWanted);
     });
   }
 
@@ -244,11 +264,19 @@ export class Transactions implements Session {
     this.obstacle = undefined;
   }
 
-  #run<T>(what: string, attempt: () => RequestFuture<T>, options: CallOptions): RequestFuture<T> {
+  #run<T>(what: string, tryOnce: Attempt<T>, options: CallOptions): RequestFuture<T> {
     const { calls, context } = this.#cluster;
     const { timeoutMs = context.settings["max.block.ms"], signal } = options;
     const obstacle = () => this.obstacle;
-    const call = calls.run({ what, attempt, timeoutMs, signal, obstacle, firstBackoffMs: FIRST_BACKOFF_MS });
+    const [call] = calls.runEach({
+      what,
+      items: [what],
+      attempt: (_, ifWanted) => [tryOnce(ifWanted)],
+      timeoutMs,
+      signal,
+      obstacle,
+      firstBackoffMs: FIRST_BACKOFF_MS,
+    }) as [RequestFuture<T>];
     call.addListener({ onFailure: (error) => hasCode(error, "PRODUCER_FENCED") && this.onFailure(error) });
     return call;
   }

@@ -48,6 +48,18 @@ test("a first batch that fails is not passed by the second, which a broker would
   expect(brokers.values()).toEqual(numbered(3));
 });
 
+test("nor is the first batch after a day's silence, when the broker has forgotten the producer", async () => {
+  const brokers = new ScriptedBrokers();
+  const producer = brokers.producer(ONE_PER_BATCH);
+  await sendAll(brokers, producer, ["0"]);
+  await brokers.clock.advance(86_400_000);
+  brokers.partitions[0].producers.clear();
+  brokers.script("NOT_ENOUGH_REPLICAS");
+  await sendAll(brokers, producer, ["1", "2", "3"]);
+
+  expect(brokers.values()).toEqual(numbered(4));
+});
+
 test("R18: a partition without a leader is waited for", async () => {
   const brokers = new ScriptedBrokers();
   const producer = brokers.producer();

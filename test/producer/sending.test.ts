@@ -155,6 +155,45 @@ test("a partition that was just added is found, and one that does not exist is n
   });
 });
 
+test("with max.block.ms 0 the first send fails, but has asked about its topic for the next", async () => {
+  const brokers = new ScriptedBrokers();
+  const producer = brokers.producer({ "max.block.ms": 0 });
+  expect(await brokers.clock.until(producer.outcomeOf("a"), 0)).toMatchObject({ code: "TIMEOUT" });
+  await brokers.clock.advance(50);
+  expect(await brokers.clock.until(producer.outcomeOf("b"))).toMatchObject({ offset: 0n });
+});
+
+test.each([300_000, 0])(
+  "after an idle hour, keys are placed by the partitions that there are now (metadata.max.age.ms %i)",
+  async (maxAgeMs) => {
+    const { brokers, producer, clock } = await warmedUp({ "metadata.max.age.ms": maxAgeMs });
+    await clock.advance(1000);
+    brokers.partitions.push({ leaderId: 2, leaderEpoch: 0, log: [], producers: new Map() });
+    await clock.advance(3_600_000);
+    const records = numbered(20).map((key) => ({ topic: TOPIC, key, value: "a" }));
+    const placesBy = async (sender) => (await clock.until(sender.send(records), 100)).map(({ partition }) => partition);
+
+    expect(await placesBy(producer)).toEqual(await placesBy(brokers.producer()));
+  },
+);
+
+test.each([0, 60_000])("outdated metadata will do if no newer comes (max.block.ms %i)", async (maxBlockMs) => {
+  const { brokers, producer, clock } = await warmedUp({ "max.block.ms": maxBlockMs });
+  await clock.advance(3_600_000);
+  brokers.handlers.Metadata = () => undefined;
+  expect(await clock.until(producer.outcomeOf("a"), 3100)).toHaveProperty("offset");
+});
+
+test("a busy producer does not wait for metadata that has only grown old", async () => {
+  const { brokers, producer, clock } = await warmedUp({ "metadata.max.age.ms": 1000, "linger.ms": 10_000 });
+  brokers.handlers.Metadata = () => undefined;
+  void producer.outcomeOf("a");
+  await clock.advance(5000);
+  void producer.outcomeOf("b");
+  await clock.until(producer.flush(), 50);
+  expect(brokers.values()).toEqual(["first", "a", "b"]);
+});
+
 test("where nothing listens, a send names the address", async () => {
   const brokers = Object.assign(new ScriptedBrokers(), { accept: () => "refuse" });
   const error = await brokers.clock.until(brokers.producer().outcomeOf("a"), 60_000);
@@ -231,10 +270,12 @@ test.each([
   [null, /A record is/],
   [{ value: "a" }, /topic's name/],
   [{ topic: TOPIC, key: "a" }, /no value. For a tombstone, give null/],
+  [{ topic: TOPIC, messages: [{ value: "a" }] }, /no "messages".*array of \{ topic, key, value \}/],
   [{ topic: TOPIC, value: "a", partition: -1 }, /whole number/],
   [{ topic: TOPIC, value: "a", timestamp: "1" }, /timestamp/],
   [{ topic: TOPIC, value: "a", headers: { a: "b" } }, /array of \{ key, value \}/],
   [{ topic: TOPIC, value: "a", headers: [null] }, /array of \{ key, value \}/],
+  [{ topic: TOPIC, value: "a", headers: Array(1) }, /array of \{ key, value \}/],
   [{ topic: TOPIC, value: { a: 1 } }, /value .* must be a string, a Uint8Array or null/],
 ])("send(%j) rejects, and says why", async (record, message) => {
   await expect(new ScriptedBrokers().producer().send(record)).rejects.toMatchObject({

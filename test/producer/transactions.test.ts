@@ -139,6 +139,85 @@ describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
     expect(await outcome(producer.abortTransaction())).toBeUndefined();
   });
 
+  test("offsets arrive in the order of the calls, though the first must be tried again", async () => {
+    const { brokers, producer, outcome, refuse } = await begun();
+    refuse("TxnOffsetCommit", "CONCURRENT_TRANSACTIONS");
+    for (const offset of [5n, 9n]) void producer.sendOffsetsToTransaction([{ ...OFFSETS[0], offset }], GROUP);
+    expect(await outcome(producer.commitTransaction())).toBeUndefined();
+
+    const sent = brokers.requestsOf("TxnOffsetCommit").map(({ body }) => body.topics[0].partitions[0].committedOffset);
+    expect(sent).toEqual([5n, 5n, 9n]);
+  });
+
+  test("offsets that were given up on do not leave later, after their transaction's end", async () => {
+    const { brokers, producer, outcome } = await begun();
+    const { FindCoordinator } = brokers.handlers;
+    brokers.handlers.FindCoordinator = (request) =>
+      new Promise((resolve) => brokers.clock.after(2000, () => resolve(FindCoordinator(request))));
+    const error = await outcome(producer.sendOffsetsToTransaction(OFFSETS, GROUP, { timeoutMs: 1000 }));
+    expect(error).toMatchObject({ code: "TIMEOUT" });
+    expect(await outcome(producer.abortTransaction())).toBeUndefined();
+    await brokers.clock.advance(5000);
+
+    expect(brokers.requestsOf("TxnOffsetCommit")).toEqual([]);
+  });
+
+  test("an abort does not wait for requests that are only being tried again", async () => {
+    const { brokers, producer, outcome, refuse } = await begun();
+    refuse("AddPartitionsToTxn", ...Array(500).fill("UNKNOWN_TOPIC_OR_PARTITION"));
+    refuse("TxnOffsetCommit", ...Array(500).fill("COORDINATOR_LOAD_IN_PROGRESS"));
+    void producer.outcomeOf("a");
+    const offsets = producer.sendOffsetsToTransaction(OFFSETS, GROUP).catch((error) => error);
+    await brokers.clock.advance(100);
+
+    expect(await outcome(producer.abortTransaction({ timeoutMs: 2000 }))).toBeUndefined();
+    expect(await offsets).toMatchObject({ code: "TRANSACTION_ABORTED" });
+  });
+
+  test("a fenced producer stops sending, and fails the records that it was trying again", async () => {
+    const { brokers, producer, outcome, refuse } = await begun();
+    brokers.fateOf = () => "NOT_ENOUGH_REPLICAS";
+    const retried = producer.outcomeOf("a");
+    await brokers.clock.advance(50);
+    refuse("TxnOffsetCommit", "PRODUCER_FENCED");
+    await outcome(producer.sendOffsetsToTransaction(OFFSETS, GROUP));
+
+    expect(await brokers.clock.until(retried, 10)).toMatchObject({ code: "PRODUCER_FENCED" });
+  });
+
+  test("a gap fails the transaction, with no retry to warn of or to hold up the next", async () => {
+    const { brokers, producer, outcome } = await begun({ "retry.backoff.ms": 1000 });
+    brokers.script("OUT_OF_ORDER_SEQUENCE_NUMBER");
+    expect(await outcome(producer.outcomeOf("a", { partition: 0 }))).toMatchObject({
+      code: "OUT_OF_ORDER_SEQUENCE_NUMBER",
+    });
+    await outcome(producer.abortTransaction());
+    producer.beginTransaction();
+    expect(await brokers.clock.until(producer.outcomeOf("b", { partition: 0 }), 50)).toMatchObject({ offset: 0n });
+  });
+
+  test("each refused record of a batch is told its own reason", async () => {
+    const { producer, outcome } = await begun();
+    const sends = ["bad 0", "1", "bad 2"].map((value) => producer.outcomeOf(value, { partition: 0 }));
+    expect((await outcome(Promise.all(sends))).map(({ code }) => code)).toEqual([
+      "INVALID_RECORD",
+      "TRANSACTION_ABORTED",
+      "INVALID_RECORD",
+    ]);
+  });
+
+  test.each([{ generationId: "3" }, { generationId: 2 ** 31 }, { memberId: null }, { groupInstanceId: 7 }])(
+    "group metadata with %j is refused, and leaves the transaction as it was",
+    async (fields) => {
+      const { producer, outcome } = await begun();
+      expect(await outcome(producer.sendOffsetsToTransaction(OFFSETS, { ...GROUP, ...fields }))).toMatchObject({
+        code: "INVALID_ARGUMENT",
+        message: expect.stringContaining("groupMetadata()"),
+      });
+      expect(await outcome(producer.commitTransaction())).toBeUndefined();
+    },
+  );
+
   test("close aborts an open transaction, and lets a running commit finish", async () => {
     for (const isCommitting of [false, true]) {
       const { brokers, producer, outcome } = await begun();
@@ -203,6 +282,14 @@ describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
       SEEDED,
     );
   });
+});
+
+test("an initTransactions that was given up on does not fence another producer later", async () => {
+  const brokers = Object.assign(new ScriptedBrokers(), { latencyMs: 100 });
+  const call = brokers.producer({ "transactional.id": "billing" }).initTransactions({ timeoutMs: 150 });
+  await expect(brokers.clock.until(call)).rejects.toMatchObject({ code: "TIMEOUT" });
+  await brokers.clock.advance(5000);
+  expect(brokers.requestsOf("InitProducerId")).toEqual([]);
 });
 
 test("calls out of order say what to call instead", async () => {

@@ -1,5 +1,6 @@
 import type { ClientConfig } from "../common/client-config.ts";
 import { type Flag, type FlagValues, usageError } from "./flags.ts";
+import { forgetOrigins } from "./origins.ts";
 import { parsePairs, readPropertiesFile } from "./properties.ts";
 import { stderrLogger } from "./stderr.ts";
 
@@ -27,9 +28,11 @@ export function clientConfig(
   overrides: Record<string, string | number> = {},
 ): ClientConfig & Record<string, unknown> {
   const servers = bootstrapServersOf(flags);
+  const fromFile = readPropertiesFile(flags["command-config"]);
+  forgetOrigins([...Object.keys(overrides), "bootstrap.servers"]);
   return {
     ...defaults,
-    ...readPropertiesFile(flags["command-config"]),
+    ...fromFile,
     ...parsePairs("--command-property", flags["command-property"]),
     ...overrides,
     "bootstrap.servers": servers,

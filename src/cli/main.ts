@@ -1,5 +1,6 @@
 import { KafkaError } from "../index.ts";
 import { run } from "./commands.ts";
+import { withOrigin } from "./origins.ts";
 import { printDiagnostic } from "./stderr.ts";
 
 // With `2>&1 | head`, stderr closes too, and offsets have yet to be committed.
@@ -9,7 +10,7 @@ try {
   process.exitCode = await run(process.argv.slice(2));
 } catch (error) {
   if (!(error instanceof KafkaError)) throw error;
-  printDiagnostic(error.message);
+  printDiagnostic(error.code === "INVALID_CONFIG" ? withOrigin(error.message) : error.message);
   process.exitCode = 1;
 }
 // A write that was given up would keep the process alive for as long as its reader stalls.

@@ -1,4 +1,5 @@
 import type { Logger } from "../common/log.ts";
+import { withOrigin } from "./origins.ts";
 import { printable } from "./print.ts";
 
 export function printDiagnostic(message: string): void {
@@ -8,4 +9,9 @@ export function printDiagnostic(message: string): void {
 /** The clients' lines already say who is speaking. */
 const printLine = (line: string) => void process.stderr.write(`${line}\n`);
 
-export const stderrLogger: Logger = { debug() {}, info() {}, warn: printLine, error: printLine };
+export const stderrLogger: Logger = {
+  debug() {},
+  info() {},
+  warn: (line) => printLine(withOrigin(line)),
+  error: printLine,
+};

@@ -3,6 +3,7 @@ import { INT32_MAX } from "../../common/settings.ts";
 import { bootstrapServersOf } from "../connection.ts";
 import { atMostOne } from "../flag-rules.ts";
 import { parseInt32, parseInteger, usageError } from "../flags.ts";
+import { forgetOrigins } from "../origins.ts";
 import { parsePairs, readPropertiesFile } from "../properties.ts";
 import { parseTime } from "../time.ts";
 import { parseTopicPattern } from "../topic-pattern.ts";
@@ -45,6 +46,7 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
 
   const fromFile = readPropertiesFile(flags["command-config"]);
   const fromFlags = parsePairs("--command-property", flags["command-property"]);
+  forgetOrigins(["bootstrap.servers", ...(has("isolation-level") ? ["isolation.level"] : [])]);
   const groupIds = new Set(
     [flags.group, fromFile["group.id"], fromFlags["group.id"]].flatMap((id) => id?.trim() ?? []),
   );

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { nearest } from "../../common/nearest.ts";
 import { usageError } from "../flags.ts";
+import { withOrigin } from "../origins.ts";
 import { parseTopicPattern } from "../topic-pattern.ts";
 import type { InputHeader, LineReader } from "./line-reader.ts";
 
@@ -36,7 +37,7 @@ export function defaultReader(given: Record<string, string>, warn: (message: str
     if (known.includes(key)) continue;
     // The older --property is often taken for --producer-property.
     const advice = `The nearest is "${nearest(key, known)}"; a producer's setting goes with --command-property.`;
-    warn(`The reader has no property "${key}". ${advice}`);
+    warn(withOrigin(`The reader has no property "${key}". ${advice}`));
   }
   const properties: Properties = { ...DEFAULTS, ...given };
   for (const [one, other] of MUST_DIFFER) {

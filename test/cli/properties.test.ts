@@ -1,0 +1,47 @@
+import { expect, test } from "vitest";
+import { runCli } from "./process.ts";
+import { tempFile } from "./tool-file.ts";
+
+/** With no input, `produce` checks its settings and connects to nothing. */
+async function run(content: string, args = "produce --topic a --command-config") {
+  const file = tempFile(content);
+  const { stderr, exitCode } = await runCli([...args.split(" "), file, "--bootstrap-server", "127.0.0.1:1"]);
+  return { lines: stderr.replaceAll(file, "FILE").split("\n").slice(0, -1), exitCode };
+}
+
+const like = (...patterns: RegExp[]) => patterns.map((pattern) => expect.stringMatching(pattern));
+
+test.each(["produce --topic a", "consume --topic a", "topics --list", "doctor"])(
+  "%s names a bad value by its line",
+  async (command) => {
+    const key = "retry.backoff.max.ms";
+    const content = `\uFEFF${key}=1\r\n# no continuation \\\r\n  ${key} : soon\r\nclient.id=a\\\r\n  ${key}=b\r\n`;
+    expect(await run(content, `${command} --command-config`)).toEqual({
+      lines: like(/^kafka-wire: "retry.backoff.max.ms" is not valid.* \(FILE, line 3\)$/),
+      exitCode: 1,
+    });
+  },
+);
+
+test.each([
+  "produce --topic a --timeout -1",
+  "produce --topic a --command-property linger.ms=soon",
+  "consume --topic a --isolation-level all",
+])("the file is not blamed for %s", async (command) => {
+  const { lines } = await run("linger.ms=1\nisolation.level=read_committed\n", `${command} --command-config`);
+  expect(lines).toEqual(like(/^(?!.*FILE).* is not valid/));
+});
+
+test.each(["command-config", "reader-config"])(
+  "lines of --%s that set nothing are named by their numbers, and not shown",
+  async (flag) => {
+    const content = "[kafka]\n; one\n; two\n\nHunter2+/==\nlinger.mss=5\n";
+    expect(await run(content, `produce --topic a --${flag}`)).toEqual({
+      lines: like(
+        ...[1, 2, 3, 5].map((line) => new RegExp(`^kafka-wire: FILE, line ${line} is passed over(?!.*Hunter2)`)),
+        /"linger.mss".* \(FILE, line 6\)$/,
+      ),
+      exitCode: 0,
+    });
+  },
+);

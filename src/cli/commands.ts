@@ -56,5 +56,11 @@ export async function run([name, ...args]: string[]): Promise<number> {
   if (command) return (await command.load())(args);
   if (name.startsWith("-"))
     throw usageError(`The command comes first: ${[...COMMANDS.keys()].join(", ")}. See --help.`);
-  throw usageError(`There is no command "${name}". Did you mean "${nearest(name, COMMANDS.keys())}"?`);
+  throw usageError(`There is no command "${name}". Did you mean "${suggest(name)}"?`);
+}
+
+function suggest(typed: string): string | undefined {
+  // By its letters alone, kafka-consumer-groups is nearest to "consume".
+  const word = typed.replace(/\.(?:sh|bat)$/, "").replace(/^.*-(?=.)/, "");
+  return nearest(word, COMMANDS.keys());
 }

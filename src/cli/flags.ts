@@ -43,7 +43,10 @@ export function parseFlags<Table extends Record<string, Flag>>(
   );
   const isBare = (arg: string, next = "-") =>
     arg.startsWith("--") && spellings.get(arg.slice(2))?.optional && next.startsWith("-");
-  const completed = args.map((arg, at) => (isBare(arg, args[at + 1]) ? `${arg}=` : arg));
+  const completed = args
+    // Kafka's tools take `-topic` for `--topic`.
+    .map((arg) => (spellings.has(/^-([^=]+)/.exec(arg)?.[1] ?? "") ? `-${arg}` : arg))
+    .map((arg, at) => (isBare(arg, args[at + 1]) ? `${arg}=` : arg));
   // Strict mode would refuse `--max-messages -1`, and suggests no flag.
   const { tokens } = parseArgs({ args: completed, options, strict: false, tokens: true });
 

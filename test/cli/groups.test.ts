@@ -16,6 +16,7 @@ const flagsOf = (args: string) => parseFlags(args.split(" "), FLAGS);
 describe("flags", () => {
   test("--state and --type take a value, or none", () => {
     expect(flagsOf("--state --list --type")).toEqual({ list: true, state: "", type: "" });
+    expect(flagsOf("-state -list -type")).toEqual({ list: true, state: "", type: "" });
     expect(flagsOf("--list --state stable --type=classic")).toEqual({ list: true, state: "stable", type: "classic" });
   });
 

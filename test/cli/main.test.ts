@@ -37,6 +37,8 @@ test.each([
   ["groups --zookeeper localhost:2181 --list", "--bootstrap-server localhost:9092"],
   ["doctor --bootstrap-server a:1 --group=", "--group is empty"],
   ["consumer", 'Did you mean "consume"?'],
+  ["consumer-groups", 'Did you mean "groups"?'],
+  ["kafka-consumer-groups.sh", 'Did you mean "groups"?'],
   ["consume --bootstrap-server a:1 --topic a --command-property max.poll.records=hunter2", '"max.poll.records"'],
 ])("%s fails with one line", async (line, expected) => {
   const { stdout, stderr, exitCode } = await runCli(line.split(" "));

@@ -50,7 +50,8 @@ describe("flags", () => {
     ["--topic a b", "after --topic"],
     ["--topic a --from-begining", "Did you mean --from-beginning?"],
     ["--topic a --max 1", "Did you mean --max-messages?"],
-    ["-topic a", "no flag -topic. Did you mean --topic?"],
+    ["-topc a", "no flag -topc. Did you mean --topic?"],
+    ["--topic -from-beginning", "--topic needs a value"],
     ["--topic a --constructor", "no flag --constructor"],
     ["--topic a --json --property print.key=true", "--json prints every field"],
     ["--topic a --formatter com.example.Mine", "no Java class"],
@@ -98,6 +99,19 @@ describe("flags", () => {
       ...parseConsumeFlags(current.split(" ")),
       "new-consumer": true,
     });
+  });
+
+  test("a flag may have one dash, as in Kafka's tools", () => {
+    expect(parseConsumeFlags("-topic -a -from-beginning -property=b=1 --group=-json".split(" "))).toEqual({
+      topic: "-a",
+      "from-beginning": true,
+      "formatter-property": ["b=1"],
+      group: "-json",
+    });
+  });
+
+  test.each(["kafka.coordinator", "kafka.coordinator.group"])("the text formatters are found in %s", (place) => {
+    expect(resolve(`--topic a --formatter ${place}.GroupMetadataManager$OffsetsMessageFormatter`).topics).toBe("a");
   });
 
   test("offsets are exact, and -1 is no limit", () => {

@@ -16,7 +16,7 @@ const FORMATTER_FLAGS = [
   "value-deserializer",
 ] as const;
 
-const PACKAGE = /^(?:kafka\.tools|org\.apache\.kafka\.tools\.consumer|kafka\.coordinator\.group)\./;
+const PACKAGE = /^(?:kafka\.tools|org\.apache\.kafka\.tools\.consumer|kafka\.coordinator(?:\.group)?)\./;
 
 type Warn = (message: string) => void;
 

@@ -1,6 +1,6 @@
 import { usageError } from "./flags.ts";
 
-export const spelled = (names: readonly string[]) => names.map((name) => `--${name}`).join(", ");
+const spelled = (names: readonly string[]) => names.map((name) => `--${name}`).join(", ");
 
 /** The one of `names` that was given, if any. */
 export function atMostOne<Flags, Name extends keyof Flags & string>(
@@ -21,4 +21,13 @@ export function exactlyOne<Flags, Name extends keyof Flags & string>(
   const name = atMostOne(flags, names);
   if (!name) throw usageError(`${lead} ${spelled(names)}.`);
   return name;
+}
+
+/** `belongsTo` has the flags that only some actions take. */
+export function checkBelonging(flags: object, action: string, belongsTo: Record<string, readonly string[]>): void {
+  for (const [flag, actions] of Object.entries(belongsTo)) {
+    if (flag in flags && !actions.includes(action)) {
+      throw usageError(`--${flag} does not go with --${action}, only with ${spelled(actions)}.`);
+    }
+  }
 }

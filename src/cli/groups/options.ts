@@ -1,5 +1,5 @@
 import { nearest } from "../../common/nearest.ts";
-import { atMostOne, exactlyOne, spelled } from "../flag-rules.ts";
+import { atMostOne, checkBelonging, exactlyOne } from "../flag-rules.ts";
 import { parseInt32, usageError } from "../flags.ts";
 import { DEFAULT_TIMEOUT_MS, type Flags } from "./flags.ts";
 
@@ -34,11 +34,7 @@ export function actionOf(flags: Flags): Action {
     throw usageError("--validate-regex is not supported: it takes RE2/J, which only Kafka's own tool has.");
   }
   const action = exactlyOne(flags, ACTIONS, "Give one of");
-  for (const [flag, actions] of Object.entries(BELONGS_TO)) {
-    if (flag in flags && !actions.includes(action)) {
-      throw usageError(`--${flag} does not go with --${action}, only with ${spelled(actions)}.`);
-    }
-  }
+  checkBelonging(flags, action, BELONGS_TO);
   // Kafka's tool passes over the flag, and deletes.
   if (flags["dry-run"] && action.startsWith("delete")) throw usageError(`--${action} has no --dry-run.`);
   if (action !== "list") exactlyOne(flags, ["group", "all-groups"], `--${action} needs one of`);

@@ -1,7 +1,7 @@
 import { INT32_MAX } from "../../common/settings.ts";
 import type { NewTopic } from "../../index.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
-import { atMostOne, exactlyOne, spelled } from "../flag-rules.ts";
+import { atMostOne, checkBelonging, exactlyOne } from "../flag-rules.ts";
 import { parseInteger, usageError } from "../flags.ts";
 import { parsePairs } from "../properties.ts";
 import { parseTopicFilter, type TopicFilter } from "./filter.ts";
@@ -97,11 +97,7 @@ function actionOf(flags: Flags): Action {
   if (action === "alter" && (flags.config || (flags["delete-config"] && !flags.partitions))) {
     throw usageError("--alter only adds partitions. To change a topic's settings, use Kafka's kafka-configs.");
   }
-  for (const [flag, actions] of Object.entries(BELONGS_TO)) {
-    if (flag in flags && !actions.includes(action)) {
-      throw usageError(`--${flag} does not go with --${action}, only with ${spelled(actions)}.`);
-    }
-  }
+  checkBelonging(flags, action, BELONGS_TO);
   return action;
 }
 

@@ -96,12 +96,14 @@ test("with a bad line in the file, a dry run shows the lines before it, and --ex
       reset(`${topic},1,x`, "--execute"),
       reset(`${topic},3,0`, "--execute"),
       reset(`${topic}x,1,0`, "--execute"),
+      reset(`${topic}x,1,0\n${topic},1,0`, "--dry-run"),
     ]),
   ).toEqual([
     failure("line 2: the offset", [{ group, topic, partition: 0, newOffset: "7", executed: false }]),
     failure("line 2: the offset"),
     failure(`line 2: ${topic} has no partition 3`),
     failure(`line 2: There is no topic "${topic}x". Did you mean "${topic}"?`),
+    failure("line 2: There is no topic", [{ group, topic, partition: 0, newOffset: "7", executed: false }]),
   ]);
   expect(await committed(group)).toEqual(["4", "5"]);
 });
@@ -118,4 +120,15 @@ test("a mistyped group gets the nearest", async () => {
   const group = await idleGroup();
   const { stderr } = await sameAsJava(cluster, `--describe --group ${group}x`);
   expect(stderr).toContain(`Did you mean "${group}"?`);
+});
+
+test("--delete-offsets gives the nearest to a mistyped topic, whether or not partitions are named", async () => {
+  const group = await idleGroup();
+  const results = await Promise.all(
+    [`${topic}x`, `${topic}x:0,1`, `${topic}:7`].map((choice) =>
+      groups(cluster, `--delete-offsets --group ${group} --topic ${choice}`),
+    ),
+  );
+  const hint = `kafka-wire: There is no topic "${topic}x". Did you mean "${topic}"?\n`;
+  expect(results.map(({ stderr }) => stderr)).toEqual([hint, hint, ""]);
 });

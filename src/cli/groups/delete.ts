@@ -69,7 +69,9 @@ export async function deleteOffsets(admin: AdminClient, flags: Flags, report: Re
     ),
   ]);
   if (first?.code === "GROUP_ID_NOT_FOUND") printDiagnostic(await explainMissingGroups(admin, [group]));
-  for (const [topic, error] of topics) {
+  // The error is the same for a partition that a topic lacks.
+  const unknown = rows.filter(({ error }) => error?.code === "UNKNOWN_TOPIC_OR_PARTITION");
+  for (const [topic, error] of await leadersOf(admin, unknown)) {
     if (errorIn(error)?.code === "UNKNOWN_TOPIC_OR_PARTITION") printDiagnostic(await explainMissingTopic(admin, topic));
   }
 }

@@ -8,12 +8,13 @@ import { exportedName } from "./export.ts";
 import { keepInLogs, type PlannedOffset } from "./plan.ts";
 import { badLinesError, type PlanFile } from "./plan-file.ts";
 
+/** The plan of the lines before the first bad one, and what is wrong with the file, if anything. */
 export async function planFromFile(
   admin: AdminClient,
   groups: string[],
   file: PlanFile,
   report: Report,
-): Promise<PlannedOffset[]> {
+): Promise<{ plan: PlannedOffset[]; badLines: KafkaError | undefined }> {
   const byGroup = groupBy(file.rows, ({ group }) => group);
   const rowsOf = (group: string) => byGroup.get(group) ?? byGroup.get(exportedName(group)) ?? [];
   for (const group of groups) {
@@ -42,7 +43,10 @@ export async function planFromFile(
     else if (leaders instanceof KafkaError) throw leaders;
     else if (!leaders?.has(partition)) fault = `${topic} has no partition ${partition}, only ${leaders?.size}.`;
     else if (!leaders.get(partition)) fault = `${nameOf({ topic, partition })} has no leader.`;
-    if (fault) throw badLinesError({ ...file, faults: [`line ${line}: ${fault}`, ...file.faults] });
+    if (!fault) continue;
+    const before = rows.filter((row) => row.line < line);
+    const faults = [`line ${line}: ${fault}`, ...file.faults];
+    return { plan: await keepInLogs(admin, before), badLines: badLinesError({ ...file, faults }) };
   }
-  return keepInLogs(admin, rows);
+  return { plan: await keepInLogs(admin, rows), badLines: badLinesError(file) };
 }

@@ -19,17 +19,20 @@ import { planFor } from "./to-target.ts";
 export async function resetOffsets(admin: AdminClient, flags: Flags, report: Report): Promise<void> {
   const target = targetOf(flags, Date.now());
   const choices = (flags.topic ?? []).map(parseTopicChoice);
-  const badLines = target.to === "file" ? badLinesError(target.file) : undefined;
   // A dry run still shows what the lines before the first bad one come to.
-  if (badLines && (flags.execute || (target.to === "file" && target.file.rows.length === 0))) throw badLines;
+  const stopAt = (badLines: KafkaError | undefined, before: readonly PlannedOffset[]) => {
+    if (badLines && (flags.execute || before.length === 0)) throw badLines;
+  };
+  if (target.to === "file") stopAt(badLinesError(target.file), target.file.rows);
   if (!flags.execute && !flags["dry-run"]) printDiagnostic("This is a dry run. Add --execute to make the reset.");
 
   const groupIds = await chosenGroups(admin, flags);
   const idle = await idleGroups(admin, groupIds, report);
-  const plan =
+  const { plan, badLines } =
     target.to === "file"
       ? await planFromFile(admin, idle, target.file, report)
-      : await planFor(admin, idle, flags["all-topics"] ? undefined : choices, target, report);
+      : { plan: await planFor(admin, idle, flags["all-topics"] ? undefined : choices, target, report) };
+  stopAt(badLines, plan);
   const { done, failures } = flags.execute ? await commit(admin, plan) : { done: plan, failures: [] };
 
   const objects = done.map(({ group, topic, partition, offset }) => ({

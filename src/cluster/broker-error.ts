@@ -5,7 +5,8 @@ import { type ErrorName, errorCodes, errorName, isRetriableCode } from "../proto
 
 const ADVICE: Partial<Record<ErrorName, string>> = {
   UNKNOWN_TOPIC_OR_PARTITION: "Check the name, and that it has been created.",
-  INVALID_TOPIC_EXCEPTION: "A topic's name is 1 to 249 letters, digits, dots, dashes and underscores.",
+  INVALID_TOPIC_EXCEPTION:
+    "A topic's name is 1 to 249 letters, digits, dots, dashes and underscores, and internal ones cannot be written to.",
   LEADER_NOT_AVAILABLE: "Check that a broker with an in-sync replica is up.",
   TOPIC_AUTHORIZATION_FAILED: "Check the topic's ACLs: consuming needs Read, producing Write, and other work its own.",
   GROUP_AUTHORIZATION_FAILED: "Check the group's ACLs: consuming needs Read.",

@@ -6,6 +6,7 @@ export type { PartitionInfo } from "./cluster/lookups.ts";
 export { KafkaError, type RawRecord } from "./common/errors.ts";
 export type { Logger } from "./common/log.ts";
 export { type Properties, parseProperties } from "./common/properties.ts";
+export type { OAuthBearerToken, SaslExchange, SaslMechanism } from "./common/sasl.ts";
 export type { TopicPartition } from "./common/topic-partition.ts";
 export type { MemberAssignment, MemberSubscription, PartitionAssignor } from "./consumer/assignors/assignor.ts";
 export type { ConsumerConfig } from "./consumer/config.ts";

@@ -1,13 +1,10 @@
 import { consoleLogger, type Logger } from "./log.ts";
-import { integer, list, long, objectWith, oneOf, type Setting, type Settings, text } from "./settings.ts";
+import { type SecurityConfig, securitySettings } from "./security-config.ts";
+import { integer, list, long, type Numeric, objectWith, oneOf, type Setting, type Settings, text } from "./settings.ts";
 import { parseAddress, type Transport } from "./transport.ts";
 
-/** A number, or the text that a properties file holds for one. */
-export type Numeric = number | string;
-export type Flag = boolean | "true" | "false";
-
 /** The settings that every client has. */
-export interface ClientConfig {
+export interface ClientConfig extends SecurityConfig {
   /** Where to find the cluster: `host:port`, several with commas, or an array. */
   "bootstrap.servers": string | readonly string[];
   /** The name of this client in the brokers' logs and quotas. */
@@ -34,8 +31,6 @@ export interface ClientConfig {
   "metadata.max.age.ms"?: Numeric;
   /** Whether to go back to `bootstrap.servers` when no known broker answers. @default "rebootstrap" */
   "metadata.recovery.strategy"?: "rebootstrap" | "none";
-  /** TLS and SASL are not supported, and asking for them is an error. @default "PLAINTEXT" */
-  "security.protocol"?: "PLAINTEXT";
   /** Where messages go. By default, warnings and errors go to `console`. */
   logger?: Logger;
   /** Used in place of the runtime's sockets. */
@@ -58,13 +53,38 @@ export const clientSettings = {
   "retry.backoff.max.ms": long(1000),
   "metadata.max.age.ms": long(300_000),
   "metadata.recovery.strategy": oneOf("rebootstrap", "none"),
-  "security.protocol": { ...oneOf("PLAINTEXT"), accepts: '"PLAINTEXT", since TLS and SASL are not supported' },
+  ...securitySettings,
   logger: objectWith<Logger, Logger>(["debug", "info", "warn", "error"], consoleLogger),
   transport: objectWith<Transport, null>(["connect"], null),
 } satisfies Record<keyof ClientConfig, Setting<unknown>>;
 
 export type ClientSettings = Settings<typeof clientSettings>;
 
-/** Keys of the Java client that have no work to do here: those of the JVM, and those that PLAINTEXT leaves unused. */
-export const IGNORED_KEYS =
-  /^(?:(?:metrics?|config\.providers|internal|ssl|sasl|share)\b.*|(?:send|receive)\.buffer\.bytes|client\.dns\.lookup|bootstrap\.resolve\.timeout\.ms|enable\.metrics\.push|auto\.include\.jmx\.reporter|security\.providers|interceptor\.classes|metadata\.cluster\.check\.enable|metadata\.max\.idle\.ms|compression\.lz4\.level|metadata\.recovery\.rebootstrap\.trigger\.ms)$/;
+/** Keys of other clients that have no work to do here. A `*` stands for any text. */
+export const IGNORED_KEYS: readonly string[] = [
+  "metric*",
+  "enable.metrics.push",
+  "auto.include.jmx.reporter",
+  "interceptor.classes",
+  "config.providers*",
+  "security.providers",
+  "internal.*",
+  "share.*",
+  "*.buffer.bytes",
+  "client.dns.lookup",
+  "bootstrap.resolve.timeout.ms",
+  "metadata.cluster.check.enable",
+  "metadata.max.idle.ms",
+  "metadata.recovery.rebootstrap.trigger.ms",
+  "compression.lz4.level",
+  "ssl.*store.type",
+  "ssl.*manager.algorithm",
+  "ssl.protocol",
+  "ssl.provider",
+  "ssl.secure.random.implementation",
+  "sasl.kerberos.*",
+  "sasl.login.*",
+  "sasl.client.callback.handler.class",
+  "sasl.oauthbearer.method",
+  "sasl.oauthbearer.jwt.*",
+];

@@ -3,6 +3,7 @@ import { type ClientSettings, IGNORED_KEYS } from "./client-config.ts";
 import type { Clock } from "./clock.ts";
 import { Log } from "./log.ts";
 import { nearest } from "./nearest.ts";
+import type { SecuritySettings } from "./security-config.ts";
 import { type DiagnosticsChannel, Telemetry } from "./telemetry.ts";
 import type { Transport } from "./transport.ts";
 
@@ -10,6 +11,8 @@ import type { Transport } from "./transport.ts";
 export interface Platform {
   readonly clock: Clock;
   readonly transport: Transport;
+  /** Sockets that speak TLS as the settings say. Throws if this runtime cannot do what they ask. */
+  tls(settings: SecuritySettings): Transport;
   /** From 0 up to 1, as `Math.random` gives. */
   random(): number;
   channel(name: string): DiagnosticsChannel;
@@ -20,6 +23,7 @@ export class Context<S extends ClientSettings = ClientSettings> {
   readonly settings: S;
   readonly clock: Clock;
   readonly transport: Transport;
+  readonly tls: Platform["tls"];
   readonly random: () => number;
   readonly log: Log;
   readonly telemetry: Telemetry;
@@ -28,6 +32,7 @@ export class Context<S extends ClientSettings = ClientSettings> {
     this.settings = settings;
     this.clock = platform.clock;
     this.transport = settings.transport ?? platform.transport;
+    this.tls = platform.tls;
     this.random = platform.random;
     this.log = new Log(settings.logger, platform.clock, settings["client.id"]);
     this.telemetry = new Telemetry(settings["client.id"], platform.channel);
@@ -45,11 +50,16 @@ export class Context<S extends ClientSettings = ClientSettings> {
   warnOfUnknownKeys(config: object): void {
     const known = Object.keys(this.settings);
     for (const key of Object.keys(config)) {
-      if (known.includes(key) || IGNORED_KEYS.test(key)) continue;
+      if (known.includes(key) || IGNORED_KEYS.some((pattern) => matches(key, pattern))) continue;
       // A password or a line of PEM that strayed onto a line of its own is read as a key.
       const isKeyLike = /^(?:[a-z][\w-]*(?:\.[\w-]+)+|[a-z][a-zA-Z_-]{0,29}|[A-Z_]{1,40})$/.test(key);
       const name = isKeyLike ? `"${key}"` : `of ${key.length} characters`;
       this.log.warn(`The setting ${name} is unknown and has no effect. The nearest is "${nearest(key, known)}".`);
     }
   }
+}
+
+function matches(key: string, pattern: string): boolean {
+  const [start = "", end] = pattern.split("*");
+  return end === undefined ? key === start : key.startsWith(start) && key.endsWith(end);
 }

@@ -1,5 +1,9 @@
 import { KafkaError } from "./errors.ts";
 
+/** A number, or the text that a properties file holds for one. */
+export type Numeric = number | string;
+export type Flag = boolean | "true" | "false";
+
 /** One configuration key: what it accepts, as a value or as the text of a properties file, and its default. */
 export interface Setting<T> {
   /** Completes "it must be ...". */

@@ -7,6 +7,8 @@ export interface Address {
 export interface Transport {
   /** Returns at once. The outcome goes to `listener`, and never before this call has returned. */
   connect(address: Address, listener: TransportListener): TransportSocket;
+  /** Used instead when `security.protocol` has SSL. It must verify the broker before it calls `onConnect`. */
+  connectTls?(address: Address, listener: TransportListener): TransportSocket;
 }
 
 export interface TransportSocket {
@@ -20,7 +22,7 @@ export interface TransportListener {
   onConnect(): void;
   /** The bytes may be overwritten as soon as this returns. */
   onData(bytes: Uint8Array): void;
-  /** The connection could not be made, or has ended. */
+  /** The connection could not be made, or has ended. It is tried again, unless a `KafkaError` says not to. */
   onClose(error?: unknown): void;
   /** Where the next bytes belong. A transport that can read into a given buffer saves a copy by asking each time. */
   nextBuffer(): Uint8Array;

@@ -1,10 +1,12 @@
-import { type ClientConfig, clientSettings, type Flag, type Numeric } from "../common/client-config.ts";
+import { type ClientConfig, clientSettings } from "../common/client-config.ts";
 import {
   boolean,
+  type Flag,
   integer,
   invalidConfig,
   list,
   long,
+  type Numeric,
   oneOf,
   optionalName,
   resolveSettings,

@@ -1,7 +1,7 @@
 import { viewOf } from "../common/bytes.ts";
 import type { Context } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
-import type { TransportSocket } from "../common/transport.ts";
+import type { Transport, TransportSocket } from "../common/transport.ts";
 import { ApiVersions } from "../protocol/apis/api-versions.ts";
 import { encodeRequestFrame, responseBodyOf } from "../protocol/headers.ts";
 import { recogniseProtocol } from "./diagnosis.ts";
@@ -34,7 +34,7 @@ export class Channel {
   readonly #socket: TransportSocket;
   #open = true;
 
-  constructor(context: Context, node: Node, listener: ChannelListener) {
+  constructor(context: Context, transport: Transport, node: Node, listener: ChannelListener) {
     this.#context = context;
     this.#node = node;
     this.#listener = listener;
@@ -42,7 +42,7 @@ export class Channel {
       onFrameStart: (size, correlationId, prefix) => this.#vet(size, correlationId, prefix),
       onFrame: (frame) => this.#receive(frame),
     });
-    this.#socket = context.transport.connect(
+    this.#socket = transport.connect(
       { host: node.host, port: node.port },
       {
         onConnect: () => this.#open && listener.onConnect(),
@@ -112,7 +112,7 @@ export class Channel {
   }
 
   #wrongProtocol(firstBytes: Uint8Array): KafkaError | undefined {
-    const reason = recogniseProtocol(firstBytes);
+    const reason = recogniseProtocol(firstBytes, this.#context.settings["security.protocol"]);
     return reason
       ? new KafkaError("WRONG_PROTOCOL", `Cannot talk to ${describeNode(this.#node)}: ${reason}`)
       : undefined;

@@ -2,16 +2,19 @@ import { Alarm } from "../common/clock.ts";
 import type { Context } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
 import { VERSION } from "../common/version.ts";
-import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
+import type { RequestOf, ResponseOf } from "../protocol/api.ts";
 import { ApiVersions } from "../protocol/apis/api-versions.ts";
 import { Produce } from "../protocol/apis/produce.ts";
+import { SaslHandshake } from "../protocol/apis/sasl-handshake.ts";
 import { errorCodes, errorName } from "../protocol/error-codes.ts";
 import { Channel } from "./channel.ts";
-import { ADVICE_ON_EARLY_CLOSE, adviceOnUnreachable } from "./diagnosis.ts";
+import { adviceOnUnreachable } from "./diagnosis.ts";
 import type { Endpoint } from "./endpoint.ts";
-import type { InFlightRequest } from "./in-flight-requests.ts";
+import type { InFlightRequest, QueuedRequest } from "./in-flight-requests.ts";
 import { describeNode, type Node } from "./node.ts";
 import { RequestFuture } from "./request-future.ts";
+import { SaslSession } from "./sasl/session.ts";
+import type { Security } from "./security.ts";
 import { BrokerVersions } from "./versions.ts";
 
 /** As in Java's consumer. Further requests wait their turn. */
@@ -19,28 +22,22 @@ const MAX_IN_FLIGHT = 100;
 /** Far above any quota window. A false figure must not hold a connection for weeks. */
 const MAX_THROTTLE_MS = 5 * 60_000;
 
-export interface QueuedRequest {
-  readonly api: Api;
-  readonly build: (version: number) => unknown;
-  readonly maxVersion: number;
-  readonly timeoutMs: number;
-  readonly future: RequestFuture<unknown>;
-}
-
 type State =
   | { readonly name: "backing off" | "closed"; readonly channel?: undefined }
   | { readonly name: "connecting" | "negotiating"; readonly channel: Channel }
   | { readonly name: "ready"; readonly channel: Channel; readonly versions: BrokerVersions };
 
-/** One connection's life: backoff, connecting, agreeing on versions, then requests until it fails or falls idle. */
+/** One connection's life: backoff, connecting, agreeing on versions, any login, then requests until it fails or falls idle. */
 export class Connection {
   readonly #context: Context;
+  readonly #security: Security;
   readonly #node: Node;
   readonly #endpoint: Endpoint;
   readonly #onClosed: (failure?: KafkaError) => void;
   readonly #alarm: Alarm;
   readonly #queue: QueuedRequest[] = [];
   #state: State = { name: "backing off" };
+  #sasl: SaslSession | undefined;
   #openingVersion: number;
   #setupTimeoutMs = 0;
   /** When the backoff, the set-up or the allowed idleness ends, as the state has it. */
@@ -48,8 +45,15 @@ export class Connection {
   #throttledUntil = -Infinity;
   #hasAnswered = false;
 
-  constructor(context: Context, node: Node, endpoint: Endpoint, onClosed: (failure?: KafkaError) => void) {
+  constructor(
+    context: Context,
+    security: Security,
+    node: Node,
+    endpoint: Endpoint,
+    onClosed: (failure?: KafkaError) => void,
+  ) {
     this.#context = context;
+    this.#security = security;
     this.#node = node;
     this.#endpoint = endpoint;
     this.#onClosed = onClosed;
@@ -96,26 +100,36 @@ export class Connection {
     this.#state = { name: "closed" };
     this.#alarm.clear();
     channel?.close();
+    this.#sasl?.close(error);
     this.#onClosed(isFailure ? error : undefined);
     for (const { future } of [...(channel?.inFlight.takeAll() ?? []), ...this.#queue.splice(0)]) future.raise(error);
   }
 
   /** The one place that decides what may happen next, and when to look again. */
   #advance(): void {
-    if (this.#state.name === "backing off" && this.#context.clock.now() >= this.#stateEndsAt) this.#connect();
-    while (this.#state.name === "ready" && this.#state.channel.inFlight.size < MAX_IN_FLIGHT && !this.isThrottled) {
-      const request = this.#queue.shift();
+    const now = this.#context.clock.now();
+    if (this.#state.name === "backing off" && now >= this.#stateEndsAt) this.#connect();
+    while (this.#state.name === "ready" && now >= this.#throttledUntil) {
+      const request = this.#takeNext(this.#state.channel.inFlight.size, now);
       if (!request) break;
       this.#write(this.#state.channel, this.#state.versions, request);
     }
     if (this.#state.name === "closed") return;
-    if (this.#state.name !== "ready" || this.load === 0) {
-      this.#alarm.set(this.#stateEndsAt);
-    } else {
-      const deadline = this.#state.channel.inFlight.mostUrgent()?.deadline ?? Infinity;
-      const heldByThrottle = this.#queue.length > 0 && this.#state.channel.inFlight.size < MAX_IN_FLIGHT;
-      this.#alarm.set(heldByThrottle ? Math.min(deadline, this.#throttledUntil) : deadline);
-    }
+    const isBusy = this.#state.name === "ready" && this.load > 0;
+    this.#alarm.set(
+      Math.min(
+        isBusy ? (this.#state.channel?.inFlight.mostUrgent()?.deadline ?? Infinity) : this.#stateEndsAt,
+        now < this.#throttledUntil ? this.#throttledUntil : Infinity,
+        this.#sasl?.dueAt(this.#queue.length > 0, now) ?? Infinity,
+      ),
+    );
+  }
+
+  #takeNext(inFlight: number, now: number): QueuedRequest | undefined {
+    const sasl = this.#sasl;
+    if (sasl?.next) return inFlight === 0 ? sasl.takeNext() : undefined;
+    const mayGo = this.#queue.length > 0 && inFlight < MAX_IN_FLIGHT && (sasl?.admits(now) ?? true);
+    return mayGo ? this.#queue.shift() : undefined;
   }
 
   #expire(): void {
@@ -127,6 +141,7 @@ export class Connection {
         const message = `No answer to ${late.api.name} from ${describeNode(this.#node)} in ${late.timeoutMs} ms.`;
         this.close(new KafkaError("REQUEST_TIMED_OUT", message, { retriable: true }), true);
       } else {
+        this.#sasl?.expire(now);
         this.closeIfIdle();
       }
     } else if (state.channel && now >= this.#stateEndsAt) {
@@ -142,7 +157,7 @@ export class Connection {
     this.#setupTimeoutMs = this.#endpoint.setupTimeoutMs;
     this.#stateEndsAt = now + this.#setupTimeoutMs;
     try {
-      const channel: Channel = new Channel(this.#context, this.#node, {
+      const channel: Channel = new Channel(this.#context, this.#security.transport, this.#node, {
         onConnect: () => this.#negotiate(channel, this.#openingVersion),
         onResponse: (request, response) => this.#receive(channel, request, response),
         onDisconnect: (reason, cause) => this.#disconnected(reason, cause),
@@ -177,7 +192,18 @@ export class Connection {
       if (this.#openingVersion < this.#endpoint.openingVersion) this.#endpoint.rememberStepDown();
       this.#state = { name: "ready", channel, versions };
       this.#touch();
+      this.#prepareLogin(versions);
     }
+  }
+
+  #prepareLogin(versions: BrokerVersions): void {
+    const { mechanism } = this.#security;
+    const asks = this.#endpoint.maySpeakSasl && versions.maxVersion(SaslHandshake) !== undefined;
+    if (!mechanism && !asks) return;
+    this.#sasl = new SaslSession(this.#context, this.#node, mechanism, {
+      onChange: () => this.#advance(),
+      onFailure: (error) => this.close(error, true),
+    });
   }
 
   #write(
@@ -220,7 +246,7 @@ export class Connection {
       this.#throttledUntil = Math.max(this.#throttledUntil, this.#context.clock.now() + throttleTimeMs);
       channel.inFlight.extendDeadlines(throttleTimeMs);
     }
-    if (this.isReady) {
+    if (this.isReady && !api.name.startsWith("Sasl")) {
       this.#hasAnswered = true;
       this.#endpoint.answered();
       this.#touch();
@@ -236,14 +262,22 @@ export class Connection {
   }
 
   #disconnected(reason: string, cause: unknown): void {
-    if (this.#state.name === "negotiating" && this.#openingVersion > 0) {
+    if (
+      cause instanceof KafkaError &&
+      (!cause.retriable || (cause.code === "WRONG_PROTOCOL" && this.#endpoint.isLastHope()))
+    ) {
+      // A hang-up during the TLS handshake is also what a proxy does whose broker is down, so it counts only at the start.
+      const message = `Cannot talk to ${describeNode(this.#node)}: ${cause.message}`;
+      this.close(new KafkaError(cause.code, message, { cause: cause.cause }), true);
+    } else if (this.#state.name === "negotiating" && this.#openingVersion > 0) {
       // Some services hang up on a version of ApiVersions that they do not know. Every one knows version 0.
       this.#openingVersion = 0;
       this.#state.channel.close();
       this.#connect();
     } else if (this.#state.name === "ready") {
-      const advice = this.#endpoint.everAnswered ? "" : ` ${ADVICE_ON_EARLY_CLOSE}`;
-      const message = `Lost the connection to ${describeNode(this.#node)}: ${reason}.${advice}`;
+      // A broker that hangs up on the question too is not asked twice in a row.
+      this.#endpoint.maySpeakSasl = !this.#endpoint.everAnswered && !this.#sasl;
+      const message = `Lost the connection to ${describeNode(this.#node)}: ${reason}.`;
       this.close(new KafkaError("NETWORK_EXCEPTION", message, { retriable: true, cause }), this.load > 0);
     } else {
       this.#unreachable(reason, cause);

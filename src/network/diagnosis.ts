@@ -3,9 +3,11 @@ import type { Endpoint } from "./endpoint.ts";
 import type { Node } from "./node.ts";
 
 /** What the first bytes from a port show it to be, if not a plaintext Kafka listener. */
-export function recogniseProtocol(firstBytes: Uint8Array): string | undefined {
+export function recogniseProtocol(firstBytes: Uint8Array, protocol: string): string | undefined {
   const isTlsRecord = (firstBytes[0] === 0x15 || firstBytes[0] === 0x16) && firstBytes[1] === 0x03;
-  if (isTlsRecord) return "it speaks TLS, and security.protocol is PLAINTEXT. Use a PLAINTEXT listener.";
+  if (isTlsRecord) {
+    return `it speaks TLS, and "security.protocol" is ${protocol}. Set that to SSL or SASL_SSL, or use another port.`;
+  }
   if (decodeUtf8(firstBytes).startsWith("HTTP"))
     return "it speaks HTTP, not Kafka. Check the port in bootstrap.servers.";
   return undefined;
@@ -17,5 +19,3 @@ export function adviceOnUnreachable(node: Node, endpoint: Endpoint): string {
   if (node.id < 0) return "Check bootstrap.servers, and that Kafka is running there.";
   return "The cluster gave this address: check that the broker is up, and that its advertised.listeners can be reached from here.";
 }
-
-export const ADVICE_ON_EARLY_CLOSE = "A listener that requires SASL does this: check its port and security.protocol.";

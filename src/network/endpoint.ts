@@ -1,10 +1,19 @@
 import { type Backoff, backoffMs } from "../common/backoff.ts";
 import type { Context } from "../common/context.ts";
-import type { KafkaError } from "../common/errors.ts";
+import { hasCode, type KafkaError } from "../common/errors.ts";
 import { OPENING_VERSION } from "./versions.ts";
 
 /** Long enough to spare reconnections the failed attempt; short enough to notice an upgrade. */
 const STEP_DOWN_MEMORY_MS = 5 * 60_000;
+/** Background work must not knock again and again with a wrong password: brokers log each try, and may lock it. */
+const REFUSAL_MEMORY_MS = 10_000;
+const REFUSALS = [
+  "SASL_AUTHENTICATION_FAILED",
+  "UNSUPPORTED_SASL_MECHANISM",
+  "SSL_AUTHENTICATION_FAILED",
+  "WRONG_PROTOCOL",
+  "INVALID_CONFIG",
+];
 
 /** What is remembered of one address from one connection to the next. */
 export class Endpoint {
@@ -13,10 +22,16 @@ export class Endpoint {
   failure: KafkaError | undefined;
   lastAttemptAt = -Infinity;
   everAnswered = false;
+  /** It hung up on its first request, as a listener does that wants a login. The next connection asks. */
+  maySpeakSasl = false;
+  /** Whether the client has never been answered, and has no other address left to try. */
+  readonly isLastHope: () => boolean;
   readonly #context: Context;
+  #failedAt = -Infinity;
   #steppedDownUntil = -Infinity;
 
-  constructor(context: Context) {
+  constructor(context: Context, isLastHope: () => boolean) {
+    this.isLastHope = isLastHope;
     this.#context = context;
     this.backoff = context.backoff("reconnect");
   }
@@ -33,18 +48,27 @@ export class Endpoint {
     return this.#context.clock.now() < this.#steppedDownUntil ? 0 : OPENING_VERSION;
   }
 
+  /** The failure that a new connection would meet again, if there was one a moment ago. */
+  get refusal(): KafkaError | undefined {
+    const { failure } = this;
+    const isFresh = this.#context.clock.now() < this.#failedAt + REFUSAL_MEMORY_MS;
+    return isFresh && hasCode(failure, ...REFUSALS) && !failure.retriable ? failure : undefined;
+  }
+
   rememberStepDown(): void {
     this.#steppedDownUntil = this.#context.clock.now() + STEP_DOWN_MEMORY_MS;
   }
 
   answered(): void {
     this.everAnswered = true;
+    this.maySpeakSasl = false;
     this.failure = undefined;
     this.backoff.reset();
   }
 
   failed(error: KafkaError): void {
     this.failure = error;
+    this.#failedAt = this.#context.clock.now();
     this.backoff.fail();
   }
 }

@@ -1,6 +1,15 @@
 import type { Api } from "../protocol/api.ts";
 import type { RequestFuture } from "./request-future.ts";
 
+/** A request that waits to be written. Its body is made once the version is agreed. */
+export interface QueuedRequest {
+  readonly api: Api;
+  readonly build: (version: number) => unknown;
+  readonly maxVersion: number;
+  readonly timeoutMs: number;
+  readonly future: RequestFuture<unknown>;
+}
+
 export interface InFlightRequest {
   readonly api: Api;
   readonly version: number;

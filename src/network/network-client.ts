@@ -10,6 +10,7 @@ import { Connection } from "./connection.ts";
 import { Endpoint } from "./endpoint.ts";
 import type { Node } from "./node.ts";
 import { RequestFuture } from "./request-future.ts";
+import { type Security, securityOf } from "./security.ts";
 
 export interface SendOptions {
   /** How long the broker may take to answer once the request is written; `request.timeout.ms` by default. */
@@ -31,6 +32,7 @@ const SHARED = "shared";
 /** Sends requests to brokers and gives futures of their responses. It connects on demand, and never retries. */
 export class NetworkClient {
   readonly #context: Context;
+  readonly #security: Security;
   readonly #bootstrap: readonly Node[];
   readonly #endpoints = new Map<string, Endpoint>();
   readonly #connections = new Map<string, Connection>();
@@ -49,6 +51,7 @@ export class NetworkClient {
       this.#context = new Context({ ...settings, "client.id": settings["client.id"] || "kafka-wire" }, platform);
       this.#context.warnOfUnknownKeys(config);
     }
+    this.#security = securityOf(this.#context);
     this.#bootstrap = this.#context.settings["bootstrap.servers"].map((address, at) => ({ id: -1 - at, ...address }));
   }
 
@@ -79,7 +82,9 @@ export class NetworkClient {
       return typeof body === "function" ? (body as (version: number) => unknown)(version) : body;
     };
     this.#measure(node, api, future);
-    this.#connection(node, connection).send({ api, build, maxVersion, timeoutMs, future });
+    const open = this.#connection(node, connection);
+    if (open instanceof KafkaError) future.raise(open);
+    else open.send({ api, build, maxVersion, timeoutMs, future });
     // The caller may settle the future that it holds, to stop waiting. The connection's own is not affected.
     const result = new RequestFuture<ResponseOf<A>>();
     future.addListener({
@@ -143,13 +148,14 @@ export class NetworkClient {
     future.addListener({ onSuccess: () => done(), onFailure: done });
   }
 
-  #connection(node: Node, name: string): Connection {
+  #connection(node: Node, name: string): Connection | KafkaError {
     const key = keyOf(node, name);
     this.#connections.get(key)?.closeIfIdle();
     let connection = this.#connections.get(key);
     if (!connection) {
       const endpoint = this.#endpoint(node);
-      connection = new Connection(this.#context, node, endpoint, (failure) => {
+      if (endpoint.refusal) return endpoint.refusal;
+      connection = new Connection(this.#context, this.#security, node, endpoint, (failure) => {
         this.#connections.delete(key);
         if (!failure) return;
         endpoint.failed(failure);
@@ -162,9 +168,14 @@ export class NetworkClient {
 
   #endpoint(node: Node): Endpoint {
     const address = formatAddress(node);
-    const endpoint = this.#endpoints.get(address) ?? new Endpoint(this.#context);
+    const endpoint = this.#endpoints.get(address) ?? new Endpoint(this.#context, () => this.#isLastHope(address));
     this.#endpoints.set(address, endpoint);
     return endpoint;
+  }
+
+  #isLastHope(address: string): boolean {
+    const hasFailed = (node: Node) => formatAddress(node) === address || this.#endpoint(node).failure;
+    return [...this.#endpoints.values()].every(({ everAnswered }) => !everAnswered) && this.#bootstrap.every(hasFailed);
   }
 }
 

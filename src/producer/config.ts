@@ -1,11 +1,13 @@
 import type { Cluster } from "../cluster/cluster.ts";
-import { type ClientConfig, clientSettings, type Flag, type Numeric } from "../common/client-config.ts";
+import { type ClientConfig, clientSettings } from "../common/client-config.ts";
 import {
   boolean,
+  type Flag,
   INT32_MAX,
   integer,
   invalidConfig,
   long,
+  type Numeric,
   oneOf,
   optionalName,
   resolveSettings,

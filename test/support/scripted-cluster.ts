@@ -1,5 +1,6 @@
 import { channel } from "node:diagnostics_channel";
 import type { Platform } from "../../src/common/context.ts";
+import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { apis } from "../../src/protocol/index.ts";
 import { readRequest, responseFrame } from "./frames.ts";
 import { ManualClock } from "./manual-clock.ts";
@@ -18,6 +19,7 @@ export class ScriptedCluster {
         return range ? [{ apiKey: key, minVersion: range[0], maxVersion: range[1] }] : [];
       }),
     }),
+    SaslHandshake: () => ({ errorCode: errorCodes.ILLEGAL_SASL_STATE }),
   };
   /** The ranges that differ from ours, by API; null for one that the brokers lack. */
   versions: Record<string, [number, number] | null> = {};

@@ -1,0 +1,83 @@
+import { encodeUtf8, toBase64 } from "../../common/bytes.ts";
+import type { Clock } from "../../common/clock.ts";
+import { KafkaError, messageOf } from "../../common/errors.ts";
+import type { OAuthBearerToken } from "../../common/sasl.ts";
+import { invalidConfig } from "../../common/settings.ts";
+import type { TokenSource } from "./oauthbearer.ts";
+
+interface Client {
+  readonly id: string;
+  readonly secret: string;
+  readonly scope: string | undefined;
+}
+
+interface Answer {
+  access_token?: unknown;
+  expires_in?: unknown;
+  error?: unknown;
+}
+
+/** Gets tokens from an OAuth endpoint (RFC 6749, section 4.4). */
+export class ClientCredentials implements TokenSource {
+  readonly #url: URL;
+  readonly #client: Client;
+  readonly #clock: Clock;
+  #kept: { token: string; until: number } | undefined;
+
+  constructor(url: string, client: Client, clock: Clock) {
+    if (!/^https?:\/\/[^/@]+(?:\/|$)/i.test(url) || !URL.canParse(url)) {
+      throw invalidConfig(
+        '"sasl.oauthbearer.token.endpoint.url" must be an http or https URL, with no password in it.',
+      );
+    }
+    this.#url = new URL(url);
+    this.#client = client;
+    this.#clock = clock;
+  }
+
+  async get(signal: AbortSignal): Promise<OAuthBearerToken> {
+    // Wall time, since the other clock may stand still while the machine sleeps.
+    const now = this.#clock.wallTime();
+    if (this.#kept && now < this.#kept.until) return { token: this.#kept.token };
+    const { status, answer } = await this.#ask(signal);
+    const token = answer?.access_token;
+    if (status === 200 && typeof token === "string") {
+      // For half its life, so that a session that is renewed near its end always gets a new one.
+      this.#kept = { token, until: now + (Number(answer?.expires_in) * 1000) / 2 };
+      return { token };
+    }
+    // Only the error's code is shown: the rest of an answer may repeat the request.
+    const code = /^[a-z_]{1,40}$/.test(String(answer?.error)) && answer?.error ? ` (${answer.error})` : "";
+    const isPassing = status >= 500 || status === 408 || status === 429;
+    const advice = isPassing ? "" : " Check its URL, and the client's id, secret and scope.";
+    throw this.#failure(`answered with status ${status}${code} and no token.${advice}`, isPassing);
+  }
+
+  forget(): void {
+    this.#kept = undefined;
+  }
+
+  async #ask(signal: AbortSignal): Promise<{ status: number; answer: Answer | undefined }> {
+    const { id, secret, scope } = this.#client;
+    try {
+      const response = await fetch(this.#url, {
+        method: "POST",
+        headers: { accept: "application/json", authorization: `Basic ${toBase64(encodeUtf8(`${id}:${secret}`))}` },
+        body: new URLSearchParams({ grant_type: "client_credentials", ...(scope && { scope }) }),
+        redirect: "manual",
+        signal,
+      });
+      const answer = await response.json().catch((error) => {
+        if (error?.name !== "SyntaxError") throw error;
+      });
+      return { status: response.status, answer: answer as Answer | undefined };
+    } catch (error) {
+      throw this.#failure(`cannot be reached: ${messageOf((error as Error).cause ?? error)}.`, true);
+    }
+  }
+
+  #failure(what: string, retriable: boolean): KafkaError {
+    const message = `The token endpoint ${this.#url.origin}${this.#url.pathname} ${what}`;
+    return new KafkaError("SASL_AUTHENTICATION_FAILED", message, { retriable });
+  }
+}

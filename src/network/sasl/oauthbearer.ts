@@ -1,0 +1,49 @@
+import { encodeUtf8 } from "../../common/bytes.ts";
+import { hasCode } from "../../common/errors.ts";
+import type { OAuthBearerToken } from "../../common/sasl.ts";
+import { invalidConfig } from "../../common/settings.ts";
+import { explainRefusal, loginFailure } from "./refusal.ts";
+import type { ExpiringMechanism } from "./session.ts";
+
+export interface TokenSource {
+  get(signal: AbortSignal): Promise<OAuthBearerToken>;
+  /** A broker has refused the last token. */
+  forget(): void;
+}
+
+const SEPARATOR = "\x01";
+
+/** RFC 7628. */
+export function oauthBearer(source: TokenSource, fixedExtensions: Record<string, string>): ExpiringMechanism {
+  fieldsOf(fixedExtensions);
+  return {
+    name: "OAUTHBEARER",
+    async authenticate({ exchange, signal, endsBy }) {
+      const { token, expiresAt, extensions } = (await source.get(signal)) ?? {};
+      if (typeof token !== "string" || !/^[!-~]+$/.test(token)) {
+        throw invalidConfig(
+          '"sasl.oauthbearer.token.provider" must give { token }: text with no "Bearer " and no spaces.',
+        );
+      }
+      if (expiresAt !== undefined) endsBy(Number(expiresAt));
+      const fields = ["n,,", `auth=Bearer ${token}`, ...fieldsOf({ ...fixedExtensions, ...extensions }), SEPARATOR];
+      try {
+        const challenge = await exchange(encodeUtf8(fields.join(SEPARATOR)));
+        if (challenge.length === 0) return;
+        // A challenge is a refusal. Once it is acknowledged, the broker sends it again as an error.
+        await exchange(encodeUtf8(SEPARATOR));
+        throw loginFailure("It refused the token.");
+      } catch (error) {
+        if (hasCode(error, "SASL_AUTHENTICATION_FAILED")) source.forget();
+        explainRefusal(token, "Check the token's expiry, audience, issuer and scope.")(error);
+      }
+    },
+  };
+}
+
+function fieldsOf(extensions: Record<string, string>): string[] {
+  return Object.entries(extensions).map(([key, value]) => {
+    if (/^[a-z]+$/i.test(key) && key !== "auth" && /^[!-~ \t\r\n]+$/.test(value ?? "")) return `${key}=${value}`;
+    throw invalidConfig('A SASL extension must have a name of letters, other than "auth", and a value in ASCII.');
+  });
+}

@@ -1,0 +1,67 @@
+import { decodeUtf8, encodeUtf8, fromBase64, toBase64 } from "../../common/bytes.ts";
+import type { SaslMechanism } from "../../common/sasl.ts";
+import { explainRefusal, loginFailure } from "./refusal.ts";
+
+/** Fewer would let a false broker guess the password cheaply. More would let it keep us busy; Kafka allows 16,384. */
+const MIN_ITERATIONS = 4096;
+const MAX_ITERATIONS = 1_000_000;
+const SERVER_FIRST = /^r=([^,]+),s=((?:[a-zA-Z\d+/]{4})*(?:[a-zA-Z\d+/]{2}==|[a-zA-Z\d+/]{3}=)?),i=(\d+)(?:,|$)/;
+
+/** RFC 5802 as Kafka has it: no channel binding and no SASLprep. A delegation token logs in the same way (KIP-48). */
+export function scram(
+  name: "SCRAM-SHA-256" | "SCRAM-SHA-512",
+  username: string,
+  password: string,
+  isDelegationToken = false,
+  newNonce = (): string => crypto.randomUUID(),
+): SaslMechanism {
+  const bits = name === "SCRAM-SHA-256" ? 256 : 512;
+  const hash = `SHA-${bits}`;
+  const refused = explainRefusal(
+    password,
+    `Check the user name and the password, and whether the user was made for SCRAM-SHA-${bits === 256 ? 512 : 256} instead.`,
+  );
+
+  async function hmac(secret: ArrayBuffer, text: string): Promise<ArrayBuffer> {
+    const key = await crypto.subtle.importKey("raw", secret, { name: "HMAC", hash }, false, ["sign"]);
+    return crypto.subtle.sign("HMAC", key, encodeUtf8(text));
+  }
+
+  async function salted(salt: Uint8Array, iterations: number): Promise<ArrayBuffer> {
+    const key = await crypto.subtle.importKey("raw", encodeUtf8(password), "PBKDF2", false, ["deriveBits"]);
+    return crypto.subtle.deriveBits({ name: "PBKDF2", hash, salt, iterations }, key, bits);
+  }
+
+  return {
+    name,
+    async authenticate({ exchange }) {
+      const say = (text: string) => exchange(encodeUtf8(text)).then(decodeUtf8, refused);
+      const ourNonce = newNonce();
+      const saslName = username.replaceAll("=", "=3D").replaceAll(",", "=2C");
+      const clientFirst = `n=${saslName},r=${ourNonce}${isDelegationToken ? ",tokenauth=true" : ""}`;
+      const serverFirst = await say(`n,,${clientFirst}`);
+
+      const [, nonce, salt = "", count] = SERVER_FIRST.exec(serverFirst) ?? [];
+      const iterations = Number(count);
+      if (!nonce?.startsWith(ourNonce)) throw loginFailure("Its challenge is not an answer to ours.");
+      if (iterations < MIN_ITERATIONS || iterations > MAX_ITERATIONS) {
+        throw loginFailure(
+          `It asks for ${iterations} iterations, and we allow ${MIN_ITERATIONS} to ${MAX_ITERATIONS}.`,
+        );
+      }
+
+      const saltedPassword = await salted(fromBase64(salt), iterations);
+      const clientKey = await hmac(saltedPassword, "Client Key");
+      const clientFinal = `c=biws,r=${nonce}`;
+      const transcript = `${clientFirst},${serverFirst},${clientFinal}`;
+      const signature = new Uint8Array(await hmac(await crypto.subtle.digest(hash, clientKey), transcript));
+      const proof = new Uint8Array(clientKey).map((byte, at) => byte ^ (signature[at] as number));
+      const [verifier] = (await say(`${clientFinal},p=${toBase64(proof)}`)).split(",");
+
+      const expected = new Uint8Array(await hmac(await hmac(saltedPassword, "Server Key"), transcript));
+      if (verifier !== `v=${toBase64(expected)}`) {
+        throw loginFailure("It could not prove that it knows the password, and may be an impostor.");
+      }
+    },
+  };
+}

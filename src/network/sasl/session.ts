@@ -1,0 +1,185 @@
+import type { Context } from "../../common/context.ts";
+import { KafkaError, messageOf } from "../../common/errors.ts";
+import type { SaslExchange, SaslMechanism } from "../../common/sasl.ts";
+import type { Api, RequestOf, ResponseOf } from "../../protocol/api.ts";
+import { SaslAuthenticate } from "../../protocol/apis/sasl-authenticate.ts";
+import { SaslHandshake } from "../../protocol/apis/sasl-handshake.ts";
+import { errorCodes, errorName } from "../../protocol/error-codes.ts";
+import type { QueuedRequest } from "../in-flight-requests.ts";
+import { describeNode, type Node } from "../node.ts";
+import { RequestFuture } from "../request-future.ts";
+import { loginFailure } from "./refusal.ts";
+
+/** A mechanism that knows, in wall time, when its credential ends. */
+export interface ExpiringMechanism extends Pick<SaslMechanism, "name"> {
+  authenticate(session: SaslExchange & { endsBy(time: number): void }): Promise<void>;
+}
+
+export interface SessionListener {
+  /** There is a request to write, or others may go again. */
+  onChange(): void;
+  onFailure(error: KafkaError): void;
+}
+
+/** A broker refuses to renew a session twice in a second. */
+const MIN_RENEWAL_INTERVAL_MS = 1100;
+/** So that even the shortest session lets the requests through that waited for it. */
+const MIN_USE_MS = 100;
+
+/**
+ * One connection's login, and its renewal (KIP-368). Nothing is renewed until a request wants to go. From 75 to 85% of
+ * the session on, that starts the mechanism; requests then wait only once it has its credential, or at 90%.
+ *
+ * With no mechanism, it only asks whether the listener wants one.
+ */
+export class SaslSession {
+  /** Our next request. It goes once all others are answered, which a broker would wait for in any case. */
+  next: QueuedRequest | undefined;
+  readonly #context: Context;
+  readonly #node: Node;
+  readonly #mechanism: ExpiringMechanism | undefined;
+  readonly #listener: SessionListener;
+  readonly #closed = new AbortController();
+  #renewAt = -Infinity;
+  #holdAt = -Infinity;
+  #isRenewal = false;
+  /** While a login is under way: when the mechanism has had long enough for its step. */
+  #stepEndsAt: number | undefined;
+
+  constructor(context: Context, node: Node, mechanism: ExpiringMechanism | undefined, listener: SessionListener) {
+    this.#context = context;
+    this.#node = node;
+    this.#mechanism = mechanism;
+    this.#listener = listener;
+  }
+
+  /** Whether another request may be written now. Starts a login if one is due. */
+  admits(now: number): boolean {
+    if (now >= this.#renewAt && this.#stepEndsAt === undefined) {
+      this.#startStep();
+      void Promise.resolve().then(() => this.#run());
+    }
+    return now < this.#holdAt;
+  }
+
+  takeNext(): QueuedRequest | undefined {
+    const { next } = this;
+    this.next = undefined;
+    return next;
+  }
+
+  /** When to look again. */
+  dueAt(hasWaitingRequests: boolean, now: number): number {
+    return this.#stepEndsAt ?? (hasWaitingRequests && now < this.#renewAt ? this.#renewAt : Infinity);
+  }
+
+  expire(now: number): void {
+    if (now < (this.#stepEndsAt ?? Infinity)) return;
+    this.#fail(new Error(`there was no credential after ${this.#context.settings["request.timeout.ms"]} ms`));
+  }
+
+  close(error: KafkaError): void {
+    this.#closed.abort(error);
+    this.takeNext()?.future.raise(error);
+  }
+
+  async #run(): Promise<void> {
+    try {
+      if (this.#mechanism) await this.#logIn(this.#mechanism);
+      else await this.#probe();
+    } catch (error) {
+      return this.#fail(error);
+    }
+    this.#isRenewal = true;
+    this.#stepEndsAt = undefined;
+    this.#listener.onChange();
+  }
+
+  async #logIn(mechanism: ExpiringMechanism): Promise<void> {
+    const { clock, random } = this.#context;
+    let handshake: Promise<void> | undefined;
+    let askedAt = 0;
+    let grantedMs = 0;
+    let credentialMs = Infinity;
+    await mechanism.authenticate({
+      host: this.#node.host,
+      port: this.#node.port,
+      signal: this.#closed.signal,
+      endsBy(time) {
+        // If it seems to have passed, the broker's clock is the one that counts.
+        if (time > clock.wallTime()) credentialMs = time - clock.wallTime();
+      },
+      exchange: async (authBytes) => {
+        handshake ??= this.#shakeHands(mechanism.name);
+        await handshake;
+        askedAt = clock.now();
+        const answer = await this.#send(SaslAuthenticate, { authBytes });
+        if (answer.errorCode !== errorCodes.NONE) {
+          throw loginFailure(`It says: ${(answer.errorMessage ?? errorName(answer.errorCode)).replace(/\.?$/, ".")}`);
+        }
+        grantedMs = Number(answer.sessionLifetimeMs);
+        return answer.authBytes;
+      },
+    });
+    if (!handshake) throw loginFailure("The mechanism returned without calling exchange.");
+    // A broker that sets no limit cannot renew either.
+    const lifetimeMs = grantedMs > 0 ? Math.min(grantedMs, credentialMs) : Infinity;
+    this.#renewAt = Math.max(askedAt + lifetimeMs * (0.75 + 0.1 * random()), clock.now() + MIN_RENEWAL_INTERVAL_MS);
+    this.#holdAt = Math.max(askedAt + lifetimeMs * 0.9, clock.now() + MIN_USE_MS);
+  }
+
+  async #shakeHands(mechanism: string): Promise<void> {
+    this.#holdAt = -Infinity;
+    const { errorCode, mechanisms } = await this.#send(SaslHandshake, { mechanism });
+    if (errorCode === errorCodes.NONE) return;
+    if (errorCode === errorCodes.UNSUPPORTED_SASL_MECHANISM) {
+      const message = `It offers ${mechanisms.join(", ")}: set "sasl.mechanism" to match.`;
+      throw new KafkaError("UNSUPPORTED_SASL_MECHANISM", message);
+    }
+    const message = `This listener does not take SASL (${errorName(errorCode)}). Check the port and "security.protocol".`;
+    throw new KafkaError("WRONG_PROTOCOL", message);
+  }
+
+  async #probe(): Promise<void> {
+    const { errorCode, mechanisms } = await this.#send(SaslHandshake, { mechanism: "" });
+    this.#renewAt = this.#holdAt = Infinity;
+    if (errorCode !== errorCodes.UNSUPPORTED_SASL_MECHANISM || mechanisms.length === 0) return;
+    const needed = `SASL_${this.#context.settings["security.protocol"]}`;
+    const message = `It requires SASL (${mechanisms.join(", ")}). Set "security.protocol" to ${needed}, or use another port.`;
+    throw new KafkaError("WRONG_PROTOCOL", message);
+  }
+
+  async #send<A extends Api>(api: A, body: RequestOf<A>): Promise<ResponseOf<A>> {
+    this.#closed.signal.throwIfAborted();
+    const future = new RequestFuture<unknown>();
+    const timeoutMs = this.#context.settings["request.timeout.ms"];
+    this.next = { api, build: () => body, maxVersion: Infinity, timeoutMs, future };
+    this.#stepEndsAt = Infinity;
+    this.#listener.onChange();
+    const response = await future;
+    this.#startStep();
+    this.#listener.onChange();
+    return response as ResponseOf<A>;
+  }
+
+  #startStep(): void {
+    this.#stepEndsAt = this.#context.clock.now() + this.#context.settings["request.timeout.ms"];
+  }
+
+  #fail(error: unknown): void {
+    const broker = describeNode(this.#node);
+    const failed = this.#mechanism
+      ? `Cannot log in to ${broker} with ${this.#mechanism.name}.`
+      : `Cannot talk to ${broker}.`;
+    if (error instanceof KafkaError) {
+      // A new connection may succeed where a renewal cannot, as when the credential is for another principal.
+      const retriable = error.retriable || this.#isRenewal;
+      this.#listener.onFailure(new KafkaError(error.code, `${failed} ${error.message}`, { retriable }));
+    } else {
+      const message = `${failed} Getting its credential failed: ${messageOf(error)}`;
+      this.#listener.onFailure(
+        new KafkaError("SASL_AUTHENTICATION_FAILED", message, { retriable: true, cause: error }),
+      );
+    }
+  }
+}

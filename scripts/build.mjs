@@ -1,6 +1,7 @@
 // Makes dist/: the bundle, the licences of the libraries in it, and the declarations.
 import { spawnSync } from "node:child_process";
-import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { thirdPartyNotices } from "./notices.mjs";
@@ -9,34 +10,61 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 process.chdir(root);
 rmSync("dist", { recursive: true, force: true });
 
-const { metafile } = await build({
-  absWorkingDir: root,
-  entryPoints: {
-    index: "src/index.ts",
-    protocol: "src/protocol/index.ts",
-    network: "src/network/index.ts",
-    cli: "src/cli/main.ts",
-  },
-  outdir: "dist",
-  bundle: true,
-  // Entries share their common code, so there is one KafkaError and `instanceof` works across them.
-  splitting: true,
-  chunkNames: "chunks/[hash]",
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  metafile: true,
-  logLevel: "warning",
-}).catch((error) => {
-  if (!error.errors) throw error;
-  process.exit(1); // esbuild has printed them
-});
+const LIBRARY = {
+  index: "src/index.ts",
+  protocol: "src/protocol/index.ts",
+  network: "src/network/index.ts",
+  // Nobody imports these. Each keeps a client in chunks of its own, which a user's bundler can leave out whole.
+  "parts/consumer": "src/consumer/kafka-consumer.ts",
+  "parts/producer": "src/producer/kafka-producer.ts",
+  "parts/admin": "src/admin/admin-client.ts",
+};
+
+async function bundle(options) {
+  const { metafile, outputFiles } = await build({
+    absWorkingDir: root,
+    bundle: true,
+    // Entries share their common code, so there is one KafkaError and `instanceof` works across them.
+    splitting: true,
+    chunkNames: "chunks/[hash]",
+    format: "esm",
+    platform: "node",
+    target: "node20",
+    metafile: true,
+    write: false,
+    logLevel: "warning",
+    ...options,
+  }).catch((error) => {
+    if (!error.errors) throw error;
+    process.exit(1); // esbuild has printed them
+  });
+  for (const { path, text } of outputFiles) {
+    if (basename(dirname(path)) === "parts") continue;
+    mkdirSync(dirname(path), { recursive: true });
+    // No chunk has side effects, and a user's bundler would warn of each import that is made only for them.
+    writeFileSync(path, text.replace(/^import "\.[^"]+";\n/gm, ""));
+  }
+  return Object.values(metafile.outputs);
+}
+
+const outputs = await Promise.all([
+  bundle({ entryPoints: LIBRARY, outdir: "dist" }),
+  // Apart, or every command would cut the library into more chunks, and each slows its import.
+  bundle({ entryPoints: { cli: "src/cli/main.ts" }, outdir: "dist", chunkNames: "cli/[hash]" }),
+  bundle({
+    entryPoints: LIBRARY,
+    outdir: "dist/workerd",
+    platform: "browser",
+    conditions: ["workerd"],
+    external: ["cloudflare:sockets"],
+  }),
+]);
 
 const cli = readFileSync("dist/cli.js", "utf8");
 if (!cli.startsWith("#!")) writeFileSync("dist/cli.js", `#!/usr/bin/env node\n${cli}`);
 chmodSync("dist/cli.js", 0o755);
 
-writeFileSync("dist/THIRD-PARTY-NOTICES.txt", thirdPartyNotices(metafile));
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", thirdPartyNotices(outputs.flat()));
 
 const tsc = spawnSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
 process.exitCode = tsc.status ?? 1;

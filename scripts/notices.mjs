@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-/** The licence of every package that has code in the bundle, going by esbuild's metafile. */
-export function thirdPartyNotices(metafile) {
-  const directories = Object.values(metafile.outputs)
+/** The licence of every package that has code in the bundle, going by the outputs in esbuild's metafile. */
+export function thirdPartyNotices(outputs) {
+  const directories = outputs
     .flatMap((output) => Object.entries(output.inputs))
     .filter(([, input]) => input.bytesInOutput > 0)
     .flatMap(([path]) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []);

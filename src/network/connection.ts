@@ -4,7 +4,7 @@ import { KafkaError, messageOf } from "../common/errors.ts";
 import { VERSION } from "../common/version.ts";
 import type { RequestOf, ResponseOf } from "../protocol/api.ts";
 import { ApiVersions } from "../protocol/apis/api-versions.ts";
-import { Produce } from "../protocol/apis/produce.ts";
+import type { Produce } from "../protocol/apis/produce.ts";
 import { SaslHandshake } from "../protocol/apis/sasl-handshake.ts";
 import { errorCodes, errorName } from "../protocol/error-codes.ts";
 import { Channel } from "./channel.ts";
@@ -219,7 +219,7 @@ export class Connection {
       return;
     }
     const { version, request, body } = encoded;
-    const expectsResponse = api !== Produce || Boolean((request as RequestOf<typeof Produce>).acks);
+    const expectsResponse = api.name !== "Produce" || Boolean((request as RequestOf<typeof Produce>).acks);
     const deadline = this.#context.clock.now() + timeoutMs;
     const correlationId = this.#transmit(channel, body, { api, version, timeoutMs, deadline, future });
     if (expectsResponse || correlationId === undefined) return;

@@ -66,7 +66,7 @@ test("a name advertised that does not resolve, a SASL listener and a controller'
   const { results } = await admin.cluster.network.send(cluster.info.brokers[0], apis.DescribeConfigs, { resources });
   const [, controller] = /CONTROLLER:\/\/([^,]+)/.exec(results[0].configs[0].value);
   expect((await doctor(`${cluster.tools.servers},${controller},kafka.invalid:9092`)).problems).toEqual(
-    like(/^versions: .* requires SASL/, /^versions: .* KRaft controller's listener/, /^dns: .*kafka.invalid/),
+    like(/^sasl: .* requires SASL \(PLAIN\)/, /^versions: .* KRaft controller's listener/, /^dns: .*kafka.invalid/),
   );
 });
 

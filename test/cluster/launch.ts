@@ -9,7 +9,7 @@ export async function launch(plan: Plan): Promise<Backend> {
   if (only !== undefined && only !== "container" && only !== "jvm") {
     throw new Error(`KAFKA_WIRE_CLUSTER must be "container" or "jvm", not "${only}".`);
   }
-  const fitsContainer = plan.quorum.kind === "combined";
+  const fitsContainer = plan.quorum.kind === "combined" && Object.keys(plan.brokers[0].listeners).length === 0;
   if (fitsContainer && only !== "jvm") {
     // Loaded late: testcontainers takes most of a second to import, and every test file imports this module.
     const { containerBackend, dockerAnswers } = await import("./container.ts");
@@ -20,6 +20,6 @@ export async function launch(plan: Plan): Promise<Backend> {
   const jvm = "put Java 17 or later and Maven on the PATH (Debian: apt-get install default-jdk-headless maven)";
   const remedy = fitsContainer
     ? `either start a Docker engine, or ${jvm}`
-    : `several brokers and ZooKeeper do not run in Docker here, so ${jvm}`;
+    : `several brokers, secured listeners and ZooKeeper do not run in Docker here, so ${jvm}`;
   throw new Error(`Cannot start Kafka ${plan.version}${only ? ` with KAFKA_WIRE_CLUSTER=${only}` : ""}: ${remedy}.`);
 }

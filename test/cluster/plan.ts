@@ -13,6 +13,10 @@ export interface PlanOptions {
   properties?: Properties;
   /** The feature `transaction.version`, from Kafka 4.0 on. By default the newest: 2, which is KIP-890. */
   transactionVersion?: 0 | 1 | 2;
+  /** More listeners for a single broker, by name. They advertise "localhost". */
+  listeners?: Record<string, { protocol: string; port: number }>;
+  /** For `kafka-storage format`. */
+  formatFlags?: string[];
   /** Is told where a broker will listen, and gives the port that it advertises instead, such as a proxy's. */
   advertise?(broker: { id: number; host: string; port: number }): number | Promise<number>;
 }
@@ -23,6 +27,7 @@ export interface BrokerPlan {
   advertisedPort: number;
   /** For replication and Kafka's tools, which thus never pass through a test's proxy. */
   internalPort: number;
+  listeners: PlanOptions["listeners"];
 }
 
 export interface Plan {
@@ -37,16 +42,16 @@ export interface Plan {
 
 /** Fixes the ids and ports. A broker must know its public port before it starts, and keep it over a restart. */
 export async function planCluster(options: PlanOptions): Promise<Plan> {
-  const { version, brokers: count, properties, transactionVersion, advertise } = options;
+  const { version, brokers: count, properties, transactionVersion, listeners = {}, advertise } = options;
   const brokers: BrokerPlan[] = [];
   for (let id = 1; id <= count; id++) {
     const port = await freePort();
     const advertisedPort = (await advertise?.({ id, host: HOST, port })) ?? port;
-    brokers.push({ id, port, advertisedPort, internalPort: await freePort() });
+    brokers.push({ id, port, advertisedPort, internalPort: await freePort(), listeners });
   }
   const kind = version.startsWith("2.") ? "zookeeper" : count === 1 ? "combined" : "controller";
   const quorum = { kind, id: kind === "combined" ? 1 : 1000, port: await freePort() } as const;
-  const formatFlags =
-    transactionVersion === undefined ? [] : ["--feature", `transaction.version=${transactionVersion}`];
+  const formatFlags = [...(options.formatFlags ?? [])];
+  if (transactionVersion !== undefined) formatFlags.push("--feature", `transaction.version=${transactionVersion}`);
   return { version, brokers, quorum, overrides: properties ?? {}, formatFlags };
 }

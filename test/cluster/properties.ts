@@ -22,6 +22,9 @@ export function brokerProperties(plan: Plan, broker: BrokerPlan, dataDir: string
   const { kind, port: quorumPort } = plan.quorum;
   const listeners = [`PLAINTEXT://${bindHost}:${broker.port}`, `INTERNAL://${HOST}:${broker.internalPort}`];
   if (kind === "combined") listeners.push(`CONTROLLER://${HOST}:${quorumPort}`);
+  const more = Object.entries(broker.listeners);
+  listeners.push(...more.map(([name, { port }]) => `${name}://${HOST}:${port}`));
+  const protocols = more.map(([name, { protocol }]) => `,${name}:${protocol}`).join("");
   const replicas = Math.min(plan.brokers.length, 3);
   return render({
     ...(kind === "zookeeper"
@@ -29,7 +32,7 @@ export function brokerProperties(plan: Plan, broker: BrokerPlan, dataDir: string
       : kraft(plan, broker.id, kind === "combined" ? "broker,controller" : "broker")),
     listeners: listeners.join(","),
     "advertised.listeners": advertisedListeners(broker),
-    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT",
+    "listener.security.protocol.map": `PLAINTEXT:PLAINTEXT,INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT${protocols}`,
     "inter.broker.listener.name": "INTERNAL",
     "log.dirs": dataDir,
     ...(plan.brokers.length > 1 && { "broker.rack": `rack-${broker.id}` }),
@@ -40,8 +43,9 @@ export function brokerProperties(plan: Plan, broker: BrokerPlan, dataDir: string
   });
 }
 
-export function advertisedListeners({ advertisedPort, internalPort }: BrokerPlan): string {
-  return `PLAINTEXT://${HOST}:${advertisedPort},INTERNAL://${HOST}:${internalPort}`;
+export function advertisedListeners({ advertisedPort, internalPort, listeners }: BrokerPlan): string {
+  const more = Object.entries(listeners).map(([name, { port }]) => `,${name}://localhost:${port}`);
+  return `PLAINTEXT://${HOST}:${advertisedPort},INTERNAL://${HOST}:${internalPort}${more.join("")}`;
 }
 
 export function controllerProperties(plan: Plan, dataDir: string): string {

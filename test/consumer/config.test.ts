@@ -53,7 +53,7 @@ test.each([
   [{ "auto.offset.reset": "smallest" }, '"earliest", "latest", "none"'],
   [{ "value.deserializer": "com.example.Avro" }, "or a function"],
   [{ "partition.assignment.strategy": "constructor" }, '"cooperative-sticky"'],
-  [{ "security.protocol": "SASL_SSL" }, "TLS and SASL are not supported"],
+  [{ "security.protocol": "TLS" }, "SASL_SSL"],
   [{ logger: { warn() {} } }, "debug, info, warn, error"],
   [{ "enable.auto.commit": true }, 'needs a "group.id"'],
   [{ "session.timeout.ms": 3000 }, '"heartbeat.interval.ms" must be less than'],

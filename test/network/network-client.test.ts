@@ -306,7 +306,7 @@ describe("leastLoadedNode", () => {
 
 describe("bad responses", () => {
   test.each([
-    ["a TLS alert", "15030300020250", "WRONG_PROTOCOL", "it speaks TLS, and security.protocol is PLAINTEXT"],
+    ["a TLS alert", "15030300020250", "WRONG_PROTOCOL", 'it speaks TLS, and "security.protocol" is PLAINTEXT'],
     ["a TLS handshake", "160303007a0200007603", "WRONG_PROTOCOL", "it speaks TLS"],
     ["HTTP", Buffer.from("HTTP/1.1 400 Bad Request\r\n").toString("hex"), "WRONG_PROTOCOL", "it speaks HTTP"],
     ["a huge size", "7fffffff00000000", "MALFORMED_MESSAGE", "Its size is 2147483647 bytes"],

@@ -1,4 +1,5 @@
-export type Check = "dns" | "tcp" | "versions" | "metadata" | "listeners" | "offsets-topic" | "coordinator" | "topic";
+export type Check =
+  "dns" | "tcp" | "tls" | "sasl" | "versions" | "metadata" | "listeners" | "offsets-topic" | "coordinator" | "topic";
 
 /** What a check found, and what to change if anything. Only a problem makes the exit status 1. */
 export interface Verdict {
@@ -14,6 +15,9 @@ export interface Finding extends Verdict {
 export const ok = (message: string): Verdict => ({ status: "ok", message, fix: null });
 export const warning = (message: string, fix: string): Verdict => ({ status: "warning", message, fix });
 export const problem = (message: string, fix: string): Verdict => ({ status: "problem", message, fix });
+
+/** An error of TLS or SASL says by itself which setting is at fault. */
+export const FIX_SECURITY = "Change what that names. The client's settings go in the file of --command-config.";
 
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;

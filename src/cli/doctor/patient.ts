@@ -16,6 +16,13 @@ export interface Patient {
   readonly topics: readonly string[];
 }
 
+/** An address under examination. */
+export interface Target {
+  readonly patient: Patient;
+  readonly node: Node;
+  readonly address: string;
+}
+
 /** An address at which a broker has answered. */
 export interface Contact {
   readonly node: Node;

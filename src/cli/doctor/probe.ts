@@ -1,8 +1,8 @@
-import { isIP } from "node:net";
-import { hasCode, KafkaError, messageOf } from "../../common/errors.ts";
-import { formatAddress, type TransportSocket } from "../../common/transport.ts";
+import { hasCode, KafkaError } from "../../common/errors.ts";
+import { formatAddress } from "../../common/transport.ts";
 import { VERSION } from "../../common/version.ts";
 import type { Node } from "../../network/node.ts";
+import { securityOf } from "../../network/security.ts";
 import { BrokerVersions, OPENING_VERSION } from "../../network/versions.ts";
 import type { ResponseOf } from "../../protocol/api.ts";
 import { ApiVersions } from "../../protocol/apis/api-versions.ts";
@@ -15,23 +15,23 @@ import { Metadata } from "../../protocol/apis/metadata.ts";
 import { OffsetCommit } from "../../protocol/apis/offset-commit.ts";
 import { OffsetFetch } from "../../protocol/apis/offset-fetch.ts";
 import { Produce } from "../../protocol/apis/produce.ts";
-import { type Check, counted, type Finding, ok, problem, type Verdict } from "./finding.ts";
-import type { Contact, Patient } from "./patient.ts";
+import { type Check, counted, FIX_SECURITY, type Finding, ok, problem, type Verdict } from "./finding.ts";
+import type { Contact, Patient, Target } from "./patient.ts";
+import { openSocket, resolveName, shakeHands } from "./socket.ts";
 
 /** One address, and what the steps so far have learned of it. */
-interface Probe {
-  readonly patient: Patient;
-  readonly node: Node;
-  readonly address: string;
+interface Probe extends Target {
   versions?: BrokerVersions;
   metadata?: ResponseOf<typeof Metadata>;
 }
 
-/** What a client does with an address, in order. Each step needs those before it. */
-const STEPS: [Check, (probe: Probe) => Promise<Verdict>][] = [
+/** What a client does with an address, in order. Each step needs those before it, and gives nothing if it does not apply. */
+const STEPS: [Check, (probe: Probe) => Promise<Verdict | Finding | undefined>][] = [
   ["dns", resolveName],
   ["tcp", openSocket],
+  ["tls", shakeHands],
   ["versions", agreeOnVersions],
+  ["sasl", confirmLogin],
   ["metadata", askForBrokers],
 ];
 
@@ -45,93 +45,55 @@ export async function probeAddress(patient: Patient, node: Node): Promise<{ find
   const findings: Finding[] = [];
   for (const [check, step] of STEPS) {
     const verdict = await step(probe);
-    findings.push({ check, ...verdict });
-    if (verdict.status === "problem") break;
+    if (verdict) findings.push({ check, ...verdict });
+    if (verdict?.status === "problem") break;
   }
   const { versions, metadata } = probe;
   return { findings, contact: versions && metadata && { node, versions, metadata } };
 }
 
-/** The value of `step`, or undefined once the time is up. */
-async function inTime<T>({ cluster, timeoutMs }: Patient, step: Promise<T>): Promise<T | undefined> {
-  let result: T | undefined;
-  await cluster.deadline(timeoutMs)(
-    step.then((value) => {
-      result = value;
-    }),
-  );
-  return result;
-}
-
-async function resolveName({ patient, node: { host } }: Probe): Promise<Verdict> {
-  if (isIP(host)) return ok(`${host} needs no lookup.`);
-  try {
-    const addresses = await inTime(patient, patient.resolve(host));
-    if (addresses) return ok(`${host} is ${addresses.join(", ")}.`);
-    return problem(
-      `The lookup of ${host} got no answer in ${patient.timeoutMs} ms.`,
-      "Check this machine's DNS servers, and any VPN.",
-    );
-  } catch (error) {
-    return problem(
-      `The name ${host} does not resolve (${messageOf(error)}).`,
-      "Check its spelling. The name of a container or a Kubernetes service resolves only inside its own network.",
-    );
-  }
-}
-
-async function openSocket({ patient, node: { host, port }, address }: Probe): Promise<Verdict> {
-  let socket: TransportSocket | undefined;
-  const connected = new Promise<true>((resolve, reject) => {
-    socket = patient.cluster.context.transport.connect(
-      { host, port },
-      { onConnect: () => resolve(true), onClose: reject, onData() {}, nextBuffer: () => new Uint8Array(256) },
-    );
-  });
-  try {
-    if (await inTime(patient, connected)) return ok(`${address} accepts connections.`);
-    return problem(
-      `${address} neither accepted nor refused a connection in ${patient.timeoutMs} ms.`,
-      "Check that the host is up, and that firewalls and security groups let this machine reach that port.",
-    );
-  } catch (error) {
-    const reason = messageOf(error);
-    return reason.includes("ECONNREFUSED")
-      ? problem(
-          `${address} refuses connections: nothing listens there.`,
-          "Check the port, that the broker is running, and that a container's port is published.",
-        )
-      : problem(`Cannot connect to ${address} (${reason}).`, "Check the route from this machine to that host.");
-  } finally {
-    socket?.close();
-  }
-}
-
-async function agreeOnVersions(probe: Probe): Promise<Verdict> {
-  const { patient, node, address } = probe;
-  // A body is asked for only after the connection's own, opening ApiVersions has been answered.
+/** The first request that is answered has come through the connection's own ApiVersions, and its login. */
+async function askForVersions({ patient, node }: Probe): Promise<ResponseOf<typeof ApiVersions>> {
   let isKafka = false;
   const body = () => {
     isKafka = true;
     return { clientSoftwareName: "kafka-wire", clientSoftwareVersion: VERSION };
   };
+  const ask = () => patient.cluster.network.send(node, ApiVersions, body, { maxVersion: OPENING_VERSION });
+  try {
+    return await ask();
+  } catch (error) {
+    // A listener that wants a login hangs up here, and the next connection asks it which.
+    if (isKafka && hasCode(error, "NETWORK_EXCEPTION")) return ask();
+    throw error;
+  }
+}
+
+function explainNoVersions(error: KafkaError): Verdict | Finding {
+  const { message } = error;
+  if (error.code === "SSL_AUTHENTICATION_FAILED") return { check: "tls", ...problem(message, FIX_SECURITY) };
+  if (/^Cannot log in|requires SASL/.test(message)) return { check: "sasl", ...problem(message, FIX_SECURITY) };
+  return problem(
+    message,
+    hasCode(error, "WRONG_PROTOCOL", "MALFORMED_MESSAGE")
+      ? "Use the port of a broker's listener, with the security.protocol that it has."
+      : "The port is open, so look for a frozen broker, or a proxy or a container's port with no broker behind it.",
+  );
+}
+
+async function confirmLogin({ patient, address }: Probe): Promise<Verdict | undefined> {
+  const { mechanism } = securityOf(patient.cluster.context);
+  return mechanism && ok(`${address} accepts the login, by ${mechanism.name}.`);
+}
+
+async function agreeOnVersions(probe: Probe): Promise<Verdict | Finding> {
+  const { patient, address } = probe;
   let response: ResponseOf<typeof ApiVersions>;
   try {
-    response = await patient.cluster.network.send(node, ApiVersions, body, { maxVersion: OPENING_VERSION });
+    response = await askForVersions(probe);
   } catch (error) {
     if (!(error instanceof KafkaError)) throw error;
-    if (isKafka && error.code === "NETWORK_EXCEPTION") {
-      return problem(
-        `${address} is Kafka, and hangs up after the first request, as a listener that requires SASL does.`,
-        "Use the port of a PLAINTEXT listener: SASL is not supported.",
-      );
-    }
-    return problem(
-      error.message,
-      hasCode(error, "WRONG_PROTOCOL", "MALFORMED_MESSAGE")
-        ? "Use the port of a broker's PLAINTEXT listener."
-        : "The port is open, so look for a frozen broker, or a proxy or a container's port with no broker behind it.",
-    );
+    return explainNoVersions(error);
   }
 
   const ranges = new Map(response.apiKeys.map((range) => [range.apiKey, range]));

@@ -1,44 +1,37 @@
 import { channel } from "node:diagnostics_channel";
 import { connect } from "node:net";
-import type { Clock } from "../../common/clock.ts";
 import type { Platform } from "../../common/context.ts";
-import type { Transport } from "../../common/transport.ts";
-
-const clock: Clock = {
-  now: () => performance.now(),
-  wallTime: () => Date.now(),
-  after(delayMs, callback) {
-    const timer = setTimeout(callback, delayMs);
-    return () => clearTimeout(timer);
-  },
-  nextTurn: () => new Promise((resolve) => setImmediate(resolve)),
-};
+import type { SecuritySettings } from "../../common/security-config.ts";
+import type { Transport, TransportSocket } from "../../common/transport.ts";
+import { clockWith } from "../clock.ts";
+import { adopt, socketOptions } from "./sockets.ts";
 
 const transport: Transport = {
-  connect({ host, port }, listener) {
-    let failure: unknown;
-    const socket = connect({
-      host,
-      port,
-      noDelay: true,
-      keepAlive: true,
-      // The kernel copies straight into the frame that the records will be views of.
-      onread: {
-        buffer: () => listener.nextBuffer(),
-        callback(length, buffer) {
-          listener.onData(buffer.subarray(0, length));
-          return true;
-        },
-      },
-    });
-    socket.on("connect", () => listener.onConnect());
-    socket.on("error", (error) => {
-      // A name with several addresses fails with all their errors, and no message of its own.
-      failure = error instanceof AggregateError ? error.errors[0] : error;
-    });
-    socket.on("close", () => listener.onClose(failure));
-    return { write: (bytes) => void socket.write(bytes), close: () => void socket.destroy() };
-  },
+  connect: (address, listener) => adopt(connect(socketOptions(address, listener)), "connect", listener),
 };
 
-export const platform: Platform = { clock, transport, random: Math.random, channel };
+/** TLS is loaded, and the stores are read, by the first connection: that would double the time of an import. */
+function tls(settings: SecuritySettings): Transport {
+  let loaded: Transport | undefined;
+  return {
+    connect(address, listener) {
+      let socket: TransportSocket | undefined;
+      let isClosed = false;
+      import("./tls/transport.ts")
+        .then(({ tlsTransport }) => {
+          loaded ??= tlsTransport(settings);
+          if (!isClosed) socket = loaded.connect(address, listener);
+        })
+        .catch((error) => listener.onClose(error));
+      return {
+        write: (bytes) => socket?.write(bytes),
+        close() {
+          isClosed = true;
+          socket?.close();
+        },
+      };
+    },
+  };
+}
+
+export const platform: Platform = { clock: clockWith(setImmediate), transport, tls, random: Math.random, channel };

@@ -1,10 +1,5 @@
 import zlib from "node:zlib";
-
-/**
- * Gives the output, or undefined if it is longer than `maxBytes`; throws the runtime's own error on bad input.
- * `expectedBytes` is only a hint, for the size of the allocations.
- */
-export type Decompressor = (input: Uint8Array, expectedBytes: number, maxBytes: number) => Uint8Array | undefined;
+import type { Compressor, Decompressor, Zlib } from "../zlib.ts";
 
 type ZlibCall = (input: Uint8Array, options: { chunkSize: number; maxOutputLength: number }) => Buffer;
 
@@ -32,10 +27,8 @@ export const gunzip: Decompressor = adapt(zlib.gunzipSync);
 
 const { zstdDecompressSync } = zlib as { zstdDecompressSync?: ZlibCall };
 
-/** Decodes one whole frame. Node has it from 22.15 on. */
-export const unzstd: Decompressor | undefined = zstdDecompressSync && adapt(zstdDecompressSync);
-
-export type Compressor = (input: Uint8Array) => Uint8Array;
+/** Node has it from 22.15 on. */
+export const unzstd: Zlib["unzstd"] = zstdDecompressSync && adapt(zstdDecompressSync);
 
 /** Room for input that does not shrink, so that the output comes in one piece and is not copied together. */
 function chunkSizeFor(input: Uint8Array): number {
@@ -51,8 +44,8 @@ const { zstdCompressSync } = zlib as {
 };
 const ZSTD_C_COMPRESSION_LEVEL = 100;
 
-/** Writes one frame. Node has it from 22.15 on. */
-export const zstd: ((level: number) => Compressor) | undefined =
+/** Node has it from 22.15 on. */
+export const zstd: Zlib["zstd"] =
   zstdCompressSync &&
   ((level) => {
     // Node takes a parameter of -1 for one that is not set, which would give the slower default; -2 is the nearest.

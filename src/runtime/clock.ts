@@ -1,0 +1,14 @@
+import type { Clock } from "../common/clock.ts";
+
+/** The real clock. Runtimes differ only in how to wait for their next turn. */
+export function clockWith(onNextTurn: (callback: () => void) => unknown): Clock {
+  return {
+    now: () => performance.now(),
+    wallTime: () => Date.now(),
+    after(delayMs, callback) {
+      const timer = setTimeout(callback, delayMs);
+      return () => clearTimeout(timer);
+    },
+    nextTurn: () => new Promise((resolve) => onNextTurn(resolve)),
+  };
+}

@@ -1,0 +1,38 @@
+import type { Socket } from "node:net";
+import type { Address, TransportListener, TransportSocket } from "../../common/transport.ts";
+
+/** The options that plaintext and TLS sockets share. */
+export function socketOptions({ host, port }: Address, listener: TransportListener) {
+  return {
+    host,
+    port,
+    // The bytes go straight into the frame that the records will be views of.
+    onread: {
+      buffer: () => listener.nextBuffer(),
+      callback(length: number, buffer: Uint8Array) {
+        listener.onData(buffer.subarray(0, length));
+        return true;
+      },
+    },
+  };
+}
+
+/** `explain` gives the error that the listener is told of when the socket closes. */
+export function adopt(
+  socket: Socket,
+  readyEvent: "connect" | "secureConnect",
+  listener: TransportListener,
+  explain = (failure: unknown) => failure,
+): TransportSocket {
+  let failure: unknown;
+  socket.setNoDelay(true).setKeepAlive(true);
+  socket.on(readyEvent, () => listener.onConnect());
+  socket.on("error", (error) => {
+    // A name with several addresses fails with all their errors, and no message of its own.
+    failure ??= error instanceof AggregateError ? error.errors[0] : error;
+    // A TLS alert after the handshake leaves the socket open.
+    socket.destroy();
+  });
+  socket.on("close", () => listener.onClose(explain(failure)));
+  return { write: (bytes) => void socket.write(bytes), close: () => void socket.destroy() };
+}

@@ -1,0 +1,90 @@
+import { createPublicKey, type KeyObject, X509Certificate } from "node:crypto";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { SecuritySettings } from "../../../common/security-config.ts";
+import { invalidConfig } from "../../../common/settings.ts";
+import { toPem } from "./pem.ts";
+import { readStore } from "./read-store.ts";
+import { type Store, StoreError } from "./store.ts";
+
+const TRUST = ["ssl.truststore.location", "ssl.truststore.certificates", "ssl.ca.location", "ssl.ca.pem"] as const;
+const KEY = ["ssl.keystore.location", "ssl.keystore.key", "ssl.key.location", "ssl.key.pem"] as const;
+const CHAIN = ["ssl.keystore.certificate.chain", "ssl.certificate.location", "ssl.certificate.pem"] as const;
+type Source = (typeof TRUST | typeof KEY | typeof CHAIN)[number];
+
+/** Every public CA together is under 1 MiB. */
+const MAX_FILE_BYTES = 16 << 20;
+
+/** The certificates to trust, as PEM; undefined for the runtime's own. */
+export function trustOf(settings: SecuritySettings): string[] | undefined {
+  const sources = TRUST.filter((source) => settings[source] && settings[source] !== "probe");
+  if (sources.length === 0) return undefined;
+  return sources.flatMap((source) => certificatesIn(settings, source, "ssl.truststore.password")).map(pemOf);
+}
+
+/** The client's key, and its certificate followed by those that sign it. */
+export function identityOf(settings: SecuritySettings): { key: string; cert: string } | undefined {
+  const [keySource, otherKey] = KEY.filter((source) => settings[source]);
+  const chainSource = CHAIN.find((source) => settings[source]) ?? keySource;
+  if (!chainSource) return undefined;
+  if (otherKey) throw invalidConfig(`"${keySource}" and "${otherKey}" both give a private key: set one.`);
+
+  const source = keySource ?? chainSource;
+  const passwordKey = settings["ssl.key.password"] ? "ssl.key.password" : "ssl.keystore.password";
+  const stores = open(settings, source, "ssl.keystore.password");
+  const unlock = stores.flatMap(({ keys }) => keys)[0];
+  if (!unlock) throw invalidConfig(`"${source}" has no private key. Give one there, or in "ssl.key.location".`);
+  const key = reading(`The private key in "${source}"`, "ssl.key.password", () => unlock(settings[passwordKey]));
+
+  const certificates = certificatesIn(settings, chainSource, "ssl.keystore.password");
+  const own = certificates.find(({ publicKey }) => spkiOf(publicKey).equals(spkiOf(createPublicKey(key))));
+  if (!own) throw invalidConfig(`No certificate in "${chainSource}" belongs to the private key in "${source}".`);
+  // A store keeps no order, and may hold the CAs of others.
+  const chain = new Set([own]);
+  for (const { issuer } of chain) chain.add(certificates.find(({ subject }) => subject === issuer) ?? own);
+  return { key: key.export({ type: "pkcs8", format: "pem" }) as string, cert: [...chain].map(pemOf).join("") };
+}
+
+type PasswordKey = "ssl.truststore.password" | "ssl.keystore.password" | "ssl.key.password";
+
+function certificatesIn(settings: SecuritySettings, source: Source, passwordKey: PasswordKey): X509Certificate[] {
+  const found = open(settings, source, passwordKey).flatMap(({ certificates }) => certificates);
+  if (found.length === 0) throw invalidConfig(`"${source}" has no certificate in PEM, DER, PKCS#12 or JKS.`);
+  return reading(`"${source}"`, passwordKey, () => found.map((der) => new X509Certificate(der)));
+}
+
+function open(settings: SecuritySettings, source: Source, passwordKey: PasswordKey): Store[] {
+  const value = settings[source];
+  return reading(`"${source}"`, passwordKey, () =>
+    (source.endsWith(".location") ? filesAt(value) : [Buffer.from(value)]).map((bytes) =>
+      readStore(bytes, settings[passwordKey]),
+    ),
+  );
+}
+
+/** A file, or those of a directory such as /etc/ssl/certs. */
+function filesAt(path: string): Buffer[] {
+  // It would be shown in the error, and may be a private key.
+  if (/-----|^[\w+/=\s]{200}/.test(path)) throw new StoreError("it must be a file's path, not its content");
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new StoreError(`there is no file ${JSON.stringify(path)}`);
+  if (stats.size > MAX_FILE_BYTES) throw new StoreError("it is larger than 16 MiB");
+  if (!stats.isDirectory()) return [readFileSync(path)];
+  const paths = readdirSync(path).map((name) => join(path, name));
+  return paths.filter((each) => statSync(each, { throwIfNoEntry: false })?.isFile()).flatMap(filesAt);
+}
+
+function reading<T>(what: string, passwordKey: PasswordKey, step: () => T): T {
+  try {
+    return step();
+  } catch (error) {
+    const { message, syscall } = error as NodeJS.ErrnoException;
+    const reason = error instanceof StoreError || syscall ? message : "it is damaged, or not PEM, PKCS#12 or JKS";
+    throw invalidConfig(
+      `${what} cannot be read: ${reason}.${/password/.test(reason) ? ` Check "${passwordKey}".` : ""}`,
+    );
+  }
+}
+
+const pemOf = ({ raw }: X509Certificate) => toPem("CERTIFICATE", raw);
+const spkiOf = (key: KeyObject) => key.export({ type: "spki", format: "der" });

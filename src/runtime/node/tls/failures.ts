@@ -1,0 +1,49 @@
+import { KafkaError } from "../../../common/errors.ts";
+
+export type Phase = "connecting" | "handshake" | "open";
+
+interface TlsError {
+  code?: string;
+  message?: string;
+  cert?: { subjectaltname?: string; subject?: { CN?: string } };
+}
+
+const NO_TLS = 'Check the port: a listener without TLS needs "security.protocol" PLAINTEXT or SASL_PLAINTEXT.';
+
+/** What the runtime's error codes mean. The first match counts. */
+const REASONS: [RegExp, string][] = [
+  [
+    /ALERT_(?:\w*CERTIFICATE|UNKNOWN_CA)/,
+    'it wants a valid client certificate from a CA that it trusts. Check "ssl.keystore.location".',
+  ],
+  [
+    /ALERT_(?:HANDSHAKE|PROTOCOL|INSUFFICIENT)|UNSUPPORTED_PROTOCOL|NO_CIPHERS/,
+    'it refused the TLS handshake. Check "ssl.enabled.protocols" and "ssl.cipher.suites", and whether it wants a client certificate.',
+  ],
+  [/CERT_HAS_EXPIRED/, "its certificate has expired. Renew it, or check this machine's clock."],
+  [/CERT_NOT_YET_VALID/, "its certificate is not valid yet. Check this machine's clock."],
+  [
+    /SELF_SIGNED|^UNABLE_TO_|CERT_UNTRUSTED|CERT_SIGNATURE/,
+    'its certificate is from a CA that is not trusted. Give that CA\'s certificate in "ssl.truststore.location".',
+  ],
+  [/^CERT_|^INVALID_(?:CA|PURPOSE)/, "its certificate is not valid for a server."],
+];
+
+/** Says what to fix, if a TLS socket has closed for a reason that will not pass. */
+export function explainFailure(failure: unknown, phase: Phase): unknown {
+  const { code = "", cert } = (failure ?? {}) as TlsError;
+  const reason =
+    code === "ERR_TLS_CERT_ALTNAME_INVALID"
+      ? `its certificate is for another host (${JSON.stringify(cert?.subjectaltname ?? cert?.subject?.CN ?? "")}). ` +
+        "Use a name that it has, in bootstrap.servers and the broker's advertised.listeners."
+      : REASONS.find(([codes]) => codes.test(code))?.[1];
+  // The failure is left out: it holds the whole certificate.
+  if (reason) return new KafkaError("SSL_AUTHENTICATION_FAILED", `${reason} (${code})`);
+  if (phase !== "handshake") return failure;
+  if (/WRONG_VERSION|PACKET_LENGTH/.test(code))
+    return new KafkaError("WRONG_PROTOCOL", `it does not speak TLS. ${NO_TLS}`);
+  return new KafkaError("WRONG_PROTOCOL", `it hung up during the TLS handshake. ${NO_TLS}`, {
+    retriable: true,
+    cause: failure,
+  });
+}

@@ -1,0 +1,56 @@
+import { createHash, createPrivateKey } from "node:crypto";
+import { Der } from "./der.ts";
+import { type Store, StoreError, withPassword } from "./store.ts";
+
+const DIGEST_BYTES = 20;
+const PRIVATE_KEY_ENTRY = 1;
+
+/** Java's own format. As in Java, the certificates can be read with no password, but not with a wrong one. */
+export function readJks(bytes: Buffer, password: string): Store {
+  const store: Store = { certificates: [], keys: [] };
+  let at = 8; // past the magic number and the version
+  const number = (width: number) => {
+    at += width;
+    return bytes.readUIntBE(at - width, width);
+  };
+  const sized = (width: number) => {
+    const length = number(width);
+    at += length;
+    return bytes.subarray(at - length, at);
+  };
+
+  for (let entries = number(4); entries > 0; entries--) {
+    const isKey = number(4) === PRIVATE_KEY_ENTRY;
+    sized(2); // the alias
+    at += 8; // the date
+    if (isKey) {
+      const sealed = new Der(sized(4)).at(1).octets;
+      store.keys.push((keyPassword) => withPassword(keyPassword, () => unseal(sealed, keyPassword)));
+    }
+    for (let chain = isKey ? number(4) : 1; chain > 0; chain--) {
+      sized(2); // "X.509"
+      store.certificates.push(sized(4));
+    }
+  }
+  if (at + DIGEST_BYTES > bytes.length) throw new RangeError("Cut short.");
+  const digest = digestOf(password, Buffer.from("Mighty Aphrodite"), bytes.subarray(0, at));
+  if (password && !digest.equals(bytes.subarray(at, at + DIGEST_BYTES))) throw new StoreError("the password is wrong");
+  return store;
+}
+
+/** A salt, the key XORed with a chain of digests that starts from the salt, and a check. */
+function unseal(sealed: Buffer, password: string) {
+  let pad = sealed.subarray(0, DIGEST_BYTES);
+  const key = Buffer.from(sealed.subarray(DIGEST_BYTES, -DIGEST_BYTES));
+  key.forEach((byte, at) => {
+    if (at % DIGEST_BYTES === 0) pad = digestOf(password, pad);
+    key[at] = byte ^ pad.readUInt8(at % DIGEST_BYTES);
+  });
+  return createPrivateKey({ key, format: "der", type: "pkcs8" });
+}
+
+function digestOf(password: string, ...parts: Buffer[]): Buffer {
+  return createHash("sha1")
+    .update(Buffer.concat([Buffer.from(password, "utf16le").swap16(), ...parts]))
+    .digest();
+}

@@ -1,0 +1,75 @@
+import { createDecipheriv, createHash, pbkdf2Sync } from "node:crypto";
+import type { Der } from "./der.ts";
+import { decryptRc2 } from "./rc2.ts";
+import { StoreError } from "./store.ts";
+
+const PBES2 = "2a864886f70d01050d";
+const SHA1_AND_3DES = "2a864886f70d010c0103";
+const SHA1_AND_RC2_40 = "2a864886f70d010c0106";
+const HMACS: Record<string, string> = {
+  "2a864886f70d0207": "sha1",
+  "2a864886f70d0209": "sha256",
+  "2a864886f70d020b": "sha512",
+};
+const AES_BITS: Record<string, number> = { "608648016503040102": 128, "60864801650304012a": 256 };
+/** Java's own limit. */
+const MAX_ITERATIONS = 5_000_000;
+
+/** Undoes the encryption that `scheme`, an AlgorithmIdentifier of a PKCS#12 store, describes. */
+export function decrypt(scheme: Der, data: Buffer, password: string): Buffer {
+  const [name, parameters] = [scheme.at(0).hex, scheme.at(1)];
+  if (name === SHA1_AND_RC2_40) {
+    return decryptRc2(legacyKey(password, parameters, 1, 5), legacyKey(password, parameters, 2, 8), data);
+  }
+  if (name === SHA1_AND_3DES) {
+    return decipher(
+      "des-ede3-cbc",
+      legacyKey(password, parameters, 1, 24),
+      legacyKey(password, parameters, 2, 8),
+      data,
+    );
+  }
+  if (name === PBES2) {
+    const derivation = parameters.at(0, 1);
+    const hmac = derivation.children.find(({ children }) => children.length > 0);
+    const [hash, bits] = [hmac ? HMACS[hmac.at(0).hex] : "sha1", AES_BITS[parameters.at(1, 0).hex]];
+    if (hash && bits) {
+      const key = pbkdf2Sync(password, derivation.at(0).octets, iterationsOf(derivation), bits / 8, hash);
+      return decipher(`aes-${bits}-cbc`, key, parameters.at(1, 1).octets, data);
+    }
+  }
+  throw new StoreError("its cipher is not supported; export it again with AES-256");
+}
+
+function decipher(algorithm: string, key: Buffer, iv: Buffer, data: Buffer): Buffer {
+  const cipher = createDecipheriv(algorithm, key, iv);
+  return Buffer.concat([cipher.update(data), cipher.final()]);
+}
+
+function iterationsOf(parameters: Der): number {
+  const iterations = parameters.at(1).number;
+  if (iterations <= MAX_ITERATIONS) return iterations;
+  throw new StoreError(`it asks for more than ${MAX_ITERATIONS} iterations`);
+}
+
+/** RFC 7292, appendix B.2. `purpose` is 1 for a key and 2 for an IV. */
+function legacyKey(password: string, parameters: Der, purpose: number, length: number): Buffer {
+  const BLOCK = 64;
+  const repeated = (bytes: Buffer) => Buffer.alloc(Math.ceil(bytes.length / BLOCK) * BLOCK, bytes);
+  const input = Buffer.concat(
+    [parameters.at(0).octets, Buffer.from(`${password}\0`, "utf16le").swap16()].map(repeated),
+  );
+  let key = Buffer.alloc(0);
+  while (key.length < length) {
+    let digest: Buffer = Buffer.concat([Buffer.alloc(BLOCK, purpose), input]);
+    for (let left = iterationsOf(parameters); left > 0; left--) digest = createHash("sha1").update(digest).digest();
+    key = Buffer.concat([key, digest]);
+    // Each block of the input, as one big number, grows by the repeated digest and 1.
+    for (let at = input.length - 1, sum = 0; at >= 0; at--) {
+      const place = at % BLOCK;
+      sum = input.readUInt8(at) + digest.readUInt8(place % digest.length) + (place === BLOCK - 1 ? 1 : sum >> 8);
+      input[at] = sum;
+    }
+  }
+  return key.subarray(0, length);
+}

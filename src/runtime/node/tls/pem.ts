@@ -1,0 +1,32 @@
+import { createPrivateKey } from "node:crypto";
+import { type Store, withPassword } from "./store.ts";
+
+const BLOCK = /-----BEGIN ([A-Z ]+)-----((?:[^-]|-(?!-))*)-----END/g;
+
+/** Takes PEM as it arrives: on one line from a properties file, with `\n` spelled out by a shell, or as UTF-16. */
+export function readPem(bytes: Buffer): Store {
+  const store: Store = { certificates: [], keys: [] };
+  const text = bytes
+    .toString("latin1")
+    .replaceAll("\0", "")
+    .replace(/\\[nr]/g, "\n");
+  for (const [, label = "", body = ""] of text.matchAll(BLOCK)) {
+    // OpenSSL's older way to encrypt a key.
+    const [headers = "", cipher] = /^\s*Proc-Type:\s*\S+\s+DEK-Info:\s*(\S+)/.exec(body) ?? [];
+    const der = Buffer.from(body.slice(headers.length), "base64");
+    if (label === "CERTIFICATE") store.certificates.push(der);
+    if (!label.endsWith("PRIVATE KEY")) continue;
+    const key = toPem(label, der, cipher && `Proc-Type: 4,ENCRYPTED\nDEK-Info: ${cipher}\n\n`);
+    store.keys.push((passphrase) =>
+      cipher || label.startsWith("ENCRYPTED")
+        ? withPassword(passphrase, () => createPrivateKey({ key, passphrase }))
+        : createPrivateKey(key),
+    );
+  }
+  return store;
+}
+
+export function toPem(label: string, der: Buffer, headers = ""): string {
+  const lines = der.toString("base64").replace(/.{1,64}/g, "$&\n");
+  return `-----BEGIN ${label}-----\n${headers}${lines}-----END ${label}-----\n`;
+}

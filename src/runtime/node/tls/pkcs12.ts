@@ -1,0 +1,34 @@
+import { createPrivateKey } from "node:crypto";
+import { Der } from "./der.ts";
+import { decrypt } from "./password-encryption.ts";
+import { type Store, withPassword } from "./store.ts";
+
+const ENCRYPTED_DATA = "2a864886f70d010706";
+const KEY_BAG = "2a864886f70d010c0a0101";
+const SHROUDED_KEY_BAG = "2a864886f70d010c0a0102";
+const CERTIFICATE_BAG = "2a864886f70d010c0a0103";
+
+/**
+ * RFC 7292. Node's own `pfx` will not do: it refuses a store with no key, which a truststore is, and the ciphers of
+ * Java 8 and OpenSSL 1. The MAC is not checked, since a wrong password shows in what it decrypts.
+ */
+export function readPkcs12(file: Der, password: string): Store {
+  const store: Store = { certificates: [], keys: [] };
+  const keyOf = (key: Buffer) => createPrivateKey({ key, format: "der", type: "pkcs8" });
+  for (const safe of new Der(file.at(1, 1).octets).children) {
+    const content = safe.at(1, 0);
+    const sealed = safe.at(0).hex === ENCRYPTED_DATA && content.at(1);
+    const bags = sealed
+      ? withPassword(password, () => new Der(decrypt(sealed.at(1), sealed.at(2).octets, password)))
+      : new Der(content.octets);
+    for (const bag of bags.children) {
+      const [type, value] = [bag.at(0).hex, bag.at(1, 0)];
+      if (type === CERTIFICATE_BAG) store.certificates.push(value.at(1).octets);
+      if (type === KEY_BAG) store.keys.push(() => keyOf(value.bytes));
+      if (type === SHROUDED_KEY_BAG) {
+        store.keys.push((own) => withPassword(own, () => keyOf(decrypt(value.at(0), value.at(1).octets, own))));
+      }
+    }
+  }
+  return store;
+}

@@ -1,0 +1,20 @@
+import { Der } from "./der.ts";
+import { readJks } from "./jks.ts";
+import { readPem } from "./pem.ts";
+import { readPkcs12 } from "./pkcs12.ts";
+import { type Store, StoreError } from "./store.ts";
+
+const JKS = "feedfeed";
+const JCEKS = "cececece";
+const INTEGER = 2;
+
+/** Tells the format by the content, since keytool writes PKCS#12 or JKS under whatever name it is given. */
+export function readStore(bytes: Buffer, password: string): Store {
+  const start = bytes.toString("hex", 0, 4);
+  if (start === JKS) return readJks(bytes, password);
+  if (start === JCEKS) throw new StoreError("JCEKS is not supported; convert it with keytool -importkeystore");
+  // A sequence with a long or an indefinite length, which no text starts with.
+  if (!start.startsWith("308")) return readPem(bytes);
+  const file = new Der(bytes);
+  return file.at(0).tag === INTEGER ? readPkcs12(file, password) : { certificates: [file.bytes], keys: [] };
+}

@@ -1,0 +1,66 @@
+import { isIP } from "node:net";
+import { type ConnectionOptions, connect, createSecureContext, type SecureVersion } from "node:tls";
+import { messageOf } from "../../../common/errors.ts";
+import type { SecuritySettings } from "../../../common/security-config.ts";
+import { invalidConfig } from "../../../common/settings.ts";
+import type { Transport } from "../../../common/transport.ts";
+import { adopt, socketOptions } from "../sockets.ts";
+import { identityOf, trustOf } from "./credentials.ts";
+import { explainFailure, type Phase } from "./failures.ts";
+
+/** Reads the stores that the settings name. Throws if they cannot be used. */
+export function tlsTransport(settings: SecuritySettings): Transport {
+  const options: ConnectionOptions = {
+    secureContext: secureContextOf(settings),
+    // Always given, so that NODE_TLS_REJECT_UNAUTHORIZED has no say.
+    rejectUnauthorized: settings["enable.ssl.certificate.verification"],
+    ...(settings["ssl.endpoint.identification.algorithm"] !== "https" && { checkServerIdentity: () => undefined }),
+  };
+  return {
+    connect(address, listener) {
+      // SNI goes whether or not the name is checked, since proxies route by it. It may not be an address.
+      const servername = isIP(address.host) ? undefined : address.host;
+      const socket = connect({ ...options, ...socketOptions(address, listener), servername });
+      let phase: Phase = "connecting";
+      socket.on("connect", () => {
+        phase = "handshake";
+      });
+      socket.on("secureConnect", () => {
+        phase = "open";
+      });
+      return adopt(socket, "secureConnect", listener, (failure) => explainFailure(failure, phase));
+    },
+  };
+}
+
+function secureContextOf(settings: SecuritySettings) {
+  const versions = listOf(settings["ssl.enabled.protocols"] || "TLSv1.2,TLSv1.3").filter((version) =>
+    /^TLSv1\.[23]$/.test(version),
+  ) as SecureVersion[];
+  if (versions.length === 0) throw invalidConfig('"ssl.enabled.protocols" must include TLSv1.2 or TLSv1.3.');
+  const options = {
+    ca: trustOf(settings),
+    ...identityOf(settings),
+    minVersion: versions.sort()[0],
+    maxVersion: versions.at(-1),
+    ciphers: listOf(settings["ssl.cipher.suites"]).map(openSslName).join(":") || undefined,
+  };
+  try {
+    return createSecureContext(options);
+  } catch (error) {
+    throw invalidConfig(`The "ssl." settings cannot be used together: ${messageOf(error)}.`);
+  }
+}
+
+function listOf(text: string): string[] {
+  return text.match(/[^\s,:]+/g) ?? [];
+}
+
+/** TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256 is ECDHE-RSA-AES128-GCM-SHA256. The suites of TLS 1.3 have one name. */
+function openSslName(suite: string): string {
+  if (!suite.includes("_WITH_")) return suite;
+  return suite
+    .replace(/^TLS_(?:RSA_(?=WITH))?|WITH_|_CBC|(?<=POLY1305)_SHA256/g, "")
+    .replace("AES_", "AES")
+    .replaceAll("_", "-");
+}

@@ -1,0 +1,20 @@
+import type { Platform } from "../../common/context.ts";
+import { keysSet } from "../../common/security-config.ts";
+import { invalidConfig } from "../../common/settings.ts";
+import { clockWith } from "../clock.ts";
+import { socketTransport } from "./sockets.ts";
+
+export const platform: Platform = {
+  clock: clockWith((callback) => setTimeout(callback, 0)),
+  transport: socketTransport("off"),
+  tls(settings) {
+    const [key] = keysSet(settings, /\bssl\./);
+    if (!key) return socketTransport("on");
+    throw invalidConfig(
+      `"${key}" cannot be used in a Worker. Its TLS has no settings: it checks the host name, trusts public CAs only, ` +
+        "and has no client certificate.",
+    );
+  },
+  random: Math.random,
+  channel: () => ({ hasSubscribers: false, publish() {} }),
+};

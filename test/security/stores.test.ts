@@ -1,0 +1,126 @@
+import { createPrivateKey } from "node:crypto";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import fc from "fast-check";
+import { afterAll, describe, expect, test } from "vitest";
+import { securitySettings } from "../../src/common/security-config.ts";
+import { resolveSettings } from "../../src/common/settings.ts";
+import { identityOf, trustOf } from "../../src/runtime/node/tls/credentials.ts";
+import { SEEDED } from "../support/properties.ts";
+import { fixture, KEY_PASSWORD, pem, STORE_PASSWORD } from "./credentials.ts";
+
+const directory = mkdtempSync(join(tmpdir(), "kafka-wire-stores-"));
+afterAll(() => rmSync(directory, { recursive: true }));
+
+function saved(content: string | Uint8Array): string {
+  const path = join(directory, "store");
+  writeFileSync(path, content);
+  return path;
+}
+
+const trust = (config) => trustOf(resolveSettings(securitySettings, config));
+const identity = (config) => identityOf(resolveSettings(securitySettings, config));
+const truststore = (path, password = STORE_PASSWORD) =>
+  trust({ "ssl.truststore.location": path, "ssl.truststore.password": password });
+const keystore = (name, password = STORE_PASSWORD) => ({
+  "ssl.keystore.location": fixture(name),
+  "ssl.keystore.password": password,
+});
+const separate = (key) => ({
+  "ssl.key.location": fixture(key),
+  "ssl.certificate.location": fixture("client-chain.pem"),
+});
+
+describe("what to trust", () => {
+  test.each([
+    ["trust.jks", STORE_PASSWORD],
+    ["trust.jks", ""],
+    ["trust-pkcs12.jks", STORE_PASSWORD],
+    ["trust-java8.p12", STORE_PASSWORD],
+  ])("%s gives the certificates that keytool was given (password %j)", (name, password) => {
+    expect(truststore(fixture(name), password).sort()).toEqual([pem("ca.pem"), pem("other-ca.pem")].sort());
+  });
+
+  const ca = pem("ca.pem");
+  test.each([
+    ["DER", readFileSync(fixture("ca.der"))],
+    ["a BOM and CRLF", `\ufeff${ca.replaceAll("\n", "\r\n")}`],
+    ["UTF-16", Buffer.from(`\ufeff${ca}`, "utf16le")],
+    ["text around it", `0: the CA\n\nsubject=CN = ca\n${ca}\n\nverify return:1`],
+    ["one line", ca.replaceAll("\n", " ")],
+    ["no breaks at all", ca.replaceAll("\n", "")],
+    ["breaks spelled out", ca.replaceAll("\n", "\\n")],
+  ])("a certificate saved with %s", (_, content) => {
+    expect(truststore(saved(content), "")).toEqual([ca]);
+  });
+
+  test("librdkafka's spellings, its directory and its probe", () => {
+    cpSync(fixture("ca.pem"), join(directory, "certs/1a2b.0"));
+    writeFileSync(join(directory, "certs/README"), "Not a certificate.");
+    expect(trust({ "ssl.ca.location": join(directory, "certs") })).toEqual([ca]);
+    expect(trust({ "ssl.ca.pem": ca })).toEqual([ca]);
+    expect(trust({ "ssl.ca.location": "probe" })).toBeUndefined();
+  });
+});
+
+test.each([
+  ["JKS, whose key has its own password", { ...keystore("client.jks"), "ssl.key.password": KEY_PASSWORD }],
+  ["PKCS#12 named .jks", keystore("client-pkcs12.jks")],
+  ["PKCS#12 from Java 8", keystore("client-java8.p12")],
+  ["PKCS#12 from OpenSSL 3", keystore("client-openssl.p12")],
+  ["PKCS#12 from OpenSSL 1", keystore("client-openssl1.p12")],
+  ["PKCS#12 with an empty password", keystore("client-no-password.p12", "")],
+  ["PEM files", separate("client.key")],
+  ["an encrypted key", { ...separate("client-encrypted.key"), "ssl.key.password": KEY_PASSWORD }],
+  ["a key encrypted the old way", { ...separate("client-traditional.key"), "ssl.key.password": KEY_PASSWORD }],
+  [
+    "inline PEM in the wrong order",
+    {
+      "ssl.keystore.key": pem("client.key").replaceAll("\n", " "),
+      "ssl.keystore.certificate.chain": pem("intermediate.pem") + pem("other-ca.pem") + pem("client.pem"),
+    },
+  ],
+])("%s gives the client's key and its chain, and nothing else", (_, config) => {
+  expect(identity(config)).toEqual({
+    key: createPrivateKey(pem("client.key")).export({ type: "pkcs8", format: "pem" }),
+    cert: pem("client-chain.pem"),
+  });
+});
+
+test.each([
+  [keystore("client.jks", "wrong"), 'the password is wrong. Check "ssl.keystore.password"'],
+  [keystore("client.jks"), 'the password is wrong. Check "ssl.key.password"'],
+  [keystore("client-openssl.p12", "wrong"), 'the password is wrong. Check "ssl.keystore.password"'],
+  [keystore("client-java8.p12", "wrong"), 'the password is wrong. Check "ssl.keystore.password"'],
+  [keystore("client-openssl.p12", ""), 'it needs a password. Check "ssl.keystore.password"'],
+  [separate("client-encrypted.key"), 'it needs a password. Check "ssl.key.password"'],
+  [separate("stranger.key"), 'No certificate in "ssl.certificate.location" belongs to the private key'],
+  [keystore("trust.jks"), '"ssl.keystore.location" has no private key'],
+  [keystore("client.key"), '"ssl.keystore.location" has no certificate'],
+  [keystore("absent.jks"), "there is no file"],
+  [{ "ssl.key.location": pem("client.key") }, "it must be a file's path, not its content."],
+  [{ ...keystore("client.jks"), "ssl.key.pem": pem("client.key") }, "both give a private key"],
+])("a mistake is named (%#)", (config, message) => {
+  expect(() => identity(config)).toThrow(message);
+});
+
+test("a damaged store gives certificates or an error of ours", () => {
+  const files = ["trust.jks", "ca.der", "client-chain.pem", "client-no-password.p12"].map((name) =>
+    readFileSync(fixture(name)),
+  );
+  fc.assert(
+    fc.property(fc.constantFrom(...files), fc.nat(), fc.nat(255), fc.boolean(), (file, at, byte, isCut) => {
+      const bytes = Buffer.from(isCut ? file.subarray(0, at % file.length) : file);
+      if (!isCut) bytes[at % Math.min(file.length, 200)] = byte;
+      let outcome;
+      try {
+        outcome = truststore(saved(bytes), "")[0];
+      } catch (error) {
+        outcome = `${error.code} ${error.message}`;
+      }
+      expect(outcome).toMatch(/^-----BEGIN CERTIFICATE|^INVALID_CONFIG "ssl.truststore.location" /);
+    }),
+    SEEDED,
+  );
+});

@@ -1,0 +1,102 @@
+import { once } from "node:events";
+import { createServer as createHttpServer } from "node:http";
+import { createServer } from "node:tls";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { NetworkClient } from "../../src/network/index.ts";
+import { apis } from "../../src/protocol/index.ts";
+import { silentLogger } from "../support/admin.ts";
+import { readRequest, responseFrame } from "../support/frames.ts";
+import { pem, TRUST } from "./credentials.ts";
+
+async function listen(server) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  return server.address().port;
+}
+
+/** Speaks TLS on loopback, and answers ApiVersions. */
+async function front(name = "broker", options = {}) {
+  const seen = [];
+  const server = createServer({ key: pem(`${name}.key`), cert: pem(`${name}.pem`), ...options }, (socket) => {
+    seen.push({ sni: socket.servername, version: socket.getProtocol(), cipher: socket.getCipher().standardName });
+    const apiKeys = [{ apiKey: apis.ApiVersions.key, minVersion: 0, maxVersion: 3 }];
+    socket.on("error", () => {}).on("data", (frame) => socket.write(responseFrame(readRequest(frame), { apiKeys })));
+  });
+  return { port: await listen(server), seen };
+}
+
+async function ask(port, config = {}, host = "localhost") {
+  const client = new NetworkClient({
+    "bootstrap.servers": `${host}:${port}`,
+    "security.protocol": "SSL",
+    logger: silentLogger,
+    ...TRUST,
+    ...config,
+  });
+  onTestFinished(() => client.close());
+  return await client.send({ id: 1, host, port }, apis.ApiVersions, {});
+}
+
+test.each(["https", ""])("R36: the host name goes as SNI, and an address does not (check: %j)", async (check) => {
+  const { port, seen } = await front();
+  const config = { "ssl.endpoint.identification.algorithm": check };
+  await ask(port, config);
+  await ask(port, config, "127.0.0.1");
+  expect(seen.map(({ sni }) => sni)).toEqual(["localhost", false]);
+});
+
+test.each([
+  ["an unknown CA", "broker", { "ssl.truststore.location": "" }, /not trusted.*"ssl.truststore.location"/],
+  ["another host's certificate", "elsewhere", {}, /another host \("DNS:kafka.invalid"\)/],
+  ["an expired certificate", "expired", {}, /has expired/],
+  ["an unknown CA, with names unchecked", "stranger", { "ssl.endpoint.identification.algorithm": "" }, /not trusted/],
+])("%s is refused, and nothing is sent", async (_, name, config, message) => {
+  const { port } = await front(name);
+  vi.stubEnv("NODE_TLS_REJECT_UNAUTHORIZED", "0");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  await expect(ask(port, config)).rejects.toMatchObject({
+    code: "SSL_AUTHENTICATION_FAILED",
+    retriable: false,
+    message: expect.stringMatching(message),
+  });
+});
+
+test.each([
+  ["elsewhere", { "ssl.endpoint.identification.algorithm": "none" }],
+  ["stranger", { "enable.ssl.certificate.verification": "false" }],
+])("the certificate of %s passes with %j", async (name, config) => {
+  const { port } = await front(name);
+  expect((await ask(port, config)).errorCode).toBe(0);
+});
+
+test.each([
+  "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384",
+  "TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256",
+  "TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA256",
+])("the version and the suite %s can be chosen by Java's names", async (cipher) => {
+  const { port, seen } = await front();
+  await ask(port, { "ssl.enabled.protocols": "TLSv1.2,TLSv1.1", "ssl.cipher.suites": cipher });
+  expect(seen).toMatchObject([{ version: "TLSv1.2", cipher }]);
+});
+
+test("with no version in common, the settings are named", async () => {
+  const { port } = await front("broker", { minVersion: "TLSv1.3" });
+  await expect(ask(port, { "ssl.enabled.protocols": "TLSv1.2" })).rejects.toThrow('Check "ssl.enabled.protocols"');
+});
+
+test("R37: a port that answers in plaintext is named as such", async () => {
+  const port = await listen(createHttpServer());
+  await expect(ask(port)).rejects.toMatchObject({
+    code: "WRONG_PROTOCOL",
+    message: expect.stringContaining("does not speak TLS"),
+  });
+});
+
+test("a transport of one's own is never used without TLS, or with settings that it would ignore", () => {
+  const config = { "bootstrap.servers": "a.test:1", "security.protocol": "SSL" };
+  const connect = () => {};
+  expect(() => new NetworkClient({ ...config, transport: { connect } })).toThrow("needs connectTls");
+  expect(() => new NetworkClient({ ...config, ...TRUST, transport: { connect, connectTls: connect } })).toThrow(
+    '"ssl.truststore.location" cannot be used',
+  );
+});

@@ -1,6 +1,7 @@
 // One client's turn, alone in its process. The job is the argument, and the result is the last line of output.
-import { existsSync, readFileSync, writeSync } from "node:fs";
+import { writeSync } from "node:fs";
 import { feed } from "./feed.mjs";
+import { peakResidentBytes } from "./memory.mjs";
 import { Tally } from "./tally.mjs";
 
 const job = JSON.parse(process.argv[2]);
@@ -11,10 +12,4 @@ else finish(await feed(job, await client[job.style](job)));
 function finish(result) {
   writeSync(1, `\n${JSON.stringify({ ...result, peakBytes: peakResidentBytes() })}`);
   process.exit();
-}
-
-function peakResidentBytes() {
-  // On Linux, maxRSS begins at the size of the parent that forked us.
-  if (!existsSync("/proc/self/status")) return process.resourceUsage().maxRSS * 1024;
-  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1]) * 1024;
 }

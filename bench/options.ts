@@ -3,7 +3,7 @@ import { CONSUMERS, PRODUCERS } from "./clients.ts";
 import { WORKLOADS } from "./workloads.ts";
 
 const NAMES = Object.keys({ ...CONSUMERS, ...PRODUCERS });
-const PARTS = ["consume", "produce", "commands", "assignors"];
+const PARTS = ["consume", "produce", "commands", "footprint", "assignors"];
 
 const USAGE = `Usage: npm run bench -- [flags]
   --workloads LIST  ${Object.keys(WORKLOADS)} or all (default: 100B)

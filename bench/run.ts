@@ -7,6 +7,7 @@ import { Admin } from "../test/support/admin.ts";
 import { timeAssignors } from "./assignors.ts";
 import { timeCommands } from "./commands.ts";
 import { raceConsumers } from "./consuming.ts";
+import { measureFootprint } from "./footprint.ts";
 import { findNode } from "./node.ts";
 import { readOptions } from "./options.ts";
 import { raceProducers } from "./producing.ts";
@@ -30,6 +31,7 @@ if (parts.some((part) => part !== "assignors")) {
     }
     if (parts.includes("produce")) await raceProducers(admin, { ...options, clients: producers });
     if (parts.includes("commands")) await timeCommands(cluster, admin, node.path, rounds);
+    if (parts.includes("footprint")) await measureFootprint(cluster, admin, node.path);
   } finally {
     admin.close();
     await cluster.stop();

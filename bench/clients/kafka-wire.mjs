@@ -1,10 +1,11 @@
 import { KafkaConsumer, KafkaProducer } from "../../dist/index.js";
 
-function subscribed({ server, topic, group }) {
+function subscribed({ server, topic, group }, settings) {
   const consumer = new KafkaConsumer({
     "bootstrap.servers": server,
     "group.id": group,
     "auto.offset.reset": "earliest",
+    ...settings,
   });
   consumer.subscribe([topic]);
   return consumer;
@@ -23,6 +24,10 @@ export async function iterate(job, tally) {
 
 export async function run(job, tally) {
   await subscribed(job).run(({ partition, offset, value }) => tally.add(partition, offset, value));
+}
+
+export async function frugally(job, handle) {
+  for await (const { value } of subscribed(job, { "fetch.buffer.max.bytes": job.budgetBytes })) await handle(value);
 }
 
 export function produce({ server, topic }) {

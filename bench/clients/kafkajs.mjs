@@ -17,6 +17,13 @@ export async function eachBatch({ server, topic, group }, tally) {
   });
 }
 
+export async function frugally({ server, topic, group, budgetBytes }, handle) {
+  const consumer = clientOf(server).consumer({ groupId: group, maxBytes: budgetBytes });
+  await consumer.connect();
+  await consumer.subscribe({ topics: [topic], fromBeginning: true });
+  await consumer.run({ autoCommitInterval: 5000, eachMessage: async ({ message }) => handle(message.value) });
+}
+
 export async function produce({ server, topic }) {
   const producer = clientOf(server).producer();
   await producer.connect();

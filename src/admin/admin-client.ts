@@ -224,6 +224,7 @@ export class AdminClient implements AsyncDisposable {
     work: (cluster: Cluster, options: NoInfer<Options>) => PromiseLike<T>,
   ): Promise<T> {
     if (this.#isClosing) throw closedError();
+    this.#cluster.context.checkCaller();
     checkCallOptions(options);
     checkFields(options, "The options object", ["timeoutMs", "signal", ...own]);
     const pending = Promise.resolve(work(this.#cluster, options));

@@ -16,6 +16,8 @@ export interface Platform {
   /** From 0 up to 1, as `Math.random` gives. */
   random(): number;
   channel(name: string): DiagnosticsChannel;
+  /** Where a client may not be called from just anywhere: gives the check for a new one. */
+  callerCheck?(): () => void;
 }
 
 /** What all the parts of one client share. */
@@ -24,6 +26,8 @@ export class Context<S extends ClientSettings = ClientSettings> {
   readonly clock: Clock;
   readonly transport: Transport;
   readonly tls: Platform["tls"];
+  /** Throws if the client cannot work from where it is being called. */
+  readonly checkCaller: () => void;
   readonly random: () => number;
   readonly log: Log;
   readonly telemetry: Telemetry;
@@ -33,6 +37,7 @@ export class Context<S extends ClientSettings = ClientSettings> {
     this.clock = platform.clock;
     this.transport = settings.transport ?? platform.transport;
     this.tls = platform.tls;
+    this.checkCaller = platform.callerCheck?.() ?? (() => {});
     this.random = platform.random;
     this.log = new Log(settings.logger, platform.clock, settings["client.id"]);
     this.telemetry = new Telemetry(settings["client.id"], platform.channel);

@@ -92,6 +92,7 @@ export class ConsumerCore {
   /** While closing, a listener can still commit and look things up. */
   requireOpen(evenWhileClosing = false): void {
     if (this.#isClosed || (this.#closing && !evenWhileClosing)) throw closedError();
+    this.cluster.context.checkCaller();
   }
 
   requireGroup(forWhat: string): GroupAccess {

@@ -56,6 +56,7 @@ const DEFAULT_CLOSE_TIMEOUT_MS = 30_000;
 export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, AsyncDisposable {
   readonly #core: ConsumerCore;
 
+  /** @internal */
   constructor(config: object, platform: Platform = runtimePlatform) {
     this.#core = new ConsumerCore(config, platform);
   }

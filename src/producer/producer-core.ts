@@ -92,6 +92,7 @@ export class ProducerCore {
 
   requireOpen(): void {
     if (this.#closing) throw closedError();
+    this.cluster.context.checkCaller();
   }
 
   /** Gives the batch that the record is now the last of; or, if it must wait or has failed, the promise of its send. */

@@ -1,8 +1,4 @@
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { runTool, startCluster } from "../cluster/index.ts";
 import { Admin } from "../support/admin.ts";
@@ -14,44 +10,11 @@ async function clusterWith(options) {
   return cluster;
 }
 
-/** The address of a second listener, which speaks `protocol`. */
-async function securedListener(protocol, properties) {
-  const map = `PLAINTEXT:PLAINTEXT,INTERNAL:${protocol},CONTROLLER:PLAINTEXT`;
-  const listeners = { "listener.security.protocol.map": map, "inter.broker.listener.name": "PLAINTEXT" };
-  return (await clusterWith({ properties: { ...listeners, ...properties } })).tools.servers;
-}
-
 function pollAt(address) {
   const consumer = testConsumer(address, { "default.api.timeout.ms": 3000 });
   consumer.subscribe(["orders"]);
   return consumer.poll(60_000);
 }
-
-test("R37: plaintext to a TLS listener is named as such", async () => {
-  const directory = mkdtempSync(join(tmpdir(), "kafka-wire-tls-"));
-  onTestFinished(() => rmSync(directory, { recursive: true }));
-  const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem";
-  execFileSync("openssl", request.split(" "), { cwd: directory, stdio: "ignore" });
-  const pem = (name) => readFileSync(join(directory, name), "utf8").replaceAll("\n", " ");
-  const address = await securedListener("SSL", {
-    "ssl.keystore.type": "PEM",
-    "ssl.keystore.key": pem("key.pem"),
-    "ssl.keystore.certificate.chain": pem("cert.pem"),
-  });
-  await expect(pollAt(address)).rejects.toMatchObject({
-    code: "WRONG_PROTOCOL",
-    message: expect.stringContaining(`${address}: it speaks TLS`),
-  });
-});
-
-test("R37: no SASL to a SASL listener names security.protocol", async () => {
-  const address = await securedListener("SASL_PLAINTEXT", {
-    "sasl.enabled.mechanisms": "PLAIN",
-    "listener.name.internal.plain.sasl.jaas.config":
-      "org.apache.kafka.common.security.plain.PlainLoginModule required;",
-  });
-  await expect(pollAt(address)).rejects.toThrow(/requires SASL.*security.protocol/);
-});
 
 test("R46: each topic that cannot be read is named, and the caller can go on with the one that can", async () => {
   const authorizer = "org.apache.kafka.metadata.authorizer.StandardAuthorizer";

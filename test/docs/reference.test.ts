@@ -8,13 +8,17 @@ import { apis } from "../../src/protocol/index.ts";
 const ROOT = new URL("../../", import.meta.url);
 const read = (path) => readFileSync(new URL(path, ROOT), "utf8");
 
-test("the configuration page has every setting, with its numeric default", () => {
+test("the docs have every setting, with its numeric default", () => {
   const rows = read("docs/configuration.md")
     .split("\n")
     .map((line) => line.split("|"));
   const servers = { "bootstrap.servers": "a:1" };
   const settings = { ...resolveConsumerSettings(servers), ...resolveProducerSettings(servers) };
   for (const [key, value] of Object.entries(settings)) {
+    if (/\b(?:ssl|sasl)\./.test(key)) {
+      expect(read("docs/security.md")).toContain(`\`${key}\``);
+      continue;
+    }
     const row = rows.find(([, keys]) => keys?.includes(`\`${key}\``));
     expect(row, key).toBeDefined();
     if (typeof value === "number") expect(row[2].trim().split(", "), key).toContain(String(value));

@@ -85,3 +85,10 @@ describe("pipeline.mjs", () => {
     expect(await committed()).toEqual([null]);
   });
 });
+
+test("transport.mjs reaches a broker by a name that only its transport knows", async () => {
+  const topic = await admin.createTopic();
+  const { stdout, exitCode } = await startExample("transport.mjs", [`kafka.invalid:9092=${cluster.bootstrapServers}`])
+    .exited;
+  expect([stdout.split("\n"), exitCode]).toEqual([expect.arrayContaining([topic]), 0]);
+});

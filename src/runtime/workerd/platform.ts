@@ -2,6 +2,7 @@ import type { Platform } from "../../common/context.ts";
 import { keysSet } from "../../common/security-config.ts";
 import { invalidConfig } from "../../common/settings.ts";
 import { clockWith } from "../clock.ts";
+import { sameRequestCheck } from "./same-request.ts";
 import { socketTransport } from "./sockets.ts";
 
 export const platform: Platform = {
@@ -17,4 +18,5 @@ export const platform: Platform = {
   },
   random: Math.random,
   channel: () => ({ hasSubscribers: false, publish() {} }),
+  callerCheck: sameRequestCheck,
 };

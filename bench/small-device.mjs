@@ -1,0 +1,31 @@
+// One client reads a topic behind a slow handler, and then sits idle. The result is the last line of output.
+import { writeSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
+import { peakResidentBytes } from "./memory.mjs";
+
+/** The handler waits a millisecond after this many records, so the broker is always ahead of it. */
+const PAUSE_EVERY = 100;
+/** For the last collections and compilations to end. */
+const SETTLE_MS = 15_000;
+const IDLE_MS = 20_000;
+
+const job = JSON.parse(process.argv[2]);
+const { frugally } = await import(`./clients/${job.module}.mjs`);
+let [records, bytes, earlyBytes] = [0, 0, 0];
+
+await frugally(job, (value) => {
+  bytes += value.length;
+  if (++records === job.records / 4) earlyBytes = peakResidentBytes();
+  if (records === job.records) void idle();
+  return records % PAUSE_EVERY === 0 ? delay(1) : undefined;
+});
+
+async function idle() {
+  await delay(SETTLE_MS);
+  const before = process.cpuUsage();
+  await delay(IDLE_MS);
+  const { user, system } = process.cpuUsage(before);
+  const idleShare = (user + system) / 1000 / IDLE_MS;
+  writeSync(1, `\n${JSON.stringify({ bytes, earlyBytes, peakBytes: peakResidentBytes(), idleShare })}`);
+  process.exit();
+}

@@ -1,6 +1,6 @@
 import { Alarm } from "../common/clock.ts";
 import type { Context } from "../common/context.ts";
-import { KafkaError, messageOf } from "../common/errors.ts";
+import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
 import { VERSION } from "../common/version.ts";
 import type { RequestOf, ResponseOf } from "../protocol/api.ts";
 import { ApiVersions } from "../protocol/apis/api-versions.ts";
@@ -262,11 +262,9 @@ export class Connection {
   }
 
   #disconnected(reason: string, cause: unknown): void {
-    if (
-      cause instanceof KafkaError &&
-      (!cause.retriable || (cause.code === "WRONG_PROTOCOL" && this.#endpoint.isLastHope()))
-    ) {
-      // A hang-up during the TLS handshake is also what a proxy does whose broker is down, so it counts only at the start.
+    // A proxy whose broker is down also breaks off a TLS handshake, so that is final only at the start.
+    const isFinal = hasCode(cause, "WRONG_PROTOCOL", "SSL_AUTHENTICATION_FAILED") && this.#endpoint.isLastHope();
+    if (cause instanceof KafkaError && (!cause.retriable || isFinal)) {
       const message = `Cannot talk to ${describeNode(this.#node)}: ${cause.message}`;
       this.close(new KafkaError(cause.code, message, { cause: cause.cause }), true);
     } else if (this.#state.name === "negotiating" && this.#openingVersion > 0) {

@@ -1,5 +1,6 @@
 import { connect, type Socket } from "cloudflare:sockets";
-import { formatAddress, type Transport, type TransportListener } from "../../common/transport.ts";
+import { KafkaError } from "../../common/errors.ts";
+import { type Address, formatAddress, type Transport, type TransportListener } from "../../common/transport.ts";
 
 /** The runtime's own reads are of 4 KiB. */
 const READ_BYTES = 64 * 1024;
@@ -9,19 +10,25 @@ export function socketTransport(secureTransport: "on" | "off"): Transport {
     connect(address, listener) {
       const socket = connect(formatAddress(address), { secureTransport });
       const writer = socket.writable.getWriter();
+      let isClosed = false;
       // Whatever fails a write or the socket fails the read too.
       socket.closed.catch(ignore);
-      read(socket, listener).then(() => listener.onClose(), listener.onClose);
+      const opened = socket.opened.catch(async (error) => {
+        throw secureTransport === "on" && !isClosed && (await isListening(address)) ? handshakeFailure() : error;
+      });
+      opened.then(() => read(socket, listener)).then(() => listener.onClose(), listener.onClose);
       return {
         write: (bytes) => void writer.write(bytes).catch(ignore),
-        close: () => void socket.close().catch(ignore),
+        close() {
+          isClosed = true;
+          socket.close().catch(ignore);
+        },
       };
     },
   };
 }
 
 async function read(socket: Socket, listener: TransportListener): Promise<void> {
-  await socket.opened;
   listener.onConnect();
   const reader = socket.readable.getReader({ mode: "byob" });
   // A read takes its buffer away and gives it back, so it cannot go straight into a frame.
@@ -32,6 +39,25 @@ async function read(socket: Socket, listener: TransportListener): Promise<void> 
     listener.onData(value);
     buffer = new Uint8Array(value.buffer);
   }
+}
+
+/** The runtime gives one error for a closed port and for a bad certificate. This tells them apart, and sends nothing. */
+async function isListening(address: Address): Promise<boolean> {
+  const socket = connect(formatAddress(address), { secureTransport: "off" });
+  socket.closed.catch(ignore);
+  const isOpen = await socket.opened.then(
+    () => true,
+    () => false,
+  );
+  socket.close().catch(ignore);
+  return isOpen;
+}
+
+function handshakeFailure(): KafkaError {
+  const message =
+    "the TLS handshake failed, and a Worker is not told why. The port must speak TLS, with a certificate that is " +
+    "from a public CA, is for that host name, and has not expired.";
+  return new KafkaError("SSL_AUTHENTICATION_FAILED", message, { retriable: true });
 }
 
 function ignore(): void {}

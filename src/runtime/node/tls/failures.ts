@@ -9,6 +9,7 @@ interface TlsError {
 }
 
 const NO_TLS = 'Check the port: a listener without TLS needs "security.protocol" PLAINTEXT or SASL_PLAINTEXT.';
+const UNTRUSTED = 'its certificate is from a CA that is not trusted. Give that CA in "ssl.truststore.location".';
 
 /** What the runtime's error codes mean. The first match counts. */
 const REASONS: [RegExp, string][] = [
@@ -22,10 +23,8 @@ const REASONS: [RegExp, string][] = [
   ],
   [/CERT_HAS_EXPIRED/, "its certificate has expired. Renew it, or check this machine's clock."],
   [/CERT_NOT_YET_VALID/, "its certificate is not valid yet. Check this machine's clock."],
-  [
-    /SELF_SIGNED|^UNABLE_TO_|CERT_UNTRUSTED|CERT_SIGNATURE/,
-    'its certificate is from a CA that is not trusted. Give that CA\'s certificate in "ssl.truststore.location".',
-  ],
+  [/UNABLE_TO_VERIFY_LEAF/, `${UNTRUSTED} Deno says this of an expired one too.`],
+  [/SELF_SIGNED|^UNABLE_TO_|CERT_UNTRUSTED|CERT_SIGNATURE/, UNTRUSTED],
   [/^CERT_|^INVALID_(?:CA|PURPOSE)/, "its certificate is not valid for a server."],
 ];
 

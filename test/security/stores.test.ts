@@ -1,4 +1,4 @@
-import { createPrivateKey } from "node:crypto";
+import { createPrivateKey, X509Certificate } from "node:crypto";
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -7,6 +7,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { securitySettings } from "../../src/common/security-config.ts";
 import { resolveSettings } from "../../src/common/settings.ts";
 import { identityOf, trustOf } from "../../src/runtime/node/tls/credentials.ts";
+import { toPem } from "../../src/runtime/node/tls/pem.ts";
 import { SEEDED } from "../support/properties.ts";
 import { fixture, KEY_PASSWORD, pem, STORE_PASSWORD } from "./credentials.ts";
 
@@ -103,6 +104,43 @@ test.each([
   [{ ...keystore("client.jks"), "ssl.key.pem": pem("client.key") }, "both give a private key"],
 ])("a mistake is named (%#)", (config, message) => {
   expect(() => identity(config)).toThrow(message);
+});
+
+test("of two CAs with one name, as after a renewal, the chain has the one that signed", () => {
+  const keyIn = (name) => new X509Certificate(pem(name)).publicKey.export({ type: "spki", format: "der" });
+  const twin = Buffer.from(new X509Certificate(pem("intermediate.pem")).raw);
+  twin.set(keyIn("other-ca.pem"), twin.indexOf(keyIn("intermediate.pem")));
+  const chain = toPem("CERTIFICATE", twin) + pem("client-chain.pem");
+  expect(identity({ "ssl.key.pem": pem("client.key"), "ssl.certificate.pem": chain }).cert).toBe(
+    pem("client-chain.pem"),
+  );
+});
+
+describe("a PEM key in the older ciphers that Java needs", () => {
+  const opened = (name, password = KEY_PASSWORD) =>
+    identity({
+      "ssl.key.pem": toPem("ENCRYPTED PRIVATE KEY", Buffer.from(OLD_KEYS[name], "base64")),
+      "ssl.certificate.pem": pem("stranger.pem"),
+      "ssl.key.password": password,
+    });
+  // openssl pkcs8 -topk8 -v1 NAME, of a key that no certificate has.
+  const OLD_KEYS = {
+    "PBE-SHA1-3DES":
+      "MFgwHAYKKoZIhvcNAQwBAzAOBAjTpDNdbYm37AICCAAEOF9OwxsRFdZJz/8lObgP+/Rr9XzWAao1RmE/ovg8blorvomgO7p4lR0FURB5+y+5NnU7wmnmVVi4",
+    "PBE-SHA1-RC2-40":
+      "MFgwHAYKKoZIhvcNAQwBBjAOBAjKH//p9WNKVwICCAAEOPWbwT8HZs8+S0tC9qWP7q4nMf56FxamAgId34n3wxUdII33egy1rk6hHiWDoOaWwT1UxJM0p6Jv",
+    "PBE-MD5-DES":
+      "MFcwGwYJKoZIhvcNAQUDMA4ECBaXJQuCU5+hAgIIAAQ4txYhhsqOVFa47qTs9e/6wjHiU4QxPkzZvKIoCwr7PwcQEjWfUTTYLQzXfvtNW9Wc4wWsSvhQpXU=",
+  };
+
+  test.each(["PBE-SHA1-3DES", "PBE-SHA1-RC2-40"])("%s is opened, with its password only", (name) => {
+    expect(() => opened(name)).toThrow("belongs to the private key");
+    expect(() => opened(name, "wrong")).toThrow("the password is wrong");
+  });
+
+  test("one that is not supported is not blamed on the password", () => {
+    expect(() => opened("PBE-MD5-DES")).toThrow("its cipher is not supported");
+  });
 });
 
 test("a damaged store gives certificates or an error of ours", () => {

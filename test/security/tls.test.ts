@@ -1,12 +1,14 @@
+import dns from "node:dns";
 import { once } from "node:events";
 import { createServer as createHttpServer } from "node:http";
+import { createServer as createTcpServer } from "node:net";
 import { createServer } from "node:tls";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { NetworkClient } from "../../src/network/index.ts";
 import { apis } from "../../src/protocol/index.ts";
 import { silentLogger } from "../support/admin.ts";
 import { readRequest, responseFrame } from "../support/frames.ts";
-import { pem, TRUST } from "./credentials.ts";
+import { fixture, pem, TRUST } from "./credentials.ts";
 
 async function listen(server) {
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -45,11 +47,40 @@ test.each(["https", ""])("R36: the host name goes as SNI, and an address does no
   expect(seen.map(({ sni }) => sni)).toEqual(["localhost", false]);
 });
 
+test("R36: SNI has no final dot and no underscore, which a Java broker would refuse; the name is still checked", async () => {
+  const { port, seen } = await front();
+  const lookup = vi
+    .spyOn(dns, "lookup")
+    .mockImplementation((_, { all }, done) =>
+      all ? done(null, [{ address: "127.0.0.1", family: 4 }]) : done(null, "127.0.0.1", 4),
+    );
+  onTestFinished(() => lookup.mockRestore());
+  await ask(port, {}, "localhost.");
+  await ask(port, { "ssl.endpoint.identification.algorithm": "" }, "kafka_1.test");
+  expect(seen.map(({ sni }) => sni)).toEqual(["localhost", false]);
+  await expect(ask(port, {}, "kafka_1.test")).rejects.toThrow("another host");
+});
+
+test("as in Java, whatever is in the truststore is trusted, though it is not a root", async () => {
+  const config = { "ssl.truststore.location": fixture("broker.pem") };
+  expect((await ask((await front()).port, config)).errorCode).toBe(0);
+  const expired = { "ssl.truststore.location": fixture("expired.pem") };
+  await expect(ask((await front("expired")).port, expired)).rejects.toThrow("has expired");
+  // Its CA does not become trusted.
+  const anyName = { ...config, "ssl.endpoint.identification.algorithm": "" };
+  await expect(ask((await front("elsewhere")).port, anyName)).rejects.toThrow("not trusted");
+});
+
 test.each([
   ["an unknown CA", "broker", { "ssl.truststore.location": "" }, /not trusted.*"ssl.truststore.location"/],
   ["another host's certificate", "elsewhere", {}, /another host \("DNS:kafka.invalid"\)/],
   ["an expired certificate", "expired", {}, /has expired/],
-  ["an unknown CA, with names unchecked", "stranger", { "ssl.endpoint.identification.algorithm": "" }, /not trusted/],
+  [
+    "an unknown CA, with names unchecked",
+    "elsewhere",
+    { "ssl.truststore.location": fixture("other-ca.pem"), "ssl.endpoint.identification.algorithm": "" },
+    /not trusted/,
+  ],
 ])("%s is refused, and nothing is sent", async (_, name, config, message) => {
   const { port } = await front(name);
   vi.stubEnv("NODE_TLS_REJECT_UNAUTHORIZED", "0");
@@ -89,6 +120,28 @@ test("R37: a port that answers in plaintext is named as such", async () => {
   await expect(ask(port)).rejects.toMatchObject({
     code: "WRONG_PROTOCOL",
     message: expect.stringContaining("does not speak TLS"),
+  });
+});
+
+test.each([
+  [112, /does not know that host name.*UNRECOGNIZED_NAME/],
+  [80, /the TLS handshake failed.*INTERNAL_ERROR/],
+])("a port that answers with TLS alert %i is not taken for a plaintext one", async (alert, message) => {
+  const record = Uint8Array.of(0x15, 3, 3, 0, 2, 2, alert);
+  const port = await listen(
+    createTcpServer((socket) => socket.on("error", () => {}).once("data", () => socket.end(record))),
+  );
+  await expect(ask(port)).rejects.toMatchObject({
+    code: "SSL_AUTHENTICATION_FAILED",
+    message: expect.stringMatching(message),
+  });
+});
+
+test("R37: a port that hangs up on the handshake, as a plaintext listener does, is named as such", async () => {
+  const port = await listen(createTcpServer((socket) => socket.once("data", () => socket.destroy())));
+  await expect(ask(port)).rejects.toMatchObject({
+    code: "WRONG_PROTOCOL",
+    message: expect.stringContaining("without TLS needs"),
   });
 });
 

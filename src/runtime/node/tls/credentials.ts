@@ -33,7 +33,11 @@ export function identityOf(settings: SecuritySettings): { key: string; cert: str
   const passwordKey = settings["ssl.key.password"] ? "ssl.key.password" : "ssl.keystore.password";
   const stores = open(settings, source, "ssl.keystore.password");
   const unlock = stores.flatMap(({ keys }) => keys)[0];
-  if (!unlock) throw invalidConfig(`"${source}" has no private key. Give one there, or in "ssl.key.location".`);
+  if (!unlock) {
+    throw invalidConfig(
+      `"${source}" has no private key.${keySource ? "" : ' Give one there, or in "ssl.key.location".'}`,
+    );
+  }
   const key = reading(`The private key in "${source}"`, "ssl.key.password", () => unlock(settings[passwordKey]));
 
   const certificates = certificatesIn(settings, chainSource, "ssl.keystore.password");
@@ -41,8 +45,14 @@ export function identityOf(settings: SecuritySettings): { key: string; cert: str
   if (!own) throw invalidConfig(`No certificate in "${chainSource}" belongs to the private key in "${source}".`);
   // A store keeps no order, and may hold the CAs of others.
   const chain = new Set([own]);
-  for (const { issuer } of chain) chain.add(certificates.find(({ subject }) => subject === issuer) ?? own);
+  for (const link of chain) chain.add(signerOf(link, certificates) ?? own);
   return { key: key.export({ type: "pkcs8", format: "pem" }) as string, cert: [...chain].map(pemOf).join("") };
+}
+
+function signerOf(certificate: X509Certificate, candidates: X509Certificate[]): X509Certificate | undefined {
+  const named = candidates.filter(({ subject }) => subject === certificate.issuer);
+  // A CA keeps its name when its key is replaced.
+  return named.length > 1 ? named.find(({ publicKey }) => certificate.verify(publicKey)) : named[0];
 }
 
 type PasswordKey = "ssl.truststore.password" | "ssl.keystore.password" | "ssl.key.password";

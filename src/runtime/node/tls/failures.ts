@@ -21,16 +21,17 @@ const REASONS: [RegExp, string][] = [
     /ALERT_(?:HANDSHAKE|PROTOCOL|INSUFFICIENT)|UNSUPPORTED_PROTOCOL|NO_CIPHERS/,
     'it refused the TLS handshake. Check "ssl.enabled.protocols" and "ssl.cipher.suites", and whether it wants a client certificate.',
   ],
+  [/UNRECOGNIZED_NAME/, "it does not know that host name. Use the one that its proxy or ingress routes by."],
   [/CERT_HAS_EXPIRED/, "its certificate has expired. Renew it, or check this machine's clock."],
   [/CERT_NOT_YET_VALID/, "its certificate is not valid yet. Check this machine's clock."],
   [/UNABLE_TO_VERIFY_LEAF/, `${UNTRUSTED} Deno says this of an expired one too.`],
   [/SELF_SIGNED|^UNABLE_TO_|CERT_UNTRUSTED|CERT_SIGNATURE/, UNTRUSTED],
-  [/^CERT_|^INVALID_(?:CA|PURPOSE)/, "its certificate is not valid for a server."],
+  [/^CERT_|^INVALID_(?:CA|PURPOSE)|^PATH_LENGTH/, "its certificate is not valid for a server."],
 ];
 
 /** Says what to fix, if a TLS socket has closed for a reason that will not pass. */
 export function explainFailure(failure: unknown, phase: Phase): unknown {
-  const { code = "", cert } = (failure ?? {}) as TlsError;
+  const { code = "", cert, message = "" } = (failure ?? {}) as TlsError;
   const reason =
     code === "ERR_TLS_CERT_ALTNAME_INVALID"
       ? `its certificate is for another host (${JSON.stringify(cert?.subjectaltname ?? cert?.subject?.CN ?? "")}). ` +
@@ -41,6 +42,15 @@ export function explainFailure(failure: unknown, phase: Phase): unknown {
   if (phase !== "handshake") return failure;
   if (/WRONG_VERSION|PACKET_LENGTH/.test(code))
     return new KafkaError("WRONG_PROTOCOL", `it does not speak TLS. ${NO_TLS}`);
+  // Any other alert, or a key or a signature that is too weak. It speaks TLS, so plaintext must not be advised.
+  if (/^ERR_SSL_(?!UNEXPECTED_EOF)|^UNSPECIFIED$/.test(code)) {
+    const detail = code === "UNSPECIFIED" ? message : code;
+    return new KafkaError(
+      "SSL_AUTHENTICATION_FAILED",
+      `the TLS handshake failed (${detail}). Check its certificate and its log.`,
+      { retriable: true },
+    );
+  }
   return new KafkaError("WRONG_PROTOCOL", `it hung up during the TLS handshake. ${NO_TLS}`, {
     retriable: true,
     cause: failure,

@@ -1,9 +1,9 @@
-import { createDecipheriv, createHash, pbkdf2Sync } from "node:crypto";
+import { createDecipheriv, createHash, createPrivateKey, type KeyObject, pbkdf2Sync } from "node:crypto";
 import type { Der } from "./der.ts";
 import { decryptRc2 } from "./rc2.ts";
-import { StoreError } from "./store.ts";
+import { StoreError, withPassword } from "./store.ts";
 
-const PBES2 = "2a864886f70d01050d";
+export const PBES2 = "2a864886f70d01050d";
 const SHA1_AND_3DES = "2a864886f70d010c0103";
 const SHA1_AND_RC2_40 = "2a864886f70d010c0106";
 const HMACS: Record<string, string> = {
@@ -39,6 +39,13 @@ export function decrypt(scheme: Der, data: Buffer, password: string): Buffer {
     }
   }
   throw new StoreError("its cipher is not supported; export it again with AES-256");
+}
+
+/** Opens an EncryptedPrivateKeyInfo (RFC 5208). */
+export function decryptKey(sealed: Der, password: string): KeyObject {
+  return withPassword(password, () =>
+    createPrivateKey({ key: decrypt(sealed.at(0), sealed.at(1).octets, password), format: "der", type: "pkcs8" }),
+  );
 }
 
 function decipher(algorithm: string, key: Buffer, iv: Buffer, data: Buffer): Buffer {

@@ -1,4 +1,6 @@
 import { createPrivateKey } from "node:crypto";
+import { Der } from "./der.ts";
+import { decryptKey, PBES2 } from "./password-encryption.ts";
 import { type Store, withPassword } from "./store.ts";
 
 const BLOCK = /-----BEGIN ([A-Z ]+)-----((?:[^-]|-(?!-))*)-----END/g;
@@ -17,11 +19,14 @@ export function readPem(bytes: Buffer): Store {
     if (label === "CERTIFICATE") store.certificates.push(der);
     if (!label.endsWith("PRIVATE KEY")) continue;
     const key = toPem(label, der, cipher && `Proc-Type: 4,ENCRYPTED\nDEK-Info: ${cipher}\n\n`);
-    store.keys.push((passphrase) =>
-      cipher || label.startsWith("ENCRYPTED")
+    store.keys.push((passphrase) => {
+      const sealed = label.startsWith("ENCRYPTED") && new Der(der);
+      // The runtime lacks most older ciphers, and fails on those just as it does on a wrong password.
+      if (sealed && sealed.at(0, 0).hex !== PBES2) return decryptKey(sealed, passphrase);
+      return sealed || cipher
         ? withPassword(passphrase, () => createPrivateKey({ key, passphrase }))
-        : createPrivateKey(key),
-    );
+        : createPrivateKey(key);
+    });
   }
   return store;
 }

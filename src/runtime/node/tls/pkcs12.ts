@@ -1,6 +1,6 @@
 import { createPrivateKey } from "node:crypto";
 import { Der } from "./der.ts";
-import { decrypt } from "./password-encryption.ts";
+import { decrypt, decryptKey } from "./password-encryption.ts";
 import { type Store, withPassword } from "./store.ts";
 
 const ENCRYPTED_DATA = "2a864886f70d010706";
@@ -14,7 +14,6 @@ const CERTIFICATE_BAG = "2a864886f70d010c0a0103";
  */
 export function readPkcs12(file: Der, password: string): Store {
   const store: Store = { certificates: [], keys: [] };
-  const keyOf = (key: Buffer) => createPrivateKey({ key, format: "der", type: "pkcs8" });
   for (const safe of new Der(file.at(1, 1).octets).children) {
     const content = safe.at(1, 0);
     const sealed = safe.at(0).hex === ENCRYPTED_DATA && content.at(1);
@@ -24,10 +23,8 @@ export function readPkcs12(file: Der, password: string): Store {
     for (const bag of bags.children) {
       const [type, value] = [bag.at(0).hex, bag.at(1, 0)];
       if (type === CERTIFICATE_BAG) store.certificates.push(value.at(1).octets);
-      if (type === KEY_BAG) store.keys.push(() => keyOf(value.bytes));
-      if (type === SHROUDED_KEY_BAG) {
-        store.keys.push((own) => withPassword(own, () => keyOf(decrypt(value.at(0), value.at(1).octets, own))));
-      }
+      if (type === KEY_BAG) store.keys.push(() => createPrivateKey({ key: value.bytes, format: "der", type: "pkcs8" }));
+      if (type === SHROUDED_KEY_BAG) store.keys.push((own) => decryptKey(value, own));
     }
   }
   return store;

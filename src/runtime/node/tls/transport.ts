@@ -18,8 +18,7 @@ export function tlsTransport(settings: SecuritySettings): Transport {
   };
   return {
     connect(address, listener) {
-      // SNI goes whether or not the name is checked, since proxies route by it. It may not be an address.
-      const servername = isIP(address.host) ? undefined : address.host;
+      const servername = serverNameOf(address.host);
       const socket = connect({ ...options, ...socketOptions(address, listener), servername });
       let phase: Phase = "connecting";
       socket.on("connect", () => {
@@ -33,13 +32,24 @@ export function tlsTransport(settings: SecuritySettings): Transport {
   };
 }
 
+/**
+ * SNI goes whether or not the name is checked, since proxies route by it. It may not be an address or end in a dot
+ * (RFC 6066), and Java breaks off the handshake if it has an underscore, as a container's name may.
+ */
+function serverNameOf(host: string): string | undefined {
+  return isIP(host) || host.includes("_") ? undefined : host.replace(/\.$/, "");
+}
+
 function secureContextOf(settings: SecuritySettings) {
   const versions = listOf(settings["ssl.enabled.protocols"] || "TLSv1.2,TLSv1.3").filter((version) =>
     /^TLSv1\.[23]$/.test(version),
   ) as SecureVersion[];
   if (versions.length === 0) throw invalidConfig('"ssl.enabled.protocols" must include TLSv1.2 or TLSv1.3.');
+  const ca = trustOf(settings);
   const options = {
-    ca: trustOf(settings),
+    ca,
+    // Java trusts whatever is in a truststore, so many hold only an intermediate CA or the broker's own certificate.
+    allowPartialTrustChain: ca !== undefined,
     ...identityOf(settings),
     minVersion: versions.sort()[0],
     maxVersion: versions.at(-1),

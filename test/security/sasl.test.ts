@@ -1,5 +1,7 @@
+import { once } from "node:events";
+import { createServer } from "node:https";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { clientSettings } from "../../src/common/client-config.ts";
 import { resolveSettings } from "../../src/common/settings.ts";
 import { parseProperties } from "../../src/index.ts";
@@ -8,6 +10,7 @@ import { mechanismOf } from "../../src/network/sasl/mechanisms.ts";
 import { scram } from "../../src/network/sasl/scram.ts";
 import { ManualClock } from "../support/manual-clock.ts";
 import { SEEDED } from "../support/properties.ts";
+import { pem } from "./credentials.ts";
 import { tokenEndpoint } from "./token-endpoint.ts";
 
 /** Runs a mechanism against these answers, and gives what it said. */
@@ -38,6 +41,8 @@ describe("SCRAM", () => {
 
   test.each([
     [CHALLENGE, VERIFIER.replace("6", "7"), "may be an impostor"],
+    [CHALLENGE, "e=invalid-proof", "It says: invalid-proof. Check the user name and the password"],
+    ["e=unknown-user", "", "It says: unknown-user. Check the user name and the password"],
     [CHALLENGE, "", "may be an impostor"],
     [CHALLENGE.replace("rOpr", "xOpr"), VERIFIER, "not an answer to ours"],
     [CHALLENGE.replace("4096", "1"), VERIFIER, "asks for 1 iterations"],
@@ -103,6 +108,7 @@ describe("pasted settings", () => {
     [{ "sasl.username": "a", "sasl.password": "b" }, '"sasl.mechanism" is missing'],
     [{ "sasl.mechanism": "SCRAM-SHA-1" }, '"sasl.mechanism" is not valid'],
     [{ "sasl.mechanism": "PLAIN", "sasl.username": "a" }, '"sasl.password" is missing'],
+    [{ "sasl.jaas.config": "PlainLoginModule required username=“a” password=“b”;" }, "option 1 is in curly quotes"],
     [{ "sasl.mechanism": "OAUTHBEARER" }, "OAUTHBEARER needs"],
   ])("%j is refused", (config, message) => {
     expect(() => mechanismFor(config)).toThrow(message);
@@ -126,6 +132,41 @@ describe("client credentials", () => {
     }
     expect(said).toEqual(["t1", "t1", "t2"].map((token) => `n,,\x01auth=Bearer ${token}\x01pool=p\x01\x01`));
     expect(requests[0]).toEqual({ credentials: "app:s:1", form: { grant_type: "client_credentials", scope: "kafka" } });
+  });
+
+  test("Strimzi's line of JAAS gives the endpoint and the credentials", async () => {
+    const { url, requests } = await tokenEndpoint(() => [200, { access_token: "t" }]);
+    const config = parseProperties(`sasl.mechanism=OAUTHBEARER
+      sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required \\
+        oauth.token.endpoint.uri="${url}" \\
+        oauth.client.id="app" oauth.client.secret="s" oauth.scope="kafka" oauth.audience="cluster" ;
+      sasl.login.callback.handler.class=io.strimzi.kafka.oauth.client.JaasClientOauthLoginCallbackHandler`);
+    expect(await converse(mechanismFor(config))).toEqual(["n,,\x01auth=Bearer t\x01\x01"]);
+    const form = { grant_type: "client_credentials", scope: "kafka", audience: "cluster" };
+    expect(requests).toEqual([{ credentials: "app:s", form }]);
+  });
+
+  test("an endpoint whose certificate is not trusted is not tried again", async () => {
+    const server = createServer({ key: pem("broker.key"), cert: pem("broker.pem") }).listen(0, "127.0.0.1");
+    await once(server, "listening");
+    onTestFinished(() => void server.close());
+    await expect(converse(mechanismFor(client(`https://127.0.0.1:${server.address().port}/`)))).rejects.toMatchObject({
+      retriable: false,
+      message: expect.stringContaining("NODE_EXTRA_CA_CERTS"),
+    });
+  });
+
+  const URL = "http://certificate.test:8080/token?code=hunter2";
+  test.each([
+    ["at each of its addresses", new AggregateError([new Error("connect ECONNREFUSED ::1:8080")])],
+    ["as Deno tells it", new Error(`error sending request for url (${URL}): ECONNREFUSED`)],
+  ])("an endpoint that is down, %s, is tried again, and the reason is given without its query", async (_, cause) => {
+    const fetch = vi.spyOn(globalThis, "fetch").mockRejectedValue(new TypeError("fetch failed", { cause }));
+    onTestFinished(() => fetch.mockRestore());
+    await expect(converse(mechanismFor(client(URL)))).rejects.toMatchObject({
+      retriable: true,
+      message: expect.stringMatching(/^(?!.*hunter2).*ECONNREFUSED/),
+    });
   });
 
   test.each([

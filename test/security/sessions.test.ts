@@ -106,6 +106,21 @@ test("a refused login is final, and the broker is then left alone for a while", 
   expect(cluster.sockets).toHaveLength(1);
 });
 
+test("a hang-up in the login is tried again, as in Java, and is said to be one", async () => {
+  const { cluster, clock, beat } = setUp();
+  const { SaslAuthenticate } = cluster.handlers;
+  cluster.handlers.SaslAuthenticate = ({ socket }) => socket.hangUp();
+  expect(await clock.until(beat())).toMatchObject({
+    code: "NETWORK_EXCEPTION",
+    retriable: true,
+    message: expect.stringMatching(/^Cannot log in to .* with OAUTHBEARER.*credentials/),
+  });
+  cluster.handlers.SaslAuthenticate = SaslAuthenticate;
+  expect(await clock.until(beat())).toBe("answered");
+  cluster.handlers.Heartbeat = ({ socket }) => socket.hangUp();
+  expect((await clock.until(beat())).message).toMatch(/^Lost the connection/);
+});
+
 test("a provider that never answers is given up on, and close does not wait for one", async () => {
   const { cluster, clock, beat, client } = setUp({ providerMs: 1e9 });
   expect(await clock.until(beat())).toMatchObject({

@@ -9,6 +9,7 @@ interface Client {
   readonly id: string;
   readonly secret: string;
   readonly scope: string | undefined;
+  readonly audience: string | undefined;
 }
 
 interface Answer {
@@ -58,12 +59,16 @@ export class ClientCredentials implements TokenSource {
   }
 
   async #ask(signal: AbortSignal): Promise<{ status: number; answer: Answer | undefined }> {
-    const { id, secret, scope } = this.#client;
+    const { id, secret, scope, audience } = this.#client;
     try {
       const response = await fetch(this.#url, {
         method: "POST",
         headers: { accept: "application/json", authorization: `Basic ${toBase64(encodeUtf8(`${id}:${secret}`))}` },
-        body: new URLSearchParams({ grant_type: "client_credentials", ...(scope && { scope }) }),
+        body: new URLSearchParams({
+          grant_type: "client_credentials",
+          ...(scope && { scope }),
+          ...(audience && { audience }),
+        }),
         redirect: "manual",
         signal,
       });
@@ -72,7 +77,17 @@ export class ClientCredentials implements TokenSource {
       });
       return { status: response.status, answer: answer as Answer | undefined };
     } catch (error) {
-      throw this.#failure(`cannot be reached: ${messageOf((error as Error).cause ?? error)}.`, true);
+      const cause = (error as Error).cause ?? error;
+      // A name with several addresses fails with all their errors, and no message of its own.
+      const said = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+      // Deno repeats the URL, whose query may hold a key.
+      const reason = said.replaceAll(this.#url.href, this.#url.origin);
+      // Runtimes agree on no code for this, but each uses the word.
+      if (!/certificate/i.test(reason.replaceAll(this.#url.hostname, "")))
+        throw this.#failure(`cannot be reached: ${reason}.`, true);
+      const advice =
+        'The "ssl." settings are for brokers: give a private CA to the runtime, as in NODE_EXTRA_CA_CERTS.';
+      throw this.#failure(`is not trusted: ${reason}. ${advice}`, false);
     }
   }
 

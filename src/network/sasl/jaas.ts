@@ -24,6 +24,8 @@ export function parseJaas(text: string): LoginModule {
     if (equals !== "=" || /^[="']$/.test(key) || /^[="']$/.test(value)) {
       throw mistake(`its option ${at / 3 + 1} is not key="value". Check the quotes`);
     }
+    // They would be sent as part of the password.
+    if (/^[‘“]/.test(value)) throw mistake(`its option ${at / 3 + 1} is in curly quotes`);
     options.set(unquoted(key), unquoted(value));
   }
   return { name: className.slice(className.lastIndexOf(".") + 1), options };

@@ -76,19 +76,26 @@ function tokenLogin(settings: SecuritySettings, options: Options, clock: Clock):
   const provider = settings["sasl.oauthbearer.token.provider"];
   if (provider) return oauthBearer({ get: async () => provider(), forget() {} }, extensions);
 
+  const strimzi = (option: string) => options.get(`oauth.${option}`);
   const credential = (part: "id" | "secret", option: string) => {
     const key = `sasl.oauthbearer.client.credentials.client.${part}` as const;
-    const value = settings[key] || settings[`sasl.oauthbearer.client.${part}`] || options.get(option);
+    const value =
+      settings[key] || settings[`sasl.oauthbearer.client.${part}`] || options.get(option) || strimzi(`client.${part}`);
     if (!value) throw invalidConfig(`"${key}" is missing: set it, or give a ${option} in "sasl.jaas.config".`);
     return settings["sasl.oauthbearer.header.urlencode"] ? encodeURIComponent(value) : value;
   };
-  const url = settings["sasl.oauthbearer.token.endpoint.url"];
+  const url = settings["sasl.oauthbearer.token.endpoint.url"] || strimzi("token.endpoint.uri");
   if (!url) {
     throw invalidConfig(
       'OAUTHBEARER needs "sasl.oauthbearer.token.provider" or "sasl.oauthbearer.token.endpoint.url".',
     );
   }
-  const scope = settings["sasl.oauthbearer.scope"] || options.get("scope");
-  const client = { id: credential("id", "clientId"), secret: credential("secret", "clientSecret"), scope };
+  const scope = settings["sasl.oauthbearer.scope"] || options.get("scope") || strimzi("scope");
+  const client = {
+    id: credential("id", "clientId"),
+    secret: credential("secret", "clientSecret"),
+    scope,
+    audience: strimzi("audience"),
+  };
   return oauthBearer(new ClientCredentials(url, client, clock), extensions);
 }

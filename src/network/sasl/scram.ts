@@ -35,7 +35,7 @@ export function scram(
   return {
     name,
     async authenticate({ exchange }) {
-      const say = (text: string) => exchange(encodeUtf8(text)).then(decodeUtf8, refused);
+      const say = (text: string) => exchange(encodeUtf8(text)).then(readAnswer).catch(refused);
       const ourNonce = newNonce();
       const saslName = username.replaceAll("=", "=3D").replaceAll(",", "=2C");
       const clientFirst = `n=${saslName},r=${ourNonce}${isDelegationToken ? ",tokenauth=true" : ""}`;
@@ -64,4 +64,12 @@ export function scram(
       }
     },
   };
+}
+
+/** Kafka refuses with an error code. Another server may use SCRAM's own attribute. */
+function readAnswer(bytes: Uint8Array): string {
+  const answer = decodeUtf8(bytes);
+  const [, error] = /^e=([^,]+)/.exec(answer) ?? [];
+  if (error) throw loginFailure(`It says: ${error}.`);
+  return answer;
 }

@@ -78,6 +78,12 @@ export class SaslSession {
     this.#fail(new Error(`there was no credential after ${this.#context.settings["request.timeout.ms"]} ms`));
   }
 
+  /** What to say of a connection that ends now, if that is in the exchange of its first login. */
+  explainHangUp(reason: string): string | undefined {
+    if (!this.#mechanism || this.#isRenewal || this.#stepEndsAt !== Infinity) return undefined;
+    return `${this.#failed} The connection was lost: ${reason}. Check the credentials: some services refuse them that way.`;
+  }
+
   close(error: KafkaError): void {
     this.#closed.abort(error);
     this.takeNext()?.future.raise(error);
@@ -166,11 +172,13 @@ export class SaslSession {
     this.#stepEndsAt = this.#context.clock.now() + this.#context.settings["request.timeout.ms"];
   }
 
-  #fail(error: unknown): void {
+  get #failed(): string {
     const broker = describeNode(this.#node);
-    const failed = this.#mechanism
-      ? `Cannot log in to ${broker} with ${this.#mechanism.name}.`
-      : `Cannot talk to ${broker}.`;
+    return this.#mechanism ? `Cannot log in to ${broker} with ${this.#mechanism.name}.` : `Cannot talk to ${broker}.`;
+  }
+
+  #fail(error: unknown): void {
+    const failed = this.#failed;
     if (error instanceof KafkaError) {
       // A new connection may succeed where a renewal cannot, as when the credential is for another principal.
       const retriable = error.retriable || this.#isRenewal;

@@ -2,6 +2,8 @@ import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
+import { resolveConsumerSettings } from "../../src/consumer/config.ts";
+import { resolveProducerSettings } from "../../src/producer/config.ts";
 import { listApi } from "./listing.ts";
 
 const path = (relative: string) => fileURLToPath(new URL(`../../${relative}`, import.meta.url));
@@ -14,15 +16,28 @@ test("the public API is as api.txt lists it (if a change is meant: npx vitest ru
   await expect(listApi(Object.fromEntries(entries))).toMatchFileSnapshot(path("api.txt"));
 });
 
-test.each(["common/client-config", "common/security-config", "consumer/config", "producer/config"])(
-  "every setting in %s has its meaning on hover",
-  (name) => {
-    const [settings] = /^export interface \w+Config\b.*?^}/ms.exec(read(`dist/types/${name}.d.ts`));
-    const keys = [...settings.matchAll(/(.*)\n {4}("[\w.]+"|\w+)\??:/g)];
-    expect(keys.length).toBeGreaterThan(10);
-    expect(keys.filter(([, before]) => !before.endsWith("*/")).map(([, , key]) => key)).toEqual([]);
-  },
-);
+const CONFIGS = ["common/client-config", "common/security-config", "consumer/config", "producer/config"];
+
+test.each(CONFIGS)("every setting in %s has its meaning on hover", (name) => {
+  const [settings] = /^export interface \w+Config\b.*?^}/ms.exec(read(`dist/types/${name}.d.ts`));
+  const keys = [...settings.matchAll(/(.*)\n {4}("[\w.]+"|\w+)\??:/g)];
+  expect(keys.length).toBeGreaterThan(10);
+  expect(keys.filter(([, before]) => !before.endsWith("*/")).map(([, , key]) => key)).toEqual([]);
+});
+
+test("every default that is a number, a flag or a word is the one shown on hover", () => {
+  const types = CONFIGS.map((name) => read(`dist/types/${name}.d.ts`)).join("");
+  const comments = new Map(
+    [...types.matchAll(/\/\*\*((?:(?!\*\/).)*)\*\/\s+"?([\w.]+)"?\?:/gs)].map(([, text, key]) => [key, text]),
+  );
+  const servers = { "bootstrap.servers": "a:1" };
+  const defaults = Object.entries({ ...resolveConsumerSettings(servers), ...resolveProducerSettings(servers) });
+  const unshown = defaults
+    .filter(([, value]) => /number|boolean|string/.test(typeof value) && value !== "")
+    .filter(([key, value]) => !comments.get(key)?.includes(`@default ${JSON.stringify(value)}`));
+  // `acks` is shown as "all", and the others have no fixed default.
+  expect(unshown.map(([key]) => key)).toEqual(["client.id", "enable.auto.commit", "acks", "enable.idempotence"]);
+});
 
 test.each([
   ["node", { platform: "node" }],

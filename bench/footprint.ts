@@ -15,8 +15,13 @@ const PARTITIONS = 100;
 const BUDGET_BYTES = 2 * 1024 * 1024;
 const IMPORTS = 21;
 
+const OURS = { ...CONSUMERS.iterate, title: "kafka-wire", from: "../dist/index.js", consumer: "KafkaConsumer" };
+/** V8 sizes its young generation by the machine, and lets dead buffers gather in proportion to it. */
+const SMALL_NURSERY = "--max-semi-space-size=1";
+
 const CLIENTS = [
-  { ...CONSUMERS.iterate, title: "kafka-wire", from: "../dist/index.js", consumer: "KafkaConsumer" },
+  OURS,
+  { ...OURS, title: `kafka-wire, \`${SMALL_NURSERY}\``, flags: [SMALL_NURSERY] },
   { ...CONSUMERS.kafkajs, from: "kafkajs", consumer: "Kafka" },
   { ...CONSUMERS.platformatic, from: "@platformatic/kafka", consumer: "Consumer" },
 ];
@@ -60,10 +65,10 @@ export async function measureFootprint(cluster: Cluster, admin: Admin, node: str
 }
 
 /** Nothing, if the heap ran out. */
-async function readSlowly(node: string, job: object) {
+async function readSlowly(node: string, { flags = [], ...job }) {
   const argument = JSON.stringify({ ...job, budgetBytes: BUDGET_BYTES });
   try {
-    const { stdout } = await run(node, ["--max-old-space-size=32", "small-device.mjs", argument]);
+    const { stdout } = await run(node, ["--max-old-space-size=32", ...flags, "small-device.mjs", argument]);
     const result = JSON.parse(stdout.slice(stdout.lastIndexOf("\n")));
     if (result.bytes !== WORKLOAD.records * WORKLOAD.valueBytes) throw new Error(`It read ${result.bytes} bytes.`);
     return result;

@@ -15,7 +15,13 @@ const PARTITIONS = 100;
 const BUDGET_BYTES = 2 * 1024 * 1024;
 const IMPORTS = 21;
 
-const OURS = { ...CONSUMERS.iterate, title: "kafka-wire", from: "../dist/index.js", consumer: "KafkaConsumer" };
+const OURS = {
+  ...CONSUMERS.iterate,
+  title: "kafka-wire",
+  from: "../dist/index.js",
+  bundleFrom: "../dist/module/index.js",
+  consumer: "KafkaConsumer",
+};
 /** V8 sizes its young generation by the machine, and lets dead buffers gather in proportion to it. */
 const SMALL_NURSERY = "--max-semi-space-size=1";
 
@@ -90,9 +96,9 @@ async function timeImports(node: string): Promise<number[]> {
 }
 
 /** Minified and gzipped, in kB. Native addons and WebAssembly files are left out. */
-async function bundleSize({ from, consumer }): Promise<number> {
+async function bundleSize({ from, bundleFrom = from, consumer }): Promise<number> {
   const { outputFiles } = await build({
-    stdin: { contents: `export { ${consumer} } from "${from}";`, resolveDir: HERE },
+    stdin: { contents: `export { ${consumer} } from "${bundleFrom}";`, resolveDir: HERE },
     bundle: true,
     minify: true,
     platform: "node",

@@ -14,7 +14,10 @@ const LIBRARY = {
   index: "src/index.ts",
   protocol: "src/protocol/index.ts",
   network: "src/network/index.ts",
-  // Nobody imports these. Each keeps a client in chunks of its own, which a user's bundler can leave out whole.
+};
+/** Nobody imports the parts. Each keeps a client in chunks of its own, which a user's bundler can leave out whole. */
+const FOR_BUNDLERS = {
+  ...LIBRARY,
   "parts/consumer": "src/consumer/kafka-consumer.ts",
   "parts/producer": "src/producer/kafka-producer.ts",
   "parts/admin": "src/admin/admin-client.ts",
@@ -48,11 +51,12 @@ async function bundle(options) {
 }
 
 const outputs = await Promise.all([
+  // Every chunk slows an import, so what runtimes load is cut by its own entries alone.
   bundle({ entryPoints: LIBRARY, outdir: "dist" }),
-  // Apart, or every command would cut the library into more chunks, and each slows its import.
+  bundle({ entryPoints: FOR_BUNDLERS, outdir: "dist/module" }),
   bundle({ entryPoints: { cli: "src/cli/main.ts" }, outdir: "dist", chunkNames: "cli/[hash]" }),
   bundle({
-    entryPoints: LIBRARY,
+    entryPoints: FOR_BUNDLERS,
     outdir: "dist/workerd",
     platform: "browser",
     conditions: ["workerd"],

@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 export * from "./admin/index.ts";
 export type { OffsetToCommit } from "./cluster/arguments.ts";
 export type { CallOptions } from "./cluster/calls.ts";

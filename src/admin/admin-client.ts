@@ -137,7 +137,7 @@ export class AdminClient implements AsyncDisposable {
     );
   }
 
-  /** The groups of both protocols, by id. Every broker has to answer, so the list is never short of some. */
+  /** The groups of both protocols, by id. As in Java, one that has no coordinator just then is left out. */
   listConsumerGroups(options?: ListGroupsOptions): Promise<ConsumerGroupListing[]> {
     return this.#call(options, ["states", "types"], listConsumerGroups);
   }

@@ -117,7 +117,8 @@ describe.each(["4.4.0", "2.8.2"])("three brokers of Kafka %s", (version) => {
     for (const groupId of groupIds) await admin.alterConsumerGroupOffsets(groupId, [{ ...partitions[0], offset: 5 }]);
     const coordinators = async () =>
       (await admin.describeConsumerGroups(groupIds)).map(({ coordinator }) => coordinator.id);
-    expect(new Set(await coordinators())).toEqual(new Set([1, 2, 3]));
+    const before = await coordinators();
+    expect(new Set(before)).toEqual(new Set([1, 2, 3]));
 
     const { controller } = await admin.describeCluster();
     await cluster.brokers[controller - 1].kill();
@@ -129,7 +130,10 @@ describe.each(["4.4.0", "2.8.2"])("three brokers of Kafka %s", (version) => {
       admin.createTopics([{ name: "after", partitions: 2, replicationFactor: 2 }]),
       ...groupIds.map((groupId) => admin.alterConsumerGroupOffsets(groupId, [{ ...partitions[1], offset: 6 }])),
     ]);
-    expect(groups.map(({ groupId }) => groupId)).toEqual(groupIds);
+    // Until another broker has taken them over, nobody lists the dead one's groups.
+    const idsOf = (listed) => listed.map(({ groupId }) => groupId);
+    expect(idsOf(groups)).toEqual(expect.arrayContaining(groupIds.filter((_, at) => before[at] !== controller)));
+    expect(idsOf(await admin.listConsumerGroups())).toEqual(groupIds);
     expect(moved).not.toContain(controller);
     expect(ends.map(({ offset }) => offset)).toEqual([0n, 0n, 0n]);
     for (const groupId of groupIds)

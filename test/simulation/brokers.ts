@@ -100,6 +100,7 @@ export class Brokers {
 
   readonly #answers = {
     ApiVersions: () => ({ apiKeys: API_KEYS }),
+    SaslHandshake: () => ({ errorCode: errorCodes.ILLEGAL_SASL_STATE }),
     Metadata: ({ body }) => ({
       brokers: BROKER_IDS.filter((id) => !this.down.has(id)).map(nodeOf),
       topics: (body.topics ?? [...this.topics.values()]).map(({ name }) => {

@@ -31,8 +31,9 @@ const SHARED = "shared";
 
 /** Sends requests to brokers and gives futures of their responses. It connects on demand, and never retries. */
 export class NetworkClient {
+  /** @internal */
+  readonly security: Security;
   readonly #context: Context;
-  readonly #security: Security;
   readonly #bootstrap: readonly Node[];
   readonly #endpoints = new Map<string, Endpoint>();
   readonly #connections = new Map<string, Connection>();
@@ -51,7 +52,7 @@ export class NetworkClient {
       this.#context = new Context({ ...settings, "client.id": settings["client.id"] || "kafka-wire" }, platform);
       this.#context.warnOfUnknownKeys(config);
     }
-    this.#security = securityOf(this.#context);
+    this.security = securityOf(this.#context);
     this.#bootstrap = this.#context.settings["bootstrap.servers"].map((address, at) => ({ id: -1 - at, ...address }));
   }
 
@@ -155,7 +156,7 @@ export class NetworkClient {
     if (!connection) {
       const endpoint = this.#endpoint(node);
       if (endpoint.refusal) return endpoint.refusal;
-      connection = new Connection(this.#context, this.#security, node, endpoint, (failure) => {
+      connection = new Connection(this.#context, this.security, node, endpoint, (failure) => {
         this.#connections.delete(key);
         if (!failure) return;
         endpoint.failed(failure);

@@ -2,7 +2,6 @@ import { hasCode, KafkaError } from "../../common/errors.ts";
 import { formatAddress } from "../../common/transport.ts";
 import { VERSION } from "../../common/version.ts";
 import type { Node } from "../../network/node.ts";
-import { securityOf } from "../../network/security.ts";
 import { BrokerVersions, OPENING_VERSION } from "../../network/versions.ts";
 import type { ResponseOf } from "../../protocol/api.ts";
 import { ApiVersions } from "../../protocol/apis/api-versions.ts";
@@ -82,7 +81,7 @@ function explainNoVersions(error: KafkaError): Verdict | Finding {
 }
 
 async function confirmLogin({ patient, address }: Probe): Promise<Verdict | undefined> {
-  const { mechanism } = securityOf(patient.cluster.context);
+  const { mechanism } = patient.cluster.network.security;
   return mechanism && ok(`${address} accepts the login, by ${mechanism.name}.`);
 }
 

@@ -1,7 +1,6 @@
 import { isIP } from "node:net";
 import { messageOf } from "../../common/errors.ts";
 import type { Address, Transport, TransportSocket } from "../../common/transport.ts";
-import { securityOf } from "../../network/security.ts";
 import { FIX_SECURITY, ok, problem, type Verdict, warning } from "./finding.ts";
 import type { Patient, Target } from "./patient.ts";
 
@@ -64,11 +63,11 @@ export async function openSocket({ patient, node, address }: Target): Promise<Ve
 }
 
 export async function shakeHands({ patient, node, address }: Target): Promise<Verdict | undefined> {
-  const { context } = patient.cluster;
+  const { context, network } = patient.cluster;
   const { settings } = context;
   if (!settings["security.protocol"].endsWith("SSL")) return undefined;
   try {
-    if (!(await opens(patient, securityOf(context).transport, node))) {
+    if (!(await opens(patient, network.security.transport, node))) {
       return problem(
         `${address} did not finish the TLS handshake in ${patient.timeoutMs} ms.`,
         "Check that this port speaks TLS, and look for a frozen broker or a proxy with no broker behind it.",

@@ -1,6 +1,6 @@
-import { createHash, createPrivateKey } from "node:crypto";
+import { createHash } from "node:crypto";
 import { Der } from "./der.ts";
-import { type Store, StoreError, withPassword } from "./store.ts";
+import { fromPkcs8, type Store, StoreError, withPassword } from "./store.ts";
 
 const DIGEST_BYTES = 20;
 const PRIVATE_KEY_ENTRY = 1;
@@ -46,7 +46,7 @@ function unseal(sealed: Buffer, password: string) {
     if (at % DIGEST_BYTES === 0) pad = digestOf(password, pad);
     key[at] = byte ^ pad.readUInt8(at % DIGEST_BYTES);
   });
-  return createPrivateKey({ key, format: "der", type: "pkcs8" });
+  return fromPkcs8(key);
 }
 
 function digestOf(password: string, ...parts: Buffer[]): Buffer {

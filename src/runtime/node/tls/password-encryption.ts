@@ -1,7 +1,7 @@
-import { createDecipheriv, createHash, createPrivateKey, type KeyObject, pbkdf2Sync } from "node:crypto";
+import { createDecipheriv, createHash, type KeyObject, pbkdf2Sync } from "node:crypto";
 import type { Der } from "./der.ts";
 import { decryptRc2 } from "./rc2.ts";
-import { StoreError, withPassword } from "./store.ts";
+import { fromPkcs8, StoreError, withPassword } from "./store.ts";
 
 export const PBES2 = "2a864886f70d01050d";
 const SHA1_AND_3DES = "2a864886f70d010c0103";
@@ -43,9 +43,7 @@ export function decrypt(scheme: Der, data: Buffer, password: string): Buffer {
 
 /** Opens an EncryptedPrivateKeyInfo (RFC 5208). */
 export function decryptKey(sealed: Der, password: string): KeyObject {
-  return withPassword(password, () =>
-    createPrivateKey({ key: decrypt(sealed.at(0), sealed.at(1).octets, password), format: "der", type: "pkcs8" }),
-  );
+  return withPassword(password, () => fromPkcs8(decrypt(sealed.at(0), sealed.at(1).octets, password)));
 }
 
 function decipher(algorithm: string, key: Buffer, iv: Buffer, data: Buffer): Buffer {

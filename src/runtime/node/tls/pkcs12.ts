@@ -1,7 +1,6 @@
-import { createPrivateKey } from "node:crypto";
 import { Der } from "./der.ts";
 import { decrypt, decryptKey } from "./password-encryption.ts";
-import { type Store, withPassword } from "./store.ts";
+import { fromPkcs8, type Store, withPassword } from "./store.ts";
 
 const ENCRYPTED_DATA = "2a864886f70d010706";
 const KEY_BAG = "2a864886f70d010c0a0101";
@@ -23,7 +22,7 @@ export function readPkcs12(file: Der, password: string): Store {
     for (const bag of bags.children) {
       const [type, value] = [bag.at(0).hex, bag.at(1, 0)];
       if (type === CERTIFICATE_BAG) store.certificates.push(value.at(1).octets);
-      if (type === KEY_BAG) store.keys.push(() => createPrivateKey({ key: value.bytes, format: "der", type: "pkcs8" }));
+      if (type === KEY_BAG) store.keys.push(() => fromPkcs8(value.bytes));
       if (type === SHROUDED_KEY_BAG) store.keys.push((own) => decryptKey(value, own));
     }
   }

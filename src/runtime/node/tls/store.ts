@@ -1,4 +1,4 @@
-import type { KeyObject } from "node:crypto";
+import { createPrivateKey, type KeyObject } from "node:crypto";
 
 /** What a file of certificates and keys holds, whatever its format. */
 export interface Store {
@@ -6,6 +6,10 @@ export interface Store {
   readonly certificates: Buffer[];
   /** Each opens with its own password, and is left shut if only the certificates are wanted. */
   readonly keys: ((password: string) => KeyObject)[];
+}
+
+export function fromPkcs8(key: Buffer): KeyObject {
+  return createPrivateKey({ key, format: "der", type: "pkcs8" });
 }
 
 /** A reason, fit to be shown, why a store cannot be read. Any other error may quote what is in it. */

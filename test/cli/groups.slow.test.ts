@@ -3,27 +3,14 @@ import { LATEST } from "../../src/cluster/list-offsets.ts";
 import { lookUpOffsets } from "../../src/cluster/lookups.ts";
 import { OFFSETS_TOPIC } from "../../src/cluster/offsets-topic.ts";
 import { AdminClient, KafkaConsumer } from "../../src/index.ts";
-import { type Cluster, runTool, startCluster } from "../cluster/index.ts";
-import { Admin, silentLogger } from "../support/admin.ts";
+import { runTool } from "../cluster/index.ts";
+import { silentLogger } from "../support/admin.ts";
 import { commit, fillTopic, groups, groupsJson, sameAsJava } from "./groups-run.ts";
 import { tempFile } from "./tool-file.ts";
+import { admin, cluster, useCluster } from "./use-cluster.ts";
 
 const LONG_TOPIC = "a-topic-whose-name-is-longer-than-any-column";
 const ODD_GROUP = 'a group, "quoted"; and long';
-
-let cluster: Cluster;
-let admin: Admin;
-
-function useCluster(options: Parameters<typeof startCluster>[0]) {
-  beforeAll(async () => {
-    cluster = await startCluster(options);
-    admin = new Admin(cluster.bootstrapServers);
-  });
-  afterAll(() => {
-    admin.close();
-    return cluster.stop();
-  });
-}
 
 const committed = async (group: string) =>
   (await groupsJson(cluster, ["--describe", "--group", group])).objects.map(({ currentOffset }) => currentOffset);

@@ -1,25 +1,12 @@
-import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { type Cluster, runTool, startCluster } from "../cluster/index.ts";
-import { Admin } from "../support/admin.ts";
+import { beforeAll, describe, expect, test, vi } from "vitest";
+import { runTool } from "../cluster/index.ts";
 import { commit, fillTopic, T0 } from "./groups-run.ts";
 import { toolFile } from "./tool-file.ts";
 import { runners } from "./topics-run.ts";
+import { admin, cluster, useCluster } from "./use-cluster.ts";
 
-let cluster: Cluster;
-let admin: Admin;
 const topics = runners("topics", () => cluster);
 const offsets = runners("offsets", () => cluster);
-
-function useCluster(options: Parameters<typeof startCluster>[0]) {
-  beforeAll(async () => {
-    cluster = await startCluster(options);
-    admin = new Admin(cluster.bootstrapServers);
-  });
-  afterAll(() => {
-    admin.close();
-    return cluster.stop();
-  });
-}
 
 async function fillCluster() {
   await commit(cluster.bootstrapServers, "billing", await fillTopic(admin, "orders"), [4]);

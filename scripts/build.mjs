@@ -15,6 +15,8 @@ const LIBRARY = {
   protocol: "src/protocol/index.ts",
   network: "src/network/index.ts",
 };
+/** It needs files and listening sockets, which a Worker lacks. */
+const DEBUG = { debug: "src/debug/index.ts" };
 /** Nobody imports the parts. Each keeps a client in chunks of its own, which a user's bundler can leave out whole. */
 const FOR_BUNDLERS = {
   ...LIBRARY,
@@ -52,8 +54,8 @@ async function bundle(options) {
 
 const outputs = await Promise.all([
   // Every chunk slows an import, so what runtimes load is cut by its own entries alone.
-  bundle({ entryPoints: LIBRARY, outdir: "dist" }),
-  bundle({ entryPoints: FOR_BUNDLERS, outdir: "dist/module" }),
+  bundle({ entryPoints: { ...LIBRARY, ...DEBUG }, outdir: "dist" }),
+  bundle({ entryPoints: { ...FOR_BUNDLERS, ...DEBUG }, outdir: "dist/module" }),
   bundle({ entryPoints: { cli: "src/cli/main.ts" }, outdir: "dist", chunkNames: "cli/[hash]" }),
   bundle({
     entryPoints: FOR_BUNDLERS,

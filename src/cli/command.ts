@@ -1,5 +1,5 @@
 import { VERSION } from "../common/version.ts";
-import { describeFlags, type Flag, type FlagValues, parseFlags } from "./flags.ts";
+import { describeFlags, type Flag, type FlagValues, parseFlags, usageError } from "./flags.ts";
 
 const GENERAL_FLAGS = {
   help: { help: "Print this" },
@@ -9,9 +9,11 @@ const GENERAL_FLAGS = {
 const ZOOKEEPER = "give a broker's address instead, such as --bootstrap-server localhost:9092";
 
 interface Definition<Table> {
-  /** What follows "Usage: kafka-wire ". */
+  /** What follows "Usage: kafka-wire ". What must be given is in angle brackets. */
   usage: string;
   flags: Table;
+  /** How many arguments that are not flags it takes. By default none. */
+  operands?: number;
   /** What to tell those who type a flag that cannot work. */
   retired?: Record<string, string>;
   /** The end of the help: notes and examples. */
@@ -20,18 +22,22 @@ interface Definition<Table> {
 
 /** A command as `commands.ts` runs it. `run` gives the exit status, and is not called for `--help` or `--version`. */
 export function defineCommand<Table extends Record<string, Flag>>(
-  { usage, flags, retired, footer }: Definition<Table>,
-  run: (flags: FlagValues<Table>) => Promise<number>,
+  { usage, flags, operands, retired, footer }: Definition<Table>,
+  run: (flags: FlagValues<Table>, operands: string[]) => Promise<number>,
 ): (args: string[]) => Promise<number> {
   const table: Record<string, Flag> = { ...flags, ...GENERAL_FLAGS };
   const help = `Usage: kafka-wire ${usage}\n\n${describeFlags(table)}\n\n${footer}`;
   return async (args) => {
-    if (args.length === 0) {
+    if (args.length === 0 && usage.includes("<")) {
       console.error(help);
       return 1;
     }
-    const values = parseFlags(args, table, { zookeeper: ZOOKEEPER, ...retired });
-    if (!values.help && !values.version) return run(values as FlagValues<Table>);
+    const end = operands && args.includes("--") ? args.indexOf("--") : args.length;
+    const given: string[] = [];
+    const takeOperand = (operand: string) => given.push(operand) <= (operands ?? 0);
+    const values = parseFlags(args.slice(0, end), table, { zookeeper: ZOOKEEPER, ...retired }, takeOperand);
+    if (!args.slice(end + 1).every(takeOperand)) throw usageError(`Too many arguments. Usage: kafka-wire ${usage}`);
+    if (!values.help && !values.version) return run(values as FlagValues<Table>, given);
     console.log(values.help ? help : VERSION);
     return 0;
   };

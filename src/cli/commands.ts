@@ -34,6 +34,18 @@ const COMMANDS = new Map<string, Command>(
       summary: "Find out why a client cannot connect or commit",
       load: async () => (await import("./doctor/index.ts")).doctor,
     },
+    capture: {
+      summary: "Stand between any client and a cluster, and record what they say",
+      load: async () => (await import("./debug/capture.ts")).capture,
+    },
+    decode: {
+      summary: "Print the requests and responses in a capture",
+      load: async () => (await import("./debug/decode.ts")).decode,
+    },
+    replay: {
+      summary: "Answer a client from a capture, with no broker",
+      load: async () => (await import("./debug/replay.ts")).replay,
+    },
   }),
 );
 

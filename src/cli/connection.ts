@@ -1,4 +1,6 @@
 import type { ClientConfig } from "../common/client-config.ts";
+import type { Capture } from "../common/transport.ts";
+import { createCapture } from "../debug/capture.ts";
 import { type Flag, type FlagValues, usageError } from "./flags.ts";
 import { forgetOrigins } from "./origins.ts";
 import { parsePairs, readPropertiesFile } from "./properties.ts";
@@ -9,6 +11,8 @@ export const CONNECTION_FLAGS = {
   "bootstrap-server": { value: "host:port", formerly: "broker-list", help: "Where to find the cluster. Required" },
   "command-config": { value: "file", help: "A file of client settings" },
   "command-property": { value: "key=value", repeats: true, help: "A client setting; it overrides the file" },
+  capture: { value: "file", help: "Record the conversation with the brokers, for decode, report or Wireshark" },
+  redact: { help: "Blank keys, values and header values in the capture" },
 } as const satisfies Record<string, Flag>;
 
 export type ConnectionFlags = FlagValues<typeof CONNECTION_FLAGS>;
@@ -37,5 +41,12 @@ export function clientConfig(
     ...overrides,
     "bootstrap.servers": servers,
     logger: stderrLogger,
+    capture: captureOf(flags),
   };
+}
+
+/** Every frame is written at once, so the file needs no closing. */
+export function captureOf({ capture, redact }: ConnectionFlags): Capture | undefined {
+  if (redact && capture === undefined) throw usageError("--redact needs --capture <file>.");
+  return capture === undefined ? undefined : createCapture(capture, { redact });
 }

@@ -32,6 +32,7 @@ export function parseFlags<Table extends Record<string, Flag>>(
   args: string[],
   table: Table,
   retired: Record<string, string> = {},
+  takeOperand: (operand: string) => boolean = () => false,
 ): FlagValues<Table> {
   const spellings = new Map<string, Flag & { name: string }>();
   for (const [name, flag] of Object.entries(table)) {
@@ -54,6 +55,7 @@ export function parseFlags<Table extends Record<string, Flag>>(
   const typedAs = new Map<string, string>();
   let previous = "the command";
   for (const token of tokens) {
+    if (token.kind === "positional" && takeOperand(token.value)) continue;
     if (token.kind !== "option") {
       throw usageError(`The argument after ${previous} belongs to no flag. Is a flag or a pair of quotes missing?`);
     }

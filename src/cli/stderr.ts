@@ -1,6 +1,6 @@
 import type { Logger } from "../common/log.ts";
+import { printable } from "../common/text.ts";
 import { withOrigin } from "./origins.ts";
-import { printable } from "./print.ts";
 
 export function printDiagnostic(message: string): void {
   process.stderr.write(`kafka-wire: ${message.split("\n").map(printable).join("\n")}\n`);

@@ -1,7 +1,7 @@
 import { consoleLogger, type Logger } from "./log.ts";
 import { type SecurityConfig, securitySettings } from "./security-config.ts";
 import { integer, list, long, type Numeric, objectWith, oneOf, type Setting, type Settings, text } from "./settings.ts";
-import { parseAddress, type Transport } from "./transport.ts";
+import { type Capture, parseAddress, type Transport } from "./transport.ts";
 
 /** The settings that every client has. */
 export interface ClientConfig extends SecurityConfig {
@@ -35,6 +35,8 @@ export interface ClientConfig extends SecurityConfig {
   logger?: Logger;
   /** Used in place of the runtime's sockets. */
   transport?: Transport;
+  /** Records every frame, above TLS. `createCapture` of `kafka-wire/debug` makes one. */
+  capture?: Capture;
 }
 
 export const clientSettings = {
@@ -56,6 +58,7 @@ export const clientSettings = {
   ...securitySettings,
   logger: objectWith<Logger, Logger>(["debug", "info", "warn", "error"], consoleLogger),
   transport: objectWith<Transport, null>(["connect"], null),
+  capture: { ...objectWith<Capture, null>(["tap"], null), accepts: "what createCapture of kafka-wire/debug gives" },
 } satisfies Record<keyof ClientConfig, Setting<unknown>>;
 
 export type ClientSettings = Settings<typeof clientSettings>;

@@ -61,6 +61,8 @@ export function hasCode(error: unknown, ...codes: string[]): error is KafkaError
 }
 
 export function messageOf(error: unknown): string {
+  // A name with several addresses fails with all their errors, and no message of its own.
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
   if (error instanceof Error) return error.message;
   // Anything can be thrown, and not everything can be made a string.
   return typeof error === "object" && error !== null ? "an object that is not an Error" : String(error);

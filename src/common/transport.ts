@@ -28,6 +28,14 @@ export interface TransportListener {
   nextBuffer(): Uint8Array;
 }
 
+/** A file that records a client's frames: the `capture` setting. `createCapture` of `kafka-wire/debug` makes one. */
+export interface Capture {
+  /** Closes the file, and throws if a write to it has failed. Clients go on working, unrecorded. */
+  close(): void;
+  /** @internal The same transport, recorded. */
+  tap(transport: Transport, warn: (message: string) => void): Transport;
+}
+
 export function formatAddress({ host, port }: Address): string {
   return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }

@@ -21,8 +21,9 @@ export function securityOf(context: Context): Security {
     ...(usesSasl ? [] : keysSet(settings, /^sasl\.(?:username|jaas|oauthbearer\.token)/)),
   ];
   if (unused) log.warn(`"${unused}" has no effect, since "security.protocol" is ${protocol}.`);
+  const transport = usesTls ? tlsTransportOf(context) : context.transport;
   return {
-    transport: usesTls ? tlsTransportOf(context) : context.transport,
+    transport: settings.capture?.tap(transport, (message) => log.warn(message)) ?? transport,
     mechanism: usesSasl ? mechanismOf(settings, context.clock) : undefined,
   };
 }

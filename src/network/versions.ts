@@ -10,9 +10,12 @@ type ApiVersionsResponse = ResponseOf<typeof ApiVersions>;
 export const OPENING_VERSION = 3;
 
 /** A broker that lacks the version we asked in says so in version 0, whatever we asked. */
+export function refusesVersion(apiVersionsResponse: Uint8Array): boolean {
+  return apiVersionsResponse[0] === 0 && apiVersionsResponse[1] === errorCodes.UNSUPPORTED_VERSION;
+}
+
 export function decodeApiVersions(body: Uint8Array, version: number): ApiVersionsResponse {
-  const refused = body[0] === 0 && body[1] === errorCodes.UNSUPPORTED_VERSION;
-  return ApiVersions.response.decode(body, refused ? 0 : version);
+  return ApiVersions.response.decode(body, refusesVersion(body) ? 0 : version);
 }
 
 /** What one broker speaks, and so the version that each request goes in. */

@@ -1,4 +1,5 @@
 import { KafkaError } from "../common/errors.ts";
+import type { Field } from "./field.ts";
 import { Reader } from "./reader.ts";
 import { type Decoded, type Fields, type Input, struct } from "./struct.ts";
 import { Writer } from "./writer.ts";
@@ -8,6 +9,8 @@ export interface Codec<T, In = T> {
   encode(body: In, version: number): Uint8Array;
   /** Bytes and record sets in the result are views of `bytes`, not copies. */
   decode(bytes: Uint8Array, version: number): T;
+  /** @internal */
+  readonly body: Field<T, In>;
 }
 
 export interface Api<Request = unknown, RequestInput = unknown, Response = unknown, ResponseInput = unknown> {
@@ -70,6 +73,7 @@ function defineMessage<F extends Fields>(
     return { version, flexible: version >= flexibleSince };
   };
   return {
+    body,
     encode(values, version) {
       const writer = new Writer(`${name} v${version}`);
       body.write(writer, values, formatOf(version));

@@ -1,4 +1,5 @@
 import { KafkaError } from "../common/errors.ts";
+import type { Field } from "./field.ts";
 import { Reader } from "./reader.ts";
 import { type Decoded, type Fields, type Input, struct, structs } from "./struct.ts";
 import { array, bytes, int16, int32, string } from "./types.ts";
@@ -9,13 +10,16 @@ export interface VersionedCodec<T, In> {
   /** At the newest version unless another is given. */
   encode(body: In, version?: number): Uint8Array;
   decode(bytes: Uint8Array): T & { version: number };
+  /** @internal What follows the version. */
+  readonly body: Field<T, In>;
 }
 
-const MAX_VERSION = 3;
+export const MAX_VERSION = 3;
 
 function versioned<F extends Fields>(name: string, fields: F): VersionedCodec<Decoded<F>, Input<F>> {
   const body = struct(fields);
   return {
+    body,
     encode(values, version = MAX_VERSION) {
       if (!Number.isInteger(version) || version < 0 || version > MAX_VERSION) {
         throw new KafkaError("UNSUPPORTED_VERSION", `${name} has versions 0 to ${MAX_VERSION}, not ${version}.`);

@@ -10,6 +10,14 @@ export interface Format {
 
 /** How one kind of value is laid out. Types with no null on the wire never read one, and are never given one. */
 export interface WireType<T> {
+  /** As Kafka's schemas call it, or "array" or "struct". */
+  readonly name: string;
+  /** Of an array. */
+  readonly element?: Field<unknown, unknown>;
+  /** Of a struct. */
+  readonly fields?: Record<string, Field<unknown, unknown>>;
+  /** Of a struct that may be null: the byte that says so. */
+  readonly absent?: number;
   read(reader: Reader, format: Format): T | null;
   write(writer: Writer, value: unknown, format: Format): void;
   zero(): T;
@@ -35,12 +43,14 @@ const PLAIN: Traits = { since: 0, until: Infinity, nullableSince: Infinity, igno
 export class Field<T, In = T> {
   /** Carries the types; never set. */
   declare readonly types: { decoded: T; input: In };
-  readonly #type: WireType<unknown>;
-  readonly #traits: Traits;
+  /** @internal */
+  readonly type: WireType<unknown>;
+  /** @internal */
+  readonly traits: Traits;
 
   constructor(type: WireType<unknown>, traits = PLAIN) {
-    this.#type = type;
-    this.#traits = traits;
+    this.type = type;
+    this.traits = traits;
   }
 
   /** The first version that has the field. */
@@ -73,44 +83,45 @@ export class Field<T, In = T> {
   }
 
   get tag(): number | undefined {
-    return this.#traits.tag;
+    return this.traits.tag;
   }
 
   isIn(version: number): boolean {
-    return version >= this.#traits.since && version <= this.#traits.until;
+    return version >= this.traits.since && version <= this.traits.until;
   }
 
   defaultValue(): T {
-    return (this.#traits.default === undefined ? this.#type.zero() : this.#traits.default) as T;
+    return (this.traits.default === undefined ? this.type.zero() : this.traits.default) as T;
   }
 
   isDefault(value: unknown): boolean {
     if (value === undefined) return true;
-    const { isZero } = this.#type;
-    return isZero && value !== null && this.#traits.default === undefined
+    const { isZero } = this.type;
+    return isZero && value !== null && this.traits.default === undefined
       ? isZero(value)
       : value === this.defaultValue();
   }
 
   read(reader: Reader, format: Format): T {
-    const value = this.#type.read(reader, format);
-    if (value === null && format.version < this.#traits.nullableSince) reader.fail("it is null, which it may not be");
+    const value = this.type.read(reader, format);
+    if (value === null && format.version < this.traits.nullableSince) reader.fail("it is null, which it may not be");
+    reader.onValue?.(this.type.name, value);
     return value as T;
   }
 
   write(writer: Writer, given: unknown, format: Format): void {
     const value = given === undefined ? this.defaultValue() : given;
-    if (value === null && format.version < this.#traits.nullableSince) writer.fail("may not be null");
-    this.#type.write(writer, value, format);
+    if (value === null && format.version < this.traits.nullableSince) writer.fail("may not be null");
+    this.type.write(writer, value, format);
   }
 
   /** Checks a value that was given for a version without this field. */
   omit(writer: Writer, value: unknown): void {
-    if (this.#traits.ignorable || this.isDefault(value)) return;
+    if (this.traits.ignorable || this.isDefault(value)) return;
     writer.fail("is set, and that version has no such field", "UNSUPPORTED_VERSION");
   }
 
   #with<U, UIn>(traits: Partial<Traits>): Field<U, UIn> {
-    return new Field(this.#type, { ...this.#traits, ...traits });
+    return new Field(this.type, { ...this.traits, ...traits });
   }
 }

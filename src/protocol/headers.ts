@@ -1,5 +1,6 @@
 import type { Api } from "./api.ts";
 import { ApiVersions } from "./apis/api-versions.ts";
+import type { Format } from "./field.ts";
 import { Reader } from "./reader.ts";
 import { type Input, struct } from "./struct.ts";
 import { int16, int32, string } from "./types.ts";
@@ -11,13 +12,13 @@ const requestFields = {
   correlationId: int32,
   clientId: string.nullable(),
 };
-const requestHeader = struct(requestFields);
-const responseHeader = struct({ correlationId: int32 });
-const taggedFields = struct({});
+export const requestHeader = struct(requestFields);
+export const responseHeader = struct({ correlationId: int32 });
+export const taggedFields = struct({});
 
 // A broker must read the request header before it knows the version, so the client id is never compact.
-const FIXED = { version: 0, flexible: false };
-const FLEXIBLE = { version: 0, flexible: true };
+export const FIXED = { version: 0, flexible: false };
+export const FLEXIBLE = { version: 0, flexible: true };
 
 /** A whole request as it goes on the wire: its size, its header and its encoded body. */
 export function encodeRequestFrame(
@@ -37,10 +38,14 @@ export function encodeRequestFrame(
   return writer.finish();
 }
 
+/** A client must read the answer to ApiVersions before it knows what the broker speaks, so that header never changes. */
+export function responseHeaderFormat(api: Api, version: number): Format {
+  return version >= api.flexibleSince && api.key !== ApiVersions.key ? FLEXIBLE : FIXED;
+}
+
 /** What follows the header in a response frame, given without its size. */
 export function responseBodyOf(api: Api, version: number, frame: Uint8Array): Uint8Array {
   const reader = new Reader(frame, `${api.name} response header`);
-  // A client must read the answer to ApiVersions before it knows what the broker speaks, so that header never changes.
-  responseHeader.read(reader, version >= api.flexibleSince && api.key !== ApiVersions.key ? FLEXIBLE : FIXED);
+  responseHeader.read(reader, responseHeaderFormat(api, version));
   return reader.bytes(reader.remaining);
 }

@@ -6,6 +6,8 @@ import { describePath, type Path } from "./path.ts";
 export class Reader {
   readonly path: Path = [];
   position = 0;
+  /** For the debugger: told of each value once `position` has passed it. */
+  onValue: ((type: string, value: unknown) => void) | undefined;
   readonly #subject: string;
   readonly #bytes: Uint8Array;
   readonly #view: DataView;

@@ -41,7 +41,12 @@ export function nullableStruct<F extends Fields>(
   const type = structType(fields);
   return new Field<Decoded<F>, Input<F>>({
     ...type,
-    read: (reader, format) => (reader.int8() <= absent ? null : type.read(reader, format)),
+    absent,
+    read(reader, format) {
+      const isPresent = reader.int8() > absent;
+      reader.onValue?.("presence", isPresent);
+      return isPresent ? type.read(reader, format) : null;
+    },
     write(writer, value, format) {
       writer.int8(value === null ? absent : 1);
       if (value !== null) type.write(writer, value, format);
@@ -53,6 +58,8 @@ function structType(fields: Fields): WireType<Values> {
   const entries = Object.entries(fields);
   const tagged = entries.filter(([, field]) => field.tag !== undefined);
   return {
+    name: "struct",
+    fields,
     read(reader, format) {
       const values: Values = {};
       for (const [name, field] of entries) {
@@ -87,18 +94,23 @@ function structType(fields: Fields): WireType<Values> {
 
 function readTaggedFields(reader: Reader, format: Format, known: Entry[], values: Values): void {
   let previous = -1;
-  for (let count = reader.unsignedVarint(); count > 0; count--) {
+  let count = reader.unsignedVarint();
+  reader.onValue?.("tags", count);
+  for (; count > 0; count--) {
     const tag = reader.unsignedVarint();
     if (tag <= previous) reader.fail(`tag ${tag} follows tag ${previous}, and tags must ascend`);
     previous = tag;
     const size = reader.unsignedVarint();
     const entry = known.find(([, field]) => field.tag === tag && field.isIn(format.version));
     reader.path.push(entry?.[0] ?? `tag ${tag}`);
+    reader.onValue?.("tag", tag);
     if (entry) {
       values[entry[0]] = reader.exactly(size, () => entry[1].read(reader, format));
     } else {
+      const data = reader.bytes(size);
+      reader.onValue?.("bytes", data);
       values.unknownTaggedFields ??= [];
-      values.unknownTaggedFields.push({ tag, data: reader.bytes(size) });
+      values.unknownTaggedFields.push({ tag, data });
     }
     reader.path.pop();
   }

@@ -6,6 +6,7 @@ import type { Writer } from "./writer.ts";
 function integer(name: "int8" | "int16" | "int32", bits: number): Field<number> {
   const limit = 2 ** (bits - 1);
   return new Field({
+    name,
     read: (reader) => reader[name](),
     write(writer: Writer, value) {
       if (typeof value !== "number" || !Number.isInteger(value) || value < -limit || value >= limit) {
@@ -22,6 +23,7 @@ export const int16 = integer("int16", 16);
 export const int32 = integer("int32", 32);
 
 export const int64 = new Field<bigint>({
+  name: "int64",
   read: (reader) => reader.int64(),
   write(writer: Writer, value) {
     if (typeof value !== "bigint" || BigInt.asIntN(64, value) !== value) writer.fail("must be a bigint of 64 bits");
@@ -31,6 +33,7 @@ export const int64 = new Field<bigint>({
 });
 
 export const bool = new Field<boolean>({
+  name: "bool",
   read: (reader) => reader.int8() !== 0,
   write(writer, value) {
     if (typeof value !== "boolean") writer.fail("must be true or false");
@@ -52,6 +55,7 @@ export function formatUuid(sixteenBytes: Uint8Array): string {
 }
 
 export const uuid = new Field<string>({
+  name: "uuid",
   read: (reader) => formatUuid(reader.bytes(16)),
   write(writer: Writer, value) {
     if (typeof value !== "string" || !/^[\w-]{22}$/.test(value))
@@ -79,6 +83,7 @@ function writeLength(writer: Writer, format: Format, prefix: Prefix, length: num
 const MAX_STRING_BYTES = 0x7fff;
 
 export const string = new Field<string>({
+  name: "string",
   read(reader, format) {
     const length = readLength(reader, format, "int16", "length");
     if (length > MAX_STRING_BYTES)
@@ -97,6 +102,7 @@ export const string = new Field<string>({
 });
 
 export const bytes = new Field<Uint8Array>({
+  name: "bytes",
   read(reader, format) {
     const length = readLength(reader, format, "int32", "length");
     return length < 0 ? null : reader.bytes(length);
@@ -112,12 +118,15 @@ export const bytes = new Field<Uint8Array>({
 });
 
 /** Record batches, left as bytes for `decodeRecords`. */
-export const records = bytes.nullable().default(null);
+export const records = new Field<Uint8Array>({ ...bytes.type, name: "records" }).nullable().default(null);
 
 export function array<T, In>(element: Field<T, In>): Field<T[], readonly In[]> {
   return new Field({
+    name: "array",
+    element,
     read(reader, format) {
       const count = readLength(reader, format, "int32", "count");
+      reader.onValue?.("count", count);
       if (count < 0) return null;
       const items: T[] = [];
       for (let index = 0; index < count; index++) {

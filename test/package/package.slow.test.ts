@@ -31,7 +31,13 @@ describe.each([
     expect(readdirSync(at("node_modules")).filter((name) => !name.startsWith("."))).toEqual(["kafka-wire"]);
     expect(existsSync(at("node_modules/kafka-wire/node_modules"))).toBe(false);
     const notices = readFileSync(at("node_modules/kafka-wire/dist/THIRD-PARTY-NOTICES.txt"), "utf8");
-    expect(notices.match(/^\S+(?= \d+\.\d+\.\d+ \()/gm)).toEqual(["crc-32", "fflate", "fzstd", "snappyjs"]);
+    expect(notices.match(/^\S+(?= \d+\.\d+\.\d+ \()/gm)).toEqual([
+      "buffer-layout",
+      "crc-32",
+      "fflate",
+      "fzstd",
+      "snappyjs",
+    ]);
   });
 
   test("the library produces and consumes", async () => {
@@ -67,7 +73,7 @@ describe("the tarball", () => {
   });
 
   test("has types that need no @types/node", async () => {
-    const entries = ["kafka-wire", "kafka-wire/protocol", "kafka-wire/network"];
+    const entries = ["kafka-wire", "kafka-wire/protocol", "kafka-wire/network", "kafka-wire/debug"];
     writeFileSync(at("use.mts"), entries.map((entry, at) => `export * as entry${at} from "${entry}";\n`).join(""));
     const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2022", types: [] };
     writeFileSync(at("tsconfig.json"), JSON.stringify({ compilerOptions, files: ["use.mts"] }));

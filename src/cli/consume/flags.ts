@@ -23,6 +23,8 @@ const FLAGS = {
   "skip-message-on-error": { help: "Go on after a record that will not deserialize" },
   "command-config": { ...CONNECTION_FLAGS["command-config"], formerly: "consumer.config" },
   "command-property": { ...CONNECTION_FLAGS["command-property"], formerly: "consumer-property" },
+  capture: CONNECTION_FLAGS.capture,
+  redact: CONNECTION_FLAGS.redact,
   "enable-systest-events": { help: "Print shutdown_complete at the end" },
   "new-consumer": {},
 } as const satisfies Record<string, Flag>;

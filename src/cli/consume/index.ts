@@ -1,5 +1,6 @@
 import { type ConsumerConfig, KafkaConsumer, KafkaError } from "../../index.ts";
 import { defineCommand } from "../command.ts";
+import { captureOf } from "../connection.ts";
 import { Output } from "../output.ts";
 import { onNextSignal } from "../signals.ts";
 import { printDiagnostic, stderrLogger } from "../stderr.ts";
@@ -17,7 +18,11 @@ async function run(flags: ConsumeFlags): Promise<number> {
   const options = resolveOptions(flags);
   const format = chooseFormatter(flags, printDiagnostic);
   // The constructor checks the settings, which the compiler cannot.
-  const consumer = new KafkaConsumer({ ...options.settings, logger: stderrLogger } as ConsumerConfig<"bytes", "bytes">);
+  const consumer = new KafkaConsumer({
+    ...options.settings,
+    logger: stderrLogger,
+    capture: captureOf(flags),
+  } as ConsumerConfig<"bytes", "bytes">);
 
   let status = 0;
   const stop = new AbortController();

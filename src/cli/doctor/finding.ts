@@ -19,10 +19,6 @@ export const problem = (message: string, fix: string): Verdict => ({ status: "pr
 /** An error of TLS or SASL says by itself which setting is at fault. */
 export const FIX_SECURITY = "Change what that names. The client's settings go in the file of --command-config.";
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** "broker 2", or "brokers 2, 3". */
 export function brokersNamed(ids: Iterable<number>): string {
   const sorted = [...new Set(ids)].sort((a, b) => a - b);

@@ -4,12 +4,13 @@ import { Cluster } from "../../cluster/cluster.ts";
 import { clientSettings } from "../../common/client-config.ts";
 import { Context } from "../../common/context.ts";
 import { resolveSettings } from "../../common/settings.ts";
+import { counted, printable } from "../../common/text.ts";
 import { defineCommand } from "../command.ts";
 import { CONNECTION_FLAGS, clientConfig } from "../connection.ts";
 import { type Flag, type FlagValues, parseInt32, usageError } from "../flags.ts";
-import { jsonLine, printable, printLines } from "../print.ts";
+import { jsonLine, printLines } from "../print.ts";
 import { examine } from "./examine.ts";
-import { counted, type Finding } from "./finding.ts";
+import type { Finding } from "./finding.ts";
 import type { Patient } from "./patient.ts";
 
 const DEFAULT_TIMEOUT_MS = 5000;

@@ -1,9 +1,10 @@
 import { throwIfError } from "../../cluster/broker-error.ts";
 import { OFFSETS_TOPIC } from "../../cluster/offsets-topic.ts";
+import { counted } from "../../common/text.ts";
 import { DescribeCluster } from "../../protocol/apis/describe-cluster.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { readSetting, whoAnswers } from "./configs.ts";
-import { counted, ok, problem, type Verdict, warning } from "./finding.ts";
+import { ok, problem, type Verdict, warning } from "./finding.ts";
 import { checkPartitions, loadTopics, replicasNeeded, type Topic } from "./partitions.ts";
 import type { Survey } from "./patient.ts";
 

@@ -1,11 +1,12 @@
 import { KafkaError } from "../../common/errors.ts";
+import { counted } from "../../common/text.ts";
 import { groupBy, namesOf } from "../../common/topic-partition.ts";
 import type { ResponseOf } from "../../protocol/api.ts";
 import { Fetch } from "../../protocol/apis/fetch.ts";
 import { Metadata } from "../../protocol/apis/metadata.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { readSetting } from "./configs.ts";
-import { brokersNamed, counted, ok, problem, type Verdict, warning } from "./finding.ts";
+import { brokersNamed, ok, problem, type Verdict, warning } from "./finding.ts";
 import type { Survey } from "./patient.ts";
 
 export type Topic = ResponseOf<typeof Metadata>["topics"][number];

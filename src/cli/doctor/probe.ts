@@ -1,4 +1,5 @@
 import { hasCode, KafkaError } from "../../common/errors.ts";
+import { counted } from "../../common/text.ts";
 import { formatAddress } from "../../common/transport.ts";
 import { VERSION } from "../../common/version.ts";
 import type { Node } from "../../network/node.ts";
@@ -14,7 +15,7 @@ import { Metadata } from "../../protocol/apis/metadata.ts";
 import { OffsetCommit } from "../../protocol/apis/offset-commit.ts";
 import { OffsetFetch } from "../../protocol/apis/offset-fetch.ts";
 import { Produce } from "../../protocol/apis/produce.ts";
-import { type Check, counted, FIX_SECURITY, type Finding, ok, problem, type Verdict } from "./finding.ts";
+import { type Check, FIX_SECURITY, type Finding, ok, problem, type Verdict } from "./finding.ts";
 import type { Contact, Patient, Target } from "./patient.ts";
 import { openSocket, resolveName, shakeHands } from "./socket.ts";
 

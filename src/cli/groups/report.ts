@@ -1,5 +1,6 @@
+import { printable } from "../../common/text.ts";
 import type { KafkaError } from "../../index.ts";
-import { jsonLine, printable, printLines } from "../print.ts";
+import { jsonLine, printLines } from "../print.ts";
 import { printDiagnostic } from "../stderr.ts";
 import { isRefusal } from "./refusals.ts";
 

@@ -1,4 +1,4 @@
-import { printable } from "../print.ts";
+import { printable } from "../../common/text.ts";
 
 type Cell = string | number | bigint | boolean | null;
 

@@ -1,3 +1,4 @@
+import { printable } from "../../common/text.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import {
   AdminClient,
@@ -10,7 +11,7 @@ import { defineCommand } from "../command.ts";
 import { clientConfig } from "../connection.ts";
 import { usageError } from "../flags.ts";
 import { errorJson, outcomesOf } from "../outcomes.ts";
-import { jsonLine, printable, printLines } from "../print.ts";
+import { jsonLine, printLines } from "../print.ts";
 import { printDiagnostic } from "../stderr.ts";
 import { explainNoMatch } from "../topics/filter.ts";
 import { FLAGS, FOOTER, parseRules, parseWhen, type Rule } from "./options.ts";

@@ -1,5 +1,6 @@
+import { printable } from "../../common/text.ts";
 import { KafkaError } from "../../index.ts";
-import { jsonLine, printable, printLines } from "../print.ts";
+import { jsonLine, printLines } from "../print.ts";
 import { printDiagnostic } from "../stderr.ts";
 
 /** What the command prints, and its exit status. Under `--json`, standard output is all data. */

@@ -78,10 +78,8 @@ export class ClientCredentials implements TokenSource {
       return { status: response.status, answer: answer as Answer | undefined };
     } catch (error) {
       const cause = (error as Error).cause ?? error;
-      // A name with several addresses fails with all their errors, and no message of its own.
-      const said = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
       // Deno repeats the URL, whose query may hold a key.
-      const reason = said.replaceAll(this.#url.href, this.#url.origin);
+      const reason = messageOf(cause).replaceAll(this.#url.href, this.#url.origin);
       // Runtimes agree on no code for this, but each uses the word.
       if (!/certificate/i.test(reason.replaceAll(this.#url.hostname, "")))
         throw this.#failure(`cannot be reached: ${reason}.`, true);

@@ -28,8 +28,7 @@ export function adopt(
   socket.setNoDelay(true).setKeepAlive(true);
   socket.on(readyEvent, () => listener.onConnect());
   socket.on("error", (error) => {
-    // A name with several addresses fails with all their errors, and no message of its own.
-    failure ??= error instanceof AggregateError ? error.errors[0] : error;
+    failure ??= error;
     // A TLS alert after the handshake leaves the socket open.
     socket.destroy();
   });

@@ -1,6 +1,6 @@
+import { printable } from "../../../common/text.ts";
 import { type AdminClient, type ConsumerGroupDescription, KafkaError } from "../../../index.ts";
 import { outcomesOf } from "../../outcomes.ts";
-import { printable } from "../../print.ts";
 import type { Flags } from "../flags.ts";
 import { chosenGroups, explainMissingGroups } from "../lookups.ts";
 import { javaException, Refusal } from "../refusals.ts";

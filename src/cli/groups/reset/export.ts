@@ -1,4 +1,4 @@
-import { printable } from "../../print.ts";
+import { printable } from "../../../common/text.ts";
 import type { PlannedOffset } from "./plan.ts";
 
 /** Kafka's tool quotes longer text without looking at it. */

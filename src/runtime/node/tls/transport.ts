@@ -3,32 +3,39 @@ import { type ConnectionOptions, connect, createSecureContext, type SecureVersio
 import { messageOf } from "../../../common/errors.ts";
 import type { SecuritySettings } from "../../../common/security-config.ts";
 import { invalidConfig } from "../../../common/settings.ts";
-import type { Transport } from "../../../common/transport.ts";
+import type { Address, Transport } from "../../../common/transport.ts";
 import { adopt, socketOptions } from "../sockets.ts";
 import { identityOf, trustOf } from "./credentials.ts";
 import { explainFailure, type Phase } from "./failures.ts";
 
-/** Reads the stores that the settings name. Throws if they cannot be used. */
 export function tlsTransport(settings: SecuritySettings): Transport {
+  const open = tlsOpener(settings);
+  return {
+    connect(address, listener) {
+      const { socket, explain } = open(socketOptions(address, listener));
+      return adopt(socket, "secureConnect", listener, explain);
+    },
+  };
+}
+
+/** Reads the stores that the settings name, and throws if they cannot be used. `explain` words a socket's failure. */
+export function tlsOpener(settings: SecuritySettings) {
   const options: ConnectionOptions = {
     secureContext: secureContextOf(settings),
     // Always given, so that NODE_TLS_REJECT_UNAUTHORIZED has no say.
     rejectUnauthorized: settings["enable.ssl.certificate.verification"],
     ...(settings["ssl.endpoint.identification.algorithm"] !== "https" && { checkServerIdentity: () => undefined }),
   };
-  return {
-    connect(address, listener) {
-      const servername = serverNameOf(address.host);
-      const socket = connect({ ...options, ...socketOptions(address, listener), servername });
-      let phase: Phase = "connecting";
-      socket.on("connect", () => {
-        phase = "handshake";
-      });
-      socket.on("secureConnect", () => {
-        phase = "open";
-      });
-      return adopt(socket, "secureConnect", listener, (failure) => explainFailure(failure, phase));
-    },
+  return (target: Address) => {
+    const socket = connect({ ...options, ...target, servername: serverNameOf(target.host) });
+    let phase: Phase = "connecting";
+    socket.on("connect", () => {
+      phase = "handshake";
+    });
+    socket.on("secureConnect", () => {
+      phase = "open";
+    });
+    return { socket, explain: (failure: unknown) => explainFailure(failure, phase) };
   };
 }
 

@@ -1,0 +1,42 @@
+import { existsSync } from "node:fs";
+import { viewOf } from "../../common/bytes.ts";
+import type { Frame } from "../../debug/wire/frame.ts";
+import { mayBeRequest, type Question, readRequest, readResponse, sized } from "../../debug/wire/message.ts";
+import { withoutSecrets } from "../../debug/wire/secrets.ts";
+import { SIZE_BYTES } from "../../debug/wire/splitter.ts";
+import { usageError } from "../flags.ts";
+import { parseApi } from "./filter.ts";
+
+/** What stands between the digits in dumps and in source code. */
+const PUNCTUATION = /0x|\\x|[\s,:;"'[\]{}-]/gi;
+
+/** Whether an argument is meant as a frame, and not as the name of a file. */
+export function isHex(argument: string): boolean {
+  return /^[\da-f]{8,}$/i.test(argument.replace(PUNCTUATION, "")) && !existsSync(argument);
+}
+
+/** A request, unless `response` says what it answers, as "Fetch:17". Its size may be left off. */
+export function frameFromHex(text: string, response: string | undefined): Frame {
+  const digits = text.replace(PUNCTUATION, "");
+  const stray = /[^\da-f]/i.exec(digits);
+  // The character is not shown, since the text may be a secret in another encoding.
+  if (stray) throw usageError(`The frame is not hex: digit ${stray.index + 1} is something else.`);
+  if (digits.length === 0 || digits.length % 2) {
+    throw usageError(`The frame has ${digits.length} hex digits, and takes two for each byte.`);
+  }
+  const given = Buffer.from(digits, "hex");
+  const question = response === undefined ? undefined : parseQuestion(response);
+  const read = (bytes: Uint8Array) => (question ? readResponse(bytes, question) : readRequest(bytes));
+  const hasSize = given.length >= SIZE_BYTES && viewOf(given).getInt32(0) === given.length - SIZE_BYTES;
+  const lacksSize =
+    read(sized(given)).body !== null || (!question && !mayBeRequest(given) && mayBeRequest(sized(given)));
+  const message = hasSize && (read(given).body || !lacksSize) ? read(given) : read(lacksSize ? sized(given) : given);
+  return { time: 0, connection: 0, broker: "", ...withoutSecrets(message) };
+}
+
+function parseQuestion(text: string): Question {
+  const [, api, version] = /^(\w+?)[\s:/]+v?(\d+)$/i.exec(text.trim()) ?? [];
+  if (api === undefined)
+    throw usageError("--response takes the API and the version that it answers, such as Fetch:17.");
+  return { api: parseApi(api), version: Number(version), clientId: null };
+}

@@ -1,0 +1,104 @@
+import { closeSync, openSync, writeFileSync } from "node:fs";
+import { KafkaError, messageOf } from "../common/errors.ts";
+import type { Address, Capture, Transport } from "../common/transport.ts";
+import { PcapngWriter } from "./file/pcapng-writer.ts";
+import { Recording } from "./recording.ts";
+import type { ConversationListener } from "./wire/conversation.ts";
+
+export interface CaptureOptions {
+  /** Blanks keys, values and header values too. SASL payloads always are. */
+  redact?: boolean;
+}
+
+/** Starts a pcapng file, in place of any that is there, for the `capture` setting. Several clients may share it. */
+export function createCapture(path: string, options: CaptureOptions = {}): Capture {
+  return new CaptureFile(path, options);
+}
+
+/** @internal Each frame is written before it is passed on, so the file can be read whenever its process is killed. */
+export class CaptureFile implements Capture {
+  readonly #path: string;
+  readonly #redacts: boolean;
+  readonly #writer: PcapngWriter;
+  #file: number | undefined;
+  #failure: KafkaError | undefined;
+  #connections = 0;
+  /** Told once, if a write fails. Recording stops there. */
+  onFailure: (message: string) => void = () => {};
+
+  constructor(path: string, { redact = false }: CaptureOptions) {
+    this.#path = path;
+    this.#redacts = redact;
+    try {
+      // Only for its owner, since it holds users' data.
+      this.#file = openSync(path, "w", 0o600);
+    } catch (error) {
+      throw this.#cannotWrite(error);
+    }
+    this.#writer = new PcapngWriter((blocks) => this.#write(blocks));
+    if (this.#failure) throw this.#failure;
+  }
+
+  record(broker: Address, listener: ConversationListener = {}): Recording {
+    return new Recording(++this.#connections, broker, this.#writer, this.#redacts, listener);
+  }
+
+  tap(transport: Transport, warn: (message: string) => void): Transport {
+    this.onFailure = warn;
+    return {
+      connect: (address, listener) => {
+        let recording: Recording | undefined;
+        const socket = transport.connect(address, {
+          nextBuffer: () => listener.nextBuffer(),
+          onConnect: () => {
+            recording = this.record(address);
+            listener.onConnect();
+          },
+          onData(bytes) {
+            recording?.push("response", bytes);
+            listener.onData(bytes);
+          },
+          onClose(error) {
+            recording?.close("response");
+            listener.onClose(error);
+          },
+        });
+        return {
+          write(bytes) {
+            recording?.push("request", bytes);
+            socket.write(bytes);
+          },
+          close() {
+            recording?.close("request");
+            socket.close();
+          },
+        };
+      },
+    };
+  }
+
+  close(): void {
+    this.#release();
+    if (this.#failure) throw this.#failure;
+  }
+
+  #write(blocks: Uint8Array): void {
+    if (this.#file === undefined) return;
+    try {
+      writeFileSync(this.#file, blocks);
+    } catch (error) {
+      this.#failure = this.#cannotWrite(error);
+      this.#release();
+      this.onFailure(`${this.#failure.message} Nothing more is recorded.`);
+    }
+  }
+
+  #release(): void {
+    if (this.#file !== undefined) closeSync(this.#file);
+    this.#file = undefined;
+  }
+
+  #cannotWrite(cause: unknown): KafkaError {
+    return new KafkaError("OUTPUT_FAILED", `Cannot write the capture ${this.#path}: ${messageOf(cause)}.`, { cause });
+  }
+}

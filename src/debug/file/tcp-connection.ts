@@ -1,0 +1,161 @@
+import { FIN, RST, SYN } from "./layouts.ts";
+import type { Segment } from "./segment.ts";
+
+/** 0 sent the first packet that was captured. */
+export type Side = 0 | 1;
+
+export interface StreamListener {
+  onData(side: Side, bytes: Uint8Array, time: number): void;
+  /** Bytes that were sent and not captured. */
+  onGap(side: Side, length: number, time: number): void;
+  /** With no side, the capture ended first. */
+  onClose(side: Side | undefined, time: number): void;
+}
+
+/** Packets are captured out of order by milliseconds at most, so what was acknowledged a second ago will not come. */
+const PATIENCE_MS = 1000;
+/** Above any receive window. */
+const MAX_HELD_BYTES = 16 * 1024 * 1024;
+/** What a segment counts for besides its payload. */
+const SEGMENT_OVERHEAD = 256;
+
+/** Sequence numbers wrap around. */
+const distance = (from: number, to: number) => (to - from) | 0;
+
+class Half {
+  /** The sequence number of the SYN. */
+  initial: number | undefined;
+  /** That of the next byte to deliver. */
+  next: number | undefined;
+  /** How far the other side says it has received. */
+  acknowledged: number | undefined;
+  /** By sequence number. */
+  readonly held: Segment[] = [];
+  isFinished = false;
+
+  /** How many bytes are still to be delivered before this one. */
+  lacksBefore(sequence: number | undefined): number {
+    return this.next === undefined || sequence === undefined ? 0 : Math.max(0, distance(this.next, sequence));
+  }
+
+  hold(segment: Segment): void {
+    let [low, high] = [0, this.held.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (distance((this.held[middle] as Segment).sequence, segment.sequence) >= 0) low = middle + 1;
+      else high = middle;
+    }
+    this.held.splice(low, 0, segment);
+  }
+}
+
+/**
+ * Puts one connection's segments back into two streams. A segment waits for the bytes before it, and for the other
+ * side's bytes that it acknowledges, so that no response comes before its request.
+ */
+export class TcpConnection {
+  isClosed = false;
+  readonly #listener: StreamListener;
+  readonly #halves = [new Half(), new Half()] as const;
+  #heldBytes = 0;
+  #time = 0;
+  #closedBy: Side | undefined;
+
+  constructor(listener: StreamListener) {
+    this.#listener = listener;
+  }
+
+  get isWaiting(): boolean {
+    return this.#heldBytes > 0;
+  }
+
+  /** Whether the segment opens a new connection between the same ports. */
+  isReplacedBy(side: Side, { flags, sequence, acknowledged }: Segment): boolean {
+    const { initial, next } = this.#halves[side];
+    const isSame = initial === undefined ? next === undefined || next === (sequence + 1) >>> 0 : initial === sequence;
+    return (flags & SYN) !== 0 && acknowledged === undefined && (this.isClosed || !isSame);
+  }
+
+  push(side: Side, given: Segment): void {
+    if (this.isClosed) return;
+    const [half, other] = [this.#halves[side], this.#halves[opposite(side)]];
+    const segment = given.flags & SYN ? { ...given, sequence: (given.sequence + 1) >>> 0 } : given;
+    if (given.flags & SYN) half.initial = given.sequence;
+    if (other.lacksBefore(segment.acknowledged) > 0) other.acknowledged = segment.acknowledged;
+    if (segment.flags & RST) {
+      this.#closedBy ??= side;
+      this.close(segment.time);
+      return;
+    }
+    if (segment.length > 0 || segment.flags & (SYN | FIN)) half.next ??= segment.sequence;
+    if (segment.length === 0 && !(segment.flags & FIN)) return;
+    // A view would keep a whole read of the file alive.
+    if (half.lacksBefore(segment.sequence) > 0) segment.payload = new Uint8Array(segment.payload);
+    half.hold(segment);
+    this.#heldBytes += segment.payload.length + SEGMENT_OVERHEAD;
+    this.#drain();
+    while (this.#heldBytes > MAX_HELD_BYTES) this.#giveUpWaiting();
+    if (half.isFinished && other.isFinished) this.close(segment.time);
+  }
+
+  /** Stops waiting for what the capture has evidently lost. A hole that is not acknowledged may yet be sent again. */
+  expire(now: number): void {
+    const isLost = ({ held: [first], next, acknowledged }: Half) =>
+      first !== undefined &&
+      now - first.time > PATIENCE_MS &&
+      (distance(next as number, first.sequence) <= 0 || distance(next as number, acknowledged ?? (next as number)) > 0);
+    while (this.#halves.some(isLost)) this.#giveUpWaiting();
+  }
+
+  close(time: number): void {
+    if (this.isClosed) return;
+    this.isClosed = true;
+    while (this.isWaiting) this.#giveUpWaiting();
+    this.#listener.onClose(this.#closedBy, Math.max(time, this.#time));
+  }
+
+  #drain(): void {
+    while (this.#deliverIfDue(0) || this.#deliverIfDue(1));
+  }
+
+  #deliverIfDue(side: Side): boolean {
+    const half = this.#halves[side];
+    const isDue = half.held[0] && half.lacksBefore(half.held[0].sequence) === 0 && !this.#awaitsOtherSide(side);
+    if (isDue) this.#deliver(side);
+    return Boolean(isDue);
+  }
+
+  #awaitsOtherSide(side: Side): boolean {
+    const lacking = this.#halves[opposite(side)].lacksBefore(this.#halves[side].held[0]?.acknowledged);
+    return lacking > 0 && lacking <= MAX_HELD_BYTES;
+  }
+
+  #giveUpWaiting(): void {
+    const isSecondFirst = this.#halves[1].held.length > 0 && this.#awaitsOtherSide(0);
+    this.#deliver(this.#halves[0].held.length === 0 || isSecondFirst ? 1 : 0);
+    this.#drain();
+  }
+
+  #deliver(side: Side): void {
+    const half = this.#halves[side];
+    const { sequence, length, payload, flags, time } = half.held.shift() as Segment;
+    this.#heldBytes -= payload.length + SEGMENT_OVERHEAD;
+    const ahead = distance(half.next as number, sequence);
+    if (ahead + length < 0 || half.isFinished) return;
+    this.#time = Math.max(this.#time, time);
+    if (ahead > 0) this.#listener.onGap(side, ahead, this.#time);
+    const repeated = Math.max(0, -ahead);
+    if (repeated < payload.length) this.#listener.onData(side, payload.subarray(repeated), this.#time);
+    const uncaptured = length - Math.max(repeated, payload.length);
+    if (uncaptured > 0) this.#listener.onGap(side, uncaptured, this.#time);
+    half.next = (sequence + length + (flags & FIN)) >>> 0;
+    if (flags & FIN) {
+      half.isFinished = true;
+      this.#closedBy ??= side;
+    }
+  }
+}
+
+export function opposite(side: Side): Side {
+  return side === 0 ? 1 : 0;
+}

@@ -1,0 +1,71 @@
+import { createReadStream } from "node:fs";
+import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
+import { counted } from "../common/text.ts";
+import { PacketReader } from "./file/packet-reader.ts";
+import { isKnownLink, segmentOf } from "./file/segment.ts";
+import { TcpConnections } from "./file/tcp-connections.ts";
+import { Follower, type Losses } from "./wire/follower.ts";
+import type { Exchange, Frame } from "./wire/frame.ts";
+
+/** @internal A frame when it is seen; an exchange when it is over; at the end, what could not be decoded. */
+export type Event = { frame: Frame } | { exchange: Exchange } | { notice: string };
+
+const READ_BYTES = 256 * 1024;
+
+/** The Kafka frames of a pcap or pcapng file, in the order in which they were seen. The file is read as they are taken. */
+export async function* readCapture(path: string): AsyncGenerator<Frame, void, undefined> {
+  for await (const events of readEvents(path)) {
+    for (const event of events) if ("frame" in event) yield event.frame;
+  }
+}
+
+/** @internal The path "-" is standard input. A damaged file gives all that comes before the damage, and then throws. */
+export async function* readEvents(path: string): AsyncGenerator<Event[], void, undefined> {
+  const events: Event[] = [];
+  const listener = {
+    onFrame: (frame: Frame) => events.push({ frame }),
+    onExchange: (exchange: Exchange) => events.push({ exchange }),
+  };
+  const losses: Losses = { tlsConnections: 0, otherConnections: 0, missingBytes: 0, skippedBytes: 0 };
+  const unknownLinks = new Set<number>();
+  let count = 0;
+  const connections = new TcpConnections((first) => new Follower(++count, first, listener, losses));
+  const packets = new PacketReader((packet) => {
+    const segment = segmentOf(packet);
+    if (segment) connections.push(segment);
+    else if (!isKnownLink(packet.linkType)) unknownLinks.add(packet.linkType);
+  });
+
+  let cutOffBytes = 0;
+  let failure: KafkaError | undefined;
+  try {
+    for await (const chunk of path === "-" ? process.stdin : createReadStream(path, { highWaterMark: READ_BYTES })) {
+      packets.push(chunk);
+      if (events.length > 0) yield events.splice(0);
+    }
+    cutOffBytes = packets.end();
+  } catch (error) {
+    const isMalformed = hasCode(error, "MALFORMED_CAPTURE");
+    if (!isMalformed && !(error instanceof Error && "syscall" in error)) throw error;
+    const code = isMalformed ? "MALFORMED_CAPTURE" : "INVALID_ARGUMENT";
+    failure = new KafkaError(code, `Cannot read ${path}: ${messageOf(error)}.`);
+  }
+  connections.end();
+  yield [...events, ...noticesOf(losses, unknownLinks, cutOffBytes).map((notice) => ({ notice }))];
+  if (failure) throw failure;
+}
+
+function noticesOf(losses: Losses, unknownLinks: Set<number>, cutOffBytes: number): string[] {
+  const { tlsConnections, otherConnections, missingBytes, skippedBytes } = losses;
+  return [
+    cutOffBytes && "The file is cut off in the middle of a packet.",
+    unknownLinks.size &&
+      `Packets of link type ${[...unknownLinks].join(", ")} were passed over. Ethernet, loopback, Linux cooked and raw IP can be read.`,
+    tlsConnections && `${counted(tlsConnections, "connection")} used TLS. "kafka-wire capture" can record above it.`,
+    otherConnections && `${counted(otherConnections, "connection")} held no Kafka request, or only an encrypted one.`,
+    missingBytes &&
+      `The capture lacks ${counted(missingBytes, "byte")}: packets were dropped, or cut short as by tcpdump -s.`,
+    skippedBytes &&
+      `${counted(skippedBytes, "byte")} belonged to no whole frame, or to an answer whose request was not captured.`,
+  ].filter((notice) => typeof notice === "string");
+}

@@ -1,0 +1,56 @@
+import { type Address, formatAddress } from "../common/transport.ts";
+import type { ConnectionWriter, PcapngWriter } from "./file/pcapng-writer.ts";
+import { Conversation, type ConversationListener } from "./wire/conversation.ts";
+import type { Direction, Frame } from "./wire/frame.ts";
+import { redact } from "./wire/redact.ts";
+import { SIZE_BYTES, Splitter } from "./wire/splitter.ts";
+
+const now = () => performance.timeOrigin + performance.now();
+
+/** One live connection on its way into a capture file. Only whole, blanked frames get there. */
+export class Recording {
+  readonly #conversation: Conversation;
+  readonly #writer: ConnectionWriter;
+  readonly #redacts: boolean;
+  readonly #splitters = { request: new Splitter(), response: new Splitter() };
+  #isClosed = false;
+
+  constructor(number: number, broker: Address, file: PcapngWriter, redacts: boolean, listener: ConversationListener) {
+    this.#conversation = new Conversation(number, formatAddress(broker), listener);
+    this.#writer = file.open(broker, now());
+    this.#redacts = redacts;
+  }
+
+  /** The first bytes of what was no frame. Nothing more is recorded in that direction. */
+  refused(direction: Direction): Uint8Array | undefined {
+    return this.#splitters[direction].refused?.subarray(0, SIZE_BYTES);
+  }
+
+  /** Gives the frames that these bytes complete, each with its bytes as they came. */
+  push(direction: Direction, chunk: Uint8Array): { frame: Frame; original: Uint8Array }[] {
+    if (this.#isClosed || this.refused(direction)) return [];
+    const frames = this.#splitters[direction].push(chunk);
+    const recorded = frames.map((original) => ({ frame: this.#record(direction, original), original }));
+    const refused = this.refused(direction);
+    if (refused) this.#record(direction, refused);
+    return recorded;
+  }
+
+  /** `first` is the direction of the side that hung up. */
+  close(first: Direction): void {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
+    for (const direction of ["request", "response"] as const) {
+      const { unfinished } = this.#splitters[direction];
+      if (unfinished) this.#record(direction, unfinished.bytes);
+    }
+    this.#writer.close(first, now());
+    this.#conversation.close(first === "request" ? "the client hung up" : "the broker hung up", now());
+  }
+
+  #record(direction: Direction, bytes: Uint8Array): Frame {
+    const frame = this.#conversation[direction](bytes, now());
+    this.#writer.write(direction, this.#redacts ? redact(frame) : frame.bytes, frame.time);
+    return frame;
+  }
+}

@@ -1,0 +1,76 @@
+import { describePath, type Path } from "../../protocol/path.ts";
+import { Batches, opened } from "../text/opened.ts";
+import { showValue } from "../text/values.ts";
+import { isStruct } from "../wire/fields.ts";
+import type { Message } from "../wire/message.ts";
+import type { TopicNames } from "../wire/topic-names.ts";
+
+/** Fields that differ from run to run, or with the client's software, and do not change the answer. */
+const INCIDENTAL = new Set([
+  "authBytes",
+  "clientSoftwareVersion",
+  "reason",
+  "timeoutMs",
+  "currentLeaderEpoch",
+  "committedLeaderEpoch",
+  "includeClusterAuthorizedOperations",
+]);
+
+export type Essence = string | Essence[] | { [field: string]: Essence };
+
+/** What a request asks, in a form in which two that ask the same are equal: whatever the order, and topics by name. */
+export function essenceOf(request: Message, names: TopicNames): Essence {
+  const reduce = (value: unknown, field: string): Essence => {
+    if (value instanceof Batches) return recordsIn(value).map((record) => reduce(record, field));
+    if (Array.isArray(value)) {
+      const items = value.map((item) => reduce(item, field)).map((item) => [JSON.stringify(item), item] as const);
+      return items.sort(([a], [b]) => (a < b ? -1 : 1)).map(([, item]) => item);
+    }
+    if (!isStruct(value)) return showValue(value, field);
+    const { name, topic, topicId, ...rest } = value;
+    const fields = topicId === undefined ? value : { topic: names.of(value), ...rest };
+    const kept = Object.entries(fields).filter(([each]) => !INCIDENTAL.has(each));
+    return Object.fromEntries(kept.map(([each, inner]) => [each, reduce(inner, each)]));
+  };
+  return request.body
+    ? reduce(opened(request, request.body), "")
+    : showValue(request.bytes.subarray(request.bodyAt), "");
+}
+
+/** The first place where two requests differ, in words. */
+export function differenceOf(live: Essence, recorded: Essence, path: Path = []): string | undefined {
+  const place = describePath(path) || "its body";
+  if (typeof live === "string" || typeof recorded === "string" || sizeOf(live) !== sizeOf(recorded)) {
+    return live === recorded ? undefined : `${place} is ${brief(live)}, and the capture has ${brief(recorded)}`;
+  }
+  for (const [step, value] of Object.entries(live)) {
+    const other = (recorded as Record<string, Essence>)[step] ?? "nothing";
+    const difference = differenceOf(value, other, [...path, Array.isArray(live) ? Number(step) : step]);
+    if (difference) return difference;
+  }
+  return undefined;
+}
+
+function sizeOf(essence: object): number {
+  return Object.keys(essence).length;
+}
+
+function brief(essence: Essence): string {
+  const show = (value: Essence): string => {
+    if (typeof value === "string") return value;
+    if (Array.isArray(value)) return `[${value.map(show).join(", ")}]`;
+    return `{ ${Object.entries(value)
+      .map(([field, each]) => `${field}: ${show(each)}`)
+      .join(", ")} }`;
+  };
+  const text = show(essence);
+  return text.length > 200 ? `${text.slice(0, 200)}...` : text;
+}
+
+/** Without their times, which are the producer's clock. */
+function recordsIn(batches: Batches): object[] {
+  return [...batches].flatMap((batch) => {
+    const { records = [] } = batch as { records?: Record<string, unknown>[] };
+    return records.map(({ key, value, headers }) => ({ key, value, headers }));
+  });
+}

@@ -1,0 +1,85 @@
+import type { Socket } from "node:net";
+import { pipeline } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { formatAddress } from "../../common/transport.ts";
+import type { Api } from "../../protocol/api.ts";
+import { responseHeader, responseHeaderFormat } from "../../protocol/headers.ts";
+import { Writer } from "../../protocol/writer.ts";
+import { ADDRESS_APIS, Listeners } from "../serve/listeners.ts";
+import type { ListenOptions, StandIn } from "../serve/options.ts";
+import { codecOf } from "../wire/api-names.ts";
+import { type Message, readRequest, sized } from "../wire/message.ts";
+import { withoutSecrets } from "../wire/secrets.ts";
+import { SIZE_BYTES, Splitter } from "../wire/splitter.ts";
+import { Player, type Reply } from "./player.ts";
+import { Script } from "./script.ts";
+
+export interface ReplayOptions extends ListenOptions {
+  /** Whose answers to give, in a capture of several clients. By default a live client gets those of its namesake. */
+  clientId?: string;
+  /** Told of each way in which a request differs from the capture, once. */
+  onDifference?: (message: string) => void;
+}
+
+export interface Replay extends StandIn {
+  /** The ways in which requests have differed from the capture so far. */
+  readonly differences: readonly string[];
+}
+
+/** Answers clients from a pcap or pcapng file, with no broker. */
+export async function startReplay(path: string, options: ReplayOptions = {}): Promise<Replay> {
+  const script = await Script.load(path, options.clientId);
+  const player = new Player(script, (message) => options.onDifference?.(message));
+
+  async function* answers(client: Socket, broker: string | undefined): AsyncGenerator<Uint8Array> {
+    const splitter = new Splitter();
+    const gone = new AbortController();
+    client.once("close", () => gone.abort());
+    for await (const chunk of client.iterator({ destroyOnReturn: false })) {
+      const frames = splitter.push(chunk);
+      if (splitter.refused) frames.push(splitter.refused.subarray(0, SIZE_BYTES));
+      for (const bytes of frames) {
+        const request = withoutSecrets(readRequest(bytes));
+        let reply = player.reply(request, broker);
+        if (reply.kind === "wait") {
+          await sleep(Math.max(0, reply.ms), undefined, { signal: gone.signal });
+          reply = player.reply(request, broker, true);
+        }
+        if (reply.kind === "hang up") return;
+        if (reply.kind === "body" && ADDRESS_APIS.includes(request.api)) await listeners.redirect(reply.body, client);
+        yield* framesFor(request, reply);
+      }
+    }
+  }
+
+  const sole = script.soleBroker;
+  const listeners: Listeners = new Listeners(options, (client, broker) =>
+    pipeline(answers(client, sole || !broker ? undefined : formatAddress(broker)), client).catch((error) => {
+      // A client may go away at any moment.
+      if (!client.destroyed || error instanceof TypeError) throw error;
+    }),
+  );
+  const address = await listeners.open(sole);
+  const close = () => listeners.close();
+  return {
+    bootstrapServers: formatAddress(address),
+    get differences() {
+      return player.differences;
+    },
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}
+
+function framesFor({ api, correlationId }: Message, reply: Reply): Uint8Array[] {
+  if (reply.kind === "bytes") {
+    const frame = Buffer.from(reply.response.bytes);
+    frame.writeInt32BE(correlationId, SIZE_BYTES);
+    return [frame];
+  }
+  if (reply.kind !== "body") return [];
+  const codec = codecOf(api, reply.version) as Api;
+  const header = new Writer("response header");
+  responseHeader.write(header, { correlationId }, responseHeaderFormat(codec, reply.version));
+  return [sized(header.finish(), codec.response.encode(reply.body, reply.version))];
+}

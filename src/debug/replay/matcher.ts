@@ -1,0 +1,101 @@
+import { apiOf } from "../text/headline.ts";
+import { quoted } from "../text/values.ts";
+import { eachStruct, mapFields } from "../wire/fields.ts";
+import type { Message } from "../wire/message.ts";
+import { differenceOf, type Essence, essenceOf } from "./difference.ts";
+import type { Script, Step } from "./script.ts";
+
+/** Names that a client chooses, and that responses repeat. A member id is random under KIP-848. */
+const CHOSEN_NAMES = ["groupId", "transactionalId", "key", "coordinatorKeys", "memberId"];
+/** Asking these once more than in the capture changes nothing. */
+const REPEATABLE = /^(?:ApiVersions|Metadata|FindCoordinator|Sasl|List|Describe|Offset(?!Delete)|\w+Describe$)/;
+/** How many unused steps are searched for one that is the same. */
+const LOOKAHEAD = 200;
+
+/** Finds the recorded step for a live request, and names the ways in which they differ. */
+export class Matcher {
+  /** Each once. */
+  readonly differences = new Set<string>();
+  readonly #script: Script;
+  readonly #onDifference: (message: string) => void;
+  /** From recorded names to live ones. */
+  readonly #renames = new Map<string, string>();
+  readonly #essences = new Map<Step, Essence>();
+
+  constructor(script: Script, onDifference: (message: string) => void) {
+    this.#script = script;
+    this.#onDifference = onDifference;
+  }
+
+  /** The next step that asks the same; else, as `other` allows, the next of all, or the last. */
+  match(request: Message, steps: readonly Step[], other: "allowed" | "refused" = "allowed"): Step | undefined {
+    const live = essenceOf(request, this.#script.names);
+    const isSame = (step: Step) => differenceOf(live, this.#essenceOf(step)) === undefined;
+    const unused = steps.filter(({ isUsed }) => !isUsed).slice(0, LOOKAHEAD);
+    const answered = () => steps.filter(({ isUsed, response }) => isUsed && response);
+    const same = unused.find(isSame) ?? (REPEATABLE.test(request.api) ? answered().findLast(isSame) : undefined);
+    if (same || other === "refused") return same && this.use(same);
+    if (unused[0]) return this.compare(request, this.use(unused[0]));
+    const last = answered().at(-1);
+    if (last && REPEATABLE.test(request.api)) return this.compare(request, last);
+    this.report(
+      request,
+      last ? "the capture has no more of these, so the last answer is repeated" : "the capture has none",
+    );
+    return last;
+  }
+
+  use(step: Step): Step {
+    step.isUsed = true;
+    return step;
+  }
+
+  /** Takes over the live client's names, and reports any difference that remains. */
+  compare(request: Message, step: Step): Step {
+    const [live, recorded] = [chosenNames(request), chosenNames(step.request)];
+    for (const [field, name] of live) {
+      const old = recorded.get(field);
+      const isGiven = field === "memberId" && request.api !== "ConsumerGroupHeartbeat";
+      if (old === undefined || isGiven || name === (this.#renames.get(old) ?? old)) continue;
+      this.#renames.set(old, name);
+      this.#essences.clear();
+      if (field !== "memberId") this.report(request, `${field} is ${quoted(name)}, and the capture has ${quoted(old)}`);
+    }
+    const difference = differenceOf(essenceOf(request, this.#script.names), this.#essenceOf(step));
+    if (difference) this.report(request, difference);
+    return step;
+  }
+
+  report(request: Message, difference: string): void {
+    const message = `${apiOf(request)} from ${quoted(request.clientId ?? "")}: ${difference}.`;
+    if (this.differences.has(message)) return;
+    this.differences.add(message);
+    this.#onDifference(message);
+  }
+
+  /** A copy of a recorded body, with the live client's names. */
+  renamed<T>(body: T): T {
+    return mapFields(body, (value, field) =>
+      CHOSEN_NAMES.includes(field) ? (this.#renames.get(value as string) ?? value) : value,
+    );
+  }
+
+  #essenceOf(step: Step): Essence {
+    const { request } = step;
+    const essence =
+      this.#essences.get(step) ?? essenceOf({ ...request, body: this.renamed(request.body) }, this.#script.names);
+    this.#essences.set(step, essence);
+    return essence;
+  }
+}
+
+function chosenNames({ body }: Message): Map<string, string> {
+  const names = new Map<string, string>();
+  eachStruct(body, (struct) => {
+    for (const field of CHOSEN_NAMES) {
+      const [name] = [struct[field]].flat();
+      if (typeof name === "string" && name !== "" && !names.has(field)) names.set(field, name);
+    }
+  });
+  return names;
+}

@@ -1,0 +1,86 @@
+import { errorCodes } from "../../protocol/error-codes.ts";
+import { responseOf } from "../wire/frame.ts";
+import type { Message } from "../wire/message.ts";
+import { Fetches } from "./fetches.ts";
+import type { Matcher } from "./matcher.ts";
+import type { Script, Step } from "./script.ts";
+
+/** A client gets this many heartbeats' time to handle its records before the group moves on. */
+const HEARTBEATS_TO_SETTLE = 2;
+/** The group moves on after this many more than were recorded, even if the client has not fetched its records. */
+const SPARE_HEARTBEATS = 10;
+
+/**
+ * One live client's way through the script. It goes by cause and not by the clock: news of a rebalance waits for the
+ * records that came before it, and the records that came after it wait for the rebalance.
+ */
+export class Part {
+  readonly #script: Script;
+  readonly #matcher: Matcher;
+  readonly #clientId: string | null;
+  #fetches: Fetches | undefined;
+  /** The steps that give the member its partitions. Empty until it asks to join. */
+  #turns: Step[] = [];
+  #heartbeats = { waited: 0, settled: 0 };
+
+  constructor(script: Script, matcher: Matcher, clientId: string | null) {
+    this.#script = script;
+    this.#matcher = matcher;
+    this.#clientId = clientId;
+  }
+
+  get fetches(): Fetches {
+    this.#fetches ??= new Fetches(this.steps("Fetch"), this.#script.names);
+    return this.#fetches;
+  }
+
+  /** The index of the first step that is still in the future. */
+  get horizon(): number {
+    return this.#turns.find(({ isUsed }) => !isUsed)?.index ?? Infinity;
+  }
+
+  steps(api: string): readonly Step[] {
+    return this.#script.stepsFor(api, this.#clientId);
+  }
+
+  joins(api: "SyncGroup" | "ConsumerGroupHeartbeat"): void {
+    if (this.#turns.length === 0) this.#turns = this.steps(api).filter(hasNews);
+  }
+
+  /** The step that answers a heartbeat of either protocol. Undefined for "all is well". */
+  heartbeat(request: Message): Step | undefined {
+    const epoch = epochOf(request);
+    const unused = this.steps(request.api).filter((step) => !step.isUsed && epochOf(step.request) === epoch);
+    const news = unused.find(hasNews);
+    const [first] = unused;
+    if (!first) return undefined;
+    // Joining and leaving.
+    if (epoch <= 0) return this.#matcher.compare(request, this.#matcher.use(first));
+    const quiet = news && unused.slice(0, unused.indexOf(news));
+    if (!news || !quiet) return this.#matcher.use(first);
+
+    const counts = this.#heartbeats;
+    const isServed = this.fetches.hasServedUpTo(news.index);
+    const isDue =
+      (isServed && (quiet.length === 0 || counts.settled >= HEARTBEATS_TO_SETTLE)) ||
+      counts.waited >= quiet.length + SPARE_HEARTBEATS;
+    counts.waited++;
+    if (isServed) counts.settled++;
+    if (!isDue) return first === news ? undefined : this.#matcher.use(first);
+    this.#heartbeats = { waited: 0, settled: 0 };
+    for (const step of quiet) this.#matcher.use(step);
+    return this.#matcher.use(news);
+  }
+}
+
+export function epochOf({ body }: Message): number {
+  const { generationId, memberEpoch } = body as { generationId?: number; memberEpoch?: number };
+  return generationId ?? memberEpoch ?? 0;
+}
+
+function hasNews({ request, response }: Step): boolean {
+  if (!response?.body || request.api === "SyncGroup") return true;
+  if ((response.body as { errorCode: number }).errorCode !== errorCodes.NONE) return true;
+  const answer = responseOf("ConsumerGroupHeartbeat", response);
+  return answer !== undefined && (answer.assignment !== null || answer.memberEpoch !== epochOf(request));
+}

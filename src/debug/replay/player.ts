@@ -1,0 +1,170 @@
+import { isDeepStrictEqual } from "node:util";
+import { apis } from "../../protocol/apis/index.ts";
+import { errorCodes } from "../../protocol/error-codes.ts";
+import { ZERO_UUID } from "../../protocol/types.ts";
+import { quoted } from "../text/values.ts";
+import { apiName, codecOf } from "../wire/api-names.ts";
+import type { Struct } from "../wire/fields.ts";
+import { type Frame, type Request, type Response, responseOf } from "../wire/frame.ts";
+import type { Message } from "../wire/message.ts";
+import { Matcher } from "./matcher.ts";
+import { epochOf, Part } from "./part.ts";
+import { reshape, restrict } from "./reshape.ts";
+import type { Script, Step } from "./script.ts";
+
+export type Reply =
+  | { readonly kind: "body"; readonly body: object; readonly version: number }
+  /** A recorded frame that could not be decoded, and goes as it is. */
+  | { readonly kind: "bytes"; readonly response: Frame }
+  /** A Fetch with nothing to say yet. */
+  | { readonly kind: "wait"; readonly ms: number }
+  | { readonly kind: "hang up" | "silence" };
+
+/** Decides what each live request is answered with. It knows no sockets and no clock. */
+export class Player {
+  readonly #script: Script;
+  readonly #matcher: Matcher;
+  readonly #parts = new Map<string | null, Part>();
+
+  constructor(script: Script, onDifference: (message: string) => void) {
+    this.#script = script;
+    this.#matcher = new Matcher(script, onDifference);
+  }
+
+  get differences(): string[] {
+    return [...this.#matcher.differences];
+  }
+
+  /** `broker` is the recorded one that the request is meant for, if that is known. */
+  reply(request: Message, broker: string | undefined, hasWaited = false): Reply {
+    if (request.error) {
+      this.#matcher.report(request, request.error.replace(/\.$/, ""));
+      return { kind: "hang up" };
+    }
+    const part = this.#parts.get(request.clientId) ?? new Part(this.#script, this.#matcher, request.clientId);
+    this.#parts.set(request.clientId, part);
+    const { api, body } = request;
+    switch (body && api) {
+      case "ApiVersions":
+        return this.#versions(request, part);
+      case "Metadata":
+        return this.#metadata(request, part);
+      case "Fetch":
+        return this.#fetch(request, part, broker, hasWaited);
+      case "Heartbeat":
+      case "ConsumerGroupHeartbeat":
+        return this.#heartbeat(request, part);
+      case "JoinGroup":
+        part.joins("SyncGroup");
+        break;
+      case "Produce":
+        if ((body as Request<"Produce">).acks === 0) return { kind: "silence" };
+        break;
+      case "LeaveGroup":
+        // A capture often ends before its client does.
+        if (part.steps(api).length === 0) return this.#made(request, {});
+    }
+    const steps = part.steps(api).filter((step) => step.request.body || step.request.version === request.version);
+    const step = this.#matcher.match(request, steps);
+    if (!step?.response?.body || !body) return this.#recorded(request, step);
+    const isAsRecorded = isDeepStrictEqual(body, step.request.body);
+    if (isAsRecorded) return this.#recorded(request, step);
+    return this.#made(
+      request,
+      reshape(request, this.#matcher.renamed(step.response.body as Struct), steps, this.#script.names),
+    );
+  }
+
+  /** A client of another make is held to the recorded versions, for whose requests the answers were meant. */
+  #versions(request: Message, part: Part): Reply {
+    const steps = part.steps(request.api).filter((step) => step.response && step.request.version === request.version);
+    const same = this.#matcher.match(request, steps, "refused");
+    if (same) return this.#recorded(request, same);
+    const bodies = this.#script.all(request.api).map(({ response }) => responseOf("ApiVersions", response));
+    const recorded = bodies.findLast((body) => body?.errorCode === errorCodes.NONE);
+    const ours = Object.values(apis).map(({ key, minVersion, maxVersion }) => ({
+      apiKey: key,
+      minVersion,
+      maxVersion,
+    }));
+    const apiKeys = (recorded?.apiKeys ?? ours).map((range) => {
+      const newest =
+        range.apiKey === apis.ApiVersions.key ? undefined : this.#script.newestVersion(apiName(range.apiKey));
+      return { ...range, maxVersion: Math.max(range.minVersion, newest ?? range.maxVersion) };
+    });
+    return this.#made(request, { ...recorded, apiKeys });
+  }
+
+  /** A request that was never made like this is answered with the latest that the client could know of each topic. */
+  #metadata(request: Message, part: Part): Reply {
+    const steps = part.steps(request.api).filter(({ response }) => response);
+    const same = this.#matcher.match(request, steps, "refused");
+    if (same) return this.#recorded(request, same);
+    const next = steps.find(({ isUsed }) => !isUsed);
+    const order = [...(next ? [next] : []), ...steps.toReversed(), ...this.#script.all(request.api).toReversed()];
+    const bodies = order.flatMap(({ response }) => responseOf("Metadata", response) ?? []);
+    if (next) this.#matcher.use(next);
+    if (!bodies[0]) this.#matcher.report(request, "the capture has none, so no broker or topic is known");
+    const known = new Map(
+      bodies.toReversed().flatMap(({ topics }) => topics.map((each) => [each.name, each] as const)),
+    );
+    const asked = (request.body as Request<"Metadata">).topics;
+    const isForAll = asked === null || (asked.length === 0 && request.version === 0);
+    const topics = (isForAll ? [...known.values()] : asked).map((topic) => {
+      const name = this.#script.names.of(topic);
+      if (!known.has(name)) this.#matcher.report(request, `the capture has no topic ${quoted(name)}`);
+      return known.get(name) ?? { name, topicId: ZERO_UUID, errorCode: errorCodes.UNKNOWN_TOPIC_OR_PARTITION };
+    });
+    return this.#made(request, { ...bodies[0], topics });
+  }
+
+  #fetch(request: Message, part: Part, broker: string | undefined, hasWaited: boolean): Reply {
+    const body = request.body as Request<"Fetch">;
+    // While a client asks exactly what the recorded one did, it gets exactly the same: sessions, throttling and all.
+    const next = part
+      .steps("Fetch")
+      .find((step) => !step.isUsed && (broker ?? step.request.broker) === step.request.broker);
+    if (next && next.index < part.horizon && !hasWaited && isDeepStrictEqual(body, next.request.body)) {
+      part.fetches.markServed(next);
+      return this.#recorded(request, this.#matcher.use(next));
+    }
+    if (body.sessionId !== 0 && body.sessionEpoch > 0) {
+      return this.#made(request, { errorCode: errorCodes.FETCH_SESSION_ID_NOT_FOUND });
+    }
+    const answer = part.fetches.answer(body, broker, part.horizon, (what) => this.#matcher.report(request, what));
+    const isDue = answer.hasNews || hasWaited || body.topics.length === 0;
+    return isDue ? this.#made(request, answer.body) : { kind: "wait", ms: body.maxWaitMs };
+  }
+
+  #heartbeat(request: Message, part: Part): Reply {
+    const isClassic = request.api === "Heartbeat";
+    if (!isClassic) part.joins("ConsumerGroupHeartbeat");
+    const step = part.heartbeat(request);
+    if (step) return this.#recorded(request, step);
+    if (isClassic) return this.#made(request, {});
+    if (epochOf(request) === 0) return this.#recorded(request, this.#matcher.match(request, []));
+    const answers = part.steps(request.api).map(({ response }) => responseOf("ConsumerGroupHeartbeat", response));
+    const { memberId, memberEpoch } = request.body as Request<"ConsumerGroupHeartbeat">;
+    const heartbeatIntervalMs = answers.find((answer) => answer?.heartbeatIntervalMs)?.heartbeatIntervalMs ?? 1000;
+    return this.#made(request, { memberId, memberEpoch, heartbeatIntervalMs } satisfies Partial<
+      Response<"ConsumerGroupHeartbeat">
+    >);
+  }
+
+  #recorded(request: Message, step: Step | undefined): Reply {
+    if (!step?.response) return { kind: "hang up" };
+    const { response } = step;
+    if (!response.body) return { kind: "bytes", response };
+    const body = this.#matcher.renamed(response.body);
+    return step.request.version === request.version
+      ? { kind: "body", body, version: response.version }
+      : this.#made(request, body);
+  }
+
+  #made({ api, version }: Message, body: object): Reply {
+    const codec = codecOf(api, version);
+    return codec
+      ? { kind: "body", body: restrict(codec.response.body, body, version) as object, version }
+      : { kind: "hang up" };
+  }
+}

@@ -1,0 +1,91 @@
+import { statSync } from "node:fs";
+import { KafkaError } from "../../common/errors.ts";
+import { nearest } from "../../common/nearest.ts";
+import { groupBy } from "../../common/topic-partition.ts";
+import { readEvents } from "../read-capture.ts";
+import { showList } from "../text/values.ts";
+import { type Frame, responseOf } from "../wire/frame.ts";
+import { TopicNames } from "../wire/topic-names.ts";
+
+/** A recorded exchange. */
+export interface Step {
+  /** Its place in the order of the answers. */
+  readonly index: number;
+  readonly request: Frame;
+  /** Undefined where the broker hung up instead. */
+  readonly response: Frame | undefined;
+  isUsed: boolean;
+}
+
+/** A replay holds its capture in memory. */
+const MAX_FILE_BYTES = 1024 ** 3;
+
+/** What was recorded, by API and by client. */
+export class Script {
+  readonly names = new TopicNames();
+  readonly #steps: Step[] = [];
+  #byApi = new Map<string, Map<string | null, Step[]>>();
+  /** For each live client, the recorded ones whose part it plays. */
+  readonly #roles = new Map<string | null, Set<string | null>>();
+
+  static async load(path: string, clientId: string | undefined): Promise<Script> {
+    if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_FILE_BYTES) {
+      throw new KafkaError("INVALID_ARGUMENT", `${path} is over 1 GiB, and a replay holds its capture in memory.`);
+    }
+    const script = new Script();
+    const clients = new Set<string>();
+    for await (const events of readEvents(path)) {
+      for (const event of events) {
+        if ("frame" in event) script.names.learn(event.frame);
+        if (!("exchange" in event)) continue;
+        const { request, response, unanswered } = event.exchange;
+        if (!request || (!response && unanswered !== "the broker hung up")) continue;
+        clients.add(request.clientId ?? "");
+        if (clientId !== undefined && request.clientId !== clientId) continue;
+        script.#steps.push({ index: script.#steps.length, request, response, isUsed: false });
+      }
+    }
+    if (script.#steps.length === 0) throw new KafkaError("INVALID_ARGUMENT", explainEmpty(path, clientId, clients));
+    const byApi = groupBy(script.#steps, ({ request }) => request.api);
+    script.#byApi = new Map([...byApi].map(([api, steps]) => [api, groupBy(steps, ({ request }) => request.clientId)]));
+    return script;
+  }
+
+  /** Of every client, in order. */
+  all(api: string): Step[] {
+    return this.#steps.filter(({ request }) => request.api === api);
+  }
+
+  /**
+   * One recorded client's steps: those of the live client's namesake, else of one whose part it plays already, else of
+   * the first that used the API.
+   */
+  stepsFor(api: string, clientId: string | null): readonly Step[] {
+    const byClient = this.#byApi.get(api) ?? new Map<string | null, Step[]>();
+    const roles = this.#roles.get(clientId) ?? new Set([clientId]);
+    this.#roles.set(clientId, roles);
+    const role = [...roles, ...byClient.keys()].find((id) => byClient.has(id));
+    if (role === undefined) return [];
+    // Every client makes these, so they say nothing of who it is.
+    if (!/^(?:ApiVersions|Metadata|FindCoordinator|Sasl)/.test(api)) roles.add(role);
+    return byClient.get(role) as Step[];
+  }
+
+  /** The newest version that the capture has of an API. */
+  newestVersion(api: string): number | undefined {
+    const steps = [...(this.#byApi.get(api)?.values() ?? [])].flat();
+    return steps.length === 0 ? undefined : steps.reduce((most, { request }) => Math.max(most, request.version), 0);
+  }
+
+  /** The one broker that the capture names, if it names no other. */
+  get soleBroker() {
+    const brokers = this.all("Metadata").flatMap(({ response }) => responseOf("Metadata", response)?.brokers ?? []);
+    return brokers.every(({ nodeId }) => nodeId === brokers[0]?.nodeId) ? brokers[0] : undefined;
+  }
+}
+
+function explainEmpty(path: string, clientId: string | undefined, clients: Set<string>): string {
+  if (clientId === undefined || clients.size === 0) return `${path} holds no Kafka request with its answer.`;
+  const known = `It has ${showList(clients, 10)}; the nearest is "${nearest(clientId, clients)}".`;
+  return `${path} has no client "${clientId}". ${known}`;
+}

@@ -1,0 +1,16 @@
+export interface ListenOptions {
+  /** The port that clients bootstrap from; by default a free one. Further brokers get free ports. */
+  port?: number;
+  /** The interface to listen on. @default "127.0.0.1" */
+  host?: string;
+  /** The host that clients are given for every broker; by default, the address that they connected to. */
+  advertisedHost?: string;
+}
+
+/** Something that clients take for a cluster. */
+export interface StandIn extends AsyncDisposable {
+  /** The `host:port` to give a client. */
+  readonly bootstrapServers: string;
+  /** Drops every connection, and stops listening. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,137 @@
+import { once } from "node:events";
+import { connect, type Socket } from "node:net";
+import { pipeline } from "node:stream/promises";
+import { type ClientConfig, type ClientSettings, clientSettings } from "../../common/client-config.ts";
+import { messageOf } from "../../common/errors.ts";
+import type { ParsedProperties } from "../../common/properties.ts";
+import { resolveSettings } from "../../common/settings.ts";
+import { type Address, formatAddress } from "../../common/transport.ts";
+import { isTlsRecord } from "../../network/diagnosis.ts";
+import { apis } from "../../protocol/apis/index.ts";
+import { CaptureFile, type CaptureOptions } from "../capture.ts";
+import type { Recording } from "../recording.ts";
+import type { ConversationListener } from "../wire/conversation.ts";
+import { type Direction, type Frame, responseOf } from "../wire/frame.ts";
+import { readAgain, withBody } from "../wire/message.ts";
+import { ADDRESS_APIS, Listeners } from "./listeners.ts";
+import type { ListenOptions, StandIn } from "./options.ts";
+
+export interface ProxyOptions extends ListenOptions, CaptureOptions {
+  /** The capture file to write. */
+  output: string;
+  /** Told of each exchange. @internal */
+  listener?: ConversationListener;
+}
+
+type Opener = (broker: Address) => { socket: Socket; explain(failure: unknown): unknown };
+
+/**
+ * Records any client's conversation with a cluster. Of `config` it uses the servers, the logger and the TLS settings.
+ * The client speaks plaintext to the proxy, and does its own SASL.
+ */
+export async function startProxy(config: ClientConfig | ParsedProperties, options: ProxyOptions): Promise<StandIn> {
+  const settings = resolveSettings(clientSettings, config);
+  const { "bootstrap.servers": servers, logger } = settings;
+  const open = await openerOf(settings);
+  const listeners = new Listeners(options, async (client, broker) => {
+    for (const address of broker ? [broker] : servers) {
+      const upstream = await reach(open, address, client, settings);
+      if (upstream) return relay(client, upstream, file.record(address, options.listener));
+    }
+  });
+
+  async function relay(client: Socket, upstream: Socket, recording: Recording): Promise<void> {
+    let firstToEnd: Direction | undefined;
+    const pass = (direction: Direction, from: Socket, to: Socket) => {
+      const ended = () => {
+        firstToEnd ??= direction;
+      };
+      from.once("end", ended).once("close", ended);
+      return pipeline(async function* () {
+        // The socket must outlive the end of its input, for what is still to be written to it.
+        for await (const chunk of from.iterator({ destroyOnReturn: false })) {
+          for (const { frame, original } of recording.push(direction, chunk)) {
+            yield direction === "request" ? original : await keptInView(frame, original, client, listeners);
+          }
+          const refused = recording.refused(direction);
+          if (!refused) continue;
+          ended();
+          logger.warn(explainRefusal(direction, refused));
+          throw new Error("Not Kafka");
+        }
+      }, to);
+    };
+    // A connection that breaks is a thing to record, and no failure of ours.
+    const stop = () => void upstream.destroy();
+    void pass("request", client, upstream).catch(stop);
+    client.once("close", stop);
+    await pass("response", upstream, client).catch(() => {});
+    stop();
+    recording.close(firstToEnd ?? "response");
+  }
+
+  // The file comes second, so that a port which is taken does not cost an earlier capture.
+  const address = await listeners.open(servers.length === 1 ? servers[0] : undefined);
+  let file: CaptureFile;
+  try {
+    file = new CaptureFile(options.output, options);
+  } catch (error) {
+    await listeners.close();
+    throw error;
+  }
+  file.onFailure = (message) => logger.warn(message);
+  const close = () => listeners.close().then(() => file.close());
+  return { bootstrapServers: formatAddress(address), close, [Symbol.asyncDispose]: close };
+}
+
+async function openerOf(settings: ClientSettings): Promise<Opener> {
+  if (!settings["security.protocol"].endsWith("SSL")) {
+    return (broker) => ({ socket: connect(broker), explain: (failure) => failure });
+  }
+  return (await import("../../runtime/node/tls/transport.ts")).tlsOpener(settings);
+}
+
+async function reach(open: Opener, broker: Address, client: Socket, settings: ClientSettings) {
+  if (client.destroyed) return undefined;
+  const { socket, explain } = open(broker);
+  const timeoutMs = settings["socket.connection.setup.timeout.ms"];
+  const timer = setTimeout(() => socket.destroy(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
+  const giveUp = () => socket.destroy(new Error("the client has left"));
+  client.once("close", giveUp);
+  const warn = (failure: unknown) => {
+    const reason = messageOf(explain(failure)).replace(/\.$/, "");
+    if (!client.destroyed) settings.logger.warn(`Cannot reach ${formatAddress(broker)}: ${reason}.`);
+  };
+  // A broker that wants a client certificate says so only after the handshake.
+  socket.on("error", (failure) => (socket.bytesRead > 0 && !("encrypted" in socket) ? undefined : warn(failure)));
+  try {
+    await once(socket, "encrypted" in socket ? "secureConnect" : "connect");
+    return socket.setNoDelay(true);
+  } catch {
+    return undefined;
+  } finally {
+    clearTimeout(timer);
+    client.off("close", giveUp);
+  }
+}
+
+/** The response as the client must see it, if it is not to go round the proxy. */
+async function keptInView(frame: Frame, original: Uint8Array, client: Socket, listeners: Listeners) {
+  if (!frame.body || (frame.api !== "ApiVersions" && !ADDRESS_APIS.includes(frame.api))) return original;
+  const copy = { ...frame, ...readAgain(frame, original) };
+  let isChanged = await listeners.redirect(copy.body as object, client);
+  // In a version that is newer than our codecs, the addresses could not be found.
+  for (const range of responseOf("ApiVersions", copy)?.apiKeys ?? []) {
+    const api = Object.values(apis).find(({ key, name }) => key === range.apiKey && ADDRESS_APIS.includes(name));
+    if (!api || range.maxVersion <= api.maxVersion || range.minVersion > api.maxVersion) continue;
+    range.maxVersion = api.maxVersion;
+    isChanged = true;
+  }
+  return isChanged ? withBody(copy, copy.body as object) : original;
+}
+
+function explainRefusal(direction: Direction, firstBytes: Uint8Array): string {
+  const who = direction === "request" ? "A client" : "A broker";
+  if (!isTlsRecord(firstBytes)) return `${who} sent something that is no Kafka frame, so its connection was dropped.`;
+  return `${who} speaks TLS. Give the TLS settings to the proxy, and the client PLAINTEXT or SASL_PLAINTEXT.`;
+}

@@ -1,0 +1,87 @@
+import { printable } from "../../common/text.ts";
+import { describePath } from "../../protocol/path.ts";
+import { isStruct } from "../wire/fields.ts";
+import type { Message } from "../wire/message.ts";
+import { deepSpansOf, wireBodyOf } from "../wire/spans.ts";
+import type { TopicNames } from "../wire/topic-names.ts";
+import { Batches, opened } from "./opened.ts";
+import { bufferOf, showSpan, showValue } from "./values.ts";
+
+const WIDTH = 120;
+const BYTES_PER_ROW = 16;
+
+/** A frame's fields, a line each unless a struct fits on one. */
+export function* treeOf(message: Message, names: TopicNames): Generator<string> {
+  yield headingOf(message);
+  for (const [field, value] of Object.entries(opened(message, wireBodyOf(message)))) {
+    yield* linesOf(value, field, `${field}:`, "    ", names);
+  }
+  yield* endingOf(message);
+}
+
+/** Every byte of a frame, beside the field that it belongs to. */
+export function* hexOf(message: Message, names: TopicNames): Generator<string> {
+  yield headingOf(message);
+  const bytes = bufferOf(message.bytes);
+  for (const span of deepSpansOf(message)) {
+    const path = describePath(span.path);
+    let label = `${path && `${path}: `}${showSpan(span, names)}`;
+    for (let at = span.start; at < span.end; at += BYTES_PER_ROW) {
+      const hex = bytes.toString("hex", at, Math.min(span.end, at + BYTES_PER_ROW)).replace(/..(?=.)/g, "$& ");
+      yield `    ${String(at).padStart(6)}  ${label ? `${hex.padEnd(3 * BYTES_PER_ROW)} ${label}` : hex}\n`;
+      label = "";
+    }
+  }
+  yield* endingOf(message);
+}
+
+function headingOf({ direction, correlationId, bytes }: Message): string {
+  return `  ${direction}${correlationId === -1 ? "" : ` ${correlationId}`}, ${bytes.length} bytes\n`;
+}
+
+function* endingOf({ body, error, version }: Message): Generator<string> {
+  if (error) yield `    !! ${printable(error)}\n`;
+  else if (!body) yield version < 0 ? "    (blanked)\n" : "    (there is no codec for this API and version)\n";
+}
+
+function* linesOf(value: unknown, field: string, label: string, indent: string, names: TopicNames): Generator<string> {
+  // A record keeps to one line however long it is, for grep.
+  const room = isRecord(value) ? Infinity : WIDTH - indent.length - label.length;
+  const line = inline(value, field, room, names);
+  if (line !== undefined) {
+    yield `${indent}${label} ${line}\n`;
+  } else if (Array.isArray(value) || value instanceof Batches) {
+    yield `${indent}${label}\n`;
+    for (const item of value) yield* linesOf(item, field, "-", `${indent}  `, names);
+  } else {
+    // As in YAML, an item's first field shares its line with the dash.
+    let lead = label === "-" ? `${indent}- ` : undefined;
+    if (!lead) yield `${indent}${label}\n`;
+    for (const [name, each] of Object.entries(value as object)) {
+      for (const text of linesOf(each, name, `${name}:`, `${indent}  `, names)) {
+        yield lead ? lead + text.slice(lead.length) : text;
+        lead = undefined;
+      }
+    }
+  }
+}
+
+/** Undefined if it does not fit. A single value, or a list of numbers, always does. */
+function inline(value: unknown, field: string, room: number, names: TopicNames): string | undefined {
+  if (value instanceof Batches) return undefined;
+  if (!Array.isArray(value) && !isStruct(value)) return showValue(value, field, names);
+  if (Array.isArray(value) && typeof value[0] === "number") return `[${value.join(", ")}]`;
+  let text = "";
+  for (const name in value) {
+    const each = (value as Record<string, unknown>)[name];
+    const part = inline(each, Array.isArray(value) ? field : name, room - text.length, names);
+    if (part === undefined) return undefined;
+    text += `${text && ", "}${Array.isArray(value) ? "" : `${name}: `}${part}`;
+    if (text.length + 4 > room) return undefined;
+  }
+  return Array.isArray(value) ? `[${text}]` : `{ ${text} }`;
+}
+
+function isRecord(value: unknown): boolean {
+  return isStruct(value) && "headers" in value;
+}

@@ -1,0 +1,121 @@
+import { viewOf } from "../../common/bytes.ts";
+import { KafkaError } from "../../common/errors.ts";
+import { FIXED } from "../../protocol/headers.ts";
+import { Reader } from "../../protocol/reader.ts";
+import { DEFAULT_MAX_DECOMPRESSED_BYTES } from "../../protocol/records/decode-records.ts";
+import {
+  CODECS,
+  COMPRESSION_MASK,
+  CONTROL,
+  COUNT_AT,
+  HEADER_BYTES,
+  LENGTH_AT,
+  LOG_OVERHEAD,
+  MAGIC_AT,
+  TRANSACTIONAL,
+} from "../../protocol/records/layout.ts";
+import type { ConsumerRecord } from "../../protocol/records/record.ts";
+import { RecordSet } from "../../protocol/records/record-set.ts";
+import { struct } from "../../protocol/struct.ts";
+import { int8, int16, int32, int64 } from "../../protocol/types.ts";
+import { type Frame, requestOf, responseOf } from "./frame.ts";
+
+/** The header of message format 2, by name, where the record loop goes by position. */
+export const batchHeader = struct({
+  baseOffset: int64,
+  batchLength: int32,
+  partitionLeaderEpoch: int32,
+  magic: int8,
+  crc: int32,
+  attributes: int16,
+  lastOffsetDelta: int32,
+  baseTimestamp: int64,
+  maxTimestamp: int64,
+  producerId: int64,
+  producerEpoch: int16,
+  baseSequence: int32,
+  recordsCount: int32,
+});
+
+/** Formats 0 and 1 have their attributes right after the magic. */
+export const LEGACY_ATTRIBUTES_AT = MAGIC_AT + 1;
+
+/** The partitions of a Produce request or a Fetch response. */
+export function recordHoldersOf(frame: Frame): { records: Uint8Array | null }[] {
+  return (
+    requestOf("Produce", frame)?.topicData.flatMap(({ partitionData }) => partitionData) ??
+    responseOf("Fetch", frame)?.responses.flatMap(({ partitions }) => partitions) ??
+    []
+  );
+}
+
+/** The batches of a record set. The last piece may be one that is cut off, or all that follows an impossible length. */
+export function* splitBatches(records: Uint8Array | null): Generator<Uint8Array> {
+  for (let at = 0; records && at < records.length; ) {
+    const length = records.length - at < LOG_OVERHEAD ? 0 : viewOf(records).getInt32(at + LENGTH_AT);
+    const end = length > 0 ? at + LOG_OVERHEAD + length : records.length;
+    yield records.subarray(at, end);
+    at = end;
+  }
+}
+
+export function isCutOff(batch: Uint8Array): boolean {
+  return batch.length < LOG_OVERHEAD || LOG_OVERHEAD + viewOf(batch).getInt32(LENGTH_AT) > batch.length;
+}
+
+export function isFormat2(batch: Uint8Array): boolean {
+  return batch.length >= HEADER_BYTES && batch[MAGIC_AT] === 2;
+}
+
+/** By the header alone, so a compressed message of an old format counts as one. */
+export function countRecords(batch: Uint8Array): number {
+  if (isCutOff(batch)) return 0;
+  return isFormat2(batch) ? Math.max(0, viewOf(batch).getInt32(COUNT_AT)) : 1;
+}
+
+export function recordSetOf(bytes: Uint8Array, checkCrcs = true): RecordSet {
+  return new RecordSet(bytes, {
+    topic: "",
+    partition: -1,
+    checkCrcs,
+    maxDecompressedBytes: DEFAULT_MAX_DECOMPRESSED_BYTES,
+  });
+}
+
+/** Reads a batch, even a control batch. A fault leaves the records before it. With no `limit`, only the CRC is checked. */
+export function readBatch(bytes: Uint8Array, limit = 0): { records: ConsumerRecord[]; error?: string } {
+  const records: ConsumerRecord[] = [];
+  try {
+    const batch = recordSetOf(bytes).next();
+    if (limit > 0) batch?.read(records, limit);
+    return { records };
+  } catch (error) {
+    if (!(error instanceof KafkaError)) throw error;
+    return { records, error: error.message };
+  }
+}
+
+/** A batch for people: what its header says, and its records. */
+export function describeBatch(bytes: Uint8Array): object {
+  if (isCutOff(bytes)) return { cutOffAfter: bytes.length };
+  const { records, error } = readBatch(bytes, Infinity);
+  const compressionOf = (attributes: number) => CODECS[(attributes & COMPRESSION_MASK) - 1] ?? "none";
+  const contents = {
+    records: records.map(({ offset, timestamp, key, value, headers }) => ({ offset, timestamp, key, value, headers })),
+    ...(error !== undefined && { error }),
+  };
+  if (!isFormat2(bytes)) {
+    return { magic: bytes[MAGIC_AT], compression: compressionOf(bytes[LEGACY_ATTRIBUTES_AT] ?? 0), ...contents };
+  }
+  const header = batchHeader.read(new Reader(bytes, "batch"), FIXED);
+  const { baseOffset, partitionLeaderEpoch, attributes, producerId, producerEpoch, baseSequence } = header;
+  const marker = attributes & CONTROL ? (["abort", "commit"][records[0]?.key?.[3] ?? -1] ?? "control") : undefined;
+  return {
+    baseOffset,
+    partitionLeaderEpoch,
+    compression: compressionOf(attributes),
+    ...(producerId >= 0n && { producerId, producerEpoch, baseSequence }),
+    ...(attributes & TRANSACTIONAL && { isTransactional: true }),
+    ...(marker ? { marker } : contents),
+  };
+}

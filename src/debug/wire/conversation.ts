@@ -1,0 +1,94 @@
+import { type Ending, type Exchange, type Frame, requestOf } from "./frame.ts";
+import { correlationIdOf, type Message, mayBeRequest, readRequest, readResponse, UNKNOWN } from "./message.ts";
+import { blankedToken, withoutSecrets } from "./secrets.ts";
+
+export interface ConversationListener {
+  onFrame?(frame: Frame): void;
+  onExchange?(exchange: Exchange): void;
+}
+
+/** For a capture that has lost the responses. A client has a handful of requests in flight, of a megabyte at most. */
+const MAX_PENDING = 1000;
+const MAX_PENDING_BYTES = 16 * 1024 * 1024;
+const MIN_PENDING = 8;
+
+/** Decodes the frames of one connection, blanks their secrets, and pairs them. */
+export class Conversation {
+  readonly #connection: number;
+  readonly #broker: string;
+  readonly #listener: ConversationListener;
+  /** Oldest first. A list, since a faulty client may repeat a correlation id. */
+  readonly #pending: Frame[] = [];
+  #pendingBytes = 0;
+  /** After SaslHandshake v0, tokens travel as bare frames; a faulty client sends them so after v1 too. */
+  #isLoggingIn = false;
+
+  constructor(connection: number, broker: string, listener: ConversationListener) {
+    this.#connection = connection;
+    this.#broker = broker;
+    this.#listener = listener;
+  }
+
+  pendingRequest(correlationId: number): Frame | undefined {
+    return this.#pending.find((request) => request.correlationId === correlationId);
+  }
+
+  request(bytes: Uint8Array, time: number): Frame {
+    if (this.#isLoggingIn && !mayBeRequest(bytes)) return this.#alone(blankedToken(bytes, "request"), time);
+    const message = withoutSecrets(readRequest(bytes));
+    this.#isLoggingIn = message.api === "SaslHandshake" || (this.#isLoggingIn && message.api === "SaslAuthenticate");
+    if (message.api === UNKNOWN.api) return this.#alone(message, time);
+    const request = this.#frame(message, time);
+    if (requestOf("Produce", request)?.acks === 0) {
+      this.#listener.onExchange?.({ request, time });
+      return request;
+    }
+    this.#pending.push(request);
+    this.#pendingBytes += bytes.length;
+    while (this.#pending.length > (this.#pendingBytes > MAX_PENDING_BYTES ? MIN_PENDING : MAX_PENDING)) {
+      this.#giveUp("later requests piled up", time);
+    }
+    return request;
+  }
+
+  response(bytes: Uint8Array, time: number): Frame {
+    const request = this.pendingRequest(correlationIdOf(bytes));
+    if (!request) {
+      if (this.#isLoggingIn) return this.#alone(blankedToken(bytes, "response"), time);
+      const message = readResponse(bytes, UNKNOWN);
+      const error = message.error ?? `No request with correlation id ${message.correlationId} is waiting for it.`;
+      return this.#alone({ ...message, error }, time);
+    }
+    this.#forget(request);
+    const response = this.#frame(withoutSecrets(readResponse(bytes, request)), time);
+    this.#listener.onExchange?.({ request, response, time });
+    return response;
+  }
+
+  close(ending: Ending, time: number): void {
+    while (this.#pending.length > 0) this.#giveUp(ending, time);
+  }
+
+  #giveUp(unanswered: Ending, time: number): void {
+    const request = this.#pending[0] as Frame;
+    this.#forget(request);
+    this.#listener.onExchange?.({ request, unanswered, time });
+  }
+
+  #forget(request: Frame): void {
+    this.#pending.splice(this.#pending.indexOf(request), 1);
+    this.#pendingBytes -= request.bytes.length;
+  }
+
+  #alone(message: Message, time: number): Frame {
+    const frame = this.#frame(message, time);
+    this.#listener.onExchange?.({ [frame.direction]: frame, time });
+    return frame;
+  }
+
+  #frame(message: Message, time: number): Frame {
+    const frame = { time, connection: this.#connection, broker: this.#broker, ...message };
+    this.#listener.onFrame?.(frame);
+    return frame;
+  }
+}

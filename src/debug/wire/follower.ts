@@ -1,0 +1,135 @@
+import { formatAddress } from "../../common/transport.ts";
+import { isTlsRecord } from "../../network/diagnosis.ts";
+import { SYN } from "../file/layouts.ts";
+import { brokerIn, KAFKA_PORT } from "../file/pcapng-writer.ts";
+import { addressOf, type Segment } from "../file/segment.ts";
+import { opposite, type Side, type StreamListener } from "../file/tcp-connection.ts";
+import { Conversation, type ConversationListener } from "./conversation.ts";
+import { Hunter, type Quarry } from "./hunter.ts";
+import { correlationIdOf, mayBeRequest, REQUEST_PREFIX_BYTES, readRequest, readResponse } from "./message.ts";
+import { SIZE_BYTES, Splitter } from "./splitter.ts";
+
+/** What a capture held that could not be decoded. */
+export interface Losses {
+  tlsConnections: number;
+  otherConnections: number;
+  /** Of Kafka connections: sent and not captured, or captured and part of no whole frame. */
+  missingBytes: number;
+  skippedBytes: number;
+}
+
+const REQUESTS: Quarry = {
+  prefixBytes: REQUEST_PREFIX_BYTES,
+  mayBegin: mayBeRequest,
+  isFrame: (bytes) => readRequest(bytes).body !== null,
+};
+
+/** Follows one TCP connection of a capture: finds out whether it is Kafka, who the client is, and where frames begin. */
+export class Follower implements StreamListener {
+  readonly #number: number;
+  readonly #first: Pick<Segment, "from" | "to" | "comment">;
+  readonly #listener: ConversationListener;
+  readonly #losses: Losses;
+  /** A hunter until the place of a frame is known. */
+  readonly #streams: [Splitter | Hunter, Splitter | Hunter];
+  /** What remains, after a gap, of a frame that has been given as cut off. */
+  readonly #toSkip: [number, number] = [0, 0];
+  #client: Side | undefined;
+  #conversation: Conversation | undefined;
+  #isTls = false;
+  #hasData = false;
+
+  constructor(number: number, first: Segment, listener: ConversationListener, losses: Losses) {
+    this.#number = number;
+    this.#first = { from: first.from, to: first.to, comment: first.comment };
+    this.#listener = listener;
+    this.#losses = losses;
+    if (first.flags & SYN) this.#client = first.acknowledged === undefined ? 0 : 1;
+    this.#streams = first.flags & SYN ? [new Splitter(), new Splitter()] : [new Hunter(REQUESTS), new Hunter(REQUESTS)];
+  }
+
+  onData(side: Side, chunk: Uint8Array, time: number): void {
+    const isOurs = this.#first.comment !== undefined;
+    if (!this.#hasData) this.#isTls = !isOurs && this.#client === side && isTlsRecord(chunk);
+    this.#hasData = true;
+    if (this.#isTls) return;
+    const skipped = Math.min(this.#toSkip[side], chunk.length);
+    this.#toSkip[side] -= skipped;
+    for (let bytes: Uint8Array | undefined = chunk.subarray(skipped); bytes; ) bytes = this.#feed(side, bytes, time);
+  }
+
+  onGap(side: Side, length: number, time: number): void {
+    const stream = this.#streams[side];
+    const known = this.#toSkip[side] || (stream instanceof Splitter ? (stream.unfinished?.missing ?? 0) : 0);
+    this.#abandon(side, time);
+    if (this.#conversation) this.#losses.missingBytes += length;
+    this.#toSkip[side] = Math.max(0, known - length);
+    this.#streams[side] = length <= known ? new Splitter() : this.#hunter(side);
+  }
+
+  onClose(side: Side | undefined, time: number): void {
+    for (const each of this.#client === 1 ? ([1, 0] as const) : ([0, 1] as const)) this.#abandon(each, time);
+    const who = side === this.#client ? "the client hung up" : "the broker hung up";
+    this.#conversation?.close(side === undefined ? "the capture ended" : who, time);
+    if (!this.#conversation && this.#hasData) this.#losses[this.#isTls ? "tlsConnections" : "otherConnections"]++;
+  }
+
+  /** Gives what is to be fed again, when a stream goes from hunting to splitting or back. */
+  #feed(side: Side, bytes: Uint8Array, time: number): Uint8Array | undefined {
+    const stream = this.#streams[side];
+    if (stream instanceof Hunter) {
+      const found = stream.push(bytes);
+      if (!found) return undefined;
+      this.#losses.skippedBytes += stream.skipped;
+      if (!this.#conversation) this.#begin(side, this.#hunter(opposite(side), side));
+      this.#streams[side] = new Splitter();
+      return found;
+    }
+    for (const frame of stream.push(bytes)) this.#frame(side, frame, time);
+    if (!stream.refused) return undefined;
+    this.#frame(side, stream.refused.subarray(0, SIZE_BYTES), time);
+    this.#streams[side] = this.#hunter(side);
+    return stream.refused.subarray(SIZE_BYTES);
+  }
+
+  #frame(side: Side, bytes: Uint8Array, time: number): void {
+    if (!this.#conversation && side === this.#client) {
+      // What is sent to Kafka's port is shown even if it is malformed from the start.
+      const isExpected = brokerIn(this.#first.comment) || this.#serverFor(side).port === KAFKA_PORT;
+      if (isExpected || mayBeRequest(bytes)) this.#begin(side, this.#streams[opposite(side)]);
+    }
+    this.#conversation?.[side === this.#client ? "request" : "response"](bytes, time);
+  }
+
+  #begin(client: Side, responses: Splitter | Hunter): void {
+    const broker = formatAddress(brokerIn(this.#first.comment) ?? this.#serverFor(client));
+    const replaced = this.#streams[opposite(client)];
+    if (replaced !== responses && replaced instanceof Hunter) this.#losses.skippedBytes += replaced.unexplainedBytes;
+    this.#client = client;
+    this.#conversation = new Conversation(this.#number, broker, this.#listener);
+    this.#streams[opposite(client)] = responses;
+  }
+
+  #serverFor(client: Side) {
+    return addressOf(client === 0 ? this.#first.to : this.#first.from);
+  }
+
+  #abandon(side: Side, time: number): void {
+    const stream = this.#streams[side];
+    if (stream instanceof Hunter) this.#losses.skippedBytes += this.#conversation ? stream.unexplainedBytes : 0;
+    else if (stream.unfinished) this.#frame(side, stream.unfinished.bytes, time);
+  }
+
+  #hunter(side: Side, client = this.#client): Hunter {
+    if (client === undefined || client === side) return new Hunter(REQUESTS);
+    const requestOf = (bytes: Uint8Array, at = 0) => this.#conversation?.pendingRequest(correlationIdOf(bytes, at));
+    return new Hunter({
+      prefixBytes: 8,
+      mayBegin: (bytes, at) => (bytes[at] as number) < 4 && requestOf(bytes, at) !== undefined,
+      isFrame(bytes) {
+        const request = requestOf(bytes);
+        return request !== undefined && readResponse(bytes, request).body !== null;
+      },
+    });
+  }
+}

@@ -1,0 +1,70 @@
+import type { apis } from "../../protocol/apis/index.ts";
+
+export type Direction = "request" | "response";
+
+/** A request or a response, as far as it could be decoded. */
+export interface Frame {
+  /** When its last byte was seen, in milliseconds since 1970, with a fraction. */
+  readonly time: number;
+  /** The number of its TCP connection in the capture, from 1. */
+  readonly connection: number;
+  /** The `host:port` that the connection went to. */
+  readonly broker: string;
+  readonly direction: Direction;
+  /** The name in Kafka's schemas, or "Unknown" if not even that can be told. */
+  readonly api: string;
+  /** This and the correlation id are -1 where they cannot be told. */
+  readonly version: number;
+  readonly correlationId: number;
+  /** A response has that of its request. */
+  readonly clientId: string | null;
+  /** As `kafka-wire/protocol` decodes it. Null if there is no codec for this API and version, or there is an `error`. */
+  readonly body: object | null;
+  /** Why it could not be decoded, with the byte and the field. */
+  readonly error?: string;
+  /** As on the wire, size first, but with secrets blanked. */
+  readonly bytes: Uint8Array;
+  /** @internal Where the body begins in `bytes`. */
+  readonly bodyAt: number;
+}
+
+/** @internal A request with its response. One of them may be missing. */
+export interface Exchange {
+  readonly request?: Frame;
+  readonly response?: Frame;
+  /** Why no response came to a request that was due one. */
+  readonly unanswered?: Ending;
+  /** When the response came, or the wait for it ended. */
+  readonly time: number;
+}
+
+/** @internal */
+export type Ending = "the client hung up" | "the broker hung up" | "the capture ended" | "later requests piled up";
+
+type Apis = typeof apis;
+/** @internal */
+export type Request<Name extends keyof Apis> = ReturnType<Apis[Name]["request"]["decode"]>;
+/** @internal */
+export type Response<Name extends keyof Apis> = ReturnType<Apis[Name]["response"]["decode"]>;
+
+/** @internal The body, with its type, if the frame is such a request and was decoded. */
+export function requestOf<Name extends keyof Apis>(name: Name, frame: Frame | undefined): Request<Name> | undefined {
+  return frame?.api === name && frame.direction === "request" && frame.body ? (frame.body as Request<Name>) : undefined;
+}
+
+/** @internal */
+export function responseOf<Name extends keyof Apis>(name: Name, frame: Frame | undefined): Response<Name> | undefined {
+  return frame?.api === name && frame.direction === "response" && frame.body
+    ? (frame.body as Response<Name>)
+    : undefined;
+}
+
+/** @internal The frame that speaks for an exchange. */
+export function firstOf({ request, response }: Exchange): Frame {
+  return (request ?? response) as Frame;
+}
+
+/** @internal Those of its frames that there are. */
+export function framesOf({ request, response }: Exchange): Frame[] {
+  return [request, response].filter((frame) => frame !== undefined);
+}

@@ -1,0 +1,113 @@
+import { viewOf } from "../../common/bytes.ts";
+import { KafkaError } from "../../common/errors.ts";
+import { isTlsRecord } from "../../network/diagnosis.ts";
+import { refusesVersion } from "../../network/versions.ts";
+import type { Api } from "../../protocol/api.ts";
+import {
+  FIXED,
+  FLEXIBLE,
+  requestHeader,
+  responseHeader,
+  responseHeaderFormat,
+  taggedFields,
+} from "../../protocol/headers.ts";
+import { Reader } from "../../protocol/reader.ts";
+import { int32 } from "../../protocol/types.ts";
+import { apiName, codecOf } from "./api-names.ts";
+import type { Frame } from "./frame.ts";
+import { isFrameSize, MAX_FRAME_BYTES, SIZE_BYTES } from "./splitter.ts";
+
+/** What a frame's bytes say, apart from when and where it was seen. */
+export type Message = Omit<Frame, "time" | "connection" | "broker">;
+/** A response does not say what it answers. */
+export type Question = Pick<Frame, "api" | "version" | "clientId">;
+/** Is given the reader before it starts, to follow it. */
+export type Tracer = (reader: Reader) => void;
+
+export const UNKNOWN: Question = { api: "Unknown", version: -1, clientId: null };
+/** A size, an API key, a version, a correlation id and the length of a client id. */
+export const REQUEST_PREFIX_BYTES = 14;
+
+/** Never throws: a fault ends up in `error`, with all that was read before it. */
+export function readRequest(bytes: Uint8Array, trace?: Tracer): Message {
+  const view = viewOf(bytes);
+  const [api, version] = bytes.length < 8 ? [UNKNOWN.api, -1] : [apiName(view.getInt16(4)), view.getInt16(6)];
+  const correlationId = bytes.length < 12 ? -1 : view.getInt32(8);
+  const message = { direction: "request" as const, api, version, correlationId, clientId: null as string | null };
+  return read(bytes, message, trace, (reader, codec) => {
+    message.clientId = requestHeader.read(reader, FIXED).clientId;
+    if (codec && version >= codec.flexibleSince) taggedFields.read(reader, FLEXIBLE);
+  });
+}
+
+export function readResponse(bytes: Uint8Array, { api, version, clientId }: Question, trace?: Tracer): Message {
+  const message = { direction: "response" as const, api, version, correlationId: correlationIdOf(bytes), clientId };
+  if (api === "ApiVersions" && refusesVersion(bytes.subarray(8))) message.version = 0;
+  return read(bytes, message, trace, (reader, codec) => {
+    responseHeader.read(reader, codec ? responseHeaderFormat(codec, message.version) : FIXED);
+  });
+}
+
+/** Reads other bytes as the same kind of message. */
+export function readAgain(message: Message, bytes: Uint8Array, trace?: Tracer): Message {
+  return message.direction === "request" ? readRequest(bytes, trace) : readResponse(bytes, message, trace);
+}
+
+export function correlationIdOf(response: Uint8Array, at = 0): number {
+  return response.length < at + 8 ? -1 : viewOf(response).getInt32(at + SIZE_BYTES);
+}
+
+/** Whether a request of any API, even a future one, could begin here. */
+export function mayBeRequest(bytes: Uint8Array, at = 0): boolean {
+  // The upper bytes of the key and the version. Most places fail here, before anything is made.
+  if (bytes[at + 4] !== 0 || bytes[at + 6] !== 0 || bytes.length < at + REQUEST_PREFIX_BYTES) return false;
+  const view = viewOf(bytes);
+  const [size, clientIdLength] = [view.getInt32(at), view.getInt16(at + 12)];
+  const least = REQUEST_PREFIX_BYTES - SIZE_BYTES + Math.max(0, clientIdLength);
+  return isFrameSize(size) && size >= least && clientIdLength >= -1 && view.getInt16(at + 6) < 64;
+}
+
+/** The frame of a decoded message, with its header as it was and another body. */
+export function withBody({ api, version, direction, bytes, bodyAt }: Message, body: object): Uint8Array {
+  const encoded = (codecOf(api, version) as Api)[direction].encode(body, version);
+  return sized(bytes.subarray(SIZE_BYTES, bodyAt), encoded);
+}
+
+export function sized(...parts: Uint8Array[]): Uint8Array {
+  const frame = Buffer.concat([new Uint8Array(SIZE_BYTES), ...parts]);
+  frame.writeInt32BE(frame.length - SIZE_BYTES);
+  return frame;
+}
+
+function read(
+  bytes: Uint8Array,
+  known: Omit<Message, "body" | "bytes" | "bodyAt">,
+  trace: Tracer | undefined,
+  readHeader: (reader: Reader, codec: Api | undefined) => void,
+): Message {
+  const { api, version, direction } = known;
+  const codec = codecOf(api, version);
+  const reader = new Reader(bytes, version < 0 ? direction : `${api} ${direction} v${version}`);
+  trace?.(reader);
+  let bodyAt = bytes.length;
+  let missing = 0;
+  try {
+    reader.path.push("size");
+    const size = int32.read(reader, FIXED);
+    if (isTlsRecord(bytes)) reader.fail("these bytes are TLS, not Kafka");
+    if (!isFrameSize(size)) reader.fail(`it is ${size}, and a frame holds from 0 to ${MAX_FRAME_BYTES} bytes`);
+    missing = size - reader.remaining;
+    reader.path[0] = "header";
+    readHeader(reader, codec);
+    reader.path.pop();
+    bodyAt = reader.position;
+    const format = { version, flexible: version >= (codec?.flexibleSince ?? 0) };
+    const body = codec ? reader.exactly(reader.remaining, () => codec[direction].body.read(reader, format)) : null;
+    if (missing > 0) reader.fail("it ends before its size says");
+    return { ...known, body: body as object | null, bytes, bodyAt };
+  } catch (error) {
+    if (!(error instanceof KafkaError)) throw error;
+    const cutOff = missing > 0 ? `Cut off: ${missing} of its ${bytes.length + missing} bytes are missing. ` : "";
+    return { ...known, body: null, error: cutOff + error.message, bytes, bodyAt };
+  }
+}

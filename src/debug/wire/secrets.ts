@@ -1,0 +1,57 @@
+import type { Direction, Request } from "./frame.ts";
+import { type Message, readAgain, withBody } from "./message.ts";
+import { SIZE_BYTES } from "./splitter.ts";
+
+export const SASL_TOKEN = "SaslToken";
+
+/** Those without a codec lose their whole body. An Envelope holds any other request. */
+const MAY_HOLD_SECRETS = {
+  request: /^(?:SaslAuthenticate|(?:Incremental)?AlterConfigs|AlterUserScramCredentials|\w+DelegationToken|Envelope)$/,
+  response: /^(?:SaslAuthenticate|\w+DelegationToken|Envelope)$/,
+};
+const SECRET_CONFIG = /password|secret|jaas|credential|token$|\bkey$/i;
+
+/** Blanks SASL payloads, and the other credentials that the protocol can carry. Lengths stay as they were. */
+export function withoutSecrets(message: Message): Message {
+  const { api, direction, body, error } = message;
+  if (!MAY_HOLD_SECRETS[direction].test(api)) return message;
+  if (!body) {
+    // Where a length is missing, the secret's first bytes are read as one, and the error would quote it.
+    const blanked = readAgain(message, blankBody(message));
+    return { ...blanked, body: null, error: error && "Malformed, and blanked since it may hold a secret." };
+  }
+  return readAgain(message, withBody(message, api === "SaslAuthenticate" ? blankSasl(body) : blankConfigs(body)));
+}
+
+/** All zeros after the header; if that is malformed, after the correlation id. */
+export function blankBody({ bytes, bodyAt, direction, error }: Message): Uint8Array {
+  const afterCorrelationId = direction === "request" ? 12 : 8;
+  return new Uint8Array(bytes).fill(0, error && bodyAt === bytes.length ? afterCorrelationId : bodyAt);
+}
+
+export function blankedToken(bytes: Uint8Array, direction: Direction): Message {
+  const blanked = new Uint8Array(bytes).fill(0, SIZE_BYTES);
+  const bodyAt = Math.min(SIZE_BYTES, bytes.length);
+  return {
+    direction,
+    api: SASL_TOKEN,
+    version: -1,
+    correlationId: -1,
+    clientId: null,
+    body: null,
+    bytes: blanked,
+    bodyAt,
+  };
+}
+
+function blankSasl(body: object): object {
+  return { ...body, authBytes: new Uint8Array((body as Request<"SaslAuthenticate">).authBytes.length) };
+}
+
+function blankConfigs(body: object): object {
+  const blanked = structuredClone(body) as Request<"IncrementalAlterConfigs">;
+  for (const config of blanked.resources.flatMap(({ configs }) => configs)) {
+    if (config.value && SECRET_CONFIG.test(config.name)) config.value = "*".repeat(Buffer.byteLength(config.value));
+  }
+  return blanked;
+}

@@ -1,0 +1,52 @@
+import { viewOf } from "../../common/bytes.ts";
+import { MAX_RESPONSE_BYTES } from "../../network/channel.ts";
+
+export const SIZE_BYTES = 4;
+export const MAX_FRAME_BYTES = MAX_RESPONSE_BYTES;
+
+export function isFrameSize(size: number): boolean {
+  return size >= 0 && size <= MAX_FRAME_BYTES;
+}
+
+/** Cuts a stream in either direction into frames, each with its size and in a buffer of its own. */
+export class Splitter {
+  /** What came from an impossible size on. No frame follows that. */
+  refused: Uint8Array | undefined;
+  readonly #size = new Uint8Array(SIZE_BYTES);
+  #target = this.#size;
+  #filled = 0;
+
+  /** The frame that has begun, and how much it lacks, if its size is known by now. */
+  get unfinished(): { bytes: Uint8Array; missing: number | undefined } | undefined {
+    if (this.#filled === 0) return undefined;
+    const missing = this.#target === this.#size ? undefined : this.#target.length - this.#filled;
+    return { bytes: this.#target.subarray(0, this.#filled), missing };
+  }
+
+  push(chunk: Uint8Array): Uint8Array[] {
+    const frames: Uint8Array[] = [];
+    for (let at = 0; at < chunk.length && !this.refused; ) {
+      const piece = chunk.subarray(at, at + this.#target.length - this.#filled);
+      this.#target.set(piece, this.#filled);
+      this.#filled += piece.length;
+      at += piece.length;
+      if (this.#target === this.#size && this.#filled === SIZE_BYTES) this.#begin(chunk.subarray(at));
+      if (this.#filled < this.#target.length) continue;
+      frames.push(this.#target);
+      this.#target = this.#size;
+      this.#filled = 0;
+    }
+    return frames;
+  }
+
+  #begin(following: Uint8Array): void {
+    const size = viewOf(this.#size).getInt32(0);
+    if (isFrameSize(size)) {
+      this.#target = new Uint8Array(SIZE_BYTES + size);
+      this.#target.set(this.#size);
+    } else {
+      this.refused = Buffer.concat([this.#size, following]);
+      this.#filled = 0;
+    }
+  }
+}

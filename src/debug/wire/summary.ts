@@ -1,0 +1,85 @@
+import { errorCodes, errorName } from "../../protocol/error-codes.ts";
+import { ZERO_UUID } from "../../protocol/types.ts";
+import { countRecords, isCutOff, readBatch, recordHoldersOf, splitBatches } from "./batches.ts";
+import { embeddedCodec } from "./embedded.ts";
+import { eachStruct, isErrorField, type Struct } from "./fields.ts";
+import { type Exchange, type Frame, framesOf } from "./frame.ts";
+import type { TopicNames } from "./topic-names.ts";
+
+/** What an exchange is about, and what went wrong in it. */
+export interface Summary {
+  readonly topics: Set<string>;
+  readonly groups: Set<string>;
+  /** The names of its error codes, and these three. */
+  readonly errors: Set<string>;
+  records: number;
+}
+
+export const [MALFORMED, CORRUPT_BATCH, NO_ANSWER] = ["MALFORMED", "CORRUPT_BATCH", "NO_ANSWER"];
+
+// Kafka's schemas spell these in many ways.
+const TOPIC_FIELDS = new Set(["topic", "topicName", "topics", "topicNames", "subscribedTopicNames"]);
+const HOLDERS_OF_TOPICS = /topic|^responses$|^results$/i;
+const GROUP_FIELDS = new Set(["groupId", "groups", "groupsNames"]);
+const COORDINATOR_KEYS = new Set(["key", "coordinatorKeys"]);
+const [GROUP_KEY_TYPE, TOPIC_RESOURCE] = [0, 2];
+
+export function summarize(exchange: Exchange, names: TopicNames): Summary {
+  const summary: Summary = { topics: new Set(), groups: new Set(), errors: new Set(), records: 0 };
+  for (const frame of framesOf(exchange)) {
+    if (frame.error) summary.errors.add(MALFORMED);
+    const visit = (struct: Struct, holder: string) => {
+      for (const field in struct) note(summary, struct, field, holder, names);
+      for (const embedded of embeddedIn(frame, struct)) eachStruct(embedded, visit);
+    };
+    eachStruct(frame.body, visit);
+    for (const { records } of recordHoldersOf(frame)) {
+      for (const batch of splitBatches(records)) {
+        summary.records += countRecords(batch);
+        // Only a broker may end a record set in the middle of a batch.
+        const isBad = isCutOff(batch) ? frame.direction === "request" : readBatch(batch).error;
+        if (isBad) summary.errors.add(CORRUPT_BATCH);
+      }
+    }
+  }
+  if (exchange.unanswered && !isCutShort(exchange)) summary.errors.add(NO_ANSWER);
+  return summary;
+}
+
+/** Unlike `errorName`, this does not pass a new code off as UNKNOWN_SERVER_ERROR. */
+export function describeErrorCode(code: number): string {
+  return errorCodes[errorName(code)] === code ? errorName(code) : `ERROR_${code}`;
+}
+
+/** A consumer nearly always has a Fetch waiting for records when it closes. */
+function isCutShort({ request, unanswered, time }: Exchange): boolean {
+  const maxWaitMs = (request?.body as { maxWaitMs?: number } | null)?.maxWaitMs;
+  if (!request || maxWaitMs === undefined || unanswered === "the broker hung up") return false;
+  return time - request.time < maxWaitMs + 1000;
+}
+
+function note({ topics, groups, errors }: Summary, struct: Struct, field: string, holder: string, names: TopicNames) {
+  const value = struct[field];
+  if (typeof value === "number") {
+    if (value !== errorCodes.NONE && isErrorField(field)) errors.add(describeErrorCode(value));
+    return;
+  }
+  if (field === "topicId") {
+    if (value !== ZERO_UUID) topics.add(names.of(struct));
+    return;
+  }
+  const isTopic =
+    TOPIC_FIELDS.has(field) ||
+    (field === "name" && HOLDERS_OF_TOPICS.test(holder)) ||
+    (field === "resourceName" && struct.resourceType === TOPIC_RESOURCE);
+  const isGroup = GROUP_FIELDS.has(field) || (COORDINATOR_KEYS.has(field) && struct.keyType === GROUP_KEY_TYPE);
+  if (!isTopic && !isGroup) return;
+  for (const each of [value].flat()) if (typeof each === "string" && each !== "") (isTopic ? topics : groups).add(each);
+}
+
+function embeddedIn(frame: Frame, struct: Struct): object[] {
+  if (!frame.api.includes("Group")) return [];
+  return Object.entries(struct).flatMap(([field, value]) =>
+    value instanceof Uint8Array ? (embeddedCodec(frame, field, value)?.decode(value) ?? []) : [],
+  );
+}

@@ -1,0 +1,29 @@
+import { ZERO_UUID } from "../../protocol/types.ts";
+import { type Frame, responseOf } from "./frame.ts";
+
+/** How a message refers to a topic: which of these it has depends on the API and the version. */
+export interface TopicReference {
+  readonly name?: string | null;
+  readonly topic?: string;
+  readonly topicId?: string;
+}
+
+/** Newer versions name topics by id alone, and only Metadata says which is which. */
+export class TopicNames {
+  readonly #byId = new Map<string, string>();
+
+  learn(frame: Frame): void {
+    for (const { name, topicId } of responseOf("Metadata", frame)?.topics ?? []) {
+      if (name && topicId !== ZERO_UUID) this.#byId.set(topicId, name);
+    }
+  }
+
+  ofId(id: string): string | undefined {
+    return this.#byId.get(id);
+  }
+
+  /** The id stands in for a name that the capture never gave. */
+  of({ name, topic, topicId = ZERO_UUID }: TopicReference): string {
+    return name || topic || (this.#byId.get(topicId) ?? topicId);
+  }
+}

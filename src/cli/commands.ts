@@ -42,9 +42,21 @@ const COMMANDS = new Map<string, Command>(
       summary: "Print the requests and responses in a capture",
       load: async () => (await import("./debug/decode.ts")).decode,
     },
+    report: {
+      summary: "Write a page that says what went wrong in a capture",
+      load: async () => (await import("./debug/report.ts")).report,
+    },
     replay: {
       summary: "Answer a client from a capture, with no broker",
       load: async () => (await import("./debug/replay.ts")).replay,
+    },
+    schema: {
+      summary: "Print every API's fields and the error table, as JSON",
+      load: async () => (await import("./debug/schema.ts")).schema,
+    },
+    conform: {
+      summary: "Test a codec in any language against the vectors",
+      load: async () => (await import("./debug/conform.ts")).conform,
     },
   }),
 );

@@ -20,8 +20,11 @@ export async function printLines(lines: Iterable<string>): Promise<void> {
 /** One line for `--json`. A bigint becomes a string, as a record's offset does, since JSON's readers round large numbers. */
 export function jsonLine(value: unknown): string {
   const json = JSON.stringify(value, (_, each: unknown) => (typeof each === "bigint" ? String(each) : each));
-  // JSON.stringify leaves DEL and the C1 controls as they are.
-  return json.replace(/\p{Cc}/gu, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  // JSON.stringify leaves DEL, the C1 controls and those of direction as they are.
+  return json.replace(
+    /[\p{Cc}\p{Bidi_Control}]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }
 
 async function flush(output: Output): Promise<boolean> {

@@ -31,6 +31,14 @@ export function startCli(args: string[]) {
   return {
     child,
     exited,
+    /** The address in the line by which `capture` and `replay` say that they are ready. */
+    async listening(): Promise<string> {
+      while (!/^listening on \S+\n/m.test(stderr)) {
+        const result = await Promise.race([once(child.stderr, "data"), exited]);
+        if ("stderr" in result) throw new Error(`It ended before it listened: ${stderr}`);
+      }
+      return /^listening on (\S+)/m.exec(stderr)[1];
+    },
     async printed(text: string): Promise<void> {
       while (!Buffer.concat(stdout).includes(text)) {
         const result = await Promise.race([once(child.stdout, "data"), exited]);

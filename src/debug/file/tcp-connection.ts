@@ -131,8 +131,9 @@ export class TcpConnection {
   }
 
   #giveUpWaiting(): void {
-    const isSecondFirst = this.#halves[1].held.length > 0 && this.#awaitsOtherSide(0);
-    this.#deliver(this.#halves[0].held.length === 0 || isSecondFirst ? 1 : 0);
+    const [first, second] = this.#halves.map(({ held }) => held[0]);
+    const isSecondEarlier = !first || (second && distance(second.sequence, first.acknowledged ?? second.sequence) > 0);
+    this.#deliver(isSecondEarlier ? 1 : 0);
     this.#drain();
   }
 

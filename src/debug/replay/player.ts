@@ -9,7 +9,7 @@ import { type Frame, type Request, type Response, responseOf } from "../wire/fra
 import type { Message } from "../wire/message.ts";
 import { Matcher } from "./matcher.ts";
 import { epochOf, Part } from "./part.ts";
-import { reshape, restrict } from "./reshape.ts";
+import { isByPartition, reshape, restrict } from "./reshape.ts";
 import type { Script, Step } from "./script.ts";
 
 export type Reply =
@@ -63,10 +63,15 @@ export class Player {
       case "LeaveGroup":
         // A capture often ends before its client does.
         if (part.steps(api).length === 0) return this.#made(request, {});
+        break;
+      case "SaslHandshake":
+        // As a listener without SASL says.
+        if (part.steps(api).length === 0) return this.#made(request, { errorCode: errorCodes.ILLEGAL_SASL_STATE });
     }
     const steps = part.steps(api).filter((step) => step.request.body || step.request.version === request.version);
     const step = this.#matcher.match(request, steps);
-    if (!step?.response?.body || !body) return this.#recorded(request, step);
+    if (!step) return this.#unrecorded(request);
+    if (!step.response?.body || !body) return this.#recorded(request, step);
     const isAsRecorded = isDeepStrictEqual(body, step.request.body);
     if (isAsRecorded) return this.#recorded(request, step);
     return this.#made(
@@ -142,7 +147,10 @@ export class Player {
     const step = part.heartbeat(request);
     if (step) return this.#recorded(request, step);
     if (isClassic) return this.#made(request, {});
-    if (epochOf(request) === 0) return this.#recorded(request, this.#matcher.match(request, []));
+    if (epochOf(request) === 0) {
+      this.#matcher.report(request, "the capture has no further join");
+      return this.#unrecorded(request);
+    }
     const answers = part.steps(request.api).map(({ response }) => responseOf("ConsumerGroupHeartbeat", response));
     const { memberId, memberEpoch } = request.body as Request<"ConsumerGroupHeartbeat">;
     const heartbeatIntervalMs = answers.find((answer) => answer?.heartbeatIntervalMs)?.heartbeatIntervalMs ?? 1000;
@@ -151,8 +159,16 @@ export class Player {
     >);
   }
 
-  #recorded(request: Message, step: Step | undefined): Reply {
-    if (!step?.response) return { kind: "hang up" };
+  /** An error, where the response has room for one. An empty response would pass for success. */
+  #unrecorded(request: Message): Reply {
+    const { api, version, body } = request;
+    if (body && isByPartition(api)) return this.#made(request, reshape(request, {}, [], this.#script.names));
+    const hasErrorCode = body && codecOf(api, version)?.response.body.type.fields?.errorCode?.isIn(version);
+    return hasErrorCode ? this.#made(request, { errorCode: errorCodes.UNKNOWN_SERVER_ERROR }) : { kind: "hang up" };
+  }
+
+  #recorded(request: Message, step: Step): Reply {
+    if (!step.response) return { kind: "hang up" };
     const { response } = step;
     if (!response.body) return { kind: "bytes", response };
     const body = this.#matcher.renamed(response.body);

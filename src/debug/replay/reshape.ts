@@ -16,6 +16,17 @@ const LAYOUTS = new Map([
   ["TxnOffsetCommit", ["topics", "partitions", "topics", "partitions"]],
 ]);
 
+/** What a partition gets that the capture says nothing of: a commit is taken, and none is found. */
+const UNRECORDED = new Map<string, object>([
+  ["OffsetCommit", {}],
+  ["OffsetFetch", { committedOffset: -1n }],
+]);
+const NO_PARTITION = { errorCode: errorCodes.UNKNOWN_TOPIC_OR_PARTITION };
+
+export function isByPartition(api: string): boolean {
+  return LAYOUTS.has(api);
+}
+
 /**
  * Makes a recorded body answer for exactly the partitions of a live request, which may have grouped them otherwise. What
  * the body lacks is taken from the other steps.
@@ -47,13 +58,15 @@ export function reshape(request: Message, body: Struct, steps: readonly Step[], 
         index,
         partition: index,
         partitionIndex: index,
-        errorCode: errorCodes.UNKNOWN_TOPIC_OR_PARTITION,
+        ...(UNRECORDED.get(request.api) ?? NO_PARTITION),
       };
       return own.get(key) ?? elsewhere(key) ?? unknown;
     }),
   }));
-  Object.assign(holderOf(body, request), { [topics]: answered });
-  return body;
+  const { groupId } = holderOf(request.body as Struct, request);
+  const holder = { ...holderOf(body, request), groupId, [topics]: answered };
+  // Whichever of the two places the version lacks is dropped when it is encoded.
+  return { ...body, ...holder, groups: [holder] };
 }
 
 /** A value without the fields that a version lacks, so that it can be encoded in another than it was recorded in. */
@@ -72,7 +85,7 @@ export function restrict({ type }: Field<unknown, unknown>, value: unknown, vers
 
 /** From version 8 on, OffsetFetch has its topics inside a list of groups. */
 function holderOf(body: Struct, { api, version }: Message): Struct {
-  return api === "OffsetFetch" && version >= 8 ? ((body.groups as Struct[])[0] ?? {}) : body;
+  return api === "OffsetFetch" && version >= 8 ? ((body.groups as Struct[] | undefined)?.[0] ?? {}) : body;
 }
 
 function indexOf(partition: Struct | number): number {

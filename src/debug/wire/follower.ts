@@ -93,10 +93,11 @@ export class Follower implements StreamListener {
   }
 
   #frame(side: Side, bytes: Uint8Array, time: number): void {
-    if (!this.#conversation && side === this.#client) {
+    const client = this.#client;
+    if (!this.#conversation && client !== undefined) {
       // What is sent to Kafka's port is shown even if it is malformed from the start.
-      const isExpected = brokerIn(this.#first.comment) || this.#serverFor(side).port === KAFKA_PORT;
-      if (isExpected || mayBeRequest(bytes)) this.#begin(side, this.#streams[opposite(side)]);
+      const isExpected = brokerIn(this.#first.comment) || this.#serverFor(client).port === KAFKA_PORT;
+      if (isExpected || (side === client && mayBeRequest(bytes))) this.#begin(client, this.#streams[opposite(client)]);
     }
     this.#conversation?.[side === this.#client ? "request" : "response"](bytes, time);
   }

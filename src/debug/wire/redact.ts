@@ -40,11 +40,18 @@ export function redact(frame: Frame): Uint8Array {
 }
 
 function redactSet(records: Uint8Array, isInner = false): Uint8Array {
-  return Buffer.concat(Array.from(splitBatches(records), (batch) => redactBatch(Buffer.from(batch), isInner)));
+  let isAtBoundary = true;
+  const pieces = Array.from(splitBatches(records), (piece) => {
+    const redacted = redactBatch(Buffer.from(piece), isInner);
+    // A batch that is cut off or corrupt keeps its header. Its length may be wrong, so what follows it need have none.
+    const header = isAtBoundary ? piece.subarray(0, isFormat2(piece) ? HEADER_BYTES : LEGACY_ATTRIBUTES_AT) : [];
+    isAtBoundary = redacted !== undefined;
+    return redacted ?? Buffer.concat([Buffer.from(header)], piece.length);
+  });
+  return Buffer.concat(pieces);
 }
 
-/** A batch that is cut off or corrupt stays so. */
-function redactBatch(batch: Buffer, isInner: boolean): Buffer {
+function redactBatch(batch: Buffer, isInner: boolean): Buffer | undefined {
   try {
     if (!isCutOff(batch) && readBatch(batch).error === undefined) {
       return isFormat2(batch) ? redactFormat2(batch) : redactLegacy(batch, isInner);
@@ -52,7 +59,7 @@ function redactBatch(batch: Buffer, isInner: boolean): Buffer {
   } catch (error) {
     if (!(error instanceof KafkaError)) throw error;
   }
-  return batch.fill(0, Math.min(batch.length, isFormat2(batch) ? HEADER_BYTES : LEGACY_ATTRIBUTES_AT));
+  return undefined;
 }
 
 function redactFormat2(batch: Buffer): Buffer {

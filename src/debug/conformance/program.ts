@@ -1,0 +1,73 @@
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+import type { Readable, Writable } from "node:stream";
+import { KafkaError } from "../../common/errors.ts";
+import { isStruct, type Struct } from "../wire/fields.ts";
+import { brief } from "./verdict.ts";
+
+/** The program under test. It answers each line of JSON with one. */
+export class Program {
+  readonly #child: ChildProcessByStdio<Writable, Readable, null>;
+  readonly #lines: AsyncIterator<string>;
+  readonly #ended: Promise<string>;
+  readonly #timeoutMs: number;
+
+  constructor([command = "", ...args]: string[], timeoutMs: number) {
+    const child = spawn(command, args, { stdio: ["pipe", "pipe", "inherit"] });
+    // How it ended says more than the broken pipe does.
+    child.stdin.on("error", () => {});
+    this.#child = child;
+    this.#timeoutMs = timeoutMs;
+    this.#lines = createInterface({ input: child.stdout, crlfDelay: Infinity })[Symbol.asyncIterator]();
+    this.#ended = new Promise((resolve) => {
+      child.on("error", (error) => resolve(`could not be started: ${error.message}`));
+      child.on("close", (status, signal) => resolve(`ended with ${signal ?? `status ${status}`}`));
+    });
+  }
+
+  /** Throws if the conversation cannot go on. `name` is the case's, for saying where. */
+  async ask(question: Struct, name: string): Promise<Struct> {
+    const fail = (what: string) => new KafkaError("INVALID_ARGUMENT", `At "${name}", the program ${what}.`);
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<never>((_, reject) => {
+      const what = `gave no answer in ${this.#timeoutMs} ms. Does it flush its output after each line? Or raise --timeout`;
+      timer = setTimeout(() => reject(fail(what)), this.#timeoutMs);
+    });
+    // In ASCII, so that a program whose input is not read as UTF-8 still gets the right text.
+    const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    this.#child.stdin.write(`${JSON.stringify(question).replace(/[\u007f-\uffff]/g, escaped)}\n`);
+    try {
+      const line = await Promise.race([this.#nextLine(), late]);
+      if (line === undefined) throw fail(await Promise.race([this.#ended, late]));
+      const answer = parseOrNothing(line);
+      if (!isStruct(answer)) throw fail(`wrote ${brief(line)}, which is no JSON object. Logs belong on standard error`);
+      return answer;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  stop(): void {
+    this.#child.stdin.destroy();
+    this.#child.stdout.destroy();
+    this.#child.kill();
+    this.#child.unref();
+  }
+
+  /** `trim` takes a byte order mark off too. */
+  async #nextLine(): Promise<string | undefined> {
+    for (;;) {
+      const { done, value } = await this.#lines.next();
+      if (done) return undefined;
+      if (value.trim() !== "") return value.trim();
+    }
+  }
+}
+
+function parseOrNothing(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,185 @@
+import { printable } from "../../common/text.ts";
+import { nameOf, namesOf, type TopicPartition } from "../../common/topic-partition.ts";
+import { consumerProtocol } from "../../protocol/consumer-protocol.ts";
+import { errorCodes } from "../../protocol/error-codes.ts";
+import { quoted, showDuration, showList } from "../text/values.ts";
+import { tryDecode } from "../wire/embedded.ts";
+import { type Frame, type Request, type Response, requestOf, responseOf } from "../wire/frame.ts";
+import { clientOf } from "./finding.ts";
+import type { Group, Member, Rebalance } from "./group.ts";
+
+const { NONE, REBALANCE_IN_PROGRESS, UNKNOWN_MEMBER_ID } = errorCodes;
+/** A member that keeps the others waiting for longer is named. */
+const SLOW_MS = 1000;
+
+/** Reads the life of a classic group from JoinGroup, SyncGroup, Heartbeat and LeaveGroup. */
+export class ClassicStory {
+  readonly #group: Group;
+  #open: Rebalance | undefined;
+  #generation = -1;
+  /** Who has joined the newest generation, and when it asked to. */
+  #joined = new Map<Member, number>();
+  /** The member ids of this generation and of the last, where the leader's answer was captured. */
+  #roster: string[] | undefined;
+  #lastRoster: string[] | undefined;
+  /** What a cooperative member brought to the rebalance, and what it must give up after it. */
+  readonly #owned = new WeakMap<Member, TopicPartition[]>();
+
+  constructor(group: Group) {
+    this.#group = group;
+  }
+
+  onRequest(request: Frame): void {
+    const join = requestOf("JoinGroup", request);
+    const leave = requestOf("LeaveGroup", request);
+    if (join) this.#askToJoin(request, join);
+    for (const { memberId, reason } of leave?.memberId ? [{ ...leave, reason: null }] : (leave?.members ?? [])) {
+      const member = this.#group.find(memberId);
+      if (member && !member.isGone) this.#leave(request, member, reason);
+    }
+  }
+
+  onAnswer(request: Frame, response: Frame): void {
+    const { memberId, generationId } = request.body as Request<"Heartbeat">;
+    const { errorCode } = response.body as Response<"Heartbeat">;
+    const left = responseOf("LeaveGroup", response);
+    if (left) {
+      const unknown = [{ memberId, errorCode }, ...left.members].filter((each) => each.errorCode === UNKNOWN_MEMBER_ID);
+      for (const each of unknown) this.#group.disownLeaver(each.memberId, request);
+      return;
+    }
+    if (errorCode === UNKNOWN_MEMBER_ID) this.#group.disown(memberId, request);
+    if (errorCode === REBALANCE_IN_PROGRESS && generationId >= this.#generation) {
+      this.#open ??= this.#group.begin(request, response.time);
+    }
+    if (request.api === "Heartbeat" && (errorCode === NONE || errorCode === REBALANCE_IN_PROGRESS)) {
+      if (this.#group.find(memberId)?.isGone) return;
+      const member = this.#group.admit(memberId, request);
+      member.lastHeartbeatAt = request.time;
+      if (member.tenures.length === 0) member.enter({ state: "member", from: request.time, generation: generationId });
+      this.#generation = Math.max(this.#generation, generationId);
+    }
+    if (errorCode !== NONE) return;
+    const join = responseOf("JoinGroup", response);
+    const sync = responseOf("SyncGroup", response);
+    if (join) this.#join(request, response.time, join);
+    if (sync) this.#sync(this.#group.admit(memberId, request), response.time, generationId, sync);
+  }
+
+  #askToJoin(request: Frame, join: Request<"JoinGroup">): void {
+    const found = this.#group.find(join.memberId);
+    const member = found?.isGone ? undefined : found;
+    this.#open ??= this.#group.begin(
+      request,
+      request.time,
+      member ? this.#whyAgain(member, join) : this.#group.describeJoin(request),
+    );
+    member?.enter({ state: "joining", from: request.time });
+  }
+
+  #whyAgain(member: Member, join: Request<"JoinGroup">): string {
+    const { topics } = subscriptionOf(join);
+    const kept = new Set(member.assignment.partitions?.map(nameOf));
+    const revoked = this.#owned.get(member)?.filter((each) => !kept.has(nameOf(each))) ?? [];
+    if (topics !== (member.subscription ?? topics)) return `${member.name} changed its subscription to ${topics}`;
+    if (revoked.length > 0)
+      return `${member.name} gave up ${namesOf(revoked)}, for the second round of a cooperative rebalance`;
+    return `${member.name} asked for one${saying(join.reason)}`;
+  }
+
+  #leave(request: Frame, member: Member, reason: string | null): void {
+    this.#group.leave(member, request, reason);
+    const who = clientOf(request) === member.name ? "left" : `was removed by ${clientOf(request)}`;
+    this.#open ??= this.#group.begin(request, request.time, `${member.name} ${who}${saying(reason)}`);
+    if (this.#group.present.length > 0) return;
+    this.#group.discard(this.#open);
+    this.#open = undefined;
+  }
+
+  #join(request: Frame, time: number, { memberId, generationId, members }: Response<"JoinGroup">): void {
+    const join = request.body as Request<"JoinGroup">;
+    const { topics, owned } = subscriptionOf(join);
+    const member = this.#group.admit(memberId, request);
+    member.enter({ state: "joining", from: request.time });
+    Object.assign(member, { subscription: topics, sessionTimeoutMs: join.sessionTimeoutMs, lastHeartbeatAt: time });
+    this.#owned.set(member, owned);
+    if (generationId === this.#generation && this.#open?.generation === undefined) {
+      // A static member that restarts, or one that asks again, gets the generation that there is.
+      this.#group.discard(this.#open);
+      this.#open = undefined;
+      for (const other of this.#group.present) {
+        if (other !== member && join.groupInstanceId !== null && other.id.startsWith(`${join.groupInstanceId}-`))
+          this.#group.leave(other, request);
+      }
+      return;
+    }
+    if (generationId !== this.#generation) {
+      this.#joined = new Map();
+      [this.#lastRoster, this.#roster] = [this.#roster, undefined];
+    }
+    this.#generation = generationId;
+    this.#joined.set(member, request.time);
+    if (members.length > 0) this.#roster = members.map((each) => each.memberId);
+    if (this.#open) this.#open.generation = generationId;
+  }
+
+  #sync(member: Member, time: number, generation: number, { assignment }: Response<"SyncGroup">): void {
+    const assigned = tryDecode(consumerProtocol.assignment, assignment)?.assignedPartitions ?? [];
+    member.lastHeartbeatAt = time;
+    member.enter({ state: "member", from: time, generation, partitions: flatten(assigned) });
+    const rebalance = this.#group.rebalances.slice(-2).findLast((each) => each.generation === generation);
+    if (!rebalance || !this.#joined.has(member)) return;
+    if (rebalance === this.#open) this.#finish(rebalance, time);
+    rebalance.endedAt = time;
+  }
+
+  #finish(rebalance: Rebalance, time: number): void {
+    this.#open = undefined;
+    const isIn = (member: Member) =>
+      this.#roster?.includes(member.id) ?? (this.#joined.has(member) || member.tenures.at(-1)?.state === "joining");
+    const absent = this.#group.present.filter((member) => !isIn(member));
+    const isCause = rebalance.cause === undefined;
+    for (const member of absent) {
+      this.#group.evict(
+        member,
+        isCause && member.lastHeartbeatAt < rebalance.startedAt ? rebalance.startedAt : time,
+        rebalance.anchor,
+      );
+    }
+    const names = showList(absent.map(({ name }) => name));
+    const [slowest, joinedAt] = [...this.#joined].reduce((a, b) => (b[1] > a[1] ? b : a));
+    if (absent.length > 0 && isCause) rebalance.cause = `${names} fell silent, and was evicted`;
+    else if (absent.length > 0) rebalance.remark = `It waited for ${names}, who never rejoined.`;
+    else if (joinedAt - rebalance.startedAt > SLOW_MS) {
+      rebalance.remark = `It waited ${showDuration(joinedAt - rebalance.startedAt)} for ${slowest.name} to rejoin.`;
+    }
+    rebalance.cause ??= this.#changeOfRoster();
+  }
+
+  /** For members whose own connections are not in the capture. */
+  #changeOfRoster(): string | undefined {
+    const [before, after] = [this.#lastRoster, this.#roster];
+    if (!before || !after) return undefined;
+    const only = (some: string[], others: string[]) => printable(showList(some.filter((id) => !others.includes(id))));
+    const [came, went] = [only(after, before), only(before, after)];
+    return (
+      [came && `${came} joined`, went && `${went} left or was evicted`].filter(Boolean).join(", and ") || undefined
+    );
+  }
+}
+
+function subscriptionOf({ protocols }: Request<"JoinGroup">): { topics: string; owned: TopicPartition[] } {
+  const subscription = protocols[0] && tryDecode(consumerProtocol.subscription, protocols[0].metadata);
+  return {
+    topics: subscription?.topics.toSorted().join(", ") ?? "",
+    owned: flatten(subscription?.ownedPartitions ?? []),
+  };
+}
+
+function flatten(topics: { topic: string; partitions: number[] }[]): TopicPartition[] {
+  return topics.flatMap(({ topic, partitions }) => partitions.map((partition) => ({ topic, partition })));
+}
+
+function saying(reason: string | null): string {
+  return reason ? `, saying ${quoted(reason)}` : "";
+}

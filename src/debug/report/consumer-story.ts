@@ -1,0 +1,117 @@
+import { nameOf, type TopicPartition } from "../../common/topic-partition.ts";
+import { errorCodes } from "../../protocol/error-codes.ts";
+import type { Frame, Request, Response } from "../wire/frame.ts";
+import type { TopicNames } from "../wire/topic-names.ts";
+import { anchorOf } from "./finding.ts";
+import type { Group, Member, Rebalance } from "./group.ts";
+
+type Heartbeat = Request<"ConsumerGroupHeartbeat">;
+
+const { NONE, UNKNOWN_MEMBER_ID, FENCED_MEMBER_EPOCH } = errorCodes;
+/** The epochs by which a member joins, leaves, and leaves for a while as a static member. */
+const [JOIN, LEAVE] = [0, -1];
+
+/**
+ * Reads the life of a KIP-848 group from its heartbeats. There is no barrier to time: a rebalance runs from its cause to
+ * the last change of an assignment in the epoch that follows.
+ */
+export class ConsumerStory {
+  readonly #group: Group;
+  readonly #names: TopicNames;
+  #epoch = 0;
+  #current: Rebalance | undefined;
+  /** What each member has said it holds, or been given since. */
+  readonly #holds = new WeakMap<Member, Set<string>>();
+
+  constructor(group: Group, names: TopicNames) {
+    this.#group = group;
+    this.#names = names;
+  }
+
+  onRequest(request: Frame): void {
+    const { memberId, memberEpoch, subscribedTopicNames, subscribedTopicRegex, topicPartitions } =
+      request.body as Heartbeat;
+    const member = this.#group.find(memberId);
+    if (memberEpoch === JOIN) {
+      // It starts over, having given up what it had.
+      if (member && !member.isGone) this.#group.leave(member, request);
+      this.#begin(request, this.#group.describeJoin(request));
+    }
+    if (!member || member.isGone) return;
+    if (memberEpoch < JOIN) {
+      this.#group.leave(member, request);
+      if (memberEpoch === LEAVE && this.#group.present.length > 0) this.#begin(request, `${member.name} left`);
+      return;
+    }
+    if (topicPartitions) this.#holds.set(member, new Set(this.#flatten(topicPartitions).map(keyOf)));
+    const subscription = subscribedTopicRegex || subscribedTopicNames?.toSorted().join(", ");
+    if (subscription !== undefined && subscription !== (member.subscription ?? subscription)) {
+      this.#begin(request, `${member.name} changed its subscription to ${subscription || "nothing"}`);
+    }
+    member.subscription = subscription ?? member.subscription;
+  }
+
+  onAnswer(request: Frame, response: Frame): void {
+    const asked = request.body as Heartbeat;
+    const { errorCode, memberId, memberEpoch, assignment } = response.body as Response<"ConsumerGroupHeartbeat">;
+    if (errorCode === UNKNOWN_MEMBER_ID || errorCode === FENCED_MEMBER_EPOCH)
+      this.#group.disown(asked.memberId, request);
+    if (errorCode !== NONE || asked.memberEpoch < JOIN) return;
+    if (asked.memberEpoch !== JOIN && this.#group.find(asked.memberId)?.isGone) return;
+    const member = this.#group.admit(memberId || asked.memberId, request);
+    member.lastHeartbeatAt = request.time;
+    member.subscription ??= asked.subscribedTopicRegex || asked.subscribedTopicNames?.toSorted().join(", ");
+    this.#epoch = Math.max(this.#epoch, asked.memberEpoch);
+    const before = member.assignment;
+    const partitions = assignment ? this.#flatten(assignment.topicPartitions) : before.partitions;
+    const isMoved = String(partitions?.map(keyOf).sort()) !== String(before.partitions?.map(keyOf).sort());
+    if (memberEpoch === before.generation && !isMoved) return;
+    member.enter({ state: "member", from: response.time, generation: memberEpoch, partitions });
+    // A member that was there before the capture began.
+    if (memberEpoch === asked.memberEpoch && before.generation === undefined) return;
+
+    const isShrinking = memberEpoch === this.#epoch && (partitions?.length ?? 0) < (before.partitions?.length ?? 0);
+    const isNews = memberEpoch > this.#epoch || isShrinking;
+    if (!this.#current || (isNews && this.#current.generation !== undefined)) this.#begin(request, undefined);
+    const rebalance = this.#current as Rebalance;
+    if (memberEpoch > this.#epoch) rebalance.generation = memberEpoch;
+    this.#epoch = Math.max(this.#epoch, memberEpoch);
+    rebalance.endedAt = response.time;
+    if (assignment) this.#take(member, partitions ?? [], request, rebalance);
+  }
+
+  /** The coordinator hands a partition on only once its owner has let go, or is no more. */
+  #take(member: Member, partitions: readonly TopicPartition[], request: Frame, rebalance: Rebalance): void {
+    const keys = partitions.map(keyOf);
+    for (const other of this.#group.present) {
+      if (other === member || !keys.some((key) => this.#holds.get(other)?.has(key))) continue;
+      this.#group.evict(other, request.time, anchorOf(request));
+      rebalance.cause ??= `${other.name} fell silent, and was evicted`;
+    }
+    this.#holds.set(member, new Set([...(this.#holds.get(member) ?? []), ...keys]));
+  }
+
+  #begin(request: Frame, cause: string | undefined): void {
+    // A join is sent again after an error, and causes that come together make one rebalance.
+    if (this.#current && this.#current.endedAt === undefined) return;
+    this.#current = this.#group.begin(request, request.time, cause);
+  }
+
+  /** The name is looked up late, since a member learns it only after it is given the id. */
+  #flatten(topics: { topicId: string; partitions: number[] }[]): TopicPartition[] {
+    const names = this.#names;
+    return topics.flatMap(({ topicId, partitions }) =>
+      partitions.map((partition) => ({
+        topicId,
+        partition,
+        get topic() {
+          return names.of({ topicId });
+        },
+      })),
+    );
+  }
+}
+
+function keyOf(each: TopicPartition): string {
+  return nameOf({ topic: (each as TopicPartition & { topicId: string }).topicId, partition: each.partition });
+}

@@ -1,0 +1,116 @@
+import { counted } from "../../common/text.ts";
+import { nameOf } from "../../common/topic-partition.ts";
+import { errorCodes } from "../../protocol/error-codes.ts";
+import { showDuration } from "../text/values.ts";
+import { recordSetOf } from "../wire/batches.ts";
+import { type Exchange, type Frame, type Request, type Response, requestOf, responseOf } from "../wire/frame.ts";
+import { describeErrorCode } from "../wire/summary.ts";
+import type { TopicNames, TopicReference } from "../wire/topic-names.ts";
+import { anchorOf, clientOf, type Finding } from "./finding.ts";
+
+type Answer = Response<"Fetch">["responses"][number]["partitions"][number];
+
+/** Fetches of one partition at one offset, each of which should have moved it on. */
+interface Stall {
+  readonly client: string;
+  readonly partition: string;
+  readonly offset: bigint;
+  readonly from: number;
+  readonly anchor: string;
+  to: number;
+  fetches: number;
+  reason: string;
+}
+
+/** Fewer are an ordinary retry. */
+const MIN_FETCHES = 5;
+const READ_COMMITTED = 1;
+
+/** Finds partitions that a client fetches again and again at one offset, though there is more to read. */
+export class Stalls {
+  readonly #names: TopicNames;
+  readonly #found: Stall[] = [];
+  /** By connection, then partition. In a session, neither side repeats what has not changed. */
+  readonly #sessions = new Map<number, { offsets: Map<string, bigint>; stalls: Map<string, Stall> }>();
+
+  constructor(names: TopicNames) {
+    this.#names = names;
+  }
+
+  onExchange({ request, response }: Exchange): void {
+    const [asked, answered] = [requestOf("Fetch", request), responseOf("Fetch", response)];
+    if (!request || !response || !asked || !answered || answered.errorCode !== errorCodes.NONE) return;
+    const { offsets, stalls } = this.#follow(request, asked);
+    const isEmpty = answered.responses.every(({ partitions }) => partitions.every(({ records }) => !records?.length));
+    for (const topic of answered.responses) {
+      for (const answer of topic.partitions) {
+        const partition = this.#nameOf(topic, answer.partitionIndex);
+        const offset = offsets.get(partition);
+        if (offset === undefined) continue;
+        const reason = reasonOf(answer, offset, asked.isolationLevel, isEmpty);
+        const start = { client: clientOf(request), partition, offset, from: request.time, anchor: anchorOf(request) };
+        if (reason === undefined) stalls.delete(partition);
+        else stalls.set(partition, Object.assign(stalls.get(partition) ?? { ...start, to: 0, fetches: 0 }, { reason }));
+      }
+    }
+    for (const [partition, stall] of stalls) {
+      if (!offsets.has(partition)) continue;
+      stall.to = response.time;
+      if (++stall.fetches === MIN_FETCHES) this.#found.push(stall);
+    }
+  }
+
+  findings(): Finding[] {
+    return this.#found.map(({ client, partition, offset, from, to, fetches, reason, anchor }) => ({
+      severity: "problem",
+      time: from,
+      title: `${client} made no progress in ${partition}`,
+      detail: `It sent ${counted(fetches, "fetch", "fetches")} for offset ${offset} in ${showDuration(to - from)}. ${reason}`,
+      anchor,
+    }));
+  }
+
+  #follow(request: Frame, { sessionEpoch, topics, forgottenTopicsData }: Request<"Fetch">) {
+    const session = this.#sessions.get(request.connection) ?? { offsets: new Map(), stalls: new Map<string, Stall>() };
+    this.#sessions.set(request.connection, session);
+    if (sessionEpoch <= 0) session.offsets.clear();
+    for (const topic of forgottenTopicsData) {
+      for (const partition of topic.partitions) session.offsets.delete(this.#nameOf(topic, partition));
+    }
+    for (const topic of topics) {
+      for (const { partition, fetchOffset } of topic.partitions) {
+        const name = this.#nameOf(topic, partition);
+        session.offsets.set(name, fetchOffset);
+        if (session.stalls.get(name)?.offset !== fetchOffset) session.stalls.delete(name);
+      }
+    }
+    return session;
+  }
+
+  #nameOf(topic: TopicReference, partition: number): string {
+    return nameOf({ topic: this.#names.of(topic), partition });
+  }
+}
+
+/** What it would mean if the client asked for this offset again. Undefined if that would be in order. */
+function reasonOf(
+  answer: Answer,
+  offset: bigint,
+  isolationLevel: number,
+  isResponseEmpty: boolean,
+): string | undefined {
+  const { errorCode, records, highWatermark, lastStableOffset } = answer;
+  if (errorCode !== errorCodes.NONE) return `The broker answers ${describeErrorCode(errorCode)}.`;
+  if (records?.length) {
+    return recordSetOf(records).nextOffset() === undefined
+      ? "It gets only part of a batch: raise max.partition.fetch.bytes."
+      : "It gets the records and asks for them again, so it cannot read them, or seeks back after a failure.";
+  }
+  if (highWatermark <= offset) return undefined;
+  const behind = `The log goes on to ${highWatermark}`;
+  if (isolationLevel === READ_COMMITTED && lastStableOffset <= offset) {
+    return `${behind}, but a transaction has been open since offset ${lastStableOffset}, and it reads only what is committed.`;
+  }
+  // Otherwise other partitions have filled the response, and this one's turn will come.
+  return isResponseEmpty ? `${behind}, but the broker sends nothing. A quota may be holding it back.` : undefined;
+}

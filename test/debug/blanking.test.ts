@@ -10,9 +10,10 @@ import { KafkaConsumer } from "../../src/index.ts";
 import { decodeRecords } from "../../src/protocol/index.ts";
 import { readVectorFile, toBytes } from "../protocol/vector-files.ts";
 import { batch } from "../support/batches.ts";
+import { answerFrame, requestFrame } from "../support/frames.ts";
 import { mutationsOf, SEEDED } from "../support/properties.ts";
 import { connectionOf, fileOf } from "./packets.ts";
-import { answerFrame, hexOf, readAll, requestFrame, scratch } from "./support.ts";
+import { hexOf, readAll, scratch } from "./support.ts";
 
 const SECRET = Buffer.from("\0alice\0hunter2-hunter2");
 const unknownApi = (key: number) => sized(Buffer.from([0, key, 0, 0, 0, 0, 0, 9, 0xff, 0xff]), SECRET);

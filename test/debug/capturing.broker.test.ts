@@ -19,7 +19,8 @@ import {
   testConsumer,
   valuesOf,
 } from "../support/consumers.ts";
-import { answerFrame, hexOf, readAll, requestFrame, scratch } from "./support.ts";
+import { answerFrame, requestFrame } from "../support/frames.ts";
+import { hexOf, readAll, scratch } from "./support.ts";
 
 const { cluster, admin, consumer } = sharedBroker();
 const apisIn = async (path: string) => new Set((await readAll(path)).frames.map(({ api }) => api));

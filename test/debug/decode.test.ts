@@ -13,7 +13,8 @@ import { apis } from "../../src/protocol/index.ts";
 import { runCli } from "../cli/process.ts";
 import { readApiFiles, revive } from "../protocol/vector-files.ts";
 import { batch } from "../support/batches.ts";
-import { answerFrame, fixture, hexOf, readAll, requestFrame, scratch, Tale } from "./support.ts";
+import { answerFrame, requestFrame } from "../support/frames.ts";
+import { fixture, hexOf, readAll, scratch, Tale } from "./support.ts";
 
 const EVICTION = fixture("mixed-4.4-eviction");
 const HOSTILE = "\u001b[2J\n\u009b\u202e</script><img src=x onerror=alert(1)>";

@@ -8,9 +8,10 @@ import { pageOf } from "../../src/debug/report/page.ts";
 import { hexOf as hexLines, treeOf } from "../../src/debug/text/tree.ts";
 import { TopicNames } from "../../src/debug/wire/topic-names.ts";
 import { batch } from "../support/batches.ts";
+import { answerFrame, requestFrame } from "../support/frames.ts";
 import { mutationsOf, SEEDED } from "../support/properties.ts";
 import { BROKER_PORT, connectionOf, fileOf, LINKS, PLAIN } from "./packets.ts";
-import { answerFrame, fixture, hexOf, readAll, requestFrame, scratch } from "./support.ts";
+import { fixture, hexOf, readAll, scratch } from "./support.ts";
 
 const records = batch(["x".repeat(300), "y".repeat(300)]);
 const FRAMES = [1, 2, 3, 4, 5, 6].flatMap((id) => {

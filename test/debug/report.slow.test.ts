@@ -65,9 +65,13 @@ test("the page leads from a finding to its frame, and from a field to its bytes"
   // The README's picture: SCREENSHOT=docs/report.png npx vitest run test/debug/report.slow
   if (!process.env.SCREENSHOT) return;
   await page.reload();
-  await page.click("#findings a");
-  await page.locator(".field", { hasText: "memberId" }).hover();
-  await page.screenshot({ path: process.env.SCREENSHOT, fullPage: true });
+  const { y, height } = await page.locator("section").nth(1).boundingBox();
+  const top = await page.evaluate("scrollY");
+  await page.screenshot({
+    path: process.env.SCREENSHOT,
+    fullPage: true,
+    clip: { x: 0, y: 0, width: 1280, height: top + y + height + 12 },
+  });
 });
 
 test("text from the wire stays text, and a phone need not scroll sideways", async () => {

@@ -5,9 +5,7 @@ import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { PcapngWriter } from "../../src/debug/file/pcapng-writer.ts";
 import { readEvents } from "../../src/debug/read-capture.ts";
-import { encodeRequestFrame } from "../../src/protocol/headers.ts";
-import { apis } from "../../src/protocol/index.ts";
-import { responseFrame } from "../support/frames.ts";
+import { answerFrame, requestFrame } from "../support/frames.ts";
 
 const DIRECTORY = fileURLToPath(new URL("../../fixtures/captures/", import.meta.url));
 export const FIXTURES = readdirSync(DIRECTORY);
@@ -27,15 +25,6 @@ export async function readAll(path: string) {
   for await (const some of readEvents(path)) events.push(...some);
   const all = (kind: string) => events.flatMap((event) => event[kind] ?? []);
   return { frames: all("frame"), exchanges: all("exchange"), notices: all("notice") };
-}
-
-export function requestFrame(name: string, version: number, body: object, correlationId = 1, clientId = "app") {
-  const api = apis[name];
-  return Buffer.from(encodeRequestFrame(api, version, { correlationId, clientId }, api.request.encode(body, version)));
-}
-
-export function answerFrame(name: string, version: number, body: object, correlationId = 1) {
-  return Buffer.from(responseFrame({ api: apis[name], version, correlationId }, body));
 }
 
 export const hexOf = (bytes: Uint8Array) => Buffer.from(bytes).toString("hex");

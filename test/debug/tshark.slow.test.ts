@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
+import { readBatch, recordHoldersOf, splitBatches } from "../../src/debug/wire/batches.ts";
 import { deepSpansOf } from "../../src/debug/wire/spans.ts";
-import { FIXTURES, fixture, readAll, scratch } from "./support.ts";
+import { FIXTURES, fixture, hexOf, readAll, scratch } from "./support.ts";
 import { requireProgram } from "./tools.ts";
 
 const tshark = requireProgram(["tshark"], "apt install tshark, or brew install wireshark");
@@ -61,10 +62,19 @@ test("tshark finds the frames of our files unasked, and reads the same values at
     expect(theirs.length, name).toBe(frames.length);
     for (const [at, frame] of frames.entries()) {
       if (!theirs[at].isKnown) continue;
+      const records = recordHoldersOf(frame)
+        .flatMap((holder) => [...splitBatches(holder.records)])
+        .flatMap((each) => readBatch(each, Infinity).records);
+      const values = theirs[at].fields
+        .filter((field) => field.name === "message_value")
+        .map(({ show }) => show.replaceAll(":", ""));
+      expect(values, name).toEqual(records.map(({ value }) => hexOf(value)));
       const spans = new Map([...deepSpansOf(frame)].map((span) => [span.end, span]));
       for (const { name: field, end, size, show } of theirs[at].fields.filter(
         (each) => FIELDS[each.name] && each.size > 0,
       )) {
+        // A record's own offset, which tshark works out from a delta.
+        if (field === "offset" && size < 8) continue;
         const span = spans.get(end);
         const value = span?.value === null ? "[ Null ]" : String(span?.value);
         const isSame =

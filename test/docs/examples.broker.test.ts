@@ -25,10 +25,13 @@ const examples = ["README.md", ...readdirSync(join(root, "docs")).map((name) => 
 test.each(examples)("$name prints what the page shows", async ({ code, output }) => {
   const topic = await admin.createTopic();
   await admin.produce(topic, 0, ["created", "paid"]);
-  const local = code
-    .replaceAll("localhost:9092", cluster.bootstrapServers)
-    .replaceAll('"orders"', `"${topic}"`)
-    .replaceAll("billing", uniqueName("group"));
+  // A replay has the names that were recorded.
+  const local = !code.includes("localhost:9092")
+    ? code
+    : code
+        .replaceAll("localhost:9092", cluster.bootstrapServers)
+        .replaceAll('"orders"', `"${topic}"`)
+        .replaceAll("billing", uniqueName("group"));
   const child = spawn(process.execPath, ["--input-type=module"], { cwd: root, stdio: "pipe" });
   const closed = once(child, "close");
   onTestFinished(() => void child.kill("SIGKILL"));

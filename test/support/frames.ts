@@ -1,4 +1,5 @@
 import { platform } from "#platform";
+import { encodeRequestFrame } from "../../src/protocol/headers.ts";
 import { apis } from "../../src/protocol/index.ts";
 
 const byKey = new Map(Object.values(apis).map((api) => [api.key, api]));
@@ -20,6 +21,15 @@ export function responseFrame({ api, version, correlationId }, body): Uint8Array
   header.writeInt32BE(header.length - 4 + encoded.length);
   header.writeInt32BE(correlationId, 4);
   return Buffer.concat([header, encoded]);
+}
+
+export function requestFrame(name: string, version: number, body: object, correlationId = 1, clientId = "app") {
+  const api = apis[name];
+  return Buffer.from(encodeRequestFrame(api, version, { correlationId, clientId }, api.request.encode(body, version)));
+}
+
+export function answerFrame(name: string, version: number, body: object, correlationId = 1) {
+  return Buffer.from(responseFrame({ api: apis[name], version, correlationId }, body));
 }
 
 /** The runtime's transport, keeping the requests of one API as they go out. */

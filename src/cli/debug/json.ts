@@ -1,4 +1,5 @@
 import { Batches, opened } from "../../debug/text/opened.ts";
+import type { BatchDescription } from "../../debug/wire/batches.ts";
 import { isStruct, mapFields } from "../../debug/wire/fields.ts";
 import type { Frame } from "../../debug/wire/frame.ts";
 import { wireBodyOf } from "../../debug/wire/spans.ts";
@@ -16,18 +17,42 @@ export function* jsonOf(frame: Frame): Generator<string> {
 }
 
 function* piecesOf(value: unknown): Generator<string> {
-  if (!holdsBatches(value)) {
+  if (value instanceof Batches) {
+    yield* joined("[", value, (batch) => [batchJson(batch)], "]");
+  } else if (!holdsBatches(value)) {
     yield jsonLine(mapFields(value, (leaf) => (leaf instanceof Uint8Array ? jsonBytes(leaf) : leaf)));
-    return;
+  } else if (Array.isArray(value)) {
+    yield* joined("[", value, piecesOf, "]");
+  } else {
+    yield* joined("{", Object.entries(value as object), memberOf, "}");
   }
-  const isList = Array.isArray(value) || value instanceof Batches;
-  let separator = isList ? "[" : "{";
-  for (const item of isList ? value : Object.entries(value as object)) {
-    yield isList ? separator : `${separator}"${item[0]}":`;
-    yield* piecesOf(isList ? item : item[1]);
+}
+
+function* memberOf([name, value]: [string, unknown]): Generator<string> {
+  yield `"${name}":`;
+  yield* piecesOf(value);
+}
+
+function* joined<T>(open: string, items: Iterable<T>, write: (item: T) => Iterable<string>, close: string) {
+  let separator = "";
+  yield open;
+  for (const item of items) {
+    yield separator;
+    yield* write(item);
     separator = ",";
   }
-  yield isList ? "]" : "}";
+  yield close;
+}
+
+function batchJson(batch: BatchDescription): string {
+  const records = batch.records?.map(({ offset, timestamp, key, value, headers }) => ({
+    offset,
+    timestamp,
+    key: jsonBytes(key),
+    value: jsonBytes(value),
+    headers: headers.map((header) => ({ key: header.key, value: jsonBytes(header.value) })),
+  }));
+  return jsonLine({ ...batch, records });
 }
 
 function holdsBatches(value: unknown): boolean {

@@ -69,8 +69,7 @@ function brief(essence: Essence): string {
 
 /** Without their times, which are the producer's clock. */
 function recordsIn(batches: Batches): object[] {
-  return [...batches].flatMap((batch) => {
-    const { records = [] } = batch as { records?: Record<string, unknown>[] };
-    return records.map(({ key, value, headers }) => ({ key, value, headers }));
-  });
+  return [...batches].flatMap(({ records = [] }) =>
+    records.map(({ key, value, headers }) => ({ key, value, headers })),
+  );
 }

@@ -35,7 +35,7 @@ export class Latencies {
           seen += size;
           return seen >= share * count;
         });
-        return Math.min(max, LEAST_MS * GROWTH ** bucket);
+        return share * count > count - 1 ? max : Math.min(max, LEAST_MS * GROWTH ** bucket);
       };
       return { api, count, median: percentile(0.5), p99: percentile(0.99), max };
     });

@@ -92,9 +92,9 @@ function latenciesOf(latencies: Latency[]): Html {
     <tr><td>${api}<td>${count}<td>${showDuration(median)}<td>${showDuration(p99)}<td>${showDuration(max)}
     <td class="scale"><i style="${width(max)}"></i><i class="median" style="${width(median)}"></i>`;
   return html`
-    <table id="latencies">
+    <div class="scroller"><table id="latencies">
       <thead><tr><th>API<th>Answers<th>Median<th>99%<th>Longest<th>Median and longest, on a logarithmic scale</thead>
       <tbody>${latencies.map(row)}</tbody>
-    </table>
+    </table></div>
     <p class="quiet">A Fetch waits for records on purpose, and a JoinGroup for the other members.</p>`;
 }

@@ -3,7 +3,7 @@ import { showDuration, showTime } from "../text/values.ts";
 import type { Group, Member, Tenure } from "./group.ts";
 import { type Html, html } from "./html.ts";
 
-const TICKS = 8;
+const TICKS = 12;
 const COLOURS = 4;
 
 /** A lane for each member, with a bar for each of its generations. */

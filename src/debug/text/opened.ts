@@ -1,4 +1,4 @@
-import { describeBatch, splitBatches } from "../wire/batches.ts";
+import { type BatchDescription, describeBatch, splitBatches } from "../wire/batches.ts";
 import { embeddedCodec } from "../wire/embedded.ts";
 import { mapFields } from "../wire/fields.ts";
 import type { Message } from "../wire/message.ts";
@@ -11,7 +11,7 @@ export class Batches {
     this.#records = records;
   }
 
-  *[Symbol.iterator](): Generator<object> {
+  *[Symbol.iterator](): Generator<BatchDescription> {
     for (const batch of splitBatches(this.#records)) yield describeBatch(batch);
   }
 }

@@ -1,14 +1,17 @@
 import { printable } from "../../common/text.ts";
 import { describePath } from "../../protocol/path.ts";
+import { ConsumerRecord } from "../../protocol/records/record.ts";
 import { isStruct } from "../wire/fields.ts";
 import type { Message } from "../wire/message.ts";
 import { deepSpansOf, wireBodyOf } from "../wire/spans.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
 import { Batches, opened } from "./opened.ts";
-import { bufferOf, showSpan, showValue } from "./values.ts";
+import { bufferOf, quoted, showBytes, showSpan, showValue } from "./values.ts";
 
 const WIDTH = 120;
 const BYTES_PER_ROW = 16;
+/** Each piece passes through a generator for every level of the tree, which costs more than a record does. */
+const RECORDS_PER_PIECE = 100;
 
 /** A frame's fields, a line each unless a struct fits on one. */
 export function* treeOf(message: Message, names: TopicNames): Generator<string> {
@@ -45,9 +48,16 @@ function* endingOf({ body, error, version }: Message): Generator<string> {
 }
 
 function* linesOf(value: unknown, field: string, label: string, indent: string, names: TopicNames): Generator<string> {
-  // A record keeps to one line however long it is, for grep.
-  const room = isRecord(value) ? Infinity : WIDTH - indent.length - label.length;
-  const line = inline(value, field, room, names);
+  if (isRecordList(value)) {
+    yield `${indent}${label}\n`;
+    for (let at = 0; at < value.length; at += RECORDS_PER_PIECE) {
+      yield value
+        .slice(at, at + RECORDS_PER_PIECE)
+        .reduce((lines, record) => `${lines}${indent}  - ${showRecord(record)}\n`, "");
+    }
+    return;
+  }
+  const line = inline(value, field, WIDTH - indent.length - label.length, names);
   if (line !== undefined) {
     yield `${indent}${label} ${line}\n`;
   } else if (Array.isArray(value) || value instanceof Batches) {
@@ -68,7 +78,7 @@ function* linesOf(value: unknown, field: string, label: string, indent: string, 
 
 /** Undefined if it does not fit. A single value, or a list of numbers, always does. */
 function inline(value: unknown, field: string, room: number, names: TopicNames): string | undefined {
-  if (value instanceof Batches) return undefined;
+  if (value instanceof Batches || isRecordList(value)) return undefined;
   if (!Array.isArray(value) && !isStruct(value)) return showValue(value, field, names);
   if (Array.isArray(value) && typeof value[0] === "number") return `[${value.join(", ")}]`;
   let text = "";
@@ -82,6 +92,13 @@ function inline(value: unknown, field: string, room: number, names: TopicNames):
   return Array.isArray(value) ? `[${text}]` : `{ ${text} }`;
 }
 
-function isRecord(value: unknown): boolean {
-  return isStruct(value) && "headers" in value;
+/** On one line however long it is, for grep. */
+function showRecord({ offset, timestamp, key, value, headers }: ConsumerRecord): string {
+  const pairs = headers.map((header) => `${quoted(header.key)}: ${showBytes(header.value)}`);
+  const rest = pairs.length > 0 ? `, headers: { ${pairs.join(", ")} }` : "";
+  return `{ offset: ${offset}, timestamp: ${timestamp}, key: ${showBytes(key)}, value: ${showBytes(value)}${rest} }`;
+}
+
+function isRecordList(value: unknown): value is ConsumerRecord[] {
+  return Array.isArray(value) && value[0] instanceof ConsumerRecord;
 }

@@ -9,6 +9,8 @@ const MAX_TEXT_BYTES = 1024;
 const MAX_BINARY_BYTES = 64;
 /** Control characters, but for tab and the line ends. A small integer is valid UTF-8, and still no text. */
 const BINARY = /[^\t\n\r -~\u0080-\uffff]/;
+/** All but printable ASCII, and the single quote and backslash in that. */
+const NEEDS_ESCAPES = /[^ -&(-[\]-~]/;
 
 export function bufferOf(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -71,7 +73,11 @@ export function showList(items: Iterable<string>, most = 3): string {
   return all.length > most ? `${all.slice(0, most).join(", ")} and ${all.length - most} more` : all.join(", ");
 }
 
-function showBytes(bytes: Uint8Array): string {
+export function showBytes(bytes: Uint8Array | null): string {
+  if (bytes === null) return "null";
+  // Most values are short ASCII, and a large capture has millions.
+  const latin1 = bytes.length <= MAX_TEXT_BYTES ? bufferOf(bytes).toString("latin1") : undefined;
+  if (latin1 !== undefined && !NEEDS_ESCAPES.test(latin1)) return latin1.includes('"') ? `'${latin1}'` : `"${latin1}"`;
   const text = textIn(bytes);
   const more = `... (${bytes.length} bytes)`;
   if (text !== undefined)

@@ -95,13 +95,17 @@ export function readBatch(bytes: Uint8Array, limit = 0): { records: ConsumerReco
   }
 }
 
+export interface BatchDescription extends Record<string, unknown> {
+  readonly records?: ConsumerRecord[];
+}
+
 /** A batch for people: what its header says, and its records. */
-export function describeBatch(bytes: Uint8Array): object {
+export function describeBatch(bytes: Uint8Array): BatchDescription {
   if (isCutOff(bytes)) return { cutOffAfter: bytes.length };
   const { records, error } = readBatch(bytes, Infinity);
   const compressionOf = (attributes: number) => CODECS[(attributes & COMPRESSION_MASK) - 1] ?? "none";
   const contents = {
-    records: records.map(({ offset, timestamp, key, value, headers }) => ({ offset, timestamp, key, value, headers })),
+    records,
     ...(error !== undefined && { error }),
   };
   if (!isFormat2(bytes)) {

@@ -89,8 +89,10 @@ export function wireBodyOf(message: Message): Record<string, unknown> {
       parent[step] ??= {};
       parent = parent[step] as typeof parent;
     }
-    const list = (value as number) < 0 ? null : [];
-    parent[path.at(-1) as string] = type === "count" ? list : type === "presence" ? (value ? {} : null) : value;
+    const field = path.at(-1) as string;
+    if (type === "count") parent[field] = value === -1 ? null : [];
+    else if (type === "presence") parent[field] = value ? {} : null;
+    else parent[field] = value;
   }
   return body;
 }

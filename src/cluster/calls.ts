@@ -17,7 +17,7 @@ export interface Call<T> extends CallOptions {
   /** What is being done, for errors: "Committing offsets". */
   readonly what: string;
   /** One try. It is made again, after a backoff, for as long as it fails with a retriable error. */
-  readonly attempt: () => T | RequestFuture<T>;
+  readonly attempt: (ifWanted: IfWanted) => T | RequestFuture<T>;
   /** The client makes it for itself, so `wakeup` leaves it alone. */
   readonly isInternal?: boolean;
   /** For what is usually ready within moments: the backoff doubles from here, if that is below `retry.backoff.ms`. */
@@ -70,7 +70,7 @@ export class Calls {
   }
 
   run<T>(call: Call<T>): RequestFuture<T> {
-    const [result] = this.runEach({ ...call, items: [call], attempt: () => [attempt(call.attempt)] });
+    const [result] = this.runEach({ ...call, items: [call], attempt: (_, ifWanted) => [attempt(() => call.attempt(ifWanted))] });
     return result as RequestFuture<T>;
   }
 

@@ -15,15 +15,18 @@ const ESCAPES: Record<string, string> = { t: "\t", n: "\n", f: "\f", r: "\r" };
 export function parseProperties(text: string): Properties {
   if (typeof text !== "string")
     throw new KafkaError("INVALID_ARGUMENT", 'parseProperties takes text: read the file as "utf8".');
-  const entries: [string, string][] = [];
-  for (const { line, number } of logicalLines(text.replace(/^\uFEFF/, ""))) {
+  // Unlike an assignment, this makes `__proto__` an ordinary key.
+  return Object.fromEntries(propertiesIn(text).map(({ key, value }) => [key, value])) as Properties;
+}
+
+/** @internal Each property, with the number of the line on which it starts. */
+export function propertiesIn(text: string): { key: string; value: string; line: number }[] {
+  return Array.from(logicalLines(text.replace(/^\uFEFF/, "")), ({ line, number }) => {
     let keyEnd = 0;
     while (keyEnd < line.length && !"=: \t\f".includes(line.charAt(keyEnd))) keyEnd += line[keyEnd] === "\\" ? 2 : 1;
     const value = line.slice(keyEnd).replace(/^[ \t\f]*[=:]?[ \t\f]*/, "");
-    entries.push([resolveEscapes(line.slice(0, keyEnd), number), resolveEscapes(value, number)]);
-  }
-  // Unlike an assignment, this makes `__proto__` an ordinary key.
-  return Object.fromEntries(entries) as Properties;
+    return { key: resolveEscapes(line.slice(0, keyEnd), number), value: resolveEscapes(value, number), line: number };
+  });
 }
 
 /** Drops comments and blank lines, and joins each line that ends in a backslash to the next. */

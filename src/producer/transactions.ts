@@ -268,15 +268,7 @@ export class Transactions implements Session {
     const { calls, context } = this.#cluster;
     const { timeoutMs = context.settings["max.block.ms"], signal } = options;
     const obstacle = () => this.obstacle;
-    const [call] = calls.runEach({
-      what,
-      items: [what],
-      attempt: (_, ifWanted) => [tryOnce(ifWanted)],
-      timeoutMs,
-      signal,
-      obstacle,
-      firstBackoffMs: FIRST_BACKOFF_MS,
-    }) as [RequestFuture<T>];
+    const call = calls.run({ what, attempt: tryOnce, timeoutMs, signal, obstacle, firstBackoffMs: FIRST_BACKOFF_MS });
     call.addListener({ onFailure: (error) => hasCode(error, "PRODUCER_FENCED") && this.onFailure(error) });
     return call;
   }

@@ -12,6 +12,8 @@ export const FLAGS = {
   "compression-codec": { value: "codec", optional: true, help: "none, gzip, snappy, lz4 or zstd; with no value, gzip" },
   "command-property": { ...CONNECTION_FLAGS["command-property"], formerly: "producer-property" },
   "command-config": { ...CONNECTION_FLAGS["command-config"], formerly: "producer.config" },
+  capture: CONNECTION_FLAGS.capture,
+  redact: CONNECTION_FLAGS.redact,
   "request-required-acks": { value: "acks", help: "Sets acks: 0, 1 or all (all)" },
   timeout: { value: "ms", help: "Sets linger.ms (1000)" },
   "batch-size": { value: "bytes", help: "Sets batch.size (16384)" },

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
 import { type ClientConfig, type ClientSettings, clientSettings } from "../../common/client-config.ts";
-import { messageOf } from "../../common/errors.ts";
+import { hasCode, messageOf } from "../../common/errors.ts";
 import type { ParsedProperties } from "../../common/properties.ts";
 import { resolveSettings } from "../../common/settings.ts";
 import { type Address, formatAddress } from "../../common/transport.ts";
@@ -102,12 +102,15 @@ async function reach(open: Opener, broker: Address, client: Socket, settings: Cl
     const reason = messageOf(explain(failure)).replace(/\.$/, "");
     if (!client.destroyed) settings.logger.warn(`Cannot reach ${formatAddress(broker)}: ${reason}.`);
   };
+  let isOpen = false;
   // A broker that wants a client certificate says so only after the handshake.
-  socket.on("error", (failure) => (socket.bytesRead > 0 && !("encrypted" in socket) ? undefined : warn(failure)));
+  socket.on("error", (failure) => hasCode(explain(failure), "SSL_AUTHENTICATION_FAILED") && isOpen && warn(failure));
   try {
     await once(socket, "encrypted" in socket ? "secureConnect" : "connect");
+    isOpen = true;
     return socket.setNoDelay(true);
-  } catch {
+  } catch (failure) {
+    warn(failure);
     return undefined;
   } finally {
     clearTimeout(timer);

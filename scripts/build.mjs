@@ -1,13 +1,15 @@
-// Makes dist/: the bundle, the licences of the libraries in it, and the declarations.
+// Makes dist/: the bundle with its WebAssembly kernels, the licences of the libraries in it, and the declarations.
 import { spawnSync } from "node:child_process";
 import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { embedKernels } from "./kernels.mjs";
 import { thirdPartyNotices } from "./notices.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 process.chdir(root);
+await embedKernels();
 rmSync("dist", { recursive: true, force: true });
 
 const LIBRARY = {

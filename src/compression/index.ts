@@ -1,4 +1,5 @@
 import { decompressGzip } from "./gzip.ts";
+import { KERNEL_DECODERS } from "./kernels/decoders.ts";
 import { decompressLz4 } from "./lz4/frame.ts";
 import { decompressSnappy } from "./snappy.ts";
 import { decompressZstd } from "./zstd/index.ts";
@@ -17,6 +18,16 @@ export interface DecompressOptions {
  * Throws `CORRUPT_MESSAGE` or `BATCH_TOO_LARGE`, in time and memory that the input and `maxBytes` bound.
  */
 export function decompress(type: CompressionType, input: Uint8Array, options: DecompressOptions): Uint8Array {
+  // The kernels only make the usual case fast. The JavaScript decoders judge whatever they decline, and word the errors.
+  return KERNEL_DECODERS[type](input, options.maxBytes) ?? decompressInJavaScript(type, input, options);
+}
+
+/** With the runtime's own zlib, where it has one. */
+export function decompressInJavaScript(
+  type: CompressionType,
+  input: Uint8Array,
+  options: DecompressOptions,
+): Uint8Array {
   switch (type) {
     case "gzip":
       return decompressGzip(input, options.maxBytes);

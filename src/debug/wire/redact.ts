@@ -1,7 +1,7 @@
 import crc32 from "crc-32";
-import crc32c from "crc-32/crc32c.js";
 import { KafkaError } from "../../common/errors.ts";
 import { compressorFor } from "../../compression/compress.ts";
+import { crc32c } from "../../compression/crc32c.ts";
 import type { CompressionType } from "../../compression/index.ts";
 import { decompressRecords } from "../../protocol/records/batch.ts";
 import { DEFAULT_MAX_DECOMPRESSED_BYTES } from "../../protocol/records/decode-records.ts";
@@ -72,7 +72,7 @@ function redactFormat2(batch: Buffer): Buffer {
   // A runtime that cannot write zstd leaves the batch uncompressed.
   const compress = isCompressed ? compressorOf(attributes) : undefined;
   if (compress) redacted = withRecords(compress(redacted.subarray(HEADER_BYTES)), attributes);
-  redacted.writeInt32BE(crc32c.buf(redacted.subarray(ATTRIBUTES_AT)), CRC_AT);
+  redacted.writeInt32BE(crc32c(redacted, ATTRIBUTES_AT, redacted.length), CRC_AT);
   return redacted;
 }
 

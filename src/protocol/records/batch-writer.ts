@@ -1,5 +1,5 @@
-import crc32c from "crc-32/crc32c.js";
 import { viewOf } from "../../common/bytes.ts";
+import { crc32c } from "../../compression/crc32c.ts";
 import type { CompressionType } from "../../compression/index.ts";
 import {
   ATTRIBUTES_AT,
@@ -116,7 +116,7 @@ export class BatchWriter {
     view.setBigInt64(PRODUCER_ID_AT, producerId);
     view.setInt16(PRODUCER_EPOCH_AT, producerEpoch);
     view.setInt32(BASE_SEQUENCE_AT, baseSequence);
-    view.setInt32(CRC_AT, crc32c.buf(this.#sealed.subarray(ATTRIBUTES_AT)));
+    view.setInt32(CRC_AT, crc32c(this.#sealed, ATTRIBUTES_AT, this.#sealed.length));
     return this.#sealed;
   }
 

@@ -1,5 +1,5 @@
-import crc32c from "crc-32/crc32c.js";
 import { decodeUtf8 } from "../../common/bytes.ts";
+import { crc32c } from "../../compression/crc32c.ts";
 import { type Batch, type BatchOptions, checkCrc, corrupt, decompressRecords } from "./batch.ts";
 import {
   ATTRIBUTES_AT,
@@ -44,8 +44,7 @@ export class DefaultBatch implements Batch {
   /** The batch is `bytes` from `start` to `end`; `view` is over the same bytes. */
   constructor(bytes: Uint8Array, view: DataView, start: number, end: number, options: BatchOptions) {
     if (end - start < HEADER_BYTES) throw corrupt(`its size, ${end - start} bytes, is less than a batch header`);
-    if (options.checkCrcs)
-      checkCrc(view.getInt32(start + CRC_AT), crc32c.buf(bytes.subarray(start + ATTRIBUTES_AT, end)));
+    if (options.checkCrcs) checkCrc(view.getInt32(start + CRC_AT), crc32c(bytes, start + ATTRIBUTES_AT, end));
 
     const attributes = view.getInt16(start + ATTRIBUTES_AT);
     const leaderEpoch = view.getInt32(start + LEADER_EPOCH_AT);

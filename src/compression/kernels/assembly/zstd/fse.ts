@@ -1,0 +1,117 @@
+// Finite state entropy (RFC 8878, 4.1).
+import { bitsAt, check, lowBits } from "../common";
+
+// A state is the address of 8 bytes that hold all that a decoder needs of it, so that no look-up waits for another. The
+// tables lie in the first 64 KiB of memory, so an address takes two bytes.
+export const STATE_BYTES = 8;
+
+@inline
+export function stateBits(state: usize): u32 {
+  return load<u8>(state, 2);
+}
+
+@inline
+export function extraBits(state: usize): u32 {
+  return load<u8>(state, 3);
+}
+
+@inline
+export function baseValue(state: usize): u32 {
+  return load<u32>(state, 4);
+}
+
+@inline
+export function nextState(state: usize, bits: u64): usize {
+  return <usize>load<u16>(state) + (lowBits(bits, stateBits(state)) << 3);
+}
+
+/** Sets what a symbol stands for, in the layout of a state. */
+export function describeSymbol(symbols: usize, symbol: u32, base: u32, extra: u32): void {
+  store<u64>(symbols + (symbol << 3), (<u64>base << 32) | (<u64>extra << 24));
+}
+
+/** A stream is read backwards, from below its highest bit that is set. */
+export function topOfStream(start: usize, end: usize): u32 {
+  check(start < end);
+  const last = <u32>load<u8>(end - 1);
+  check(last != 0);
+  return (<u32>end << 3) + 23 - clz(last);
+}
+
+/** For each symbol, its share of the states plus one. So 0 marks a symbol that is rarer than one state's share. */
+export const SHARES = memory.data(64 * 2, 2);
+const RANKS = memory.data(64 * 2, 2);
+const IN_ORDER = memory.data(512 + 16);
+const SPREAD = memory.data(512);
+
+/** That of the table last built. */
+export let accuracy: u32 = 0;
+
+/** Gives the end of the table's description. */
+export function readTable(at: usize, end: usize, table: usize, symbols: usize, maxAccuracy: u32, maxSymbol: u32): usize {
+  let bit = <u32>at << 3;
+  const tableBits = lowBits(bitsAt(bit), 4) + 5;
+  check(tableBits <= maxAccuracy);
+  bit += 4;
+  let count: u32 = 0;
+  for (let left: u32 = 1 << tableBits; left > 0; ) {
+    check(count <= maxSymbol);
+    // Values run from 0 to left + 1, and the lowest ones take a bit less.
+    const width = 31 - clz(left + 1);
+    const shortValues: u32 = (2 << width) - 2 - left;
+    const bits = bitsAt(bit);
+    const short = lowBits(bits, width);
+    const isLong = short >= shortValues;
+    const value = short + select((1 << width) - shortValues, 0, <u32>isLong & <u32>(bits >> width));
+    bit += width + <u32>isLong;
+    store<u16>(count++ << 1, value, SHARES);
+    left -= select(value - 1, 1, value);
+    if (value != 1) continue;
+    for (let zeros: u32 = 3; zeros == 3; bit += 2) {
+      check(count <= maxSymbol);
+      zeros = lowBits(bitsAt(bit), 2);
+      store<u64>(count << 1, 0x0001000100010001, SHARES);
+      count += zeros;
+    }
+  }
+  at = (bit + 7) >> 3;
+  check(at <= end);
+  buildTable(table, symbols, tableBits, count);
+  return at;
+}
+
+/** From `SHARES`. Every batch builds three, so the loops over states have no branch that depends on the data. */
+export function buildTable(table: usize, symbols: usize, tableBits: u32, count: u32): void {
+  accuracy = tableBits;
+  const size: u32 = 1 << tableBits;
+  let common: u32 = 0;
+  for (let symbol: u32 = 0; symbol < count; symbol++) {
+    const share = <i32>load<u16>(symbol << 1, SHARES) - 1;
+    store<u16>(symbol << 1, abs(share), RANKS);
+    let done = 0;
+    do v128.store(common + done, i8x16.splat(<i8>symbol), IN_ORDER);
+    while ((done += 16) < share);
+    common += max(share, 0);
+  }
+  const step = (size >> 1) + (size >> 3) + 3;
+  for (let left = size, slot: u32 = 0, next: u32 = 0; left; left--) {
+    store<u8>(slot, load<u8>(next, IN_ORDER), SPREAD);
+    next += <u32>(slot < common);
+    slot = (slot + step) & (size - 1);
+  }
+  // The rare symbols take the last states.
+  for (let symbol: u32 = 0, slot = size; slot > common; symbol++) {
+    store<u8>(slot - 1, symbol, SPREAD);
+    slot -= <u32>(load<u16>(symbol << 1, SHARES) == 0);
+  }
+  const origin = table - (size << 3);
+  const leadingZeros = clz(size);
+  for (let state: u32 = 0; state < size; state++) {
+    const symbol = <u32>load<u8>(state, SPREAD);
+    const rank = <u32>load<u16>(symbol << 1, RANKS);
+    store<u16>(symbol << 1, rank + 1, RANKS);
+    const bits = clz(rank) - leadingZeros;
+    const transition = (origin + ((rank << 3) << bits)) | (bits << 16);
+    store<u64>(table + (state << 3), load<u64>(symbols + (symbol << 3)) | transition);
+  }
+}

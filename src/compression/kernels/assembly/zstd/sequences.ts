@@ -1,0 +1,190 @@
+// A block's sequences (RFC 8878, 3.1.1.3.2), each of which copies some literals and then a match.
+import { bitsAt, check, checkRoom, copyLiterals, copyMatch, lowBits } from "../common";
+import {
+  accuracy,
+  baseValue,
+  buildTable,
+  describeSymbol,
+  extraBits,
+  nextState,
+  readTable,
+  SHARES,
+  STATE_BYTES,
+  stateBits,
+  topOfStream,
+} from "./fse";
+import { literalsEnd, literalsStart } from "./literals";
+
+const PREDEFINED: u32 = 0;
+const RLE: u32 = 1;
+const DESCRIBED: u32 = 2;
+const NO_TABLE: u32 = 0xff;
+/** As in the JavaScript decoder. With this, the extra bits of a sequence fit in one load. */
+const MAX_OFFSET_BITS: u32 = 25;
+
+// Each of a sequence's three numbers has a table of states, then what its symbols stand for, then the table's accuracy.
+const SYMBOLS: usize = 512 * STATE_BYTES;
+const ACCURACY: usize = SYMBOLS + 53 * STATE_BYTES;
+const LITERAL_LENGTH = memory.data(<i32>ACCURACY + 1, 8);
+const OFFSET = memory.data(<i32>ACCURACY + 1, 8);
+const MATCH_LENGTH = memory.data(<i32>ACCURACY + 1, 8);
+
+// The predefined tables, as in `SHARES`.
+const LITERAL_SHARES = memory.data<u8>([
+  5, 4, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 4, 3, 2, 2, 2, 2, 2, 0, 0, 0, 0,
+]);
+const OFFSET_SHARES = memory.data<u8>([
+  2, 2, 2, 2, 2, 2, 3, 3, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 0, 0, 0, 0, 0,
+]);
+const MATCH_SHARES = memory.data<u8>([
+  2, 5, 4, 3, 3, 3, 3, 3, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
+  2, 2, 2, 2, 2, 2, 2, 0, 0, 0, 0, 0, 0, 0,
+]);
+// The extra bits of the lengths that have some.
+const LITERAL_BITS = memory.data<u8>([1, 1, 1, 1, 2, 2, 3, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]);
+const MATCH_BITS = memory.data<u8>([1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]);
+
+/** In memory, because the loop has no registers to spare. */
+const RECENT_OFFSETS = memory.data(4 * 4, 4);
+
+describeLengths(LITERAL_LENGTH, 0, 16, 36, LITERAL_BITS);
+describeLengths(MATCH_LENGTH, 3, 32, 53, MATCH_BITS);
+for (let bits: u32 = 0; bits < 32; bits++) {
+  // An offset that is too wide gets a value that no output reaches.
+  if (bits <= MAX_OFFSET_BITS) describeSymbol(OFFSET + SYMBOLS, bits, 1 << bits, bits);
+  else describeSymbol(OFFSET + SYMBOLS, bits, 1 << 31, 0);
+}
+
+function describeLengths(field: usize, base: u32, exact: u32, count: u32, extras: usize): void {
+  for (let symbol: u32 = 0; symbol < count; symbol++) {
+    const extra: u32 = symbol < exact ? 0 : load<u8>(extras + symbol - exact);
+    describeSymbol(field + SYMBOLS, symbol, base, extra);
+    base += 1 << extra;
+  }
+}
+
+export function forgetSequences(): void {
+  store<u8>(LITERAL_LENGTH, NO_TABLE, ACCURACY);
+  store<u8>(OFFSET, NO_TABLE, ACCURACY);
+  store<u8>(MATCH_LENGTH, NO_TABLE, ACCURACY);
+  store<u32>(RECENT_OFFSETS, 1);
+  store<u32>(RECENT_OFFSETS, 4, 4);
+  store<u32>(RECENT_OFFSETS, 8, 8);
+}
+
+/** Writes the block's output at `to`, and gives its end. Matches may reach back to `history`. */
+export function decodeSequences(at: usize, end: usize, history: usize, to: usize, limit: usize): usize {
+  let count = <u32>load<u8>(at++);
+  if (count == 255) {
+    count = 0x7f00 + <u32>load<u16>(at);
+    at += 2;
+  } else if (count >= 128) {
+    count = ((count - 128) << 8) + load<u8>(at++);
+    check(count != 0);
+  }
+  if (count == 0) {
+    check(at == end);
+    return copyLastLiterals(literalsStart, to, limit);
+  }
+  const modes = <u32>load<u8>(at++);
+  check((modes & 3) == 0);
+  at = selectTable(at, end, modes >> 6, LITERAL_LENGTH, LITERAL_SHARES, 36);
+  at = selectTable(at, end, (modes >> 4) & 3, OFFSET, OFFSET_SHARES, 29);
+  at = selectTable(at, end, (modes >> 2) & 3, MATCH_LENGTH, MATCH_SHARES, 53);
+  return execute(at, end, count, history, to, limit);
+}
+
+function selectTable(at: usize, end: usize, mode: u32, field: usize, shares: usize, count: u32): usize {
+  const isOffset = field == OFFSET;
+  const maxSymbol: u32 = isOffset ? 31 : count - 1;
+  if (mode == PREDEFINED) {
+    for (let symbol: u32 = 0; symbol < count; symbol++) store<u16>(symbol << 1, load<u8>(shares + symbol), SHARES);
+    buildTable(field, field + SYMBOLS, isOffset ? 5 : 6, count);
+    store<u8>(field, accuracy, ACCURACY);
+  } else if (mode == RLE) {
+    const symbol = <u32>load<u8>(at++);
+    check(symbol <= maxSymbol);
+    store<u64>(field, load<u64>(field + (symbol << 3), SYMBOLS) | field);
+    store<u8>(field, 0, ACCURACY);
+  } else if (mode == DESCRIBED) {
+    at = readTable(at, end, field, field + SYMBOLS, isOffset ? 8 : 9, maxSymbol);
+    store<u8>(field, accuracy, ACCURACY);
+  }
+  check(<u32>load<u8>(field, ACCURACY) != NO_TABLE);
+  return at;
+}
+
+@inline
+function firstState(field: usize, bit: u32): usize {
+  return field + (lowBits(bitsAt(bit), load<u8>(field, ACCURACY)) << 3);
+}
+
+/**
+ * The states tell every width beforehand, so one load fetches a sequence's extra bits and one its next states, with no
+ * test for a refill. A stream that is too short reads what lies below it, and is refused at the end.
+ */
+function execute(at: usize, end: usize, count: u32, history: usize, to: usize, limit: usize): usize {
+  let bit = topOfStream(at, end);
+  let literalState = firstState(LITERAL_LENGTH, (bit -= load<u8>(LITERAL_LENGTH, ACCURACY)));
+  let offsetState = firstState(OFFSET, (bit -= load<u8>(OFFSET, ACCURACY)));
+  let matchState = firstState(MATCH_LENGTH, (bit -= load<u8>(MATCH_LENGTH, ACCURACY)));
+  let literal = literalsStart;
+  do {
+    let literals = baseValue(literalState);
+    let match = baseValue(matchState);
+    bit -= extraBits(offsetState);
+    let distance = baseValue(offsetState) + lowBits(bitsAt(bit), extraBits(offsetState));
+    if (extraBits(matchState) | extraBits(literalState)) {
+      bit -= extraBits(matchState) + extraBits(literalState);
+      const extras = bitsAt(bit);
+      literals += lowBits(extras, extraBits(literalState));
+      match += lowBits(extras >> extraBits(literalState), extraBits(matchState));
+    }
+
+    if (--count) {
+      bit -= stateBits(literalState) + stateBits(matchState) + stateBits(offsetState);
+      const forOffset = bitsAt(bit);
+      const forMatch = forOffset >> stateBits(offsetState);
+      literalState = nextState(literalState, forMatch >> stateBits(matchState));
+      matchState = nextState(matchState, forMatch);
+      offsetState = nextState(offsetState, forOffset);
+    }
+
+    distance = resolveOffset(distance, literals);
+    checkRoom(to + literals + match <= limit);
+    copyLiterals(to, literal, literals);
+    to += literals;
+    literal += literals;
+    check(distance - 1 < to - history && literal <= literalsEnd);
+    copyMatch(to, distance, match);
+    to += match;
+  } while (count);
+  check(bit == <u32>at << 3);
+  return copyLastLiterals(literal, to, limit);
+}
+
+/** Values 1 to 3 repeat a recent offset, shifted by one after no literals. */
+@inline
+function resolveOffset(value: u32, literals: u32): u32 {
+  const latest = load<u32>(RECENT_OFFSETS);
+  let offset = value - 3;
+  if (value > 3) {
+    store<u32>(RECENT_OFFSETS, load<u32>(RECENT_OFFSETS, 4), 8);
+    store<u32>(RECENT_OFFSETS, latest, 4);
+  } else {
+    const choice = value - <u32>(literals != 0);
+    const second = load<u32>(RECENT_OFFSETS, 4);
+    offset = select(latest - 1, load<u32>(choice << 2, RECENT_OFFSETS), choice == 3);
+    store<u32>(RECENT_OFFSETS, select(second, load<u32>(RECENT_OFFSETS, 8), choice > 1), 8);
+    store<u32>(RECENT_OFFSETS, select(latest, second, choice > 0), 4);
+  }
+  store<u32>(RECENT_OFFSETS, offset);
+  return offset;
+}
+
+function copyLastLiterals(from: usize, to: usize, limit: usize): usize {
+  const length = literalsEnd - from;
+  checkRoom(length <= limit - to);
+  memory.copy(to, from, length);
+  return to + length;
+}

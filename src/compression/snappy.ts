@@ -6,6 +6,7 @@ import { corrupt, tooLarge } from "./errors.ts";
 
 const XERIAL_MAGIC = [0x82, 0x53, 0x4e, 0x41, 0x50, 0x50, 0x59, 0x00];
 const XERIAL_HEADER_BYTES = 16;
+const REACHES_OUTSIDE = "a copy in this block reaches outside the output";
 
 /** Java writes xerial's framing; librdkafka and others write one raw block. */
 export function decompressSnappy(input: Uint8Array, maxBytes: number): Uint8Array {
@@ -21,7 +22,7 @@ export function decompressSnappy(input: Uint8Array, maxBytes: number): Uint8Arra
     const block = new SnappyDecompressor(input.subarray(start, end));
     const length = block.readUncompressedLength();
     if (!block.uncompressToBuffer(output.subarray(written, written + length))) {
-      throw corrupt("snappy", "a copy in this block reaches outside the output", start);
+      throw corrupt("snappy", REACHES_OUTSIDE, start);
     }
     written += length;
   });
@@ -52,7 +53,7 @@ function hasXerialMagic(input: Uint8Array, at: number): boolean {
 
 /**
  * Adds up a block's elements. snappyjs takes the declared length on trust, so it would pad or cut the output silently,
- * and it loops forever on a literal of 2 GiB or more.
+ * it loops forever on a literal of 2 GiB or more, and it copies zeros from a distance as large.
  */
 function measureBlock(input: Uint8Array, start: number, end: number): number {
   let at = start;
@@ -74,6 +75,7 @@ function measureBlock(input: Uint8Array, start: number, end: number): number {
     } else if (kind !== 0) {
       size += (tag >> 2) + 1;
       at += kind === 2 ? 2 : 4;
+      if (kind === 3 && at <= end && (input[at - 1] as number) > 0x7f) throw corrupt("snappy", REACHES_OUTSIDE, start);
     } else {
       let length = tag >> 2;
       if (length >= 60) {

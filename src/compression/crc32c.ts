@@ -4,7 +4,7 @@ import { type Kernel, startKernel } from "./kernels/kernel.ts";
 
 const POLYNOMIAL = 0x82f63b78;
 /** Below this, copying the bytes to the kernel costs more than it saves. */
-const MIN_KERNEL_BYTES = 128;
+const MIN_KERNEL_BYTES = 100;
 /** Small enough to be still in the processor's cache when the kernel reads it. */
 const CHUNK_BYTES = 64 * 1024;
 

@@ -2,7 +2,7 @@ import zlib from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { compressorFor } from "../../src/compression/compress.ts";
-import { type CompressionType, decompress } from "../../src/compression/index.ts";
+import { type CompressionType, decompress, decompressInJavaScript } from "../../src/compression/index.ts";
 import { SEEDED } from "../support/properties.ts";
 import { inputs, noise, orders } from "./inputs.ts";
 import { SAMPLES } from "./samples.ts";
@@ -22,7 +22,9 @@ describe.each(TYPES)("%s", (type) => {
     const property = fc.property(inputs, (plain) => {
       const compressed = compress(type, plain);
       expect(compressed.length).toBeLessThanOrEqual(plain.length * 1.02 + 32);
-      expect(plain.equals(decompress(type, compressed, { maxBytes: plain.length }))).toBe(true);
+      for (const decode of [decompress, decompressInJavaScript]) {
+        expect(plain.equals(decode(type, compressed, { maxBytes: plain.length }))).toBe(true);
+      }
     });
     fc.assert(property, SEEDED);
   });

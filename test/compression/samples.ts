@@ -1,4 +1,5 @@
 import type { CompressionType } from "../../src/compression/index.ts";
+import { noise } from "./inputs.ts";
 
 export interface Sample {
   type: CompressionType;
@@ -15,6 +16,7 @@ const orders = (length: number) =>
 const SHORT = Buffer.from("kafka");
 export const ORDERS = orders(12);
 const MANY_ORDERS = orders(120);
+const FEW_SYMBOLS = Buffer.from(noise(600).map((byte) => byte & (byte >> 4) & 7));
 /** Longer than a xerial chunk (32 KiB) and than Java's LZ4 block (64 KiB). */
 const LONG = Buffer.from("0123456789abcdefghij".repeat(3400));
 /** Longer than two zstd blocks. */
@@ -165,5 +167,32 @@ export const SAMPLES: Sample[] = [
     writer: "zstd -1",
     plain: VERY_LONG,
     compressed: bytes("KLUv/QRI5AAAoDAxMjM0NTY3ODlhYmNkZWZnaGlqAQDS/y+fTEwAAAhjAQD8/zkQAkUAAAg0AQB8hgdCA6hP2A=="),
+  },
+  {
+    type: "zstd",
+    writer: "libzstd at level 19 in blocks of 1 KiB, which share their tables",
+    plain: orders(200),
+    compressed: bytes(
+      "KLUv/QAAPAUAcssbFKCpDcOsqaNUdWJyJ0mZCVzUe3MER2KCIgrI/ibW0Hfey3P19TdnjYj9XRGZ/KpE9PPnWtey+Wek7MtFhNSfEzHR",
+      "ed7bufpqvhrr/lZEp3pm4jG68LXPNa95Ztto1buAhQRjDMmRmIAEgxQEchglUaghgMT37+BZAxBWBvY2uHxr5nsNcDrAgW2rchvzNfjl",
+      "NfKZU5MKvDtYB7vY8tZQrXUSpCoMBAATiRB4R8TKU/1+/fU6f51e/68SEZ3v61x9vTMfGtv+p4hK5/nEY+jq63PNa6LZabTeLaKjuzHR",
+      "ivbf7Lnm1cdcZjzts5JS6OCtZxEgBAoWKnz9DMOhitrpurirV0B/x0jytfNZLGt8eM4zn/PgJRr7Xnqnn+6Yc/5TuWc65xkT8F08BADj",
+      "iRLAgtTXq0RI/WUiFjrtPZ6rr4fmM2OrP1YRneqZeA5d5/XPNa9ZZp/RsrcVEdV9Es1o15vnenWajaf6dBFR/olF33vnXH29OdGIAVHo",
+      "wF0DIMK5kXwOe0Pyzf95u/e9Dy/zvt3ufT3M5+2+gdJv5pywa5Az8hDAeUFapyZ3T/XabkM2YEC0AwCzCRJB/yIqnacTz0HXazvXvKaZ",
+      "XUbD3qeIju5ONEP73jznmlfXXMbT5xVRyX5M7EGfvXeu19ucZsTTXxaRya8nUtH/W3auda0030pP/LQj5+AeuNK/++lfuaf7bnunm+9c",
+      "WO1/prVI7eTd+p/Dbfp3P/1+Oc84tQMAQ0kRwHI30Q7tfNPnmlefuWo82WcRnfI/iT368Hjn6uuPOY14/VURIeHrEsnov3Wuda2abyOd",
+      "vrKITP89EYtOfH/n6uuV+YwBS+zQnQNt177W7tx+GiVm/fSe1n4u//rv/lXLnuS+2m59713tTXnebN+RC2sSEA==",
+    ),
+  },
+  {
+    type: "zstd",
+    writer: "libzstd, with Huffman weights that are not compressed",
+    plain: FEW_SYMBOLS,
+    compressed: bytes(
+      "KLUv/QAAtQcA4o8XhjIxIRDqKiwSKUAmtSa4EA3nqKeFgIrnZIAVJIfaNHCqM4GlnWBuUjs0NqCFfiIU6cJjblGE43VPcNJYetClGgcq",
+      "GC/56c2fikjU/XqeKlIsArqhHq61m6LLplOTB06oYTlEREPSgkKWMSACYgx0eRDANge2LPoqFwjZZ42iMN3BFMyq7XpijPvdqKscLPKq",
+      "SjhR1LGraq/2z7idIvobRaG85wWYyVIra2ec/1qskNzcz4gM9Bs/585xLPA48YJYs/9sb7RXdtiEF5kxZH8V9EQQfHspBd3VotOgGpCw",
+      "2UqPsI6SeVyBhsjEW5xz7T6eqFAB",
+    ),
   },
 ];

@@ -31,7 +31,7 @@ function decoderOf(base64: string): Decoder {
 }
 
 function run(kernel: Kernel<Functions> | null, room: number, input: Uint8Array, maxBytes: number) {
-  if (!kernel) return undefined;
+  if (!kernel || !(maxBytes >= 0)) return undefined;
   const { exports, start } = kernel;
   const output = start + input.length + SLACK_BYTES;
   const outputRoom = start + room - output;
@@ -45,8 +45,7 @@ function run(kernel: Kernel<Functions> | null, room: number, input: Uint8Array, 
     exports.full.value = 0;
     return moreMayHelp ? NO_ROOM : undefined;
   }
-  // Unlike `slice`, this does not fill the new array with zeros first.
-  return new Uint8Array(new Uint8Array(kernel.buffer, output, end - output));
+  return kernel.bytes.slice(output, end);
 }
 
 export const KERNEL_DECODERS = {

@@ -10,7 +10,6 @@ interface Exports {
 /** An instance whose memory never grows, so that views of it stay valid. */
 export interface Kernel<Functions> {
   exports: Functions;
-  buffer: ArrayBuffer;
   bytes: Uint8Array;
   /** Where the caller's part of the memory starts. */
   start: number;
@@ -27,5 +26,5 @@ export function startKernel<Functions>(instantiate: () => unknown, room: number)
   } catch {
     return null;
   }
-  return { exports, buffer: memory.buffer, bytes: new Uint8Array(memory.buffer), start };
+  return { exports, bytes: new Uint8Array(memory.buffer), start };
 }

@@ -93,7 +93,12 @@ function read(count: u32): u32 {
   return lowBits(bitsAt(position - count), count);
 }
 
+/** A block with these codes can be ten bits long, so a run of them must not build tables for each. */
+let hasFixedCodes = false;
+
 function useFixedCodes(): void {
+  if (hasFixedCodes) return;
+  hasFixedCodes = true;
   memory.fill(LENGTHS, 8, 288);
   memory.fill(LENGTHS + 144, 9, 112);
   memory.fill(LENGTHS + 256, 7, 24);
@@ -102,6 +107,7 @@ function useFixedCodes(): void {
 }
 
 function readCodes(end: usize): void {
+  hasFixedCodes = false;
   const literals = read(5) + 257;
   const distances = read(5) + 1;
   const given = read(4) + 4;

@@ -1,9 +1,12 @@
 // Finite state entropy (RFC 8878, 4.1).
 import { bitsAt, check, lowBits } from "../common";
 
-// A state is the address of 8 bytes that hold all that a decoder needs of it, so that no look-up waits for another. The
-// tables lie in the first 64 KiB of memory, so an address takes two bytes.
-export const STATE_BYTES = 8;
+// A state is the address of 16 bytes that hold all that a decoder needs of it, so that no look-up waits for another:
+//   0: the first of the next states   2: the bits that choose among them   4: their mask
+//   8: the symbol's base value        3: the extra bits to add to it      12: their mask
+// Masks are stored because making one takes V8 five instructions. The tables lie in the first 64 KiB of memory, so an
+// address takes two bytes.
+export const STATE_BYTES = 16;
 
 @inline
 export function stateBits(state: usize): u32 {
@@ -17,17 +20,33 @@ export function extraBits(state: usize): u32 {
 
 @inline
 export function baseValue(state: usize): u32 {
-  return load<u32>(state, 4);
+  return load<u32>(state, 8);
+}
+
+@inline
+export function valueOf(state: usize, bits: u64): u32 {
+  return baseValue(state) + (<u32>bits & load<u32>(state, 12));
 }
 
 @inline
 export function nextState(state: usize, bits: u64): usize {
-  return <usize>load<u16>(state) + (lowBits(bits, stateBits(state)) << 3);
+  return <usize>load<u16>(state) + (<u32>bits & load<u32>(state, 4)) * STATE_BYTES;
 }
 
 /** Sets what a symbol stands for, in the layout of a state. */
 export function describeSymbol(symbols: usize, symbol: u32, base: u32, extra: u32): void {
-  store<u64>(symbols + (symbol << 3), (<u64>base << 32) | (<u64>extra << 24));
+  const at = symbols + symbol * STATE_BYTES;
+  store<u8>(at, extra, 3);
+  store<u32>(at, base, 8);
+  store<u32>(at, (1 << extra) - 1, 12);
+}
+
+@inline
+export function setState(state: usize, symbols: usize, symbol: u32, firstNext: usize, bits: u32): void {
+  v128.store(state, v128.load(symbols + symbol * STATE_BYTES));
+  store<u16>(state, firstNext);
+  store<u8>(state, bits, 2);
+  store<u32>(state, (1 << bits) - 1, 4);
 }
 
 /** A stream is read backwards, from below its highest bit that is set. */
@@ -104,14 +123,13 @@ export function buildTable(table: usize, symbols: usize, tableBits: u32, count: 
     store<u8>(slot - 1, symbol, SPREAD);
     slot -= <u32>(load<u16>(symbol << 1, SHARES) == 0);
   }
-  const origin = table - (size << 3);
+  const origin = table - size * STATE_BYTES;
   const leadingZeros = clz(size);
   for (let state: u32 = 0; state < size; state++) {
     const symbol = <u32>load<u8>(state, SPREAD);
     const rank = <u32>load<u16>(symbol << 1, RANKS);
     store<u16>(symbol << 1, rank + 1, RANKS);
     const bits = clz(rank) - leadingZeros;
-    const transition = (origin + ((rank << 3) << bits)) | (bits << 16);
-    store<u64>(table + (state << 3), load<u64>(symbols + (symbol << 3)) | transition);
+    setState(table + state * STATE_BYTES, symbols, symbol, origin + (rank << bits) * STATE_BYTES, bits);
   }
 }

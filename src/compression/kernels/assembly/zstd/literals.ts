@@ -14,8 +14,8 @@ const MAX_CODE_BITS: u32 = 11;
 /** By the next `codeBits` bits: `symbol << 8 | the length of its code`. */
 const TABLE = memory.data((2 << MAX_CODE_BITS) + 16, 16);
 const WEIGHTS = memory.data(256 + 2);
-const WEIGHT_STATES = memory.data(64 * STATE_BYTES, 8);
-const WEIGHT_SYMBOLS = memory.data((MAX_CODE_BITS + 1) * STATE_BYTES, 8);
+const WEIGHT_STATES = memory.data(64 * STATE_BYTES, 16);
+const WEIGHT_SYMBOLS = memory.data((MAX_CODE_BITS + 1) * STATE_BYTES, 16);
 /** A row of symbols for each weight, and how long each row is. */
 const ROWS = memory.data(16 * 256);
 const ROW_LENGTHS = memory.data(16 * 2, 16);
@@ -87,8 +87,8 @@ function decodeWeights(at: usize, end: usize): u32 {
   const bottom = <u32>at << 3;
   let bit = topOfStream(at, end) - 2 * accuracy;
   check(bit >= bottom);
-  let state = WEIGHT_STATES + (lowBits(bitsAt(bit + accuracy), accuracy) << 3);
-  let other = WEIGHT_STATES + (lowBits(bitsAt(bit), accuracy) << 3);
+  let state = WEIGHT_STATES + lowBits(bitsAt(bit + accuracy), accuracy) * STATE_BYTES;
+  let other = WEIGHT_STATES + lowBits(bitsAt(bit), accuracy) * STATE_BYTES;
   let count: u32 = 0;
   while (bit >= bottom) {
     check(count < 254);

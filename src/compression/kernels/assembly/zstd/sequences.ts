@@ -2,16 +2,17 @@
 import { bitsAt, check, checkRoom, copyLiterals, copyMatch, lowBits } from "../common";
 import {
   accuracy,
-  baseValue,
   buildTable,
   describeSymbol,
   extraBits,
   nextState,
   readTable,
   SHARES,
+  setState,
   STATE_BYTES,
   stateBits,
   topOfStream,
+  valueOf,
 } from "./fse";
 import { literalsEnd, literalsStart } from "./literals";
 
@@ -25,9 +26,9 @@ const MAX_OFFSET_BITS: u32 = 25;
 // Each of a sequence's three numbers has a table of states, then what its symbols stand for, then the table's accuracy.
 const SYMBOLS: usize = 512 * STATE_BYTES;
 const ACCURACY: usize = SYMBOLS + 53 * STATE_BYTES;
-const LITERAL_LENGTH = memory.data(<i32>ACCURACY + 1, 8);
-const OFFSET = memory.data(<i32>ACCURACY + 1, 8);
-const MATCH_LENGTH = memory.data(<i32>ACCURACY + 1, 8);
+const LITERAL_LENGTH = memory.data(<i32>ACCURACY + 1, 16);
+const OFFSET = memory.data(<i32>ACCURACY + 1, 16);
+const MATCH_LENGTH = memory.data(<i32>ACCURACY + 1, 16);
 
 // The predefined tables, as in `SHARES`.
 const LITERAL_SHARES = memory.data<u8>([
@@ -44,7 +45,7 @@ const MATCH_SHARES = memory.data<u8>([
 const LITERAL_BITS = memory.data<u8>([1, 1, 1, 1, 2, 2, 3, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]);
 const MATCH_BITS = memory.data<u8>([1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]);
 
-/** In memory, because the loop has no registers to spare. */
+/** The last three, and a candidate. In memory, so that one can be picked by its index. */
 const RECENT_OFFSETS = memory.data(4 * 4, 4);
 
 describeLengths(LITERAL_LENGTH, 0, 16, 36, LITERAL_BITS);
@@ -104,7 +105,7 @@ function selectTable(at: usize, end: usize, mode: u32, field: usize, shares: usi
   } else if (mode == RLE) {
     const symbol = <u32>load<u8>(at++);
     check(symbol <= maxSymbol);
-    store<u64>(field, load<u64>(field + (symbol << 3), SYMBOLS) | field);
+    setState(field, field + SYMBOLS, symbol, field, 0);
     store<u8>(field, 0, ACCURACY);
   } else if (mode == DESCRIBED) {
     at = readTable(at, end, field, field + SYMBOLS, isOffset ? 8 : 9, maxSymbol);
@@ -116,12 +117,12 @@ function selectTable(at: usize, end: usize, mode: u32, field: usize, shares: usi
 
 @inline
 function firstState(field: usize, bit: u32): usize {
-  return field + (lowBits(bitsAt(bit), load<u8>(field, ACCURACY)) << 3);
+  return field + lowBits(bitsAt(bit), load<u8>(field, ACCURACY)) * STATE_BYTES;
 }
 
 /**
  * The states tell every width beforehand, so one load fetches a sequence's extra bits and one its next states, with no
- * test for a refill. A stream that is too short reads what lies below it, and is refused at the end.
+ * test for a refill. Where the stream or the literals run out, it reads what lies beyond, and refuses at the end.
  */
 function execute(at: usize, end: usize, count: u32, history: usize, to: usize, limit: usize): usize {
   let bit = topOfStream(at, end);
@@ -130,16 +131,13 @@ function execute(at: usize, end: usize, count: u32, history: usize, to: usize, l
   let matchState = firstState(MATCH_LENGTH, (bit -= load<u8>(MATCH_LENGTH, ACCURACY)));
   let literal = literalsStart;
   do {
-    let literals = baseValue(literalState);
-    let match = baseValue(matchState);
-    bit -= extraBits(offsetState);
-    let distance = baseValue(offsetState) + lowBits(bitsAt(bit), extraBits(offsetState));
-    if (extraBits(matchState) | extraBits(literalState)) {
-      bit -= extraBits(matchState) + extraBits(literalState);
-      const extras = bitsAt(bit);
-      literals += lowBits(extras, extraBits(literalState));
-      match += lowBits(extras >> extraBits(literalState), extraBits(matchState));
-    }
+    bit -= extraBits(offsetState) + extraBits(matchState) + extraBits(literalState);
+    let extras = bitsAt(bit);
+    const literals = valueOf(literalState, extras);
+    extras >>= extraBits(literalState);
+    const match = valueOf(matchState, extras);
+    extras >>= extraBits(matchState);
+    const distance = resolveOffset(valueOf(offsetState, extras), literals);
 
     if (--count) {
       bit -= stateBits(literalState) + stateBits(matchState) + stateBits(offsetState);
@@ -150,34 +148,28 @@ function execute(at: usize, end: usize, count: u32, history: usize, to: usize, l
       offsetState = nextState(offsetState, forOffset);
     }
 
-    distance = resolveOffset(distance, literals);
     checkRoom(to + literals + match <= limit);
     copyLiterals(to, literal, literals);
     to += literals;
     literal += literals;
-    check(distance - 1 < to - history && literal <= literalsEnd);
+    check(distance - 1 < to - history);
     copyMatch(to, distance, match);
     to += match;
   } while (count);
-  check(bit == <u32>at << 3);
+  check(bit == <u32>at << 3 && literal <= literalsEnd);
   return copyLastLiterals(literal, to, limit);
 }
 
-/** Values 1 to 3 repeat a recent offset, shifted by one after no literals. */
+/** Values 1 to 3 repeat a recent offset, shifted by one after no literals. A branch here would often be mispredicted. */
 @inline
 function resolveOffset(value: u32, literals: u32): u32 {
   const latest = load<u32>(RECENT_OFFSETS);
-  let offset = value - 3;
-  if (value > 3) {
-    store<u32>(RECENT_OFFSETS, load<u32>(RECENT_OFFSETS, 4), 8);
-    store<u32>(RECENT_OFFSETS, latest, 4);
-  } else {
-    const choice = value - <u32>(literals != 0);
-    const second = load<u32>(RECENT_OFFSETS, 4);
-    offset = select(latest - 1, load<u32>(choice << 2, RECENT_OFFSETS), choice == 3);
-    store<u32>(RECENT_OFFSETS, select(second, load<u32>(RECENT_OFFSETS, 8), choice > 1), 8);
-    store<u32>(RECENT_OFFSETS, select(latest, second, choice > 0), 4);
-  }
+  const second = load<u32>(RECENT_OFFSETS, 4);
+  const choice = min<u32>(value - <u32>(literals != 0), 3);
+  store<u32>(RECENT_OFFSETS, select(value - 3, latest - 1, value > 3), 12);
+  const offset = load<u32>(choice << 2, RECENT_OFFSETS);
+  store<u32>(RECENT_OFFSETS, select(second, load<u32>(RECENT_OFFSETS, 8), choice > 1), 8);
+  store<u32>(RECENT_OFFSETS, select(latest, second, choice > 0), 4);
   store<u32>(RECENT_OFFSETS, offset);
   return offset;
 }

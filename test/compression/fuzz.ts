@@ -1,0 +1,16 @@
+// npm run fuzz -- <kernel> [minutes] [first seed]. From Node 22.15 on, zstd gets fresh streams, and not only the samples.
+import { randomInt } from "node:crypto";
+import { compareTwins, KERNELS, Tally } from "./twins.ts";
+
+const [name, minutes = "10", first = `${randomInt(2 ** 30)}`] = process.argv.slice(2);
+const kernel = KERNELS.find((known) => known === name);
+if (!kernel || !(Number(minutes) > 0) || !/^\d+$/.test(first)) {
+  console.error(`Usage: npm run fuzz -- ${KERNELS.join("|")} [minutes] [first seed]`);
+  process.exit(2);
+}
+
+const tally = new Tally();
+const deadline = performance.now() + Number(minutes) * 60_000;
+let seed = Number(first);
+while (performance.now() < deadline) compareTwins(kernel, seed++, tally);
+console.log(`${kernel}: no disagreement in ${minutes} minutes, seeds ${first} to ${seed - 1}`, { ...tally });

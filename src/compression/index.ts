@@ -1,3 +1,4 @@
+import { outrunsKernels, unzstd } from "#zlib";
 import { decompressGzip } from "./gzip.ts";
 import { KERNEL_DECODERS } from "./kernels/decoders.ts";
 import { decompressLz4 } from "./lz4/frame.ts";
@@ -18,6 +19,8 @@ export interface DecompressOptions {
  * Throws `CORRUPT_MESSAGE` or `BATCH_TOO_LARGE`, in time and memory that the input and `maxBytes` bound.
  */
 export function decompress(type: CompressionType, input: Uint8Array, options: DecompressOptions): Uint8Array {
+  if (outrunsKernels && (type === "gzip" || (type === "zstd" && unzstd)))
+    return decompressInJavaScript(type, input, options);
   // The kernels only make the usual case fast. The JavaScript decoders judge whatever they decline, and word the errors.
   return KERNEL_DECODERS[type](input, options.maxBytes) ?? decompressInJavaScript(type, input, options);
 }

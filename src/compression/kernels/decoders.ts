@@ -19,8 +19,8 @@ interface Functions {
  */
 type Decoder = (input: Uint8Array, maxBytes: number) => Uint8Array | undefined;
 
-function decoderOf(base64: string): Decoder {
-  const instantiate = loadWasm(base64);
+function decoderOf(hex: string): Decoder {
+  const instantiate = loadWasm(hex);
   let kept: Kernel<Functions> | null | undefined;
   return (input, maxBytes) => {
     if (kept === undefined) kept = startKernel(instantiate, KEPT_BYTES);

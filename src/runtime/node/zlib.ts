@@ -23,6 +23,9 @@ function adapt(call: ZlibCall): Decompressor {
   };
 }
 
+/** Bun's calls cost little to set up, and take about 0.6 of the kernels' time. Node's and Deno's take longer. */
+export const outrunsKernels: Zlib["outrunsKernels"] = "Bun" in globalThis;
+
 export const gunzip: Decompressor = adapt(zlib.gunzipSync);
 
 const { zstdDecompressSync } = zlib as { zstdDecompressSync?: ZlibCall };

@@ -1,9 +1,9 @@
-import { outrunsKernels, unzstd } from "#zlib";
+import { fasterFromBytes } from "#zlib";
 import { decompressGzip } from "./gzip.ts";
 import { KERNEL_DECODERS } from "./kernels/decoders.ts";
 import { decompressLz4 } from "./lz4/frame.ts";
 import { decompressSnappy } from "./snappy.ts";
-import { decompressZstd } from "./zstd/index.ts";
+import { decompressZstd, nativeFrame } from "./zstd/index.ts";
 
 export type CompressionType = "gzip" | "snappy" | "lz4" | "zstd";
 
@@ -19,8 +19,9 @@ export interface DecompressOptions {
  * Throws `CORRUPT_MESSAGE` or `BATCH_TOO_LARGE`, in time and memory that the input and `maxBytes` bound.
  */
 export function decompress(type: CompressionType, input: Uint8Array, options: DecompressOptions): Uint8Array {
-  if (outrunsKernels && (type === "gzip" || (type === "zstd" && unzstd)))
+  if (input.length >= fasterFromBytes && (type === "gzip" || (type === "zstd" && nativeFrame(input)))) {
     return decompressInJavaScript(type, input, options);
+  }
   // The kernels only make the usual case fast. The JavaScript decoders judge whatever they decline, and word the errors.
   return KERNEL_DECODERS[type](input, options.maxBytes) ?? decompressInJavaScript(type, input, options);
 }

@@ -8,8 +8,8 @@ export type Compressor = (input: Uint8Array) => Uint8Array;
 
 /** What `#zlib` exports. A runtime may lack zstd; where it has it, a call is of one whole frame. */
 export interface Zlib {
-  /** Whether its decompressors are faster than our WebAssembly ones. */
-  outrunsKernels: boolean;
+  /** The size of input from which its decompressors are at least as fast as our WebAssembly ones. */
+  fasterFromBytes: number;
   gunzip: Decompressor;
   gzip(level: number): Compressor;
   unzstd: Decompressor | undefined;

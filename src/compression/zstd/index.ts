@@ -1,7 +1,7 @@
 import { unzstd } from "#zlib";
 import { Cursor } from "../cursor.ts";
 import { rejected, tooLarge } from "../errors.ts";
-import { readFrame } from "./frame.ts";
+import { type Frame, readFrame } from "./frame.ts";
 import { decompressPortably } from "./portable.ts";
 
 /** libzstd reserves the declared window at once. This is that of its levels up to 19. */
@@ -9,13 +9,17 @@ const MAX_NATIVE_WINDOW_BYTES = 8 * 1024 * 1024;
 const USUAL_RATIO = 8;
 const MAX_TRUSTED_RATIO = 1024;
 
-export function decompressZstd(input: Uint8Array, maxBytes: number): Uint8Array {
+/** The input's frame, if the runtime's own decoder can take it. */
+export function nativeFrame(input: Uint8Array): Frame | undefined {
   // Also finds a frame that is cut off, for which node:zlib may return part of the output and no error.
   const frame = readFrame(new Cursor("zstd", input));
   // node:zlib stops after one frame, and a call for each of many tiny ones would be slow.
-  if (!unzstd || frame?.end !== input.length || frame.windowBytes > MAX_NATIVE_WINDOW_BYTES) {
-    return decompressPortably(input, maxBytes);
-  }
+  return unzstd && frame?.end === input.length && frame.windowBytes <= MAX_NATIVE_WINDOW_BYTES ? frame : undefined;
+}
+
+export function decompressZstd(input: Uint8Array, maxBytes: number): Uint8Array {
+  const frame = nativeFrame(input);
+  if (!unzstd || !frame) return decompressPortably(input, maxBytes);
   const expected = Math.min(frame.contentSize ?? input.length * USUAL_RATIO, input.length * MAX_TRUSTED_RATIO);
   let output: Uint8Array | undefined;
   try {

@@ -23,8 +23,8 @@ function adapt(call: ZlibCall): Decompressor {
   };
 }
 
-/** Bun's calls cost little to set up, and take about 0.6 of the kernels' time. Node's and Deno's take longer. */
-export const outrunsKernels: Zlib["outrunsKernels"] = "Bun" in globalThis;
+/** Node takes long to set up a call, which only a large batch repays. Bun does not. */
+export const fasterFromBytes: Zlib["fasterFromBytes"] = "Bun" in globalThis ? 0 : 64 * 1024;
 
 export const gunzip: Decompressor = adapt(zlib.gunzipSync);
 

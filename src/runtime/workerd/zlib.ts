@@ -27,6 +27,6 @@ export const gunzip: Zlib["gunzip"] = (input, _expectedBytes, maxBytes) => {
 export const gzip: Zlib["gzip"] = (level) => (input) =>
   gzipSync(input, { level: (level < 0 ? DEFAULT_LEVEL : level) as DeflateOptions["level"], mtime: 0 });
 
-export const outrunsKernels: Zlib["outrunsKernels"] = false;
+export const fasterFromBytes: Zlib["fasterFromBytes"] = Infinity;
 export const unzstd: Zlib["unzstd"] = undefined;
 export const zstd: Zlib["zstd"] = undefined;

@@ -23,6 +23,9 @@ function adapt(call: ZlibCall): Decompressor {
   };
 }
 
+/** Node takes long to set up a call, which only a large batch repays. Bun does not. */
+export const fasterFromBytes: Zlib["fasterFromBytes"] = "Bun" in globalThis ? 0 : 64 * 1024;
+
 export const gunzip: Decompressor = adapt(zlib.gunzipSync);
 
 const { zstdDecompressSync } = zlib as { zstdDecompressSync?: ZlibCall };

@@ -70,7 +70,11 @@ export class Calls {
   }
 
   run<T>(call: Call<T>): RequestFuture<T> {
-    const [result] = this.runEach({ ...call, items: [call], attempt: (_, ifWanted) => [attempt(() => call.attempt(ifWanted))] });
+    const [result] = this.runEach({
+      ...call,
+      items: [call],
+      attempt: (_, ifWanted) => [attempt(() => call.attempt(ifWanted))],
+    });
     return result as RequestFuture<T>;
   }
 

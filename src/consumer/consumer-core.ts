@@ -179,5 +179,6 @@ export class ConsumerCore {
     this.#isClosed = true;
     this.subscription.remove(this.subscription.all());
     this.cluster.close();
+    this.subscription.budget.frames.trim(0);
   }
 }

@@ -75,7 +75,7 @@ export class Channel {
     }
   }
 
-  #vet(size: number, correlationId: number, prefix: Uint8Array): void {
+  #vet(size: number, correlationId: number, prefix: Uint8Array): Uint8Array | undefined {
     const request = this.inFlight.get(correlationId);
     const limit = request?.api === ApiVersions ? MAX_API_VERSIONS_BYTES : MAX_RESPONSE_BYTES;
     if (size < 4 || size > limit) {
@@ -84,6 +84,7 @@ export class Channel {
       );
     }
     if (!request) throw this.#malformed(`Its correlation id, ${correlationId}, is not that of a request in flight.`);
+    return request.allocate?.(size);
   }
 
   #receive(frame: Uint8Array): void {

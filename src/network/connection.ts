@@ -209,7 +209,7 @@ export class Connection {
   #write(
     channel: Channel,
     versions: BrokerVersions,
-    { api, build, maxVersion, timeoutMs, future }: QueuedRequest,
+    { api, build, maxVersion, timeoutMs, future, allocate }: QueuedRequest,
   ): void {
     let encoded: ReturnType<BrokerVersions["encode"]>;
     try {
@@ -221,7 +221,7 @@ export class Connection {
     const { version, request, body } = encoded;
     const expectsResponse = api.name !== "Produce" || Boolean((request as RequestOf<typeof Produce>).acks);
     const deadline = this.#context.clock.now() + timeoutMs;
-    const correlationId = this.#transmit(channel, body, { api, version, timeoutMs, deadline, future });
+    const correlationId = this.#transmit(channel, body, { api, version, timeoutMs, deadline, future, allocate });
     if (expectsResponse || correlationId === undefined) return;
     channel.inFlight.delete(correlationId);
     future.complete({ responses: [], throttleTimeMs: 0, nodeEndpoints: [] } satisfies ResponseOf<typeof Produce>);

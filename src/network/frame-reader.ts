@@ -6,8 +6,11 @@ const SIZE_BYTES = 4;
 const SCRATCH_BYTES = 16 * 1024;
 
 export interface FrameHandler {
-  /** Throws to refuse the frame. The prefix holds the first bytes as they came, for saying what they look like. */
-  onFrameStart(size: number, correlationId: number, prefix: Uint8Array): void;
+  /**
+   * Throws to refuse the frame, and may give the memory for it. The prefix holds the first bytes as they came, for saying
+   * what they look like.
+   */
+  onFrameStart(size: number, correlationId: number, prefix: Uint8Array): Uint8Array | undefined;
   /** The frame without its size, in a buffer of its own. */
   onFrame(frame: Uint8Array): void;
 }
@@ -18,7 +21,7 @@ export class FrameReader {
   readonly #scratch = new Uint8Array(SCRATCH_BYTES);
   readonly #prefix = new Uint8Array(PREFIX_BYTES);
   /** What is being filled: the prefix, or a frame. */
-  #target = this.#prefix;
+  #target: Uint8Array = this.#prefix;
   #filled = 0;
 
   constructor(handler: FrameHandler) {
@@ -54,8 +57,7 @@ export class FrameReader {
   #startFrame(): void {
     const view = viewOf(this.#prefix);
     const size = view.getInt32(0);
-    this.#handler.onFrameStart(size, view.getInt32(SIZE_BYTES), this.#prefix);
-    this.#target = new Uint8Array(size);
+    this.#target = this.#handler.onFrameStart(size, view.getInt32(SIZE_BYTES), this.#prefix) ?? new Uint8Array(size);
     this.#target.set(this.#prefix.subarray(SIZE_BYTES));
     this.#filled = PREFIX_BYTES - SIZE_BYTES;
   }

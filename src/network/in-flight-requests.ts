@@ -1,6 +1,8 @@
 import type { Api } from "../protocol/api.ts";
 import type { RequestFuture } from "./request-future.ts";
 
+export type Allocator = (size: number) => Uint8Array;
+
 /** A request that waits to be written. Its body is made once the version is agreed. */
 export interface QueuedRequest {
   readonly api: Api;
@@ -8,6 +10,7 @@ export interface QueuedRequest {
   readonly maxVersion: number;
   readonly timeoutMs: number;
   readonly future: RequestFuture<unknown>;
+  readonly allocate?: Allocator;
 }
 
 export interface InFlightRequest {
@@ -15,6 +18,7 @@ export interface InFlightRequest {
   readonly version: number;
   readonly timeoutMs: number;
   readonly future: RequestFuture<unknown>;
+  readonly allocate?: Allocator;
   deadline: number;
 }
 

@@ -8,6 +8,7 @@ import { formatAddress } from "../common/transport.ts";
 import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
 import { Connection } from "./connection.ts";
 import { Endpoint } from "./endpoint.ts";
+import type { Allocator } from "./in-flight-requests.ts";
 import type { Node } from "./node.ts";
 import { RequestFuture } from "./request-future.ts";
 import { type Security, securityOf } from "./security.ts";
@@ -22,6 +23,8 @@ export interface SendOptions {
   connection?: string;
   /** The newest version to use. */
   maxVersion?: number;
+  /** @internal Gives the memory that the response is read into. */
+  allocate?: Allocator;
 }
 
 /** A request's body, or a function that makes it once the version is agreed. */
@@ -76,6 +79,7 @@ export class NetworkClient {
       timeoutMs = this.#context.settings["request.timeout.ms"],
       connection = SHARED,
       maxVersion = Infinity,
+      allocate,
     } = options;
     const future = new RequestFuture<unknown>();
     const build = (version: number) => {
@@ -85,7 +89,7 @@ export class NetworkClient {
     this.#measure(node, api, future);
     const open = this.#connection(node, connection);
     if (open instanceof KafkaError) future.raise(open);
-    else open.send({ api, build, maxVersion, timeoutMs, future });
+    else open.send({ api, build, maxVersion, timeoutMs, future, allocate });
     // The caller may settle the future that it holds, to stop waiting. The connection's own is not affected.
     const result = new RequestFuture<ResponseOf<A>>();
     future.addListener({

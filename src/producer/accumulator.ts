@@ -13,8 +13,11 @@ import { TopicQueues } from "./topic-queues.ts";
 /** What a record must wait for before it can join a batch. */
 export type Lack = "topic" | "partition" | "room";
 
-/** A batch's buffer grows from this, so a large `batch.size` costs only what is used of it. */
+/** A batch's buffer grows from this, or from the size of the last one, so a large `batch.size` costs only what is used of it. */
 const MAX_FIRST_ALLOCATION = 16 * 1024;
+
+/** A batch may take this share of what is unacknowledged, so that several requests are still in flight. */
+const SHARE_OF_BACKLOG = 1 / 4;
 
 /** Gathers records into batches. */
 export class Accumulator {
@@ -26,6 +29,7 @@ export class Accumulator {
   readonly #listener: QueueListener;
   readonly #format: BatchFormat;
   readonly #batchSize: number;
+  readonly #maxBatchSize: number;
   readonly #topics = new Map<string, TopicQueues>();
 
   constructor(
@@ -40,6 +44,7 @@ export class Accumulator {
     this.#time = time;
     this.#format = formatOf(settings);
     this.#batchSize = Math.min(settings["batch.size"], settings["max.request.size"]);
+    this.#maxBatchSize = Math.min(settings["batch.max.size"], settings["max.request.size"]);
     this.#listener = {
       ...listener,
       onResize: (queue, bytes) => {
@@ -56,19 +61,23 @@ export class Accumulator {
     if (!metadata?.partitions.size) return "topic";
     const size = record.fieldsSize + MAX_RECORD_OVERHEAD;
     if (!this.#memory.fits(size + HEADER_BYTES)) return "room";
-    const queue = this.#queuesOf(record.topic).choose(record, size, metadata);
+    // A broker's work goes by the number of batches, so they grow when it is the broker that holds records up.
+    const grownSize = Math.max(this.#batchSize, Math.min(this.#memory.used * SHARE_OF_BACKLOG, this.#maxBatchSize));
+    const queue = this.#queuesOf(record.topic).choose(record, size, metadata, grownSize);
     if (!queue) return "partition";
+    const limit = queue.mayGrow ? grownSize : this.#batchSize;
 
     let batch = queue.batches[queue.batches.length - 1];
-    if (!batch || batch.isClosed || batch.writer.size + size > this.#batchSize) {
+    if (!batch || batch.isClosed || batch.writer.size + size > limit) {
       if (batch) batch.isClosed = true;
-      batch = this.#open(queue, size);
+      batch = this.#open(queue, size, limit);
     }
     const { writer } = batch;
     const sizeBefore = writer.size;
     writer.append(record, record.fieldsSize, record.timestamp);
     this.#memory.used += writer.size - sizeBefore;
-    if (writer.size >= this.#batchSize) batch.isClosed = true;
+    if (writer.size >= limit) batch.isClosed = true;
+    if (sizeBefore < this.#batchSize && writer.size >= this.#batchSize) this.#cluster.scheduler.wake();
     return batch;
   }
 
@@ -76,9 +85,10 @@ export class Accumulator {
     return [...this.active].flatMap(({ batches }) => batches);
   }
 
-  #open(queue: PartitionQueue, firstSize: number): ProducerBatch {
+  #open(queue: PartitionQueue, firstSize: number, limit: number): ProducerBatch {
     const { context, scheduler } = this.#cluster;
-    const expectedSize = Math.max(Math.min(this.#batchSize, MAX_FIRST_ALLOCATION), HEADER_BYTES + firstSize);
+    const likelySize = Math.max(MAX_FIRST_ALLOCATION, queue.lastSentBytes + MAX_RECORD_OVERHEAD);
+    const expectedSize = Math.max(Math.min(Math.ceil(limit), likelySize), HEADER_BYTES + firstSize);
     const expiresAt = this.#time.now() + context.settings["delivery.timeout.ms"];
     const batch = new ProducerBatch(queue, this.#format, expectedSize, context.clock.now(), expiresAt);
     queue.batches.push(batch);
@@ -91,7 +101,7 @@ export class Accumulator {
   #queuesOf(topic: string): TopicQueues {
     let queues = this.#topics.get(topic);
     if (!queues) {
-      queues = new TopicQueues(topic, this.#cluster, this.#listener, this.#batchSize);
+      queues = new TopicQueues(topic, this.#cluster, this.#listener);
       this.#topics.set(topic, queues);
     }
     return queues;

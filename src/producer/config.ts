@@ -28,6 +28,8 @@ export interface ProducerConfig<Key extends Serializer = Serializer, Value exten
   "linger.ms"?: Numeric;
   /** The size, before compression, at which a batch leaves without waiting. @default 16384 */
   "batch.size"?: Numeric;
+  /** How large a batch may grow while much is waiting for the brokers. If `batch.size` is set, that. @default 262144 */
+  "batch.max.size"?: Numeric;
   /** How many bytes of records may wait for their acknowledgement. @default 33554432 */
   "buffer.memory"?: Numeric;
   /** How long a send may wait for its topic or for room, and a transaction's call may take. @default 60000 */
@@ -79,6 +81,7 @@ const table = {
   "enable.idempotence": boolean(null),
   "linger.ms": long(5),
   "batch.size": integer(16_384),
+  "batch.max.size": integer(262_144),
   "buffer.memory": long(32 * 1024 * 1024, 1),
   "max.block.ms": long(60_000),
   "delivery.timeout.ms": integer(DEFAULT_DELIVERY_TIMEOUT_MS),
@@ -120,6 +123,7 @@ export function resolveProducerSettings(config: object): ProducerSettings {
     ...settings,
     "client.id": settings["client.id"] || `producer-${settings["transactional.id"] ?? ++producersMade}`,
     "enable.idempotence": isIdempotent(settings),
+    "batch.max.size": settings[isSet("batch.size") && !isSet("batch.max.size") ? "batch.size" : "batch.max.size"],
     "delivery.timeout.ms": isSet("delivery.timeout.ms")
       ? settings["delivery.timeout.ms"]
       : Math.max(DEFAULT_DELIVERY_TIMEOUT_MS, leastTimeout),

@@ -43,6 +43,9 @@ export class PartitionQueue implements TopicPartition {
   readonly backoff: Backoff;
   /** What holds the batches up. */
   obstacle: KafkaError | undefined;
+  /** Whether batches may exceed `batch.size`: until the broker finds one too large. */
+  mayGrow = true;
+  lastSentBytes = 0;
 
   readonly #cluster: ProducerCluster;
   readonly #listener: QueueListener;
@@ -90,6 +93,7 @@ export class PartitionQueue implements TopicPartition {
     batch.isInFlight = true;
     this.#inFlight++;
     this.#sentTo = leader;
+    this.lastSentBytes = batch.writer.size;
   }
 
   succeeded(batch: ProducerBatch, outcome: Outcome): void {
@@ -111,6 +115,7 @@ export class PartitionQueue implements TopicPartition {
     const code = (error as KafkaError | undefined)?.code ?? "";
 
     if (REFUSALS.includes(code)) {
+      if (code.endsWith("TOO_LARGE") && batch.count > 1) this.mayGrow = false;
       if (isOldest) this.#refused(batch, error, culprits);
     } else if (GAPS.includes(code)) {
       if (!isOldest) return;

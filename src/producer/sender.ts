@@ -71,7 +71,9 @@ export class Sender implements Manager {
       let dueAt = Infinity;
       for (const queue of queues) {
         const batch = queue.next(leader);
-        if (batch) dueAt = Math.min(dueAt, batch.isClosed ? now : batch.createdAt + lingerMs);
+        if (!batch) continue;
+        const isFull = batch.isClosed || batch.writer.size >= settings["batch.size"];
+        dueAt = Math.min(dueAt, isFull ? now : batch.createdAt + lingerMs);
       }
       if (dueAt > now) return dueAt;
       const parcels = this.#pack(leader, queues);

@@ -11,29 +11,27 @@ export class TopicQueues {
   readonly #cluster: ProducerCluster;
   readonly #listener: QueueListener;
   readonly #partitioner: Partitioner | undefined;
-  readonly #batchSize: number;
   readonly #queues = new Map<number, PartitionQueue>();
   /** The partitions that have a leader, as of a revision of the metadata. */
   #available = { revision: -1, partitions: [] as number[] };
   #sticky: PartitionQueue | undefined;
   #stickyBytes = 0;
 
-  constructor(topic: string, cluster: ProducerCluster, listener: QueueListener, batchSize: number) {
+  constructor(topic: string, cluster: ProducerCluster, listener: QueueListener) {
     const { settings } = cluster.context;
     const ignoresKeys = settings["partitioner.ignore.keys"] && settings["partitioner.class"] === byMurmur2;
     this.#topic = topic;
     this.#cluster = cluster;
     this.#listener = listener;
     this.#partitioner = ignoresKeys ? undefined : settings["partitioner.class"];
-    this.#batchSize = batchSize;
   }
 
   /** The queue for a record of `size` bytes. Undefined if it names a partition that is not known. */
-  choose(record: EncodedRecord, size: number, metadata: TopicMetadata): PartitionQueue | undefined {
+  choose(record: EncodedRecord, size: number, metadata: TopicMetadata, batchSize: number): PartitionQueue | undefined {
     const count = metadata.partitions.size;
     if (record.partition !== null) return record.partition < count ? this.#queue(record.partition) : undefined;
     const chosen = this.#partitioner?.partition(record, count) ?? null;
-    if (chosen === null) return this.#stick(size, metadata);
+    if (chosen === null) return this.#stick(size, metadata, batchSize);
     if (Number.isInteger(chosen) && chosen >= 0 && chosen < count) return this.#queue(chosen);
     throw invalidArgument(
       `The partitioner must give a whole number from 0 to ${count - 1} for topic "${this.#topic}".`,
@@ -41,7 +39,7 @@ export class TopicQueues {
   }
 
   /** Stays with one partition for a batch's worth of bytes, and then until its batch is full or gone (KIP-794). */
-  #stick(size: number, metadata: TopicMetadata): PartitionQueue {
+  #stick(size: number, metadata: TopicMetadata, batchSize: number): PartitionQueue {
     const { revision } = this.#cluster.metadata;
     if (this.#available.revision !== revision) {
       const all = [...metadata.partitions.values()];
@@ -50,9 +48,9 @@ export class TopicQueues {
       this.#available = { revision, partitions };
       if (this.#sticky && !partitions.includes(this.#sticky.partition)) this.#sticky = undefined;
     }
-    if (this.#sticky && this.#stickyBytes + size > this.#batchSize) {
+    if (this.#sticky && this.#stickyBytes + size > batchSize) {
       const last = this.#sticky.batches.at(-1);
-      if (!last || last.isClosed || last.writer.size + size > this.#batchSize) {
+      if (!last || last.isClosed || last.writer.size + size > batchSize) {
         if (last) last.isClosed = true;
         this.#sticky = undefined;
         this.#cluster.scheduler.wake();

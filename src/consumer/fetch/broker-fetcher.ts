@@ -66,7 +66,12 @@ export class BrokerFetcher {
     const lease = this.#budget.lease(maxBytes);
     this.isInFlight = true;
     const done = network
-      .send(node, Fetch, body, { connection: `fetch ${node.id}`, maxVersion, timeoutMs })
+      .send(node, Fetch, body, {
+        connection: `fetch ${node.id}`,
+        maxVersion,
+        timeoutMs,
+        allocate: this.#budget.frames.take,
+      })
       .compose((response) => {
         this.#session.onResponse(response);
         if (response.errorCode !== errorCodes.NONE) throw brokerError(response.errorCode, { what: Fetch.name, node });

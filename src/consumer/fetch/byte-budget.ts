@@ -1,7 +1,9 @@
+import { FramePool } from "./frame-pool.ts";
+
 /** Bytes that are counted against the budget until their last holder lets go. */
 export class Lease {
-  /** Freed with the last holder. Left to the collector, dead frames pile up and force full collections. */
-  memory: (ArrayBufferLike & { transfer?(length: number): unknown }) | undefined;
+  /** The frame, which goes back to the pool with the last holder. */
+  memory: ArrayBufferLike | undefined;
   readonly #budget: ByteBudget;
   #bytes = 0;
   #holders = 1;
@@ -29,8 +31,9 @@ export class Lease {
   release(): void {
     if (--this.#holders > 0) return;
     this.resize(0);
-    // Node 20 has no `transfer`, and leaves the frame to the collector.
-    this.memory?.transfer?.(0);
+    const { frames, available } = this.#budget;
+    if (this.memory) frames.give(this.memory);
+    frames.trim(available);
     this.memory = undefined;
   }
 }
@@ -38,6 +41,8 @@ export class Lease {
 /** One limit for all that is fetched ahead: requests in flight, responses not yet read, and decompressed batches. */
 export class ByteBudget {
   used = 0;
+  /** It keeps no more than the budget has room for. */
+  readonly frames = new FramePool();
   /** How many partitions hold decompressed records. */
   openBatches = 0;
   /** Kept free of fetches, for decompressing into. */

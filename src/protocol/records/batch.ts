@@ -6,7 +6,7 @@ import type { ConsumerRecord } from "./record.ts";
 
 export interface BatchOptions extends TopicPartition {
   readonly checkCrcs: boolean;
-  /** Makes records views of a copy of their batch, for a caller that frees the record set once it has been read. */
+  /** Makes records views of a copy, for a caller that overwrites the record set once it has been read. */
   readonly copyBatches?: boolean;
   readonly maxDecompressedBytes: number;
 }

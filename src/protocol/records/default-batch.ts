@@ -110,10 +110,6 @@ export class DefaultBatch implements Batch {
       this.#position = 0;
       this.#end = this.#bytes.length;
       this.decompressedBytes = this.#bytes.length;
-    } else if (this.#options.copyBatches) {
-      this.#bytes = this.#bytes.slice(this.#position, this.#end);
-      this.#position = 0;
-      this.#end = this.#bytes.length;
     }
     const size = this.#end - this.#position;
     if (this.#count < 0 || this.#count * MIN_RECORD_BYTES > size) {

@@ -2,11 +2,21 @@ import { viewOf } from "../../common/bytes.ts";
 import { KafkaError } from "../../common/errors.ts";
 import { type Batch, type BatchOptions, corrupt } from "./batch.ts";
 import { DefaultBatch } from "./default-batch.ts";
-import { HEADER_BYTES, LAST_OFFSET_DELTA_AT, LENGTH_AT, LOG_OVERHEAD, MAGIC_AT } from "./layout.ts";
+import {
+  ATTRIBUTES_AT,
+  COMPRESSION_MASK,
+  HEADER_BYTES,
+  LAST_OFFSET_DELTA_AT,
+  LENGTH_AT,
+  LOG_OVERHEAD,
+  MAGIC_AT,
+} from "./layout.ts";
 import { LegacyBatch } from "./legacy-batch.ts";
 
 /** The smallest message of format 0: CRC, magic, attributes, key length and value length. */
 const MIN_LENGTH = 14;
+/** Batches are copied together up to this size, since an allocation costs as much as copying several kilobytes. */
+const COPY_BYTES = 64 * 1024;
 
 /** Walks the batches in the `records` of a Fetch or a Produce. Formats may be mixed, and the last batch cut off. */
 export class RecordSet {
@@ -15,6 +25,7 @@ export class RecordSet {
   readonly #options: BatchOptions;
   #start = 0;
   #end = 0;
+  #copy: { bytes: Uint8Array; view: DataView; from: number; to: number } | undefined;
 
   constructor(bytes: Uint8Array, options: BatchOptions) {
     this.#bytes = bytes;
@@ -32,6 +43,10 @@ export class RecordSet {
     const end = start + LOG_OVERHEAD + length;
     this.#end = end;
     const magic = this.#view.getInt8(start + MAGIC_AT);
+    if (magic === 2 && this.#needsCopy(start, end)) {
+      const { bytes, view, from } = this.#copy && end <= this.#copy.to ? this.#copy : this.#copyFrom(start, end);
+      return new DefaultBatch(bytes, view, start - from, end - from, this.#options);
+    }
     if (magic === 2) return new DefaultBatch(this.#bytes, this.#view, start, end, this.#options);
     if (magic === 0 || magic === 1) return new LegacyBatch(this.#bytes.subarray(start, end), this.#options);
     throw corrupt(`its format (magic) is ${magic}, and only 0, 1 and 2 exist`);
@@ -64,6 +79,24 @@ export class RecordSet {
     const code = error.code === "MALFORMED_MESSAGE" ? "CORRUPT_MESSAGE" : error.code;
     const message = `Cannot read the batch at offset ${offset} (byte ${this.#start} of the record set): ${reason}.`;
     return new KafkaError(code, message, { offset, cause: error.cause });
+  }
+
+  /** Decompressing makes a copy anyway. */
+  #needsCopy(start: number, end: number): boolean {
+    if (!this.#options.copyBatches || end - start < HEADER_BYTES) return false;
+    return (this.#view.getInt16(start + ATTRIBUTES_AT) & COMPRESSION_MASK) === 0;
+  }
+
+  #copyFrom(from: number, firstEnd: number) {
+    let to = firstEnd;
+    for (let length = this.#lengthAt(to); length !== undefined && length >= MIN_LENGTH; length = this.#lengthAt(to)) {
+      if (to + LOG_OVERHEAD + length - from > COPY_BYTES) break;
+      to += LOG_OVERHEAD + length;
+    }
+    // Unlike `slice`, this does not zero the memory first.
+    const bytes = new Uint8Array(this.#bytes.subarray(from, to));
+    this.#copy = { bytes, view: viewOf(bytes), from, to };
+    return this.#copy;
   }
 
   #offsetAfter(start: number, end: number): bigint {

@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { Scheduler } from "../../../src/common/scheduler.ts";
+import { FramePool } from "../../../src/consumer/fetch/frame-pool.ts";
 import { batch } from "../../support/batches.ts";
 import { partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
 
@@ -125,15 +126,18 @@ test.each(["run", "poll and pause"])(
   },
 );
 
-test("records stay valid after their fetch has been freed, and keep only their own batch", async () => {
-  const broker = new ScriptedLog(
-    [0, 1, 2].map((at) => batch([{ value: new Uint8Array(KIB).fill(at) }], { baseOffset: BigInt(at) })),
-  );
-  const consumer = broker.consumer({ "value.deserializer": "bytes" });
+test("records stay valid while the memory of their fetch is used again, and keep at most 64 KiB alive", async () => {
+  const values = Array.from({ length: 100 }, (_, at) => Buffer.alloc(20 * KIB, at));
+  const broker = new ScriptedLog(values.map((value, at) => batch([{ value }], { baseOffset: BigInt(at) })));
+  const reuse = vi.spyOn(FramePool.prototype, "give");
+  const consumer = broker.consumer({ "value.deserializer": "bytes", "max.partition.fetch.bytes": 200 * KIB });
   const records = await consumer.drain();
   await broker.clock.until(consumer.close());
-  expect(records.map(({ value }) => value)).toEqual([0, 1, 2].map((at) => new Uint8Array(KIB).fill(at)));
-  expect(records[0].value.buffer.byteLength).toBeLessThan(2 * KIB);
+  expect(records.map(({ value }, at) => values[at].equals(value))).toEqual(values.map(() => true));
+  expect(Math.max(...records.map(({ value }) => value.buffer.byteLength))).toBeLessThanOrEqual(64 * KIB);
+  const frames = reuse.mock.calls.map(([memory]) => memory);
+  reuse.mockRestore();
+  expect(new Set(frames).size).toBeLessThan(frames.length / 2);
 });
 
 test("background work does not run once for each of many small fetches", async () => {

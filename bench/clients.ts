@@ -1,37 +1,74 @@
 import { readFileSync } from "node:fs";
+import { franzGo, java, librdkafka } from "./native.ts";
+import { RUNTIMES, type Runtime } from "./runtimes.ts";
 
 export interface Client {
   title: string;
-  /** The file in clients/, and the function in it. */
-  module: string;
-  style: string;
-  isPeer: boolean;
+  kind: "ours" | "javascript" | "native";
+  /** For JavaScript: the file in clients/, and the function in it. */
+  module?: string;
+  style?: string;
+  /** For another language: builds the program, and gives its command. */
+  build?(): Promise<string[]>;
   lacks?: string[];
+}
+
+/** A client in a race. Only ours has a runtime; the JavaScript peers are on Node 24. */
+export interface Entrant extends Client {
+  name: string;
+  runtime?: Runtime;
 }
 
 const { dependencies } = JSON.parse(readFileSync(new URL("package.json", import.meta.url), "utf8"));
 
-function ours(name: string, style: string): Client {
-  return { title: `kafka-wire, \`${name}\``, module: "kafka-wire", style, isPeer: false };
+function ours(how: string, style: string): Client {
+  return { title: `kafka-wire, ${how}`, kind: "ours", module: "kafka-wire", style };
 }
 
 function peer(name: string, module: string, style: string): Client {
-  return { title: `${name} ${dependencies[name]}`, module, style, isPeer: true };
+  return { title: `${name} ${dependencies[name]}`, kind: "javascript", module, style };
 }
 
+const NATIVE: Record<string, Client> = {
+  librdkafka: { title: "librdkafka", kind: "native", build: librdkafka },
+  java: { title: "Java", kind: "native", build: java },
+  "franz-go": { title: "franz-go", kind: "native", build: franzGo },
+};
+
 export const CONSUMERS: Record<string, Client> = {
-  poll: ours("poll", "poll"),
-  iterate: ours("for await", "iterate"),
-  run: ours("run", "run"),
+  poll: ours("`poll`", "poll"),
+  iterate: ours("`for await`", "iterate"),
+  run: ours("`run`", "run"),
   kafkajs: { ...peer("kafkajs", "kafkajs", "eachBatch"), lacks: ["lz4", "zstd"] },
   platformatic: peer("@platformatic/kafka", "platformatic", "stream"),
   "kafka-ts": peer("kafka-ts", "kafka-ts", "onBatch"),
+  ...NATIVE,
 };
 
 export const PRODUCERS: Record<string, Client> = {
-  send: { ...ours("send", "produce"), title: "kafka-wire, `send` of arrays" },
-  "send-each": { ...ours("send", "produceEach"), title: "kafka-wire, `send` of each record" },
+  send: ours("`send` of arrays", "produce"),
+  "send-each": ours("`send` of each record", "produceEach"),
   kafkajs: peer("kafkajs", "kafkajs", "produce"),
   platformatic: peer("@platformatic/kafka", "platformatic", "produce"),
   "kafka-ts": peer("kafka-ts", "kafka-ts", "produce"),
+  ...NATIVE,
 };
+
+export const JAVASCRIPT_PEERS = ["kafkajs", "platformatic", "kafka-ts"];
+export const PEERS = [...JAVASCRIPT_PEERS, ...Object.keys(NATIVE)];
+
+/** Those of `names` that the flags choose, with ours once for each runtime. */
+export function enter(
+  clients: Record<string, Client>,
+  names: string[],
+  chosen: { clients: string[]; runtimes: Runtime[] },
+): Entrant[] {
+  return names
+    .filter((name) => chosen.clients.includes(name))
+    .map((name) => ({ ...clients[name], name }))
+    .flatMap((client) =>
+      client.kind === "ours"
+        ? chosen.runtimes.map((runtime) => ({ ...client, runtime, title: `${client.title}, ${RUNTIMES[runtime]}` }))
+        : client,
+    );
+}

@@ -1,26 +1,46 @@
 import { parseArgs } from "node:util";
+import { cached } from "./cache.ts";
 import { CONSUMERS, PRODUCERS } from "./clients.ts";
+import { RUNTIMES, type Runtime } from "./runtimes.ts";
 import { WORKLOADS } from "./workloads.ts";
 
-const NAMES = Object.keys({ ...CONSUMERS, ...PRODUCERS });
-const PARTS = ["consume", "produce", "commands", "footprint", "assignors"];
+const CLIENTS = Object.keys({ ...CONSUMERS, ...PRODUCERS });
+const RACES = ["consume", "produce", "latency", "partitions"];
+const PARTS = [...RACES, "soak", "commands", "footprint", "assignors"];
 
 const USAGE = `Usage: npm run bench -- [flags]
-  --workloads LIST  ${Object.keys(WORKLOADS)} or all (default: 100B)
-  --clients LIST    ${NAMES} or all (the default)
-  --rounds N        how often each client runs (default: 3)
-  --only LIST       ${PARTS}
-  --profile         write a .cpuprofile for each client's turn`;
+  --only LIST         ${PARTS} or all
+                      (default: ${RACES}; with --workloads, consume)
+  --workloads LIST    ${Object.keys(WORKLOADS)} or all (the default)
+  --clients LIST      ${CLIENTS} or all (the default)
+  --runtimes LIST     for kafka-wire: ${Object.keys(RUNTIMES)} or all (default: node24)
+  --rounds N          how often each client runs (default: 3)
+  --seconds N         the longest turn; topics are sized to it (default: 3)
+  --soak-minutes N    (default: 30)
+  --profile           write a CPU profile of each turn on Node, to bench/.cache/profiles
+  --keep              run nothing: start a broker, and keep it until Ctrl-C
+  --reuse             run on the kept broker, whose topics are filled only once
+  --results FILE      where races are saved, but not with --clients or --profile (default: bench/.cache/results.json)
+  --chart             run nothing: print the saved targets, and draw docs/performance.svg`;
+
+export type Options = ReturnType<typeof readOptions>;
 
 export function readOptions() {
   try {
     const { values } = parseArgs({
       options: {
-        workloads: { type: "string", default: "100B" },
-        clients: { type: "string", default: "all" },
-        rounds: { type: "string", default: "3" },
         only: { type: "string" },
+        workloads: { type: "string" },
+        clients: { type: "string", default: "all" },
+        runtimes: { type: "string", default: "node24" },
+        rounds: { type: "string", default: "3" },
+        seconds: { type: "string", default: "3" },
+        "soak-minutes": { type: "string", default: "30" },
         profile: { type: "boolean" },
+        keep: { type: "boolean" },
+        reuse: { type: "boolean" },
+        results: { type: "string", default: cached("results.json") },
+        chart: { type: "boolean" },
         help: { type: "boolean" },
       },
     });
@@ -28,15 +48,19 @@ export function readOptions() {
       console.log(USAGE);
       process.exit();
     }
-    if (!/^[1-9]\d*$/.test(values.rounds)) throw new Error("--rounds takes a whole number, 1 or more.");
-    const names = pick("--clients", values.clients, NAMES);
+    if (values.keep && values.reuse) throw new Error("--keep starts the broker that another run's --reuse finds.");
+    const clients = pick("--clients", values.clients, CLIENTS);
     return {
-      workloads: pick("--workloads", values.workloads, Object.keys(WORKLOADS)).map((name) => WORKLOADS[name]),
-      consumers: names.flatMap((name) => CONSUMERS[name] ?? []),
-      producers: names.flatMap((name) => PRODUCERS[name] ?? []).sort((a, b) => Number(a.isPeer) - Number(b.isPeer)),
-      parts: pick("--only", values.only ?? "all", PARTS),
-      rounds: Number(values.rounds),
-      nodeFlags: values.profile ? ["--cpu-prof"] : [],
+      ...values,
+      parts: pick("--only", values.only ?? (values.workloads ? "consume" : RACES.join()), PARTS),
+      workloads: pick("--workloads", values.workloads ?? "all", Object.keys(WORKLOADS)),
+      clients,
+      runtimes: pick("--runtimes", values.runtimes, Object.keys(RUNTIMES) as Runtime[]),
+      rounds: count("--rounds", values.rounds),
+      seconds: count("--seconds", values.seconds),
+      soakMinutes: count("--soak-minutes", values["soak-minutes"]),
+      /** A target holds only against all the peers, and with no profiler running. */
+      isJudged: clients.length === CLIENTS.length && !values.profile,
     };
   } catch (error) {
     console.error(`${error.message}\n${USAGE}`);
@@ -44,9 +68,14 @@ export function readOptions() {
   }
 }
 
-function pick(flag: string, list: string, choices: string[]): string[] {
-  const names = list === "all" ? choices : [...new Set(list.split(","))];
+function pick<Name extends string>(flag: string, list: string, choices: Name[]): Name[] {
+  const names = list === "all" ? choices : ([...new Set(list.split(","))] as Name[]);
   const unknown = names.find((name) => !choices.includes(name));
   if (unknown !== undefined) throw new Error(`${flag} does not know "${unknown}".`);
   return names;
+}
+
+function count(flag: string, text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new Error(`${flag} takes a whole number, 1 or more.`);
+  return Number(text);
 }

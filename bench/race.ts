@@ -1,88 +1,55 @@
-import { execFile } from "node:child_process";
-import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
-import type { Cluster } from "../test/cluster/index.ts";
-import type { Client } from "./clients.ts";
-import { median, printTable, whole } from "./report.ts";
+import type { Broker } from "./broker.ts";
+import type { Entrant } from "./clients.ts";
+import type { Options } from "./options.ts";
+import { fixed, printTable, range, whole } from "./report.ts";
+import { cpuMicrosOf, type Lap, lapRate, peakOf, type Row, rateOf } from "./results.ts";
 
-const LAP = fileURLToPath(new URL("lap.mjs", import.meta.url));
-const SECONDS = 5;
+/** A part gives each of its races as it ends. */
+export type Part = (broker: Broker, options: Options) => AsyncIterable<{ name: string; title: string; rows: Row[] }>;
 
-export interface RaceOptions {
-  cluster: Cluster;
-  /** The program and its flags. */
-  node: string[];
-  clients: Client[];
-  rounds: number;
-}
-
-export interface Lap {
-  records: number;
-  seconds: number;
-  /** By a producer, with those before the clock started. */
-  written?: number;
-  peakBytes: number;
-}
-
-export interface Standing {
-  /** The median rate, as a multiple of the fastest peer's. */
-  lead: number;
-  megabytes: number;
-}
-
-/** One turn of one client, alone in a new process. */
-export async function runLap(client: Client, job: object, options: RaceOptions): Promise<Lap> {
-  const argument = JSON.stringify({ ...job, ...client, server: options.cluster.bootstrapServers, seconds: SECONDS });
-  const [node, ...flags] = options.node;
-  const { stdout } = await promisify(execFile)(node, [...flags, LAP, argument], { timeout: 60_000 });
-  const { error, ...lap } = JSON.parse(stdout.slice(stdout.lastIndexOf("\n")));
-  if (error) throw new Error(`${client.title} is out of the race: ${error}.`);
-  return lap;
-}
-
-/** Gives the clients their turns, round after round, and prints how they did. */
-export async function race(
-  title: string,
-  clients: Client[],
+/** Gives the clients their turns, round after round. One that fails is out, and fails the run once that is over. */
+export async function race<E extends Entrant>(
+  entrants: E[],
   rounds: number,
-  turn: (client: Client) => Promise<Lap>,
-): Promise<Map<Client, Standing>> {
-  const laps = new Map<Client, Lap[]>(clients.map((client) => [client, []]));
+  turn: (entrant: E) => Promise<Lap>,
+): Promise<Row[]> {
+  const laps = new Map<E, Lap[]>(entrants.map((entrant) => [entrant, []]));
   for (let round = 1; round <= rounds; round++) {
     // So that nobody is always the one to meet a cold broker.
-    for (const client of round % 2 ? clients : clients.toReversed()) {
-      const lap = await turn(client);
-      console.error(`Round ${round}: ${client.title}: ${whole(rateOf(lap))} a second for ${lap.seconds.toFixed(1)} s`);
-      laps.get(client).push(lap);
+    for (const entrant of round % 2 ? entrants : entrants.toReversed()) {
+      if (!laps.has(entrant)) continue;
+      try {
+        const lap = await turn(entrant);
+        console.error(
+          `Round ${round}: ${entrant.title}: ${whole(lapRate(lap))} a second for ${fixed(lap.seconds, 1)} s`,
+        );
+        laps.get(entrant).push(lap);
+      } catch (error) {
+        console.error(`${entrant.title} is out of the race. ${error.message}`);
+        laps.delete(entrant);
+        process.exitCode = 1;
+      }
     }
   }
-
-  const results = [...laps].map(([client, each]) => {
-    const rates = each.map((lap) => rateOf(lap) / 1000);
-    const range = `${whole(Math.min(...rates))}-${whole(Math.max(...rates))}`;
-    return { client, rate: median(rates), range, megabytes: Math.max(...each.map((lap) => lap.peakBytes)) / 1e6 };
+  return entrants.map((entrant) => {
+    const { name, title, kind, runtime } = entrant;
+    const own = laps.get(entrant) ?? [];
+    return { name, title: own[0]?.version ? `${title} ${own[0].version}` : title, kind, runtime, laps: own };
   });
-  const fastestPeer = Math.max(0, ...results.filter(({ client }) => client.isPeer).map(({ rate }) => rate));
+}
+
+export function printRates(title: string, rows: Row[]): void {
+  const peers = rows.filter(({ kind, laps }) => kind !== "ours" && laps.length);
+  const fastest = peers.length ? Math.max(...peers.map(rateOf)) : Number.NaN;
   printTable(
-    [title, "Thousand records/s", "Range", "Against the fastest peer", "Peak RSS, MB"],
-    results.map(({ client, rate, range, megabytes }) => [
-      client.title,
-      whole(rate),
-      range,
-      fastestPeer ? `${(rate / fastestPeer).toFixed(2)}x` : "",
-      whole(megabytes),
+    [title, "Thousand records/s", "Range", "Against the fastest peer", "CPU per record, µs", "Peak RSS, MB"],
+    rows.map((row) => [
+      row.title,
+      whole(rateOf(row) / 1000),
+      range(row.laps.map((lap) => lapRate(lap) / 1000)),
+      fixed(rateOf(row) / fastest),
+      fixed(cpuMicrosOf(row)),
+      whole(peakOf(row) / 1e6),
     ]),
   );
-  return new Map(results.map(({ client, rate, megabytes }) => [client, { lead: rate / fastestPeer, megabytes }]));
-}
-
-/** A target holds only against all the peers. */
-export function standingOf(ours: Client, all: Record<string, Client>, standings: Map<Client, Standing>) {
-  return Object.values(all).every((client) => !client.isPeer || standings.has(client))
-    ? standings.get(ours)
-    : undefined;
-}
-
-function rateOf({ records, seconds }: Lap): number {
-  return records / seconds;
 }

@@ -3,10 +3,21 @@ export function median(values: number[]): number {
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
-export const whole = (value: number) => Math.round(value).toLocaleString("en-US");
+/** A figure that could not be measured is a dash. */
+export function fixed(value: number, digits = 2): string {
+  if (!Number.isFinite(value)) return "-";
+  return value.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+}
+
+export const whole = (value: number) => fixed(value, 0);
+
+export function range(values: number[], digits = 0): string {
+  return values.length ? `${fixed(Math.min(...values), digits)}-${fixed(Math.max(...values), digits)}` : "-";
+}
 
 /** Markdown, with figures in every column but the first. */
 export function printTable(head: string[], rows: string[][]): void {
+  if (rows.length === 0) return;
   const rule = head.map((_, at) => (at === 0 ? "---" : "--:"));
   console.log(`${[head, rule, ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n")}\n`);
 }

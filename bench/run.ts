@@ -1,44 +1,90 @@
 // `npm run bench`. Markdown goes to standard output, and progress to standard error.
+import { writeFileSync } from "node:fs";
 import { availableParallelism, cpus, loadavg, type } from "node:os";
 import { fileURLToPath } from "node:url";
 import { install } from "../scripts/install.mjs";
-import { startCluster } from "../test/cluster/index.ts";
-import { Admin } from "../test/support/admin.ts";
-import { timeAssignors } from "./assignors.ts";
-import { timeCommands } from "./commands.ts";
-import { raceConsumers } from "./consuming.ts";
-import { measureFootprint } from "./footprint.ts";
-import { findNode } from "./node.ts";
+import { type Broker, keepBroker, reuseBroker, startBroker } from "./broker.ts";
+import { drawChart } from "./chart.ts";
+import { CONSUMERS } from "./clients.ts";
 import { readOptions } from "./options.ts";
-import { raceProducers } from "./producing.ts";
+import { timeAssignors } from "./parts/assignors.ts";
+import { timeCommands } from "./parts/commands.ts";
+import { raceConsumers } from "./parts/consuming.ts";
+import { measureFootprint } from "./parts/footprint.ts";
+import { raceLatency } from "./parts/latency.ts";
+import { racePartitions } from "./parts/partitions.ts";
+import { raceProducers } from "./parts/producing.ts";
+import { soak } from "./parts/soak.ts";
+import type { Part } from "./race.ts";
+import { loadResults, saveRace } from "./results.ts";
+import { commandOf, describeRuntime } from "./runtimes.ts";
+import { printTargets } from "./targets.ts";
 
-const { parts, workloads, consumers, producers, rounds, nodeFlags } = readOptions();
+/** In the order in which they run: a thousand partitions would burden the broker for the other races. */
+const RACES: Record<string, Part> = {
+  consume: raceConsumers,
+  produce: raceProducers,
+  latency: raceLatency,
+  partitions: racePartitions,
+  soak,
+};
+const MACHINE = `${cpus()[0]?.model.trim()}, ${availableParallelism()} cores, ${type()} ${process.arch}`;
 
-const machine = `${cpus()[0]?.model.trim()}, ${availableParallelism()} cores, ${type()} ${process.arch}`;
-console.log(`${machine}; load average ${loadavg()[0].toFixed(1)} at the start.\n`);
+const options = readOptions();
+const { parts } = options;
 
-if (parts.some((part) => part !== "assignors")) {
-  install(fileURLToPath(new URL(".", import.meta.url)), "the peers and Node 24");
-  const node = findNode();
-  console.error("Starting Kafka");
-  const cluster = await startCluster();
-  const admin = new Admin(cluster.bootstrapServers);
-  try {
-    console.log(`Kafka ${cluster.version}, clients on ${node.description}; rounds: ${rounds}.\n`);
-    const options = { cluster, node: [node.path, ...nodeFlags], rounds };
-    if (parts.includes("consume")) {
-      for (const workload of workloads) await raceConsumers(workload, admin, { ...options, clients: consumers });
-    }
-    if (parts.includes("produce")) await raceProducers(admin, { ...options, clients: producers });
-    if (parts.includes("commands")) await timeCommands(cluster, admin, node.path, rounds);
-    if (parts.includes("footprint")) await measureFootprint(cluster, admin, node.path);
-  } finally {
-    admin.close();
-    await cluster.stop();
-  }
+try {
+  if (options.chart) chart();
+  else if (options.keep) await withBroker(await startBroker(), keepBroker);
+  else await measure();
+} catch (error) {
+  console.error(error.message);
+  process.exitCode = 1;
 }
 
-if (parts.includes("assignors")) {
-  console.log(`Assignors on Node ${process.versions.node}, one run each.\n`);
-  timeAssignors();
+function chart(): void {
+  const results = loadResults(options.results);
+  writeFileSync(new URL("../docs/performance.svg", import.meta.url), drawChart(results));
+  printTargets(results);
+}
+
+async function measure(): Promise<void> {
+  console.log(`${MACHINE}; load average ${loadavg()[0].toFixed(1)} at the start.\n`);
+  if (parts.some((part) => part !== "assignors")) {
+    install(fileURLToPath(new URL(".", import.meta.url)), "the JavaScript peers");
+    // A missing compiler should show now, and not ten minutes in.
+    if (parts.includes("consume") || parts.includes("produce")) {
+      for (const name of options.clients) await CONSUMERS[name]?.build?.();
+    }
+    await withBroker(await (options.reuse ? reuseBroker() : startBroker()), measureOn);
+  }
+  if (parts.includes("assignors")) {
+    console.log(`Assignors on Node ${process.versions.node}, one run each.\n`);
+    timeAssignors();
+  }
+  if (options.isJudged && parts.some((part) => part in RACES)) printTargets(loadResults(options.results));
+}
+
+async function measureOn(broker: Broker): Promise<void> {
+  const runtimes = [...new Set(["node24" as const, ...options.runtimes])].map(describeRuntime).join(", ");
+  const software = `Kafka ${broker.cluster.version}; ${runtimes}; rounds: ${options.rounds}, of up to ${options.seconds} s`;
+  console.log(`${software}.\n`);
+  const setting = `${MACHINE}; ${software}; ${new Date().toISOString()}`;
+  for (const [part, run] of Object.entries(RACES)) {
+    if (!parts.includes(part)) continue;
+    for await (const { name, ...race } of run(broker, options)) {
+      if (options.isJudged) saveRace(options.results, name, { ...race, setting });
+    }
+  }
+  const [node] = commandOf("node24");
+  if (parts.includes("commands")) await timeCommands(broker, node, options.rounds);
+  if (parts.includes("footprint")) await measureFootprint(broker, node);
+}
+
+async function withBroker(broker: Broker, use: (broker: Broker) => Promise<void>): Promise<void> {
+  try {
+    await use(broker);
+  } finally {
+    await broker.close();
+  }
 }

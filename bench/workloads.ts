@@ -1,37 +1,40 @@
-import { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
-import { type Cluster, startTool } from "../test/cluster/index.ts";
-import { sampleValues } from "./values.mjs";
+import { JAVASCRIPT_PEERS, PEERS } from "./clients.ts";
 
 export interface Workload {
   title: string;
   valueBytes: number;
-  codec: string;
-  /** Enough to keep the fastest client busy for seconds; a multiple of the number of sample values. */
-  records: number;
+  /** The topic holds this many records for each second of a turn: about what the fastest client reads on two slow cores. */
+  perSecond: number;
+  /** For the Java producer that fills the topic. */
+  settings?: Record<string, string>;
+  clients: string[];
+  asStrings?: boolean;
+  overTls?: boolean;
 }
 
-function compressed(codec: string): Workload {
-  return { title: `250 B, ${codec}`, valueBytes: 250, codec, records: 4_000_000 };
+const SMALL = { valueBytes: 100, perSecond: 1_800_000 };
+const EVERY_LANGUAGE = ["poll", ...PEERS];
+const JAVASCRIPT = ["poll", ...JAVASCRIPT_PEERS];
+
+function compressed(codec: string, perSecond: number): Workload {
+  const settings = { "compression.type": codec };
+  return { title: `250 B, ${codec}`, valueBytes: 250, perSecond, settings, clients: EVERY_LANGUAGE };
 }
 
 export const WORKLOADS: Record<string, Workload> = {
-  "100B": { title: "100 B", valueBytes: 100, codec: "none", records: 12_000_000 },
-  "1KiB": { title: "1 KiB", valueBytes: 1024, codec: "none", records: 2_000_000 },
-  gzip: compressed("gzip"),
-  snappy: compressed("snappy"),
-  lz4: compressed("lz4"),
-  zstd: compressed("zstd"),
+  "100B": { ...SMALL, title: "100 B", clients: ["poll", "iterate", "run", ...PEERS] },
+  strings: { ...SMALL, title: "100 B, as strings", clients: JAVASCRIPT, asStrings: true },
+  tls: { ...SMALL, title: "100 B, over TLS", clients: JAVASCRIPT, overTls: true },
+  "1KiB": { title: "1 KiB", valueBytes: 1024, perSecond: 500_000, clients: EVERY_LANGUAGE },
+  snappy: compressed("snappy", 900_000),
+  lz4: compressed("lz4", 1_000_000),
+  zstd: compressed("zstd", 500_000),
+  gzip: compressed("gzip", 350_000),
+  single: {
+    title: "100 B, one record per batch",
+    valueBytes: 100,
+    perSecond: 200_000,
+    settings: { "batch.size": "0" },
+    clients: JAVASCRIPT,
+  },
 };
-
-/** Writes the workload with the Java producer, in batches of its default size. */
-export async function fill(cluster: Cluster, topic: string, { valueBytes, codec, records }: Workload): Promise<void> {
-  const values = sampleValues(valueBytes);
-  const lines = Buffer.from(`${values.join("\n")}\n`);
-  const producer = startTool(cluster, "console-producer", ["--topic", topic, "--compression-codec", codec]);
-  const input = Readable.from(Array.from({ length: records / values.length }, () => lines));
-  // If the producer dies, its own words say more than the broken pipe does.
-  await pipeline(input, producer.stdin).catch(() => {});
-  const { exitCode, stderr } = await producer.exited;
-  if (exitCode !== 0 || stderr.includes("ERROR")) throw new Error(`The Java producer failed:\n${stderr}`);
-}

@@ -1,12 +1,15 @@
 import { createKafkaClient } from "kafka-ts";
 
-function clientOf(server) {
+// Its values are strings, both ways.
+export const toValue = (text) => text;
+
+function clientOf({ server, ca }) {
   const [host, port] = server.split(":");
-  return createKafkaClient({ bootstrapServers: [{ host, port: Number(port) }] });
+  return createKafkaClient({ bootstrapServers: [{ host, port: Number(port) }], ssl: ca && { ca } });
 }
 
-export async function onBatch({ server, topic, group }, tally) {
-  await clientOf(server).startConsumer({
+export async function onBatch({ topic, group, ...job }, tally) {
+  await clientOf(job).startConsumer({
     topics: [topic],
     groupId: group,
     fromBeginning: true,
@@ -16,7 +19,8 @@ export async function onBatch({ server, topic, group }, tally) {
   });
 }
 
-export function produce({ server, topic }) {
-  const producer = clientOf(server).createProducer({ maxBatchSize: 10_000 });
+export function produce({ topic, ...job }) {
+  // By default a request holds only 500 records.
+  const producer = clientOf(job).createProducer({ maxBatchSize: 10_000 });
   return (values) => producer.send(values.map((value) => ({ topic, value })));
 }

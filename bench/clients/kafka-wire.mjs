@@ -1,10 +1,14 @@
 import { KafkaConsumer, KafkaProducer } from "../../dist/index.js";
 
-function subscribed({ server, topic, group }, settings) {
+export const toValue = (text) => Buffer.from(text);
+
+function subscribed({ server, topic, group, ca, asStrings }, settings) {
   const consumer = new KafkaConsumer({
     "bootstrap.servers": server,
     "group.id": group,
     "auto.offset.reset": "earliest",
+    ...(ca && { "security.protocol": "SSL", "ssl.ca.pem": ca }),
+    ...(asStrings && { "value.deserializer": "string" }),
     ...settings,
   });
   consumer.subscribe([topic]);
@@ -30,8 +34,9 @@ export async function frugally(job, handle) {
   for await (const { value } of subscribed(job, { "fetch.buffer.max.bytes": job.budgetBytes })) await handle(value);
 }
 
-export function produce({ server, topic }) {
-  const producer = new KafkaProducer({ "bootstrap.servers": server });
+export function produce({ server, topic, isUrgent }) {
+  // None of the JavaScript peers lingers.
+  const producer = new KafkaProducer({ "bootstrap.servers": server, ...(isUrgent && { "linger.ms": 0 }) });
   return (values) => producer.send(values.map((value) => ({ topic, value })));
 }
 

@@ -1,11 +1,20 @@
-import { Consumer, Producer } from "@platformatic/kafka";
+import { Consumer, Producer, stringDeserializer } from "@platformatic/kafka";
 
-export async function stream({ server, topic, group }, tally) {
-  const consumer = new Consumer({ clientId: "bench", groupId: group, bootstrapBrokers: [server] });
+export const toValue = (text) => Buffer.from(text);
+
+export async function stream({ server, topic, group, ca, asStrings }, tally) {
+  const consumer = new Consumer({
+    clientId: "bench",
+    groupId: group,
+    bootstrapBrokers: [server],
+    ...(ca && { tls: { ca } }),
+    ...(asStrings && { deserializers: { value: stringDeserializer } }),
+  });
   const messages = await consumer.consume({
     topics: [topic],
     mode: "earliest",
     autocommit: 5000,
+    // As the other clients have it. By default one partition may fill a whole response of 50 MB.
     maxBytesPerPartition: 1024 * 1024,
   });
   // Events are the quicker of its two styles: `for await` over a stream costs promises for each record.

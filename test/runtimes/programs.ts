@@ -14,13 +14,15 @@ export const run = promisify(execFile);
 
 /** The real programs from npm. Each has a package for this platform, which spares us its install script. */
 export function programs() {
-  install(HERE, "Bun, Deno, workerd, Node 24 and the package checkers");
+  install(HERE, "Bun, Deno, workerd, Node 20 and 24, and the package checkers");
   const find = (scope: string, prefix: string, path: string) => {
     const name = readdirSync(join(MODULES, scope)).find((each) => each.startsWith(prefix));
     return join(MODULES, scope, name, path);
   };
+  const system = process.platform === "darwin" ? "bin-darwin" : process.platform;
   return {
-    node24: find(".", `node-${process.platform === "darwin" ? "bin-darwin" : process.platform}-`, "bin/node"),
+    node20: find(".", `node20-${system}-`, "bin/node"),
+    node24: find(".", `node-${system}-`, "bin/node"),
     bun: find("@oven", "bun-", "bin/bun"),
     deno: find("@deno", process.platform, "deno"),
     workerd: find("@cloudflare", "workerd-", "bin/workerd"),

@@ -1,7 +1,6 @@
-// One client reads a topic behind a slow handler, and then sits idle. The result is the last line of output.
-import { writeSync } from "node:fs";
+// One client reads a topic behind a slow handler, and then sits idle.
 import { setTimeout as delay } from "node:timers/promises";
-import { peakResidentBytes } from "./memory.mjs";
+import { finish, peakResidentBytes, Stopwatch } from "./meter.mjs";
 
 /** The handler waits a millisecond after this many records, so the broker is always ahead of it. */
 const PAUSE_EVERY = 100;
@@ -10,7 +9,7 @@ const SETTLE_MS = 15_000;
 const IDLE_MS = 20_000;
 
 const job = JSON.parse(process.argv[2]);
-const { frugally } = await import(`./clients/${job.module}.mjs`);
+const { frugally } = await import(`../clients/${job.module}.mjs`);
 let [records, bytes, earlyBytes] = [0, 0, 0];
 
 await frugally(job, (value) => {
@@ -22,10 +21,8 @@ await frugally(job, (value) => {
 
 async function idle() {
   await delay(SETTLE_MS);
-  const before = process.cpuUsage();
+  const stopwatch = new Stopwatch();
   await delay(IDLE_MS);
-  const { user, system } = process.cpuUsage(before);
-  const idleShare = (user + system) / 1000 / IDLE_MS;
-  writeSync(1, `\n${JSON.stringify({ bytes, earlyBytes, peakBytes: peakResidentBytes(), idleShare })}`);
-  process.exit();
+  const { seconds, cpuSeconds } = stopwatch.read();
+  finish({ bytes, earlyBytes, idleShare: cpuSeconds / seconds });
 }

@@ -1,8 +1,8 @@
 // The assignors are not exported, so these come from the source.
-import { nameOf } from "../src/common/topic-partition.ts";
-import type { MemberAssignment, MemberSubscription, PartitionAssignor } from "../src/consumer/assignors/assignor.ts";
-import { findAssignor } from "../src/consumer/assignors/index.ts";
-import { printTable, printTarget, whole } from "./report.ts";
+import { nameOf } from "../../src/common/topic-partition.ts";
+import type { MemberAssignment, MemberSubscription, PartitionAssignor } from "../../src/consumer/assignors/assignor.ts";
+import { findAssignor } from "../../src/consumer/assignors/index.ts";
+import { printTable, printTarget, whole } from "../report.ts";
 
 const PARTITIONS = 10_000;
 const MEMBERS = 500;

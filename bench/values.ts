@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { cached } from "./cache.ts";
 
 const EVENTS = ["created", "paid", "packed", "shipped", "delivered", "returned"];
 const ITEMS = ["kettle", "lantern", "notebook", "compass", "blanket", "teapot", "satchel", "umbrella"];
 
-/** A thousand JSON-like values of exactly `size` ASCII bytes: the same in every process, so a reader can check them. */
-export function sampleValues(size) {
+/** A thousand JSON-like values of exactly `size` ASCII bytes. Each begins with its place in the list. */
+export function sampleValues(size: number): string[] {
   return Array.from({ length: 1000 }, (_, id) => {
     let text = "";
     for (let line = 0; text.length < size; line++) {
@@ -19,4 +21,14 @@ export function sampleValues(size) {
     }
     return text.slice(0, size);
   });
+}
+
+const written = new Set<string>();
+
+/** The values, one to a line, for the programs that write and check them. */
+export function valuesFile(size: number): string {
+  const path = cached(`values-${size}.txt`);
+  if (!written.has(path)) writeFileSync(path, sampleValues(size).join("\n"));
+  written.add(path);
+  return path;
 }

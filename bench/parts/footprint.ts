@@ -3,15 +3,14 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
-import type { Cluster } from "../test/cluster/index.ts";
-import { type Admin, uniqueName } from "../test/support/admin.ts";
-import { CONSUMERS } from "./clients.ts";
-import { median, printTable, printTarget, whole } from "./report.ts";
-import { fill, WORKLOADS } from "./workloads.ts";
+import { uniqueName } from "../../test/support/admin.ts";
+import type { Broker } from "../broker.ts";
+import { CONSUMERS } from "../clients.ts";
+import { median, printTable, printTarget, whole } from "../report.ts";
+import { filledTopic } from "../topics.ts";
 
-const HERE = fileURLToPath(new URL(".", import.meta.url));
-const WORKLOAD = WORKLOADS["1KiB"];
-const PARTITIONS = 100;
+const HERE = fileURLToPath(new URL("..", import.meta.url));
+const CONTENTS = { valueBytes: 1024, records: 2_000_000, partitions: 100 };
 const BUDGET_BYTES = 2 * 1024 * 1024;
 const IMPORTS = 21;
 
@@ -35,20 +34,16 @@ const CLIENTS = [
 const run = (node: string, args: string[]) => promisify(execFile)(node, args, { cwd: HERE, timeout: 600_000 });
 
 /** What each client costs a small device: memory while it reads, CPU while idle, time to import, and size. */
-export async function measureFootprint(cluster: Cluster, admin: Admin, node: string): Promise<void> {
+export async function measureFootprint(broker: Broker, node: string): Promise<void> {
   const importTimes = await timeImports(node);
-  console.error(`Writing ${whole(WORKLOAD.records)} records of ${WORKLOAD.title} to ${PARTITIONS} partitions`);
-  const topic = await admin.createTopic({ partitions: PARTITIONS });
-  await fill(cluster, topic, WORKLOAD);
-  await admin.coordinatorOf(topic);
+  const topic = await filledTopic(broker, CONTENTS);
   const results = [];
   for (const [at, client] of CLIENTS.entries()) {
     console.error(`${client.title} reads them`);
-    const job = { ...client, ...WORKLOAD, server: cluster.bootstrapServers, topic, group: uniqueName("bench") };
+    const job = { ...client, ...CONTENTS, server: broker.cluster.bootstrapServers, topic, group: uniqueName("bench") };
     const reading = await readSlowly(node, job);
     results.push({ title: client.title, ...reading, importMs: importTimes[at], kilobytes: await bundleSize(client) });
   }
-  await admin.deleteTopic(topic);
 
   const megabytes = (bytes?: number) => (bytes ? whole(bytes / 1e6) : "out of heap");
   printTable(
@@ -74,9 +69,9 @@ export async function measureFootprint(cluster: Cluster, admin: Admin, node: str
 async function readSlowly(node: string, { flags = [], ...job }) {
   const argument = JSON.stringify({ ...job, budgetBytes: BUDGET_BYTES });
   try {
-    const { stdout } = await run(node, ["--max-old-space-size=32", ...flags, "small-device.mjs", argument]);
+    const { stdout } = await run(node, ["--max-old-space-size=32", ...flags, "lap/small-device.mjs", argument]);
     const result = JSON.parse(stdout.slice(stdout.lastIndexOf("\n")));
-    if (result.bytes !== WORKLOAD.records * WORKLOAD.valueBytes) throw new Error(`It read ${result.bytes} bytes.`);
+    if (result.bytes !== CONTENTS.records * CONTENTS.valueBytes) throw new Error(`It read ${result.bytes} bytes.`);
     return result;
   } catch (error) {
     if (error.stderr?.includes("heap out of memory")) return {};

@@ -1,16 +1,17 @@
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { type Cluster, runTool, type ToolName } from "../test/cluster/index.ts";
-import { type Admin, uniqueName } from "../test/support/admin.ts";
-import { median, printTable, printTarget, whole } from "./report.ts";
+import { type ClusterInfo, runTool, type ToolName } from "../../test/cluster/index.ts";
+import { uniqueName } from "../../test/support/admin.ts";
+import type { Broker } from "../broker.ts";
+import { median, printTable, printTarget, whole } from "../report.ts";
 
-const CLI = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
+const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 /** A command is short, so its rounds cost little. */
 const RUNS_PER_ROUND = 3;
 
 /** Times each command from start to exit, beside Kafka's tool with the same flags. */
-export async function timeCommands(cluster: Cluster, admin: Admin, node: string, rounds: number): Promise<void> {
+export async function timeCommands({ cluster, admin }: Broker, node: string, rounds: number): Promise<void> {
   const topic = await admin.createTopic({ partitions: 6 });
   const group = uniqueName("bench");
   await admin.produce(topic, 0, ["first"]);
@@ -56,7 +57,7 @@ function runOurs(node: string, args: string[]) {
   return run;
 }
 
-async function runKafkas(cluster: Cluster, tool: ToolName, args: string[]) {
+async function runKafkas(cluster: ClusterInfo, tool: ToolName, args: string[]) {
   const { exitCode, stderr } = await runTool(cluster, tool, args, "a line\n");
   if (exitCode !== 0) throw new Error(`kafka-${tool} failed:\n${stderr}`);
 }

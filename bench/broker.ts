@@ -1,0 +1,73 @@
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { type ClusterInfo, startCluster } from "../test/cluster/index.ts";
+import { freePort } from "../test/cluster/ports.ts";
+import { pem } from "../test/security/credentials.ts";
+import { Admin } from "../test/support/admin.ts";
+import { cached } from "./cache.ts";
+
+export interface Broker {
+  cluster: ClusterInfo;
+  admin: Admin;
+  /** What a job needs to come in over TLS. */
+  tls: { server: string; ca: string };
+  close(): Promise<void>;
+}
+
+const KEPT = cached("broker.json");
+
+export async function startBroker(): Promise<Broker> {
+  console.error("Starting Kafka");
+  const port = await freePort();
+  const oneLine = (file: string) => pem(file).replaceAll("\n", " ");
+  const cluster = await startCluster({
+    listeners: { SSL: { protocol: "SSL", port } },
+    properties: {
+      "ssl.keystore.type": "PEM",
+      "ssl.keystore.key": oneLine("broker.key"),
+      "ssl.keystore.certificate.chain": oneLine("broker.pem"),
+      // What a producer wrote is then gone before the system writes it to disk, in another client's turn.
+      "log.segment.delete.delay.ms": 100,
+      "log.initial.task.delay.ms": 100,
+      // For the soak.
+      "log.retention.check.interval.ms": 30_000,
+      // A broker that shares two cores with its clients can be late with a heartbeat, and must not be fenced for it.
+      "broker.session.timeout.ms": 60_000,
+    },
+  });
+  return connect(cluster.info, { server: `localhost:${port}`, ca: pem("ca.pem") }, cluster.stop);
+}
+
+/** Offers the broker to other runs, until this process is told to end. */
+export async function keepBroker({ cluster, tls }: Broker): Promise<void> {
+  writeFileSync(KEPT, JSON.stringify({ pid: process.pid, cluster, tls }));
+  console.error(
+    `Kafka is at ${cluster.bootstrapServers} for runs with --reuse. Ctrl-C or \`kill ${process.pid}\` ends it.`,
+  );
+  await new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve));
+  rmSync(KEPT, { force: true });
+}
+
+export function reuseBroker(): Promise<Broker> {
+  const kept = existsSync(KEPT) && JSON.parse(readFileSync(KEPT, "utf8"));
+  if (!kept || !isRunning(kept.pid)) throw new Error("--reuse found no broker. Start one with --keep.");
+  return connect(kept.cluster, kept.tls, async () => {});
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+async function connect(cluster: ClusterInfo, tls: Broker["tls"], stop: () => Promise<void>): Promise<Broker> {
+  const admin = new Admin(cluster.bootstrapServers);
+  // The first group of a cluster has to wait for __consumer_offsets, which not every client does gracefully.
+  await admin.coordinatorOf("bench");
+  async function close() {
+    admin.close();
+    await stop();
+  }
+  return { cluster, admin, tls, close };
+}

@@ -1,4 +1,5 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { AdminClient } from "../src/index.ts";
 import { type ClusterInfo, startCluster } from "../test/cluster/index.ts";
 import { freePort } from "../test/cluster/ports.ts";
 import { pem } from "../test/security/credentials.ts";
@@ -8,6 +9,7 @@ import { cached } from "./cache.ts";
 export interface Broker {
   cluster: ClusterInfo;
   admin: Admin;
+  logDirectory: string;
   /** What a job needs to come in over TLS. */
   tls: { server: string; ca: string };
   close(): Promise<void>;
@@ -69,5 +71,16 @@ async function connect(cluster: ClusterInfo, tls: Broker["tls"], stop: () => Pro
     admin.close();
     await stop();
   }
-  return { cluster, admin, tls, close };
+  return { cluster, admin, logDirectory: await findLogDirectory(cluster), tls, close };
+}
+
+/** A broker with a listener for TLS is never in a container, so its files are within reach. */
+async function findLogDirectory({ bootstrapServers, brokers }: ClusterInfo): Promise<string> {
+  const admin = new AdminClient({ "bootstrap.servers": bootstrapServers });
+  try {
+    const [{ configs }] = await admin.describeConfigs([{ type: "broker", name: `${brokers[0].id}` }]);
+    return configs["log.dirs"].value;
+  } finally {
+    await admin.close();
+  }
 }

@@ -58,7 +58,7 @@ export async function franzGo(): Promise<string[]> {
   return [program];
 }
 
-export async function java(mainClass: "Lap" | "Fill" = "Lap"): Promise<string[]> {
+export async function java(mainClass: "Lap" | "Seed" = "Lap"): Promise<string[]> {
   const folder = dirname(await kafkaClasspath(LATEST));
   // Without the broker's ninety jars it starts sooner.
   const jars = readdirSync(folder).filter((name) => /^(kafka-clients|slf4j|lz4|snappy|zstd)-/.test(name));
@@ -71,7 +71,7 @@ export async function java(mainClass: "Lap" | "Fill" = "Lap"): Promise<string[]>
     "-d",
     classes,
     "Lap.java",
-    "Fill.java",
+    "Seed.java",
   ]);
   return [
     "java",

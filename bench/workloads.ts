@@ -3,16 +3,16 @@ import { JAVASCRIPT_PEERS, PEERS } from "./clients.ts";
 export interface Workload {
   title: string;
   valueBytes: number;
-  /** The topic holds this many records for each second of a turn: about what the fastest client reads on two slow cores. */
+  /** The topic holds this many records for each second of a turn: a little less than the fastest client reads on two slow cores. */
   perSecond: number;
-  /** For the Java producer that fills the topic. */
+  /** For the Java producer whose batches fill the topic. */
   settings?: Record<string, string>;
   clients: string[];
   asStrings?: boolean;
   overTls?: boolean;
 }
 
-const SMALL = { valueBytes: 100, perSecond: 1_800_000 };
+const SMALL = { valueBytes: 100, perSecond: 1_500_000 };
 const EVERY_LANGUAGE = ["poll", ...PEERS];
 const JAVASCRIPT = ["poll", ...JAVASCRIPT_PEERS];
 
@@ -33,7 +33,7 @@ export const WORKLOADS: Record<string, Workload> = {
   single: {
     title: "100 B, one record per batch",
     valueBytes: 100,
-    perSecond: 200_000,
+    perSecond: 400_000,
     settings: { "batch.size": "0" },
     clients: JAVASCRIPT,
   },

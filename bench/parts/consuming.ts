@@ -1,8 +1,8 @@
 import type { Broker } from "../broker.ts";
 import { CONSUMERS, enter } from "../clients.ts";
+import { filledTopic } from "../fill.ts";
 import type { Options } from "../options.ts";
 import { printRates, race } from "../race.ts";
-import { filledTopic } from "../topics.ts";
 import { takeTurn } from "../turn.ts";
 import { WORKLOADS } from "../workloads.ts";
 
@@ -12,6 +12,7 @@ export const SHARE_READ = 0.9;
 /** For each workload, has the consumers read one filled topic in turn. */
 export async function* raceConsumers(broker: Broker, options: Options) {
   const { rounds, seconds } = options;
+  let isWarm = options.reuse;
   for (const name of options.workloads) {
     const { title, valueBytes, perSecond, settings, clients, asStrings, overTls } = WORKLOADS[name];
     const entrants = enter(CONSUMERS, clients, options).filter(({ lacks }) => !lacks?.includes(name));
@@ -27,6 +28,9 @@ export async function* raceConsumers(broker: Broker, options: Options) {
       seconds,
       asStrings,
     };
+    // A new broker spends its first turn compiling, on the same cores.
+    if (!isWarm) await takeTurn(entrants[0], job);
+    isWarm = true;
     const rows = await race(entrants, rounds, (entrant) => takeTurn(entrant, job));
     printRates(title, rows);
     yield { name, title, rows };

@@ -6,8 +6,8 @@ import { build } from "esbuild";
 import { uniqueName } from "../../test/support/admin.ts";
 import type { Broker } from "../broker.ts";
 import { CONSUMERS } from "../clients.ts";
+import { filledTopic } from "../fill.ts";
 import { median, printTable, printTarget, whole } from "../report.ts";
-import { filledTopic } from "../topics.ts";
 
 const HERE = fileURLToPath(new URL("..", import.meta.url));
 const CONTENTS = { valueBytes: 1024, records: 2_000_000, partitions: 100 };

@@ -1,9 +1,9 @@
 import type { Broker } from "../broker.ts";
 import { CONSUMERS, enter } from "../clients.ts";
+import { filledTopic } from "../fill.ts";
 import type { Options } from "../options.ts";
 import { printRates, race } from "../race.ts";
 import { whole } from "../report.ts";
-import { filledTopic } from "../topics.ts";
 import { takeTurn } from "../turn.ts";
 import { SHARE_READ } from "./consuming.ts";
 

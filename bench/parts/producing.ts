@@ -13,7 +13,10 @@ const SAMPLE_SIZE = 10_000;
 
 /** Has each producer write to a new topic, and checks what the broker then holds. */
 export async function* raceProducers(broker: Broker, options: Options) {
-  const entrants = enter(PRODUCERS, Object.keys(PRODUCERS), options);
+  const entrants = enter(PRODUCERS, Object.keys(PRODUCERS), options).filter(
+    // It has no target, so one runtime will do.
+    ({ name, runtime }) => name !== "send-each" || runtime === options.runtimes[0],
+  );
   if (entrants.length === 0) return;
   const { seconds, profile } = options;
   const job = {
@@ -30,7 +33,7 @@ export async function* raceProducers(broker: Broker, options: Options) {
       await checkValues(broker, topic, Math.min(stored, SAMPLE_SIZE));
       return lap;
     });
-  // A new broker spends its first turn compiling, on the same cores. A consumers' race has the filling for that.
+  // A new broker spends its first turn compiling, on the same cores.
   if (!options.reuse) await turn(entrants[0]);
   const rows = await race(entrants, options.rounds, turn);
   printRates(TITLE, rows);

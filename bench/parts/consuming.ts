@@ -28,8 +28,8 @@ export async function* raceConsumers(broker: Broker, options: Options) {
       seconds,
       asStrings,
     };
-    // A new broker spends its first turn compiling, on the same cores.
-    if (!isWarm) await takeTurn(entrants[0], job);
+    // A broker spends its first turn compiling, on the same cores, and its first over TLS too.
+    if (!isWarm || overTls) await takeTurn(entrants[0], job);
     isWarm = true;
     const rows = await race(entrants, rounds, (entrant) => takeTurn(entrant, job));
     printRates(title, rows);

@@ -15,11 +15,12 @@ let [records, bytes, earlyBytes] = [0, 0, 0];
 await frugally(job, (value) => {
   bytes += value.length;
   if (++records === job.records / 4) earlyBytes = peakResidentBytes();
-  if (records === job.records) void idle();
+  // The topic may hold a few more, which are read while it settles.
+  if (records === job.records) void idle(bytes);
   return records % PAUSE_EVERY === 0 ? delay(1) : undefined;
 });
 
-async function idle() {
+async function idle(bytes) {
   await delay(SETTLE_MS);
   const stopwatch = new Stopwatch();
   await delay(IDLE_MS);

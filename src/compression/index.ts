@@ -1,7 +1,9 @@
+import { fasterFromBytes } from "#zlib";
 import { decompressGzip } from "./gzip.ts";
+import { KERNEL_DECODERS } from "./kernels/decoders.ts";
 import { decompressLz4 } from "./lz4/frame.ts";
 import { decompressSnappy } from "./snappy.ts";
-import { decompressZstd } from "./zstd/index.ts";
+import { decompressZstd, nativeFrame } from "./zstd/index.ts";
 
 export type CompressionType = "gzip" | "snappy" | "lz4" | "zstd";
 
@@ -17,6 +19,19 @@ export interface DecompressOptions {
  * Throws `CORRUPT_MESSAGE` or `BATCH_TOO_LARGE`, in time and memory that the input and `maxBytes` bound.
  */
 export function decompress(type: CompressionType, input: Uint8Array, options: DecompressOptions): Uint8Array {
+  if (input.length >= fasterFromBytes && (type === "gzip" || (type === "zstd" && nativeFrame(input)))) {
+    return decompressInJavaScript(type, input, options);
+  }
+  // The kernels only make the usual case fast. The JavaScript decoders judge whatever they decline, and word the errors.
+  return KERNEL_DECODERS[type](input, options.maxBytes) ?? decompressInJavaScript(type, input, options);
+}
+
+/** With the runtime's own zlib, where it has one. */
+export function decompressInJavaScript(
+  type: CompressionType,
+  input: Uint8Array,
+  options: DecompressOptions,
+): Uint8Array {
   switch (type) {
     case "gzip":
       return decompressGzip(input, options.maxBytes);

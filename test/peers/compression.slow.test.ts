@@ -3,11 +3,11 @@ import { fileURLToPath } from "node:url";
 import zlib from "node:zlib";
 import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { findNode } from "../../bench/node.ts";
 import { runTool, startCluster } from "../cluster/index.ts";
 import { kafkaClasspath } from "../cluster/jars.ts";
 import { LATEST } from "../cluster/plan.ts";
 import { inputs, noise, orders } from "../compression/inputs.ts";
+import { programs } from "../runtimes/programs.ts";
 import { Admin } from "../support/admin.ts";
 import { take, testConsumer } from "../support/consumers.ts";
 import { SEEDED } from "../support/properties.ts";
@@ -18,15 +18,11 @@ const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.u
 const run = (command: string, args: string[], input?: Uint8Array) =>
   execFileSync(command, args, { input, maxBuffer: Infinity });
 
-/** A Node that can compress zstd: this one, or the one that the benchmarks install. */
+/** A Node that can compress zstd: this one, or Node 24 from npm. */
 let node = process.execPath;
 
 beforeAll(() => {
-  if ("zstdCompressSync" in zlib) return;
-  if (findNode().path === node) {
-    execFileSync("npm", ["ci", "--silent"], { cwd: path("../../bench"), shell: process.platform === "win32" });
-  }
-  node = findNode().path;
+  if (!("zstdCompressSync" in zlib)) node = programs().node24;
 });
 
 function framed(pieces: Uint8Array[]): Buffer {

@@ -29,7 +29,7 @@ export interface TransportListener {
 }
 
 /** A file that records a client's frames: the `capture` setting. `createCapture` of `kafka-wire/debug` makes one. */
-export interface Capture {
+export interface Capture extends Disposable {
   /** Closes the file, and throws if a write to it has failed. Clients go on working, unrecorded. */
   close(): void;
   /** @internal The same transport, recorded. */

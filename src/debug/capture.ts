@@ -1,9 +1,11 @@
-import { closeSync, openSync, writeFileSync } from "node:fs";
+import { closeSync, writeFileSync } from "node:fs";
 import { KafkaError, messageOf } from "../common/errors.ts";
 import type { Address, Capture, Transport } from "../common/transport.ts";
+import { openPrivately } from "./file/open.ts";
 import { PcapngWriter } from "./file/pcapng-writer.ts";
 import { Recording } from "./recording.ts";
 import type { ConversationListener } from "./wire/conversation.ts";
+import type { Direction } from "./wire/frame.ts";
 
 export interface CaptureOptions {
   /** Blanks keys, values and header values too. SASL payloads always are. */
@@ -30,8 +32,7 @@ export class CaptureFile implements Capture {
     this.#path = path;
     this.#redacts = redact;
     try {
-      // Only for its owner, since it holds users' data.
-      this.#file = openSync(path, "w", 0o600);
+      this.#file = openPrivately(path);
     } catch (error) {
       throw this.#cannotWrite(error);
     }
@@ -48,6 +49,10 @@ export class CaptureFile implements Capture {
     return {
       connect: (address, listener) => {
         let recording: Recording | undefined;
+        const end = (...inOrder: Direction[]) => {
+          for (const direction of inOrder) recording?.hangUp(direction);
+          recording?.close();
+        };
         const socket = transport.connect(address, {
           nextBuffer: () => listener.nextBuffer(),
           onConnect: () => {
@@ -59,7 +64,7 @@ export class CaptureFile implements Capture {
             listener.onData(bytes);
           },
           onClose(error) {
-            recording?.close("response");
+            end("response", "request");
             listener.onClose(error);
           },
         });
@@ -69,7 +74,7 @@ export class CaptureFile implements Capture {
             socket.write(bytes);
           },
           close() {
-            recording?.close("request");
+            end("request", "response");
             socket.close();
           },
         };
@@ -80,6 +85,10 @@ export class CaptureFile implements Capture {
   close(): void {
     this.#release();
     if (this.#failure) throw this.#failure;
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
   }
 
   #write(blocks: Uint8Array): void {

@@ -10,12 +10,23 @@ import type { Exchange, Frame } from "./wire/frame.ts";
 /** @internal A frame when it is seen; an exchange when it is over; at the end, what could not be decoded. */
 export type Event = { frame: Frame } | { exchange: Exchange } | { notice: string };
 
+export interface ReadCaptureOptions {
+  /** Told, at the end, of what could not be decoded: TLS, other protocols, lost packets. */
+  onNotice?: (message: string) => void;
+}
+
 const READ_BYTES = 256 * 1024;
 
 /** The Kafka frames of a pcap or pcapng file, in the order in which they were seen. The file is read as they are taken. */
-export async function* readCapture(path: string): AsyncGenerator<Frame, void, undefined> {
+export async function* readCapture(
+  path: string,
+  options: ReadCaptureOptions = {},
+): AsyncGenerator<Frame, void, undefined> {
   for await (const events of readEvents(path)) {
-    for (const event of events) if ("frame" in event) yield event.frame;
+    for (const event of events) {
+      if ("frame" in event) yield event.frame;
+      else if ("notice" in event) options.onNotice?.(event.notice);
+    }
   }
 }
 

@@ -13,7 +13,7 @@ export class Recording {
   readonly #writer: ConnectionWriter;
   readonly #redacts: boolean;
   readonly #splitters = { request: new Splitter(), response: new Splitter() };
-  #isClosed = false;
+  readonly #ended = new Set<Direction>();
 
   constructor(number: number, broker: Address, file: PcapngWriter, redacts: boolean, listener: ConversationListener) {
     this.#conversation = new Conversation(number, formatAddress(broker), listener);
@@ -28,7 +28,7 @@ export class Recording {
 
   /** Gives the frames that these bytes complete, each with its bytes as they came. */
   push(direction: Direction, chunk: Uint8Array): { frame: Frame; original: Uint8Array }[] {
-    if (this.#isClosed || this.refused(direction)) return [];
+    if (this.#ended.has(direction) || this.refused(direction)) return [];
     const frames = this.#splitters[direction].push(chunk);
     const recorded = frames.map((original) => ({ frame: this.#record(direction, original), original }));
     const refused = this.refused(direction);
@@ -36,16 +36,23 @@ export class Recording {
     return recorded;
   }
 
-  /** `first` is the direction of the side that hung up. */
-  close(first: Direction): void {
-    if (this.#isClosed) return;
-    this.#isClosed = true;
-    for (const direction of ["request", "response"] as const) {
-      const { unfinished } = this.#splitters[direction];
-      if (unfinished) this.#record(direction, unfinished.bytes);
-    }
-    this.#writer.close(first, now());
-    this.#conversation.close(first === "request" ? "the client hung up" : "the broker hung up", now());
+  /** The side that sends in this direction has closed. */
+  hangUp(by: Direction): void {
+    if (this.#ended.has(by)) return;
+    this.#end(by);
+    this.#writer.hangUp(by, now());
+    this.#conversation.hangUp(by, now());
+  }
+
+  close(): void {
+    for (const direction of ["request", "response"] as const) if (!this.#ended.has(direction)) this.#end(direction);
+    this.#conversation.close(now());
+  }
+
+  #end(direction: Direction): void {
+    this.#ended.add(direction);
+    const { unfinished } = this.#splitters[direction];
+    if (unfinished) this.#record(direction, unfinished.bytes);
   }
 
   #record(direction: Direction, bytes: Uint8Array): Frame {

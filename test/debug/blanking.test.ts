@@ -36,6 +36,10 @@ const configs = [
 describe.each([
   ["SaslAuthenticate", [...handshake(1), authenticate, answerFrame("SaslAuthenticate", 1, { authBytes: SECRET }, 2)]],
   ["bare tokens after SaslHandshake v0", [...handshake(0), sized(SECRET), sized(SECRET)]],
+  [
+    "a bare token with no handshake",
+    [requestFrame("ApiVersions", 0, {}), answerFrame("ApiVersions", 0, {}), sized(SECRET), sized(SECRET)],
+  ],
   ["a bare token sent by mistake after v1", [...handshake(1), sized(SECRET), sized()]],
   ["a token with no length", [...handshake(1), sized(authenticate.subarray(4, 17), SECRET), sized()]],
   [
@@ -83,7 +87,7 @@ test("a token that is cut off by a hang-up is blanked too", () => {
   const path = scratch();
   const recording = new CaptureFile(path, {}).record({ host: "kafka", port: 1 });
   recording.push("request", authenticate.subarray(0, -1));
-  recording.close("request");
+  recording.hangUp("request");
   expect([readFileSync(path).includes("app"), readFileSync(path).includes("hunter")]).toEqual([true, false]);
 });
 
@@ -117,7 +121,7 @@ test("no damage to a frame lets a value through redaction", () => {
 });
 
 test("a capture is for its owner alone, and one that cannot be written says so", () => {
-  const path = scratch();
+  const path = scratch("old.pcapng", "readable by all");
   createCapture(path).close();
   expect(statSync(path).mode & 0o077).toBe(0);
   expect(() => createCapture(`${path}/below`)).toThrow(/^Cannot write the capture .*below: ENOTDIR/);

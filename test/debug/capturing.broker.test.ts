@@ -171,3 +171,23 @@ test("every command that talks to a cluster takes --capture", async () => {
     expect(readFileSync(path).includes("a line"), command[0]).toBe(api === "Fetch");
   }
 });
+
+test("a client that gives up on a silent broker is recorded as hanging up, and one that is still waiting is not", async () => {
+  const sockets = [];
+  const broker = createServer({ allowHalfOpen: true }, (socket) => sockets.push(socket.on("error", () => {}).resume()));
+  await once(broker.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    broker.close();
+    for (const socket of sockets) socket.destroy();
+  });
+  const proxy = await proxyTo(`127.0.0.1:${broker.address().port}`);
+  const endings = async () => (await readAll(proxy.output)).exchanges.map(({ unanswered }) => unanswered);
+  // It ends only because the proxy lets go of it.
+  await say(proxy.bootstrapServers, requestFrame("Metadata", 9, {}));
+  connect(parseAddress(proxy.bootstrapServers))
+    .on("error", () => {})
+    .write(requestFrame("Metadata", 9, {}));
+  await expect.poll(endings, { timeout: 20_000 }).toHaveLength(2);
+  await proxy.close();
+  expect(await endings()).toEqual(["the client hung up", "the capture ended"]);
+});

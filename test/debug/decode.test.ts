@@ -108,6 +108,8 @@ describe("one frame as hex", () => {
   test.each([
     hex,
     hex.slice(8),
+    `0000   ${hex.slice(0, 32).replace(/../g, "$& ")}  ab..\r\n0010   ${hex.slice(32).replace(/../g, "$& ")}    ab..\r\n`,
+    `00000000: ${hex.slice(0, 32).replace(/..../g, "$& ")} ab..\n00000010: ${hex.slice(32).replace(/..../g, "$& ")}        ab`,
     `\ufeff${hex.toUpperCase().replace(/../g, "$& ")}\r\n\r\n`,
     hex.replace(/../g, "0x$&, "),
     hex.replace(/../g, "\\x$&"),

@@ -202,7 +202,9 @@ test.each([
   ],
 ])("a fetch that makes no progress: %s", async (_, answer, request, reason) => {
   const [finding] = await fetching(answer, request);
-  expect(finding).toMatch(/^problem: app made no progress in t-0. It sent 6 fetches for offset 7 in 2.5 s./);
+  expect(finding).toMatch(
+    /^(?:problem|warning): app made no progress in t-0. It sent 6 fetches for offset 7 in 2.5 s./,
+  );
   expect(finding).toMatch(reason);
 });
 
@@ -283,4 +285,65 @@ test("any order of membership frames gives a report whose lanes do not run backw
     }),
     SEEDED,
   );
+});
+
+test("a join that is refused begins no rebalance", async () => {
+  const tale = new Tale();
+  const refusal = { errorCode: errorCodes.INCONSISTENT_GROUP_PROTOCOL };
+  tale.client("bad").ask(0, "JoinGroup", 3, { groupId: "g" }, refusal);
+  classic(tale, "a").join([600_000, 600_010], 1, [0], { isNew: true });
+  modern(tale, "bad")(1, 0, [], refusal);
+  modern(tale, "b")(700_000, 0, [], { memberEpoch: 1, gets: [0] });
+  expect((await told(tale)).filter((each) => each.includes("rebalance"))).toEqual([
+    expect.stringContaining("in 12 ms. It began because a joined."),
+    expect.stringContaining("in 1.0 ms. It began because b joined."),
+  ]);
+});
+
+test("a member that did send heartbeats is not said to have been silent", async () => {
+  const story = async (rest) => {
+    const tale = new Tale();
+    const [a, b] = [classic(tale, "a"), classic(tale, "b")];
+    a.join([0, 10], 1, [0], { isNew: true });
+    b.join([1, 10], 1, [1], { isNew: true });
+    rest(a, b, modern(tale, "c"));
+    return (await told(tale)).join("\n");
+  };
+  const refused = await story((a) => [
+    a.beat(5000, 1, errorCodes.COORDINATOR_NOT_AVAILABLE),
+    a.beat(15_000, 1, UNKNOWN_MEMBER_ID),
+  ]);
+  expect(refused).toContain("It sent them, and got COORDINATOR_NOT_AVAILABLE");
+  const slow = await story((a, b) => {
+    a.beat(1000, 1, REBALANCE_IN_PROGRESS);
+    b.beat(4000, 1, REBALANCE_IN_PROGRESS);
+    a.join([1002, 5000], 2, [0, 1]);
+  });
+  expect(slow).toMatch(/too slow to rejoin.*It waited for b, who never rejoined/s);
+  const fenced = await story((_a, _b, c) => [
+    c(100, 0, [], { memberEpoch: 1, gets: [0] }),
+    c(600, 1, null, { errorCode: errorCodes.FENCED_MEMBER_EPOCH }),
+  ]);
+  expect(fenced).toContain("It was fenced");
+  expect(refused + slow + fenced).not.toMatch(/sent no heartbeat|fell silent/);
+});
+
+test("a stall is seen across connections", async () => {
+  const tale = new Tale();
+  const responses = [{ topic: "t", partitions: [{ errorCode: NOT_LEADER_OR_FOLLOWER }] }];
+  for (let at = 0; at < 5; at++)
+    tale.client("app").ask(at * 10, "Fetch", 11, { topics: [{ topic: "t", partitions: [{}] }] }, { responses });
+  expect((await told(tale))[0]).toContain("no progress in t-0");
+});
+
+test("an answer that comes after its client has given up is none", async () => {
+  const tale = new Tale();
+  const [late, netcat] = [tale.client("late"), tale.client("netcat")];
+  late.ask([0, 2500], "Metadata", 9, {}, {});
+  late.hangUp(1200, "request");
+  netcat.ask([0, 2500], "Metadata", 9, {}, {});
+  netcat.hangUp(1, "request");
+  expect(await told(tale)).toEqual([
+    expect.stringMatching(/from late was never answered. It had waited 1.2 s .* the client hung up/),
+  ]);
 });

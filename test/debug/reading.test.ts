@@ -105,6 +105,7 @@ test("a lost segment costs its own exchange, and is reported", async () => {
       segments.splice(start + (lost % (segments.length - start - 2)), 1);
       const { exchanges, notices } = await read(fileOf(segments));
       expect(exchanges.filter(({ request, response }) => request?.body && response?.body)).toHaveLength(5);
+      expect(exchanges.filter(({ unanswered }) => unanswered?.endsWith("hung up"))).toEqual([]);
       expect(notices[0]).toMatch(/^The capture lacks \d+ byte/);
     }),
     SEEDED,

@@ -1,18 +1,19 @@
 import fc from "fast-check";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { assert, describe, expect, onTestFinished, test } from "vitest";
 import { startReplay } from "../../src/debug/index.ts";
 import { Player } from "../../src/debug/replay/player.ts";
 import { Script } from "../../src/debug/replay/script.ts";
 import { recordHoldersOf } from "../../src/debug/wire/batches.ts";
-import { readRequest } from "../../src/debug/wire/message.ts";
+import { readRequest, sized } from "../../src/debug/wire/message.ts";
 import { KafkaProducer } from "../../src/index.ts";
 import { NetworkClient } from "../../src/network/index.ts";
 import { apis, decodeRecords } from "../../src/protocol/index.ts";
 import { startCli } from "../cli/process.ts";
 import { silentLogger } from "../support/admin.ts";
 import { testConsumer } from "../support/consumers.ts";
+import { requestFrame } from "../support/frames.ts";
 import { mutationsOf, SEEDED } from "../support/properties.ts";
-import { FIXTURES, fixture, readAll } from "./support.ts";
+import { FIXTURES, fixture, readAll, Tale } from "./support.ts";
 
 async function replaying(name: string, options = {}) {
   const replay = await startReplay(fixture(name), options);
@@ -160,4 +161,39 @@ test("a client that is not in the capture is refused, with those that are", asyn
   await expect(startReplay(fixture("java-4.4-eager"), { clientId: "frist" })).rejects.toThrow(
     /has till, first, second; the nearest is "first"/,
   );
+});
+
+test("of two members with one client id, the first is followed", async () => {
+  const name = "kafka-wire-4.4-eager";
+  const { frames } = await readAll(fixture(name));
+  const tale = new Tale();
+  const connections = new Map();
+  for (const { connection, direction, bytes, time } of frames) {
+    connections.set(connection, connections.get(connection) ?? tale.client(""));
+    const renamed = Buffer.from(
+      Buffer.from(bytes.subarray(4)).toString("latin1").replace("\0\x06second", "\0\x05first"),
+      "latin1",
+    );
+    connections.get(connection).raw(time - frames[0].time, direction, sized(renamed));
+  }
+  const replay = await startReplay(tale.save());
+  onTestFinished(() => replay.close());
+  expect((await readAsFirst(replay.bootstrapServers, name, 13)).held).toEqual([2, 1, 2]);
+});
+
+test("a version of ApiVersions that is too new is refused as a broker does it", async () => {
+  const player = new Player(await Script.load(fixture("java-4.4-eager"), undefined), () => {});
+  const request = readRequest(requestFrame("ApiVersions", 3, {}).fill(40, 7, 8));
+  expect(player.reply(request, undefined)).toMatchObject({ version: 0, body: { errorCode: 35 } });
+});
+
+test("what onDifference throws is not lost", async () => {
+  const onDifference = (message) => assert.fail(message);
+  const replay = await startReplay(fixture("java-4.4-eager"), { onDifference });
+  const client = new NetworkClient({ "bootstrap.servers": replay.bootstrapServers, logger: silentLogger });
+  await expect(
+    client.send(client.leastLoadedNode(), apis.Metadata, { topics: [{ name: "absent" }] }),
+  ).rejects.toThrow();
+  client.close();
+  await expect(replay.close()).rejects.toThrow('no topic "absent"');
 });

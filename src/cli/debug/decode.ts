@@ -41,6 +41,8 @@ export const decode = defineCommand(
     atMostOne(flags, ["brief", "hex", "json"]);
     if (flags.frame !== undefined && operands.length > 0) throw usageError("Give a file or --frame, not both.");
     const hex = flags.frame ?? operands.find(isHex);
+    if (hex !== undefined && filterOf(flags))
+      throw usageError("Filters choose among a file's exchanges, and this is one frame.");
     if (hex !== undefined) return decodeFrame(hex === "-" ? await text(process.stdin) : hex, flags);
     if (flags.response !== undefined) throw usageError("--response goes with --frame <hex>.");
     return decodeFile(fileOf(operands, "decode"), flags);

@@ -17,7 +17,7 @@ export function isHex(argument: string): boolean {
 
 /** A request, unless `response` says what it answers, as "Fetch:17". Its size may be left off. */
 export function frameFromHex(text: string, response: string | undefined): Frame {
-  const digits = text.replace(PUNCTUATION, "");
+  const digits = withoutColumns(text).replace(PUNCTUATION, "");
   const stray = /[^\da-f]/i.exec(digits);
   // The character is not shown, since the text may be a secret in another encoding.
   if (stray) throw usageError(`The frame is not hex: digit ${stray.index + 1} is something else.`);
@@ -32,6 +32,17 @@ export function frameFromHex(text: string, response: string | undefined): Frame 
     read(sized(given)).body !== null || (!question && !mayBeRequest(given) && mayBeRequest(sized(given)));
   const message = hasSize && (read(given).body || !lacksSize) ? read(given) : read(lacksSize ? sized(given) : given);
   return { time: 0, connection: 0, broker: "", ...withoutSecrets(message) };
+}
+
+/** The bytes of a dump by Wireshark, xxd or hexdump -C, without its offsets and its text. Other text stays as it is. */
+function withoutColumns(text: string): string {
+  const rows = text
+    .trim()
+    .split(/\r?\n/)
+    .filter((row) => row.trim() !== "");
+  const parts = rows.map((row) => /^\s*(?:0x)?([\da-f]{4,8})(?:: +| {2,}|\s*$)((?:[\da-f]{2} {0,2}){0,16})/i.exec(row));
+  const isDump = parts.every((part, at) => part && (!part[2] || Number.parseInt(part[1] as string, 16) === 16 * at));
+  return isDump && parts[0]?.[2]?.includes(" ") ? parts.map((part) => part?.[2]).join("") : text;
 }
 
 function parseQuestion(text: string): Question {

@@ -2,6 +2,7 @@ import { statSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { KafkaError, messageOf } from "../../common/errors.ts";
 import { counted, printable } from "../../common/text.ts";
+import { openPrivately } from "../../debug/file/open.ts";
 import { analyse } from "../../debug/report/analysis.ts";
 import { pageOf } from "../../debug/report/page.ts";
 import { showTime } from "../../debug/text/values.ts";
@@ -32,7 +33,7 @@ export const report = defineCommand(
     if (frames === 0) throw usageError(`${path} holds no Kafka frames.`);
     try {
       if (isSameFile(path, output)) throw new Error("it is the capture itself");
-      writeFileSync(output, pageOf(basename(path), analysis));
+      writeFileSync(openPrivately(output), pageOf(basename(path), analysis));
     } catch (error) {
       throw new KafkaError("OUTPUT_FAILED", `Cannot write ${output}: ${messageOf(error)}.`);
     }

@@ -1,5 +1,5 @@
 import { parseAddress } from "../../common/transport.ts";
-import type { ListenOptions, StandIn } from "../../debug/serve/options.ts";
+import type { DebugServer, ListenOptions } from "../../debug/serve/options.ts";
 import { type Flag, type FlagValues, usageError } from "../flags.ts";
 import { onNextSignal } from "../signals.ts";
 
@@ -24,11 +24,11 @@ export function listenOptionsOf({
 }
 
 /** Says that clients may come, and serves them until a signal, which is the normal way to end. */
-export async function serveUntilSignal(standIn: StandIn): Promise<void> {
+export async function serveUntilSignal(server: DebugServer): Promise<void> {
   const signal = new Promise(onNextSignal);
-  process.stderr.write(`listening on ${standIn.bootstrapServers}\n`);
+  process.stderr.write(`listening on ${server.bootstrapServers}\n`);
   await signal;
-  await standIn.close();
+  await server.close();
 }
 
 export function fileOf([path]: string[], command: string): string {

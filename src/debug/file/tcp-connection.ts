@@ -8,8 +8,10 @@ export interface StreamListener {
   onData(side: Side, bytes: Uint8Array, time: number): void;
   /** Bytes that were sent and not captured. */
   onGap(side: Side, length: number, time: number): void;
-  /** With no side, the capture ended first. */
-  onClose(side: Side | undefined, time: number): void;
+  /** A FIN or a reset. */
+  onHangUp(side: Side, time: number): void;
+  /** Nothing more will come, though perhaps nobody has hung up. */
+  onClose(time: number): void;
 }
 
 /** Packets are captured out of order by milliseconds at most, so what was acknowledged a second ago will not come. */
@@ -59,7 +61,6 @@ export class TcpConnection {
   readonly #halves = [new Half(), new Half()] as const;
   #heldBytes = 0;
   #time = 0;
-  #closedBy: Side | undefined;
 
   constructor(listener: StreamListener) {
     this.#listener = listener;
@@ -83,7 +84,8 @@ export class TcpConnection {
     if (given.flags & SYN) half.initial = given.sequence;
     if (other.lacksBefore(segment.acknowledged) > 0) other.acknowledged = segment.acknowledged;
     if (segment.flags & RST) {
-      this.#closedBy ??= side;
+      while (this.isWaiting) this.#giveUpWaiting();
+      this.#listener.onHangUp(side, Math.max(segment.time, this.#time));
       this.close(segment.time);
       return;
     }
@@ -111,7 +113,7 @@ export class TcpConnection {
     if (this.isClosed) return;
     this.isClosed = true;
     while (this.isWaiting) this.#giveUpWaiting();
-    this.#listener.onClose(this.#closedBy, Math.max(time, this.#time));
+    this.#listener.onClose(Math.max(time, this.#time));
   }
 
   #drain(): void {
@@ -152,7 +154,7 @@ export class TcpConnection {
     half.next = (sequence + length + (flags & FIN)) >>> 0;
     if (flags & FIN) {
       half.isFinished = true;
-      this.#closedBy ??= side;
+      this.#listener.onHangUp(side, this.#time);
     }
   }
 }

@@ -4,6 +4,7 @@ import { recordSetOf } from "../wire/batches.ts";
 import { type Request, type Response, requestOf, responseOf } from "../wire/frame.ts";
 import type { TopicNames, TopicReference } from "../wire/topic-names.ts";
 import type { Step } from "./script.ts";
+import { LOOKAHEAD, nextUnused } from "./unused.ts";
 
 type Answer = Response<"Fetch">["responses"][number]["partitions"][number];
 
@@ -14,7 +15,7 @@ interface News {
   /** The offset that was asked for, and the one after the records, if there were any. */
   readonly from: bigint;
   readonly to: bigint | undefined;
-  isServed: boolean;
+  isUsed: boolean;
 }
 
 /**
@@ -24,8 +25,11 @@ interface News {
 export class Fetches {
   readonly #names: TopicNames;
   readonly #news = new Map<string, News[]>();
-  /** Of each partition: where it was first asked for, and the latest word on it. */
-  readonly #ends = new Map<string, { first: bigint; last: bigint; answer?: Answer }>();
+  readonly #newsOfStep = new Map<Step, News[]>();
+  /** By broker. */
+  readonly #wanted = new Map<string | undefined, Set<string>>();
+  /** Of each partition: where it was first and last asked for, where its records end, and the latest word on it. */
+  readonly #ends = new Map<string, { first: bigint; last: bigint; end?: bigint; answer?: Answer }>();
 
   constructor(steps: readonly Step[], names: TopicNames) {
     this.#names = names;
@@ -43,20 +47,27 @@ export class Fetches {
     }
   }
 
-  /** Whether the client has been given all the records that the recorded one had by this step. */
+  /** Notes which partitions the client has. In a session, a request lists only what has changed. */
+  follow({ sessionEpoch, topics, forgottenTopicsData }: Request<"Fetch">, broker: string | undefined): void {
+    const keys = (sessionEpoch > 0 && this.#wanted.get(broker)) || new Set<string>();
+    this.#wanted.set(broker, keys);
+    for (const topic of forgottenTopicsData)
+      for (const partition of topic.partitions) keys.delete(this.#keyOf(topic, partition));
+    for (const topic of topics) for (const { partition } of topic.partitions) keys.add(this.#keyOf(topic, partition));
+  }
+
+  /** Whether the client has been given all the records of its partitions that the recorded one had by this step. */
   hasServedUpTo(index: number): boolean {
-    const isOwed = ({ step, to, isServed }: News) => step.index < index && to !== undefined && !isServed;
-    return ![...this.#news.values()].some((all) => all.some(isOwed));
+    const wanted = [...this.#wanted.values()].flatMap((keys) => [...keys]);
+    const isOwed = ({ step, to }: News) => step.index < index && to !== undefined;
+    // It may not have fetched yet.
+    const keys = wanted.length > 0 ? wanted : [...this.#news.keys()];
+    return !keys.some((key) => nextUnused(this.#news.get(key) ?? [], LOOKAHEAD).some(isOwed));
   }
 
   /** For a step that was replayed as it is. */
   markServed(step: Step): void {
-    for (const topic of responseOf("Fetch", step.response)?.responses ?? []) {
-      for (const { partitionIndex } of topic.partitions) {
-        const news = this.#news.get(this.#keyOf(topic, partitionIndex))?.find((each) => each.step === step);
-        if (news) news.isServed = true;
-      }
-    }
+    for (const news of this.#newsOfStep.get(step) ?? []) news.isUsed = true;
   }
 
   /** Answers from the steps before `horizon`. It declines sessions, so every request says all that it wants. */
@@ -77,22 +88,20 @@ export class Fetches {
 
   #take(key: string, offset: bigint, broker: string | undefined, horizon: number): Answer | undefined {
     const all = this.#news.get(key) ?? [];
-    const fits = ({ step, from, to, isServed }: News) =>
+    const fits = ({ step, from, to, isUsed }: News) =>
       step.index < horizon &&
       (to === undefined
-        ? !isServed && from === offset && (broker ?? step.request.broker) === step.request.broker
+        ? !isUsed && from === offset && (broker ?? step.request.broker) === step.request.broker
         : from <= offset && offset < to);
-    const news = all.find((each) => !each.isServed && fits(each)) ?? all.findLast(fits);
-    if (news) news.isServed = true;
+    const isInLog = offset < (this.#ends.get(key)?.end ?? 0n);
+    const news = nextUnused(all, LOOKAHEAD).find(fits) ?? (isInLog ? all.findLast(fits) : undefined);
+    if (news) news.isUsed = true;
     return news?.answer;
   }
 
   #nothingNew(key: string, partitionIndex: number, offset: bigint, differs: (what: string) => void): Partial<Answer> {
     const ends = this.#ends.get(key);
-    const isKnown =
-      offset === ends?.first ||
-      offset === ends?.last ||
-      this.#news.get(key)?.some(({ from, to = from }) => from <= offset && offset <= to);
+    const isKnown = ends && (offset === ends.last || (ends.first <= offset && offset <= (ends.end ?? ends.first)));
     if (!isKnown)
       differs(ends ? `the capture has no records of ${key} at offset ${offset}` : `the capture never fetches ${key}`);
     // The end of the log is not given away before its records are.
@@ -116,7 +125,10 @@ export class Fetches {
     if (!isNews) return;
     const all = this.#news.get(key) ?? [];
     this.#news.set(key, all);
-    all.push({ step, answer, from: ends?.last ?? 0n, to, isServed: false });
+    const news = { step, answer, from: ends?.last ?? 0n, to, isUsed: false };
+    all.push(news);
+    this.#newsOfStep.get(step)?.push(news) ?? this.#newsOfStep.set(step, [news]);
+    if (ends && to !== undefined && to > (ends.end ?? 0n)) ends.end = to;
   }
 
   #keyOf(topic: TopicReference, partition: number): string {

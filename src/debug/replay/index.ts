@@ -6,7 +6,7 @@ import type { Api } from "../../protocol/api.ts";
 import { responseHeader, responseHeaderFormat } from "../../protocol/headers.ts";
 import { Writer } from "../../protocol/writer.ts";
 import { ADDRESS_APIS, Listeners } from "../serve/listeners.ts";
-import type { ListenOptions, StandIn } from "../serve/options.ts";
+import type { DebugServer, ListenOptions } from "../serve/options.ts";
 import { codecOf } from "../wire/api-names.ts";
 import { type Message, readRequest, sized } from "../wire/message.ts";
 import { withoutSecrets } from "../wire/secrets.ts";
@@ -17,11 +17,11 @@ import { Script } from "./script.ts";
 export interface ReplayOptions extends ListenOptions {
   /** Whose answers to give, in a capture of several clients. By default a live client gets those of its namesake. */
   clientId?: string;
-  /** Told of each way in which a request differs from the capture, once. */
+  /** Told of each way in which a request differs from the capture, once. What it throws rejects `close`. */
   onDifference?: (message: string) => void;
 }
 
-export interface Replay extends StandIn {
+export interface Replay extends DebugServer {
   /** The ways in which requests have differed from the capture so far. */
   readonly differences: readonly string[];
 }
@@ -30,6 +30,17 @@ export interface Replay extends StandIn {
 export async function startReplay(path: string, options: ReplayOptions = {}): Promise<Replay> {
   const script = await Script.load(path, options.clientId);
   const player = new Player(script, (message) => options.onDifference?.(message));
+
+  let failure: { error: unknown } | undefined;
+
+  function replyTo(...args: Parameters<Player["reply"]>): Reply {
+    try {
+      return player.reply(...args);
+    } catch (error) {
+      failure ??= { error };
+      return { kind: "hang up" };
+    }
+  }
 
   async function* answers(client: Socket, broker: string | undefined): AsyncGenerator<Uint8Array> {
     const splitter = new Splitter();
@@ -40,10 +51,10 @@ export async function startReplay(path: string, options: ReplayOptions = {}): Pr
       if (splitter.refused) frames.push(splitter.refused.subarray(0, SIZE_BYTES));
       for (const bytes of frames) {
         const request = withoutSecrets(readRequest(bytes));
-        let reply = player.reply(request, broker);
+        let reply = replyTo(request, broker);
         if (reply.kind === "wait") {
           await sleep(Math.max(0, reply.ms), undefined, { signal: gone.signal });
-          reply = player.reply(request, broker, true);
+          reply = replyTo(request, broker, true);
         }
         if (reply.kind === "hang up") return;
         if (reply.kind === "body" && ADDRESS_APIS.includes(request.api)) await listeners.redirect(reply.body, client);
@@ -53,14 +64,15 @@ export async function startReplay(path: string, options: ReplayOptions = {}): Pr
   }
 
   const sole = script.soleBroker;
+  // A client may go away at any moment.
   const listeners: Listeners = new Listeners(options, (client, broker) =>
-    pipeline(answers(client, sole || !broker ? undefined : formatAddress(broker)), client).catch((error) => {
-      // A client may go away at any moment.
-      if (!client.destroyed || error instanceof TypeError) throw error;
-    }),
+    pipeline(answers(client, sole || !broker ? undefined : formatAddress(broker)), client).catch(() => {}),
   );
   const address = await listeners.open(sole);
-  const close = () => listeners.close();
+  const close = async () => {
+    await listeners.close();
+    if (failure) throw failure.error;
+  };
   return {
     bootstrapServers: formatAddress(address),
     get differences() {

@@ -4,13 +4,12 @@ import { eachStruct, mapFields } from "../wire/fields.ts";
 import type { Message } from "../wire/message.ts";
 import { differenceOf, type Essence, essenceOf } from "./difference.ts";
 import type { Script, Step } from "./script.ts";
+import { LOOKAHEAD, nextUnused } from "./unused.ts";
 
 /** Names that a client chooses, and that responses repeat. A member id is random under KIP-848. */
 const CHOSEN_NAMES = ["groupId", "transactionalId", "key", "coordinatorKeys", "memberId"];
 /** Asking these once more than in the capture changes nothing. */
 const REPEATABLE = /^(?:ApiVersions|Metadata|FindCoordinator|Sasl|List|Describe|Offset(?!Delete)|\w+Describe$)/;
-/** How many unused steps are searched for one that is the same. */
-const LOOKAHEAD = 200;
 
 /** Finds the recorded step for a live request, and names the ways in which they differ. */
 export class Matcher {
@@ -20,6 +19,8 @@ export class Matcher {
   readonly #onDifference: (message: string) => void;
   /** From recorded names to live ones. */
   readonly #renames = new Map<string, string>();
+  /** Of each list of steps, the latest that were given. */
+  readonly #answered = new WeakMap<readonly Step[], Step[]>();
   readonly #essences = new Map<Step, Essence>();
 
   constructor(script: Script, onDifference: (message: string) => void) {
@@ -30,13 +31,20 @@ export class Matcher {
   /** The next step that asks the same; else, as `other` allows, the next of all, or the last. */
   match(request: Message, steps: readonly Step[], other: "allowed" | "refused" = "allowed"): Step | undefined {
     const live = essenceOf(request, this.#script.names);
-    const isSame = (step: Step) => differenceOf(live, this.#essenceOf(step)) === undefined;
-    const unused = steps.filter(({ isUsed }) => !isUsed).slice(0, LOOKAHEAD);
-    const answered = () => steps.filter(({ isUsed, response }) => isUsed && response);
-    const same = unused.find(isSame) ?? (REPEATABLE.test(request.api) ? answered().findLast(isSame) : undefined);
-    if (same || other === "refused") return same && this.use(same);
-    if (unused[0]) return this.compare(request, this.use(unused[0]));
-    const last = answered().at(-1);
+    const isSame = (step: Step) =>
+      (step.request.version === request.version || request.api !== "ApiVersions") &&
+      differenceOf(live, this.#essenceOf(step)) === undefined;
+    const unused = nextUnused(steps, LOOKAHEAD);
+    const answered = this.#answered.get(steps) ?? [];
+    this.#answered.set(steps, answered);
+    const take = (step: Step) => {
+      if (!step.isUsed && step.response && answered.push(step) > LOOKAHEAD) answered.shift();
+      return this.use(step);
+    };
+    const same = unused.find(isSame) ?? (REPEATABLE.test(request.api) ? answered.findLast(isSame) : undefined);
+    if (same || other === "refused") return same && take(same);
+    if (unused[0]) return this.compare(request, take(unused[0]));
+    const last = answered.at(-1);
     if (last && REPEATABLE.test(request.api)) return this.compare(request, last);
     this.report(
       request,

@@ -1,9 +1,11 @@
+import { groupBy } from "../../common/topic-partition.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { responseOf } from "../wire/frame.ts";
 import type { Message } from "../wire/message.ts";
 import { Fetches } from "./fetches.ts";
 import type { Matcher } from "./matcher.ts";
 import type { Script, Step } from "./script.ts";
+import { nextUnused } from "./unused.ts";
 
 /** A client gets this many heartbeats' time to handle its records before the group moves on. */
 const HEARTBEATS_TO_SETTLE = 2;
@@ -21,7 +23,8 @@ export class Part {
   #fetches: Fetches | undefined;
   /** The steps that give the member its partitions. Empty until it asks to join. */
   #turns: Step[] = [];
-  #heartbeats = { waited: 0, settled: 0 };
+  #epochs: ReturnType<typeof byEpoch> | undefined;
+  #heartbeats = { spare: 0, settled: 0 };
 
   constructor(script: Script, matcher: Matcher, clientId: string | null) {
     this.#script = script;
@@ -36,7 +39,7 @@ export class Part {
 
   /** The index of the first step that is still in the future. */
   get horizon(): number {
-    return this.#turns.find(({ isUsed }) => !isUsed)?.index ?? Infinity;
+    return nextUnused(this.#turns)[0]?.index ?? Infinity;
   }
 
   steps(api: string): readonly Step[] {
@@ -50,32 +53,35 @@ export class Part {
   /** The step that answers a heartbeat of either protocol. Undefined for "all is well". */
   heartbeat(request: Message): Step | undefined {
     const epoch = epochOf(request);
-    const unused = this.steps(request.api).filter((step) => !step.isUsed && epochOf(step.request) === epoch);
-    const news = unused.find(hasNews);
-    const [first] = unused;
+    this.#epochs ??= byEpoch(this.steps(request.api));
+    const { all = [], withNews = [] } = this.#epochs.get(epoch) ?? {};
+    const [[first], [news]] = [nextUnused(all), nextUnused(withNews)];
     if (!first) return undefined;
     // Joining and leaving.
     if (epoch <= 0) return this.#matcher.compare(request, this.#matcher.use(first));
-    const quiet = news && unused.slice(0, unused.indexOf(news));
-    if (!news || !quiet) return this.#matcher.use(first);
+    if (!news) return this.#matcher.use(first);
 
     const counts = this.#heartbeats;
     const isServed = this.fetches.hasServedUpTo(news.index);
     const isDue =
-      (isServed && (quiet.length === 0 || counts.settled >= HEARTBEATS_TO_SETTLE)) ||
-      counts.waited >= quiet.length + SPARE_HEARTBEATS;
-    counts.waited++;
+      (isServed && (first === news || counts.settled >= HEARTBEATS_TO_SETTLE)) || counts.spare >= SPARE_HEARTBEATS;
+    if (first === news) counts.spare++;
     if (isServed) counts.settled++;
     if (!isDue) return first === news ? undefined : this.#matcher.use(first);
-    this.#heartbeats = { waited: 0, settled: 0 };
-    for (const step of quiet) this.#matcher.use(step);
+    this.#heartbeats = { spare: 0, settled: 0 };
+    for (const step of all) if (step.index < news.index) this.#matcher.use(step);
     return this.#matcher.use(news);
   }
 }
 
 export function epochOf({ body }: Message): number {
-  const { generationId, memberEpoch } = body as { generationId?: number; memberEpoch?: number };
+  const { generationId, memberEpoch } = (body ?? {}) as { generationId?: number; memberEpoch?: number };
   return generationId ?? memberEpoch ?? 0;
+}
+
+function byEpoch(heartbeats: readonly Step[]) {
+  const groups = [...groupBy(heartbeats, ({ request }) => epochOf(request))];
+  return new Map(groups.map(([epoch, all]) => [epoch, { all, withNews: all.filter(hasNews) }]));
 }
 
 function hasNews({ request, response }: Step): boolean {

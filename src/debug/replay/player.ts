@@ -11,6 +11,7 @@ import { Matcher } from "./matcher.ts";
 import { epochOf, Part } from "./part.ts";
 import { isByPartition, reshape, restrict } from "./reshape.ts";
 import type { Script, Step } from "./script.ts";
+import { LOOKAHEAD, nextUnused } from "./unused.ts";
 
 export type Reply =
   | { readonly kind: "body"; readonly body: object; readonly version: number }
@@ -68,7 +69,13 @@ export class Player {
         // As a listener without SASL says.
         if (part.steps(api).length === 0) return this.#made(request, { errorCode: errorCodes.ILLEGAL_SASL_STATE });
     }
-    const steps = part.steps(api).filter((step) => step.request.body || step.request.version === request.version);
+    const steps = part.steps(api);
+    if (api === "ApiVersions") return this.#unsupportedVersion();
+    // With no codec, an answer in another version cannot be made to fit.
+    if (!body && steps[0] && steps[0].request.version !== request.version) {
+      this.#matcher.report(request, `the capture has version ${steps[0].request.version}`);
+      return { kind: "hang up" };
+    }
     const step = this.#matcher.match(request, steps);
     if (!step) return this.#unrecorded(request);
     if (!step.response?.body || !body) return this.#recorded(request, step);
@@ -82,8 +89,7 @@ export class Player {
 
   /** A client of another make is held to the recorded versions, for whose requests the answers were meant. */
   #versions(request: Message, part: Part): Reply {
-    const steps = part.steps(request.api).filter((step) => step.response && step.request.version === request.version);
-    const same = this.#matcher.match(request, steps, "refused");
+    const same = this.#matcher.match(request, part.steps(request.api), "refused");
     if (same) return this.#recorded(request, same);
     const bodies = this.#script.all(request.api).map(({ response }) => responseOf("ApiVersions", response));
     const recorded = bodies.findLast((body) => body?.errorCode === errorCodes.NONE);
@@ -100,12 +106,19 @@ export class Player {
     return this.#made(request, { ...recorded, apiKeys });
   }
 
+  /** What a broker says to a version of ApiVersions that is too new for it. */
+  #unsupportedVersion(): Reply {
+    const { key: apiKey, minVersion, maxVersion } = apis.ApiVersions;
+    const body = { errorCode: errorCodes.UNSUPPORTED_VERSION, apiKeys: [{ apiKey, minVersion, maxVersion }] };
+    return { kind: "body", body, version: 0 };
+  }
+
   /** A request that was never made like this is answered with the latest that the client could know of each topic. */
   #metadata(request: Message, part: Part): Reply {
-    const steps = part.steps(request.api).filter(({ response }) => response);
+    const steps = part.steps(request.api);
     const same = this.#matcher.match(request, steps, "refused");
     if (same) return this.#recorded(request, same);
-    const next = steps.find(({ isUsed }) => !isUsed);
+    const [next] = nextUnused(steps);
     const order = [...(next ? [next] : []), ...steps.toReversed(), ...this.#script.all(request.api).toReversed()];
     const bodies = order.flatMap(({ response }) => responseOf("Metadata", response) ?? []);
     if (next) this.#matcher.use(next);
@@ -126,9 +139,10 @@ export class Player {
   #fetch(request: Message, part: Part, broker: string | undefined, hasWaited: boolean): Reply {
     const body = request.body as Request<"Fetch">;
     // While a client asks exactly what the recorded one did, it gets exactly the same: sessions, throttling and all.
-    const next = part
-      .steps("Fetch")
-      .find((step) => !step.isUsed && (broker ?? step.request.broker) === step.request.broker);
+    const next = nextUnused(part.steps("Fetch"), LOOKAHEAD).find(
+      (step) => (broker ?? step.request.broker) === step.request.broker,
+    );
+    part.fetches.follow(body, broker);
     if (next && next.index < part.horizon && !hasWaited && isDeepStrictEqual(body, next.request.body)) {
       part.fetches.markServed(next);
       return this.#recorded(request, this.#matcher.use(next));
@@ -151,9 +165,9 @@ export class Player {
       this.#matcher.report(request, "the capture has no further join");
       return this.#unrecorded(request);
     }
-    const answers = part.steps(request.api).map(({ response }) => responseOf("ConsumerGroupHeartbeat", response));
     const { memberId, memberEpoch } = request.body as Request<"ConsumerGroupHeartbeat">;
-    const heartbeatIntervalMs = answers.find((answer) => answer?.heartbeatIntervalMs)?.heartbeatIntervalMs ?? 1000;
+    const intervalOf = (step?: Step) => responseOf("ConsumerGroupHeartbeat", step?.response)?.heartbeatIntervalMs;
+    const heartbeatIntervalMs = intervalOf(part.steps(request.api).find(intervalOf)) ?? 1000;
     return this.#made(request, { memberId, memberEpoch, heartbeatIntervalMs } satisfies Partial<
       Response<"ConsumerGroupHeartbeat">
     >);

@@ -6,6 +6,7 @@ import { readEvents } from "../read-capture.ts";
 import { showList } from "../text/values.ts";
 import { type Frame, responseOf } from "../wire/frame.ts";
 import { TopicNames } from "../wire/topic-names.ts";
+import { withFirstMemberOnly } from "./first-member.ts";
 
 /** A recorded exchange. */
 export interface Step {
@@ -24,6 +25,7 @@ const MAX_FILE_BYTES = 1024 ** 3;
 export class Script {
   readonly names = new TopicNames();
   readonly #steps: Step[] = [];
+  #all = new Map<string, Step[]>();
   #byApi = new Map<string, Map<string | null, Step[]>>();
   /** For each live client, the recorded ones whose part it plays. */
   readonly #roles = new Map<string | null, Set<string | null>>();
@@ -46,14 +48,22 @@ export class Script {
       }
     }
     if (script.#steps.length === 0) throw new KafkaError("INVALID_ARGUMENT", explainEmpty(path, clientId, clients));
-    const byApi = groupBy(script.#steps, ({ request }) => request.api);
-    script.#byApi = new Map([...byApi].map(([api, steps]) => [api, groupBy(steps, ({ request }) => request.clientId)]));
+    const followed = [...groupBy(script.#steps, ({ request }) => request.clientId).values()].flatMap(
+      withFirstMemberOnly,
+    );
+    script.#all = groupBy(
+      followed.sort((a, b) => a.index - b.index),
+      ({ request }) => request.api,
+    );
+    script.#byApi = new Map(
+      [...script.#all].map(([api, steps]) => [api, groupBy(steps, ({ request }) => request.clientId)]),
+    );
     return script;
   }
 
   /** Of every client, in order. */
-  all(api: string): Step[] {
-    return this.#steps.filter(({ request }) => request.api === api);
+  all(api: string): readonly Step[] {
+    return this.#all.get(api) ?? [];
   }
 
   /**
@@ -73,7 +83,7 @@ export class Script {
 
   /** The newest version that the capture has of an API. */
   newestVersion(api: string): number | undefined {
-    const steps = [...(this.#byApi.get(api)?.values() ?? [])].flat();
+    const steps = this.all(api);
     return steps.length === 0 ? undefined : steps.reduce((most, { request }) => Math.max(most, request.version), 0);
   }
 

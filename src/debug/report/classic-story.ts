@@ -8,7 +8,8 @@ import { type Frame, type Request, type Response, requestOf, responseOf } from "
 import { clientOf } from "./finding.ts";
 import type { Group, Member, Rebalance } from "./group.ts";
 
-const { NONE, REBALANCE_IN_PROGRESS, UNKNOWN_MEMBER_ID } = errorCodes;
+const { NONE, MEMBER_ID_REQUIRED, REBALANCE_IN_PROGRESS, UNKNOWN_MEMBER_ID } = errorCodes;
+const NO_REFUSALS: number[] = [NONE, MEMBER_ID_REQUIRED, REBALANCE_IN_PROGRESS];
 /** A member that keeps the others waiting for longer is named. */
 const SLOW_MS = 1000;
 
@@ -59,6 +60,8 @@ export class ClassicStory {
       if (member.tenures.length === 0) member.enter({ state: "member", from: request.time, generation: generationId });
       this.#generation = Math.max(this.#generation, generationId);
     }
+    const isRefusal = request.api === "JoinGroup" && !NO_REFUSALS.includes(errorCode);
+    if (isRefusal && this.#open?.connection === request.connection && this.#open.cause) this.#discard();
     if (errorCode !== NONE) return;
     const join = responseOf("JoinGroup", response);
     const sync = responseOf("SyncGroup", response);
@@ -91,7 +94,10 @@ export class ClassicStory {
     this.#group.leave(member, request, reason);
     const who = clientOf(request) === member.name ? "left" : `was removed by ${clientOf(request)}`;
     this.#open ??= this.#group.begin(request, request.time, `${member.name} ${who}${saying(reason)}`);
-    if (this.#group.present.length > 0) return;
+    if (this.#group.present.length === 0) this.#discard();
+  }
+
+  #discard(): void {
     this.#group.discard(this.#open);
     this.#open = undefined;
   }
@@ -105,8 +111,7 @@ export class ClassicStory {
     this.#owned.set(member, owned);
     if (generationId === this.#generation && this.#open?.generation === undefined) {
       // A static member that restarts, or one that asks again, gets the generation that there is.
-      this.#group.discard(this.#open);
-      this.#open = undefined;
+      this.#discard();
       for (const other of this.#group.present) {
         if (other !== member && join.groupInstanceId !== null && other.id.startsWith(`${join.groupInstanceId}-`))
           this.#group.leave(other, request);
@@ -138,14 +143,9 @@ export class ClassicStory {
     const isIn = (member: Member) =>
       this.#roster?.includes(member.id) ?? (this.#joined.has(member) || member.tenures.at(-1)?.state === "joining");
     const absent = this.#group.present.filter((member) => !isIn(member));
-    const isCause = rebalance.cause === undefined;
-    for (const member of absent) {
-      this.#group.evict(
-        member,
-        isCause && member.lastHeartbeatAt < rebalance.startedAt ? rebalance.startedAt : time,
-        rebalance.anchor,
-      );
-    }
+    // One that was still heard from during the rebalance did not cause it.
+    const isCause = rebalance.cause === undefined && absent.every((each) => each.lastHeartbeatAt < rebalance.startedAt);
+    for (const member of absent) this.#group.evict(member, isCause ? rebalance.startedAt : time, rebalance.anchor);
     const names = showList(absent.map(({ name }) => name));
     const [slowest, joinedAt] = [...this.#joined].reduce((a, b) => (b[1] > a[1] ? b : a));
     if (absent.length > 0 && isCause) rebalance.cause = `${names} fell silent, and was evicted`;

@@ -55,7 +55,12 @@ export class ConsumerStory {
     const asked = request.body as Heartbeat;
     const { errorCode, memberId, memberEpoch, assignment } = response.body as Response<"ConsumerGroupHeartbeat">;
     if (errorCode === UNKNOWN_MEMBER_ID || errorCode === FENCED_MEMBER_EPOCH)
-      this.#group.disown(asked.memberId, request);
+      this.#group.disown(asked.memberId, request, errorCode === FENCED_MEMBER_EPOCH);
+    const open = this.#current?.endedAt === undefined ? this.#current : undefined;
+    if (errorCode !== NONE && asked.memberEpoch === JOIN && open?.connection === request.connection) {
+      this.#group.discard(open);
+      this.#current = undefined;
+    }
     if (errorCode !== NONE || asked.memberEpoch < JOIN) return;
     if (asked.memberEpoch !== JOIN && this.#group.find(asked.memberId)?.isGone) return;
     const member = this.#group.admit(memberId || asked.memberId, request);
@@ -92,7 +97,7 @@ export class ConsumerStory {
   }
 
   #begin(request: Frame, cause: string | undefined): void {
-    // A join is sent again after an error, and causes that come together make one rebalance.
+    // Causes that come together make one rebalance.
     if (this.#current && this.#current.endedAt === undefined) return;
     this.#current = this.#group.begin(request, request.time, cause);
   }

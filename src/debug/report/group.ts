@@ -17,6 +17,8 @@ export interface Tenure {
 export interface Rebalance {
   readonly startedAt: number;
   readonly anchor: string;
+  /** That of the request which showed it. */
+  readonly connection: number;
   /** Completes "it began because". Undefined until, and unless, the capture shows it. */
   cause?: string;
   generation?: number;
@@ -31,6 +33,9 @@ interface Eviction {
   anchor: string;
   /** When it spoke again, and was told. */
   backAt?: number;
+  /** What became of its last heartbeat, if it was sending them in vain. */
+  readonly obstacle: string | undefined;
+  isFenced?: boolean;
 }
 
 export class Member {
@@ -41,6 +46,8 @@ export class Member {
   /** The broker has it under KIP-848. */
   sessionTimeoutMs: number | undefined;
   subscription: string | undefined;
+  /** What the latest heartbeat got, unless it was accepted. */
+  obstacle: string | undefined;
   /** The last that it was given. */
   assignment: Pick<Tenure, "generation" | "partitions"> = {};
   leftAt: number | undefined;
@@ -103,7 +110,7 @@ export class Group {
   }
 
   begin(request: Frame, time: number, cause?: string): Rebalance {
-    const rebalance = { startedAt: time, anchor: anchorOf(request), cause };
+    const rebalance = { startedAt: time, anchor: anchorOf(request), connection: request.connection, cause };
     this.rebalances.push(rebalance);
     return rebalance;
   }
@@ -136,7 +143,7 @@ export class Group {
 
   evict(member: Member, time: number, anchor: string): void {
     if (member.isGone) return;
-    member.eviction = { time, lastHeartbeatAt: member.lastHeartbeatAt, anchor };
+    member.eviction = { time, lastHeartbeatAt: member.lastHeartbeatAt, anchor, obstacle: member.obstacle };
     member.enter({
       state: "evicted",
       from: Math.max(member.lastHeartbeatAt, member.tenures.at(-1)?.from ?? 0),
@@ -146,11 +153,12 @@ export class Group {
   }
 
   /** The coordinator has told a member that it does not know it. */
-  disown(id: string, request: Frame): void {
+  disown(id: string, request: Frame, isFenced = false): void {
     const member = this.find(id);
     if (member) this.evict(member, request.time, anchorOf(request));
     if (!member?.eviction || member.eviction.backAt !== undefined) return;
     member.eviction.backAt = request.time;
+    member.eviction.isFenced = isFenced;
     member.eviction.anchor = anchorOf(request);
     (member.tenures.at(-1) as Tenure).to = request.time;
   }
@@ -187,22 +195,25 @@ export class Group {
 
   #tellEviction(
     { name, sessionTimeoutMs, assignment }: Member,
-    { time, lastHeartbeatAt, backAt, anchor }: Eviction,
+    { time, lastHeartbeatAt, backAt, anchor, obstacle, isFenced }: Eviction,
   ): Finding {
     const gapMs = (backAt ?? time) - lastHeartbeatAt;
     const gap = `${backAt === undefined ? "at least " : ""}${showDuration(gapMs)}`;
     const limit =
       sessionTimeoutMs === undefined ? "" : `, and its session timeout is ${showDuration(sessionTimeoutMs)}`;
-    const advice =
-      gapMs < (sessionTimeoutMs ?? 0)
-        ? "So it was removed, or was too slow to rejoin a rebalance: check max.poll.interval.ms."
-        : "Look for a crash, a blocked event loop, a long pause or a broken network.";
+    let advice = "Look for a crash, a blocked event loop, a long pause or a broken network.";
+    if (gapMs < (sessionTimeoutMs ?? 0))
+      advice = "So it was removed, or was too slow to rejoin: check max.poll.interval.ms.";
+    if (obstacle) advice = `It sent them, and got ${obstacle}: look at its coordinator.`;
+    if (isFenced) advice = "It was fenced: its epoch was stale, or it was too slow to give partitions up.";
+    const silence =
+      obstacle || isFenced || gapMs < (sessionTimeoutMs ?? 0) ? "had no heartbeat accepted" : "sent no heartbeat";
     const lost = assignment.partitions?.length ? ` It lost ${namesOf(assignment.partitions)}.` : "";
     return {
       severity: "problem",
       time,
       title: `${name} was evicted from group ${this.id}`,
-      detail: `It sent no heartbeat for ${gap} after ${showTime(lastHeartbeatAt)}${limit}.${lost} ${advice}`,
+      detail: `It ${silence} for ${gap} after ${showTime(lastHeartbeatAt)}${limit}.${lost} ${advice}`,
       anchor,
     };
   }

@@ -1,5 +1,6 @@
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { type Exchange, type Frame, requestOf, responseOf } from "../wire/frame.ts";
+import { describeErrorCode } from "../wire/summary.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
 import { ClassicStory } from "./classic-story.ts";
 import { ConsumerStory } from "./consumer-story.ts";
@@ -25,8 +26,11 @@ export class Groups {
   }
 
   onExchange({ request, response }: Exchange): void {
-    if (!request || !response?.body) return;
-    this.#storyOf(request)?.onAnswer(request, response);
+    if (request && response?.body) this.#storyOf(request)?.onAnswer(request, response);
+    if (!request) return;
+    const heartbeat = requestOf("Heartbeat", request) ?? requestOf("ConsumerGroupHeartbeat", request);
+    const member = heartbeat && this.#stories.get(heartbeat.groupId)?.group.find(heartbeat.memberId);
+    if (member) member.obstacle = obstacleIn(response);
     // A commit is often the first thing that an evicted member tries.
     const commit = requestOf("OffsetCommit", request);
     const errorCode = responseOf("OffsetCommit", response)?.topics[0]?.partitions[0]?.errorCode;
@@ -46,4 +50,10 @@ export class Groups {
     }
     return isClassic ? stories.classic : stories.consumer;
   }
+}
+
+function obstacleIn(heartbeatResponse: Frame | undefined): string | undefined {
+  const code = (heartbeatResponse?.body as { errorCode: number } | null | undefined)?.errorCode;
+  if (code === undefined) return "no answer";
+  return code === errorCodes.NONE || code === errorCodes.REBALANCE_IN_PROGRESS ? undefined : describeErrorCode(code);
 }

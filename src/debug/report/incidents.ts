@@ -130,7 +130,7 @@ function tellSilence(client: string, api: string, broker: string, ending: string
 
 function tellMalformed(client: string, what: string, firstReason: string): Incident["tell"] {
   return ({ count }) => ({
-    severity: "problem",
+    severity: firstReason.startsWith("Cut off") ? "warning" : "problem",
     title: `${counted(count, what)} of ${client} could not be decoded`,
     detail: firstReason,
   });

@@ -24,6 +24,7 @@ interface Stall {
 
 /** Fewer are an ordinary retry. */
 const MIN_FETCHES = 5;
+const LONG_TRANSACTION_MS = 60_000;
 const READ_COMMITTED = 1;
 
 /** Finds partitions that a client fetches again and again at one offset, though there is more to read. */
@@ -31,7 +32,9 @@ export class Stalls {
   readonly #names: TopicNames;
   readonly #found: Stall[] = [];
   /** By connection, then partition. In a session, neither side repeats what has not changed. */
-  readonly #sessions = new Map<number, { offsets: Map<string, bigint>; stalls: Map<string, Stall> }>();
+  readonly #offsets = new Map<number, Map<string, bigint>>();
+  /** By client, then partition: a client may connect anew for each try. */
+  readonly #stalls = new Map<string | null, Map<string, Stall>>();
 
   constructor(names: TopicNames) {
     this.#names = names;
@@ -62,7 +65,8 @@ export class Stalls {
 
   findings(): Finding[] {
     return this.#found.map(({ client, partition, offset, from, to, fetches, reason, anchor }) => ({
-      severity: "problem",
+      // Transactions are open for a while by nature.
+      severity: reason.includes("transaction") && to - from < LONG_TRANSACTION_MS ? "warning" : "problem",
       time: from,
       title: `${client} made no progress in ${partition}`,
       detail: `It sent ${counted(fetches, "fetch", "fetches")} for offset ${offset} in ${showDuration(to - from)}. ${reason}`,
@@ -71,20 +75,22 @@ export class Stalls {
   }
 
   #follow(request: Frame, { sessionEpoch, topics, forgottenTopicsData }: Request<"Fetch">) {
-    const session = this.#sessions.get(request.connection) ?? { offsets: new Map(), stalls: new Map<string, Stall>() };
-    this.#sessions.set(request.connection, session);
-    if (sessionEpoch <= 0) session.offsets.clear();
+    const offsets = this.#offsets.get(request.connection) ?? new Map<string, bigint>();
+    const stalls = this.#stalls.get(request.clientId) ?? new Map<string, Stall>();
+    this.#offsets.set(request.connection, offsets);
+    this.#stalls.set(request.clientId, stalls);
+    if (sessionEpoch <= 0) offsets.clear();
     for (const topic of forgottenTopicsData) {
-      for (const partition of topic.partitions) session.offsets.delete(this.#nameOf(topic, partition));
+      for (const partition of topic.partitions) offsets.delete(this.#nameOf(topic, partition));
     }
     for (const topic of topics) {
       for (const { partition, fetchOffset } of topic.partitions) {
         const name = this.#nameOf(topic, partition);
-        session.offsets.set(name, fetchOffset);
-        if (session.stalls.get(name)?.offset !== fetchOffset) session.stalls.delete(name);
+        offsets.set(name, fetchOffset);
+        if (stalls.get(name)?.offset !== fetchOffset) stalls.delete(name);
       }
     }
-    return session;
+    return { offsets, stalls };
   }
 
   #nameOf(topic: TopicReference, partition: number): string {

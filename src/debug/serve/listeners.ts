@@ -13,13 +13,13 @@ export type Handler = (client: Socket, broker: Address | undefined) => Promise<v
 
 /** The ports that stand in for a cluster: one to bootstrap from, and a free one for each broker that it names. */
 export class Listeners {
+  isClosed = false;
   readonly #options: ListenOptions;
   readonly #handler: Handler;
   readonly #servers: Server[] = [];
   readonly #sockets = new Set<Socket>();
   readonly #handling = new Set<Promise<void>>();
   readonly #ports = new Map<string, Promise<number>>();
-  #isClosed = false;
 
   constructor(options: ListenOptions, handler: Handler) {
     this.#options = options;
@@ -45,13 +45,15 @@ export class Listeners {
       const broker = { host: entry.host, port: entry.port };
       const port = this.#ports.get(formatAddress(broker)) ?? this.#listen(0, broker);
       this.#ports.set(formatAddress(broker), port);
+      // The next response tries again.
+      port.catch(() => this.#ports.delete(formatAddress(broker)));
       Object.assign(entry, { host, port: await port });
     }
     return named.length > 0;
   }
 
   async close(): Promise<void> {
-    this.#isClosed = true;
+    this.isClosed = true;
     await Promise.allSettled(this.#ports.values());
     for (const server of this.#servers) server.close();
     for (const socket of this.#sockets) socket.destroy();
@@ -63,7 +65,7 @@ export class Listeners {
   }
 
   async #listen(port: number, broker: Address | undefined): Promise<number> {
-    if (this.#isClosed) throw new KafkaError("CLOSED", "It is closed.");
+    if (this.isClosed) throw new KafkaError("CLOSED", "It is closed.");
     // Half open, so that a client which has finished writing still gets its answers.
     const server = createServer({ noDelay: true, allowHalfOpen: true }, (client) => this.#accept(client, broker));
     try {

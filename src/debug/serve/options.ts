@@ -8,7 +8,7 @@ export interface ListenOptions {
 }
 
 /** Something that clients take for a cluster. */
-export interface StandIn extends AsyncDisposable {
+export interface DebugServer extends AsyncDisposable {
   /** The `host:port` to give a client. */
   readonly bootstrapServers: string;
   /** Drops every connection, and stops listening. */

@@ -14,7 +14,7 @@ import type { ConversationListener } from "../wire/conversation.ts";
 import { type Direction, type Frame, responseOf } from "../wire/frame.ts";
 import { readAgain, withBody } from "../wire/message.ts";
 import { ADDRESS_APIS, Listeners } from "./listeners.ts";
-import type { ListenOptions, StandIn } from "./options.ts";
+import type { DebugServer, ListenOptions } from "./options.ts";
 
 export interface ProxyOptions extends ListenOptions, CaptureOptions {
   /** The capture file to write. */
@@ -23,13 +23,16 @@ export interface ProxyOptions extends ListenOptions, CaptureOptions {
   listener?: ConversationListener;
 }
 
+/** How long a silent broker is waited for once its client has closed. */
+const AFTER_HANG_UP_MS = 5000;
+
 type Opener = (broker: Address) => { socket: Socket; explain(failure: unknown): unknown };
 
 /**
  * Records any client's conversation with a cluster. Of `config` it uses the servers, the logger and the TLS settings.
  * The client speaks plaintext to the proxy, and does its own SASL.
  */
-export async function startProxy(config: ClientConfig | ParsedProperties, options: ProxyOptions): Promise<StandIn> {
+export async function startProxy(config: ClientConfig | ParsedProperties, options: ProxyOptions): Promise<DebugServer> {
   const settings = resolveSettings(clientSettings, config);
   const { "bootstrap.servers": servers, logger } = settings;
   const open = await openerOf(settings);
@@ -41,12 +44,10 @@ export async function startProxy(config: ClientConfig | ParsedProperties, option
   });
 
   async function relay(client: Socket, upstream: Socket, recording: Recording): Promise<void> {
-    let firstToEnd: Direction | undefined;
     const pass = (direction: Direction, from: Socket, to: Socket) => {
-      const ended = () => {
-        firstToEnd ??= direction;
-      };
-      from.once("end", ended).once("close", ended);
+      // When we are the ones to close, the capture ends with nobody having hung up.
+      const ended = () => void (listeners.isClosed || recording.hangUp(direction));
+      from.once("close", ended);
       return pipeline(async function* () {
         // The socket must outlive the end of its input, for what is still to be written to it.
         for await (const chunk of from.iterator({ destroyOnReturn: false })) {
@@ -59,15 +60,19 @@ export async function startProxy(config: ClientConfig | ParsedProperties, option
           logger.warn(explainRefusal(direction, refused));
           throw new Error("Not Kafka");
         }
+        ended();
       }, to);
     };
     // A connection that breaks is a thing to record, and no failure of ours.
     const stop = () => void upstream.destroy();
-    void pass("request", client, upstream).catch(stop);
+    client.once("error", () => recording.hangUp("request"));
+    // A broker that hangs must not hold the sockets of every client that has given up on it.
+    void pass("request", client, upstream).then(() => upstream.setTimeout(AFTER_HANG_UP_MS, stop), stop);
     client.once("close", stop);
     await pass("response", upstream, client).catch(() => {});
     stop();
-    recording.close(firstToEnd ?? "response");
+    if (!listeners.isClosed) for (const by of ["response", "request"] as const) recording.hangUp(by);
+    recording.close();
   }
 
   // The file comes second, so that a port which is taken does not cost an earlier capture.

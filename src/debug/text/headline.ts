@@ -24,7 +24,9 @@ export function apiOf({ api, version }: Pick<Frame, "api" | "version">): string 
 export function outcomeOf({ request, response, unanswered, time }: Exchange): string {
   if (!request) return "";
   const waited = showDuration(time - request.time);
-  return response ? waited : unanswered ? `${unanswered} after ${waited}` : "";
+  if (!unanswered) return response ? waited : "";
+  if (unanswered === "its answer was not captured") return unanswered;
+  return `${unanswered} after ${waited}${response ? `, answered after ${showDuration(response.time - request.time)}` : ""}`;
 }
 
 export function subjectOf({ groups, topics, records }: Summary): string {

@@ -1,5 +1,13 @@
-import { type Ending, type Exchange, type Frame, requestOf } from "./frame.ts";
-import { correlationIdOf, type Message, mayBeRequest, readRequest, readResponse, UNKNOWN } from "./message.ts";
+import { type Direction, type Ending, type Exchange, type Frame, requestOf } from "./frame.ts";
+import {
+  correlationIdOf,
+  hasNoHeader,
+  type Message,
+  mayBeRequest,
+  readRequest,
+  readResponse,
+  UNKNOWN,
+} from "./message.ts";
 import { blankedToken, withoutSecrets } from "./secrets.ts";
 
 export interface ConversationListener {
@@ -11,6 +19,8 @@ export interface ConversationListener {
 const MAX_PENDING = 1000;
 const MAX_PENDING_BYTES = 16 * 1024 * 1024;
 const MIN_PENDING = 8;
+/** A client that closes its side this soon after a request may still be reading, as netcat is. A later one has given up. */
+const HALF_CLOSE_MS = 10;
 
 /** Decodes the frames of one connection, blanks their secrets, and pairs them. */
 export class Conversation {
@@ -22,6 +32,11 @@ export class Conversation {
   #pendingBytes = 0;
   /** After SaslHandshake v0, tokens travel as bare frames; a faulty client sends them so after v1 too. */
   #isLoggingIn = false;
+  /** Until then, a client that skips the handshake may send a token. */
+  #hasBegunWork = false;
+  #hangUp: { by: Direction; time: number } | undefined;
+  /** Requests that were waiting when the capture lost bytes of the responses. */
+  readonly #mayBeAnswered = new WeakSet<Frame>();
 
   constructor(connection: number, broker: string, listener: ConversationListener) {
     this.#connection = connection;
@@ -34,9 +49,11 @@ export class Conversation {
   }
 
   request(bytes: Uint8Array, time: number): Frame {
+    this.#isLoggingIn ||= !this.#hasBegunWork && hasNoHeader(bytes);
     if (this.#isLoggingIn && !mayBeRequest(bytes)) return this.#alone(blankedToken(bytes, "request"), time);
     const message = withoutSecrets(readRequest(bytes));
     this.#isLoggingIn = message.api === "SaslHandshake" || (this.#isLoggingIn && message.api === "SaslAuthenticate");
+    this.#hasBegunWork ||= !/^(?:ApiVersions|Sasl)/.test(message.api);
     if (message.api === UNKNOWN.api) return this.#alone(message, time);
     const request = this.#frame(message, time);
     if (requestOf("Produce", request)?.acks === 0) {
@@ -61,18 +78,34 @@ export class Conversation {
     }
     this.#forget(request);
     const response = this.#frame(withoutSecrets(readResponse(bytes, request)), time);
-    this.#listener.onExchange?.({ request, response, time });
+    const { by, time: leftAt = time } = this.#hangUp ?? {};
+    const isTooLate = by === "request" && leftAt - request.time > HALF_CLOSE_MS;
+    const ending = isTooLate ? ({ unanswered: "the client hung up", time: leftAt } as const) : { time };
+    this.#listener.onExchange?.({ request, response, ...ending });
     return response;
   }
 
-  close(ending: Ending, time: number): void {
+  /** The side that sends in this direction has closed. */
+  hangUp(by: Direction, time: number): void {
+    this.#hangUp ??= { by, time };
+  }
+
+  loseResponses(): void {
+    for (const request of this.#pending) this.#mayBeAnswered.add(request);
+  }
+
+  close(now: number): void {
+    const { by, time = now } = this.#hangUp ?? {};
+    const ending =
+      by === undefined ? "the capture ended" : by === "request" ? "the client hung up" : "the broker hung up";
     while (this.#pending.length > 0) this.#giveUp(ending, time);
   }
 
-  #giveUp(unanswered: Ending, time: number): void {
+  #giveUp(ending: Ending, time: number): void {
     const request = this.#pending[0] as Frame;
     this.#forget(request);
-    this.#listener.onExchange?.({ request, unanswered, time });
+    const unanswered = this.#mayBeAnswered.has(request) ? "its answer was not captured" : ending;
+    this.#listener.onExchange?.({ request, unanswered, time: Math.max(time, request.time) });
   }
 
   #forget(request: Frame): void {

@@ -63,14 +63,18 @@ export class Follower implements StreamListener {
     const known = this.#toSkip[side] || (stream instanceof Splitter ? (stream.unfinished?.missing ?? 0) : 0);
     this.#abandon(side, time);
     if (this.#conversation) this.#losses.missingBytes += length;
+    if (side !== this.#client) this.#conversation?.loseResponses();
     this.#toSkip[side] = Math.max(0, known - length);
     this.#streams[side] = length <= known ? new Splitter() : this.#hunter(side);
   }
 
-  onClose(side: Side | undefined, time: number): void {
+  onHangUp(side: Side, time: number): void {
+    this.#conversation?.hangUp(side === this.#client ? "request" : "response", time);
+  }
+
+  onClose(time: number): void {
     for (const each of this.#client === 1 ? ([1, 0] as const) : ([0, 1] as const)) this.#abandon(each, time);
-    const who = side === this.#client ? "the client hung up" : "the broker hung up";
-    this.#conversation?.close(side === undefined ? "the capture ended" : who, time);
+    this.#conversation?.close(time);
     if (!this.#conversation && this.#hasData) this.#losses[this.#isTls ? "tlsConnections" : "otherConnections"]++;
   }
 

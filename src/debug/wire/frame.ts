@@ -32,14 +32,19 @@ export interface Frame {
 export interface Exchange {
   readonly request?: Frame;
   readonly response?: Frame;
-  /** Why no response came to a request that was due one. */
+  /** Why no response came, or none in time, to a request that was due one. */
   readonly unanswered?: Ending;
   /** When the response came, or the wait for it ended. */
   readonly time: number;
 }
 
 /** @internal */
-export type Ending = "the client hung up" | "the broker hung up" | "the capture ended" | "later requests piled up";
+export type Ending =
+  | "the client hung up"
+  | "the broker hung up"
+  | "the capture ended"
+  | "later requests piled up"
+  | "its answer was not captured";
 
 type Apis = typeof apis;
 /** @internal */

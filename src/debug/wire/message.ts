@@ -13,7 +13,7 @@ import {
 } from "../../protocol/headers.ts";
 import { Reader } from "../../protocol/reader.ts";
 import { int32 } from "../../protocol/types.ts";
-import { apiName, codecOf } from "./api-names.ts";
+import { API_NAMES, apiName, codecOf } from "./api-names.ts";
 import type { Frame } from "./frame.ts";
 import { isFrameSize, MAX_FRAME_BYTES, SIZE_BYTES } from "./splitter.ts";
 
@@ -27,6 +27,7 @@ export type Tracer = (reader: Reader) => void;
 export const UNKNOWN: Question = { api: "Unknown", version: -1, clientId: null };
 /** A size, an API key, a version, a correlation id and the length of a client id. */
 export const REQUEST_PREFIX_BYTES = 14;
+const MAX_LIKELY_VERSION = 63;
 
 /** Never throws: a fault ends up in `error`, with all that was read before it. */
 export function readRequest(bytes: Uint8Array, trace?: Tracer): Message {
@@ -64,7 +65,13 @@ export function mayBeRequest(bytes: Uint8Array, at = 0): boolean {
   const view = viewOf(bytes);
   const [size, clientIdLength] = [view.getInt32(at), view.getInt16(at + 12)];
   const least = REQUEST_PREFIX_BYTES - SIZE_BYTES + Math.max(0, clientIdLength);
-  return isFrameSize(size) && size >= least && clientIdLength >= -1 && view.getInt16(at + 6) < 64;
+  return isFrameSize(size) && size >= least && clientIdLength >= -1 && view.getInt16(at + 6) <= MAX_LIKELY_VERSION;
+}
+
+/** Whether a frame does not even begin with the key and a version of an API. */
+export function hasNoHeader(bytes: Uint8Array): boolean {
+  const view = viewOf(bytes);
+  return bytes.length >= 8 && (view.getUint16(4) >= API_NAMES.length || view.getUint16(6) > MAX_LIKELY_VERSION);
 }
 
 /** The frame of a decoded message, with its header as it was and another body. */

@@ -42,7 +42,8 @@ export function summarize(exchange: Exchange, names: TopicNames): Summary {
       }
     }
   }
-  if (exchange.unanswered && !isCutShort(exchange)) summary.errors.add(NO_ANSWER);
+  if (exchange.unanswered && exchange.unanswered !== "its answer was not captured" && !isCutShort(exchange))
+    summary.errors.add(NO_ANSWER);
   return summary;
 }
 

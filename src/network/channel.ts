@@ -3,7 +3,7 @@ import type { Context } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
 import type { Transport, TransportSocket } from "../common/transport.ts";
 import { ApiVersions } from "../protocol/apis/api-versions.ts";
-import { encodeRequestFrame, responseBodyOf } from "../protocol/headers.ts";
+import { CORRELATION_ID_AT, responseBodyOf } from "../protocol/headers.ts";
 import { recogniseProtocol } from "./diagnosis.ts";
 import { FrameReader } from "./frame-reader.ts";
 import { type InFlightRequest, InFlightRequests } from "./in-flight-requests.ts";
@@ -53,11 +53,11 @@ export class Channel {
     );
   }
 
-  /** Writes a request, and holds it as in flight. Gives its correlation id. */
-  write(request: InFlightRequest, body: Uint8Array): number {
+  /** Writes a request, and holds it as in flight. Gives the correlation id that it has put in the frame. */
+  write(request: InFlightRequest, frame: Uint8Array): number {
     const correlationId = this.inFlight.add(request);
-    const clientId = this.#context.settings["client.id"];
-    this.#socket.write(encodeRequestFrame(request.api, request.version, { correlationId, clientId }, body));
+    viewOf(frame).setInt32(CORRELATION_ID_AT, correlationId);
+    this.#socket.write(frame);
     return correlationId;
   }
 

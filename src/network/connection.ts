@@ -7,6 +7,7 @@ import { ApiVersions } from "../protocol/apis/api-versions.ts";
 import type { Produce } from "../protocol/apis/produce.ts";
 import { SaslHandshake } from "../protocol/apis/sasl-handshake.ts";
 import { errorCodes, errorName } from "../protocol/error-codes.ts";
+import { encodeRequestFrame } from "../protocol/headers.ts";
 import { Channel } from "./channel.ts";
 import { adviceOnUnreachable } from "./diagnosis.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -175,11 +176,9 @@ export class Connection {
     future.addListener({
       onSuccess: (response) => this.#negotiated(channel, version, response as ResponseOf<typeof ApiVersions>),
     });
-    const body = ApiVersions.request.encode(
-      { clientSoftwareName: "kafka-wire", clientSoftwareVersion: VERSION },
-      version,
-    );
-    this.#transmit(channel, body, { api: ApiVersions, version, timeoutMs: Infinity, deadline: Infinity, future });
+    const software = { clientSoftwareName: "kafka-wire", clientSoftwareVersion: VERSION };
+    const frame = encodeRequestFrame(ApiVersions, version, { clientId: this.#context.settings["client.id"] }, software);
+    this.#transmit(channel, frame, { api: ApiVersions, version, timeoutMs: Infinity, deadline: Infinity, future });
   }
 
   #negotiated(channel: Channel, version: number, response: ResponseOf<typeof ApiVersions>): void {
@@ -213,23 +212,23 @@ export class Connection {
   ): void {
     let encoded: ReturnType<BrokerVersions["encode"]>;
     try {
-      encoded = versions.encode(this.#node, api, build, maxVersion);
+      encoded = versions.encode(this.#node, api, build, maxVersion, this.#context.settings["client.id"]);
     } catch (error) {
       future.raise(error);
       return;
     }
-    const { version, request, body } = encoded;
+    const { version, request, frame } = encoded;
     const expectsResponse = api.name !== "Produce" || Boolean((request as RequestOf<typeof Produce>).acks);
     const deadline = this.#context.clock.now() + timeoutMs;
-    const correlationId = this.#transmit(channel, body, { api, version, timeoutMs, deadline, future, allocate });
+    const correlationId = this.#transmit(channel, frame, { api, version, timeoutMs, deadline, future, allocate });
     if (expectsResponse || correlationId === undefined) return;
     channel.inFlight.delete(correlationId);
     future.complete({ responses: [], throttleTimeMs: 0, nodeEndpoints: [] } satisfies ResponseOf<typeof Produce>);
   }
 
-  #transmit(channel: Channel, body: Uint8Array, request: InFlightRequest): number | undefined {
+  #transmit(channel: Channel, frame: Uint8Array, request: InFlightRequest): number | undefined {
     try {
-      const correlationId = channel.write(request, body);
+      const correlationId = channel.write(request, frame);
       this.#touch();
       return correlationId;
     } catch (error) {

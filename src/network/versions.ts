@@ -2,6 +2,7 @@ import { hasCode, KafkaError } from "../common/errors.ts";
 import type { Api, ResponseOf } from "../protocol/api.ts";
 import { ApiVersions } from "../protocol/apis/api-versions.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
+import { encodeRequestFrame } from "../protocol/headers.ts";
 import { describeNode, type Node } from "./node.ts";
 
 type ApiVersionsResponse = ResponseOf<typeof ApiVersions>;
@@ -31,7 +32,7 @@ export class BrokerVersions {
   }
 
   /** Encodes a request in the newest version that both sides speak and that can say all of it. */
-  encode(node: Node, api: Api, build: (version: number) => unknown, maxVersion: number) {
+  encode(node: Node, api: Api, build: (version: number) => unknown, maxVersion: number, clientId: string) {
     const range = this.#ranges.get(api.key);
     const unsupported = (reason: string, cause?: unknown) =>
       new KafkaError("UNSUPPORTED_VERSION", `Cannot send ${api.name} to ${describeNode(node)}: ${reason}`, { cause });
@@ -47,7 +48,7 @@ export class BrokerVersions {
       const request = build(version);
       if (api.lacksTopicIds?.(request, version)) continue;
       try {
-        return { version, request, body: api.request.encode(request, version) };
+        return { version, request, frame: encodeRequestFrame(api, version, { clientId }, request) };
       } catch (error) {
         if (!hasCode(error, "UNSUPPORTED_VERSION")) throw error;
         refusal ??= error;

@@ -2,6 +2,7 @@ import { invalidConfig } from "../common/settings.ts";
 import { compressorFor } from "../compression/compress.ts";
 import { type BatchFormat, MAX_RECORD_OVERHEAD } from "../protocol/records/batch-writer.ts";
 import { HEADER_BYTES } from "../protocol/records/layout.ts";
+import { BatchPool } from "./batch-pool.ts";
 import type { BufferMemory } from "./buffer-memory.ts";
 import type { ProducerCluster, ProducerSettings } from "./config.ts";
 import type { EncodedRecord } from "./encoder.ts";
@@ -13,7 +14,7 @@ import { TopicQueues } from "./topic-queues.ts";
 /** What a record must wait for before it can join a batch. */
 export type Lack = "topic" | "partition" | "room";
 
-/** A batch's buffer grows from this, or from the size of the last one, so a large `batch.size` costs only what is used of it. */
+/** A batch's buffer grows from this, so a large `batch.size` costs only what is used of it. */
 const MAX_FIRST_ALLOCATION = 16 * 1024;
 
 /** A batch may take this share of what is unacknowledged, so that several requests are still in flight. */
@@ -30,6 +31,7 @@ export class Accumulator {
   readonly #format: BatchFormat;
   readonly #batchSize: number;
   readonly #maxBatchSize: number;
+  readonly #pool = new BatchPool();
   readonly #topics = new Map<string, TopicQueues>();
 
   constructor(
@@ -47,6 +49,11 @@ export class Accumulator {
     this.#maxBatchSize = Math.min(settings["batch.max.size"], settings["max.request.size"]);
     this.#listener = {
       ...listener,
+      onSettled: (batch, outcome) => {
+        // One that has failed may still be waiting to be written to a socket.
+        if (!("error" in outcome)) this.#pool.give(batch.writer.release());
+        listener.onSettled(batch, outcome);
+      },
       onResize: (queue, bytes) => {
         memory.used += bytes;
         if (queue.batches.length === 0) this.active.delete(queue);
@@ -70,7 +77,7 @@ export class Accumulator {
     let batch = queue.batches[queue.batches.length - 1];
     if (!batch || batch.isClosed || batch.writer.size + size > limit) {
       if (batch) batch.isClosed = true;
-      batch = this.#open(queue, size, limit);
+      batch = this.#open(queue, size);
     }
     const { writer } = batch;
     const sizeBefore = writer.size;
@@ -85,12 +92,11 @@ export class Accumulator {
     return [...this.active].flatMap(({ batches }) => batches);
   }
 
-  #open(queue: PartitionQueue, firstSize: number, limit: number): ProducerBatch {
+  #open(queue: PartitionQueue, firstSize: number): ProducerBatch {
     const { context, scheduler } = this.#cluster;
-    const likelySize = Math.max(MAX_FIRST_ALLOCATION, queue.lastSentBytes + MAX_RECORD_OVERHEAD);
-    const expectedSize = Math.max(Math.min(Math.ceil(limit), likelySize), HEADER_BYTES + firstSize);
+    const expectedSize = Math.max(Math.min(this.#batchSize, MAX_FIRST_ALLOCATION), HEADER_BYTES + firstSize);
     const expiresAt = this.#time.now() + context.settings["delivery.timeout.ms"];
-    const batch = new ProducerBatch(queue, this.#format, expectedSize, context.clock.now(), expiresAt);
+    const batch = new ProducerBatch(queue, this.#format, this.#pool.take(expectedSize), context.clock.now(), expiresAt);
     queue.batches.push(batch);
     this.active.add(queue);
     this.#memory.used += batch.writer.size;

@@ -53,9 +53,9 @@ export class RecordEncoder {
   }
 
   /** A promise, of a record that owns its bytes, only if a serializer gave one. */
-  encode(record: ProducerRecord<unknown, unknown>): EncodedRecord | Promise<EncodedRecord> {
+  encode(record: ProducerRecord<unknown, unknown>, wallTime: number): EncodedRecord | Promise<EncodedRecord> {
     const { topic, key = null, value, headers = NO_HEADERS, partition = null } = checkRecord(record);
-    const timestamp = record.timestamp ?? this.#context.clock.wallTime();
+    const timestamp = record.timestamp ?? wallTime;
     if (this.#keySerializer === asItIs && this.#valueSerializer === asItIs) {
       return this.#assemble(topic, partition, timestamp, key, value, headers);
     }

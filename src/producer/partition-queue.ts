@@ -45,7 +45,6 @@ export class PartitionQueue implements TopicPartition {
   obstacle: KafkaError | undefined;
   /** Whether batches may exceed `batch.size`: until the broker finds one too large. */
   mayGrow = true;
-  lastSentBytes = 0;
 
   readonly #cluster: ProducerCluster;
   readonly #listener: QueueListener;
@@ -93,7 +92,6 @@ export class PartitionQueue implements TopicPartition {
     batch.isInFlight = true;
     this.#inFlight++;
     this.#sentTo = leader;
-    this.lastSentBytes = batch.writer.size;
   }
 
   succeeded(batch: ProducerBatch, outcome: Outcome): void {

@@ -96,7 +96,7 @@ export class ProducerCore {
   }
 
   /** Gives the batch that the record is now the last of; or, if it must wait or has failed, the promise of its send. */
-  place(record: ProducerRecord<unknown, unknown>): ProducerBatch | Promise<RecordMetadata> {
+  place(record: ProducerRecord<unknown, unknown>, wallTime: number): ProducerBatch | Promise<RecordMetadata> {
     try {
       this.requireOpen();
       this.transactions?.requireOpen("send");
@@ -104,7 +104,7 @@ export class ProducerCore {
       return Promise.reject(error);
     }
     try {
-      const encoded = this.#encoder.encode(record);
+      const encoded = this.#encoder.encode(record, wallTime);
       const mustWait = encoded instanceof Promise || this.#backlog.holdsUp(record.topic);
       const batch = mustWait ? undefined : this.#accumulator.append(encoded);
       if (batch === "room") this.memory.isExhausted = true;

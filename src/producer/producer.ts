@@ -12,10 +12,10 @@ import type { GroupMetadata } from "../cluster/coordinator.ts";
 import { lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
 import type { Platform } from "../common/context.ts";
 import { KafkaError } from "../common/errors.ts";
-import { allResults } from "../common/results.ts";
 import type { ProducerRecord } from "./encoder.ts";
-import type { ProducerBatch, RecordMetadata } from "./producer-batch.ts";
+import type { RecordMetadata } from "./producer-batch.ts";
 import { ProducerCore, type ProducerMetrics } from "./producer-core.ts";
+import { sendAll } from "./send-all.ts";
 import type { Transactions } from "./transactions.ts";
 
 /** What `KafkaProducer` is, without the types that its constructor works out. */
@@ -35,7 +35,7 @@ export class Producer<K, V> {
   /** Sends each record as if alone. If any fails, this rejects once all have settled, with their `results`. */
   send(records: readonly ProducerRecord<K, V>[]): Promise<RecordMetadata[]>;
   send(given: ProducerRecord<K, V> | readonly ProducerRecord<K, V>[]): Promise<RecordMetadata | RecordMetadata[]> {
-    const result = Array.isArray(given) ? this.#sendAll(given) : this.#sendOne(given as ProducerRecord<K, V>);
+    const result = Array.isArray(given) ? sendAll(this.#core, given) : this.#sendOne(given as ProducerRecord<K, V>);
     if (this.#core.transactions?.isOpen) result.catch(ignore);
     return result;
   }
@@ -101,33 +101,8 @@ export class Producer<K, V> {
   }
 
   #sendOne(record: ProducerRecord<K, V>): Promise<RecordMetadata> {
-    const placed = this.#core.place(record);
+    const placed = this.#core.place(record, this.#core.cluster.context.clock.wallTime());
     return placed instanceof Promise ? placed : placed.promiseLast();
-  }
-
-  /** Makes no promise for a record that joins a batch at once. */
-  async #sendAll(records: readonly ProducerRecord<K, V>[]): Promise<RecordMetadata[]> {
-    const places: (ProducerBatch | Promise<RecordMetadata>)[] = [];
-    const indexes: number[] = [];
-    const waits = new Set<Promise<unknown>>();
-    let areAllInBatches = true;
-    for (const record of records) {
-      const placed = this.#core.place(record);
-      const isInBatch = !(placed instanceof Promise);
-      if (placed !== places[places.length - 1]) waits.add(isInBatch ? placed.settled : placed.catch(ignore));
-      areAllInBatches &&= isInBatch;
-      places.push(placed);
-      indexes.push(isInBatch ? placed.count - 1 : 0);
-    }
-    await Promise.all(waits);
-    const resultOf = (placed: (typeof places)[number], at: number) =>
-      placed instanceof Promise ? placed : placed.resultOf(indexes[at] as number);
-    try {
-      if (areAllInBatches) return places.map(resultOf) as RecordMetadata[];
-    } catch {
-      // Reported below, with the outcomes of the others.
-    }
-    return allResults(places.map(async (placed, at) => resultOf(placed, at)));
   }
 
   #transactions(method: string): Transactions {

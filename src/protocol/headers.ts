@@ -1,3 +1,4 @@
+import { viewOf } from "../common/bytes.ts";
 import type { Api } from "./api.ts";
 import { ApiVersions } from "./apis/api-versions.ts";
 import type { Format } from "./field.ts";
@@ -20,22 +21,28 @@ export const taggedFields = struct({});
 export const FIXED = { version: 0, flexible: false };
 export const FLEXIBLE = { version: 0, flexible: true };
 
-/** A whole request as it goes on the wire: its size, its header and its encoded body. */
+export const CORRELATION_ID_AT = 8;
+
+/**
+ * A whole request as it goes on the wire: its size, its header and its body, which may be encoded already. All are
+ * written together, so that record batches are copied once.
+ */
 export function encodeRequestFrame(
   api: Api,
   version: number,
   header: Pick<Input<typeof requestFields>, "correlationId" | "clientId">,
-  body: Uint8Array,
+  body: unknown,
 ): Uint8Array {
-  const writer = new Writer(`${api.name} request header`);
-  const encodedHeader = writer.aside(() => {
-    requestHeader.write(writer, { ...header, requestApiKey: api.key, requestApiVersion: version }, FIXED);
-    if (version >= api.flexibleSince) taggedFields.write(writer, {}, FLEXIBLE);
-  });
-  writer.int32(encodedHeader.length + body.length);
-  writer.bytes(encodedHeader);
-  writer.bytes(body);
-  return writer.finish();
+  const writer = new Writer(`${api.name} request v${version}`);
+  const flexible = version >= api.flexibleSince;
+  writer.int32(0);
+  requestHeader.write(writer, { ...header, requestApiKey: api.key, requestApiVersion: version }, FIXED);
+  if (flexible) taggedFields.write(writer, {}, FLEXIBLE);
+  if (body instanceof Uint8Array) writer.bytes(body);
+  else api.request.body.write(writer, body, { version, flexible });
+  const frame = writer.finish();
+  viewOf(frame).setInt32(0, frame.length - 4);
+  return frame;
 }
 
 /** A client must read the answer to ApiVersions before it knows what the broker speaks, so that header never changes. */

@@ -1,4 +1,4 @@
-import { viewOf } from "../../common/bytes.ts";
+import { EMPTY_BYTES, viewOf } from "../../common/bytes.ts";
 import { crc32c } from "../../compression/crc32c.ts";
 import type { CompressionType } from "../../compression/index.ts";
 import {
@@ -68,9 +68,17 @@ export class BatchWriter {
   #maxTimestamp = -1;
   #sealed: Uint8Array | undefined;
 
-  constructor(format: BatchFormat, expectedSize: number) {
+  /** `memory` need not be zeroed. The writer grows out of it if it must. */
+  constructor(format: BatchFormat, memory: Uint8Array = new Uint8Array(HEADER_BYTES)) {
     this.#format = format;
-    this.#bytes = new Uint8Array(Math.max(expectedSize, HEADER_BYTES));
+    this.#bytes = memory;
+  }
+
+  /** Gives its memory up, for another batch. Only `timestamps` and `size` may be used after that. */
+  release(): Uint8Array {
+    const memory = this.#bytes;
+    this.#bytes = this.#sealed = EMPTY_BYTES;
+    return memory;
   }
 
   /** `fieldsSize` is what `sizeOfFields` gives for the record. */
@@ -130,6 +138,7 @@ export class BatchWriter {
     }
     const codec = compression ? CODECS.indexOf(compression.type) + 1 : 0;
     const view = viewOf(batch);
+    view.setBigInt64(0, 0n);
     view.setInt32(LENGTH_AT, batch.length - LOG_OVERHEAD);
     view.setInt32(LEADER_EPOCH_AT, -1);
     view.setInt8(MAGIC_AT, 2);
@@ -152,7 +161,7 @@ export class BatchWriter {
     const timestampDelta = timestamp - (this.timestamps[0] as number);
     if (timestamp > this.#maxTimestamp) this.#maxTimestamp = timestamp;
     this.#varint(1 + sizeOfVarint(timestampDelta) + sizeOfVarint(offsetDelta) + fieldsSize);
-    this.size++; // Attributes: none are defined.
+    this.#bytes[this.size++] = 0; // Attributes: none are defined.
     this.#varint(timestampDelta);
     this.#varint(offsetDelta);
   }
@@ -167,8 +176,14 @@ export class BatchWriter {
     this.size += bytes.length;
   }
 
-  /** A zigzag varint. The sign is kept apart from the magnitude, so that it is exact up to 2^53. */
+  /** A zigzag varint. */
   #varint(value: number): void {
+    if (value < 64 && value >= -64) this.#bytes[this.size++] = (value << 1) ^ (value >> 31);
+    else this.#longVarint(value);
+  }
+
+  /** The sign is kept apart from the magnitude, so that it is exact up to 2^53. */
+  #longVarint(value: number): void {
     let rest = value < 0 ? -value - 1 : value;
     let byte = ((rest & 0x3f) << 1) | (value < 0 ? 1 : 0);
     for (rest = Math.floor(rest / 64); rest > 0; rest = Math.floor(rest / 128)) {

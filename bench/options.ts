@@ -6,7 +6,7 @@ import { WORKLOADS } from "./workloads.ts";
 
 const CLIENTS = Object.keys({ ...CONSUMERS, ...PRODUCERS });
 const RACES = ["consume", "produce", "latency", "partitions"];
-const PARTS = [...RACES, "soak", "commands", "footprint", "assignors"];
+const PARTS = [...RACES, "soak", "commands", "footprint", "assignors", "decode"];
 
 const USAGE = `Usage: npm run bench -- [flags]
   --only LIST         ${PARTS} or all

@@ -10,6 +10,7 @@ import { readOptions } from "./options.ts";
 import { timeAssignors } from "./parts/assignors.ts";
 import { timeCommands } from "./parts/commands.ts";
 import { raceConsumers } from "./parts/consuming.ts";
+import { timeDecoding } from "./parts/decoding.ts";
 import { measureFootprint } from "./parts/footprint.ts";
 import { raceLatency } from "./parts/latency.ts";
 import { racePartitions } from "./parts/partitions.ts";
@@ -50,7 +51,7 @@ function chart(): void {
 
 async function measure(): Promise<void> {
   console.log(`${MACHINE}; load average ${loadavg()[0].toFixed(1)} at the start.\n`);
-  if (parts.some((part) => part !== "assignors")) {
+  if (parts.some((part) => part !== "assignors" && part !== "decode")) {
     install(fileURLToPath(new URL(".", import.meta.url)), "the JavaScript peers");
     // A missing compiler should show now, and not ten minutes in.
     if (parts.includes("consume") || parts.includes("produce")) {
@@ -62,6 +63,7 @@ async function measure(): Promise<void> {
     console.log(`Assignors on Node ${process.versions.node}, one run each.\n`);
     timeAssignors();
   }
+  if (parts.includes("decode")) timeDecoding(commandOf("node24")[0]);
   if (options.isJudged && parts.some((part) => part in RACES)) printTargets(loadResults(options.results));
 }
 

@@ -27,6 +27,8 @@ export class SubscriptionState {
     this.#bufferOptions = {
       budget: this.budget,
       wake: () => cluster.scheduler.wake(),
+      // Not at once: thousands of small fetches may end in one turn.
+      onRoom: () => cluster.scheduler.wakeNextTurn(),
       chunkRecords: settings["max.poll.records"],
       partitionFetchBytes: settings["max.partition.fetch.bytes"],
       deserializers: {

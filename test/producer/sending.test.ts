@@ -316,3 +316,29 @@ test("close delivers what was sent, refuses more, and at its timeout fails the r
   await clock.advance(10);
   expect([brokers.openSockets.length, clock.pendingTimers]).toEqual([0, 0]);
 });
+
+test.each([
+  [{}, 200_000, 262_144],
+  [{ "batch.max.size": 50_000 }, 40_000, 50_000],
+  [{ "batch.size": 16_384 }, 16_000, 16_384],
+])("under load, batches grow as far as %j allows", async (config, least, most) => {
+  const { brokers, producer, clock } = await warmedUp(config);
+  const values = numbered(2000, "x".repeat(1000));
+  await clock.until(producer.send(values.map((value) => ({ topic: TOPIC, value }))));
+  // The memory of the first batches is in use again by now.
+  await clock.until(producer.send(values.map((value) => ({ topic: TOPIC, value }))));
+  const largest = Math.max(...brokers.arrivals.map(({ size }) => size));
+  expect([largest > least, largest <= most]).toEqual([true, true]);
+  expect(brokers.values().slice(1).join()).toBe([...values, ...values].join());
+});
+
+test("a partition whose broker refuses a grown batch loses nothing, and goes back to batch.size", async () => {
+  const { brokers, producer, clock } = await warmedUp();
+  brokers.maxBatchBytes = 20_000;
+  const records = numbered(400, "x".repeat(1000)).map((value) => ({ topic: TOPIC, value }));
+  await clock.until(producer.send(records));
+  expect(brokers.arrivals.splice(0).map(({ answer }) => answer)).toContain("MESSAGE_TOO_LARGE");
+  await clock.until(producer.send(records));
+  expect(brokers.arrivals.filter(({ answer }) => answer)).toEqual([]);
+  expect(brokers.values().slice(1).join()).toBe([...records, ...records].map(({ value }) => value).join());
+});

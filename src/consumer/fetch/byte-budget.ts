@@ -28,13 +28,15 @@ export class Lease {
     return this;
   }
 
-  release(): void {
-    if (--this.#holders > 0) return;
+  /** Says whether that was the last holder. */
+  release(): boolean {
+    if (--this.#holders > 0) return false;
     this.resize(0);
     const { frames, available } = this.#budget;
     if (this.memory) frames.give(this.memory);
     frames.trim(available);
     this.memory = undefined;
+    return true;
   }
 }
 

@@ -123,11 +123,7 @@ export class Collector implements Manager {
       if (!chunk.isUsedUp) return true;
       state.passOver(chunk);
       if (buffer.failure) return true;
-      if (buffer.retireChunk()) {
-        // Not at once: the managers look at every partition, and thousands of small fetches may end in one turn.
-        scheduler.wakeNextTurn();
-        return buffer.isEmpty && state.error !== undefined;
-      }
+      if (buffer.retireChunk()) return buffer.isEmpty && state.error !== undefined;
     }
     return state.error !== undefined;
   }

@@ -88,8 +88,9 @@ export class CompletedFetch {
     return new CompletedFetch(data, budget.lease(records.length));
   }
 
-  release(): void {
-    this.#lease.release();
+  /** Says whether its frame is free now. */
+  release(): boolean {
+    return this.#lease.release();
   }
 
   /** Finds the next batch with records to deliver. */

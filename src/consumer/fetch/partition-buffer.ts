@@ -10,6 +10,8 @@ export interface BufferOptions {
   readonly partitionFetchBytes: number;
   /** Tells background work that a partition which it was waiting for is free. */
   readonly wake: () => void;
+  /** Tells it that there is room to fetch into. */
+  readonly onRoom: () => void;
 }
 
 /** Bounds the bookkeeping for a trickle of tiny fetches that nobody is reading. */
@@ -73,8 +75,12 @@ export class PartitionBuffer {
     const fetch = this.#fetches[0] as CompletedFetch;
     this.chunk = undefined;
     this.#holdDecompressed(fetch.openBatchBytes);
-    if (fetch.isDrained) this.#fetches.shift()?.release();
-    return fetch.isDrained;
+    if (!fetch.isDrained) return false;
+    const wasFull = this.isFull;
+    this.#fetches.shift();
+    // The managers look at every partition, so they are woken only if another fetch may have become possible.
+    if (fetch.release() || wasFull) this.#options.onRoom();
+    return true;
   }
 
   /** Copies what is left from `position` on out of the frames that it shares with partitions already read. */

@@ -8,7 +8,7 @@ export interface Header {
 /** Who set the timestamp: the producer, the broker, or nobody (message format 0, where it is -1). */
 export type TimestampType = "CreateTime" | "LogAppendTime" | "NoTimestampType";
 
-/** One record of a partition. It stays valid however long it is kept; its bytes are views that keep their batch alive. */
+/** One record of a partition. It stays valid however long it is kept; its bytes are views that keep their neighbours alive. */
 export class ConsumerRecord<K = Uint8Array, V = Uint8Array> {
   // Declared, not defined: a defined field would be set twice for every record.
   declare readonly topic: string;

@@ -1,6 +1,7 @@
 import { KafkaError } from "../index.ts";
 import { Output } from "./output.ts";
 
+const NEVER = new AbortController().signal;
 let stdout: Output | undefined;
 
 /** Writes to standard output, as fast as it is taken. False once the reader has left, as `head` does, which is no error. */
@@ -28,7 +29,7 @@ export function jsonLine(value: unknown): string {
 }
 
 async function flush(output: Output): Promise<boolean> {
-  const result = await output.flush(new AbortController().signal);
+  const result = await output.flush(NEVER);
   if (result instanceof Error) {
     throw new KafkaError("OUTPUT_FAILED", `Cannot write to standard output: ${result.message}`);
   }

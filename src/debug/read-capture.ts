@@ -5,7 +5,7 @@ import { PacketReader } from "./file/packet-reader.ts";
 import { isKnownLink, segmentOf } from "./file/segment.ts";
 import { TcpConnections } from "./file/tcp-connections.ts";
 import { Follower, type Losses } from "./wire/follower.ts";
-import type { Exchange, Frame } from "./wire/frame.ts";
+import { type Exchange, type Frame, framesOf } from "./wire/frame.ts";
 
 /** @internal A frame when it is seen; an exchange when it is over; at the end, what could not be decoded. */
 export type Event = { frame: Frame } | { exchange: Exchange } | { notice: string };
@@ -64,6 +64,17 @@ export async function* readEvents(path: string): AsyncGenerator<Event[], void, u
   connections.end();
   yield [...events, ...noticesOf(losses, unknownLinks, cutOffBytes).map((notice) => ({ notice }))];
   if (failure) throw failure;
+}
+
+/** @internal The same, for a caller that keeps no frame's bytes past its exchange. */
+export async function* streamEvents(path: string): AsyncGenerator<Event[], void, undefined> {
+  for await (const events of readEvents(path)) {
+    yield events;
+    for (const { bytes } of events.flatMap((event) => ("exchange" in event ? framesOf(event.exchange) : []))) {
+      // A large frame is old by now, and would wait for a full collection. This hands its memory to an object that is young.
+      if (bytes.length > READ_BYTES) structuredClone(bytes.buffer, { transfer: [bytes.buffer as ArrayBuffer] });
+    }
+  }
 }
 
 function noticesOf(losses: Losses, unknownLinks: Set<number>, cutOffBytes: number): string[] {

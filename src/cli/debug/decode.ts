@@ -1,6 +1,6 @@
 import { text } from "node:stream/consumers";
 import { printable } from "../../common/text.ts";
-import { type Event, readEvents } from "../../debug/read-capture.ts";
+import { type Event, streamEvents } from "../../debug/read-capture.ts";
 import { apiOf, headlineOf } from "../../debug/text/headline.ts";
 import { hexOf, treeOf } from "../../debug/text/tree.ts";
 import { type Frame, framesOf } from "../../debug/wire/frame.ts";
@@ -85,7 +85,7 @@ async function decodeFile(path: string, flags: Flags): Promise<number> {
     }
   }
 
-  for await (const events of readEvents(path)) {
+  for await (const events of streamEvents(path)) {
     if (!(await print(piecesOf(events)))) return 0;
     for (const event of events) if ("notice" in event) printDiagnostic(event.notice);
   }

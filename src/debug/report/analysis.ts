@@ -1,4 +1,4 @@
-import { readEvents } from "../read-capture.ts";
+import { streamEvents } from "../read-capture.ts";
 import { summarize } from "../wire/summary.ts";
 import { TopicNames } from "../wire/topic-names.ts";
 import type { Finding } from "./finding.ts";
@@ -37,7 +37,7 @@ export async function analyse(path: string): Promise<Analysis> {
   const notices: string[] = [];
   let failure: unknown;
   try {
-    for await (const events of readEvents(path)) {
+    for await (const events of streamEvents(path)) {
       for (const event of events) {
         if ("notice" in event) {
           notices.push(event.notice);

@@ -19,27 +19,13 @@ const TRANSACTION_LOG_ADVICE =
   "Brokers create __transaction_state on first use, which needs as many of them as " +
   "transaction.state.log.replication.factor.";
 
-/** One try: for each key, its coordinator or why there is none. */
-export function findCoordinators(
-  cluster: Cluster,
-  of: CoordinatorKind,
-  keys: readonly string[],
-): RequestFuture<(Node | KafkaError)[]> {
+/** One try at finding the coordinator of a group or a transactional id. */
+export function findCoordinator(cluster: Cluster, of: CoordinatorKind, key: string): RequestFuture<Node> {
   const node = cluster.network.leastLoadedNode();
-  return lookUp(cluster, node, of, keys).compose((answers) => {
-    const isMissing = ({ errorCode }: Answer) => errorCode === errorCodes.COORDINATOR_NOT_AVAILABLE;
-    const explains = of === "group" && answers.some(isMissing);
-    const topics = explains ? cluster.metadata.load([OFFSETS_TOPIC], false) : RequestFuture.success([]);
-    return topics.compose(([topic]) =>
-      answers.map((answer) => {
-        const { key, errorCode, nodeId: id, host, port } = answer;
-        if (errorCode === errorCodes.NONE) return { id, host, port };
-        const explain = () => (of === "group" ? explainMissingCoordinator(key, topic) : TRANSACTION_LOG_ADVICE);
-        const detail = isMissing(answer) ? explain() : undefined;
-        return brokerError(errorCode, { what: `FindCoordinator for ${of} "${key}"`, node, detail });
-      }),
-    );
-  });
+  return cluster.network
+    .send(node, FindCoordinator, (version) => requestFor(of, [key], version))
+    .compose((response) => interpret(cluster, node, of, [{ ...(response.coordinators[0] ?? response), key }]))
+    .compose(([found]) => (found instanceof KafkaError ? RequestFuture.failure(found) : (found as Node)));
 }
 
 /** One try: a request to each coordinator for its share of the groups, and a future for each group, in their order. */
@@ -48,7 +34,9 @@ export function askCoordinators<T>(
   groupIds: readonly string[],
   ask: (coordinator: Node, groupIds: string[]) => RequestFuture<T>[],
 ): RequestFuture<T>[] {
-  const asked = findCoordinators(cluster, "group", groupIds).compose((found) => {
+  const node = cluster.network.leastLoadedNode();
+  const lookup = lookUpGroups(cluster, node, groupIds).compose((answers) => interpret(cluster, node, "group", answers));
+  const asked = lookup.compose((found) => {
     const byId = new Map(found.flatMap((each) => (each instanceof KafkaError ? [] : [[each.id, each] as const])));
     const routes = found.map((each) => (each instanceof KafkaError ? each : (byId.get(each.id) as Node)));
     return inShares(
@@ -69,19 +57,45 @@ interface Answer {
   readonly port: number;
 }
 
-function lookUp(cluster: Cluster, node: Node, of: CoordinatorKind, keys: readonly string[]): RequestFuture<Answer[]> {
+function requestFor(of: CoordinatorKind, keys: readonly string[], version: number) {
+  const named = version >= MANY_KEYS_SINCE ? { coordinatorKeys: [...new Set(keys)] } : { key: keys[0] };
+  return { keyType: KEY_TYPES[of], ...named };
+}
+
+function lookUpGroups(cluster: Cluster, node: Node, keys: readonly string[]): RequestFuture<Answer[]> {
   const [first = "", ...rest] = keys;
   let takesMany = false;
   const body = (version: number) => {
     takesMany = version >= MANY_KEYS_SINCE;
-    return { keyType: KEY_TYPES[of], ...(takesMany ? { coordinatorKeys: [...new Set(keys)] } : { key: first }) };
+    return requestFor("group", keys, version);
   };
   return cluster.network.send(node, FindCoordinator, body).compose((response): Answer[] | RequestFuture<Answer[]> => {
     if (takesMany) {
       const answerFor = indexAnswers(response.coordinators, ({ key }) => key, { what: FindCoordinator.name, node });
       return keys.map(answerFor);
     }
-    const others = allOf(rest.map((key) => lookUp(cluster, node, of, [key])));
+    const others = allOf(rest.map((key) => lookUpGroups(cluster, node, [key])));
     return others.compose((answers) => [{ ...response, key: first }, ...answers.flat()]);
   });
+}
+
+/** For each of the answers that `node` gave, the coordinator or why there is none. */
+function interpret(
+  cluster: Cluster,
+  node: Node,
+  of: CoordinatorKind,
+  answers: readonly Answer[],
+): RequestFuture<(Node | KafkaError)[]> {
+  const isMissing = ({ errorCode }: Answer) => errorCode === errorCodes.COORDINATOR_NOT_AVAILABLE;
+  const explains = of === "group" && answers.some(isMissing);
+  const topics = explains ? cluster.metadata.load([OFFSETS_TOPIC], false) : RequestFuture.success([]);
+  return topics.compose(([topic]) =>
+    answers.map((answer) => {
+      const { key, errorCode, nodeId: id, host, port } = answer;
+      if (errorCode === errorCodes.NONE) return { id, host, port };
+      const explain = () => (of === "group" ? explainMissingCoordinator(key, topic) : TRANSACTION_LOG_ADVICE);
+      const detail = isMissing(answer) ? explain() : undefined;
+      return brokerError(errorCode, { what: `FindCoordinator for ${of} "${key}"`, node, detail });
+    }),
+  );
 }

@@ -77,6 +77,16 @@ function fetch(coordinator: Coordinator, wanted: readonly TopicPartition[] | nul
   });
 }
 
+/** An offset as OffsetCommit and TxnOffsetCommit carry it. */
+export function toCommitPartition({ partition, offset, leaderEpoch, metadata }: ExplicitOffset) {
+  return {
+    partitionIndex: partition,
+    committedOffset: offset,
+    committedLeaderEpoch: leaderEpoch ?? -1,
+    committedMetadata: metadata,
+  };
+}
+
 /** One OffsetCommit. Gives the errors of single partitions, by name, as `explain` makes them. */
 export function sendCommit(
   coordinator: Coordinator,
@@ -88,12 +98,7 @@ export function sendCommit(
   const topics = byTopic(offsets).map(([name, partitions]) => ({
     name,
     topicId: partitions[0]?.topicId,
-    partitions: partitions.map(({ partition, offset, leaderEpoch, metadata }) => ({
-      partitionIndex: partition,
-      committedOffset: offset,
-      committedLeaderEpoch: leaderEpoch ?? -1,
-      committedMetadata: metadata,
-    })),
+    partitions: partitions.map(toCommitPartition),
   }));
   return coordinator.send({
     api: OffsetCommit,

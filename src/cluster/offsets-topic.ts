@@ -1,12 +1,12 @@
+import { hashCode } from "../common/hash-code.ts";
 import type { TopicMetadata } from "./metadata.ts";
 
 export const OFFSETS_TOPIC = "__consumer_offsets";
 
 /** The partition of `__consumer_offsets` that holds a group. Its leader is the group's coordinator. */
 export function offsetsPartitionOf(groupId: string, partitionCount: number): number {
-  // Java's String.hashCode, and its absolute value as Kafka takes it.
-  let hash = 0;
-  for (let at = 0; at < groupId.length; at++) hash = (Math.imul(hash, 31) + groupId.charCodeAt(at)) | 0;
+  const hash = hashCode(groupId);
+  // The absolute value as Kafka takes it.
   return (hash === -0x80000000 ? 0 : Math.abs(hash)) % partitionCount;
 }
 

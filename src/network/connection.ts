@@ -1,7 +1,6 @@
 import { Alarm } from "../common/clock.ts";
 import type { Context } from "../common/context.ts";
 import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
-import { VERSION } from "../common/version.ts";
 import type { RequestOf, ResponseOf } from "../protocol/api.ts";
 import { ApiVersions } from "../protocol/apis/api-versions.ts";
 import type { Produce } from "../protocol/apis/produce.ts";
@@ -16,7 +15,7 @@ import { describeNode, type Node } from "./node.ts";
 import { RequestFuture } from "./request-future.ts";
 import { SaslSession } from "./sasl/session.ts";
 import type { Security } from "./security.ts";
-import { BrokerVersions } from "./versions.ts";
+import { BrokerVersions, CLIENT_SOFTWARE } from "./versions.ts";
 
 /** As in Java's consumer. Further requests wait their turn. */
 const MAX_IN_FLIGHT = 100;
@@ -176,8 +175,8 @@ export class Connection {
     future.addListener({
       onSuccess: (response) => this.#negotiated(channel, version, response as ResponseOf<typeof ApiVersions>),
     });
-    const software = { clientSoftwareName: "kafka-wire", clientSoftwareVersion: VERSION };
-    const frame = encodeRequestFrame(ApiVersions, version, { clientId: this.#context.settings["client.id"] }, software);
+    const clientId = this.#context.settings["client.id"];
+    const frame = encodeRequestFrame(ApiVersions, version, { clientId }, CLIENT_SOFTWARE);
     this.#transmit(channel, frame, { api: ApiVersions, version, timeoutMs: Infinity, deadline: Infinity, future });
   }
 

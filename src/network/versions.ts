@@ -1,4 +1,5 @@
 import { hasCode, KafkaError } from "../common/errors.ts";
+import { VERSION } from "../common/version.ts";
 import type { Api, ResponseOf } from "../protocol/api.ts";
 import { ApiVersions } from "../protocol/apis/api-versions.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
@@ -9,6 +10,9 @@ type ApiVersionsResponse = ResponseOf<typeof ApiVersions>;
 
 /** The version to open with. Newer ones add nothing that we use, and Azure Event Hubs drops the connection on them. */
 export const OPENING_VERSION = 3;
+
+/** The body of an ApiVersions request: what brokers are told that we are (KIP-511). */
+export const CLIENT_SOFTWARE = { clientSoftwareName: "kafka-wire", clientSoftwareVersion: VERSION };
 
 /** A broker that lacks the version we asked in says so in version 0, whatever we asked. */
 export function refusesVersion(apiVersionsResponse: Uint8Array): boolean {

@@ -1,12 +1,12 @@
 import type { ExplicitOffset } from "../cluster/arguments.ts";
 import { brokerError, type Operation, throwIfError } from "../cluster/broker-error.ts";
 import type { IfWanted } from "../cluster/calls.ts";
+import { toCommitPartition } from "../cluster/committed-offsets.ts";
 import { Coordinator, type GroupMetadata } from "../cluster/coordinator.ts";
 import { KafkaError } from "../common/errors.ts";
 import { byTopic, type TopicPartition } from "../common/topic-partition.ts";
-import { VERSION } from "../common/version.ts";
 import type { RequestFuture } from "../network/request-future.ts";
-import { OPENING_VERSION } from "../network/versions.ts";
+import { CLIENT_SOFTWARE, OPENING_VERSION } from "../network/versions.ts";
 import { AddOffsetsToTxn } from "../protocol/apis/add-offsets-to-txn.ts";
 import { AddPartitionsToTxn } from "../protocol/apis/add-partitions-to-txn.ts";
 import { ApiVersions } from "../protocol/apis/api-versions.ts";
@@ -48,7 +48,7 @@ export class TransactionRequests {
     return this.#coordinator.send({
       api: ApiVersions,
       maxVersion: OPENING_VERSION,
-      body: { clientSoftwareName: "kafka-wire", clientSoftwareVersion: VERSION },
+      body: CLIENT_SOFTWARE,
       handle: ({ finalizedFeatures }) =>
         finalizedFeatures.some(({ name, maxVersionLevel }) => name === "transaction.version" && maxVersionLevel >= 2)
           ? 2
@@ -122,15 +122,7 @@ export class TransactionRequests {
     ifWanted: IfWanted,
   ): RequestFuture<void> {
     if (this.#groupCoordinator?.key !== groupId) this.#groupCoordinator = new Coordinator(this.#cluster, groupId);
-    const topics = byTopic(offsets).map(([name, ofTopic]) => ({
-      name,
-      partitions: ofTopic.map(({ partition, offset, leaderEpoch, metadata }) => ({
-        partitionIndex: partition,
-        committedOffset: offset,
-        committedLeaderEpoch: leaderEpoch ?? -1,
-        committedMetadata: metadata,
-      })),
-    }));
+    const topics = byTopic(offsets).map(([name, ofTopic]) => ({ name, partitions: ofTopic.map(toCommitPartition) }));
     return this.#groupCoordinator.send({
       api: TxnOffsetCommit,
       maxVersion: TRANSACTION_VERSIONS[version].txnOffsetCommit,

@@ -40,7 +40,7 @@ export interface PartitionAssignor {
 }
 
 /** Java's order: static members first, by instance id, so that a restart moves nothing; then the rest by member id. */
-export function inAssignmentOrder(members: readonly MemberSubscription[]): MemberSubscription[] {
+function inAssignmentOrder(members: readonly MemberSubscription[]): MemberSubscription[] {
   const keyOf = ({ groupInstanceId, memberId }: MemberSubscription) =>
     groupInstanceId === null ? `1${memberId}` : `0${groupInstanceId}`;
   return members.toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));

@@ -11,7 +11,7 @@ export interface FrameHandler {
    * what they look like.
    */
   onFrameStart(size: number, correlationId: number, prefix: Uint8Array): Uint8Array | undefined;
-  /** The frame without its size, in a buffer of its own. */
+  /** The frame without its size, in the memory that `onFrameStart` gave, or else in a buffer of its own. */
   onFrame(frame: Uint8Array): void;
 }
 

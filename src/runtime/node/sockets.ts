@@ -6,7 +6,7 @@ export function socketOptions({ host, port }: Address, listener: TransportListen
   return {
     host,
     port,
-    // The bytes go straight into the frame that the records will be views of.
+    // The bytes go straight into the frame of their response, with no copy between.
     onread: {
       buffer: () => listener.nextBuffer(),
       callback(length: number, buffer: Uint8Array) {

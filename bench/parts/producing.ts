@@ -44,8 +44,10 @@ async function checkValues({ cluster }: Broker, topic: string, count: number): P
   const values = new Set(sampleValues(VALUE_BYTES));
   const consumer = new KafkaConsumer({ "bootstrap.servers": cluster.bootstrapServers, "value.deserializer": "string" });
   try {
-    consumer.assign(partitionsOf(topic, PARTITIONS));
-    consumer.seekToBeginning();
+    // The last records, since a client that uses its memory again goes wrong late.
+    const ends = await consumer.endOffsets(partitionsOf(topic, PARTITIONS));
+    consumer.assign(ends);
+    for (const end of ends) consumer.seek(end, Math.max(0, Number(end.offset) - count));
     let checked = 0;
     for await (const { value } of consumer) {
       if (!values.has(value)) throw new Error(`It wrote a value that it was not given: ${value}`);

@@ -1,6 +1,6 @@
 import { consoleLogger, type Logger } from "./log.ts";
 import { type SecurityConfig, securitySettings } from "./security-config.ts";
-import { integer, list, long, type Numeric, objectWith, oneOf, type Setting, type Settings, text } from "./settings.ts";
+import { integer, list, long, type Numeric, objectWith, oneOf, type Setting, type Settings } from "./settings.ts";
 import { type Capture, parseAddress, type Transport } from "./transport.ts";
 
 /** The settings that every client has. */
@@ -43,7 +43,11 @@ export const clientSettings = {
   "bootstrap.servers": list("host:port, or several with commas", (item) =>
     typeof item === "string" ? parseAddress(item) : undefined,
   ),
-  "client.id": text(""),
+  "client.id": {
+    accepts: "a string of at most 10,000 characters",
+    default: "",
+    parse: (value) => (typeof value === "string" && value.length <= 10_000 ? value : undefined),
+  },
   "request.timeout.ms": integer(30_000),
   "default.api.timeout.ms": integer(60_000),
   "socket.connection.setup.timeout.ms": long(10_000),

@@ -1,4 +1,5 @@
 import type { Clock } from "./clock.ts";
+import { printable } from "./text.ts";
 
 /** What `console` and pino have. Each call is given one line of text. */
 export interface Logger {
@@ -59,7 +60,6 @@ export class Log {
 
   /** Names in a message come from the wire, and must not start a new line or drive a terminal. */
   #line(message: string): string {
-    const escaped = (character: string) => `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`;
-    return (this.#prefix + message).replace(/\p{Cc}/gu, escaped);
+    return printable(this.#prefix + message);
   }
 }

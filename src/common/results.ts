@@ -27,3 +27,7 @@ export function valuesOf<T>(results: readonly PromiseSettledResult<T>[]): T[] {
     results,
   });
 }
+
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | null | undefined)?.then === "function";
+}

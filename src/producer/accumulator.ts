@@ -31,7 +31,6 @@ export class Accumulator {
   readonly #format: BatchFormat;
   readonly #batchSize: number;
   readonly #maxBatchSize: number;
-  readonly #pool = new BatchPool();
   readonly #topics = new Map<string, TopicQueues>();
 
   constructor(
@@ -44,14 +43,14 @@ export class Accumulator {
     this.#cluster = cluster;
     this.#memory = memory;
     this.#time = time;
-    this.#format = formatOf(settings);
+    this.#format = { ...formatOf(settings), memory: new BatchPool() };
     this.#batchSize = Math.min(settings["batch.size"], settings["max.request.size"]);
     this.#maxBatchSize = Math.min(settings["batch.max.size"], settings["max.request.size"]);
     this.#listener = {
       ...listener,
       onSettled: (batch, outcome) => {
         // One that has failed may still be waiting to be written to a socket.
-        if (!("error" in outcome)) this.#pool.give(batch.writer.release());
+        if (!("error" in outcome)) batch.writer.release();
         listener.onSettled(batch, outcome);
       },
       onResize: (queue, bytes) => {
@@ -72,7 +71,7 @@ export class Accumulator {
     const grownSize = Math.max(this.#batchSize, Math.min(this.#memory.used * SHARE_OF_BACKLOG, this.#maxBatchSize));
     const queue = this.#queuesOf(record.topic).choose(record, size, metadata, grownSize);
     if (!queue) return "partition";
-    const limit = queue.mayGrow ? grownSize : this.#batchSize;
+    const limit = queue.limit(grownSize);
 
     let batch = queue.batches[queue.batches.length - 1];
     if (!batch || batch.isClosed || batch.writer.size + size > limit) {
@@ -96,7 +95,7 @@ export class Accumulator {
     const { context, scheduler } = this.#cluster;
     const expectedSize = Math.max(Math.min(this.#batchSize, MAX_FIRST_ALLOCATION), HEADER_BYTES + firstSize);
     const expiresAt = this.#time.now() + context.settings["delivery.timeout.ms"];
-    const batch = new ProducerBatch(queue, this.#format, this.#pool.take(expectedSize), context.clock.now(), expiresAt);
+    const batch = new ProducerBatch(queue, this.#format, expectedSize, context.clock.now(), expiresAt);
     queue.batches.push(batch);
     this.active.add(queue);
     this.#memory.used += batch.writer.size;
@@ -114,7 +113,7 @@ export class Accumulator {
   }
 }
 
-function formatOf(settings: ProducerSettings): BatchFormat {
+function formatOf(settings: ProducerSettings): Omit<BatchFormat, "memory"> {
   const isTransactional = settings["transactional.id"] !== null;
   const type = settings["compression.type"];
   if (type === "none") return { compression: undefined, isTransactional };

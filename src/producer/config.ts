@@ -28,7 +28,10 @@ export interface ProducerConfig<Key extends Serializer = Serializer, Value exten
   "linger.ms"?: Numeric;
   /** The size, before compression, at which a batch leaves without waiting. @default 16384 */
   "batch.size"?: Numeric;
-  /** How large a batch may grow while much is waiting for the brokers. If `batch.size` is set, that. @default 262144 */
+  /**
+   * How large a batch may grow while much is waiting for the brokers. It is `batch.size` if that is set, or
+   * idempotence is off. @default 262144
+   */
   "batch.max.size"?: Numeric;
   /** How many bytes of records may wait for their acknowledgement. @default 33554432 */
   "buffer.memory"?: Numeric;
@@ -119,11 +122,14 @@ export function resolveProducerSettings(config: object): ProducerSettings {
   if (settings["delivery.timeout.ms"] <= settings["linger.ms"] && isSet("delivery.timeout.ms")) {
     throw invalidConfig('"delivery.timeout.ms" must be more than "linger.ms".');
   }
+  const idempotent = isIdempotent(settings);
   return {
     ...settings,
     "client.id": settings["client.id"] || `producer-${settings["transactional.id"] ?? ++producersMade}`,
-    "enable.idempotence": isIdempotent(settings),
-    "batch.max.size": settings[isSet("batch.size") && !isSet("batch.max.size") ? "batch.size" : "batch.max.size"],
+    "enable.idempotence": idempotent,
+    // Without idempotence, a grown batch that a topic refuses would be overtaken by the next, or with `acks` 0 be lost.
+    "batch.max.size":
+      settings[isSet("batch.max.size") || (idempotent && !isSet("batch.size")) ? "batch.max.size" : "batch.size"],
     "delivery.timeout.ms": isSet("delivery.timeout.ms")
       ? settings["delivery.timeout.ms"]
       : Math.max(DEFAULT_DELIVERY_TIMEOUT_MS, leastTimeout),

@@ -1,6 +1,7 @@
 import { checkPartition, checkTopic, invalidArgument } from "../cluster/arguments.ts";
 import { encodeUtf8 } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
+import { isThenable } from "../common/results.ts";
 import { MAX_RECORD_OVERHEAD, type RecordFields, sizeOfFields } from "../protocol/records/batch-writer.ts";
 import { HEADER_BYTES } from "../protocol/records/layout.ts";
 import type { ProducerCluster } from "./config.ts";
@@ -145,7 +146,8 @@ function serialize(
   context: { topic: string; headers: ProducerHeader[] },
 ): unknown {
   try {
-    return data === null ? null : serializer(data as never, context);
+    const result = data === null ? null : serializer(data as never, context);
+    return isThenable(result) ? Promise.resolve(result) : result;
   } catch (error) {
     throw error instanceof Unserializable ? unserializable(part, context.topic, error.message, error.cause) : error;
   }

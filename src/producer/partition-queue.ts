@@ -43,8 +43,6 @@ export class PartitionQueue implements TopicPartition {
   readonly backoff: Backoff;
   /** What holds the batches up. */
   obstacle: KafkaError | undefined;
-  /** Whether batches may exceed `batch.size`: until the broker finds one too large. */
-  mayGrow = true;
 
   readonly #cluster: ProducerCluster;
   readonly #listener: QueueListener;
@@ -54,6 +52,7 @@ export class PartitionQueue implements TopicPartition {
   #answeredAt = -Infinity;
   #mayPipeline = false;
   #hasGap = false;
+  #mayGrow = true;
 
   constructor({ topic, partition }: TopicPartition, cluster: ProducerCluster, listener: QueueListener) {
     this.topic = topic;
@@ -61,6 +60,11 @@ export class PartitionQueue implements TopicPartition {
     this.#cluster = cluster;
     this.#listener = listener;
     this.backoff = cluster.context.backoff();
+  }
+
+  /** How large a batch may be: as large as the load has made them, until the broker finds one too large. */
+  limit(grownSize: number): number {
+    return this.#mayGrow ? grownSize : Math.min(grownSize, this.#cluster.context.settings["batch.size"]);
   }
 
   /** The batch whose turn it is to go to `leader`, if order allows one. */
@@ -113,7 +117,7 @@ export class PartitionQueue implements TopicPartition {
     const code = (error as KafkaError | undefined)?.code ?? "";
 
     if (REFUSALS.includes(code)) {
-      if (code.endsWith("TOO_LARGE") && batch.count > 1) this.mayGrow = false;
+      if (code.endsWith("TOO_LARGE") && batch.count > 1) this.#mayGrow = false;
       if (isOldest) this.#refused(batch, error, culprits);
     } else if (GAPS.includes(code)) {
       if (!isOldest) return;

@@ -44,13 +44,13 @@ export class ProducerBatch {
   constructor(
     partition: TopicPartition,
     format: BatchFormat,
-    memory: Uint8Array | undefined,
+    expectedSize: number,
     createdAt: number,
     expiresAt: number,
   ) {
     this.#partition = partition;
     this.#format = format;
-    this.writer = new BatchWriter(format, memory);
+    this.writer = new BatchWriter(format, expectedSize);
     this.createdAt = createdAt;
     this.expiresAt = expiresAt;
     this.settled = new Promise((resolve) => {
@@ -101,8 +101,7 @@ export class ProducerBatch {
     this.writer.distribute((index) => {
       const piece = pieceOf(index);
       const batch =
-        pieces.get(piece) ??
-        new ProducerBatch(this.#partition, this.#format, undefined, this.createdAt, this.expiresAt);
+        pieces.get(piece) ?? new ProducerBatch(this.#partition, this.#format, 0, this.createdAt, this.expiresAt);
       pieces.set(piece, batch);
       batch.isClosed = true;
       batch.wasSent = true;

@@ -27,11 +27,11 @@ export class TopicQueues {
   }
 
   /** The queue for a record of `size` bytes. Undefined if it names a partition that is not known. */
-  choose(record: EncodedRecord, size: number, metadata: TopicMetadata, batchSize: number): PartitionQueue | undefined {
+  choose(record: EncodedRecord, size: number, metadata: TopicMetadata, grownSize: number): PartitionQueue | undefined {
     const count = metadata.partitions.size;
     if (record.partition !== null) return record.partition < count ? this.#queue(record.partition) : undefined;
     const chosen = this.#partitioner?.partition(record, count) ?? null;
-    if (chosen === null) return this.#stick(size, metadata, batchSize);
+    if (chosen === null) return this.#stick(size, metadata, grownSize);
     if (Number.isInteger(chosen) && chosen >= 0 && chosen < count) return this.#queue(chosen);
     throw invalidArgument(
       `The partitioner must give a whole number from 0 to ${count - 1} for topic "${this.#topic}".`,
@@ -39,7 +39,7 @@ export class TopicQueues {
   }
 
   /** Stays with one partition for a batch's worth of bytes, and then until its batch is full or gone (KIP-794). */
-  #stick(size: number, metadata: TopicMetadata, batchSize: number): PartitionQueue {
+  #stick(size: number, metadata: TopicMetadata, grownSize: number): PartitionQueue {
     const { revision } = this.#cluster.metadata;
     if (this.#available.revision !== revision) {
       const all = [...metadata.partitions.values()];
@@ -48,6 +48,7 @@ export class TopicQueues {
       this.#available = { revision, partitions };
       if (this.#sticky && !partitions.includes(this.#sticky.partition)) this.#sticky = undefined;
     }
+    const batchSize = this.#sticky?.limit(grownSize) ?? 0;
     if (this.#sticky && this.#stickyBytes + size > batchSize) {
       const last = this.#sticky.batches.at(-1);
       if (!last || last.isClosed || last.writer.size + size > batchSize) {

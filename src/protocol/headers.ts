@@ -24,7 +24,7 @@ export const FLEXIBLE = { version: 0, flexible: true };
 export const CORRELATION_ID_AT = 8;
 
 /**
- * A whole request as it goes on the wire: its size, its header and its body, which may be encoded already. All are
+ * A whole request as it goes on the wire: its size, its header and its body. All are
  * written together, so that record batches are copied once.
  */
 export function encodeRequestFrame(
@@ -38,8 +38,9 @@ export function encodeRequestFrame(
   writer.int32(0);
   requestHeader.write(writer, { ...header, requestApiKey: api.key, requestApiVersion: version }, FIXED);
   if (flexible) taggedFields.write(writer, {}, FLEXIBLE);
-  if (body instanceof Uint8Array) writer.bytes(body);
-  else api.request.body.write(writer, body, { version, flexible });
+  // A caller's own codec has only `encode`.
+  if (api.request.body) api.request.body.write(writer, body, { version, flexible });
+  else writer.bytes(api.request.encode(body, version));
   const frame = writer.finish();
   viewOf(frame).setInt32(0, frame.length - 4);
   return frame;

@@ -37,7 +37,7 @@ const OPERATIONS = {
     return { body: type[direction].read(new Reader(toBytes(bytes.slice(4)), "record"), format) };
   },
   encodeHeader: ({ api, version, ...header }) => ({
-    bytes: encodeRequestFrame(apis[api], version, header, toBytes("")).subarray(4),
+    bytes: encodeRequestFrame({ ...apis[api], request: { encode: toBytes } }, version, header, "").subarray(4),
   }),
   decodeHeader: ({ api, version, bytes }) => ({
     correlationId: Buffer.from(bytes, "hex").readInt32BE(),

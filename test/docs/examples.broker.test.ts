@@ -12,7 +12,12 @@ const { cluster, admin } = sharedBroker();
 const root = fileURLToPath(new URL("../..", import.meta.url));
 
 /** Every `ts` block in the docs, with the `text` block after it, which is what it prints. */
-const examples = ["README.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)].flatMap((page) =>
+const examples = [
+  "README.md",
+  ...readdirSync(join(root, "docs"))
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+].flatMap((page) =>
   [...readFileSync(join(root, page), "utf8").matchAll(/```ts\n(.*?)```\n(?:\n```text\n(.*?)```)?/gs)].map(
     ([, code, output], at) => ({
       name: `${page} ${at + 1}`,

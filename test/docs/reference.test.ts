@@ -33,7 +33,12 @@ test("the protocol page lists exactly our APIs and versions", () => {
 });
 
 test("links between pages lead somewhere", () => {
-  for (const page of ["README.md", ...readdirSync(new URL("docs", ROOT)).map((name) => `docs/${name}`)]) {
+  for (const page of [
+    "README.md",
+    ...readdirSync(new URL("docs", ROOT))
+      .filter((name) => name.endsWith(".md"))
+      .map((name) => `docs/${name}`),
+  ]) {
     const targets = [...read(page).matchAll(/\]\(([^):#]+)(?:#[^)]*)?\)/g)].map(([, target]) => target);
     expect(
       targets.filter((target) => !existsSync(new URL(target, new URL(page, ROOT)))),

@@ -321,6 +321,7 @@ test.each([
   [{}, 200_000, 262_144],
   [{ "batch.max.size": 50_000 }, 40_000, 50_000],
   [{ "batch.size": 16_384 }, 16_000, 16_384],
+  [{ acks: 1 }, 16_000, 16_384],
 ])("under load, batches grow as far as %j allows", async (config, least, most) => {
   const { brokers, producer, clock } = await warmedUp(config);
   const values = numbered(2000, "x".repeat(1000));
@@ -341,4 +342,32 @@ test("a partition whose broker refuses a grown batch loses nothing, and goes bac
   await clock.until(producer.send(records));
   expect(brokers.arrivals.filter(({ answer }) => answer)).toEqual([]);
   expect(brokers.values().slice(1).join()).toBe([...records, ...records].map(({ value }) => value).join());
+});
+
+test("records without a key still spread once batches have been refused as too large", async () => {
+  const brokers = new ScriptedBrokers(6);
+  let seed = 1;
+  brokers.platform.random = () => {
+    seed = (seed * 48_271) % 2_147_483_647;
+    return seed / 2_147_483_647;
+  };
+  const [producer, { clock }] = [brokers.producer(), brokers];
+  brokers.maxBatchBytes = 20_000;
+  const send = () =>
+    clock.until(producer.send(numbered(3000, "x".repeat(1000)).map((value) => ({ topic: TOPIC, value }))));
+  await send();
+  const sent = await send();
+  for (let partition = 0; partition < 6; partition++) {
+    expect(sent.filter((each) => each.partition === partition).length).toBeLessThan(1500);
+  }
+});
+
+test("a serializer may give any thenable", async () => {
+  // biome-ignore lint/suspicious/noThenProperty: that is what is tested
+  const { brokers } = await warmedUp({ "value.serializer": (value) => ({ then: (resolve) => resolve(`${value}!`) }) });
+  expect(brokers.values()).toEqual(["first!"]);
+});
+
+test("a client.id that no request could carry is refused at once", () => {
+  expect(() => new ScriptedBrokers().producer({ "client.id": "x".repeat(40_000) })).toThrow(/"client.id".*10,000/);
 });

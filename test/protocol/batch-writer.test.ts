@@ -9,7 +9,10 @@ const { vectors } = readVectorFile<{ vectors: RecordVector[] }>("records.json");
 const NOBODY = { producerId: -1n, producerEpoch: -1 };
 
 function writerOf(records, isTransactional = false) {
-  const writer = new BatchWriter({ compression: undefined, isTransactional }, new Uint8Array(70).fill(0xff));
+  const writer = new BatchWriter(
+    { compression: undefined, isTransactional, memory: { take: (size) => new Uint8Array(size).fill(0xff), give() {} } },
+    0,
+  );
   for (const record of records) {
     const fields = { ...record, headers: record.headers.map(({ key, value }) => ({ key: Buffer.from(key), value })) };
     writer.append(fields, sizeOfFields(fields), record.timestamp);

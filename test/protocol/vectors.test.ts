@@ -70,7 +70,12 @@ describe.each(apiFiles)("$name", (file) => {
     const body = "c0ffee";
     for (const { version, correlationId, clientId, request, response, taggedResponse = response } of file.headers) {
       const size = ((request.length + body.length) / 2).toString(16).padStart(8, "0");
-      const frame = encodeRequestFrame(api, version, { correlationId, clientId }, toBytes(body));
+      const frame = encodeRequestFrame(
+        { ...api, request: { encode: toBytes } },
+        version,
+        { correlationId, clientId },
+        body,
+      );
       expect(toHex(frame), `request v${version}`).toBe(size + request + body);
       for (const header of [response, taggedResponse]) {
         expect(toHex(responseBodyOf(api, version, toBytes(header + body))), `response v${version}`).toBe(body);

@@ -25,7 +25,7 @@ export function responseFrame({ api, version, correlationId }, body): Uint8Array
 
 export function requestFrame(name: string, version: number, body: object, correlationId = 1, clientId = "app") {
   const api = apis[name];
-  return Buffer.from(encodeRequestFrame(api, version, { correlationId, clientId }, api.request.encode(body, version)));
+  return Buffer.from(encodeRequestFrame(api, version, { correlationId, clientId }, body));
 }
 
 export function answerFrame(name: string, version: number, body: object, correlationId = 1) {

@@ -1,9 +1,8 @@
 import { hasCode, KafkaError } from "../../common/errors.ts";
 import { counted } from "../../common/text.ts";
 import { formatAddress } from "../../common/transport.ts";
-import { VERSION } from "../../common/version.ts";
 import type { Node } from "../../network/node.ts";
-import { BrokerVersions, OPENING_VERSION } from "../../network/versions.ts";
+import { BrokerVersions, CLIENT_SOFTWARE, OPENING_VERSION } from "../../network/versions.ts";
 import type { ResponseOf } from "../../protocol/api.ts";
 import { ApiVersions } from "../../protocol/apis/api-versions.ts";
 import { ConsumerGroupHeartbeat } from "../../protocol/apis/consumer-group-heartbeat.ts";
@@ -57,7 +56,7 @@ async function askForVersions({ patient, node }: Probe): Promise<ResponseOf<type
   let isKafka = false;
   const body = () => {
     isKafka = true;
-    return { clientSoftwareName: "kafka-wire", clientSoftwareVersion: VERSION };
+    return CLIENT_SOFTWARE;
   };
   const ask = () => patient.cluster.network.send(node, ApiVersions, body, { maxVersion: OPENING_VERSION });
   try {

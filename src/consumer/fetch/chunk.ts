@@ -1,4 +1,5 @@
 import { KafkaError, messageOf } from "../../common/errors.ts";
+import { isThenable } from "../../common/results.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import type { ConsumerRecord } from "../../protocol/records/record.ts";
 import { type DeserializerFunction, keepBytes } from "../deserializers.ts";
@@ -111,8 +112,4 @@ export class Chunk {
     const raw = Object.assign(Object.create(Object.getPrototypeOf(record)), record);
     this.failure = new KafkaError("DESERIALIZATION_FAILED", message, { topic, partition, offset, record: raw, cause });
   }
-}
-
-export function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | null | undefined)?.then === "function";
 }

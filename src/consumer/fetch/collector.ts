@@ -123,7 +123,11 @@ export class Collector implements Manager {
       if (!chunk.isUsedUp) return true;
       state.passOver(chunk);
       if (buffer.failure) return true;
-      if (buffer.retireChunk()) return buffer.isEmpty && state.error !== undefined;
+      if (buffer.retireChunk()) {
+        // A partition that has run dry may now be fetched over the budget.
+        if (this.isStarving) scheduler.wakeNextTurn();
+        return buffer.isEmpty && state.error !== undefined;
+      }
     }
     return state.error !== undefined;
   }

@@ -29,6 +29,8 @@ export interface RecordFields {
 export interface BatchFormat {
   readonly compression: { readonly type: CompressionType; compress(input: Uint8Array): Uint8Array } | undefined;
   readonly isTransactional: boolean;
+  /** Where batches are written. What it gives need not be zeroed. */
+  readonly memory: { take(size: number): Uint8Array; give(bytes: Uint8Array): void };
 }
 
 export interface ProducerIdentity {
@@ -68,17 +70,15 @@ export class BatchWriter {
   #maxTimestamp = -1;
   #sealed: Uint8Array | undefined;
 
-  /** `memory` need not be zeroed. The writer grows out of it if it must. */
-  constructor(format: BatchFormat, memory: Uint8Array = new Uint8Array(HEADER_BYTES)) {
+  constructor(format: BatchFormat, expectedSize: number) {
     this.#format = format;
-    this.#bytes = memory;
+    this.#bytes = format.memory.take(Math.max(expectedSize, HEADER_BYTES));
   }
 
-  /** Gives its memory up, for another batch. Only `timestamps` and `size` may be used after that. */
-  release(): Uint8Array {
-    const memory = this.#bytes;
+  /** Gives its memory back. Only `timestamps` and `size` may be used after that. */
+  release(): void {
+    this.#format.memory.give(this.#bytes);
     this.#bytes = this.#sealed = EMPTY_BYTES;
-    return memory;
   }
 
   /** `fieldsSize` is what `sizeOfFields` gives for the record. */
@@ -153,8 +153,9 @@ export class BatchWriter {
   #begin(fieldsSize: number, timestamp: number): void {
     const needed = this.size + MAX_RECORD_OVERHEAD + fieldsSize;
     if (needed > this.#bytes.length) {
-      const grown = new Uint8Array(Math.max(needed, 2 * this.#bytes.length));
+      const grown = this.#format.memory.take(Math.max(needed, 2 * this.#bytes.length));
       grown.set(this.#bytes);
+      this.#format.memory.give(this.#bytes);
       this.#bytes = grown;
     }
     const offsetDelta = this.timestamps.push(timestamp) - 1;

@@ -151,3 +151,15 @@ test("background work does not run once for each of many small fetches", async (
   expect(runs.mock.calls.length).toBeLessThan(30);
   runs.mockRestore();
 });
+
+test("under run, a partition whose handler is stuck does not hold up another that shares its frames", async () => {
+  const broker = new ScriptedLog(batches(100, 10 * KIB), batches(100, 10 * KIB));
+  const consumer = broker.consumer({ "fetch.buffer.max.bytes": 256 * KIB, "max.partition.fetch.bytes": 55 * KIB });
+  let handled = 0;
+  void consumer.runBatches(async (records) => {
+    await new Promise((resolve) => records[0].partition === 0 && broker.clock.after(10, resolve));
+    handled += records.length;
+  });
+  await broker.clock.advance(2000);
+  expect(handled).toBe(100);
+});

@@ -1,8 +1,7 @@
-import { nameOf } from "../../common/topic-partition.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { recordSetOf } from "../wire/batches.ts";
 import { type Request, type Response, requestOf, responseOf } from "../wire/frame.ts";
-import type { TopicNames, TopicReference } from "../wire/topic-names.ts";
+import type { TopicNames } from "../wire/topic-names.ts";
 import type { Step } from "./script.ts";
 import { LOOKAHEAD, nextUnused } from "./unused.ts";
 
@@ -37,12 +36,13 @@ export class Fetches {
       // In a session, a request lists only the partitions that have moved.
       for (const topic of requestOf("Fetch", step.request)?.topics ?? []) {
         for (const { partition, fetchOffset } of topic.partitions) {
-          const key = this.#keyOf(topic, partition);
+          const key = this.#names.ofPartition(topic, partition);
           this.#ends.set(key, { first: fetchOffset, ...this.#ends.get(key), last: fetchOffset });
         }
       }
       for (const topic of responseOf("Fetch", step.response)?.responses ?? []) {
-        for (const answer of topic.partitions) this.#note(step, this.#keyOf(topic, answer.partitionIndex), answer);
+        for (const answer of topic.partitions)
+          this.#note(step, this.#names.ofPartition(topic, answer.partitionIndex), answer);
       }
     }
   }
@@ -52,8 +52,9 @@ export class Fetches {
     const keys = (sessionEpoch > 0 && this.#wanted.get(broker)) || new Set<string>();
     this.#wanted.set(broker, keys);
     for (const topic of forgottenTopicsData)
-      for (const partition of topic.partitions) keys.delete(this.#keyOf(topic, partition));
-    for (const topic of topics) for (const { partition } of topic.partitions) keys.add(this.#keyOf(topic, partition));
+      for (const partition of topic.partitions) keys.delete(this.#names.ofPartition(topic, partition));
+    for (const topic of topics)
+      for (const { partition } of topic.partitions) keys.add(this.#names.ofPartition(topic, partition));
   }
 
   /** Whether the client has been given all the records of its partitions that the recorded one had by this step. */
@@ -77,7 +78,7 @@ export class Fetches {
       topic: topic.topic,
       topicId: topic.topicId,
       partitions: topic.partitions.map(({ partition, fetchOffset }) => {
-        const key = this.#keyOf(topic, partition);
+        const key = this.#names.ofPartition(topic, partition);
         const news = this.#take(key, fetchOffset, broker, horizon);
         hasNews ||= news !== undefined;
         return news ?? this.#nothingNew(key, partition, fetchOffset, differs);
@@ -127,11 +128,9 @@ export class Fetches {
     this.#news.set(key, all);
     const news = { step, answer, from: ends?.last ?? 0n, to, isUsed: false };
     all.push(news);
-    this.#newsOfStep.get(step)?.push(news) ?? this.#newsOfStep.set(step, [news]);
+    const ofStep = this.#newsOfStep.get(step) ?? [];
+    this.#newsOfStep.set(step, ofStep);
+    ofStep.push(news);
     if (ends && to !== undefined && to > (ends.end ?? 0n)) ends.end = to;
-  }
-
-  #keyOf(topic: TopicReference, partition: number): string {
-    return nameOf({ topic: this.#names.of(topic), partition });
   }
 }

@@ -45,7 +45,10 @@ export class Player {
     const part = this.#parts.get(request.clientId) ?? new Part(this.#script, this.#matcher, request.clientId);
     this.#parts.set(request.clientId, part);
     const { api, body } = request;
-    switch (body && api) {
+    if (!body) {
+      return api === "ApiVersions" ? this.#unsupportedVersion() : this.#withoutCodec(request, part.steps(api));
+    }
+    switch (api) {
       case "ApiVersions":
         return this.#versions(request, part);
       case "Metadata":
@@ -69,22 +72,26 @@ export class Player {
         // As a listener without SASL says.
         if (part.steps(api).length === 0) return this.#made(request, { errorCode: errorCodes.ILLEGAL_SASL_STATE });
     }
-    const steps = part.steps(api);
-    if (api === "ApiVersions") return this.#unsupportedVersion();
-    // With no codec, an answer in another version cannot be made to fit.
-    if (!body && steps[0] && steps[0].request.version !== request.version) {
-      this.#matcher.report(request, `the capture has version ${steps[0].request.version}`);
-      return { kind: "hang up" };
-    }
+    return this.#matched(request, part.steps(api));
+  }
+
+  /** The answer of the step that matches best, made to fit where the request is not the recorded one. */
+  #matched(request: Message, steps: readonly Step[]): Reply {
     const step = this.#matcher.match(request, steps);
     if (!step) return this.#unrecorded(request);
-    if (!step.response?.body || !body) return this.#recorded(request, step);
-    const isAsRecorded = isDeepStrictEqual(body, step.request.body);
-    if (isAsRecorded) return this.#recorded(request, step);
-    return this.#made(
-      request,
-      reshape(request, this.#matcher.renamed(step.response.body as Struct), steps, this.#script.names),
-    );
+    if (!step.response?.body || !request.body || isDeepStrictEqual(request.body, step.request.body)) {
+      return this.#recorded(request, step);
+    }
+    const renamed = this.#matcher.renamed(step.response.body as Struct);
+    return this.#made(request, reshape(request, renamed, steps, this.#script.names));
+  }
+
+  /** An answer in another version cannot be made to fit. */
+  #withoutCodec(request: Message, steps: readonly Step[]): Reply {
+    const version = steps[0]?.request.version ?? request.version;
+    if (version === request.version) return this.#matched(request, steps);
+    this.#matcher.report(request, `the capture has version ${version}`);
+    return { kind: "hang up" };
   }
 
   /** A client of another make is held to the recorded versions, for whose requests the answers were meant. */
@@ -168,9 +175,8 @@ export class Player {
     const { memberId, memberEpoch } = request.body as Request<"ConsumerGroupHeartbeat">;
     const intervalOf = (step?: Step) => responseOf("ConsumerGroupHeartbeat", step?.response)?.heartbeatIntervalMs;
     const heartbeatIntervalMs = intervalOf(part.steps(request.api).find(intervalOf)) ?? 1000;
-    return this.#made(request, { memberId, memberEpoch, heartbeatIntervalMs } satisfies Partial<
-      Response<"ConsumerGroupHeartbeat">
-    >);
+    const body: Partial<Response<"ConsumerGroupHeartbeat">> = { memberId, memberEpoch, heartbeatIntervalMs };
+    return this.#made(request, body);
   }
 
   /** An error, where the response has room for one. An empty response would pass for success. */

@@ -1,4 +1,3 @@
-import { nameOf } from "../../common/topic-partition.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import type { Field } from "../../protocol/field.ts";
 import { eachStruct, isStruct, type Struct } from "../wire/fields.ts";
@@ -6,16 +5,18 @@ import type { Message } from "../wire/message.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
 import type { Step } from "./script.ts";
 
-/** Where each API has its topics and their partitions: in the request, then in the response. */
-const LAYOUTS = new Map([
-  ["Produce", ["topicData", "partitionData", "responses", "partitionResponses"]],
-  ["ListOffsets", ["topics", "partitions", "topics", "partitions"]],
-  ["OffsetCommit", ["topics", "partitions", "topics", "partitions"]],
-  ["OffsetFetch", ["topics", "partitionIndexes", "topics", "partitions"]],
-  ["OffsetForLeaderEpoch", ["topics", "partitions", "topics", "partitions"]],
-  ["TxnOffsetCommit", ["topics", "partitions", "topics", "partitions"]],
-]);
+/** The fields in which a message lists its topics, and each topic its partitions. */
+type Nesting = readonly [topics: string, partitions: string];
 
+const USUAL: Nesting = ["topics", "partitions"];
+const LAYOUTS = new Map<string, { request: Nesting; response: Nesting }>([
+  ["Produce", { request: ["topicData", "partitionData"], response: ["responses", "partitionResponses"] }],
+  ["ListOffsets", { request: USUAL, response: USUAL }],
+  ["OffsetCommit", { request: USUAL, response: USUAL }],
+  ["OffsetFetch", { request: ["topics", "partitionIndexes"], response: USUAL }],
+  ["OffsetForLeaderEpoch", { request: USUAL, response: USUAL }],
+  ["TxnOffsetCommit", { request: USUAL, response: USUAL }],
+]);
 /** What a partition gets that the capture says nothing of: a commit is taken, and none is found. */
 const UNRECORDED = new Map<string, object>([
   ["OffsetCommit", {}],
@@ -32,41 +33,43 @@ export function isByPartition(api: string): boolean {
  * the body lacks is taken from the other steps.
  */
 export function reshape(request: Message, body: Struct, steps: readonly Step[], names: TopicNames): Struct {
-  const [topicsAsked = "", partitionsAsked = "", topics = "", partitions = ""] = LAYOUTS.get(request.api) ?? [];
-  const asked = holderOf(request.body as Struct, request)[topicsAsked] as Struct[] | null | undefined;
+  const layout = LAYOUTS.get(request.api);
+  if (!layout) return body;
+  const [topicsAsked, partitionsAsked] = layout.request;
+  const [topics, partitions] = layout.response;
+  const { groupId, [topicsAsked]: asked } = holderOf(request.body as Struct, request);
   if (!asked) return body;
-  const answersIn = (response: object | null | undefined) => {
-    const answers = new Map<string, Struct>();
-    eachStruct(response, (topic, field) => {
-      for (const answer of field === topics ? (topic[partitions] as Struct[]) : []) {
-        answers.set(nameOf({ topic: names.of(topic), partition: indexOf(answer) }), answer);
-      }
-    });
-    return answers;
-  };
-  const own = answersIn(body);
+
+  const own = answersIn(body, layout.response, names);
   const elsewhere = (key: string) => {
-    const has = ({ response }: Step) => answersIn(response?.body).has(key);
-    return answersIn((steps.find((step) => !step.isUsed && has(step)) ?? steps.findLast(has))?.response?.body).get(key);
+    const answerIn = (step: Step | undefined) => answersIn(step?.response?.body, layout.response, names).get(key);
+    return answerIn(steps.find((step) => !step.isUsed && answerIn(step)) ?? steps.findLast(answerIn));
   };
-  const answered = asked.map((topic) => ({
+  const answered = (asked as Struct[]).map((topic) => ({
     ...topic,
-    [partitions]: (topic[partitionsAsked] as (Struct | number)[]).map((each) => {
-      const index = indexOf(each);
-      const key = nameOf({ topic: names.of(topic), partition: index });
-      const unknown = {
-        index,
-        partition: index,
-        partitionIndex: index,
-        ...(UNRECORDED.get(request.api) ?? NO_PARTITION),
-      };
-      return own.get(key) ?? elsewhere(key) ?? unknown;
+    [partitions]: (topic[partitionsAsked] as (Struct | number)[]).map(indexOf).map((index) => {
+      const key = names.ofPartition(topic, index);
+      return own.get(key) ?? elsewhere(key) ?? unrecorded(request.api, index);
     }),
   }));
-  const { groupId } = holderOf(request.body as Struct, request);
   const holder = { ...holderOf(body, request), groupId, [topics]: answered };
   // Whichever of the two places the version lacks is dropped when it is encoded.
   return { ...body, ...holder, groups: [holder] };
+}
+
+/** What a response says of each partition, by the partition's name. */
+function answersIn(body: unknown, [topics, partitions]: Nesting, names: TopicNames): Map<string, Struct> {
+  const answers = new Map<string, Struct>();
+  eachStruct(body, (topic, field) => {
+    if (field !== topics) return;
+    for (const answer of topic[partitions] as Struct[]) answers.set(names.ofPartition(topic, indexOf(answer)), answer);
+  });
+  return answers;
+}
+
+/** It has the index under each name that an API may give it. */
+function unrecorded(api: string, index: number): Struct {
+  return { index, partition: index, partitionIndex: index, ...(UNRECORDED.get(api) ?? NO_PARTITION) };
 }
 
 /** A value without the fields that a version lacks, so that it can be encoded in another than it was recorded in. */

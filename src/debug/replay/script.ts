@@ -24,7 +24,6 @@ const MAX_FILE_BYTES = 1024 ** 3;
 /** What was recorded, by API and by client. */
 export class Script {
   readonly names = new TopicNames();
-  readonly #steps: Step[] = [];
   #all = new Map<string, Step[]>();
   #byApi = new Map<string, Map<string | null, Step[]>>();
   /** For each live client, the recorded ones whose part it plays. */
@@ -35,6 +34,7 @@ export class Script {
       throw new KafkaError("INVALID_ARGUMENT", `${path} is over 1 GiB, and a replay holds its capture in memory.`);
     }
     const script = new Script();
+    const recorded: Step[] = [];
     const clients = new Set<string>();
     for await (const events of readEvents(path)) {
       for (const event of events) {
@@ -44,17 +44,13 @@ export class Script {
         if (!request || (!response && unanswered !== "the broker hung up")) continue;
         clients.add(request.clientId ?? "");
         if (clientId !== undefined && request.clientId !== clientId) continue;
-        script.#steps.push({ index: script.#steps.length, request, response, isUsed: false });
+        recorded.push({ index: recorded.length, request, response, isUsed: false });
       }
     }
-    if (script.#steps.length === 0) throw new KafkaError("INVALID_ARGUMENT", explainEmpty(path, clientId, clients));
-    const followed = [...groupBy(script.#steps, ({ request }) => request.clientId).values()].flatMap(
-      withFirstMemberOnly,
-    );
-    script.#all = groupBy(
-      followed.sort((a, b) => a.index - b.index),
-      ({ request }) => request.api,
-    );
+    if (recorded.length === 0) throw new KafkaError("INVALID_ARGUMENT", explainEmpty(path, clientId, clients));
+    const byClient = groupBy(recorded, ({ request }) => request.clientId);
+    const followed = [...byClient.values()].flatMap(withFirstMemberOnly).sort((a, b) => a.index - b.index);
+    script.#all = groupBy(followed, ({ request }) => request.api);
     script.#byApi = new Map(
       [...script.#all].map(([api, steps]) => [api, groupBy(steps, ({ request }) => request.clientId)]),
     );

@@ -8,7 +8,7 @@ import type { Group, Member, Rebalance } from "./group.ts";
 type Heartbeat = Request<"ConsumerGroupHeartbeat">;
 
 const { NONE, UNKNOWN_MEMBER_ID, FENCED_MEMBER_EPOCH } = errorCodes;
-/** The epochs by which a member joins, leaves, and leaves for a while as a static member. */
+/** The epochs by which a member joins and leaves. With -2, a static member leaves for a while. */
 const [JOIN, LEAVE] = [0, -1];
 
 /**

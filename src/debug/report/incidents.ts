@@ -1,5 +1,4 @@
 import { counted } from "../../common/text.ts";
-import { nameOf } from "../../common/topic-partition.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { showDuration, showList } from "../text/values.ts";
 import { type Exchange, type Frame, firstOf, framesOf, responseOf } from "../wire/frame.ts";
@@ -75,7 +74,7 @@ export class Incidents {
         const failed = commit.topics.flatMap((topic) =>
           topic.partitions
             .filter(({ errorCode }) => errorCode !== errorCodes.NONE && describeErrorCode(errorCode) === error)
-            .map(({ partitionIndex }) => nameOf({ topic: this.#names.of(topic), partition: partitionIndex })),
+            .map(({ partitionIndex }) => this.#names.ofPartition(topic, partitionIndex)),
         );
         const group = showList(summary.groups);
         this.#add(frame, `commit ${group} ${error}`, failed, 0, tellCommit(client, group, error));

@@ -1,11 +1,10 @@
 import { counted } from "../../common/text.ts";
-import { nameOf } from "../../common/topic-partition.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { showDuration } from "../text/values.ts";
 import { recordSetOf } from "../wire/batches.ts";
 import { type Exchange, type Frame, type Request, type Response, requestOf, responseOf } from "../wire/frame.ts";
 import { describeErrorCode } from "../wire/summary.ts";
-import type { TopicNames, TopicReference } from "../wire/topic-names.ts";
+import type { TopicNames } from "../wire/topic-names.ts";
 import { anchorOf, clientOf, type Finding } from "./finding.ts";
 
 type Answer = Response<"Fetch">["responses"][number]["partitions"][number];
@@ -47,7 +46,7 @@ export class Stalls {
     const isEmpty = answered.responses.every(({ partitions }) => partitions.every(({ records }) => !records?.length));
     for (const topic of answered.responses) {
       for (const answer of topic.partitions) {
-        const partition = this.#nameOf(topic, answer.partitionIndex);
+        const partition = this.#names.ofPartition(topic, answer.partitionIndex);
         const offset = offsets.get(partition);
         if (offset === undefined) continue;
         const reason = reasonOf(answer, offset, asked.isolationLevel, isEmpty);
@@ -81,20 +80,16 @@ export class Stalls {
     this.#stalls.set(request.clientId, stalls);
     if (sessionEpoch <= 0) offsets.clear();
     for (const topic of forgottenTopicsData) {
-      for (const partition of topic.partitions) offsets.delete(this.#nameOf(topic, partition));
+      for (const partition of topic.partitions) offsets.delete(this.#names.ofPartition(topic, partition));
     }
     for (const topic of topics) {
       for (const { partition, fetchOffset } of topic.partitions) {
-        const name = this.#nameOf(topic, partition);
+        const name = this.#names.ofPartition(topic, partition);
         offsets.set(name, fetchOffset);
         if (stalls.get(name)?.offset !== fetchOffset) stalls.delete(name);
       }
     }
     return { offsets, stalls };
-  }
-
-  #nameOf(topic: TopicReference, partition: number): string {
-    return nameOf({ topic: this.#names.of(topic), partition });
   }
 }
 

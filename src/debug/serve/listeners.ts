@@ -9,7 +9,7 @@ import type { ListenOptions } from "./options.ts";
 export const ADDRESS_APIS = ["Metadata", "FindCoordinator", "DescribeCluster", "Fetch", "Produce"];
 
 /** Serves one connection. The broker is undefined on the port that clients bootstrap from. */
-export type Handler = (client: Socket, broker: Address | undefined) => Promise<void>;
+type Handler = (client: Socket, broker: Address | undefined) => Promise<void>;
 
 /** The ports that stand in for a cluster: one to bootstrap from, and a free one for each broker that it names. */
 export class Listeners {

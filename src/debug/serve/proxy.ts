@@ -39,41 +39,9 @@ export async function startProxy(config: ClientConfig | ParsedProperties, option
   const listeners = new Listeners(options, async (client, broker) => {
     for (const address of broker ? [broker] : servers) {
       const upstream = await reach(open, address, client, settings);
-      if (upstream) return relay(client, upstream, file.record(address, options.listener));
+      if (upstream) return relay(client, upstream, file.record(address, options.listener), listeners, logger);
     }
   });
-
-  async function relay(client: Socket, upstream: Socket, recording: Recording): Promise<void> {
-    const pass = (direction: Direction, from: Socket, to: Socket) => {
-      // When we are the ones to close, the capture ends with nobody having hung up.
-      const ended = () => void (listeners.isClosed || recording.hangUp(direction));
-      from.once("close", ended);
-      return pipeline(async function* () {
-        // The socket must outlive the end of its input, for what is still to be written to it.
-        for await (const chunk of from.iterator({ destroyOnReturn: false })) {
-          for (const { frame, original } of recording.push(direction, chunk)) {
-            yield direction === "request" ? original : await keptInView(frame, original, client, listeners);
-          }
-          const refused = recording.refused(direction);
-          if (!refused) continue;
-          ended();
-          logger.warn(explainRefusal(direction, refused));
-          throw new Error("Not Kafka");
-        }
-        ended();
-      }, to);
-    };
-    // A connection that breaks is a thing to record, and no failure of ours.
-    const stop = () => void upstream.destroy();
-    client.once("error", () => recording.hangUp("request"));
-    // A broker that hangs must not hold the sockets of every client that has given up on it.
-    void pass("request", client, upstream).then(() => upstream.setTimeout(AFTER_HANG_UP_MS, stop), stop);
-    client.once("close", stop);
-    await pass("response", upstream, client).catch(() => {});
-    stop();
-    if (!listeners.isClosed) for (const by of ["response", "request"] as const) recording.hangUp(by);
-    recording.close();
-  }
 
   // The file comes second, so that a port which is taken does not cost an earlier capture.
   const address = await listeners.open(servers.length === 1 ? servers[0] : undefined);
@@ -89,6 +57,52 @@ export async function startProxy(config: ClientConfig | ParsedProperties, option
   return { bootstrapServers: formatAddress(address), close, [Symbol.asyncDispose]: close };
 }
 
+/** Passes one connection's frames both ways, recording each, until it ends. */
+async function relay(
+  client: Socket,
+  upstream: Socket,
+  recording: Recording,
+  listeners: Listeners,
+  logger: ClientSettings["logger"],
+): Promise<void> {
+  /** When we are the ones to close, the capture ends with nobody having hung up. */
+  const ended = (direction: Direction) => {
+    if (!listeners.isClosed) recording.hangUp(direction);
+  };
+
+  async function* framesFrom(from: Socket, direction: Direction): AsyncGenerator<Uint8Array> {
+    // The socket must outlive the end of its input, for what is still to be written to it.
+    for await (const chunk of from.iterator({ destroyOnReturn: false })) {
+      for (const { frame, original } of recording.push(direction, chunk)) {
+        yield direction === "request" ? original : await keptInView(frame, original, client, listeners);
+      }
+      const refused = recording.refused(direction);
+      if (!refused) continue;
+      ended(direction);
+      logger.warn(explainRefusal(direction, refused));
+      throw new Error("Not Kafka");
+    }
+    ended(direction);
+  }
+
+  const pass = (direction: Direction, from: Socket, to: Socket) => {
+    from.once("close", () => ended(direction));
+    return pipeline(() => framesFrom(from, direction), to);
+  };
+  const stop = () => void upstream.destroy();
+
+  client.once("error", () => recording.hangUp("request"));
+  // A broker that hangs must not hold the sockets of every client that has given up on it.
+  void pass("request", client, upstream).then(() => upstream.setTimeout(AFTER_HANG_UP_MS, stop), stop);
+  client.once("close", stop);
+  // A connection that breaks is a thing to record, and no failure of ours.
+  await pass("response", upstream, client).catch(() => {});
+  stop();
+  ended("response");
+  ended("request");
+  recording.close();
+}
+
 async function openerOf(settings: ClientSettings): Promise<Opener> {
   if (!settings["security.protocol"].endsWith("SSL")) {
     return (broker) => ({ socket: connect(broker), explain: (failure) => failure });
@@ -96,6 +110,7 @@ async function openerOf(settings: ClientSettings): Promise<Opener> {
   return (await import("../../runtime/node/tls/transport.ts")).tlsOpener(settings);
 }
 
+/** A connection to the broker for this client. Undefined, with a warning, if there is none to be had. */
 async function reach(open: Opener, broker: Address, client: Socket, settings: ClientSettings) {
   if (client.destroyed) return undefined;
   const { socket, explain } = open(broker);
@@ -109,7 +124,9 @@ async function reach(open: Opener, broker: Address, client: Socket, settings: Cl
   };
   let isOpen = false;
   // A broker that wants a client certificate says so only after the handshake.
-  socket.on("error", (failure) => hasCode(explain(failure), "SSL_AUTHENTICATION_FAILED") && isOpen && warn(failure));
+  socket.on("error", (failure) => {
+    if (hasCode(explain(failure), "SSL_AUTHENTICATION_FAILED") && isOpen) warn(failure);
+  });
   try {
     await once(socket, "encrypted" in socket ? "secureConnect" : "connect");
     isOpen = true;
@@ -127,15 +144,21 @@ async function reach(open: Opener, broker: Address, client: Socket, settings: Cl
 async function keptInView(frame: Frame, original: Uint8Array, client: Socket, listeners: Listeners) {
   if (!frame.body || (frame.api !== "ApiVersions" && !ADDRESS_APIS.includes(frame.api))) return original;
   const copy = { ...frame, ...readAgain(frame, original) };
-  let isChanged = await listeners.redirect(copy.body as object, client);
-  // In a version that is newer than our codecs, the addresses could not be found.
-  for (const range of responseOf("ApiVersions", copy)?.apiKeys ?? []) {
+  const isRedirected = await listeners.redirect(copy.body as object, client);
+  const isCapped = capVersions(copy);
+  return isRedirected || isCapped ? withBody(copy, copy.body as object) : original;
+}
+
+/** In a version that is newer than our codecs, the addresses could not be found. Says whether it changed the frame. */
+function capVersions(frame: Frame): boolean {
+  let isChanged = false;
+  for (const range of responseOf("ApiVersions", frame)?.apiKeys ?? []) {
     const api = Object.values(apis).find(({ key, name }) => key === range.apiKey && ADDRESS_APIS.includes(name));
     if (!api || range.maxVersion <= api.maxVersion || range.minVersion > api.maxVersion) continue;
     range.maxVersion = api.maxVersion;
     isChanged = true;
   }
-  return isChanged ? withBody(copy, copy.body as object) : original;
+  return isChanged;
 }
 
 function explainRefusal(direction: Direction, firstBytes: Uint8Array): string {

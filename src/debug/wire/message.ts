@@ -22,7 +22,7 @@ export type Message = Omit<Frame, "time" | "connection" | "broker">;
 /** A response does not say what it answers. */
 export type Question = Pick<Frame, "api" | "version" | "clientId">;
 /** Is given the reader before it starts, to follow it. */
-export type Tracer = (reader: Reader) => void;
+type Tracer = (reader: Reader) => void;
 
 export const UNKNOWN: Question = { api: "Unknown", version: -1, clientId: null };
 /** A size, an API key, a version, a correlation id and the length of a client id. */

@@ -2,7 +2,7 @@ import type { Direction, Request } from "./frame.ts";
 import { type Message, readAgain, withBody } from "./message.ts";
 import { SIZE_BYTES } from "./splitter.ts";
 
-export const SASL_TOKEN = "SaslToken";
+const SASL_TOKEN = "SaslToken";
 
 /** Those without a codec lose their whole body. An Envelope holds any other request. */
 const MAY_HOLD_SECRETS = {

@@ -38,7 +38,7 @@ export function follow(reader: Reader, spans: Span[], offset = 0, prefix: Path =
   };
 }
 
-export function spansOf(message: Message): Span[] {
+function spansOf(message: Message): Span[] {
   const { bytes } = message;
   const spans: Span[] = [];
   const { error } = readAgain(message, bytes, (reader) => follow(reader, spans));

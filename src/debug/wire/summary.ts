@@ -10,7 +10,7 @@ import type { TopicNames } from "./topic-names.ts";
 export interface Summary {
   readonly topics: Set<string>;
   readonly groups: Set<string>;
-  /** The names of its error codes, and these three. */
+  /** The names of its error codes, and MALFORMED, CORRUPT_BATCH or NO_ANSWER. */
   readonly errors: Set<string>;
   records: number;
 }

@@ -1,8 +1,9 @@
+import { nameOf } from "../../common/topic-partition.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
 import { type Frame, responseOf } from "./frame.ts";
 
 /** How a message refers to a topic: which of these it has depends on the API and the version. */
-export interface TopicReference {
+interface TopicReference {
   readonly name?: string | null;
   readonly topic?: string;
   readonly topicId?: string;
@@ -25,5 +26,10 @@ export class TopicNames {
   /** The id stands in for a name that the capture never gave. */
   of({ name, topic, topicId = ZERO_UUID }: TopicReference): string {
     return name || topic || (this.#byId.get(topicId) ?? topicId);
+  }
+
+  /** "orders-3", which also serves as a key. */
+  ofPartition(topic: TopicReference, partition: number): string {
+    return nameOf({ topic: this.of(topic), partition });
   }
 }

@@ -15,7 +15,7 @@ export const CONNECTION_FLAGS = {
   redact: { help: "Blank keys, values and header values in the capture" },
 } as const satisfies Record<string, Flag>;
 
-export type ConnectionFlags = FlagValues<typeof CONNECTION_FLAGS>;
+type ConnectionFlags = FlagValues<typeof CONNECTION_FLAGS>;
 
 export function bootstrapServersOf({ "bootstrap-server": servers }: ConnectionFlags): string {
   if (servers === undefined) throw usageError("--bootstrap-server is required, such as localhost:9092.");

@@ -14,5 +14,7 @@ export async function outcomesOf<T>(call: Promise<T[]>): Promise<(T | KafkaError
   }
 }
 
+export const errorIn = (outcome: unknown) => (outcome instanceof KafkaError ? outcome : undefined);
+
 export const errorJson = (error: KafkaError | undefined) =>
   error ? { code: error.code, message: error.message } : null;

@@ -1,10 +1,15 @@
 import type { Writable } from "node:stream";
+import { KafkaError } from "../index.ts";
 
 const CHUNK_BYTES = 64 * 1024;
 /** How long, after a signal, a write may still wait for its reader. */
 const GRACE_MS = 1000;
 
-export type FlushResult = "written" | "closed" | "abandoned" | Error;
+type FlushResult = "written" | "closed" | "abandoned" | Error;
+
+export function outputFailed({ message }: Error): KafkaError {
+  return new KafkaError("OUTPUT_FAILED", `Cannot write to standard output: ${message}`);
+}
 
 /** Gathers many small pieces into one write, and tells when the system has taken it. */
 export class Output {

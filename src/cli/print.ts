@@ -1,5 +1,4 @@
-import { KafkaError } from "../index.ts";
-import { Output } from "./output.ts";
+import { Output, outputFailed } from "./output.ts";
 
 const NEVER = new AbortController().signal;
 let stdout: Output | undefined;
@@ -30,8 +29,6 @@ export function jsonLine(value: unknown): string {
 
 async function flush(output: Output): Promise<boolean> {
   const result = await output.flush(NEVER);
-  if (result instanceof Error) {
-    throw new KafkaError("OUTPUT_FAILED", `Cannot write to standard output: ${result.message}`);
-  }
+  if (result instanceof Error) throw outputFailed(result);
   return result === "written";
 }

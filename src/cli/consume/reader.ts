@@ -2,7 +2,7 @@ import { messageOf } from "../../common/errors.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import { type ConsumerRecords, type KafkaConsumer, KafkaError } from "../../index.ts";
 import type { Formatter, PrintedRecord } from "../format/formatter.ts";
-import type { Output } from "../output.ts";
+import { type Output, outputFailed } from "../output.ts";
 import { printDiagnostic } from "../stderr.ts";
 import { EndOffsets } from "./end-offsets.ts";
 import type { ConsumeOptions } from "./options.ts";
@@ -135,9 +135,7 @@ export class Reader {
     const result = await this.#output.flush(this.#stop);
     if (result === "written") return true;
     this.#outputEnded = true;
-    if (result instanceof Error) {
-      this.#failure = new KafkaError("OUTPUT_FAILED", `Cannot write to standard output: ${result.message}`);
-    }
+    if (result instanceof Error) this.#failure = outputFailed(result);
     return false;
   }
 }

@@ -30,7 +30,9 @@ export function frameFromHex(text: string, response: string | undefined): Frame 
   const hasSize = given.length >= SIZE_BYTES && viewOf(given).getInt32(0) === given.length - SIZE_BYTES;
   const lacksSize =
     read(sized(given)).body !== null || (!question && !mayBeRequest(given) && mayBeRequest(sized(given)));
-  const message = hasSize && (read(given).body || !lacksSize) ? read(given) : read(lacksSize ? sized(given) : given);
+  // Where both readings decode, the one with its own size wins.
+  const isWhole = hasSize && read(given).body !== null;
+  const message = read(lacksSize && !isWhole ? sized(given) : given);
   return { time: 0, connection: 0, broker: "", ...withoutSecrets(message) };
 }
 

@@ -1,7 +1,7 @@
 import { findDeserializer } from "../../consumer/deserializers.ts";
 
 /** Gives what Java prints for some bytes: the `toString()` of their deserialized value. */
-export type Renderer = (bytes: Uint8Array) => string | Uint8Array;
+type Renderer = (bytes: Uint8Array) => string | Uint8Array;
 
 /** Takes the names that `key.deserializer` does. */
 export function findRenderer(name: string): Renderer | undefined {

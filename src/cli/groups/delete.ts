@@ -1,5 +1,5 @@
 import { type AdminClient, KafkaError } from "../../index.ts";
-import { errorJson, outcomesOf } from "../outcomes.ts";
+import { errorIn, errorJson, outcomesOf } from "../outcomes.ts";
 import { printDiagnostic } from "../stderr.ts";
 import type { Flags } from "./flags.ts";
 import { chosenGroups, distinct, explainMissingGroups, explainMissingTopic, leadersOf } from "./lookups.ts";
@@ -9,8 +9,6 @@ import type { Report } from "./report.ts";
 import { table } from "./table.ts";
 
 const PARTITION_ERRORS = ["GROUP_SUBSCRIBED_TO_TOPIC", "TOPIC_AUTHORIZATION_FAILED", "UNKNOWN_TOPIC_OR_PARTITION"];
-
-const errorIn = (outcome: unknown) => (outcome instanceof KafkaError ? outcome : undefined);
 
 export async function deleteGroups(admin: AdminClient, flags: Flags, report: Report): Promise<void> {
   const groupIds = await chosenGroups(admin, flags);

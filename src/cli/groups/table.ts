@@ -3,7 +3,7 @@ import { printable } from "../../common/text.ts";
 type Cell = string | number | bigint | boolean | null;
 
 /** `width` is the least that it takes. A column that `grows` is as wide as its widest cell; any other is overrun. */
-export type Column<Row> = readonly [title: string, width: number, cell: (row: Row) => Cell, grows?: "grows"];
+type Column<Row> = readonly [title: string, width: number, cell: (row: Row) => Cell, grows?: "grows"];
 
 /** A heading and rows, spaced as Kafka's tool spaces them, trailing blanks included. */
 export function table<Row>(columns: readonly (Column<Row> | false)[], rows: readonly Row[]): string[] {

@@ -1,5 +1,5 @@
-import { type AdminClient, KafkaError, type NewPartitions } from "../../index.ts";
-import { errorJson, outcomesOf } from "../outcomes.ts";
+import type { AdminClient, NewPartitions } from "../../index.ts";
+import { errorIn, errorJson, outcomesOf } from "../outcomes.ts";
 import { chooseTopics } from "./choose.ts";
 import type { AlterOptions, Choice, CreateOptions } from "./options.ts";
 import type { Report } from "./report.ts";
@@ -9,11 +9,9 @@ const COLLISION_WARNING =
   "WARNING: Due to limitations in metric names, topics with a period ('.') or underscore ('_') could collide. " +
   "To avoid issues it is best to use either, but not both.";
 
-const errorOf = (outcome: unknown) => (outcome instanceof KafkaError ? outcome : undefined);
-
 export async function create(admin: AdminClient, { topic, mayExist }: CreateOptions, report: Report): Promise<void> {
   if (/[._]/.test(topic.name)) await report.notice(COLLISION_WARNING);
-  const [refusal] = (await outcomesOf(admin.createTopics([topic]))).map(errorOf);
+  const [refusal] = (await outcomesOf(admin.createTopics([topic]))).map(errorIn);
   const error = mayExist && refusal?.code === "TOPIC_ALREADY_EXISTS" ? undefined : refusal;
   await report.print([{ topic: topic.name, created: !refusal, error: errorJson(error) }], () =>
     refusal ? [] : [[`Created topic ${topic.name}.`]],
@@ -45,7 +43,7 @@ export async function deleteTopics(admin: AdminClient, choice: Choice, report: R
 
 /** Kafka's tool prints nothing for a success. */
 async function reportEach(verb: string, names: string[], call: Promise<unknown[]>, report: Report): Promise<void> {
-  const errors = (await outcomesOf(call)).map(errorOf);
+  const errors = (await outcomesOf(call)).map(errorIn);
   await report.print(names.map((topic, at) => ({ topic, [verb]: !errors[at], error: errorJson(errors[at]) })));
   await report.failWith(errors);
 }

@@ -5,6 +5,7 @@ import type { Cluster } from "../cluster/cluster.ts";
 import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
 import { KafkaError } from "../common/errors.ts";
 import { allResults } from "../common/results.ts";
+import { SECRET_KEY } from "../common/secret-keys.ts";
 import { allOf } from "../network/futures.ts";
 import type { Node } from "../network/node.ts";
 import { RequestFuture } from "../network/request-future.ts";
@@ -74,7 +75,6 @@ const TYPES_SINCE: Record<string, string> = { "broker-logger": "2.4", "client-me
 const TYPES = new Enumeration("A resource's type", TYPE_CODES);
 const SOURCES = new Enumeration("A source", SOURCE_CODES);
 const OPERATIONS = { set: 0, delete: 1, append: 2, subtract: 3 };
-const SECRET_KEY = /password|secret|jaas|\.key$/i;
 
 interface Edit {
   readonly operation: keyof typeof OPERATIONS;

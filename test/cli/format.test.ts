@@ -117,3 +117,7 @@ test.each([
   expect(warnings).toEqual([expect.stringContaining("offset 9007199254740993 of orders-2")]);
   expect(() => print(format, { key, value: hex("0003 00") })).toThrow("Malformed OffsetCommit value");
 });
+
+test("JSON cannot drive the terminal", () => {
+  expect(print(formatJson, { value: Buffer.from("a\u009b\u202eb") })).toContain('"a\\u009b\\u202eb"');
+});

@@ -1,12 +1,13 @@
 import { bufferOf, textIn } from "../../debug/text/values.ts";
+import { jsonLine } from "../print.ts";
 import type { Formatter } from "./formatter.ts";
 
 /** One line that holds all of a record. The offset is a string, since most JSON readers round above 2^53. */
 export const formatJson: Formatter = (record, sink) => {
-  const line = JSON.stringify({
+  const line = jsonLine({
     topic: record.topic,
     partition: record.partition,
-    offset: record.offset.toString(),
+    offset: record.offset,
     timestamp: record.timestamp,
     timestampType: record.timestampType,
     leaderEpoch: record.leaderEpoch,

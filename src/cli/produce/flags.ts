@@ -24,7 +24,7 @@ export const FLAGS = {
   "message-send-max-retries": { value: "n", help: "Sets retries (3)" },
   "retry-backoff-ms": { value: "ms", help: "Sets retry.backoff.ms (100)" },
   "metadata-expiry-ms": { value: "ms", help: "Sets metadata.max.age.ms (300000)" },
-  "socket-buffer-size": { value: "bytes", help: "Sets send.buffer.bytes (102400)" },
+  "socket-buffer-size": { value: "bytes", help: "Has no effect" },
   "new-producer": {},
 } as const satisfies Record<string, Flag>;
 

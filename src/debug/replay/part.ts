@@ -23,7 +23,8 @@ export class Part {
   #fetches: Fetches | undefined;
   /** The steps that give the member its partitions. Empty until it asks to join. */
   #turns: Step[] = [];
-  #epochs: ReturnType<typeof byEpoch> | undefined;
+  /** By API. */
+  readonly #epochs = new Map<string, ReturnType<typeof byEpoch>>();
   #heartbeats = { spare: 0, settled: 0 };
 
   constructor(script: Script, matcher: Matcher, clientId: string | null) {
@@ -53,8 +54,9 @@ export class Part {
   /** The step that answers a heartbeat of either protocol. Undefined for "all is well". */
   heartbeat(request: Message): Step | undefined {
     const epoch = epochOf(request);
-    this.#epochs ??= byEpoch(this.steps(request.api));
-    const { all = [], withNews = [] } = this.#epochs.get(epoch) ?? {};
+    const epochs = this.#epochs.get(request.api) ?? byEpoch(this.steps(request.api));
+    this.#epochs.set(request.api, epochs);
+    const { all = [], withNews = [] } = epochs.get(epoch) ?? {};
     const [[first], [news]] = [nextUnused(all), nextUnused(withNews)];
     if (!first) return undefined;
     // Joining and leaving.

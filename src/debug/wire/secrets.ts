@@ -1,3 +1,4 @@
+import { SECRET_KEY } from "../../common/secret-keys.ts";
 import type { Direction, Request } from "./frame.ts";
 import { type Message, readAgain, withBody } from "./message.ts";
 import { SIZE_BYTES } from "./splitter.ts";
@@ -9,7 +10,6 @@ const MAY_HOLD_SECRETS = {
   request: /^(?:SaslAuthenticate|(?:Incremental)?AlterConfigs|AlterUserScramCredentials|\w+DelegationToken|Envelope)$/,
   response: /^(?:SaslAuthenticate|\w+DelegationToken|Envelope)$/,
 };
-const SECRET_CONFIG = /password|secret|jaas|credential|token$|\bkey$/i;
 
 /** Blanks SASL payloads, and the other credentials that the protocol can carry. Lengths stay as they were. */
 export function withoutSecrets(message: Message): Message {
@@ -51,7 +51,7 @@ function blankSasl(body: object): object {
 function blankConfigs(body: object): object {
   const blanked = structuredClone(body) as Request<"IncrementalAlterConfigs">;
   for (const config of blanked.resources.flatMap(({ configs }) => configs)) {
-    if (config.value && SECRET_CONFIG.test(config.name)) config.value = "*".repeat(Buffer.byteLength(config.value));
+    if (config.value && SECRET_KEY.test(config.name)) config.value = "*".repeat(Buffer.byteLength(config.value));
   }
   return blanked;
 }

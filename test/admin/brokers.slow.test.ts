@@ -114,7 +114,10 @@ describe.each(["4.4.0", "2.8.2"])("three brokers of Kafka %s", (version) => {
     ]);
     const partitions = [0, 1, 2].map((partition) => ({ topic, partition }));
     const groupIds = numbered(6, "group-");
-    for (const groupId of groupIds) await admin.alterConsumerGroupOffsets(groupId, [{ ...partitions[0], offset: 5 }]);
+    // Twice, since followers learn that a write is committed only with the next, and a new coordinator shows no more than that.
+    for (const groupId of [...groupIds, ...groupIds]) {
+      await admin.alterConsumerGroupOffsets(groupId, [{ ...partitions[0], offset: 5 }]);
+    }
     const coordinators = async () =>
       (await admin.describeConsumerGroups(groupIds)).map(({ coordinator }) => coordinator.id);
     const before = await coordinators();

@@ -35,7 +35,7 @@ export class Conversation {
   /** Until then, a client that skips the handshake may send a token. */
   #hasBegunWork = false;
   #hangUp: { by: Direction; time: number } | undefined;
-  /** Requests that were waiting when the capture lost bytes of the responses. */
+  /** Requests that were waiting when the capture lost bytes of the connection. */
   readonly #mayBeAnswered = new WeakSet<Frame>();
 
   constructor(connection: number, broker: string, listener: ConversationListener) {

@@ -63,7 +63,8 @@ export class Follower implements StreamListener {
     const known = this.#toSkip[side] || (stream instanceof Splitter ? (stream.unfinished?.missing ?? 0) : 0);
     this.#abandon(side, time);
     if (this.#conversation) this.#losses.missingBytes += length;
-    if (side !== this.#client) this.#conversation?.loseResponses();
+    // A gap in the requests too: the answer to one that it cuts off may have come, and found nobody waiting.
+    this.#conversation?.loseResponses();
     this.#toSkip[side] = Math.max(0, known - length);
     this.#streams[side] = length <= known ? new Splitter() : this.#hunter(side);
   }

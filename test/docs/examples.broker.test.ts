@@ -54,7 +54,9 @@ test.each(examples)("$name prints what the page shows", async ({ code, output })
   // An example that closes its client must then exit by itself; the others read for ever.
   if (code.includes("SIGTERM") || !code.includes(".close()")) child.kill();
   const [exitCode] = await closed;
-  expect([printed, exitCode]).toEqual([output, code.includes(".close()") ? 0 : null]);
+  expect(printed).toBe(output);
+  // One with no client may have ended by itself before the signal came.
+  expect(code.includes(".close()") ? [0] : [0, null]).toContain(exitCode);
 });
 
 test("the examples, and the promises of the types, compile against the built package", () => {

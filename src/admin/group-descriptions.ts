@@ -6,7 +6,7 @@ import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
 import { askCoordinators } from "../cluster/find-coordinators.ts";
 import { hasCode } from "../common/errors.ts";
 import { allResults } from "../common/results.ts";
-import type { TopicPartition } from "../common/topic-partition.ts";
+import { flatten, type TopicPartition } from "../common/topic-partition.ts";
 import type { Node } from "../network/node.ts";
 import type { RequestFuture } from "../network/request-future.ts";
 import type { ResponseOf } from "../protocol/api.ts";
@@ -149,8 +149,4 @@ function readClassicGroup(group: ClassicGroup, node: Node): ConsumerGroupDescrip
       memberEpoch: null,
     })),
   };
-}
-
-function flatten(topics: { topic: string; partitions: number[] }[]): TopicPartition[] {
-  return topics.flatMap(({ topic, partitions }) => partitions.map((partition) => ({ topic, partition })));
 }

@@ -13,6 +13,17 @@ async function warmedUp(config = {}, partitionCount = 1) {
   return { brokers, producer, clock: brokers.clock };
 }
 
+/** Brokers whose clients draw partitions at random, and the same on every run. */
+function withDice(partitionCount) {
+  const brokers = new ScriptedBrokers(partitionCount);
+  let seed = 1;
+  brokers.platform.random = () => {
+    seed = (seed * 48_271) % 2_147_483_647;
+    return seed / 2_147_483_647;
+  };
+  return brokers;
+}
+
 const countsOf = ({ arrivals }) => arrivals.map(({ records }) => records.length);
 
 test("the constructor does no I/O and sets no timer", async () => {
@@ -53,12 +64,7 @@ test("a request holds no more than max.request.size, and every partition has its
 });
 
 test("records without a key fill a batch on one partition before they move on, and avoid one without a leader", async () => {
-  const brokers = new ScriptedBrokers(4);
-  let seed = 1;
-  brokers.platform.random = () => {
-    seed = (seed * 48_271) % 2_147_483_647;
-    return seed / 2_147_483_647;
-  };
+  const brokers = withDice(4);
   brokers.elect(3, -1);
   const producer = brokers.producer({ "batch.size": 1000 });
   const sent = await brokers.clock.until(
@@ -345,12 +351,7 @@ test("a partition whose broker refuses a grown batch loses nothing, and goes bac
 });
 
 test("records without a key still spread once batches have been refused as too large", async () => {
-  const brokers = new ScriptedBrokers(6);
-  let seed = 1;
-  brokers.platform.random = () => {
-    seed = (seed * 48_271) % 2_147_483_647;
-    return seed / 2_147_483_647;
-  };
+  const brokers = withDice(6);
   const [producer, { clock }] = [brokers.producer(), brokers];
   brokers.maxBatchBytes = 20_000;
   const send = () =>

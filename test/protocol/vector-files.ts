@@ -1,5 +1,6 @@
 // Reads fixtures/vectors, whose format is in fixtures/README.md.
 import { readdirSync, readFileSync } from "node:fs";
+import type { HeaderVector } from "../../src/debug/conformance/cases.ts";
 
 const DIRECTORY = new URL("../../fixtures/vectors/", import.meta.url);
 
@@ -26,14 +27,7 @@ export interface ApiFile extends MessageFile<"request" | "response"> {
   key: number;
   flexibleSince: number | null;
   clientThrottlesSince: number | null;
-  headers: {
-    version: number;
-    correlationId: number;
-    clientId: string | null;
-    request: string;
-    response: string;
-    taggedResponse?: string;
-  }[];
+  headers: HeaderVector[];
 }
 
 export interface ConsumerOffsetsFile extends MessageFile<"key" | "value"> {

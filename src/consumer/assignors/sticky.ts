@@ -1,11 +1,11 @@
 import { viewOf } from "../../common/bytes.ts";
-import { nameOf } from "../../common/topic-partition.ts";
+import { flatten, nameOf } from "../../common/topic-partition.ts";
 import { topicPartitions } from "../../protocol/consumer-protocol.ts";
 import { Reader } from "../../protocol/reader.ts";
 import { Writer } from "../../protocol/writer.ts";
 import type { MemberSubscription, PartitionAssignor } from "./assignor.ts";
 import { balanceStickily, settleClaims } from "./sticky-balance.ts";
-import { flatten, nest } from "./topic-partitions.ts";
+import { nest } from "./topic-partitions.ts";
 
 const FORMAT = { version: 0, flexible: false };
 

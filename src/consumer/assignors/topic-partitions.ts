@@ -9,7 +9,3 @@ export interface TopicPartitions {
 export function nest(partitions: Iterable<TopicPartition>): TopicPartitions[] {
   return byTopic(partitions).map(([topic, each]) => ({ topic, partitions: each.map(({ partition }) => partition) }));
 }
-
-export function flatten(topics: readonly TopicPartitions[]): TopicPartition[] {
-  return topics.flatMap(({ topic, partitions }) => partitions.map((partition) => ({ topic, partition })));
-}

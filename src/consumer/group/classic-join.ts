@@ -1,6 +1,7 @@
 import { throwIfError } from "../../cluster/broker-error.ts";
 import { KafkaError } from "../../common/errors.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
+import { flatten } from "../../common/topic-partition.ts";
 import { attempt } from "../../network/futures.ts";
 import { RequestFuture } from "../../network/request-future.ts";
 import type { ResponseOf } from "../../protocol/api.ts";
@@ -9,7 +10,7 @@ import { SyncGroup } from "../../protocol/apis/sync-group.ts";
 import { consumerProtocol } from "../../protocol/consumer-protocol.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import type { MemberAssignment } from "../assignors/assignor.ts";
-import { flatten, nest } from "../assignors/topic-partitions.ts";
+import { nest } from "../assignors/topic-partitions.ts";
 import { type Assignments, assign, countPartitions, readMember } from "./classic-leader.ts";
 import { shorten } from "./classic-requests.ts";
 import type { Generation, GroupParts } from "./membership.ts";

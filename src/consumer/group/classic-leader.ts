@@ -1,12 +1,12 @@
 import type { ClusterMetadata } from "../../cluster/metadata.ts";
 import { KafkaError } from "../../common/errors.ts";
-import { nameOf } from "../../common/topic-partition.ts";
+import { flatten, nameOf } from "../../common/topic-partition.ts";
 import type { RequestOf, ResponseOf } from "../../protocol/api.ts";
 import type { JoinGroup } from "../../protocol/apis/join-group.ts";
 import type { SyncGroup } from "../../protocol/apis/sync-group.ts";
 import { consumerProtocol } from "../../protocol/consumer-protocol.ts";
 import type { MemberAssignment, MemberSubscription, PartitionAssignor } from "../assignors/assignor.ts";
-import { flatten, nest } from "../assignors/topic-partitions.ts";
+import { nest } from "../assignors/topic-partitions.ts";
 
 type JoinedMember = ResponseOf<typeof JoinGroup>["members"][number];
 export type Assignments = NonNullable<RequestOf<typeof SyncGroup>["assignments"]>;

@@ -25,18 +25,20 @@ interface MessageVector {
   bytes: string | null;
 }
 
+export interface HeaderVector {
+  version: number;
+  correlationId: number;
+  clientId: string | null;
+  request: string;
+  response: string;
+  taggedResponse?: string;
+}
+
 interface VectorFile<Vector> {
   name: string;
   typeId: number;
   vectors: Vector[];
-  headers: {
-    version: number;
-    correlationId: number;
-    clientId: string | null;
-    request: string;
-    response: string;
-    taggedResponse?: string;
-  }[];
+  headers: HeaderVector[];
 }
 
 /** The groups of cases that `--only` chooses from. */

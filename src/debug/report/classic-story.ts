@@ -1,5 +1,5 @@
 import { printable } from "../../common/text.ts";
-import { nameOf, namesOf, type TopicPartition } from "../../common/topic-partition.ts";
+import { flatten, nameOf, namesOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { consumerProtocol } from "../../protocol/consumer-protocol.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { quoted, showDuration, showList } from "../text/values.ts";
@@ -174,10 +174,6 @@ function subscriptionOf({ protocols }: Request<"JoinGroup">): { topics: string; 
     topics: subscription?.topics.toSorted().join(", ") ?? "",
     owned: flatten(subscription?.ownedPartitions ?? []),
   };
-}
-
-function flatten(topics: { topic: string; partitions: number[] }[]): TopicPartition[] {
-  return topics.flatMap(({ topic, partitions }) => partitions.map((partition) => ({ topic, partition })));
 }
 
 function saying(reason: string | null): string {

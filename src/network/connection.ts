@@ -273,9 +273,9 @@ export class Connection {
     } else if (this.#state.name === "ready") {
       // A broker that hangs up on the question too is not asked twice in a row.
       this.#endpoint.maySpeakSasl = !this.#endpoint.everAnswered && !this.#sasl;
-      const message =
-        this.#sasl?.explainHangUp(reason) ?? `Lost the connection to ${describeNode(this.#node)}: ${reason}.`;
-      this.close(new KafkaError("NETWORK_EXCEPTION", message, { retriable: true, cause }), this.load > 0);
+      const message = `Lost the connection to ${describeNode(this.#node)}: ${reason}.`;
+      const lost = new KafkaError("NETWORK_EXCEPTION", message, { retriable: true, cause });
+      this.close(this.#sasl?.explainHangUp(reason, cause) ?? lost, this.load > 0);
     } else {
       this.#unreachable(reason, cause);
     }

@@ -33,3 +33,10 @@ test("a mistyped topic gets the nearest, and is not created", async () => {
   expect(problems).toEqual(like(`^topic: There is no topic "${topic}x". Did you mean "${topic}"`));
   expect(await admin.describe(`${topic}x`)).toEqual([]);
 });
+
+test("a login on a listener that takes none is a problem of SASL, though its code is WRONG_PROTOCOL", async () => {
+  const settings = ["security.protocol=SASL_PLAINTEXT", "sasl.mechanism=PLAIN", "sasl.username=a", "sasl.password=b"];
+  const flags = settings.flatMap((setting) => ["--command-property", setting]);
+  const { problems } = await doctor(cluster.bootstrapServers, ...flags, "--timeout", "30000");
+  expect(problems).toEqual(like(/^sasl: .* does not take SASL/));
+});

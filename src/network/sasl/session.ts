@@ -26,6 +26,9 @@ const MIN_RENEWAL_INTERVAL_MS = 1100;
 /** So that even the shortest session lets the requests through that waited for it. */
 const MIN_USE_MS = 100;
 
+/** A failure at the stage of SASL. Its code alone cannot say so: a wrong protocol or a hang-up may come at any stage. */
+export class LoginError extends KafkaError {}
+
 /**
  * One connection's login, and its renewal (KIP-368). Nothing is renewed until a request wants to go. From 75 to 85% of
  * the session on, that starts the mechanism; requests then wait only once it has its credential, or at 90%.
@@ -78,10 +81,11 @@ export class SaslSession {
     this.#fail(new Error(`there was no credential after ${this.#context.settings["request.timeout.ms"]} ms`));
   }
 
-  /** What to say of a connection that ends now, if that is in the exchange of its first login. */
-  explainHangUp(reason: string): string | undefined {
+  /** The error for a connection that ends now, if that is in the exchange of its first login. */
+  explainHangUp(reason: string, cause: unknown): LoginError | undefined {
     if (!this.#mechanism || this.#isRenewal || this.#stepEndsAt !== Infinity) return undefined;
-    return `${this.#failed} The connection was lost: ${reason}. Check the credentials: some services refuse them that way.`;
+    const message = `${this.#failed} The connection was lost: ${reason}. Check the credentials: some services refuse them that way.`;
+    return new LoginError("NETWORK_EXCEPTION", message, { retriable: true, cause });
   }
 
   close(error: KafkaError): void {
@@ -182,11 +186,11 @@ export class SaslSession {
     if (error instanceof KafkaError) {
       // A new connection may succeed where a renewal cannot, as when the credential is for another principal.
       const retriable = error.retriable || this.#isRenewal;
-      this.#listener.onFailure(new KafkaError(error.code, `${failed} ${error.message}`, { retriable }));
+      this.#listener.onFailure(new LoginError(error.code, `${failed} ${error.message}`, { retriable }));
     } else {
       const message = `${failed} Getting its credential failed: ${messageOf(error)}`;
       this.#listener.onFailure(
-        new KafkaError("SASL_AUTHENTICATION_FAILED", message, { retriable: true, cause: error }),
+        new LoginError("SASL_AUTHENTICATION_FAILED", message, { retriable: true, cause: error }),
       );
     }
   }

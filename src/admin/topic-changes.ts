@@ -5,6 +5,7 @@ import type { Cluster } from "../cluster/cluster.ts";
 import { askController } from "../cluster/controller.ts";
 import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
 import { hasCode, KafkaError } from "../common/errors.ts";
+import { INT16_MAX } from "../common/settings.ts";
 import type { RequestFuture } from "../network/request-future.ts";
 import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
 import { CreatePartitions } from "../protocol/apis/create-partitions.ts";
@@ -61,7 +62,6 @@ interface TopicChange<Item extends Named, A extends Api> extends ChangeOptions {
 const RECORDS_PER_REQUEST = 5000;
 /** A generous guess at the broker's `num.partitions`. */
 const DEFAULT_PARTITIONS = 50;
-const INT16_MAX = 2 ** 15 - 1;
 /** Before this version of CreateTopics, -1 does not stand for the broker's default (KIP-464). */
 const DEFAULTS_SINCE = 4;
 

@@ -1,3 +1,4 @@
+import { unicodeEscape } from "../common/text.ts";
 import { Output, outputFailed } from "./output.ts";
 
 const NEVER = new AbortController().signal;
@@ -21,10 +22,7 @@ export async function printLines(lines: Iterable<string>): Promise<void> {
 export function jsonLine(value: unknown): string {
   const json = JSON.stringify(value, (_, each: unknown) => (typeof each === "bigint" ? String(each) : each));
   // JSON.stringify leaves DEL, the C1 controls and those of direction as they are.
-  return json.replace(
-    /[\p{Cc}\p{Bidi_Control}]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return json.replace(/[\p{Cc}\p{Bidi_Control}]/gu, unicodeEscape);
 }
 
 async function flush(output: Output): Promise<boolean> {

@@ -19,6 +19,7 @@ export type Settings<Table extends SettingTable> = {
   readonly [Key in keyof Table]: Table[Key] extends Setting<infer T> ? T : never;
 };
 
+export const INT16_MAX = 2 ** 15 - 1;
 export const INT32_MAX = 2 ** 31 - 1;
 
 export function integer(fallback: number, min = 0, max = INT32_MAX): Setting<number> {

@@ -1,4 +1,4 @@
-import { INT32_MAX } from "../../common/settings.ts";
+import { INT16_MAX, INT32_MAX } from "../../common/settings.ts";
 import type { NewTopic } from "../../index.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
 import { atMostOne, checkBelonging, exactlyOne } from "../flag-rules.ts";
@@ -14,7 +14,6 @@ const CONDITIONS = [
   "under-min-isr-partitions",
   "at-min-isr-partitions",
 ] as const;
-const INT16_MAX = 2 ** 15 - 1;
 
 type Action = (typeof ACTIONS)[number];
 export type Condition = (typeof CONDITIONS)[number];

@@ -2,6 +2,7 @@ import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { KafkaError } from "../../common/errors.ts";
+import { unicodeEscape } from "../../common/text.ts";
 import { isStruct, type Struct } from "../wire/fields.ts";
 import { brief } from "./verdict.ts";
 
@@ -34,8 +35,7 @@ export class Program {
       timer = setTimeout(() => reject(fail(what)), this.#timeoutMs);
     });
     // In ASCII, so that a program whose input is not read as UTF-8 still gets the right text.
-    const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-    this.#child.stdin.write(`${JSON.stringify(question).replace(/[\u007f-\uffff]/g, escaped)}\n`);
+    this.#child.stdin.write(`${JSON.stringify(question).replace(/[\u007f-\uffff]/g, unicodeEscape)}\n`);
     try {
       const line = await Promise.race([this.#nextLine(), late]);
       if (line === undefined) throw fail(await Promise.race([this.#ended, late]));

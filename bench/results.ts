@@ -16,7 +16,7 @@ export interface Lap {
   p50Ms?: number;
   p99Ms?: number;
   /** At even intervals through a soak. */
-  residentBytes?: number[];
+  memory?: NodeJS.MemoryUsage[];
 }
 
 /** A client that failed a turn has no laps, and its figures are NaN. */
@@ -40,9 +40,9 @@ export const cpuMicrosOf = ({ laps }: Row) => median(laps.map((lap) => (1e6 * la
 export const peakOf = ({ laps }: Row) => (laps.length ? Math.max(...laps.map((lap) => lap.peakBytes)) : Number.NaN);
 export const p99Of = ({ laps }: Row) => median(laps.map((lap) => lap.p99Ms));
 
-/** The median resident memory in each quarter of a soak. Medians, since garbage collection makes a sawtooth. */
-export function quartersOf({ laps }: Row): number[] {
-  const samples = laps[0]?.residentBytes ?? [];
+/** The median of one kind of memory in each quarter of a soak. Medians, since garbage collection makes a sawtooth. */
+export function quartersOf({ laps }: Row, kind: keyof NodeJS.MemoryUsage = "rss"): number[] {
+  const samples = laps[0]?.memory?.map((usage) => usage[kind]) ?? [];
   return [0, 1, 2, 3].map((at) => median(samples.slice((at * samples.length) / 4, ((at + 1) * samples.length) / 4)));
 }
 

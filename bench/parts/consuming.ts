@@ -12,7 +12,6 @@ export const SHARE_READ = 0.9;
 /** For each workload, has the consumers read one filled topic in turn. */
 export async function* raceConsumers(broker: Broker, options: Options) {
   const { rounds, seconds } = options;
-  let isWarm = options.reuse;
   for (const name of options.workloads) {
     const { title, valueBytes, perSecond, settings, clients, asStrings, overTls } = WORKLOADS[name];
     const entrants = enter(CONSUMERS, clients, options).filter(({ lacks }) => !lacks?.includes(name));
@@ -28,9 +27,8 @@ export async function* raceConsumers(broker: Broker, options: Options) {
       seconds,
       asStrings,
     };
-    // A broker spends its first turn compiling, on the same cores, and its first over TLS too.
-    if (!isWarm || overTls) await takeTurn(entrants[0], job);
-    isWarm = true;
+    // Not counted: in a topic's first turn the broker compiles and reads from disk, on the same cores.
+    await takeTurn(entrants[0], job);
     const rows = await race(entrants, rounds, (entrant) => takeTurn(entrant, job));
     printRates(title, rows);
     yield { name, title, rows };

@@ -8,6 +8,7 @@ import { PARTITIONS, withTopic } from "../topics.ts";
 import { takeTurn } from "../turn.ts";
 
 const PER_SECOND = 10_000;
+const KINDS = ["rss", "heapTotal", "heapUsed", "external"] as const;
 const SMALL_LOG = { "segment.bytes": `${8 << 20}`, "retention.bytes": `${16 << 20}` };
 
 /** Has ours send and read at a steady rate, on all the runtimes at once, each with a topic of its own. */
@@ -21,12 +22,22 @@ export async function* soak(broker: Broker, options: Options) {
   console.error(`Soaking for ${title}`);
   const rows = (await Promise.all(enter(CONSUMERS, ["run"], options).map((each) => race([each], 1, turn)))).flat();
   printTable(
-    [title, "Median RSS by quarter, MB", "Last against second", "CPU, % of a core"],
+    [
+      title,
+      "Median RSS by quarter, MB",
+      "Heap reserved",
+      "Heap used",
+      "External",
+      "RSS, last against second",
+      "CPU, % of a core",
+    ],
     rows.map((row) => [
       row.title,
-      quartersOf(row)
-        .map((bytes) => whole(bytes / 1e6))
-        .join(", "),
+      ...KINDS.map((kind) =>
+        quartersOf(row, kind)
+          .map((bytes) => whole(bytes / 1e6))
+          .join(", "),
+      ),
       fixed(growthOf(row)),
       whole((100 * row.laps[0]?.cpuSeconds) / row.laps[0]?.seconds),
     ]),

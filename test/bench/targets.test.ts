@@ -74,8 +74,8 @@ test.each([
   ["a slow leak", false, (at: number) => 100 + at / 8],
   ["a leak that begins late", false, (at: number) => Math.max(100, at + 20)],
 ])("judges the flatness of %s", (_, isMet, megabytesAt) => {
-  const residentBytes = Array.from({ length: 119 }, (_, at) => 1e6 * megabytesAt(at));
-  expect(verdicts("soak", /soak/, ours("run", [lap(1, { residentBytes })])).node24.isMet).toBe(isMet);
+  const memory = Array.from({ length: 119 }, (_, at) => ({ rss: 1e6 * megabytesAt(at) }));
+  expect(verdicts("soak", /soak/, ours("run", [lap(1, { memory })])).node24.isMet).toBe(isMet);
 });
 
 test("a saved race replaces its namesake whole, and leaves the others", () => {

@@ -32,6 +32,8 @@ export class Accumulator {
   readonly #batchSize: number;
   readonly #maxBatchSize: number;
   readonly #topics = new Map<string, TopicQueues>();
+  /** Spares a run of records for one topic the look-up. */
+  #lastQueues: TopicQueues | undefined;
 
   constructor(
     cluster: ProducerCluster,
@@ -104,11 +106,13 @@ export class Accumulator {
   }
 
   #queuesOf(topic: string): TopicQueues {
+    if (this.#lastQueues?.topic === topic) return this.#lastQueues;
     let queues = this.#topics.get(topic);
     if (!queues) {
       queues = new TopicQueues(topic, this.#cluster, this.#listener);
       this.#topics.set(topic, queues);
     }
+    this.#lastQueues = queues;
     return queues;
   }
 }

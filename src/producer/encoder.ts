@@ -1,5 +1,5 @@
 import { checkPartition, checkTopic, invalidArgument } from "../cluster/arguments.ts";
-import { encodeUtf8 } from "../common/bytes.ts";
+import { copyOf, encodeUtf8 } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
 import { isThenable } from "../common/results.ts";
 import { MAX_RECORD_OVERHEAD, type RecordFields, sizeOfFields } from "../protocol/records/batch-writer.ts";
@@ -109,16 +109,12 @@ export function ownCopyOf(record: EncodedRecord): EncodedRecord {
     topic,
     partition,
     timestamp,
-    key: copyOf(key),
-    value: copyOf(value),
-    headers: headers.length === 0 ? NO_HEADERS : headers.map(({ key, value }) => ({ key, value: copyOf(value) })),
+    key: key && copyOf(key),
+    value: value && copyOf(value),
+    headers:
+      headers.length === 0 ? NO_HEADERS : headers.map(({ key, value }) => ({ key, value: value && copyOf(value) })),
     fieldsSize,
   };
-}
-
-/** Not `slice`, which on a Buffer is a view. */
-function copyOf(bytes: Uint8Array | null): Uint8Array | null {
-  return bytes && new Uint8Array(bytes);
 }
 
 function checkRecord(record: ProducerRecord<unknown, unknown>): ProducerRecord<unknown, unknown> {

@@ -84,7 +84,7 @@ export class ProducerBatch {
     return {
       topic: this.#partition.topic,
       partition: this.#partition.partition,
-      offset: baseOffset < 0n ? -1n : baseOffset + BigInt(index),
+      offset: baseOffset < 0n ? -1n : baseOffset + BigInt(index | 0),
       timestamp: logAppendTime < 0 ? (this.writer.timestamps[index] as number) : logAppendTime,
     };
   }

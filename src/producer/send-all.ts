@@ -32,12 +32,22 @@ export function sendAll(
 
 async function resultsOf(places: Place[], indexes: number[], waits: Set<Promise<unknown>>): Promise<RecordMetadata[]> {
   await Promise.all(waits);
-  const resultOf = (place: Place, at: number) =>
+  const resultOf = async (place: Place, at: number) =>
     place instanceof Promise ? place : place.resultOf(indexes[at] as number);
+  return resultsAtOnce(places, indexes) ?? allResults(places.map(resultOf));
+}
+
+/** Undefined unless every record joined a batch at once, and was written. */
+function resultsAtOnce(places: Place[], indexes: number[]): RecordMetadata[] | undefined {
+  const results = new Array<RecordMetadata>(places.length);
   try {
-    if (!places.some((place) => place instanceof Promise)) return places.map(resultOf) as RecordMetadata[];
+    for (let at = 0; at < places.length; at++) {
+      const place = places[at] as Place;
+      if (place instanceof Promise) return undefined;
+      results[at] = place.resultOf(indexes[at] as number);
+    }
   } catch {
-    // Reported below, with the outcomes of the others.
+    return undefined;
   }
-  return allResults(places.map(async (place, at) => resultOf(place, at)));
+  return results;
 }

@@ -7,7 +7,7 @@ import { byMurmur2, type Partitioner } from "./partitioners.ts";
 
 /** One topic's queues, and the choice among them. */
 export class TopicQueues {
-  readonly #topic: string;
+  readonly topic: string;
   readonly #cluster: ProducerCluster;
   readonly #listener: QueueListener;
   readonly #partitioner: Partitioner | undefined;
@@ -20,7 +20,7 @@ export class TopicQueues {
   constructor(topic: string, cluster: ProducerCluster, listener: QueueListener) {
     const { settings } = cluster.context;
     const ignoresKeys = settings["partitioner.ignore.keys"] && settings["partitioner.class"] === byMurmur2;
-    this.#topic = topic;
+    this.topic = topic;
     this.#cluster = cluster;
     this.#listener = listener;
     this.#partitioner = ignoresKeys ? undefined : settings["partitioner.class"];
@@ -33,9 +33,7 @@ export class TopicQueues {
     const chosen = this.#partitioner?.partition(record, count) ?? null;
     if (chosen === null) return this.#stick(size, metadata, grownSize);
     if (Number.isInteger(chosen) && chosen >= 0 && chosen < count) return this.#queue(chosen);
-    throw invalidArgument(
-      `The partitioner must give a whole number from 0 to ${count - 1} for topic "${this.#topic}".`,
-    );
+    throw invalidArgument(`The partitioner must give a whole number from 0 to ${count - 1} for topic "${this.topic}".`);
   }
 
   /** Stays with one partition for a batch's worth of bytes, and then until its batch is full or gone (KIP-794). */
@@ -78,7 +76,7 @@ export class TopicQueues {
   #queue(partition: number): PartitionQueue {
     let queue = this.#queues.get(partition);
     if (!queue) {
-      queue = new PartitionQueue({ topic: this.#topic, partition }, this.#cluster, this.#listener);
+      queue = new PartitionQueue({ topic: this.topic, partition }, this.#cluster, this.#listener);
       this.#queues.set(partition, queue);
     }
     return queue;

@@ -65,3 +65,19 @@ test("any records are read back, and a part of a batch is what those records alo
     { ...SEEDED, numRuns: 50 },
   );
 });
+
+test.each([
+  [63, "7e"],
+  [-64, "7f"],
+  [64, "8001"],
+  [-65, "8101"],
+  [8191, "fe7f"],
+  [-8192, "ff7f"],
+  [8192, "808001"],
+  [-8193, "818001"],
+])("a timestamp delta of %i, at the edge of a varint's size, is %s", (delta, varint) => {
+  const given = [10_000, 10_000 + delta].map((timestamp) => ({ timestamp, key: null, value: null, headers: [] }));
+  const length = toHex(Uint8Array.of(2 * (5 + varint.length / 2)));
+  // The second record's length, attributes, timestamp, offset, key, value and header count.
+  expect(toHex(writerOf(given).finish(NOBODY, -1))).toMatch(new RegExp(`${length}00${varint}02010100$`));
+});

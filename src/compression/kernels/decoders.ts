@@ -1,4 +1,5 @@
 import { loadWasm } from "#wasm";
+import { copyOf } from "../../common/bytes.ts";
 import { GZIP, LZ4, SNAPPY, ZSTD } from "./compiled.ts";
 import { type Kernel, SLACK_BYTES, startKernel } from "./kernel.ts";
 
@@ -45,7 +46,7 @@ function run(kernel: Kernel<Functions> | null, room: number, input: Uint8Array, 
     exports.full.value = 0;
     return moreMayHelp ? NO_ROOM : undefined;
   }
-  return kernel.bytes.slice(output, end);
+  return copyOf(kernel.bytes, output, end);
 }
 
 export const KERNEL_DECODERS = {

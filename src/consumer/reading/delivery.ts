@@ -34,14 +34,16 @@ export class Delivery {
 
   /** Up to `limit` records. A failure is thrown only when there are none to give before it. */
   takeMany(limit: number, maxDecompressedBytes: number): ConsumerRecords<unknown, unknown> | undefined {
-    const records: AnyRecord[] = [];
+    let records: AnyRecord[] = [];
     let decompressedBytes = 0;
     while (records.length < limit && decompressedBytes < maxDecompressedBytes) {
       const state = this.#nextReady(records.length === 0);
       const chunk = state && this.#collector.readyChunk(state);
       if (!chunk) break;
       const count = Math.min(chunk.ready, limit - records.length);
-      for (let at = chunk.next, end = at + count; at < end; at++) records.push(chunk.records[at] as AnyRecord);
+      const taken = chunk.records.slice(chunk.next, chunk.next + count);
+      if (records.length === 0) records = taken;
+      else for (const record of taken) records.push(record);
       state.handOver(chunk, count);
       decompressedBytes += state.buffer?.decompressedBytes ?? 0;
       if (this.#held.at(-1) !== state) this.#held.push(state);

@@ -2,7 +2,7 @@ import type { AnyRecord } from "../fetch/chunk.ts";
 import type { Delivery } from "./delivery.ts";
 import type { Reader } from "./reader.ts";
 
-const DONE: IteratorReturnResult<undefined> = { done: true, value: undefined };
+const DONE: IteratorReturnResult<undefined> = { value: undefined, done: true };
 
 /** `for await` over a consumer. Written by hand, since an async generator costs several promises a record. */
 export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
@@ -26,7 +26,8 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
     const value = this.#current && this.#reader.passAtOnce() ? this.#delivery.takeFollowing() : undefined;
     if (!value) return this.#wait();
     this.#current = value;
-    return Promise.resolve({ done: false, value });
+    // With the fields in this order, V8 knows that it is no thenable.
+    return Promise.resolve({ value, done: false });
   }
 
   /** Called on `break`, `return` or a throw in the loop's body, whose record is then not finished. */
@@ -48,6 +49,6 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
       return this.#current;
     };
     const value = await this.#reader.wait({ collect });
-    return value ? { done: false, value } : DONE;
+    return value ? { value, done: false } : DONE;
   }
 }

@@ -44,6 +44,7 @@ export const MAX_RECORD_OVERHEAD = 5 + 1 + 10 + 5;
 /** The bytes that a record's key, value and headers take, with their lengths. */
 export function sizeOfFields({ key, value, headers }: RecordFields): number {
   let size = sizeOfField(key) + sizeOfField(value) + sizeOfVarint(headers.length);
+  if (headers.length === 0) return size;
   for (const header of headers) size += sizeOfField(header.key) + sizeOfField(header.value);
   return size;
 }
@@ -53,6 +54,7 @@ function sizeOfField(bytes: Uint8Array | null): number {
 }
 
 function sizeOfVarint(value: number): number {
+  if (value >= 0 && value < 8192) return value < 64 ? 1 : 2;
   const magnitude = value < 0 ? -value - 1 : value;
   let size = 1;
   for (let limit = 64; magnitude >= limit; limit *= 128) size++;
@@ -87,6 +89,7 @@ export class BatchWriter {
     this.#field(key);
     this.#field(value);
     this.#varint(headers.length);
+    if (headers.length === 0) return;
     for (const header of headers) {
       this.#field(header.key);
       this.#field(header.value);
@@ -158,7 +161,8 @@ export class BatchWriter {
       this.#format.memory.give(this.#bytes);
       this.#bytes = grown;
     }
-    const offsetDelta = this.timestamps.push(timestamp) - 1;
+    const offsetDelta = this.timestamps.length;
+    this.timestamps[offsetDelta] = timestamp;
     const timestampDelta = timestamp - (this.timestamps[0] as number);
     if (timestamp > this.#maxTimestamp) this.#maxTimestamp = timestamp;
     this.#varint(1 + sizeOfVarint(timestampDelta) + sizeOfVarint(offsetDelta) + fieldsSize);
@@ -177,10 +181,15 @@ export class BatchWriter {
     this.size += bytes.length;
   }
 
-  /** A zigzag varint. */
+  /** A zigzag varint. Nearly all take one byte or two, which need no arithmetic in floating point. */
   #varint(value: number): void {
-    if (value < 64 && value >= -64) this.#bytes[this.size++] = (value << 1) ^ (value >> 31);
-    else this.#longVarint(value);
+    if (value >= 8192 || value < -8192) {
+      this.#longVarint(value);
+      return;
+    }
+    const zigzag = (value << 1) ^ (value >> 31);
+    if (zigzag >= 0x80) this.#bytes[this.size++] = zigzag | 0x80;
+    this.#bytes[this.size++] = zigzag >= 0x80 ? zigzag >> 7 : zigzag;
   }
 
   /** The sign is kept apart from the magnitude, so that it is exact up to 2^53. */

@@ -68,6 +68,7 @@ export class DefaultBatch implements Batch {
     if (this.#index === 0) this.#open();
     const { topic, partition } = this.#options;
     const { buffer, byteOffset } = this.#bytes;
+    const epoch = this.leaderEpoch;
     const logAppendTime = (this.#attributes & LOG_APPEND_TIME) !== 0;
     const timestampType = logAppendTime ? "LogAppendTime" : "CreateTime";
 
@@ -88,10 +89,19 @@ export class DefaultBatch implements Batch {
       const headers = headerCount === 0 ? [] : this.#headers(headerCount, end);
       if (this.#position !== end) this.#fail(`has a length of ${length}, which is not that of its fields`);
 
-      const offset = this.#baseOffset + BigInt(offsetDelta);
+      // V8 calls out of the loop to make a bigint of what may not be an int32, and for `push`.
+      const offset = this.#baseOffset + BigInt(offsetDelta | 0);
       const timestamp = logAppendTime ? this.#baseTimestamp : this.#baseTimestamp + timestampDelta;
-      out.push(
-        new ConsumerRecord(topic, partition, offset, timestamp, timestampType, key, value, headers, this.leaderEpoch),
+      out[out.length] = new ConsumerRecord(
+        topic,
+        partition,
+        offset,
+        timestamp,
+        timestampType,
+        key,
+        value,
+        headers,
+        epoch,
       );
     }
 

@@ -1,4 +1,4 @@
-import { viewOf } from "../../common/bytes.ts";
+import { copyOf, viewOf } from "../../common/bytes.ts";
 import { KafkaError } from "../../common/errors.ts";
 import { type Batch, type BatchOptions, corrupt } from "./batch.ts";
 import { DefaultBatch } from "./default-batch.ts";
@@ -93,8 +93,7 @@ export class RecordSet {
       if (to + LOG_OVERHEAD + length - from > COPY_BYTES) break;
       to += LOG_OVERHEAD + length;
     }
-    // Unlike `slice`, this does not zero the memory first.
-    const bytes = new Uint8Array(this.#bytes.subarray(from, to));
+    const bytes = copyOf(this.#bytes, from, to);
     this.#copy = { bytes, view: viewOf(bytes), from, to };
     return this.#copy;
   }

@@ -7,6 +7,11 @@ import { cpuMicrosOf, type Lap, lapRate, peakOf, type Row, rateOf } from "./resu
 /** A part gives each of its races as it ends. */
 export type Part = (broker: Broker, options: Options) => AsyncIterable<{ name: string; title: string; rows: Row[] }>;
 
+/** A turn that does not count: in its first, the broker compiles and reads from disk. A failure shows in the race. */
+export async function warmUp(turn: () => Promise<Lap>): Promise<void> {
+  await turn().catch(() => {});
+}
+
 /** Gives the clients their turns, round after round. One that fails is out, and fails the run once that is over. */
 export async function race<E extends Entrant>(
   entrants: E[],

@@ -2,7 +2,7 @@ import type { Broker } from "../broker.ts";
 import { CONSUMERS, enter } from "../clients.ts";
 import { filledTopic } from "../fill.ts";
 import type { Options } from "../options.ts";
-import { printRates, race } from "../race.ts";
+import { printRates, race, warmUp } from "../race.ts";
 import { takeTurn } from "../turn.ts";
 import { WORKLOADS } from "../workloads.ts";
 
@@ -27,8 +27,7 @@ export async function* raceConsumers(broker: Broker, options: Options) {
       seconds,
       asStrings,
     };
-    // Not counted: in a topic's first turn the broker compiles and reads from disk, on the same cores.
-    await takeTurn(entrants[0], job);
+    await warmUp(() => takeTurn(entrants[0], job));
     const rows = await race(entrants, rounds, (entrant) => takeTurn(entrant, job));
     printRates(title, rows);
     yield { name, title, rows };

@@ -2,7 +2,7 @@ import { KafkaConsumer } from "../../src/index.ts";
 import type { Broker } from "../broker.ts";
 import { type Entrant, enter, PRODUCERS } from "../clients.ts";
 import type { Options } from "../options.ts";
-import { printRates, race } from "../race.ts";
+import { printRates, race, warmUp } from "../race.ts";
 import { countRecords, PARTITIONS, partitionsOf, withTopic } from "../topics.ts";
 import { takeTurn } from "../turn.ts";
 import { sampleValues } from "../values.ts";
@@ -33,8 +33,7 @@ export async function* raceProducers(broker: Broker, options: Options) {
       await checkValues(broker, topic, Math.min(stored, SAMPLE_SIZE));
       return lap;
     });
-  // A new broker spends its first turn compiling, on the same cores.
-  if (!options.reuse) await turn(entrants[0]);
+  await warmUp(() => turn(entrants[0]));
   const rows = await race(entrants, options.rounds, turn);
   printRates(TITLE, rows);
   yield { name: "produce", title: TITLE, rows };

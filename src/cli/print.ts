@@ -20,8 +20,11 @@ export async function printLines(lines: Iterable<string>): Promise<void> {
 
 /** One line for `--json`. A bigint becomes a string, as a record's offset does, since JSON's readers round large numbers. */
 export function jsonLine(value: unknown): string {
-  const json = JSON.stringify(value, (_, each: unknown) => (typeof each === "bigint" ? String(each) : each));
-  // JSON.stringify leaves DEL, the C1 controls and those of direction as they are.
+  return printableJson(JSON.stringify(value, (_, each: unknown) => (typeof each === "bigint" ? String(each) : each)));
+}
+
+/** `JSON.stringify` leaves DEL, the C1 controls and those of direction as they are. */
+export function printableJson(json: string): string {
   return json.replace(/[\p{Cc}\p{Bidi_Control}]/gu, unicodeEscape);
 }
 

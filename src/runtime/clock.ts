@@ -2,8 +2,6 @@ import type { Clock } from "../common/clock.ts";
 
 /** The real clock. Runtimes differ only in how to wait for their next turn. */
 export function clockWith(onNextTurn: (callback: () => void) => unknown): Clock {
-  // In Node the global is a getter, and the clock is read for every record.
-  const { performance } = globalThis;
   return {
     now: () => performance.now(),
     wallTime: () => Date.now(),

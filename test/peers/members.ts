@@ -5,6 +5,7 @@ import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
 import { startTool } from "../cluster/index.ts";
+import { requireProgram } from "../debug/tools.ts";
 
 const JAVA_ASSIGNORS = {
   range: "Range",
@@ -54,11 +55,7 @@ export function javaMember(cluster, groupId: string, topic: string, strategy?: s
 }
 
 export function requireKcat() {
-  try {
-    execFileSync("kcat", ["-V"]);
-  } catch (cause) {
-    throw new Error("These tests need kcat, librdkafka's command: apt install kcat, or brew install kcat.", { cause });
-  }
+  requireProgram(["kcat"], "apt install kcat, or brew install kcat");
 }
 
 export function kcatMember(cluster, groupId: string, topic: string, strategy: string) {

@@ -2,7 +2,7 @@ import { hasCode, KafkaError } from "../../common/errors.ts";
 import { counted } from "../../common/text.ts";
 import { formatAddress } from "../../common/transport.ts";
 import type { Node } from "../../network/node.ts";
-import { LoginError } from "../../network/sasl/session.ts";
+import { isLoginError } from "../../network/sasl/session.ts";
 import { BrokerVersions, CLIENT_SOFTWARE, OPENING_VERSION } from "../../network/versions.ts";
 import type { ResponseOf } from "../../protocol/api.ts";
 import { ApiVersions } from "../../protocol/apis/api-versions.ts";
@@ -72,7 +72,7 @@ async function askForVersions({ patient, node }: Probe): Promise<ResponseOf<type
 function explainNoVersions(error: KafkaError): Verdict | Finding {
   const { message } = error;
   if (error.code === "SSL_AUTHENTICATION_FAILED") return { check: "tls", ...problem(message, FIX_SECURITY) };
-  if (error instanceof LoginError) return { check: "sasl", ...problem(message, FIX_SECURITY) };
+  if (isLoginError(error)) return { check: "sasl", ...problem(message, FIX_SECURITY) };
   return problem(
     message,
     hasCode(error, "WRONG_PROTOCOL", "MALFORMED_MESSAGE")

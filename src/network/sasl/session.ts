@@ -1,5 +1,5 @@
 import type { Context } from "../../common/context.ts";
-import { KafkaError, messageOf } from "../../common/errors.ts";
+import { KafkaError, type KafkaErrorDetails, messageOf } from "../../common/errors.ts";
 import type { SaslExchange, SaslMechanism } from "../../common/sasl.ts";
 import type { Api, RequestOf, ResponseOf } from "../../protocol/api.ts";
 import { SaslAuthenticate } from "../../protocol/apis/sasl-authenticate.ts";
@@ -26,8 +26,18 @@ const MIN_RENEWAL_INTERVAL_MS = 1100;
 /** So that even the shortest session lets the requests through that waited for it. */
 const MIN_USE_MS = 100;
 
-/** A failure at the stage of SASL. Its code alone cannot say so: a wrong protocol or a hang-up may come at any stage. */
-export class LoginError extends KafkaError {}
+const loginErrors = new WeakSet<KafkaError>();
+
+/** Whether it came at the stage of SASL. Its code cannot say: a wrong protocol or a hang-up may come at any stage. */
+export function isLoginError(error: KafkaError): boolean {
+  return loginErrors.has(error);
+}
+
+function loginError(code: string, message: string, details: KafkaErrorDetails): KafkaError {
+  const error = new KafkaError(code, message, details);
+  loginErrors.add(error);
+  return error;
+}
 
 /**
  * One connection's login, and its renewal (KIP-368). Nothing is renewed until a request wants to go. From 75 to 85% of
@@ -82,10 +92,10 @@ export class SaslSession {
   }
 
   /** The error for a connection that ends now, if that is in the exchange of its first login. */
-  explainHangUp(reason: string, cause: unknown): LoginError | undefined {
+  explainHangUp(reason: string, cause: unknown): KafkaError | undefined {
     if (!this.#mechanism || this.#isRenewal || this.#stepEndsAt !== Infinity) return undefined;
     const message = `${this.#failed} The connection was lost: ${reason}. Check the credentials: some services refuse them that way.`;
-    return new LoginError("NETWORK_EXCEPTION", message, { retriable: true, cause });
+    return loginError("NETWORK_EXCEPTION", message, { retriable: true, cause });
   }
 
   close(error: KafkaError): void {
@@ -186,12 +196,10 @@ export class SaslSession {
     if (error instanceof KafkaError) {
       // A new connection may succeed where a renewal cannot, as when the credential is for another principal.
       const retriable = error.retriable || this.#isRenewal;
-      this.#listener.onFailure(new LoginError(error.code, `${failed} ${error.message}`, { retriable }));
+      this.#listener.onFailure(loginError(error.code, `${failed} ${error.message}`, { retriable }));
     } else {
       const message = `${failed} Getting its credential failed: ${messageOf(error)}`;
-      this.#listener.onFailure(
-        new LoginError("SASL_AUTHENTICATION_FAILED", message, { retriable: true, cause: error }),
-      );
+      this.#listener.onFailure(loginError("SASL_AUTHENTICATION_FAILED", message, { retriable: true, cause: error }));
     }
   }
 }

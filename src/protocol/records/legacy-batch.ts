@@ -1,4 +1,5 @@
 import crc32 from "crc-32";
+import { copyOf } from "../../common/bytes.ts";
 import { Reader } from "../reader.ts";
 import { type Batch, type BatchOptions, checkCrc, corrupt, decompressRecords } from "./batch.ts";
 import { COMPRESSION_MASK, LOG_APPEND_TIME } from "./layout.ts";
@@ -28,7 +29,7 @@ export class LegacyBatch implements Batch {
 
   constructor(bytes: Uint8Array, options: BatchOptions) {
     this.#options = options;
-    this.#outer = readMessage(new Reader(options.copyBatches ? bytes.slice() : bytes, "message"), options.checkCrcs);
+    this.#outer = readMessage(new Reader(options.copyBatches ? copyOf(bytes) : bytes, "message"), options.checkCrcs);
     // A wrapper carries the offset of its last message.
     this.nextOffset = this.#outer.offset + 1n;
   }

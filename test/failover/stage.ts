@@ -11,6 +11,7 @@ export const TIMEOUTS = {
 };
 export const PATIENTLY = { timeout: 60_000, interval: 50 };
 export const BROKER_IDS = [1, 2, 3];
+const MAX_GROUPS_TRIED = 1000;
 
 /** Three brokers behind proxies for one test file, and an admin that goes round the proxies. */
 export class Stage {
@@ -35,18 +36,25 @@ export class Stage {
     return this.cluster.brokers[id - 1];
   }
 
-  /** Some broker that coordinates groups, and the other two. */
+  /** Some broker that coordinates groups, and the other two. All three must be running. */
   async roles(): Promise<{ coordinator: number; others: number[] }> {
-    const coordinator = await this.admin.coordinatorOf(uniqueName("group"));
+    const groupId = uniqueName("group");
+    // A broker that was just thawed still names itself for the groups that it has lost, so all must agree.
+    const coordinator = await vi.waitFor(async () => {
+      const named = await Promise.all(this.cluster.info.brokers.map((each) => this.admin.coordinatorOf(groupId, each)));
+      expect(new Set(named).size).toBe(1);
+      return named[0];
+    }, PATIENTLY);
     return { coordinator, others: BROKER_IDS.filter((id) => id !== coordinator) };
   }
 
   /** A new group id that this broker coordinates. */
   async groupAt(coordinator: number): Promise<string> {
-    for (;;) {
+    for (let tries = 0; tries < MAX_GROUPS_TRIED; tries++) {
       const groupId = uniqueName("group");
       if ((await this.admin.coordinatorOf(groupId)) === coordinator) return groupId;
     }
+    throw new Error(`Broker ${coordinator} coordinates none of ${MAX_GROUPS_TRIED} new groups.`);
   }
 
   /** Waits until every replica of these topics is in sync, so that any broker may fail next. */

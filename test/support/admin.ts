@@ -11,6 +11,7 @@ import { Context } from "../../src/common/context.ts";
 import { KafkaError } from "../../src/common/errors.ts";
 import { resolveSettings } from "../../src/common/settings.ts";
 import { allOf } from "../../src/network/futures.ts";
+import type { Node } from "../../src/network/node.ts";
 import { apis } from "../../src/protocol/index.ts";
 import { type BatchOptions, batch, type TestRecord } from "./batches.ts";
 
@@ -152,9 +153,10 @@ export class Admin {
     return [...topic.partitions.values()].sort((a, b) => a.partition - b.partition);
   }
 
-  /** The id of a group's coordinator. */
-  async coordinatorOf(groupId: string): Promise<number> {
-    return (await this.#toAnyBroker(apis.FindCoordinator, { key: groupId }, (response) => response)).nodeId;
+  /** The id of a group's coordinator, according to `broker` or else to any. */
+  async coordinatorOf(groupId: string, broker?: Node): Promise<number> {
+    const node = () => broker ?? this.cluster.network.leastLoadedNode();
+    return (await this.#send(node, apis.FindCoordinator, { key: groupId }, (response) => response)).nodeId;
   }
 
   close() {

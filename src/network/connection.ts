@@ -44,6 +44,8 @@ export class Connection {
   #stateEndsAt: number;
   #throttledUntil = -Infinity;
   #hasAnswered = false;
+  /** It has carried a Produce with `acks` 0, which may still be on its way though nothing is in flight. */
+  #hasUnconfirmedWrites = false;
 
   constructor(
     context: Context,
@@ -73,6 +75,11 @@ export class Connection {
 
   get load(): number {
     return this.#queue.length + (this.#state.channel?.inFlight.size ?? 0);
+  }
+
+  /** Whether it can be closed with nothing lost. */
+  get isUnused(): boolean {
+    return this.isReady && this.load === 0 && !this.#hasUnconfirmedWrites;
   }
 
   /** What is being waited for, if this connection has yet to answer a request. */
@@ -222,6 +229,7 @@ export class Connection {
     const correlationId = this.#transmit(channel, frame, { api, version, timeoutMs, deadline, future, allocate });
     if (expectsResponse || correlationId === undefined) return;
     channel.inFlight.delete(correlationId);
+    this.#hasUnconfirmedWrites = true;
     future.complete({ responses: [], throttleTimeMs: 0, nodeEndpoints: [] } satisfies ResponseOf<typeof Produce>);
   }
 

@@ -165,10 +165,18 @@ export class NetworkClient {
         if (!failure) return;
         endpoint.failed(failure);
         this.#context.log.warnOngoing(formatAddress(node), failure.message);
+        if (failure.code === "REQUEST_TIMED_OUT") this.#closeUnused(node, failure);
       });
       this.#connections.set(key, connection);
     }
     return connection;
+  }
+
+  /** What silenced one connection to a broker has likely silenced all, and each would cost a timeout of its own. */
+  #closeUnused(node: Node, error: KafkaError): void {
+    for (const [key, connection] of this.#connections) {
+      if (key.startsWith(keyOf(node, "")) && connection.isUnused) connection.close(error);
+    }
   }
 
   #endpoint(node: Node): Endpoint {

@@ -260,6 +260,21 @@ describe("time", () => {
     await clock.advance(2);
     expect([cluster.openSockets.length, clock.pendingTimers, warnings]).toEqual([0, 0, []]);
   });
+
+  test("a timeout also closes that broker's unused connections, and none on which something could be lost", async () => {
+    const { cluster, clock, handlers, client, beat, failure } = setUp();
+    await clock.until(beat(0, NODE, { connection: "unused" }));
+    await clock.until(beat(0, nodeOf(2)));
+    await clock.until(client.send(NODE, apis.Produce, { acks: 0 }, { connection: "unconfirmed" }));
+    handlers.Heartbeat = () => {};
+    beat(0, NODE, { connection: "waiting", timeoutMs: 60_000 });
+    expect((await failure(beat())).code).toBe("REQUEST_TIMED_OUT");
+    const isOpen = cluster.sockets.map((socket) => cluster.openSockets.includes(socket));
+    expect(isOpen).toEqual([false, true, true, true, false]);
+
+    handlers.Heartbeat = () => ({});
+    expect((await clock.until(beat(0, NODE, { connection: "unused" }))).errorCode).toBe(0);
+  });
 });
 
 describe("leastLoadedNode", () => {

@@ -203,6 +203,18 @@ describe("the classic protocol", () => {
   });
 });
 
+test("a short stall during close is not taken for the end of the session", async () => {
+  const onPartitionsRevoked = () => {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+    // The consumer's own timer is overdue, and runs first.
+    return new Promise((resolve) => setTimeout(resolve));
+  };
+  const member = groupOf(await admin.createTopic())({ "enable.auto.commit": false }, { onPartitionsRevoked });
+  await untilHolding([member], [1]);
+  await member.close();
+  expect([member.told("revoked"), member.warnings]).toEqual([[[0]], []]);
+});
+
 test("KIP-848: an assignor that the broker lacks rejects the poll", async () => {
   const member = groupOf(await admin.createTopic())({
     "group.protocol": "consumer",

@@ -68,12 +68,13 @@ export class Group implements Manager {
     const { cluster, committer, reader } = this.#options;
     const within = cluster.deadline(timeoutMs);
     this.membership.prepareToLeave();
-    this.#doubt = undefined;
     try {
       await within(this.handover.end(timeoutMs));
     } finally {
       await within(committer.flush());
       this.handover.dropAll();
+      // It is we who end the session, whatever stall came before.
+      this.#doubt = undefined;
       await within(this.membership.leave(reason));
       cluster.scheduler.remove(this);
       reader.isHeld = false;

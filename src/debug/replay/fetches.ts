@@ -9,6 +9,7 @@ type Answer = Response<"Fetch">["responses"][number]["partitions"][number];
 
 /** Something that a broker had to say about one partition: records, an error, or where else to ask. */
 interface News {
+  readonly key: string;
   readonly step: Step;
   readonly answer: Answer;
   /** The offset that was asked for, and the one after the records, if there were any. */
@@ -27,6 +28,12 @@ export class Fetches {
   readonly #newsOfStep = new Map<Step, News[]>();
   /** By broker. */
   readonly #wanted = new Map<string | undefined, Set<string>>();
+  /** Where the records end that were sent and not yet asked beyond. The client may have dropped them as stale. */
+  readonly #unconfirmed = new Map<string, bigint>();
+  /** Of each partition, the records that were sent last. */
+  readonly #latest = new Map<string, News>();
+  /** Of each partition, the offsets that other members read, and that a client which is behind has to get across. */
+  readonly #gaps = new Map<string, Map<bigint, bigint>>();
   /** Of each partition: where it was first and last asked for, where its records end, and the latest word on it. */
   readonly #ends = new Map<string, { first: bigint; last: bigint; end?: bigint; answer?: Answer }>();
 
@@ -47,18 +54,24 @@ export class Fetches {
     }
   }
 
-  /** Notes which partitions the client has. In a session, a request lists only what has changed. */
+  /** Notes which partitions the client has, and how far it is. In a session, a request lists only what has changed. */
   follow({ sessionEpoch, topics, forgottenTopicsData }: Request<"Fetch">, broker: string | undefined): void {
     const keys = (sessionEpoch > 0 && this.#wanted.get(broker)) || new Set<string>();
     this.#wanted.set(broker, keys);
     for (const topic of forgottenTopicsData)
       for (const partition of topic.partitions) keys.delete(this.#names.ofPartition(topic, partition));
-    for (const topic of topics)
-      for (const { partition } of topic.partitions) keys.add(this.#names.ofPartition(topic, partition));
+    for (const topic of topics) {
+      for (const { partition, fetchOffset } of topic.partitions) {
+        const key = this.#names.ofPartition(topic, partition);
+        keys.add(key);
+        if (fetchOffset >= (this.#unconfirmed.get(key) ?? 0n)) this.#unconfirmed.delete(key);
+      }
+    }
   }
 
-  /** Whether the client has been given all the records of its partitions that the recorded one had by this step. */
+  /** Whether the client has taken all the records of its partitions that the recorded one had by this step. */
   hasServedUpTo(index: number): boolean {
+    if (this.#unconfirmed.size > 0) return false;
     const wanted = [...this.#wanted.values()].flatMap((keys) => [...keys]);
     const isOwed = ({ step, to }: News) => step.index < index && to !== undefined;
     // It may not have fetched yet.
@@ -66,9 +79,29 @@ export class Fetches {
     return !keys.some((key) => nextUnused(this.#news.get(key) ?? [], LOOKAHEAD).some(isOwed));
   }
 
+  /** The group moves on, and the client may never ask for these partitions again. */
+  forgetUnconfirmed(): void {
+    this.#unconfirmed.clear();
+  }
+
+  /** A fetch between these offsets gets the records at the second, as in a compacted log. */
+  bridge(key: string, from: bigint, to: bigint): void {
+    this.#gaps.set(key, (this.#gaps.get(key) ?? new Map()).set(from, to));
+  }
+
+  /** Changes a copy of the answer of `step`. If records have come since, its ends would pass for a truncation. */
+  extendEpochs({ topics }: Response<"OffsetForLeaderEpoch">, step: Step): void {
+    for (const topic of topics) {
+      for (const each of topic.partitions) {
+        const latest = this.#latest.get(this.#names.ofPartition(topic, each.partition));
+        if (latest?.to && latest.step.index > step.index && each.endOffset < latest.to) each.endOffset = latest.to;
+      }
+    }
+  }
+
   /** For a step that was replayed as it is. */
   markServed(step: Step): void {
-    for (const news of this.#newsOfStep.get(step) ?? []) news.isUsed = true;
+    for (const news of this.#newsOfStep.get(step) ?? []) this.#send(news);
   }
 
   /** Answers from the steps before `horizon`. It declines sessions, so every request says all that it wants. */
@@ -96,8 +129,18 @@ export class Fetches {
         : from <= offset && offset < to);
     const isInLog = offset < (this.#ends.get(key)?.end ?? 0n);
     const news = nextUnused(all, LOOKAHEAD).find(fits) ?? (isInLog ? all.findLast(fits) : undefined);
-    if (news) news.isUsed = true;
-    return news?.answer;
+    if (news) return this.#send(news);
+    const gap = [...(this.#gaps.get(key) ?? [])].find(([from, to]) => from <= offset && offset < to);
+    return gap && this.#take(key, gap[1], broker, horizon);
+  }
+
+  #send(news: News): Answer {
+    news.isUsed = true;
+    if (news.to !== undefined) {
+      this.#unconfirmed.set(news.key, news.to);
+      this.#latest.set(news.key, news);
+    }
+    return news.answer;
   }
 
   #nothingNew(key: string, partitionIndex: number, offset: bigint, differs: (what: string) => void): Partial<Answer> {
@@ -126,7 +169,7 @@ export class Fetches {
     if (!isNews) return;
     const all = this.#news.get(key) ?? [];
     this.#news.set(key, all);
-    const news = { step, answer, from: ends?.last ?? 0n, to, isUsed: false };
+    const news = { key, step, answer, from: ends?.last ?? 0n, to, isUsed: false };
     all.push(news);
     const ofStep = this.#newsOfStep.get(step) ?? [];
     this.#newsOfStep.set(step, ofStep);

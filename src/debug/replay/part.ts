@@ -2,6 +2,7 @@ import { groupBy } from "../../common/topic-partition.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { responseOf } from "../wire/frame.ts";
 import type { Message } from "../wire/message.ts";
+import { Commits } from "./commits.ts";
 import { Fetches } from "./fetches.ts";
 import type { Matcher } from "./matcher.ts";
 import type { Script, Step } from "./script.ts";
@@ -21,6 +22,7 @@ export class Part {
   readonly #matcher: Matcher;
   readonly #clientId: string | null;
   #fetches: Fetches | undefined;
+  #commits: Commits | undefined;
   /** The steps that give the member its partitions. Empty until it asks to join. */
   #turns: Step[] = [];
   /** By API. */
@@ -38,6 +40,11 @@ export class Part {
     return this.#fetches;
   }
 
+  get commits(): Commits {
+    this.#commits ??= new Commits(this.steps("OffsetCommit"), this.#script.names);
+    return this.#commits;
+  }
+
   /** The index of the first step that is still in the future. */
   get horizon(): number {
     return nextUnused(this.#turns)[0]?.index ?? Infinity;
@@ -49,6 +56,15 @@ export class Part {
 
   joins(api: "SyncGroup" | "ConsumerGroupHeartbeat"): void {
     if (this.#turns.length === 0) this.#turns = this.steps(api).filter(hasNews);
+  }
+
+  /** Changes a copy of an OffsetFetch answer, so that a client which is behind reads on from its own commits. */
+  holdBack(request: Message, answer: object, step: Step): void {
+    for (const { partition, live, recorded, group } of this.commits.holdBack(answer, step)) {
+      this.fetches.bridge(partition, recorded, group);
+      const committed = live < 0n ? "nothing" : live;
+      this.#matcher.report(request, `it has committed ${committed} for ${partition}, and the capture has ${recorded}`);
+    }
   }
 
   /** The step that answers a heartbeat of either protocol. Undefined for "all is well". */
@@ -71,6 +87,7 @@ export class Part {
     if (isServed) counts.settled++;
     if (!isDue) return first === news ? undefined : this.#matcher.use(first);
     this.#heartbeats = { spare: 0, settled: 0 };
+    this.fetches.forgetUnconfirmed();
     for (const step of all) if (step.index < news.index) this.#matcher.use(step);
     return this.#matcher.use(news);
   }

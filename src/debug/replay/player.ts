@@ -58,6 +58,12 @@ export class Player {
       case "Heartbeat":
       case "ConsumerGroupHeartbeat":
         return this.#heartbeat(request, part);
+      case "OffsetFetch":
+      case "OffsetForLeaderEpoch":
+        return this.#offsets(request, part);
+      case "OffsetCommit":
+        part.commits.follow(request);
+        break;
       case "JoinGroup":
         part.joins("SyncGroup");
         break;
@@ -75,9 +81,12 @@ export class Player {
     return this.#matched(request, part.steps(api));
   }
 
-  /** The answer of the step that matches best, made to fit where the request is not the recorded one. */
   #matched(request: Message, steps: readonly Step[]): Reply {
-    const step = this.#matcher.match(request, steps);
+    return this.#fitted(request, this.#matcher.match(request, steps), steps);
+  }
+
+  /** The answer of the step that matches best, made to fit where the request is not the recorded one. */
+  #fitted(request: Message, step: Step | undefined, steps: readonly Step[]): Reply {
     if (!step) return this.#unrecorded(request);
     if (!step.response?.body || !request.body || isDeepStrictEqual(request.body, step.request.body)) {
       return this.#recorded(request, step);
@@ -160,6 +169,17 @@ export class Player {
     const answer = part.fetches.answer(body, broker, part.horizon, (what) => this.#matcher.report(request, what));
     const isDue = answer.hasNews || hasWaited || body.topics.length === 0;
     return isDue ? this.#made(request, answer.body) : { kind: "wait", ms: body.maxWaitMs };
+  }
+
+  /** These answers speak of how far the recorded client was, and the live one may be elsewhere. */
+  #offsets(request: Message, part: Part): Reply {
+    const steps = part.steps(request.api);
+    const step = this.#matcher.match(request, steps);
+    const reply = this.#fitted(request, step, steps);
+    if (!step || reply.kind !== "body") return reply;
+    if (request.api === "OffsetFetch") part.holdBack(request, reply.body, step);
+    else part.fetches.extendEpochs(reply.body as Response<"OffsetForLeaderEpoch">, step);
+    return reply;
   }
 
   #heartbeat(request: Message, part: Part): Reply {

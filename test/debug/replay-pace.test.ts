@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { startReplay } from "../../src/debug/index.ts";
 import { Player } from "../../src/debug/replay/player.ts";
 import { Script } from "../../src/debug/replay/script.ts";
@@ -8,11 +8,14 @@ import { apis, consumerProtocol, decodeRecords } from "../../src/protocol/index.
 import { testConsumer } from "../support/consumers.ts";
 import { requestFrame, tap } from "../support/frames.ts";
 import { SEEDED } from "../support/properties.ts";
-import { fixture } from "./support.ts";
+import { fixture, Tale } from "./support.ts";
 
 // Its member has both partitions, then the first, then both. In between, another member reads 1@4.
 const [CAPTURE, TOPIC] = [fixture("java-4.4-eager"), "java-eager"];
 const RECORDS = [0, 1, 2, 3, 4, 5, 6, 7].map((at) => `0@${at}`).concat([0, 1, 2, 3, 5].map((at) => `1@${at}`));
+
+const ask = (player, api, version, body, clientId = "app") =>
+  player.reply(readRequest(requestFrame(api, version, body, 1, clientId)), undefined, true).body;
 
 /** An eager member that makes one request at a time, so that a test chooses their order. */
 class Member {
@@ -71,7 +74,7 @@ class Member {
   }
 
   #ask(api, version, body) {
-    return this.#player.reply(readRequest(requestFrame(api, version, body)), undefined, true).body;
+    return ask(this.#player, api, version, body);
   }
 }
 
@@ -113,8 +116,8 @@ test.each([
   const handled = [];
   while (handled.length < RECORDS.length) {
     for (const { partition, offset } of await consumer.poll(50)) {
-      // More than were recorded, and than the replay has to spare.
-      if (handled.length === 0) await expect.poll(() => heartbeats.length, { timeout: 20_000 }).toBeGreaterThan(16);
+      // Either capture has up to 12 before its rebalance, and the replay spares 10 more.
+      if (handled.length === 0) await expect.poll(() => heartbeats.length, { timeout: 20_000 }).toBeGreaterThan(24);
       handled.push(`${partition}@${offset}`);
       await consumer.commitSync();
     }
@@ -123,4 +126,49 @@ test.each([
   expect(replay.differences).toContainEqual(
     expect.stringMatching(/^OffsetFetch .*: it has committed \w+ for \S+-1, and the capture has 4\.$/),
   );
+});
+
+describe("offsets", () => {
+  const inTopic = (partitions) => ({ topics: [{ name: "t", topic: "t", partitions }] });
+  const each = (offsets, field) =>
+    offsets.map((offset, at) => ({ partitionIndex: at, partition: at, [field]: offset }));
+  const commit = (...offsets) => ["OffsetCommit", 8, inTopic(each(offsets, "committedOffset")), {}];
+  const committed = (...offsets) => [
+    "OffsetFetch",
+    7,
+    { topics: [{ name: "t", partitionIndexes: [...offsets.keys()] }] },
+    inTopic(each(offsets, "committedOffset")),
+  ];
+  const epochEnds = (...offsets) => [
+    "OffsetForLeaderEpoch",
+    4,
+    inTopic(offsets.map((_, partition) => ({ partition }))),
+    inTopic(each(offsets, "endOffset")),
+  ];
+
+  /** Records each client's exchanges, and gives a function that asks one as "app" and gives the offsets of its answer. */
+  async function playing(...exchanges) {
+    const tale = new Tale();
+    for (const [at, [clientId, exchange]] of exchanges.entries()) tale.client(clientId).ask(at * 10, ...exchange);
+    const player = new Player(await Script.load(tale.save(), undefined), () => {});
+    return ([api, version, body]) =>
+      ask(player, api, version, body).topics[0]?.partitions.map((each) => each.committedOffset ?? each.endOffset);
+  }
+  const own = (...exchanges) => exchanges.map((exchange) => ["app", exchange]);
+
+  test("a client that only watches is not held to another's commits", async () => {
+    const answer = await playing(["app", committed(3n)], ["other", commit(6n)], ["app", committed(6n)]);
+    expect([answer(committed(0n)), answer(committed(0n))]).toEqual([[3n], [6n]]);
+  });
+
+  test("an old answer that is asked for again does not undo a commit", async () => {
+    const answer = await playing(...own(committed(-1n), commit(4n), committed(5n, 0n)));
+    for (const exchange of [committed(0n), commit(4n), committed(0n)]) answer(exchange);
+    expect(answer(committed(0n, 0n))).toEqual([5n, 0n]);
+  });
+
+  test("an old end of an epoch does not lie before a later commit", async () => {
+    const answer = await playing(...own(epochEnds(6n), committed(10n, 2n), epochEnds(10n, 2n)));
+    expect([epochEnds(0n), committed(0n, 0n), epochEnds(0n)].map(answer)).toEqual([[6n], [10n, 2n], [10n]]);
+  });
 });

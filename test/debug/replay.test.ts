@@ -65,10 +65,10 @@ describe("our consumer, with no broker", () => {
     const { values, held } = await readAsFirst(replay.bootstrapServers, name, expected.length);
     expect(values.toSorted()).toEqual(expected.toSorted());
     expect(held).toEqual(/transaction|failover/.test(name) ? [1] : [2, 1, 2]);
-    // How records fall into polls, and so into commits, goes by timing. A partition with no commit is reset again.
-    const isReset = replay.differences.some((each) => each.includes("it has committed nothing"));
-    const isByTiming = (each) => /^OffsetCommit|it has committed/.test(each) || (isReset && /^ListOffsets/.test(each));
-    expect(replay.differences.filter((each) => !isByTiming(each))).toEqual([]);
+    // How records fall into polls, and so into commits, goes by timing. A member that is behind finds its place anew.
+    const isBehind = replay.differences.some((each) => each.includes("it has committed"));
+    const byTiming = isBehind ? /^(OffsetCommit|ListOffsets|OffsetForLeaderEpoch)|it has committed/ : /^OffsetCommit/;
+    expect(replay.differences.filter((each) => !byTiming.test(each))).toEqual([]);
   });
 
   test.each(["java-4.4-eager", "java-4.4-kip848", "librdkafka-2.1-eager"])(

@@ -1,19 +1,10 @@
-import { eachStruct } from "../wire/fields.ts";
 import type { Request, Response } from "../wire/frame.ts";
 import type { Message } from "../wire/message.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
 import type { Step } from "./script.ts";
 
-type Topic = Response<"OffsetFetch">["topics"][number];
-type Commit = Pick<Topic["partitions"][number], "committedOffset" | "metadata">;
-
-/** Of a partition in which the live client is behind: the offsets that each client committed, and the group's. */
-interface Lag {
-  readonly partition: string;
-  readonly live: bigint;
-  readonly recorded: bigint;
-  readonly group: bigint;
-}
+type Answer = Response<"OffsetFetch">["topics"][number]["partitions"][number];
+type Commit = Pick<Answer, "committedOffset" | "metadata">;
 
 /**
  * What a live client and its recorded one have committed. A recorded OffsetFetch answer takes the recorded commits for
@@ -26,7 +17,10 @@ export class Commits {
   readonly #recorded = new Map<string, Commit>();
   /** What the client last committed, or was told to start from. */
   readonly #live = new Map<string, Commit>();
+  /** Of each partition, the index of the latest step that has answered for it. */
+  readonly #answeredAt = new Map<string, number>();
 
+  /** `steps` are the commits of every recorded client. */
   constructor(steps: readonly Step[], names: TopicNames) {
     this.#names = names;
     this.#ahead = steps.toReversed();
@@ -36,32 +30,23 @@ export class Commits {
     this.#note(request, this.#live);
   }
 
-  /** Changes a copy of the answer of `step`: where the client is behind, it gets its own commit, as from a broker. */
-  holdBack(answer: object, step: Step): Lag[] {
+  /** The commits of both clients, if the live one is behind and would skip records by this answer of `step`. */
+  lagAt(step: Step, key: string, { committedOffset, metadata }: Answer) {
     while ((this.#ahead.at(-1)?.index ?? Infinity) < step.index) {
-      this.#note((this.#ahead.pop() as Step).request, this.#recorded);
+      const { request } = this.#ahead.pop() as Step;
+      if (request.clientId === step.request.clientId) this.#note(request, this.#recorded);
     }
-    const lags: Lag[] = [];
-    eachStruct(answer, (struct, field) => {
-      if (field !== "topics") return;
-      const topic = struct as Topic;
-      for (const each of topic.partitions) {
-        if (each.errorCode) continue;
-        const partition = this.#names.ofPartition(topic, each.partitionIndex);
-        const { committedOffset: group, metadata } = each;
-        const [live, recorded] = [this.#live.get(partition), this.#recorded.get(partition)?.committedOffset];
-        if (live && recorded !== undefined && live.committedOffset < recorded && live.committedOffset < group) {
-          // With no epoch the client validates nothing, for which the capture might have no answer.
-          Object.assign(each, live, { committedLeaderEpoch: -1 });
-          lags.push({ partition, live: live.committedOffset, recorded, group });
-        } else {
-          // Both clients go on from here, so nothing is owed.
-          this.#live.set(partition, { committedOffset: group, metadata });
-          this.#recorded.delete(partition);
-        }
-      }
-    });
-    return lags;
+    const [live, recorded] = [this.#live.get(key), this.#recorded.get(key)];
+    if (live && recorded && live.committedOffset < recorded.committedOffset && live.committedOffset < committedOffset) {
+      return { live, recorded };
+    }
+    // Both clients go on from here, so nothing is owed. An old answer that is given again says nothing of that.
+    if (step.index > (this.#answeredAt.get(key) ?? -1)) {
+      this.#answeredAt.set(key, step.index);
+      this.#live.set(key, { committedOffset, metadata });
+      this.#recorded.delete(key);
+    }
+    return undefined;
   }
 
   #note({ body }: Message, commits: Map<string, Commit>): void {

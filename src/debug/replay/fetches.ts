@@ -10,6 +10,8 @@ type Answer = Response<"Fetch">["responses"][number]["partitions"][number];
 /** Something that a broker had to say about one partition: records, an error, or where else to ask. */
 interface News {
   readonly key: string;
+  /** Its place among the partition's. */
+  readonly at: number;
   readonly step: Step;
   readonly answer: Answer;
   /** The offset that was asked for, and the one after the records, if there were any. */
@@ -28,10 +30,12 @@ export class Fetches {
   readonly #newsOfStep = new Map<Step, News[]>();
   /** By broker. */
   readonly #wanted = new Map<string | undefined, Set<string>>();
-  /** Where the records end that were sent and not yet asked beyond. The client may have dropped them as stale. */
-  readonly #unconfirmed = new Map<string, bigint>();
   /** Of each partition, the records that were sent last. */
-  readonly #latest = new Map<string, News>();
+  readonly #sent = new Map<string, News>();
+  /** The partitions in which the client has not asked beyond those. It may have dropped them as stale. */
+  readonly #unconfirmed = new Set<string>();
+  /** Of each partition, how far its log is known to go, and by which step. */
+  readonly #reached = new Map<string, { offset: bigint; step: Step }>();
   /** Of each partition, the offsets that other members read, and that a client which is behind has to get across. */
   readonly #gaps = new Map<string, Map<bigint, bigint>>();
   /** Of each partition: where it was first and last asked for, where its records end, and the latest word on it. */
@@ -64,14 +68,13 @@ export class Fetches {
       for (const { partition, fetchOffset } of topic.partitions) {
         const key = this.#names.ofPartition(topic, partition);
         keys.add(key);
-        if (fetchOffset >= (this.#unconfirmed.get(key) ?? 0n)) this.#unconfirmed.delete(key);
+        if (fetchOffset >= (this.#sent.get(key)?.to ?? 0n)) this.#unconfirmed.delete(key);
       }
     }
   }
 
-  /** Whether the client has taken all the records of its partitions that the recorded one had by this step. */
+  /** Whether the client has been given all the records of its partitions that the recorded one had by this step. */
   hasServedUpTo(index: number): boolean {
-    if (this.#unconfirmed.size > 0) return false;
     const wanted = [...this.#wanted.values()].flatMap((keys) => [...keys]);
     const isOwed = ({ step, to }: News) => step.index < index && to !== undefined;
     // It may not have fetched yet.
@@ -79,22 +82,29 @@ export class Fetches {
     return !keys.some((key) => nextUnused(this.#news.get(key) ?? [], LOOKAHEAD).some(isOwed));
   }
 
-  /** The group moves on, and the client may never ask for these partitions again. */
-  forgetUnconfirmed(): void {
-    this.#unconfirmed.clear();
+  /** Records from before this step do not count, for their partition may have been revoked. */
+  hasUnconfirmedSince(index: number): boolean {
+    return [...this.#unconfirmed].some((key) => (this.#sent.get(key)?.step.index ?? 0) > index);
   }
 
-  /** A fetch between these offsets gets the records at the second, as in a compacted log. */
+  /** Notes that the answer of `step` has shown the client an offset of the log. */
+  reach(key: string, offset: bigint, step: Step): void {
+    if (step.index >= (this.#reached.get(key)?.step.index ?? 0)) this.#reached.set(key, { offset, step });
+  }
+
+  /** A fetch from `from` on gets the records at `to`, as in a compacted log. */
   bridge(key: string, from: bigint, to: bigint): void {
     this.#gaps.set(key, (this.#gaps.get(key) ?? new Map()).set(from, to));
   }
 
-  /** Changes a copy of the answer of `step`. If records have come since, its ends would pass for a truncation. */
+  /** Changes a copy of the answer of `step`. If the log has grown since, its ends would pass for a truncation. */
   extendEpochs({ topics }: Response<"OffsetForLeaderEpoch">, step: Step): void {
     for (const topic of topics) {
       for (const each of topic.partitions) {
-        const latest = this.#latest.get(this.#names.ofPartition(topic, each.partition));
-        if (latest?.to && latest.step.index > step.index && each.endOffset < latest.to) each.endOffset = latest.to;
+        const reached = this.#reached.get(this.#names.ofPartition(topic, each.partition));
+        if (reached && reached.step.index > step.index && each.endOffset < reached.offset) {
+          each.endOffset = reached.offset;
+        }
       }
     }
   }
@@ -128,7 +138,10 @@ export class Fetches {
         ? !isUsed && from === offset && (broker ?? step.request.broker) === step.request.broker
         : from <= offset && offset < to);
     const isInLog = offset < (this.#ends.get(key)?.end ?? 0n);
-    const news = nextUnused(all, LOOKAHEAD).find(fits) ?? (isInLog ? all.findLast(fits) : undefined);
+    // A client that reads again goes on from the records that it was sent last.
+    const at = this.#sent.get(key)?.at ?? 0;
+    const again = () => all.slice(at, at + LOOKAHEAD).find(fits) ?? all.findLast(fits);
+    const news = nextUnused(all, LOOKAHEAD).find(fits) ?? (isInLog ? again() : undefined);
     if (news) return this.#send(news);
     const gap = [...(this.#gaps.get(key) ?? [])].find(([from, to]) => from <= offset && offset < to);
     return gap && this.#take(key, gap[1], broker, horizon);
@@ -137,8 +150,9 @@ export class Fetches {
   #send(news: News): Answer {
     news.isUsed = true;
     if (news.to !== undefined) {
-      this.#unconfirmed.set(news.key, news.to);
-      this.#latest.set(news.key, news);
+      this.#sent.set(news.key, news);
+      this.#unconfirmed.add(news.key);
+      this.reach(news.key, news.to, news.step);
     }
     return news.answer;
   }
@@ -169,7 +183,7 @@ export class Fetches {
     if (!isNews) return;
     const all = this.#news.get(key) ?? [];
     this.#news.set(key, all);
-    const news = { key, step, answer, from: ends?.last ?? 0n, to, isUsed: false };
+    const news = { key, at: all.length, step, answer, from: ends?.last ?? 0n, to, isUsed: false };
     all.push(news);
     const ofStep = this.#newsOfStep.get(step) ?? [];
     this.#newsOfStep.set(step, ofStep);

@@ -1,6 +1,6 @@
 import { groupBy } from "../../common/topic-partition.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
-import { responseOf } from "../wire/frame.ts";
+import { type Response, responseOf } from "../wire/frame.ts";
 import type { Message } from "../wire/message.ts";
 import { Commits } from "./commits.ts";
 import { Fetches } from "./fetches.ts";
@@ -41,7 +41,7 @@ export class Part {
   }
 
   get commits(): Commits {
-    this.#commits ??= new Commits(this.steps("OffsetCommit"), this.#script.names);
+    this.#commits ??= new Commits(this.#script.all("OffsetCommit"), this.#script.names);
     return this.#commits;
   }
 
@@ -58,12 +58,21 @@ export class Part {
     if (this.#turns.length === 0) this.#turns = this.steps(api).filter(hasNews);
   }
 
-  /** Changes a copy of an OffsetFetch answer, so that a client which is behind reads on from its own commits. */
-  holdBack(request: Message, answer: object, step: Step): void {
-    for (const { partition, live, recorded, group } of this.commits.holdBack(answer, step)) {
-      this.fetches.bridge(partition, recorded, group);
-      const committed = live < 0n ? "nothing" : live;
-      this.#matcher.report(request, `it has committed ${committed} for ${partition}, and the capture has ${recorded}`);
+  /** Changes a copy of the answer of `step`: a client that is behind gets its own commits, as from a broker. */
+  holdBack(request: Message, { topics = [], groups = [] }: Partial<Response<"OffsetFetch">>, step: Step): void {
+    for (const topic of [...topics, ...groups.flatMap((group) => group.topics ?? [])]) {
+      for (const answer of topic.partitions.filter(({ errorCode }) => !errorCode)) {
+        const key = this.#script.names.ofPartition(topic, answer.partitionIndex);
+        this.fetches.reach(key, answer.committedOffset, step);
+        const lag = this.commits.lagAt(step, key, answer);
+        if (!lag) continue;
+        const [live, recorded] = [lag.live.committedOffset, lag.recorded.committedOffset];
+        this.fetches.bridge(key, recorded, answer.committedOffset);
+        // With no epoch the client validates nothing, for which the capture might have no answer.
+        Object.assign(answer, lag.live, { committedLeaderEpoch: -1 });
+        const committed = live < 0n ? "nothing" : live;
+        this.#matcher.report(request, `it has committed ${committed} for ${key}, and the capture has ${recorded}`);
+      }
     }
   }
 
@@ -80,14 +89,14 @@ export class Part {
     if (!news) return this.#matcher.use(first);
 
     const counts = this.#heartbeats;
-    const isServed = this.fetches.hasServedUpTo(news.index);
+    const lastTurn = this.#turns.findLast(({ isUsed }) => isUsed)?.index ?? 0;
+    const isServed = this.fetches.hasServedUpTo(news.index) && !this.fetches.hasUnconfirmedSince(lastTurn);
     const isDue =
       (isServed && (first === news || counts.settled >= HEARTBEATS_TO_SETTLE)) || counts.spare >= SPARE_HEARTBEATS;
     if (first === news) counts.spare++;
     if (isServed) counts.settled++;
     if (!isDue) return first === news ? undefined : this.#matcher.use(first);
     this.#heartbeats = { spare: 0, settled: 0 };
-    this.fetches.forgetUnconfirmed();
     for (const step of all) if (step.index < news.index) this.#matcher.use(step);
     return this.#matcher.use(news);
   }

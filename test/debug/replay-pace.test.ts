@@ -14,8 +14,8 @@ import { fixture, Tale } from "./support.ts";
 const [CAPTURE, TOPIC] = [fixture("java-4.4-eager"), "java-eager"];
 const RECORDS = [0, 1, 2, 3, 4, 5, 6, 7].map((at) => `0@${at}`).concat([0, 1, 2, 3, 5].map((at) => `1@${at}`));
 
-const ask = (player, api, version, body, clientId = "app") =>
-  player.reply(readRequest(requestFrame(api, version, body, 1, clientId)), undefined, true).body;
+const ask = (player, api, version, body) =>
+  player.reply(readRequest(requestFrame(api, version, body)), undefined, true).body;
 
 /** An eager member that makes one request at a time, so that a test chooses their order. */
 class Member {

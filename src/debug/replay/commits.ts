@@ -3,8 +3,8 @@ import type { Message } from "../wire/message.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
 import type { Step } from "./script.ts";
 
-type Answer = Response<"OffsetFetch">["topics"][number]["partitions"][number];
-type Commit = Pick<Answer, "committedOffset" | "metadata">;
+export type CommittedOffset = Response<"OffsetFetch">["topics"][number]["partitions"][number];
+type Commit = Pick<CommittedOffset, "committedOffset" | "metadata">;
 
 /**
  * What a live client and its recorded one have committed. A recorded OffsetFetch answer takes the recorded commits for
@@ -31,7 +31,7 @@ export class Commits {
   }
 
   /** The commits of both clients, if the live one is behind and would skip records by this answer of `step`. */
-  lagAt(step: Step, key: string, { committedOffset, metadata }: Answer) {
+  lagAt(step: Step, key: string, { committedOffset, metadata }: CommittedOffset) {
     while ((this.#ahead.at(-1)?.index ?? Infinity) < step.index) {
       const { request } = this.#ahead.pop() as Step;
       if (request.clientId === step.request.clientId) this.#note(request, this.#recorded);

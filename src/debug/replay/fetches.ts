@@ -2,6 +2,7 @@ import { errorCodes } from "../../protocol/error-codes.ts";
 import { recordSetOf } from "../wire/batches.ts";
 import { type Request, type Response, requestOf, responseOf } from "../wire/frame.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
+import { answersIn } from "./reshape.ts";
 import type { Step } from "./script.ts";
 import { LOOKAHEAD, nextUnused } from "./unused.ts";
 
@@ -98,13 +99,11 @@ export class Fetches {
   }
 
   /** Changes a copy of the answer of `step`. If the log has grown since, its ends would pass for a truncation. */
-  extendEpochs({ topics }: Response<"OffsetForLeaderEpoch">, step: Step): void {
-    for (const topic of topics) {
-      for (const each of topic.partitions) {
-        const reached = this.#reached.get(this.#names.ofPartition(topic, each.partition));
-        if (reached && reached.step.index > step.index && each.endOffset < reached.offset) {
-          each.endOffset = reached.offset;
-        }
+  extendEpochs(body: object, step: Step): void {
+    for (const [key, answer] of answersIn<{ endOffset: bigint }>("OffsetForLeaderEpoch", body, this.#names)) {
+      const reached = this.#reached.get(key);
+      if (reached && reached.step.index > step.index && answer.endOffset < reached.offset) {
+        answer.endOffset = reached.offset;
       }
     }
   }

@@ -1,10 +1,11 @@
 import { groupBy } from "../../common/topic-partition.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
-import { type Response, responseOf } from "../wire/frame.ts";
+import { responseOf } from "../wire/frame.ts";
 import type { Message } from "../wire/message.ts";
-import { Commits } from "./commits.ts";
+import { Commits, type CommittedOffset } from "./commits.ts";
 import { Fetches } from "./fetches.ts";
 import type { Matcher } from "./matcher.ts";
+import { answersIn } from "./reshape.ts";
 import type { Script, Step } from "./script.ts";
 import { nextUnused } from "./unused.ts";
 
@@ -59,20 +60,18 @@ export class Part {
   }
 
   /** Changes a copy of the answer of `step`: a client that is behind gets its own commits, as from a broker. */
-  holdBack(request: Message, { topics = [], groups = [] }: Partial<Response<"OffsetFetch">>, step: Step): void {
-    for (const topic of [...topics, ...groups.flatMap((group) => group.topics ?? [])]) {
-      for (const answer of topic.partitions.filter(({ errorCode }) => !errorCode)) {
-        const key = this.#script.names.ofPartition(topic, answer.partitionIndex);
-        this.fetches.reach(key, answer.committedOffset, step);
-        const lag = this.commits.lagAt(step, key, answer);
-        if (!lag) continue;
-        const [live, recorded] = [lag.live.committedOffset, lag.recorded.committedOffset];
-        this.fetches.bridge(key, recorded, answer.committedOffset);
-        // With no epoch the client validates nothing, for which the capture might have no answer.
-        Object.assign(answer, lag.live, { committedLeaderEpoch: -1 });
-        const committed = live < 0n ? "nothing" : live;
-        this.#matcher.report(request, `it has committed ${committed} for ${key}, and the capture has ${recorded}`);
-      }
+  holdBack(request: Message, body: object, step: Step): void {
+    for (const [key, answer] of answersIn<CommittedOffset>(request.api, body, this.#script.names)) {
+      if (answer.errorCode) continue;
+      this.fetches.reach(key, answer.committedOffset, step);
+      const lag = this.commits.lagAt(step, key, answer);
+      if (!lag) continue;
+      const [live, recorded] = [lag.live.committedOffset, lag.recorded.committedOffset];
+      this.fetches.bridge(key, recorded, answer.committedOffset);
+      // With no epoch the client validates nothing, for which the capture might have no answer.
+      Object.assign(answer, lag.live, { committedLeaderEpoch: -1 });
+      const committed = live < 0n ? "nothing" : live;
+      this.#matcher.report(request, `it has committed ${committed} for ${key}, and the capture has ${recorded}`);
     }
   }
 

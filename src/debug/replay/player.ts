@@ -178,7 +178,7 @@ export class Player {
     const reply = this.#fitted(request, step, steps);
     if (!step || reply.kind !== "body") return reply;
     if (request.api === "OffsetFetch") part.holdBack(request, reply.body, step);
-    else part.fetches.extendEpochs(reply.body as Response<"OffsetForLeaderEpoch">, step);
+    else part.fetches.extendEpochs(reply.body, step);
     return reply;
   }
 

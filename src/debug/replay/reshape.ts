@@ -40,9 +40,9 @@ export function reshape(request: Message, body: Struct, steps: readonly Step[], 
   const { groupId, [topicsAsked]: asked } = holderOf(request.body as Struct, request);
   if (!asked) return body;
 
-  const own = answersIn(body, layout.response, names);
+  const own = new Map(answersIn(request.api, body, names));
   const elsewhere = (key: string) => {
-    const answerIn = (step: Step | undefined) => answersIn(step?.response?.body, layout.response, names).get(key);
+    const answerIn = (step: Step | undefined) => new Map(answersIn(request.api, step?.response?.body, names)).get(key);
     return answerIn(steps.find((step) => !step.isUsed && answerIn(step)) ?? steps.findLast(answerIn));
   };
   const answered = (asked as Struct[]).map((topic) => ({
@@ -57,12 +57,15 @@ export function reshape(request: Message, body: Struct, steps: readonly Step[], 
   return { ...body, ...holder, groups: [holder] };
 }
 
-/** What a response says of each partition, by the partition's name. */
-function answersIn(body: unknown, [topics, partitions]: Nesting, names: TopicNames): Map<string, Struct> {
-  const answers = new Map<string, Struct>();
+/** What a response says of each partition, with the partition's name. These are the body's own structs. */
+export function answersIn<Answer = Struct>(api: string, body: unknown, names: TopicNames): [string, Answer][] {
+  const [topics, partitions] = LAYOUTS.get(api)?.response ?? USUAL;
+  const answers: [string, Answer][] = [];
   eachStruct(body, (topic, field) => {
     if (field !== topics) return;
-    for (const answer of topic[partitions] as Struct[]) answers.set(names.ofPartition(topic, indexOf(answer)), answer);
+    for (const answer of topic[partitions] as Struct[]) {
+      answers.push([names.ofPartition(topic, indexOf(answer)), answer as Answer]);
+    }
   });
   return answers;
 }

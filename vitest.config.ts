@@ -19,7 +19,7 @@ export default defineConfig({
         test: {
           name: "broker",
           include: [BROKER],
-          globalSetup: "test/cluster/global-setup.ts",
+          globalSetup: "test/support/global-setup.ts",
           testTimeout: 60_000,
           hookTimeout: 60_000,
           // These mostly wait for the broker, so they gain from more workers than there are cores.

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { AdminClient } from "../src/index.ts";
-import { type ClusterInfo, startCluster } from "../test/cluster/index.ts";
-import { freePort } from "../test/cluster/ports.ts";
 import { pem } from "../test/security/credentials.ts";
 import { Admin } from "../test/support/admin.ts";
+import { type ClusterInfo, startCluster } from "../tools/kafka/index.ts";
+import { freePort } from "../tools/kafka/ports.ts";
 import { cached } from "./cache.ts";
 
 export interface Broker {

@@ -4,9 +4,9 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { kafkaClasspath } from "../test/cluster/jars.ts";
-import { JAVA_FLAGS } from "../test/cluster/java-process.ts";
-import { LATEST } from "../test/cluster/plan.ts";
+import { kafkaClasspath } from "../tools/kafka/jars.ts";
+import { JAVA_FLAGS } from "../tools/kafka/java-process.ts";
+import { LATEST } from "../tools/kafka/plan.ts";
 import { cached } from "./cache.ts";
 
 const sourcesOf = (peer: string) => fileURLToPath(new URL(`clients/${peer}`, import.meta.url));

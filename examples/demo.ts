@@ -1,6 +1,6 @@
 // `npm start`: two consumers share a topic of orders, on a Kafka of our own or on the one that you name.
 import { parseArgs } from "node:util";
-import { startCluster } from "../test/cluster/index.ts";
+import { startCluster } from "../tools/kafka/index.ts";
 import { tour } from "./demo-tour.ts";
 
 const USAGE = "Usage: npm start [-- --bootstrap-server HOST:PORT]";

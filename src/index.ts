@@ -2,11 +2,11 @@
 export * from "./admin/index.ts";
 export type { OffsetToCommit } from "./cluster/arguments.ts";
 export type { CallOptions } from "./cluster/calls.ts";
-export type { GroupMetadata } from "./cluster/coordinator.ts";
 export type { PartitionInfo } from "./cluster/lookups.ts";
+export type { GroupMetadata } from "./cluster/routing/coordinator.ts";
+export { type Properties, parseProperties } from "./common/config/properties.ts";
 export { KafkaError, type RawRecord } from "./common/errors.ts";
 export type { Logger } from "./common/log.ts";
-export { type Properties, parseProperties } from "./common/properties.ts";
 export type { OAuthBearerToken, SaslExchange, SaslMechanism } from "./common/sasl.ts";
 export type { TopicPartition } from "./common/topic-partition.ts";
 export type { MemberAssignment, MemberSubscription, PartitionAssignor } from "./consumer/assignors/assignor.ts";

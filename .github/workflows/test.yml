@@ -34,4 +34,4 @@ jobs:
           java-version: 17
       - run: .ci/run
       - name: Freeze, stop, kill and restart the broker
-        run: npx vitest run --project slow test/cluster --testNamePattern "one broker"
+        run: npx vitest run --project slow test/tools --testNamePattern "one broker"

@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { type ClusterInfo, runTool, type ToolName } from "../../test/cluster/index.ts";
 import { uniqueName } from "../../test/support/admin.ts";
+import { type ClusterInfo, runTool, type ToolName } from "../../tools/kafka/index.ts";
 import type { Broker } from "../broker.ts";
 import { median, printTable, printTarget, whole } from "../report.ts";
 

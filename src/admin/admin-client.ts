@@ -3,8 +3,8 @@ import { checkCallOptions, checkTimeout, type OffsetToCommit } from "../cluster/
 import type { CallOptions } from "../cluster/calls.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import type { StoredOffset } from "../cluster/committed-offsets.ts";
+import type { ParsedProperties } from "../common/config/properties.ts";
 import { Context, type Platform } from "../common/context.ts";
-import type { ParsedProperties } from "../common/properties.ts";
 import type { TopicPartition } from "../common/topic-partition.ts";
 import { closedError } from "../network/network-client.ts";
 import type { AclBinding, AclBindingFilter } from "./acl-bindings.ts";

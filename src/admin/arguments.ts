@@ -1,6 +1,6 @@
 import { invalidArgument } from "../cluster/arguments.ts";
+import { INT32_MAX } from "../common/config/settings.ts";
 import { nearest } from "../common/nearest.ts";
-import { INT32_MAX } from "../common/settings.ts";
 
 /** A misspelt field would be taken for one left out, and so make a different topic, or widen a filter. */
 export function checkFields<T extends object>(given: T, what: string, fields: readonly (keyof T & string)[]): T {

@@ -1,5 +1,5 @@
-import { type ClientConfig, type ClientSettings, clientSettings } from "../common/client-config.ts";
-import { resolveSettings } from "../common/settings.ts";
+import { type ClientConfig, type ClientSettings, clientSettings } from "../common/config/client-config.ts";
+import { resolveSettings } from "../common/config/settings.ts";
 
 /** Kafka's own property names. An `AdminClient` has the settings that every client has, and no others. */
 export interface AdminConfig extends ClientConfig {}

@@ -3,7 +3,7 @@ import { brokerError, type Operation } from "../cluster/broker-error.ts";
 import type { CallOptions } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
-import { askCoordinators } from "../cluster/find-coordinators.ts";
+import { askCoordinators } from "../cluster/routing/find-coordinators.ts";
 import { hasCode } from "../common/errors.ts";
 import { allResults } from "../common/results.ts";
 import { flatten, type TopicPartition } from "../common/topic-partition.ts";

@@ -1,8 +1,8 @@
 import { checkArray, invalidArgument } from "../cluster/arguments.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import { Coordinator } from "../cluster/coordinator.ts";
 import { indexAnswers } from "../cluster/each.ts";
+import { Coordinator } from "../cluster/routing/coordinator.ts";
 import { allResults } from "../common/results.ts";
 import { LeaveGroup } from "../protocol/apis/leave-group.ts";
 import { errorCodes } from "../protocol/error-codes.ts";

@@ -2,7 +2,7 @@ import { checkArray } from "../cluster/arguments.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { indexAnswers } from "../cluster/each.ts";
-import { askCoordinators } from "../cluster/find-coordinators.ts";
+import { askCoordinators } from "../cluster/routing/find-coordinators.ts";
 import { allResults } from "../common/results.ts";
 import { allOf } from "../network/futures.ts";
 import type { Node } from "../network/node.ts";

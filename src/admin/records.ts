@@ -1,8 +1,8 @@
 import { checkArray, checkInt64, checkPartition } from "../cluster/arguments.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import { askLeaders } from "../cluster/leaders.ts";
 import { listOffsets as askOffsets, OFFSET_SPECS } from "../cluster/list-offsets.ts";
+import { askLeaders } from "../cluster/routing/leaders.ts";
 import { KafkaError } from "../common/errors.ts";
 import { allResults } from "../common/results.ts";
 import { byTopic, nameOf, type TopicPartition } from "../common/topic-partition.ts";

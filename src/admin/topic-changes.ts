@@ -2,10 +2,10 @@ import { checkArray, checkTopic, invalidArgument } from "../cluster/arguments.ts
 import type { Operation } from "../cluster/broker-error.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import { askController } from "../cluster/controller.ts";
 import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
+import { askController } from "../cluster/routing/controller.ts";
+import { INT16_MAX } from "../common/config/settings.ts";
 import { hasCode, KafkaError } from "../common/errors.ts";
-import { INT16_MAX } from "../common/settings.ts";
 import type { RequestFuture } from "../network/request-future.ts";
 import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
 import { CreatePartitions } from "../protocol/apis/create-partitions.ts";

@@ -1,10 +1,10 @@
 import { checkArray, checkPartitions, checkTopic } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import { askController } from "../cluster/controller.ts";
 import { indexAnswers } from "../cluster/each.ts";
 import type { PartitionInfo } from "../cluster/lookups.ts";
 import type { TopicMetadata } from "../cluster/metadata.ts";
+import { askController } from "../cluster/routing/controller.ts";
 import { hasCode, KafkaError } from "../common/errors.ts";
 import { allResults } from "../common/results.ts";
 import { byTopic, type TopicPartition } from "../common/topic-partition.ts";

@@ -1,4 +1,4 @@
-import type { ClientConfig } from "../common/client-config.ts";
+import type { ClientConfig } from "../common/config/client-config.ts";
 import type { Capture } from "../common/transport.ts";
 import { createCapture } from "../debug/capture.ts";
 import { type Flag, type FlagValues, usageError } from "./flags.ts";

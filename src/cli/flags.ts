@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
+import { INT32_MAX } from "../common/config/settings.ts";
 import { nearest } from "../common/nearest.ts";
-import { INT32_MAX } from "../common/settings.ts";
 import { KafkaError } from "../index.ts";
 
 export interface Flag {

@@ -1,4 +1,4 @@
-import { propertiesIn } from "../common/properties.ts";
+import { propertiesIn } from "../common/config/properties.ts";
 import { usageError } from "./flags.ts";
 import { forgetOrigins, noteOrigin } from "./origins.ts";
 import { printDiagnostic } from "./stderr.ts";

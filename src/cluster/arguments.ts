@@ -1,5 +1,5 @@
+import { hasMethods, INT32_MAX } from "../common/config/settings.ts";
 import { KafkaError } from "../common/errors.ts";
-import { hasMethods, INT32_MAX } from "../common/settings.ts";
 import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
 import type { CallOptions } from "./calls.ts";
 

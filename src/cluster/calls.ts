@@ -1,6 +1,6 @@
-import { Alarm } from "../common/clock.ts";
 import type { Context } from "../common/context.ts";
 import { isRetriable, KafkaError } from "../common/errors.ts";
+import { Alarm } from "../common/time/clock.ts";
 import { attempt, whenDone } from "../network/futures.ts";
 import type { NetworkClient } from "../network/network-client.ts";
 import { RequestFuture } from "../network/request-future.ts";

@@ -1,9 +1,9 @@
-import type { Backoff } from "../common/backoff.ts";
-import type { ClientSettings } from "../common/client-config.ts";
-import { Alarm } from "../common/clock.ts";
+import type { ClientSettings } from "../common/config/client-config.ts";
 import type { Context } from "../common/context.ts";
 import type { KafkaError } from "../common/errors.ts";
-import { Scheduler } from "../common/scheduler.ts";
+import type { Backoff } from "../common/time/backoff.ts";
+import { Alarm } from "../common/time/clock.ts";
+import { Scheduler } from "../common/time/scheduler.ts";
 import { closedError, NetworkClient } from "../network/network-client.ts";
 import { Calls } from "./calls.ts";
 import { ClusterMetadata } from "./metadata.ts";

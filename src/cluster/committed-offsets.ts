@@ -7,8 +7,8 @@ import { errorCodes } from "../protocol/error-codes.ts";
 import type { ExplicitOffset } from "./arguments.ts";
 import { type Operation, throwIfError } from "./broker-error.ts";
 import type { IfWanted } from "./calls.ts";
-import { type Coordinator, type GroupMetadata, MAY_HAVE_MOVED } from "./coordinator.ts";
 import { indexAnswers } from "./each.ts";
+import { type Coordinator, type GroupMetadata, MAY_HAVE_MOVED } from "./routing/coordinator.ts";
 
 export interface StoredOffset extends TopicPartition {
   /** Null if the group has committed none. */

@@ -5,7 +5,7 @@ import type { RequestFuture } from "../network/request-future.ts";
 import { ListOffsets } from "../protocol/apis/list-offsets.ts";
 import type { Cluster } from "./cluster.ts";
 import { inShares } from "./each.ts";
-import { askLeaders } from "./leaders.ts";
+import { askLeaders } from "./routing/leaders.ts";
 
 export const LATEST = -1n;
 export const EARLIEST = -2n;

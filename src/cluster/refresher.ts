@@ -1,5 +1,5 @@
-import type { Backoff } from "../common/backoff.ts";
 import { isRetriable } from "../common/errors.ts";
+import type { Backoff } from "../common/time/backoff.ts";
 import type { Cluster } from "./cluster.ts";
 import type { TopicMetadata } from "./metadata.ts";
 

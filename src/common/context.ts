@@ -1,10 +1,10 @@
-import { Backoff, backoffMs } from "./backoff.ts";
-import { type ClientSettings, IGNORED_KEYS } from "./client-config.ts";
-import type { Clock } from "./clock.ts";
+import { type ClientSettings, IGNORED_KEYS } from "./config/client-config.ts";
+import type { SecuritySettings } from "./config/security-config.ts";
 import { Log } from "./log.ts";
 import { nearest } from "./nearest.ts";
-import type { SecuritySettings } from "./security-config.ts";
 import { type DiagnosticsChannel, Telemetry } from "./telemetry.ts";
+import { Backoff, backoffMs } from "./time/backoff.ts";
+import type { Clock } from "./time/clock.ts";
 import type { Transport } from "./transport.ts";
 
 /** What a runtime supplies. Nothing else reaches for sockets, time or randomness. */

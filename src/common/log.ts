@@ -1,5 +1,5 @@
-import type { Clock } from "./clock.ts";
 import { printable } from "./text.ts";
+import type { Clock } from "./time/clock.ts";
 
 /** What `console` and pino have. Each call is given one line of text. */
 export interface Logger {

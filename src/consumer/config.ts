@@ -1,4 +1,4 @@
-import { type ClientConfig, clientSettings } from "../common/client-config.ts";
+import { type ClientConfig, clientSettings } from "../common/config/client-config.ts";
 import {
   boolean,
   type Flag,
@@ -13,7 +13,7 @@ import {
   type Setting,
   type Settings,
   text,
-} from "../common/settings.ts";
+} from "../common/config/settings.ts";
 import { DEFAULT_MAX_DECOMPRESSED_BYTES } from "../protocol/records/decode-records.ts";
 import type { PartitionAssignor } from "./assignors/assignor.ts";
 import { type AssignorName, findAssignor } from "./assignors/index.ts";

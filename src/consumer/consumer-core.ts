@@ -1,5 +1,5 @@
 import { Cluster } from "../cluster/cluster.ts";
-import { Coordinator } from "../cluster/coordinator.ts";
+import { Coordinator } from "../cluster/routing/coordinator.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError } from "../common/errors.ts";
 import { nameOf, type TopicPartition } from "../common/topic-partition.ts";

@@ -14,9 +14,9 @@ import {
   type OffsetToCommit,
 } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
-import type { GroupMetadata } from "../cluster/coordinator.ts";
 import { EARLIEST, LATEST, type OffsetQuery } from "../cluster/list-offsets.ts";
 import { lookUpOffsets, lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
+import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
 import type { Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
 import { nameOf, type TopicPartition, toTopicPartition } from "../common/topic-partition.ts";

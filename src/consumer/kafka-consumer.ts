@@ -1,4 +1,4 @@
-import type { ParsedProperties, Properties } from "../common/properties.ts";
+import type { ParsedProperties, Properties } from "../common/config/properties.ts";
 import type { ConsumerConfig } from "./config.ts";
 import { Consumer } from "./consumer.ts";
 import type { Deserialized, DeserializerFunction, DeserializerName } from "./deserializers.ts";

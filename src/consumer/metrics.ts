@@ -1,6 +1,6 @@
-import type { Clock } from "../common/clock.ts";
-import { Meter } from "../common/meter.ts";
 import type { RequestMetrics } from "../common/telemetry.ts";
+import type { Clock } from "../common/time/clock.ts";
+import { Meter } from "../common/time/meter.ts";
 import type { TopicPartition } from "../common/topic-partition.ts";
 
 export interface PartitionMetrics extends TopicPartition {

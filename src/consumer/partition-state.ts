@@ -1,5 +1,5 @@
-import type { Backoff } from "../common/backoff.ts";
 import type { KafkaError } from "../common/errors.ts";
+import type { Backoff } from "../common/time/backoff.ts";
 import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
 import { ZERO_UUID } from "../protocol/types.ts";
 import type { AnyRecord, Chunk } from "./fetch/chunk.ts";

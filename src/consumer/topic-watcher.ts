@@ -1,6 +1,6 @@
 import type { TopicMetadata } from "../cluster/metadata.ts";
 import { Refresher } from "../cluster/refresher.ts";
-import type { Manager } from "../common/scheduler.ts";
+import type { Manager } from "../common/time/scheduler.ts";
 import { byTopic } from "../common/topic-partition.ts";
 import type { ConsumerCluster } from "./context.ts";
 import type { PartitionState } from "./partition-state.ts";

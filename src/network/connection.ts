@@ -1,6 +1,6 @@
-import { Alarm } from "../common/clock.ts";
 import type { Context } from "../common/context.ts";
 import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
+import { Alarm } from "../common/time/clock.ts";
 import type { RequestOf, ResponseOf } from "../protocol/api.ts";
 import { ApiVersions } from "../protocol/apis/api-versions.ts";
 import type { Produce } from "../protocol/apis/produce.ts";

@@ -1,6 +1,6 @@
-import { type Backoff, backoffMs } from "../common/backoff.ts";
 import type { Context } from "../common/context.ts";
 import { hasCode, type KafkaError } from "../common/errors.ts";
+import { type Backoff, backoffMs } from "../common/time/backoff.ts";
 import { OPENING_VERSION } from "./versions.ts";
 
 /** Long enough to spare reconnections the failed attempt; short enough to notice an upgrade. */

@@ -1,9 +1,9 @@
 import { platform } from "#platform";
-import { type ClientConfig, clientSettings } from "../common/client-config.ts";
+import { type ClientConfig, clientSettings } from "../common/config/client-config.ts";
+import type { ParsedProperties } from "../common/config/properties.ts";
+import { resolveSettings } from "../common/config/settings.ts";
 import { Context } from "../common/context.ts";
 import { KafkaError } from "../common/errors.ts";
-import type { ParsedProperties } from "../common/properties.ts";
-import { resolveSettings } from "../common/settings.ts";
 import { formatAddress } from "../common/transport.ts";
 import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
 import { Connection } from "./connection.ts";

@@ -1,7 +1,7 @@
+import { keysSet } from "../common/config/security-config.ts";
+import { invalidConfig } from "../common/config/settings.ts";
 import type { Context } from "../common/context.ts";
 import type { SaslMechanism } from "../common/sasl.ts";
-import { keysSet } from "../common/security-config.ts";
-import { invalidConfig } from "../common/settings.ts";
 import type { Transport } from "../common/transport.ts";
 import { mechanismOf } from "./sasl/mechanisms.ts";
 

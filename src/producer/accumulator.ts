@@ -1,4 +1,4 @@
-import { invalidConfig } from "../common/settings.ts";
+import { invalidConfig } from "../common/config/settings.ts";
 import { compressorFor } from "../compression/compress.ts";
 import { type BatchFormat, MAX_RECORD_OVERHEAD } from "../protocol/records/batch-writer.ts";
 import { HEADER_BYTES } from "../protocol/records/layout.ts";

@@ -1,6 +1,6 @@
 import { timeoutError } from "../cluster/calls.ts";
 import { KafkaError } from "../common/errors.ts";
-import type { Manager } from "../common/scheduler.ts";
+import type { Manager } from "../common/time/scheduler.ts";
 import type { Accumulator, Lack } from "./accumulator.ts";
 import type { BufferMemory } from "./buffer-memory.ts";
 import type { ProducerCluster } from "./config.ts";

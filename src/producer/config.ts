@@ -1,5 +1,5 @@
 import type { Cluster } from "../cluster/cluster.ts";
-import { type ClientConfig, clientSettings } from "../common/client-config.ts";
+import { type ClientConfig, clientSettings } from "../common/config/client-config.ts";
 import {
   boolean,
   type Flag,
@@ -13,7 +13,7 @@ import {
   resolveSettings,
   type Setting,
   type Settings,
-} from "../common/settings.ts";
+} from "../common/config/settings.ts";
 import { type Partitioner, type PartitionerName, partitionerSetting } from "./partitioners.ts";
 import { type Serializer, serializerSetting } from "./serializers.ts";
 

@@ -1,4 +1,4 @@
-import type { ParsedProperties, Properties } from "../common/properties.ts";
+import type { ParsedProperties, Properties } from "../common/config/properties.ts";
 import type { ProducerConfig } from "./config.ts";
 import { Producer } from "./producer.ts";
 import type { Serializable, SerializerFunction, SerializerName } from "./serializers.ts";

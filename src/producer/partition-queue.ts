@@ -1,5 +1,5 @@
-import type { Backoff } from "../common/backoff.ts";
 import { isRetriable, type KafkaError } from "../common/errors.ts";
+import type { Backoff } from "../common/time/backoff.ts";
 import type { TopicPartition } from "../common/topic-partition.ts";
 import type { Node } from "../network/node.ts";
 import type { ProducerIdentity } from "../protocol/records/batch-writer.ts";

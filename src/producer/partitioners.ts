@@ -1,5 +1,5 @@
 import crc32 from "crc-32";
-import { hasMethods, type Setting } from "../common/settings.ts";
+import { hasMethods, type Setting } from "../common/config/settings.ts";
 import { kafkajsLegacyMurmur2, murmur2 } from "./murmur2.ts";
 
 export interface Partitioner {

@@ -1,8 +1,8 @@
 import { Cluster } from "../cluster/cluster.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
-import { Meter } from "../common/meter.ts";
 import type { RequestMetrics } from "../common/telemetry.ts";
+import { Meter } from "../common/time/meter.ts";
 import { closedError } from "../network/network-client.ts";
 import { Accumulator } from "./accumulator.ts";
 import { Backlog } from "./backlog.ts";

@@ -8,8 +8,8 @@ import {
   type OffsetToCommit,
 } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
-import type { GroupMetadata } from "../cluster/coordinator.ts";
 import { lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
+import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
 import type { Platform } from "../common/context.ts";
 import { KafkaError } from "../common/errors.ts";
 import type { ProducerRecord } from "./encoder.ts";

@@ -1,4 +1,4 @@
-import type { Clock } from "../common/clock.ts";
+import type { Clock } from "../common/time/clock.ts";
 
 const TICK_MS = 250;
 

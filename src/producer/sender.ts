@@ -1,6 +1,6 @@
 import { timeoutError } from "../cluster/calls.ts";
 import { KafkaError } from "../common/errors.ts";
-import type { Manager } from "../common/scheduler.ts";
+import type { Manager } from "../common/time/scheduler.ts";
 import { nameOf } from "../common/topic-partition.ts";
 import { whenDone } from "../network/futures.ts";
 import type { Node } from "../network/node.ts";

@@ -1,5 +1,5 @@
 import { viewOf } from "../common/bytes.ts";
-import type { Setting } from "../common/settings.ts";
+import type { Setting } from "../common/config/settings.ts";
 
 export interface ProducerHeader {
   readonly key: string;

@@ -1,5 +1,5 @@
 import { Refresher } from "../cluster/refresher.ts";
-import type { Manager } from "../common/scheduler.ts";
+import type { Manager } from "../common/time/scheduler.ts";
 import type { ProducerCluster } from "./config.ts";
 
 export interface WatchedTopics {

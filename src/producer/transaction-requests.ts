@@ -2,7 +2,7 @@ import type { ExplicitOffset } from "../cluster/arguments.ts";
 import { brokerError, type Operation, throwIfError } from "../cluster/broker-error.ts";
 import type { IfWanted } from "../cluster/calls.ts";
 import { toCommitPartition } from "../cluster/committed-offsets.ts";
-import { Coordinator, type GroupMetadata } from "../cluster/coordinator.ts";
+import { Coordinator, type GroupMetadata } from "../cluster/routing/coordinator.ts";
 import { KafkaError } from "../common/errors.ts";
 import { byTopic, type TopicPartition } from "../common/topic-partition.ts";
 import type { RequestFuture } from "../network/request-future.ts";

@@ -1,6 +1,6 @@
 import type { ExplicitOffset } from "../cluster/arguments.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
-import type { GroupMetadata } from "../cluster/coordinator.ts";
+import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
 import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
 import type { TopicPartition } from "../common/topic-partition.ts";
 import { whenDone } from "../network/futures.ts";

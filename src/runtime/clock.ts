@@ -1,4 +1,4 @@
-import type { Clock } from "../common/clock.ts";
+import type { Clock } from "../common/time/clock.ts";
 
 /** The real clock. Runtimes differ only in how to wait for their next turn. */
 export function clockWith(onNextTurn: (callback: () => void) => unknown): Clock {

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { startCluster } from "../cluster/index.ts";
+import { startCluster } from "../../tools/kafka/index.ts";
 import { failureOf, outcomesOf, testAdmin, toolSays } from "./support.ts";
 
 let cluster;

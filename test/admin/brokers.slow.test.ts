@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { runTool, startCluster } from "../../tools/kafka/index.ts";
 import { toolFile } from "../cli/tool-file.ts";
-import { runTool, startCluster } from "../cluster/index.ts";
 import { Admin } from "../support/admin.ts";
 import { numbered } from "../support/consumers.ts";
 import { describedLines, outcomesOf, testAdmin, toolSays } from "./support.ts";

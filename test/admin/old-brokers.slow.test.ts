@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { startCluster } from "../cluster/index.ts";
+import { startCluster } from "../../tools/kafka/index.ts";
 import { Admin, uniqueName } from "../support/admin.ts";
 import { numbered, pollUntil, testConsumer } from "../support/consumers.ts";
 import { describedLines, failureOf, outcomesOf, testAdmin, toolSays } from "./support.ts";

@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import { AdminClient, KafkaError } from "../../src/index.ts";
-import { runTool, type ToolName } from "../cluster/index.ts";
+import { runTool, type ToolName } from "../../tools/kafka/index.ts";
 import { silentLogger } from "../support/admin.ts";
 
 /** An admin with short waits, which closes with the test. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CLUSTER_ID } from "../cluster/properties.ts";
+import { CLUSTER_ID } from "../../tools/kafka/properties.ts";
 import { uniqueName } from "../support/admin.ts";
 import { numbered, sharedBroker } from "../support/consumers.ts";
 import { describedLines, failureOf, outcomesOf, testAdmin, toolSays } from "./support.ts";

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { ProxiedCluster } from "../cluster/proxied.ts";
+import type { ProxiedCluster } from "../../tools/kafka/proxied.ts";
 import type { History } from "./history.mjs";
 import { type Members, processesOf } from "./members.ts";
 import { FAULT_EVERY_MS, type Fault } from "./plan.ts";

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { Janitor } from "../cluster/janitor.ts";
+import { Janitor } from "../../tools/kafka/janitor.ts";
 import type { History } from "./history.mjs";
 
 /** A pipeline first sees its transaction through, whatever faults are going on. */

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
-import { type ProxiedCluster, startProxiedCluster } from "../cluster/proxied.ts";
+import { type ProxiedCluster, startProxiedCluster } from "../../tools/kafka/proxied.ts";
 import { Admin, uniqueName } from "../support/admin.ts";
 import { check, PROGRESS_WITHIN_MS, recoveriesOf, unprocessed } from "./checker.ts";
 import { inflict } from "./faults.ts";

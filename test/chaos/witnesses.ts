@@ -1,10 +1,10 @@
 import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
 import { fetchCommitted } from "../../src/cluster/committed-offsets.ts";
-import { Coordinator } from "../../src/cluster/coordinator.ts";
+import { Coordinator } from "../../src/cluster/routing/coordinator.ts";
 import { isRetriable } from "../../src/common/errors.ts";
 import { allOf } from "../../src/network/futures.ts";
-import { startTool, type ToolTarget } from "../cluster/tools.ts";
+import { startTool, type ToolTarget } from "../../tools/kafka/tools.ts";
 import type { Admin } from "../support/admin.ts";
 import type { History } from "./history.mjs";
 

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { OFFSETS_TOPIC } from "../../src/cluster/offsets-topic.ts";
 import { apis } from "../../src/protocol/index.ts";
-import { type ClusterOptions, runTool, startCluster } from "../cluster/index.ts";
-import { startProxiedCluster } from "../cluster/proxied.ts";
+import { type ClusterOptions, runTool, startCluster } from "../../tools/kafka/index.ts";
+import { startProxiedCluster } from "../../tools/kafka/proxied.ts";
 import { Admin } from "../support/admin.ts";
 import { testConsumer } from "../support/consumers.ts";
 import { doctor, like } from "./doctor-run.ts";

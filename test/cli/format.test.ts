@@ -85,7 +85,7 @@ test("JSON keeps the offset exact, null apart from empty, and repeated headers",
   });
 });
 
-test("R47: any bytes come back from one line of JSON", () => {
+test("any bytes come back from one line of JSON", () => {
   const text = fc.string({ unit: "binary" }).map((string) => Buffer.from(string));
   const property = fc.property(fc.oneof(fc.uint8Array(), text), (bytes) => {
     const line = print(formatJson, { value: bytes });

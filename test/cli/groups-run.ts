@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { KafkaConsumer } from "../../src/index.ts";
-import { type ClusterInfo, runTool } from "../cluster/index.ts";
+import { type ClusterInfo, runTool } from "../../tools/kafka/index.ts";
 import { type Admin, silentLogger } from "../support/admin.ts";
 import { runCli } from "./process.ts";
 import { tempFile, toolFile } from "./tool-file.ts";

@@ -3,7 +3,7 @@ import { LATEST } from "../../src/cluster/list-offsets.ts";
 import { lookUpOffsets } from "../../src/cluster/lookups.ts";
 import { OFFSETS_TOPIC } from "../../src/cluster/offsets-topic.ts";
 import { AdminClient, KafkaConsumer } from "../../src/index.ts";
-import { runTool } from "../cluster/index.ts";
+import { runTool } from "../../tools/kafka/index.ts";
 import { silentLogger } from "../support/admin.ts";
 import { commit, fillTopic, groups, groupsJson, sameAsJava } from "./groups-run.ts";
 import { tempFile } from "./tool-file.ts";

@@ -6,7 +6,7 @@ import { actionOf, parseTopicChoice } from "../../src/cli/groups/options.ts";
 import { exportedName, formatPlan } from "../../src/cli/groups/reset/export.ts";
 import { parsePlan, readPlanFile } from "../../src/cli/groups/reset/plan-file.ts";
 import { targetOf } from "../../src/cli/groups/reset/target.ts";
-import { freePort } from "../cluster/ports.ts";
+import { freePort } from "../../tools/kafka/ports.ts";
 import { SEEDED } from "../support/properties.ts";
 import { groups, T0 } from "./groups-run.ts";
 import { tempFile } from "./tool-file.ts";

@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { consumerProtocol, decodeConsumerOffsetsRecord } from "../../src/protocol/index.ts";
-import { runTool } from "../cluster/index.ts";
+import { runTool } from "../../tools/kafka/index.ts";
 import { PROTOCOLS, sharedBroker } from "../support/consumers.ts";
 import { AWKWARD_TEXT, liveAndDelete, OFFSETS, syntheticRecords } from "./offsets-topic.ts";
 import { runCli } from "./process.ts";

@@ -146,7 +146,7 @@ describe("--json", () => {
     timestamp: fc.maxSafeNat(),
   });
 
-  test("R47: takes back whatever consume printed", () => {
+  test("takes back whatever consume printed", () => {
     const property = fc.property(records, (record) => {
       const printed: string[] = [];
       const whole = { ...record, topic: "a", offset: 1n, timestampType: "CreateTime", leaderEpoch: null };

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { runTool } from "../cluster/index.ts";
+import { runTool } from "../../tools/kafka/index.ts";
 import { uniqueName } from "../support/admin.ts";
 import { numbered, sharedBroker, take, valuesOf } from "../support/consumers.ts";
 import { runCli, startCli } from "./process.ts";
@@ -43,7 +43,7 @@ describe("beside Kafka's own tool", () => {
   test.each([
     ["line ends and blank lines", 1, "--compression-codec", "a\r\n\nb\rc\r\r\n grüße\t日本 \n\u2028\0\nlast", 0, 8],
     [
-      "R45: keys, headers and nulls",
+      "keys, headers and nulls",
       12,
       `${properties(...ALL, "null.marker=NULL")} --compression-codec lz4 --request-required-acks 1`,
       linesOf([
@@ -97,7 +97,7 @@ test("files saved on Windows lose their BOM and blank lines, and bytes that are 
   ]);
 });
 
-test("R47: consume --json into produce --json copies a topic, also into one with fewer partitions", async () => {
+test("consume --json into produce --json copies a topic, also into one with fewer partitions", async () => {
   const [source, copy, smaller] = await Promise.all([4, 4, 2].map((partitions) => admin.createTopic({ partitions })));
   const everyByte = Uint8Array.from({ length: 256 }, (_, byte) => byte);
   const headers = [

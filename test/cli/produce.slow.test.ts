@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { startCluster } from "../cluster/index.ts";
+import { startCluster } from "../../tools/kafka/index.ts";
 import { Admin } from "../support/admin.ts";
 import { take, testConsumer } from "../support/consumers.ts";
 import { runCli, startCli } from "./process.ts";

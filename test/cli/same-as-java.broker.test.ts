@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
-import { runTool } from "../cluster/index.ts";
+import { runTool } from "../../tools/kafka/index.ts";
 import { uniqueName } from "../support/admin.ts";
 import { sharedBroker } from "../support/consumers.ts";
 import { type CliResult, runCli } from "./process.ts";

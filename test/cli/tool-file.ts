@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import type { ToolTarget } from "../cluster/tools.ts";
+import type { ToolTarget } from "../../tools/kafka/tools.ts";
 
 /** A file that lasts as long as the test. */
 export function tempFile(content: string | Uint8Array): string {

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { type ClusterInfo, runTool } from "../cluster/index.ts";
+import { type ClusterInfo, runTool } from "../../tools/kafka/index.ts";
 import { runCli } from "./process.ts";
 
 const TOOLS = { topics: "topics", offsets: "get-offsets" } as const;

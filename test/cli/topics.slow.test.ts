@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { runTool } from "../cluster/index.ts";
+import { runTool } from "../../tools/kafka/index.ts";
 import { commit, fillTopic, T0 } from "./groups-run.ts";
 import { toolFile } from "./tool-file.ts";
 import { runners } from "./topics-run.ts";

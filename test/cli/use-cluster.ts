@@ -1,5 +1,5 @@
 import { afterAll, beforeAll } from "vitest";
-import { type Cluster, type ClusterOptions, startCluster } from "../cluster/index.ts";
+import { type Cluster, type ClusterOptions, startCluster } from "../../tools/kafka/index.ts";
 import { Admin } from "../support/admin.ts";
 
 /** The cluster of the `describe` that is running, and an admin of it. */

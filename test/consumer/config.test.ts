@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { parseDuration } from "../../src/common/duration.ts";
+import { parseDuration } from "../../src/common/time/duration.ts";
 import { formatAddress, parseAddress } from "../../src/common/transport.ts";
 import { resolveConsumerSettings } from "../../src/consumer/config.ts";
 import { KafkaConsumer, parseProperties } from "../../src/index.ts";

@@ -176,7 +176,7 @@ describe("the classic protocol", () => {
     expect(old.told("lost")).toEqual([[0]]);
   });
 
-  test("R07: heartbeats go on by themselves while the caller is away for longer than the session", async () => {
+  test("heartbeats go on by themselves while the caller is away for longer than the session", async () => {
     const topic = await admin.createTopic();
     await admin.produce(topic, 0, numbered(2));
     const member = groupOf(topic)({ "session.timeout.ms": 2000, "heartbeat.interval.ms": 250 });
@@ -188,7 +188,7 @@ describe("the classic protocol", () => {
     expect(member.events).toEqual([["assigned", [0]]]);
   });
 
-  test("R08: a blocked event loop is named with its length, and the partitions are lost before more is delivered", async () => {
+  test("a blocked event loop is named with its length, and the partitions are lost before more is delivered", async () => {
     const topic = await admin.createTopic();
     await admin.produce(topic, 0, numbered(3));
     const member = groupOf(topic)({ "session.timeout.ms": 2000, "heartbeat.interval.ms": 250 });
@@ -413,7 +413,7 @@ describe.each(PROTOCOLS)("under group.protocol %s", (protocol) => {
   test.each([
     [undefined, [], ["offsets 0 to 1 are skipped"]],
     ["earliest", ["new0", "new1"], []],
-  ])("R12: at latest, a partition that is added follows the policy %s", async (policy, early, warned) => {
+  ])("at latest, a partition that is added follows the policy %s", async (policy, early, warned) => {
     const topic = await admin.createTopic();
     const member = groupOf(
       topic,
@@ -431,7 +431,7 @@ describe.each(PROTOCOLS)("under group.protocol %s", (protocol) => {
     expect(member.warnings).toEqual(warned.map((text) => expect.stringContaining(text)));
   });
 
-  test("R19: a topic that is deleted and made again is read from its start, and gets no old offset", async () => {
+  test("a topic that is deleted and made again is read from its start, and gets no old offset", async () => {
     const [topic, other] = [await admin.createTopic(), await admin.createTopic()];
     await admin.produce(topic, 0, numbered(100, "old"));
     const join = groupOf([topic, other], config);

@@ -85,31 +85,23 @@ describe("auto.offset.reset", () => {
   });
 
   test.each([
-    ["R04", { "auto.offset.reset": "earliest" }, 8n, "offsets 5 to 7 are skipped"],
-    ["R04", { "auto.offset.reset": "earliest", "group.protocol": "consumer" }, 8n, "offsets 5 to 7 are skipped"],
-    ["R13", { "auto.offset.reset": "latest" }, 10n, "offsets 5 to 9 are skipped"],
-    [
-      "R13",
-      { "auto.offset.reset": "latest", "auto.offset.reset.out.of.range": "earliest" },
-      8n,
-      "offsets 5 to 7 are skipped",
-    ],
-  ])(
-    "%s: a commit below the log's start, with %j, goes on at %s and reports the range",
-    async (_, config, offset, report) => {
-      const { topic, partition } = await filled();
-      const group = { "group.id": uniqueName("group") };
-      await consumer(group).commitSync([{ ...partition, offset: 5 }]);
-      await admin.deleteRecords(topic, 0, 8n);
-      const reader = consumer({ ...group, ...config });
-      reader.subscribe([topic]);
-      const records = await pollUntil(reader, () => reader.warnings.length > 0);
-      await admin.produce(topic, 0, ["10"]);
-      records.push(...(await take(reader, 1)));
-      expect(records[0].offset).toBe(offset);
-      expect(reader.warnings).toEqual([expect.stringContaining(report)]);
-    },
-  );
+    [{ "auto.offset.reset": "earliest" }, 8n, "offsets 5 to 7 are skipped"],
+    [{ "auto.offset.reset": "earliest", "group.protocol": "consumer" }, 8n, "offsets 5 to 7 are skipped"],
+    [{ "auto.offset.reset": "latest" }, 10n, "offsets 5 to 9 are skipped"],
+    [{ "auto.offset.reset": "latest", "auto.offset.reset.out.of.range": "earliest" }, 8n, "offsets 5 to 7 are skipped"],
+  ])("a commit below the log's start, with %j, goes on at %s and reports the range", async (config, offset, report) => {
+    const { topic, partition } = await filled();
+    const group = { "group.id": uniqueName("group") };
+    await consumer(group).commitSync([{ ...partition, offset: 5 }]);
+    await admin.deleteRecords(topic, 0, 8n);
+    const reader = consumer({ ...group, ...config });
+    reader.subscribe([topic]);
+    const records = await pollUntil(reader, () => reader.warnings.length > 0);
+    await admin.produce(topic, 0, ["10"]);
+    records.push(...(await take(reader, 1)));
+    expect(records[0].offset).toBe(offset);
+    expect(reader.warnings).toEqual([expect.stringContaining(report)]);
+  });
 });
 
 describe("lookups", () => {
@@ -196,7 +188,7 @@ describe.each(PROTOCOLS)("commits under group.protocol %s", (protocol) => {
     expect(await committed()).toMatchObject({ offset: null });
   });
 
-  test("R06: the committed offset passes a transaction's marker, so the lag is 0", async () => {
+  test("the committed offset passes a transaction's marker, so the lag is 0", async () => {
     const topic = await admin.createTopic();
     const partition = { topic, partition: 0 };
     const transaction = await admin.beginTransaction(topic, 0);

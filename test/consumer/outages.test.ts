@@ -61,7 +61,7 @@ test("a later outage is warned of, now and then, and waited out", async () => {
   expect(valuesOf(await consumer.next())).toEqual(["b"]);
 });
 
-test("R22: an idle consumer arms timers only for real deadlines, within the legal range", async () => {
+test("an idle consumer arms timers only for real deadlines, within the legal range", async () => {
   const broker = new ScriptedLog([]);
   const consumer = broker.consumer({
     "metadata.max.age.ms": "9223372036854775807",
@@ -77,7 +77,7 @@ test("R22: an idle consumer arms timers only for real deadlines, within the lega
   expect(broker.clock.delays).toEqual({ min: 0, max: 2 ** 31 - 1 });
 });
 
-test("R21: waits that have ended leave no timer, and no listener on the caller's signal", async () => {
+test("waits that have ended leave no timer, and no listener on the caller's signal", async () => {
   const broker = new ScriptedLog([]);
   const consumer = broker.consumer({ "fetch.max.wait.ms": 10 });
   const { signal } = new AbortController();
@@ -106,7 +106,7 @@ test("a lookup obeys its signal, wakeup and close", async () => {
 });
 
 test.each(["ApiVersions", "Metadata", "FindCoordinator", "OffsetFetch", "ListOffsets", "Fetch", "OffsetCommit"])(
-  "R23: close ends everything within its timeout while %s goes unanswered",
+  "close ends everything within its timeout while %s goes unanswered",
   async (api) => {
     const broker = new ScriptedLog([batch(["a"])]);
     broker.handlers[api] = () => {};

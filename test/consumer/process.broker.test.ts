@@ -17,17 +17,17 @@ async function run(program, ...args) {
 }
 
 test.each(["connect", "silence", "backoff", "join", "fetch"])(
-  "R23: closed during %s, the process exits by itself",
+  "closed during %s, the process exits by itself",
   async (phase) => {
     expect(await run("close-during", phase)).toEqual(["closed"]);
   },
 );
 
-test("R24: where nothing listens, each failure reaches its caller with the address, and none escapes", async () => {
+test("where nothing listens, each failure reaches its caller with the address, and none escapes", async () => {
   expect(await run("close-during", "refused")).toEqual(["TIMEOUT true", "TIMEOUT true", "TIMEOUT true", "closed"]);
 });
 
-test("R21: the heap of idle consumers stays flat", { timeout: 120_000 }, async () => {
+test("the heap of idle consumers stays flat", { timeout: 120_000 }, async () => {
   const heaps = (await run("idle")).map(Number);
   // The first rounds warm the compiler. One promise kept for each of the last 8,000 fetches would be over this.
   expect(heaps[4] - heaps[2]).toBeLessThan(400_000);

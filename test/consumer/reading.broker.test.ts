@@ -58,7 +58,7 @@ describe.each(PROTOCOLS)("reading under group.protocol %s", (protocol) => {
     expect(await committed()).toBe(8n);
   });
 
-  test("R11: automatic commits stop at the record in hand, and it comes again", async () => {
+  test("automatic commits stop at the record in hand, and it comes again", async () => {
     const { reader, committed, topic, group } = await filled(10, { "auto.commit.interval.ms": 20 });
     for await (const record of reader) {
       if (record.offset < 5n) continue;
@@ -182,7 +182,7 @@ describe.each(PROTOCOLS)("reading under group.protocol %s", (protocol) => {
     await expect.poll(() => reader.poll(0).then(({ count }) => count)).toBe(0);
   });
 
-  test("R05: a topic that is made after subscribing is waited for, with a warning", async () => {
+  test("a topic that is made after subscribing is waited for, with a warning", async () => {
     const topic = uniqueName("late");
     const reader = consumer({ "retry.backoff.max.ms": 100 });
     reader.subscribe([topic]);

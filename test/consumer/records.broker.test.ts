@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
 import { apis } from "../../src/protocol/index.ts";
-import { runTool } from "../cluster/index.ts";
+import { runTool } from "../../tools/kafka/index.ts";
 import { numbered, pollUntil, sharedBroker, take, valuesOf } from "../support/consumers.ts";
 import { tap } from "../support/frames.ts";
 
@@ -20,7 +20,7 @@ const LARGE_BATCH = numbered(2000).map((id) =>
 );
 
 test.each(["gzip", "snappy", "lz4", "zstd"])(
-  "R25-R27: batches that the broker compressed with %s are read with no set-up",
+  "batches that the broker compressed with %s are read with no set-up",
   async (codec) => {
     const topic = await admin.createTopic({ configs: { "compression.type": codec } });
     await admin.produce(topic, 0, LARGE_BATCH);
@@ -31,7 +31,7 @@ test.each(["gzip", "snappy", "lz4", "zstd"])(
   },
 );
 
-test("R28, R30: headers keep their order and repeats, and null differs from empty, as Java's producer wrote them", async () => {
+test("headers keep their order and repeats, and null differs from empty, as Java's producer wrote them", async () => {
   const topic = await admin.createTopic();
   const properties = ["parse.key=true", "parse.headers=true", "null.marker=NULL"].flatMap((each) => [
     "--reader-property",
@@ -54,7 +54,7 @@ test("R28, R30: headers keep their order and repeats, and null differs from empt
   expect([first.key, first.value, second.key, second.value]).toEqual([null, bytes(""), bytes(""), null]);
 });
 
-test("R29: a record is plain data, binary and all, and stays valid while more is read", async () => {
+test("a record is plain data, binary and all, and stays valid while more is read", async () => {
   const topic = await admin.createTopic();
   const binary = Uint8Array.of(0, 0xff, 0x80);
   await admin.produce(topic, 0, [{ key: binary, value: "v", headers: [["h", binary]], timestamp: 1234 }]);
@@ -91,7 +91,7 @@ test("LogAppendTime replaces the producer's timestamps", async () => {
   expect(first.timestamp).toBeGreaterThan(1.7e12);
 });
 
-test("R02: read_committed passes 5 MB of aborted records, and stops before an open transaction", async () => {
+test("read_committed passes 5 MB of aborted records, and stops before an open transaction", async () => {
   const topic = await admin.createTopic();
   const partition = { topic, partition: 0 };
   const aborted = await admin.beginTransaction(topic, 0);
@@ -113,7 +113,7 @@ test("R02: read_committed passes 5 MB of aborted records, and stops before an op
 });
 
 test.each([
-  ["R03: a limit that cuts a batch", { "max.partition.fetch.bytes": 25_000 }],
+  ["a limit that cuts a batch", { "max.partition.fetch.bytes": 25_000 }],
   ["limits below one batch", { "max.partition.fetch.bytes": 100, "fetch.max.bytes": 100 }],
   ["a budget below one batch", { "fetch.buffer.max.bytes": 1000 }],
 ])("%s loses nothing, and starves no partition", async (_, config) => {

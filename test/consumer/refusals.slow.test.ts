@@ -1,6 +1,6 @@
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { runTool, startCluster } from "../cluster/index.ts";
+import { runTool, startCluster } from "../../tools/kafka/index.ts";
 import { Admin } from "../support/admin.ts";
 import { testConsumer } from "../support/consumers.ts";
 
@@ -16,7 +16,7 @@ function pollAt(address) {
   return consumer.poll(60_000);
 }
 
-test("R46: each topic that cannot be read is named, and the caller can go on with the one that can", async () => {
+test("each topic that cannot be read is named, and the caller can go on with the one that can", async () => {
   const authorizer = "org.apache.kafka.metadata.authorizer.StandardAuthorizer";
   const cluster = await clusterWith({
     properties: { "authorizer.class.name": authorizer, "allow.everyone.if.no.acl.found": true },

@@ -34,7 +34,7 @@ test("partitions run in parallel up to the concurrency, each in order, and all g
   expect(seen.indexOf("d0")).toBeLessThan(9);
 });
 
-test.each([32 << 20, 60_000])("R10: a slow partition holds up no other, with a budget of %i bytes", async (budget) => {
+test.each([32 << 20, 60_000])("a slow partition holds up no other, with a budget of %i bytes", async (budget) => {
   const log = () => numbered(50).map((_, at) => batch(["x".repeat(5000)], { baseOffset: BigInt(at) }));
   const broker = new ScriptedLog(log(), log());
   const consumer = broker.consumer({ "fetch.buffer.max.bytes": budget, "max.partition.fetch.bytes": 11_000 });
@@ -51,7 +51,7 @@ test.each([32 << 20, 60_000])("R10: a slow partition holds up no other, with a b
   await broker.clock.until(Promise.all([consumer.close(), run]));
 });
 
-test("R11: only finished records are committed, by the timer, by commitSync and by close, which aborts the handler", async () => {
+test("only finished records are committed, by the timer, by commitSync and by close, which aborts the handler", async () => {
   const { broker, clock, consumer } = setUp([numbered(10)]);
   let aborted;
   const run = consumer.run(async ({ offset }, { signal }) => {

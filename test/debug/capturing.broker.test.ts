@@ -7,8 +7,8 @@ import { parseAddress } from "../../src/common/transport.ts";
 import { createCapture, startProxy, startReplay } from "../../src/debug/index.ts";
 import { readResponse, sized } from "../../src/debug/wire/message.ts";
 import { KafkaProducer } from "../../src/index.ts";
+import { freePort } from "../../tools/kafka/ports.ts";
 import { runCli, startCli } from "../cli/process.ts";
-import { freePort } from "../cluster/ports.ts";
 import { uniqueName } from "../support/admin.ts";
 import {
   numbered,

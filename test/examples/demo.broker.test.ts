@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { freePort } from "../cluster/ports.ts";
+import { freePort } from "../../tools/kafka/ports.ts";
 import { sharedBroker } from "../support/consumers.ts";
 import { matches, startExample } from "./process.ts";
 

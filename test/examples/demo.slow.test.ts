@@ -2,7 +2,7 @@ import { mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { listBrokers } from "../cluster/ready.ts";
+import { listBrokers } from "../../tools/kafka/ready.ts";
 import { matches, startExample } from "./process.ts";
 
 test.each([

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { AdminClient, KafkaProducer } from "../../src/index.ts";
-import { runTool } from "../cluster/tools.ts";
+import { runTool } from "../../tools/kafka/tools.ts";
 import { uniqueName } from "../support/admin.ts";
 import { numbered, sharedBroker } from "../support/consumers.ts";
 import { matches, startExample } from "./process.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { platform } from "#platform";
 import { OFFSETS_TOPIC } from "../../src/cluster/offsets-topic.ts";
-import { FaultyProxy } from "../cluster/proxy.ts";
+import { FaultyProxy } from "../../tools/kafka/proxy.ts";
 import { expectFlow, expectFlowAndCommit, NO_GROUP, Observed, underBothProtocols } from "./observed.ts";
 import { Stage } from "./stage.ts";
 

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { platform } from "#platform";
 import { OFFSETS_TOPIC } from "../../src/cluster/offsets-topic.ts";
 import { apis } from "../../src/protocol/index.ts";
-import { runTool, type ToolName } from "../cluster/index.ts";
+import { runTool, type ToolName } from "../../tools/kafka/index.ts";
 import { numbered, valuesOf } from "../support/consumers.ts";
 import { readRequest } from "../support/frames.ts";
 import { expectFlow, expectFlowAndCommit, NO_GROUP, Observed, underBothProtocols } from "./observed.ts";

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, vi } from "vitest";
-import type { ClusterOptions } from "../cluster/index.ts";
-import { type ProxiedCluster, startProxiedCluster } from "../cluster/proxied.ts";
+import type { ClusterOptions } from "../../tools/kafka/index.ts";
+import { type ProxiedCluster, startProxiedCluster } from "../../tools/kafka/proxied.ts";
 import { Admin, uniqueName } from "../support/admin.ts";
 
 /** Short enough to wait for, and long enough for a healthy broker on a busy machine. */

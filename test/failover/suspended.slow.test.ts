@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Janitor } from "../cluster/janitor.ts";
+import { Janitor } from "../../tools/kafka/janitor.ts";
 import { uniqueName } from "../support/admin.ts";
 import { numbered, PROTOCOLS } from "../support/consumers.ts";
 import { Observed } from "./observed.ts";

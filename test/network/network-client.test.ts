@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { clientSettings } from "../../src/common/client-config.ts";
+import { clientSettings } from "../../src/common/config/client-config.ts";
+import { resolveSettings } from "../../src/common/config/settings.ts";
 import { Context } from "../../src/common/context.ts";
-import { resolveSettings } from "../../src/common/settings.ts";
 import { KafkaError } from "../../src/index.ts";
 import { NetworkClient } from "../../src/network/index.ts";
 import { apis } from "../../src/protocol/index.ts";
@@ -149,7 +149,7 @@ describe("versions", () => {
   test.each([
     [[{ apiKey: 18, minVersion: 0, maxVersion: 2 }], 2],
     [[], 0],
-  ])("R42: a refusal in version 0 that lists %j is followed by version %i", async (apiKeys, next) => {
+  ])("a refusal in version 0 that lists %j is followed by version %i", async (apiKeys, next) => {
     const { cluster, clock, handlers, beat } = setUp();
     const answer = handlers.ApiVersions;
     handlers.ApiVersions = (request) =>
@@ -158,7 +158,7 @@ describe("versions", () => {
     expect(cluster.requestsOf("ApiVersions").map(({ version }) => version)).toEqual([3, next]);
   });
 
-  test("R42: a broker that hangs up on ApiVersions is asked in version 0, which is remembered for a time", async () => {
+  test("a broker that hangs up on ApiVersions is asked in version 0, which is remembered for a time", async () => {
     const { cluster, clock, handlers, beat, warnings } = setUp();
     const answer = handlers.ApiVersions;
     handlers.ApiVersions = (request) =>
@@ -334,7 +334,7 @@ describe("bad responses", () => {
       "at byte 7, in apiKeys: its count is 2147483646",
     ],
     ["half a frame", "0000006400000000ffff", "NETWORK_EXCEPTION", "6 of 100 bytes into a response"],
-  ])("R37: %s", async (_, hex, code, text) => {
+  ])("%s", async (_, hex, code, text) => {
     const { cluster, handlers, beat, failure } = setUp();
     handlers.ApiVersions = ({ socket }) => {
       socket.send(Buffer.from(hex, "hex"));

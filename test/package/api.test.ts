@@ -42,7 +42,7 @@ test("every default that is a number, a flag or a word is the one shown on hover
 test.each([
   ["node", { platform: "node" }],
   ["workerd", { conditions: ["workerd"], external: ["cloudflare:sockets"] }],
-] as const)("R39: a bundle of the consumer for %s has no other client, and no computed code", async (_, options) => {
+] as const)("a bundle of the consumer for %s has no other client, and no computed code", async (_, options) => {
   const bundleOf = async (names: string) => {
     const stdin = { contents: `export { ${names} } from "kafka-wire";`, resolveDir: path(".") };
     const { outputFiles, warnings } = await build({ stdin, bundle: true, format: "esm", write: false, ...options });

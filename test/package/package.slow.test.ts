@@ -83,7 +83,7 @@ describe("the tarball", () => {
     expect([checked.stdout, checked.code]).toEqual(["", undefined]);
   });
 
-  test("R39: works as one bundled file, with node_modules gone", async () => {
+  test("works as one bundled file, with node_modules gone", async () => {
     const options = { bundle: true, minify: true, platform: "node", format: "esm" } as const;
     await build({ entryPoints: [at("main.mjs")], outfile: at("bundle.mjs"), ...options });
     rmSync(at("node_modules"), { recursive: true });

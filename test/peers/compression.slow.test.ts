@@ -3,9 +3,9 @@ import { fileURLToPath } from "node:url";
 import zlib from "node:zlib";
 import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { runTool, startCluster } from "../cluster/index.ts";
-import { kafkaClasspath } from "../cluster/jars.ts";
-import { LATEST } from "../cluster/plan.ts";
+import { runTool, startCluster } from "../../tools/kafka/index.ts";
+import { kafkaClasspath } from "../../tools/kafka/jars.ts";
+import { LATEST } from "../../tools/kafka/plan.ts";
 import { inputs, noise, orders } from "../compression/inputs.ts";
 import { programs } from "../runtimes/programs.ts";
 import { Admin } from "../support/admin.ts";
@@ -39,7 +39,7 @@ async function decompressInJava(codec: string, compressed: Buffer): Promise<Buff
   return run("java", ["-cp", await kafkaClasspath(LATEST), path("Decompress.java"), codec], compressed);
 }
 
-test.each(CODECS)("R27: the Java client's decoder reads whatever we compress with %s", async (codec) => {
+test.each(CODECS)("the Java client's decoder reads whatever we compress with %s", async (codec) => {
   const shortRuns = Array.from({ length: 40 }, (_, length) => Buffer.alloc(length, "a"));
   const plain = [...fc.sample(inputs, SEEDED), ...shortRuns, noise(2 ** 20), orders(50_000)];
   const read = await decompressInJava(codec, compress(codec, undefined, plain));
@@ -70,7 +70,7 @@ describe("through a broker", () => {
     await cluster?.stop();
   });
 
-  test.each(CODECS)("R26, R27: Java and librdkafka read our batches of over 64 KiB in %s", async (codec) => {
+  test.each(CODECS)("Java and librdkafka read our batches of over 64 KiB in %s", async (codec) => {
     const topic = await admin.createTopic();
     // Whole blocks of it do not shrink, so they are stored.
     const incompressible = noise(140_000).map((byte) => (byte === 0x0a || byte === 0x0d ? 0 : byte));

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { startCluster } from "../cluster/index.ts";
+import { startCluster } from "../../tools/kafka/index.ts";
 import { Admin } from "../support/admin.ts";
 import { numbered, take, testConsumer, valuesOf } from "../support/consumers.ts";
 import { requireKcat } from "./members.ts";
@@ -20,7 +20,7 @@ afterAll(async () => {
 });
 
 // librdkafka writes snappy as one raw block, where Java frames it.
-test.each(["gzip", "snappy", "lz4", "zstd"])("R26: we read what librdkafka wrote with %s", async (codec) => {
+test.each(["gzip", "snappy", "lz4", "zstd"])("we read what librdkafka wrote with %s", async (codec) => {
   const topic = await admin.createTopic();
   const lines = numbered(3000, "the quick brown fox jumps over the lazy dog ");
   const args = [

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
-import { startTool } from "../cluster/index.ts";
+import { startTool } from "../../tools/kafka/index.ts";
 import { requireProgram } from "../debug/tools.ts";
 
 const JAVA_ASSIGNORS = {

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { apis } from "../../src/protocol/index.ts";
-import { startCluster } from "../cluster/index.ts";
+import { startCluster } from "../../tools/kafka/index.ts";
 import { Admin, uniqueName } from "../support/admin.ts";
 import { testConsumer } from "../support/consumers.ts";
 import { tap } from "../support/frames.ts";
@@ -60,7 +60,7 @@ async function newGroup() {
 }
 
 // The first to join stays the leader for as long as it is a member.
-describe.each(["range", "roundrobin", "cooperative-sticky"])("R44: with Java and librdkafka under %s", (strategy) => {
+describe.each(["range", "roundrobin", "cooperative-sticky"])("with Java and librdkafka under %s", (strategy) => {
   test.each(["ours", "java", "kcat"])("led by %s", async (leader) => {
     const { topic, groupId, expectShared } = await newGroup();
     const start = {
@@ -100,7 +100,7 @@ test("with Java under KIP-848, each going on from the other's commits", async ()
   expect([...java.read, ...ours.read]).toHaveLength(18);
 });
 
-test("R43: a running kafkajs group is taken over member by member, and then by Java, with nothing read twice", async () => {
+test("a running kafkajs group is taken over member by member, and then by Java, with nothing read twice", async () => {
   const { topic, groupId, expectShared } = await newGroup();
   const ours = () =>
     ourMember(groupId, topic, { "partition.assignment.strategy": ["roundrobin", "RoundRobinAssigner"] });
@@ -118,7 +118,7 @@ test("R43: a running kafkajs group is taken over member by member, and then by J
   expect([...old, first, second, java].flatMap(({ read }) => read)).toHaveLength(30);
 });
 
-test("R43: we can lead kafkajs members", async () => {
+test("we can lead kafkajs members", async () => {
   const { topic, groupId, expectShared } = await newGroup();
   const ours = ourMember(groupId, topic, { "partition.assignment.strategy": "RoundRobinAssigner" });
   await expectShared([ours]);

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { partitionerSetting } from "../../src/producer/partitioners.ts";
-import { runTool, startCluster } from "../cluster/index.ts";
+import { runTool, startCluster } from "../../tools/kafka/index.ts";
 import { Admin } from "../support/admin.ts";
 import { testProducer } from "../support/producers.ts";
 import { SEEDED } from "../support/properties.ts";
@@ -29,7 +29,7 @@ afterAll(async () => {
   await cluster?.stop();
 });
 
-test("R45: with crc32, keys land where librdkafka puts them", async () => {
+test("with crc32, keys land where librdkafka puts them", async () => {
   const topic = await admin.createTopic({ partitions: 12 });
   const keys = Array.from({ length: 200 }, (_, at) => `key-${at}`.repeat(1 + (at % 5)));
   kcat(["-P", "-t", topic, "-K", ":"], keys.map((key) => `${key}:v\n`).join(""));
@@ -42,7 +42,7 @@ test("R45: with crc32, keys land where librdkafka puts them", async () => {
 test.each([
   ["murmur2", "DefaultPartitioner"],
   ["kafkajs-legacy", "LegacyPartitioner"],
-])("R45: %s agrees with kafkajs's %s", (ours, theirs) => {
+])("%s agrees with kafkajs's %s", (ours, theirs) => {
   const partitionOf = createRequire(import.meta.url)("kafkajs").Partitioners[theirs]();
   const partitionMetadata = Array.from({ length: 12 }, (_, partitionId) => ({ partitionId, leader: 1 }));
   fc.assert(
@@ -56,7 +56,7 @@ test.each([
   );
 });
 
-test("R28-R30: librdkafka reads repeated and binary headers, and tells null from empty", async () => {
+test("librdkafka reads repeated and binary headers, and tells null from empty", async () => {
   const topic = await admin.createTopic();
   const headers = [null, "", Uint8Array.of(255, 128)].map((value) => ({ key: "a", value }));
   await testProducer(cluster.bootstrapServers).send([

@@ -83,7 +83,7 @@ test("murmur2 gives Java's hashes", () => {
   for (const [key, hash] of Object.entries(hashes)) expect(murmur2(Buffer.from(key)), key).toBe(hash);
 });
 
-test("R45: a key lands where Java puts it; an empty key is hashed, and a null one is not", () => {
+test("a key lands where Java puts it; an empty key is hashed, and a null one is not", () => {
   const place = (key) =>
     partitionerSetting.default.partition({ topic: "t", key: key === null ? null : Buffer.from(key) }, 12);
   expect(["100:48069", "foobar", "", null].map(place)).toEqual([9, 6, 9, null]);

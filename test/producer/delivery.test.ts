@@ -20,17 +20,14 @@ test.each([
   ["cut"],
   ["after:REQUEST_TIMED_OUT"],
   ["NOT_ENOUGH_REPLICAS"],
-])(
-  "R14: twenty sends that are not awaited get twenty offsets, in order, when the third batch meets %s",
-  async (fate) => {
-    const brokers = new ScriptedBrokers();
-    brokers.script(undefined, undefined, fate);
-    const outcomes = await sendAll(brokers, brokers.producer(ONE_PER_BATCH), numbered(20));
+])("twenty sends that are not awaited get twenty offsets, in order, when the third batch meets %s", async (fate) => {
+  const brokers = new ScriptedBrokers();
+  brokers.script(undefined, undefined, fate);
+  const outcomes = await sendAll(brokers, brokers.producer(ONE_PER_BATCH), numbered(20));
 
-    expect(brokers.values()).toEqual(numbered(20));
-    expect(offsetsOf(outcomes)).toEqual(numbered(20).map(Number));
-  },
-);
+  expect(brokers.values()).toEqual(numbered(20));
+  expect(offsetsOf(outcomes)).toEqual(numbered(20).map(Number));
+});
 
 test("five requests are in flight, but the first batch goes alone", async () => {
   const brokers = new ScriptedBrokers();
@@ -60,7 +57,7 @@ test("nor is the first batch after a day's silence, when the broker has forgotte
   expect(brokers.values()).toEqual(numbered(4));
 });
 
-test("R18: a partition without a leader is waited for", async () => {
+test("a partition without a leader is waited for", async () => {
   const brokers = new ScriptedBrokers();
   const producer = brokers.producer();
   await sendAll(brokers, producer, ["0"]);
@@ -180,7 +177,7 @@ test("a producer id that is refused fails the sends, and says what is needed", a
   expect(other.message).toContain('Set "enable.idempotence" to false');
 });
 
-test("R38: time spent suspended is not held against a send, and a connection that has outlived its idle limit is replaced", async () => {
+test("time spent suspended is not held against a send, and a connection that has outlived its idle limit is replaced", async () => {
   const brokers = new ScriptedBrokers();
   const producer = brokers.producer({ "linger.ms": 0 });
   const first = producer.outcomeOf("0");

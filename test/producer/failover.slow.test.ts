@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Janitor } from "../cluster/janitor.ts";
+import { Janitor } from "../../tools/kafka/janitor.ts";
 import { PATIENTLY, Stage, TIMEOUTS } from "../failover/stage.ts";
 import { numbered } from "../support/consumers.ts";
 import { readInJava, testProducer } from "../support/producers.ts";
@@ -41,7 +41,7 @@ test.each(["kill", "stop", "freeze"])("order holds, with no duplicate, through a
   expect(await readInJava(stage.cluster, topic, count)).toEqual(numbered(count));
 });
 
-test("R18: a partition whose only replica restarts is written to again", async () => {
+test("a partition whose only replica restarts is written to again", async () => {
   const topic = await stage.admin.createTopic({ replicas: [[2]] });
   const count = await sendThrough(topic, async () => {
     await stage.broker(2).stop();
@@ -54,7 +54,7 @@ test("R18: a partition whose only replica restarts is written to again", async (
   expect(await readInJava(stage.cluster, topic, count)).toEqual(numbered(count));
 });
 
-test("R38: suspended past every deadline and the brokers' idle limit, it goes on with no failure", async () => {
+test("suspended past every deadline and the brokers' idle limit, it goes on with no failure", async () => {
   const script = fileURLToPath(new URL("./writer-process.ts", import.meta.url));
   const janitor = new Janitor();
   onTestFinished(() => janitor.sweep());

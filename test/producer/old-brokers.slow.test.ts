@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { startCluster } from "../cluster/index.ts";
+import { startCluster } from "../../tools/kafka/index.ts";
 import { Admin } from "../support/admin.ts";
 import { numbered } from "../support/consumers.ts";
 import { readInJava, testProducer } from "../support/producers.ts";

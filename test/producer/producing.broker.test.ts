@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { platform } from "#platform";
 import { apis } from "../../src/protocol/index.ts";
-import { runTool } from "../cluster/index.ts";
+import { runTool } from "../../tools/kafka/index.ts";
 import { numbered, sharedBroker, take, valuesOf } from "../support/consumers.ts";
 import { readInJava, testProducer } from "../support/producers.ts";
 
@@ -45,7 +45,7 @@ function losingAnswer(nth: number) {
   return transport;
 }
 
-test.each([0, 1, 4])("R14: 20 sends at once are each stored once, in order (answer lost: %i)", async (nth) => {
+test.each([0, 1, 4])("20 sends at once are each stored once, in order (answer lost: %i)", async (nth) => {
   const topic = await admin.createTopic();
   const transport = losingAnswer(nth);
   const writer = producer({ transport, "batch.size": 0 });
@@ -61,7 +61,7 @@ test("without idempotence, the same fault writes a record twice", async () => {
   expect(valuesOf(await readAll(topic))).toEqual(["a", "a"]);
 });
 
-test("R28-R30: Java reads repeated and binary headers, and tells null from empty", async () => {
+test("Java reads repeated and binary headers, and tells null from empty", async () => {
   const topic = await admin.createTopic();
   const headers = (...pairs) => pairs.map(([key, value]) => ({ key, value }));
   await producer().send([
@@ -99,7 +99,7 @@ test("Java reads each codec that this runtime writes", async () => {
   expect(await readInJava(cluster, topic, expected.length)).toEqual(expected);
 });
 
-test("R45: keys land where the Java producer puts them", async () => {
+test("keys land where the Java producer puts them", async () => {
   const topic = await admin.createTopic({ partitions: 12 });
   const keys = [
     "",

@@ -57,7 +57,7 @@ describe.each(["subscription", "assignment"])("the consumer protocol's %s", (kin
     expect(codes).toEqual(new Set([undefined, "MALFORMED_MESSAGE"]));
   });
 
-  test("R44: a newer version is read as far as we know it", () => {
+  test("a newer version is read as far as we know it", () => {
     expect(codec.decode(Uint8Array.of(0, 9, ...bytes.subarray(2), 1, 2, 3))).toEqual({
       ...codec.decode(bytes),
       version: 9,

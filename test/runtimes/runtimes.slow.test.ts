@@ -29,7 +29,7 @@ describe.each([
   const start = (...args) => run(program, [...flags, ...args], { cwd: directory, timeout: 120_000 });
   const outcomesOf = async (...settings) => JSON.parse((await start("main.mjs", JSON.stringify(settings))).stdout);
 
-  test("R40: produces, consumes in a group and commits, in four codecs, over SASL_SSL and mutual TLS", async () => {
+  test("produces, consumes in a group and commits, in four codecs, over SASL_SSL and mutual TLS", async () => {
     const mutual = {
       ...secured.at("mutual"),
       "ssl.truststore.location": fixture("trust-pkcs12.jks"),
@@ -90,7 +90,7 @@ describe("workerd", () => {
     return (settings, topic?) => ask("/", JSON.stringify({ settings, topic }));
   }
 
-  test("R41: two successive requests each produce and consume, with no Node compatibility", async () => {
+  test("two successive requests each produce and consume, with no Node compatibility", async () => {
     const ask = await worker();
     expect([await ask(scram()), await ask(scram())]).toEqual([goodReport("broker"), goodReport("broker")]);
   });
@@ -110,7 +110,7 @@ describe("workerd", () => {
     ]);
   });
 
-  test("R41: a client that is kept for a later request says that it cannot be", async () => {
+  test("a client that is kept for a later request says that it cannot be", async () => {
     const ask = await worker();
     const topic = await secured.admin.createTopic();
     expect(await ask(scram(), topic)).toBe("sent");

@@ -39,8 +39,8 @@ const WAYS_IN: [string, ListenerName, object][] = [
   ["mutual TLS with PKCS#12", "mutual", stores("client-pkcs12.jks", "trust-pkcs12.jks")],
   ["mutual TLS with PEM", "mutual", pemIdentity("client.key", "client-chain.pem")],
   ["PLAIN", "sasl", login("PLAIN")],
-  ["R32: SCRAM-SHA-256", "both", { ...TRUST, ...login("SCRAM-SHA-256") }],
-  ["R32: SCRAM-SHA-512", "both", { ...TRUST, ...login("SCRAM-SHA-512") }],
+  ["SCRAM-SHA-256", "both", { ...TRUST, ...login("SCRAM-SHA-256") }],
+  ["SCRAM-SHA-512", "both", { ...TRUST, ...login("SCRAM-SHA-512") }],
   ["a token provider", "both", { ...TRUST, ...tokens(async () => ({ token: TOKEN })) }],
   [
     "a line of JAAS",
@@ -92,16 +92,9 @@ const MISTAKES: [string, ListenerName, object, string, RegExp, string?][] = [
     /Check "ssl.keystore.password"/,
     "tls",
   ],
-  ["R37: no TLS to a TLS port", "ssl", speaking("PLAINTEXT"), PROTOCOL, /speaks TLS/, "versions"],
-  ["R37: TLS to a port without", "sasl", { ...TRUST, ...speaking("SSL") }, PROTOCOL, /without TLS needs/, "tls"],
-  [
-    "R37: no SASL to a SASL port",
-    "both",
-    { ...TRUST, ...speaking("SSL") },
-    PROTOCOL,
-    /requires SASL.*SASL_SSL/,
-    "sasl",
-  ],
+  ["no TLS to a TLS port", "ssl", speaking("PLAINTEXT"), PROTOCOL, /speaks TLS/, "versions"],
+  ["TLS to a port without", "sasl", { ...TRUST, ...speaking("SSL") }, PROTOCOL, /without TLS needs/, "tls"],
+  ["no SASL to a SASL port", "both", { ...TRUST, ...speaking("SSL") }, PROTOCOL, /requires SASL.*SASL_SSL/, "sasl"],
   [
     "SASL to a port without",
     "ssl",
@@ -266,7 +259,7 @@ describe.concurrent("under steady traffic", () => {
     }
   }
 
-  test("R33: sessions are renewed with a slow provider, and no request fails", async (context) => {
+  test("sessions are renewed with a slow provider, and no request fails", async (context) => {
     let asked = 0;
     const provider = () => delay(500, { token: unsecuredToken("alice", 3600), nth: ++asked });
     const outcome = await flow({ ...secured.at("renewing"), ...tokens(provider) }, 60, context);
@@ -274,12 +267,12 @@ describe.concurrent("under steady traffic", () => {
     context.expect(asked).toBeGreaterThan((2 * 60_000) / SESSION_MS);
   });
 
-  test("R33: so are those of SCRAM", async (context) => {
+  test("so are those of SCRAM", async (context) => {
     const outcome = await flow({ ...secured.at("renewing"), ...login("SCRAM-SHA-256") }, 60, context);
     context.expect(outcome).toEqual({ failed: [], warnings: [] });
   });
 
-  test("R34: tokens that expire are replaced, and a provider's fault is outlived", async (context) => {
+  test("tokens that expire are replaced, and a provider's fault is outlived", async (context) => {
     let asked = 0;
     function provider() {
       if (++asked === 8) throw new Error("The vault is down.");
@@ -289,7 +282,7 @@ describe.concurrent("under steady traffic", () => {
     context.expect(warnings).toEqual(like(/The vault is down/));
   });
 
-  test("R35: a token for another principal is refused as a renewal, and taken on a new connection", async (context) => {
+  test("a token for another principal is refused as a renewal, and taken on a new connection", async (context) => {
     const changesAt = Date.now() + 2 * SESSION_MS;
     const provider = () => ({ token: unsecuredToken(Date.now() < changesAt ? "alice" : "carol", 3600) });
     const { failed } = await flow({ ...secured.at("renewing"), ...tokens(provider) }, 30, context);

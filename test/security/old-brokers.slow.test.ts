@@ -10,7 +10,7 @@ describe.each([
 ] as const)("Kafka %s", (version, listener, config) => {
   const secured = securedCluster(version, [listener]);
 
-  test(`R32: takes a login by ${config["sasl.mechanism"]}, and refuses a wrong password`, async () => {
+  test(`takes a login by ${config["sasl.mechanism"]}, and refuses a wrong password`, async () => {
     const right = { ...secured.at(listener), ...config };
     expect(await roundTrip(secured.admin, right)).toEqual(numbered(3));
     await expect(roundTrip(secured.admin, { ...right, "sasl.password": "wrong" })).rejects.toMatchObject({

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:https";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { clientSettings } from "../../src/common/client-config.ts";
-import { resolveSettings } from "../../src/common/settings.ts";
+import { clientSettings } from "../../src/common/config/client-config.ts";
+import { resolveSettings } from "../../src/common/config/settings.ts";
 import { parseProperties } from "../../src/index.ts";
 import { parseJaas } from "../../src/network/sasl/jaas.ts";
 import { mechanismOf } from "../../src/network/sasl/mechanisms.ts";
@@ -32,7 +32,7 @@ describe("SCRAM", () => {
   const VERIFIER = "v=6rriTRBi23WpRR/wtup+mMhUZUn/dB5nLTJRsjl95G4=";
   const user = (name = "user") => scram("SCRAM-SHA-256", name, "pencil", false, () => OURS);
 
-  test("R32: says what the RFC's client says", async () => {
+  test("says what the RFC's client says", async () => {
     expect(await converse(user(), CHALLENGE, VERIFIER)).toEqual([
       `n,,n=user,r=${OURS}`,
       `c=biws,r=${NONCE},p=dHzbZapWIk4jUhN+Ute9ytag9zjfMHgsqmmiz7AndVQ=`,
@@ -47,7 +47,7 @@ describe("SCRAM", () => {
     [CHALLENGE.replace("rOpr", "xOpr"), VERIFIER, "not an answer to ours"],
     [CHALLENGE.replace("4096", "1"), VERIFIER, "asks for 1 iterations"],
     [CHALLENGE.replace("4096", "999999999"), VERIFIER, "asks for 999999999 iterations"],
-  ])("R32: a broker that answers %s and %j is refused", async (challenge, verifier, message) => {
+  ])("a broker that answers %s and %j is refused", async (challenge, verifier, message) => {
     await expect(converse(user(), challenge, verifier)).rejects.toThrow(message);
   });
 

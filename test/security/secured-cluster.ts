@@ -1,7 +1,7 @@
 import { afterAll, beforeAll } from "vitest";
-import { type Cluster, startCluster } from "../cluster/index.ts";
-import type { KafkaVersion } from "../cluster/plan.ts";
-import { freePort } from "../cluster/ports.ts";
+import { type Cluster, startCluster } from "../../tools/kafka/index.ts";
+import type { KafkaVersion } from "../../tools/kafka/plan.ts";
+import { freePort } from "../../tools/kafka/ports.ts";
 import { Admin } from "../support/admin.ts";
 import { fixture, PASSWORD, pem } from "./credentials.ts";
 

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { clientSettings } from "../../src/common/client-config.ts";
+import { clientSettings } from "../../src/common/config/client-config.ts";
+import { resolveSettings } from "../../src/common/config/settings.ts";
 import { Context } from "../../src/common/context.ts";
-import { resolveSettings } from "../../src/common/settings.ts";
 import { NetworkClient } from "../../src/network/index.ts";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { apis } from "../../src/protocol/index.ts";
@@ -50,7 +50,7 @@ function setUp({ lifetimeMs = 5000, providerMs = 0, answerMs = 0, provide = () =
   return { cluster, clock, offences, beat, client };
 }
 
-test("R33: whatever the timing, each request goes once, in order, inside a session, on one connection", () =>
+test("whatever the timing, each request goes once, in order, inside a session, on one connection", () =>
   fc.assert(
     fc.asyncProperty(
       fc.record({ lifetimeMs: fc.integer({ min: 300, max: 8000 }), providerMs: fc.nat(3000), answerMs: fc.nat(6000) }),
@@ -70,7 +70,7 @@ test("R33: whatever the timing, each request goes once, in order, inside a sessi
     SEEDED,
   ));
 
-test("R33: requests go on while the credential is fetched", async () => {
+test("requests go on while the credential is fetched", async () => {
   const { cluster, clock, beat } = setUp({ lifetimeMs: 100_000, providerMs: 3000 });
   await clock.until(beat());
   await clock.advance(86_000);
@@ -81,7 +81,7 @@ test("R33: requests go on while the credential is fetched", async () => {
   expect(cluster.requestsOf("SaslAuthenticate")).toHaveLength(2);
 });
 
-test("R35: a renewal that is refused leads to a new connection", async () => {
+test("a renewal that is refused leads to a new connection", async () => {
   const tokens = ["first"];
   const { cluster, clock, beat } = setUp({ provide: () => tokens.shift() ?? "second" });
   await clock.until(beat());

@@ -39,7 +39,7 @@ async function ask(port, config = {}, host = "localhost") {
   return await client.send({ id: 1, host, port }, apis.ApiVersions, {});
 }
 
-test.each(["https", ""])("R36: the host name goes as SNI, and an address does not (check: %j)", async (check) => {
+test.each(["https", ""])("the host name goes as SNI, and an address does not (check: %j)", async (check) => {
   const { port, seen } = await front();
   const config = { "ssl.endpoint.identification.algorithm": check };
   await ask(port, config);
@@ -47,7 +47,7 @@ test.each(["https", ""])("R36: the host name goes as SNI, and an address does no
   expect(seen.map(({ sni }) => sni)).toEqual(["localhost", false]);
 });
 
-test("R36: SNI has no final dot and no underscore, which a Java broker would refuse; the name is still checked", async () => {
+test("SNI has no final dot and no underscore, which a Java broker would refuse; the name is still checked", async () => {
   const { port, seen } = await front();
   const lookup = vi
     .spyOn(dns, "lookup")
@@ -115,7 +115,7 @@ test("with no version in common, the settings are named", async () => {
   await expect(ask(port, { "ssl.enabled.protocols": "TLSv1.2" })).rejects.toThrow('Check "ssl.enabled.protocols"');
 });
 
-test("R37: a port that answers in plaintext is named as such", async () => {
+test("a port that answers in plaintext is named as such", async () => {
   const port = await listen(createHttpServer());
   await expect(ask(port)).rejects.toMatchObject({
     code: "WRONG_PROTOCOL",
@@ -137,7 +137,7 @@ test.each([
   });
 });
 
-test("R37: a port that hangs up on the handshake, as a plaintext listener does, is named as such", async () => {
+test("a port that hangs up on the handshake, as a plaintext listener does, is named as such", async () => {
   const port = await listen(createTcpServer((socket) => socket.once("data", () => socket.destroy())));
   await expect(ask(port)).rejects.toMatchObject({
     code: "WRONG_PROTOCOL",

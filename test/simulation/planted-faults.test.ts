@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { Scheduler } from "../../src/common/scheduler.ts";
+import { Scheduler } from "../../src/common/time/scheduler.ts";
 import { ClassicMembership } from "../../src/consumer/group/classic-membership.ts";
 import { Group } from "../../src/consumer/group/group.ts";
 import { Handover } from "../../src/consumer/group/handover.ts";

@@ -1,4 +1,4 @@
-import type { Clock } from "../../src/common/clock.ts";
+import type { Clock } from "../../src/common/time/clock.ts";
 
 /** Node runs a tick that a microtask has queued only when no microtasks are left. */
 const drainMicrotasks = () => new Promise((resolve) => queueMicrotask(() => process.nextTick(resolve)));

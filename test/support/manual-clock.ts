@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import type { Clock } from "../../src/common/clock.ts";
+import type { Clock } from "../../src/common/time/clock.ts";
 
 /** A clock that moves only when a test moves it. */
 export class ManualClock implements Clock {

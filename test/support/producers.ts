@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
 import { KafkaProducer } from "../../src/index.ts";
-import { runTool } from "../cluster/index.ts";
+import { runTool } from "../../tools/kafka/index.ts";
 import { recordingLogger } from "./consumers.ts";
 
 /** A producer with short waits, which closes with the test. */

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { INT32_MAX } from "../../common/settings.ts";
+import { INT32_MAX } from "../../common/config/settings.ts";
 import { bootstrapServersOf } from "../connection.ts";
 import { atMostOne } from "../flag-rules.ts";
 import { parseInt32, parseInteger, usageError } from "../flags.ts";

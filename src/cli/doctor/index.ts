@@ -1,9 +1,9 @@
 import { lookup } from "node:dns/promises";
 import { platform } from "#platform";
 import { Cluster } from "../../cluster/cluster.ts";
-import { clientSettings } from "../../common/client-config.ts";
+import { clientSettings } from "../../common/config/client-config.ts";
+import { resolveSettings } from "../../common/config/settings.ts";
 import { Context } from "../../common/context.ts";
-import { resolveSettings } from "../../common/settings.ts";
 import { counted, printable } from "../../common/text.ts";
 import { defineCommand } from "../command.ts";
 import { CONNECTION_FLAGS, clientConfig } from "../connection.ts";

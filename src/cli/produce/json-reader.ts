@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
+import { INT32_MAX } from "../../common/config/settings.ts";
 import { nearest } from "../../common/nearest.ts";
-import { INT32_MAX } from "../../common/settings.ts";
 import { usageError } from "../flags.ts";
 import type { InputHeader, LineReader } from "./line-reader.ts";
 

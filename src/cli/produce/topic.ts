@@ -1,9 +1,9 @@
 import { platform } from "#platform";
 import { Cluster } from "../../cluster/cluster.ts";
 import { lookUpTopics } from "../../cluster/lookups.ts";
-import { clientSettings } from "../../common/client-config.ts";
+import { clientSettings } from "../../common/config/client-config.ts";
+import { resolveSettings } from "../../common/config/settings.ts";
 import { Context } from "../../common/context.ts";
-import { resolveSettings } from "../../common/settings.ts";
 import { missingTopic } from "../missing-topic.ts";
 import { printDiagnostic } from "../stderr.ts";
 import type { ProduceOptions } from "./options.ts";

@@ -1,4 +1,4 @@
-import { INT16_MAX, INT32_MAX } from "../../common/settings.ts";
+import { INT16_MAX, INT32_MAX } from "../../common/config/settings.ts";
 import type { NewTopic } from "../../index.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
 import { atMostOne, checkBelonging, exactlyOne } from "../flag-rules.ts";

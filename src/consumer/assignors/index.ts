@@ -1,4 +1,4 @@
-import { hasMethods } from "../../common/settings.ts";
+import { hasMethods } from "../../common/config/settings.ts";
 import type { PartitionAssignor } from "./assignor.ts";
 import { range } from "./range.ts";
 import { roundRobin } from "./round-robin.ts";

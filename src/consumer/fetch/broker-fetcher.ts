@@ -1,5 +1,5 @@
 import { brokerError } from "../../cluster/broker-error.ts";
-import type { Backoff } from "../../common/backoff.ts";
+import type { Backoff } from "../../common/time/backoff.ts";
 import { whenDone } from "../../network/futures.ts";
 import type { Node } from "../../network/node.ts";
 import { RequestFuture } from "../../network/request-future.ts";

@@ -1,4 +1,4 @@
-import type { Manager } from "../../common/scheduler.ts";
+import type { Manager } from "../../common/time/scheduler.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { PartitionState } from "../partition-state.ts";
 import type { ByteBudget } from "./byte-budget.ts";

@@ -1,6 +1,6 @@
 import { brokerError } from "../../cluster/broker-error.ts";
-import type { Backoff } from "../../common/backoff.ts";
 import { isRetriable, KafkaError } from "../../common/errors.ts";
+import type { Backoff } from "../../common/time/backoff.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import { describeNode, type Node } from "../../network/node.ts";
 import type { ResponseOf } from "../../protocol/api.ts";

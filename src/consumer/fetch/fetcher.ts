@@ -1,5 +1,5 @@
 import { KafkaError } from "../../common/errors.ts";
-import type { Manager } from "../../common/scheduler.ts";
+import type { Manager } from "../../common/time/scheduler.ts";
 import { groupBy } from "../../common/topic-partition.ts";
 import { allOf } from "../../network/futures.ts";
 import type { Node } from "../../network/node.ts";

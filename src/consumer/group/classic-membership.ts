@@ -1,5 +1,5 @@
-import type { Backoff } from "../../common/backoff.ts";
 import { hasCode, isRetriable, type KafkaError } from "../../common/errors.ts";
+import type { Backoff } from "../../common/time/backoff.ts";
 import { RequestFuture } from "../../network/request-future.ts";
 import { sameTopics } from "../subscription-state.ts";
 import { type Assigned, type JoinResult, joinGroup } from "./classic-join.ts";

@@ -1,5 +1,5 @@
-import type { Coordinator } from "../../cluster/coordinator.ts";
-import type { Manager } from "../../common/scheduler.ts";
+import type { Coordinator } from "../../cluster/routing/coordinator.ts";
+import type { Manager } from "../../common/time/scheduler.ts";
 import type { Committer } from "../offsets/committer.ts";
 import type { TopicWatcher } from "../topic-watcher.ts";
 import { ClassicMembership } from "./classic-membership.ts";

@@ -1,5 +1,5 @@
-import type { Backoff } from "../../common/backoff.ts";
 import { isRetriable } from "../../common/errors.ts";
+import type { Backoff } from "../../common/time/backoff.ts";
 import { whenDone } from "../../network/futures.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import type { ConsumerCluster } from "../context.ts";

@@ -1,6 +1,6 @@
-import type { Coordinator } from "../../cluster/coordinator.ts";
+import type { Coordinator } from "../../cluster/routing/coordinator.ts";
 import type { KafkaError } from "../../common/errors.ts";
-import type { Manager } from "../../common/scheduler.ts";
+import type { Manager } from "../../common/time/scheduler.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { SubscriptionState } from "../subscription-state.ts";

@@ -1,7 +1,7 @@
 import type { ExplicitOffset } from "../../cluster/arguments.ts";
 import type { CallOptions } from "../../cluster/calls.ts";
 import { hasCode, messageOf } from "../../common/errors.ts";
-import type { Manager } from "../../common/scheduler.ts";
+import type { Manager } from "../../common/time/scheduler.ts";
 import { namesOf } from "../../common/topic-partition.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";

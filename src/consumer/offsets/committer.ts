@@ -1,7 +1,7 @@
 import { brokerError, type Operation } from "../../cluster/broker-error.ts";
 import { fetchCommitted, type StoredOffset, sendCommit } from "../../cluster/committed-offsets.ts";
-import type { Coordinator } from "../../cluster/coordinator.ts";
 import { eachOf } from "../../cluster/each.ts";
+import type { Coordinator } from "../../cluster/routing/coordinator.ts";
 import { isRetriable, KafkaError } from "../../common/errors.ts";
 import { nameOf, namesOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { whenDone } from "../../network/futures.ts";

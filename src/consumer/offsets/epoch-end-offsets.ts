@@ -1,5 +1,5 @@
 import type { Cluster } from "../../cluster/cluster.ts";
-import { askLeaders } from "../../cluster/leaders.ts";
+import { askLeaders } from "../../cluster/routing/leaders.ts";
 import { byTopic, type TopicPartition } from "../../common/topic-partition.ts";
 import type { Node } from "../../network/node.ts";
 import type { RequestFuture } from "../../network/request-future.ts";

@@ -1,7 +1,7 @@
 import type { StoredOffset } from "../../cluster/committed-offsets.ts";
 import { type ListedOffset, listOffsets } from "../../cluster/list-offsets.ts";
 import { hasCode, isRetriable, KafkaError, messageOf } from "../../common/errors.ts";
-import type { Manager } from "../../common/scheduler.ts";
+import type { Manager } from "../../common/time/scheduler.ts";
 import { groupBy } from "../../common/topic-partition.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";

@@ -1,4 +1,4 @@
-import type { Meter } from "../../common/meter.ts";
+import type { Meter } from "../../common/time/meter.ts";
 import type { AnyRecord, Chunk } from "../fetch/chunk.ts";
 import type { Collector } from "../fetch/collector.ts";
 import type { Position } from "../offsets/position.ts";

@@ -1,7 +1,7 @@
 import { abortedError, timeoutError } from "../../cluster/calls.ts";
-import { Alarm, type Clock } from "../../common/clock.ts";
 import { KafkaError, messageOf } from "../../common/errors.ts";
-import type { Manager } from "../../common/scheduler.ts";
+import { Alarm, type Clock } from "../../common/time/clock.ts";
+import type { Manager } from "../../common/time/scheduler.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { PartitionState } from "../partition-state.ts";
 

@@ -1,8 +1,8 @@
-import type { Backoff } from "../../common/backoff.ts";
-import { Alarm } from "../../common/clock.ts";
 import { hasCode, KafkaError, type RawRecord } from "../../common/errors.ts";
-import type { Meter } from "../../common/meter.ts";
 import { isThenable } from "../../common/results.ts";
+import type { Backoff } from "../../common/time/backoff.ts";
+import { Alarm } from "../../common/time/clock.ts";
+import type { Meter } from "../../common/time/meter.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { AnyRecord, Chunk } from "../fetch/chunk.ts";
 import type { Collector } from "../fetch/collector.ts";

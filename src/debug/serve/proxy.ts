@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
-import { type ClientConfig, type ClientSettings, clientSettings } from "../../common/client-config.ts";
+import { type ClientConfig, type ClientSettings, clientSettings } from "../../common/config/client-config.ts";
+import type { ParsedProperties } from "../../common/config/properties.ts";
+import { resolveSettings } from "../../common/config/settings.ts";
 import { hasCode, messageOf } from "../../common/errors.ts";
-import type { ParsedProperties } from "../../common/properties.ts";
-import { resolveSettings } from "../../common/settings.ts";
 import { type Address, formatAddress } from "../../common/transport.ts";
 import { isTlsRecord } from "../../network/diagnosis.ts";
 import { apis } from "../../protocol/apis/index.ts";

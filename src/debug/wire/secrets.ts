@@ -1,4 +1,4 @@
-import { SECRET_KEY } from "../../common/secret-keys.ts";
+import { SECRET_KEY } from "../../common/config/secret-keys.ts";
 import type { Direction, Request } from "./frame.ts";
 import { type Message, readAgain, withBody } from "./message.ts";
 import { SIZE_BYTES } from "./splitter.ts";

@@ -1,8 +1,8 @@
 import { encodeUtf8, toBase64 } from "../../common/bytes.ts";
-import type { Clock } from "../../common/clock.ts";
+import { invalidConfig } from "../../common/config/settings.ts";
 import { KafkaError, messageOf } from "../../common/errors.ts";
 import type { OAuthBearerToken } from "../../common/sasl.ts";
-import { invalidConfig } from "../../common/settings.ts";
+import type { Clock } from "../../common/time/clock.ts";
 import type { TokenSource } from "./oauthbearer.ts";
 
 interface Client {

@@ -1,4 +1,4 @@
-import { invalidConfig } from "../../common/settings.ts";
+import { invalidConfig } from "../../common/config/settings.ts";
 
 export interface LoginModule {
   /** The class's name, without its package. */

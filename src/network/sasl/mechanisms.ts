@@ -1,8 +1,8 @@
 import { encodeUtf8 } from "../../common/bytes.ts";
-import type { Clock } from "../../common/clock.ts";
+import type { SecuritySettings } from "../../common/config/security-config.ts";
+import { invalidConfig } from "../../common/config/settings.ts";
 import type { SaslMechanism } from "../../common/sasl.ts";
-import type { SecuritySettings } from "../../common/security-config.ts";
-import { invalidConfig } from "../../common/settings.ts";
+import type { Clock } from "../../common/time/clock.ts";
 import { ClientCredentials } from "./client-credentials.ts";
 import { type LoginModule, parseJaas } from "./jaas.ts";
 import { oauthBearer } from "./oauthbearer.ts";

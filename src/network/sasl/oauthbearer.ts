@@ -1,7 +1,7 @@
 import { encodeUtf8 } from "../../common/bytes.ts";
+import { invalidConfig } from "../../common/config/settings.ts";
 import { hasCode } from "../../common/errors.ts";
 import type { OAuthBearerToken } from "../../common/sasl.ts";
-import { invalidConfig } from "../../common/settings.ts";
 import { explainRefusal, loginFailure } from "./refusal.ts";
 import type { ExpiringMechanism } from "./session.ts";
 

@@ -1,7 +1,7 @@
 import { channel } from "node:diagnostics_channel";
 import { connect } from "node:net";
+import type { SecuritySettings } from "../../common/config/security-config.ts";
 import type { Platform } from "../../common/context.ts";
-import type { SecuritySettings } from "../../common/security-config.ts";
 import type { Transport, TransportSocket } from "../../common/transport.ts";
 import { clockWith } from "../clock.ts";
 import { adopt, socketOptions } from "./sockets.ts";

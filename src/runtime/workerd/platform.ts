@@ -1,6 +1,6 @@
+import { keysSet } from "../../common/config/security-config.ts";
+import { invalidConfig } from "../../common/config/settings.ts";
 import type { Platform } from "../../common/context.ts";
-import { keysSet } from "../../common/security-config.ts";
-import { invalidConfig } from "../../common/settings.ts";
 import { clockWith } from "../clock.ts";
 import { sameRequestCheck } from "./same-request.ts";
 import { socketTransport } from "./sockets.ts";

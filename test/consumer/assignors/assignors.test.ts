@@ -157,7 +157,7 @@ describe.each(["sticky", "cooperative-sticky"])("%s", (name) => {
     );
   });
 
-  test("R44: user data that cannot be read costs stickiness, and never the group", () => {
+  test("user data that cannot be read costs stickiness, and never the group", () => {
     fc.assert(
       fc.property(fc.uint8Array({ maxLength: 30 }), counts, (userData, partitionCounts) => {
         const members = [member("x", TOPICS, { userData }), member("y", TOPICS)];

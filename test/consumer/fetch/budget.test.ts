@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { Scheduler } from "../../../src/common/scheduler.ts";
+import { Scheduler } from "../../../src/common/time/scheduler.ts";
 import { FramePool } from "../../../src/consumer/fetch/frame-pool.ts";
 import { batch } from "../../support/batches.ts";
 import { partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
@@ -20,7 +20,7 @@ function metered(broker) {
   return sent;
 }
 
-test("R20: 100 partitions of large records stay within one budget behind a slow caller, and all get their turn", async () => {
+test("100 partitions of large records stay within one budget behind a slow caller, and all get their turn", async () => {
   const log = batches(4, 64 * KIB);
   const broker = new ScriptedLog(...Array.from({ length: 100 }, () => log));
   const sent = metered(broker);
@@ -40,7 +40,7 @@ test("R20: 100 partitions of large records stay within one budget behind a slow 
   expect(sent.bytes).toBe(400 * log[0].length);
 });
 
-test("R20: decompressed data counts too, and one poll does not open it all", async () => {
+test("decompressed data counts too, and one poll does not open it all", async () => {
   const broker = new ScriptedLog(batches(40, 256 * KIB, { gzip: true }), batches(40, 256 * KIB, { gzip: true }));
   const consumer = broker.consumer({ "fetch.buffer.max.bytes": 4096 * KIB, "value.deserializer": "bytes" });
   for (let total = 0; total < 80; ) {

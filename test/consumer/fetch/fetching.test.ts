@@ -10,7 +10,7 @@ const offsetsOf = (records) => records.map(({ offset }) => offset);
 const P0 = partitionOf(0);
 
 describe("positions", () => {
-  test("R01: a batch whose tail was compacted away is passed, and not fetched for ever", async () => {
+  test("a batch whose tail was compacted away is passed, and not fetched for ever", async () => {
     const broker = new ScriptedLog([
       batch(numbered(5), { lastOffsetDelta: 9 }),
       batch([], { baseOffset: 10n, lastOffsetDelta: 4 }),
@@ -23,7 +23,7 @@ describe("positions", () => {
     expect(asked.slice(0, 3)).toEqual([5n, 10n, 15n]);
   });
 
-  test("R03: a last batch cut off at any length is fetched again, and the next partition is untouched", async () => {
+  test("a last batch cut off at any length is fetched again, and the next partition is untouched", async () => {
     const [first, second] = [batch(["a"]), batch(["b"], { baseOffset: 1n })];
     for (let length = 0; length < second.length; length++) {
       const broker = new ScriptedLog([first, second], [batch(["other"])]);
@@ -38,7 +38,7 @@ describe("positions", () => {
     }
   });
 
-  test("R03: if not even one batch comes whole, that is an error", async () => {
+  test("if not even one batch comes whole, that is an error", async () => {
     const broker = new ScriptedLog([batch(["a"])]);
     broker.editFetch = (answer) => ({ ...answer, records: answer.records.subarray(0, 30) });
     await expect(broker.consumer().next()).rejects.toMatchObject({
@@ -58,7 +58,7 @@ describe("positions", () => {
   });
 
   test.each([2n ** 31n, 2n ** 32n, 9007199254740993n])(
-    "R31: offset %s is delivered, sought, committed and printed exactly",
+    "offset %s is delivered, sought, committed and printed exactly",
     async (base) => {
       const broker = new ScriptedLog([batch(["a", "b", "c"], { baseOffset: base })]);
       const consumer = broker.consumer({ "group.id": "g" });

@@ -9,7 +9,7 @@ const commitsRefused = (scene, member, error: string) =>
     .requestsOf(member, "OffsetCommit")
     .filter(({ response }) => response.topics[0].partitions[0].errorCode === errorCodes[error]);
 
-test("R09: commits after every record, while a fourth member comes and goes, cause no rebalance of their own", async () => {
+test("commits after every record, while a fourth member comes and goes, cause no rebalance of their own", async () => {
   const scene = new Scene("cooperative", 8);
   const members = await scene.settled(...["poll", "iterate", "run"].map((style) => ({ style, commits: "records" })));
   scene.isCalm = true;
@@ -33,7 +33,7 @@ test("R09: commits after every record, while a fourth member comes and goes, cau
   expect(scene.brokers.partitions.filter(({ committed, end }) => committed < end)).toEqual([]);
 });
 
-test("R09: a refusal that arrives after the rebalance has ended is about the past", async () => {
+test("a refusal that arrives after the rebalance has ended is about the past", async () => {
   const scene = new Scene("cooperative");
   const [member] = await scene.settled({ style: "run", commits: "records" });
   scene.script(member, "JoinGroup", { replyDelayMs: 100 });

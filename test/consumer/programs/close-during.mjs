@@ -23,7 +23,7 @@ async function localPort(isKept) {
 }
 
 if (phase === "refused") {
-  // R24: every failure must reach a promise that we hold, or the process dies of an unhandled rejection.
+  // every failure must reach a promise that we hold, or the process dies of an unhandled rejection.
   const refused = { ...config, "bootstrap.servers": await localPort(false), "default.api.timeout.ms": 300 };
   const attempts = [
     (c) => c.poll(60_000),

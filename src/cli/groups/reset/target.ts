@@ -1,4 +1,4 @@
-import { parseDuration } from "../../../common/duration.ts";
+import { parseDuration } from "../../../common/time/duration.ts";
 import { parseInteger, usageError } from "../../flags.ts";
 import { printDiagnostic } from "../../stderr.ts";
 import { parseTime } from "../../time.ts";

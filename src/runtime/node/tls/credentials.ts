@@ -1,8 +1,8 @@
 import { createPublicKey, type KeyObject, X509Certificate } from "node:crypto";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { SecuritySettings } from "../../../common/security-config.ts";
-import { invalidConfig } from "../../../common/settings.ts";
+import type { SecuritySettings } from "../../../common/config/security-config.ts";
+import { invalidConfig } from "../../../common/config/settings.ts";
 import { toPem } from "./pem.ts";
 import { readStore } from "./read-store.ts";
 import { type Store, StoreError } from "./store.ts";

@@ -1,8 +1,8 @@
 import { isIP } from "node:net";
 import { type ConnectionOptions, connect, createSecureContext, type SecureVersion } from "node:tls";
+import type { SecuritySettings } from "../../../common/config/security-config.ts";
+import { invalidConfig } from "../../../common/config/settings.ts";
 import { messageOf } from "../../../common/errors.ts";
-import type { SecuritySettings } from "../../../common/security-config.ts";
-import { invalidConfig } from "../../../common/settings.ts";
 import type { Address, Transport } from "../../../common/transport.ts";
 import { adopt, socketOptions } from "../sockets.ts";
 import { identityOf, trustOf } from "./credentials.ts";

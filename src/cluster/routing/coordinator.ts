@@ -1,11 +1,11 @@
-import { hasCode } from "../common/errors.ts";
-import { whenDone } from "../network/futures.ts";
-import type { RequestBody } from "../network/network-client.ts";
-import type { Node } from "../network/node.ts";
-import type { RequestFuture } from "../network/request-future.ts";
-import type { Api, ResponseOf } from "../protocol/api.ts";
-import type { Operation } from "./broker-error.ts";
-import type { Cluster } from "./cluster.ts";
+import { hasCode } from "../../common/errors.ts";
+import { whenDone } from "../../network/futures.ts";
+import type { RequestBody } from "../../network/network-client.ts";
+import type { Node } from "../../network/node.ts";
+import type { RequestFuture } from "../../network/request-future.ts";
+import type { Api, ResponseOf } from "../../protocol/api.ts";
+import type { Operation } from "../broker-error.ts";
+import type { Cluster } from "../cluster.ts";
 import { type CoordinatorKind, findCoordinator } from "./find-coordinators.ts";
 
 /** The errors after which the coordinator is looked for again. */

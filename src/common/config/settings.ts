@@ -1,4 +1,4 @@
-import { KafkaError } from "./errors.ts";
+import { KafkaError } from "../errors.ts";
 
 /** A number, or the text that a properties file holds for one. */
 export type Numeric = number | string;

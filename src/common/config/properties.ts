@@ -1,4 +1,4 @@
-import { KafkaError } from "./errors.ts";
+import { KafkaError } from "../errors.ts";
 
 declare const parsed: unique symbol;
 

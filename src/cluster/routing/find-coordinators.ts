@@ -1,13 +1,13 @@
-import { KafkaError } from "../common/errors.ts";
-import { allOf } from "../network/futures.ts";
-import type { Node } from "../network/node.ts";
-import { RequestFuture } from "../network/request-future.ts";
-import { FindCoordinator } from "../protocol/apis/find-coordinator.ts";
-import { errorCodes } from "../protocol/error-codes.ts";
-import { brokerError } from "./broker-error.ts";
-import type { Cluster } from "./cluster.ts";
-import { eachOf, indexAnswers, inShares } from "./each.ts";
-import { explainMissingCoordinator, OFFSETS_TOPIC } from "./offsets-topic.ts";
+import { KafkaError } from "../../common/errors.ts";
+import { allOf } from "../../network/futures.ts";
+import type { Node } from "../../network/node.ts";
+import { RequestFuture } from "../../network/request-future.ts";
+import { FindCoordinator } from "../../protocol/apis/find-coordinator.ts";
+import { errorCodes } from "../../protocol/error-codes.ts";
+import { brokerError } from "../broker-error.ts";
+import type { Cluster } from "../cluster.ts";
+import { eachOf, indexAnswers, inShares } from "../each.ts";
+import { explainMissingCoordinator, OFFSETS_TOPIC } from "../offsets-topic.ts";
 
 const KEY_TYPES = { group: 0, "transactional id": 1 };
 export type CoordinatorKind = keyof typeof KEY_TYPES;

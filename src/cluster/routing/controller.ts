@@ -1,9 +1,9 @@
-import { KafkaError } from "../common/errors.ts";
-import type { RequestBody } from "../network/network-client.ts";
-import { RequestFuture } from "../network/request-future.ts";
-import type { Api, ResponseOf } from "../protocol/api.ts";
-import type { Operation } from "./broker-error.ts";
-import type { Cluster } from "./cluster.ts";
+import { KafkaError } from "../../common/errors.ts";
+import type { RequestBody } from "../../network/network-client.ts";
+import { RequestFuture } from "../../network/request-future.ts";
+import type { Api, ResponseOf } from "../../protocol/api.ts";
+import type { Operation } from "../broker-error.ts";
+import type { Cluster } from "../cluster.ts";
 
 /**
  * Sends to the controller that the latest metadata names, so each try begins by loading some. Under KRaft that is any

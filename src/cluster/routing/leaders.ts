@@ -1,10 +1,10 @@
-import { isRetriable, KafkaError } from "../common/errors.ts";
-import { groupBy, nameOf, type TopicPartition } from "../common/topic-partition.ts";
-import { describeNode, type Node } from "../network/node.ts";
-import { RequestFuture } from "../network/request-future.ts";
-import { errorCodes } from "../protocol/error-codes.ts";
-import { brokerError } from "./broker-error.ts";
-import type { ClusterMetadata } from "./metadata.ts";
+import { isRetriable, KafkaError } from "../../common/errors.ts";
+import { groupBy, nameOf, type TopicPartition } from "../../common/topic-partition.ts";
+import { describeNode, type Node } from "../../network/node.ts";
+import { RequestFuture } from "../../network/request-future.ts";
+import { errorCodes } from "../../protocol/error-codes.ts";
+import { brokerError } from "../broker-error.ts";
+import type { ClusterMetadata } from "../metadata.ts";
 
 export interface PartitionAnswer extends TopicPartition {
   readonly errorCode: number;

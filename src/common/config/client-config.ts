@@ -1,7 +1,7 @@
-import { consoleLogger, type Logger } from "./log.ts";
+import { consoleLogger, type Logger } from "../log.ts";
+import { type Capture, parseAddress, type Transport } from "../transport.ts";
 import { type SecurityConfig, securitySettings } from "./security-config.ts";
 import { integer, list, long, type Numeric, objectWith, oneOf, type Setting, type Settings } from "./settings.ts";
-import { type Capture, parseAddress, type Transport } from "./transport.ts";
 
 /** The settings that every client has. */
 export interface ClientConfig extends SecurityConfig {

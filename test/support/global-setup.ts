@@ -1,5 +1,5 @@
 import type { TestProject } from "vitest/node";
-import { type ClusterInfo, startCluster } from "./cluster.ts";
+import { type ClusterInfo, startCluster } from "../../tools/kafka/cluster.ts";
 
 declare module "vitest" {
   export interface ProvidedContext {

@@ -1,4 +1,4 @@
-import type { OAuthBearerTokenProvider, SaslMechanism } from "./sasl.ts";
+import type { OAuthBearerTokenProvider, SaslMechanism } from "../sasl.ts";
 import { boolean, type Flag, hasMethods, oneOf, type Setting, type Settings, text } from "./settings.ts";
 
 type Protocol = "PLAINTEXT" | "SSL" | "SASL_PLAINTEXT" | "SASL_SSL";

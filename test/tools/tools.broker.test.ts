@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { expect, inject, test } from "vitest";
-import { runTool, startTool } from "./index.ts";
+import { runTool, startTool } from "../../tools/kafka/index.ts";
 
 const cluster = inject("cluster");
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { KafkaError } from "../../src/common/errors.ts";
-import { parseProperties } from "../../src/common/properties.ts";
+import { parseProperties } from "../../../src/common/config/properties.ts";
+import { KafkaError } from "../../../src/common/errors.ts";
 
 // But for the BOM, these are what java.util.Properties gives.
 test.each<[string, Record<string, string>]>([

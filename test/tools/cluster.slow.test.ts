@@ -4,8 +4,8 @@ import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
-import { type Broker, type ClusterOptions, runTool, startCluster } from "./index.ts";
-import { listBrokers } from "./ready.ts";
+import { type Broker, type ClusterOptions, runTool, startCluster } from "../../tools/kafka/index.ts";
+import { listBrokers } from "../../tools/kafka/ready.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -79,7 +79,7 @@ test("with neither Docker nor Java, the error names both", async () => {
 
 test.each(["SIGINT", "SIGKILL"] as const)("nothing outlives an owner that gets %s", async (signal) => {
   const leftovers = watchTemporaryFiles();
-  const script = `import { startCluster } from ${JSON.stringify(new URL("./index.ts", import.meta.url))};
+  const script = `import { startCluster } from ${JSON.stringify(new URL("../../tools/kafka/index.ts", import.meta.url))};
     process.stdout.write(String((await startCluster()).brokers[0].port));`;
   const owner = spawn(process.execPath, ["--import", "tsx", "--input-type=module", "--eval", script], {
     env: { ...process.env, KAFKA_WIRE_CLUSTER: "jvm" },

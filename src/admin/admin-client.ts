@@ -209,7 +209,7 @@ export class AdminClient implements AsyncDisposable {
   async close(timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS): Promise<void> {
     checkTimeout(timeoutMs);
     this.#isClosing = true;
-    await this.#cluster.deadline(timeoutMs)(Promise.allSettled(this.#pending));
+    await this.#cluster.deadline(timeoutMs).wait(Promise.allSettled(this.#pending));
     this.#cluster.close();
   }
 

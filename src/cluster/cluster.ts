@@ -1,8 +1,9 @@
+import { Cancellation } from "../common/cancellation.ts";
 import type { ClientSettings } from "../common/config/client-config.ts";
 import type { Context } from "../common/context.ts";
 import type { KafkaError } from "../common/errors.ts";
 import type { Backoff } from "../common/time/backoff.ts";
-import { Alarm } from "../common/time/clock.ts";
+import { Deadline } from "../common/time/deadline.ts";
 import { Scheduler } from "../common/time/scheduler.ts";
 import { closedError, NetworkClient } from "../network/network-client.ts";
 import { Calls } from "./calls.ts";
@@ -18,9 +19,7 @@ export class Cluster<S extends ClientSettings = ClientSettings> {
   readonly network: NetworkClient;
   readonly metadata: ClusterMetadata;
   readonly calls: Calls;
-  /** What ends each wait that `deadline` has begun. */
-  readonly #waits = new Set<() => void>();
-  #isClosed = false;
+  readonly #closed = new Cancellation();
 
   constructor(context: Context<S>, allowAutoCreate: boolean) {
     this.context = context;
@@ -41,28 +40,13 @@ export class Cluster<S extends ClientSettings = ClientSettings> {
     this.scheduler.wake();
   }
 
-  /** Gives a way to wait for steps that may never end. Once the time is up, or the client closed, every wait is over. */
-  deadline(timeoutMs: number): (step: PromiseLike<unknown> | undefined) => Promise<void> {
-    const { clock } = this.context;
-    const endsAt = clock.now() + timeoutMs;
-    return (step) =>
-      new Promise((resolve, reject) => {
-        const end = () => {
-          alarm.clear();
-          this.#waits.delete(end);
-          resolve();
-        };
-        const alarm = new Alarm(clock, end);
-        alarm.set(endsAt);
-        this.#waits.add(end);
-        Promise.resolve(step).then(end, reject).finally(end);
-        if (this.#isClosed) end();
-      });
+  /** A deadline that also passes when the client is closed. */
+  deadline(timeoutMs: number): Deadline {
+    return new Deadline(this.context.clock, timeoutMs, this.#closed);
   }
 
   close(): void {
-    this.#isClosed = true;
-    for (const end of this.#waits) end();
+    this.#closed.cancel(closedError());
     this.scheduler.stop();
     this.calls.failAll(closedError());
     this.network.close();

@@ -134,8 +134,8 @@ export class ConsumerCore {
   unsubscribe(reason: string, timeoutMs: number): Promise<void> {
     const { group, subscription, cluster } = this;
     const own = subscription.type === "assigned" ? subscription.all() : [];
-    const within = cluster.deadline(timeoutMs);
-    const work = group?.leave(reason, timeoutMs) ?? within(this.#access?.commits.beforeRelease(own, timeoutMs));
+    const deadline = cluster.deadline(timeoutMs);
+    const work = group?.leave(reason, timeoutMs) ?? deadline.wait(this.#access?.commits.beforeRelease(own, timeoutMs));
     this.group = undefined;
     subscription.unsubscribe();
     subscription.remove(own);
@@ -157,20 +157,20 @@ export class ConsumerCore {
     this.#closing ??= this.#close(timeoutMs);
     if (isFromListener) return void this.#closing.catch(() => {});
     if (!isRepeat) return this.#closing;
-    await this.cluster.deadline(timeoutMs)(this.#closing.catch(() => {}));
+    await this.cluster.deadline(timeoutMs).wait(this.#closing.catch(() => {}));
     this.#shutDown();
   }
 
   async #close(timeoutMs: number): Promise<void> {
     const { cluster } = this;
-    const within = cluster.deadline(timeoutMs);
+    const deadline = cluster.deadline(timeoutMs);
     this.reader.close();
     cluster.scheduler.remove(this.#fetcher);
-    const sessions = cluster.deadline(Math.min(timeoutMs, CLOSE_SESSIONS_MS))(this.#fetcher.closeSessions());
+    const sessions = cluster.deadline(Math.min(timeoutMs, CLOSE_SESSIONS_MS)).wait(this.#fetcher.closeSessions());
     try {
       await this.unsubscribe("the consumer is closing", timeoutMs);
     } finally {
-      await Promise.all([sessions, within(this.#leaving)]);
+      await Promise.all([sessions, deadline.wait(this.#leaving)]);
       this.#shutDown();
     }
   }

@@ -141,7 +141,7 @@ export class ProducerCore {
   /** A later call may shorten the time that an earlier one gave. */
   async close(timeoutMs: number): Promise<void> {
     this.#closing ??= this.#finishWork();
-    await this.cluster.deadline(timeoutMs)(this.#closing);
+    await this.cluster.deadline(timeoutMs).wait(this.#closing);
     const message = "The producer was closed before the record was acknowledged.";
     this.#fail(new KafkaError("CLOSED", message), () => true);
     this.cluster.close();

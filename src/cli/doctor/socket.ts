@@ -5,14 +5,8 @@ import { FIX_SECURITY, ok, problem, type Verdict, warning } from "./finding.ts";
 import type { Patient, Target } from "./patient.ts";
 
 /** The value of `step`, or undefined once the time is up. */
-async function inTime<T>({ cluster, timeoutMs }: Patient, step: Promise<T>): Promise<T | undefined> {
-  let result: T | undefined;
-  await cluster.deadline(timeoutMs)(
-    step.then((value) => {
-      result = value;
-    }),
-  );
-  return result;
+function inTime<T>({ cluster, timeoutMs }: Patient, step: Promise<T>): Promise<T | undefined> {
+  return cluster.deadline(timeoutMs).wait(step);
 }
 
 export async function resolveName({ patient, node: { host } }: Target): Promise<Verdict> {

@@ -66,16 +66,16 @@ export class Group implements Manager {
   /** Commits, tells the listener and leaves, giving up on what is not done within `timeoutMs`. */
   async leave(reason: string, timeoutMs: number): Promise<void> {
     const { cluster, committer, reader } = this.#options;
-    const within = cluster.deadline(timeoutMs);
+    const deadline = cluster.deadline(timeoutMs);
     this.membership.prepareToLeave();
     try {
-      await within(this.handover.end(timeoutMs));
+      await deadline.wait(this.handover.end(timeoutMs));
     } finally {
-      await within(committer.flush());
+      await deadline.wait(committer.flush());
       this.handover.dropAll();
       // It is we who end the session, whatever stall came before.
       this.#doubt = undefined;
-      await within(this.membership.leave(reason));
+      await deadline.wait(this.membership.leave(reason));
       cluster.scheduler.remove(this);
       reader.isHeld = false;
       if (committer.membership === this.membership) committer.membership = undefined;

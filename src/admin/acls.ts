@@ -1,7 +1,7 @@
 import { checkArray } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
+import { eachOf, indexAnswers, perBroker } from "../cluster/each.ts";
 import { KafkaError } from "../common/errors.ts";
 import { allOf } from "../network/futures.ts";
 import { describeNode, type Node } from "../network/node.ts";
@@ -112,7 +112,7 @@ function askInOrder<Item extends AclBindingFilter, A extends Api, Each extends A
   // Any broker takes the change, but the wait that follows has to know them all.
   return eachOf(
     items,
-    metadata.load([]).compose(() => inShares(items, lateWordOf, ask)),
+    metadata.load([]).compose(() => perBroker(items, lateWordOf, ask)),
   );
 }
 

@@ -2,7 +2,7 @@ import { checkArray, invalidArgument } from "../cluster/arguments.ts";
 import type { Operation } from "../cluster/broker-error.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
+import { eachOf, indexAnswers, perBroker } from "../cluster/each.ts";
 import { SECRET_KEY } from "../common/config/secret-keys.ts";
 import { KafkaError } from "../common/errors.ts";
 import { allResults } from "../common/results.ts";
@@ -204,7 +204,7 @@ function askOwners<Item extends ConfigResource, T>(
   ask: (node: Node, share: Item[]) => RequestFuture<T>[],
 ): RequestFuture<T>[] {
   const asked = metadata.load([]).compose(() =>
-    inShares(items, ownerOf, (id, share) => {
+    perBroker(items, ownerOf, (id, share) => {
       const node = id === undefined ? network.leastLoadedNode() : metadata.node(id);
       if (node) return byType(share, (ofType) => ask(node, ofType));
       const ids = metadata.brokers.map((broker) => broker.id).join(", ");
@@ -220,7 +220,7 @@ function byType<Item extends ConfigResource, T>(
   items: Item[],
   ask: (ofType: Item[]) => RequestFuture<T>[],
 ): RequestFuture<T>[] {
-  return inShares(
+  return perBroker(
     items,
     ({ type }) => type,
     (_, ofType) => ask(ofType),

@@ -2,7 +2,7 @@ import { checkArray } from "../cluster/arguments.ts";
 import { brokerError, type Operation } from "../cluster/broker-error.ts";
 import type { CallOptions } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
+import { eachOf, indexAnswers, perBroker } from "../cluster/each.ts";
 import { askCoordinators } from "../cluster/routing/find-coordinators.ts";
 import { hasCode } from "../common/errors.ts";
 import { allResults } from "../common/results.ts";
@@ -75,7 +75,7 @@ function ask(cluster: Cluster, node: Node, groupIds: string[]): RequestFuture<Co
   );
   const asked = found.compose((groups) => {
     const byId = new Map(groups.map((group) => [group.groupId, group]));
-    return inShares(
+    return perBroker(
       groupIds,
       (groupId) => byId.has(groupId),
       (isFound, share) =>

@@ -2,7 +2,7 @@ import { checkArray, checkTopic, invalidArgument } from "../cluster/arguments.ts
 import type { Operation } from "../cluster/broker-error.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import { eachOf, indexAnswers, inShares } from "../cluster/each.ts";
+import { eachOf, indexAnswers, perBroker } from "../cluster/each.ts";
 import { askController } from "../cluster/routing/controller.ts";
 import { INT16_MAX } from "../common/config/settings.ts";
 import { hasCode, KafkaError } from "../common/errors.ts";
@@ -171,7 +171,7 @@ function changeTopics<Item extends Named, A extends Api>(
         const partitions = metadata.topic(item.name)?.partitions.size ?? 0;
         if (!wasNeeded.has(item.name)) wasNeeded.set(item.name, !call.isDone(item, partitions));
       }
-      return inShares(items, fillRequests(call.records), (_, share) => ask(share, ifWanted));
+      return perBroker(items, fillRequests(call.records), (_, share) => ask(share, ifWanted));
     });
     return eachOf(items, asked);
   };

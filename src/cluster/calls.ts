@@ -23,7 +23,7 @@ export interface Call<T> extends CallOptions {
   /** For what is usually ready within moments: the backoff doubles from here, if that is below `retry.backoff.ms`. */
   readonly firstBackoffMs?: number;
   /** What holds the call up, where its own attempts do not show it. */
-  readonly obstacle?: () => KafkaError | undefined;
+  readonly lastError?: () => KafkaError | undefined;
 }
 
 /**
@@ -124,9 +124,9 @@ export class Calls {
     };
     const retry = new Alarm(clock, tryDue);
     const deadline = new Alarm(clock, () => {
-      const obstacle = call.obstacle?.() ?? this.#network.trouble();
+      const lastError = call.lastError?.() ?? this.#network.lastError();
       for (const { result, lastFailure } of unfinished)
-        result.raise(timeoutError(what, timeoutMs, lastFailure ?? obstacle));
+        result.raise(timeoutError(what, timeoutMs, lastFailure ?? lastError));
     });
     const abort = () => {
       for (const { result } of unfinished) result.raise(abortedError(what, signal as AbortSignal));

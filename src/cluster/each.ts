@@ -6,19 +6,19 @@ import type { Operation } from "./broker-error.ts";
 
 // Several things share a request, but each has a future of its own, so that one's failure leaves the others alone.
 
-/** Asks once for all the items that share a key, such as a broker. The futures come back in the order of `items`. */
-export function inShares<Item, Key, T>(
+/** Sends one request for all the items that have the same key, usually a broker. The futures come back in the order of `items`. */
+export function perBroker<Item, Key, T>(
   items: readonly Item[],
   keyOf: (item: Item, at: number) => Key,
-  ask: (key: Key, share: Item[]) => RequestFuture<T>[],
+  ask: (key: Key, group: Item[]) => RequestFuture<T>[],
 ): RequestFuture<T>[] {
   const futures = new Array<RequestFuture<T>>(items.length);
-  for (const [key, share] of groupBy(items.entries(), ([at, item]) => keyOf(item, at))) {
+  for (const [key, group] of groupBy(items.entries(), ([at, item]) => keyOf(item, at))) {
     const asked = ask(
       key,
-      share.map(([, item]) => item),
+      group.map(([, item]) => item),
     );
-    for (const [place, [at]] of share.entries()) futures[at] = asked[place] as RequestFuture<T>;
+    for (const [place, [at]] of group.entries()) futures[at] = asked[place] as RequestFuture<T>;
   }
   return futures;
 }

@@ -4,7 +4,7 @@ import { describeNode, type Node } from "../network/node.ts";
 import type { RequestFuture } from "../network/request-future.ts";
 import { ListOffsets } from "../protocol/apis/list-offsets.ts";
 import type { Cluster } from "./cluster.ts";
-import { inShares } from "./each.ts";
+import { perBroker } from "./each.ts";
 import { askLeaders } from "./routing/leaders.ts";
 
 export const LATEST = -1n;
@@ -45,7 +45,7 @@ export function listOffsets(
     seen.set(nameOf(query), repeats + 1);
     return query.timestamp < EARLIEST ? `${repeats} ${query.timestamp}` : repeats;
   };
-  return inShares(queries, roundOf, (_, round) => askRound(cluster, round, readCommitted));
+  return perBroker(queries, roundOf, (_, round) => askRound(cluster, round, readCommitted));
 }
 
 /** An older broker would take the spec for a time before 1970, and answer with the first offset. */

@@ -50,6 +50,8 @@ const RELIABLE_EPOCHS_SINCE = 9;
 export class ClusterMetadata {
   /** Grows whenever topics or leaders change. */
   revision = 0;
+  /** Grows with every response, leader hint and invalidation. Until it does, what was derived from the metadata holds. */
+  version = 0;
   /** These three are as the latest response had them. */
   clusterId: string | null = null;
   controllerId = -1;
@@ -110,7 +112,7 @@ export class ClusterMetadata {
     const entry = this.#topics.get(name);
     if (!entry || entry.expiresAt === -Infinity) return;
     entry.expiresAt = -Infinity;
-    this.#onChange();
+    this.#changed();
   }
 
   /** Takes a broker's word for a partition's new leader, if that is newer than what we know (KIP-951). */
@@ -126,6 +128,7 @@ export class ClusterMetadata {
     const { leaderId, leaderEpoch } = hint;
     this.#topics.get(wanted.topic)?.partitions.set(wanted.partition, { ...known, leaderId, leaderEpoch });
     this.revision++;
+    this.#changed();
     return true;
   }
 
@@ -152,9 +155,14 @@ export class ClusterMetadata {
       this.#updateNodes(response, node);
       const topics = response.topics.map((topic) => this.#updateTopic(topic, request, version, node));
       if (names === null) this.#forgetOlderThan(request);
-      this.#onChange();
+      this.#changed();
       return topics;
     });
+  }
+
+  #changed(): void {
+    this.version++;
+    this.#onChange();
   }
 
   #updateNodes({ brokers, clusterId, controllerId, errorCode }: ResponseOf<typeof Metadata>, from: Node): void {

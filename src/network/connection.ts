@@ -269,7 +269,8 @@ export class Connection {
 
   #disconnected(reason: string, cause: unknown): void {
     // A proxy whose broker is down also breaks off a TLS handshake, so that is final only at the start.
-    const isFinal = hasCode(cause, "WRONG_PROTOCOL", "SSL_AUTHENTICATION_FAILED") && this.#endpoint.isLastHope();
+    const isFinal =
+      hasCode(cause, "WRONG_PROTOCOL", "SSL_AUTHENTICATION_FAILED") && this.#endpoint.isOnlyBootstrapLeft();
     if (cause instanceof KafkaError && (!cause.retriable || isFinal)) {
       const message = `Cannot talk to ${describeNode(this.#node)}: ${cause.message}`;
       this.close(new KafkaError(cause.code, message, { cause: cause.cause }), true);

@@ -25,13 +25,13 @@ export class Endpoint {
   /** It hung up on its first request, as a listener does that wants a login. The next connection asks. */
   maySpeakSasl = false;
   /** Whether the client has never been answered, and has no other address left to try. */
-  readonly isLastHope: () => boolean;
+  readonly isOnlyBootstrapLeft: () => boolean;
   readonly #context: Context;
   #failedAt = -Infinity;
   #steppedDownUntil = -Infinity;
 
-  constructor(context: Context, isLastHope: () => boolean) {
-    this.isLastHope = isLastHope;
+  constructor(context: Context, isOnlyBootstrapLeft: () => boolean) {
+    this.isOnlyBootstrapLeft = isOnlyBootstrapLeft;
     this.#context = context;
     this.backoff = context.backoff("reconnect");
   }

@@ -139,7 +139,7 @@ export class NetworkClient {
   }
 
   /** @internal What is wrong with the network right now, if anything, for a timeout to name. */
-  trouble(): KafkaError | undefined {
+  lastError(): KafkaError | undefined {
     const failing = [...this.#endpoints.values()].filter(({ failure }) => failure);
     const failure = failing.sort((a, b) => b.lastAttemptAt - a.lastAttemptAt)[0]?.failure;
     const pending = [...this.#connections.values()].find((connection) => connection.pending)?.pending;
@@ -181,12 +181,13 @@ export class NetworkClient {
 
   #endpoint(node: Node): Endpoint {
     const address = formatAddress(node);
-    const endpoint = this.#endpoints.get(address) ?? new Endpoint(this.#context, () => this.#isLastHope(address));
+    const endpoint =
+      this.#endpoints.get(address) ?? new Endpoint(this.#context, () => this.#isOnlyBootstrapLeft(address));
     this.#endpoints.set(address, endpoint);
     return endpoint;
   }
 
-  #isLastHope(address: string): boolean {
+  #isOnlyBootstrapLeft(address: string): boolean {
     const hasFailed = (node: Node) => formatAddress(node) === address || this.#endpoint(node).failure;
     return [...this.#endpoints.values()].every(({ everAnswered }) => !everAnswered) && this.#bootstrap.every(hasFailed);
   }

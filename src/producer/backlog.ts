@@ -168,10 +168,10 @@ export class Backlog implements Manager {
     }
     const what = `Sending to topic "${topic}"`;
     if (lack === "topic") {
-      const { message, cause } = timeoutError(what, settings["max.block.ms"], known?.error ?? network.trouble());
+      const { message, cause } = timeoutError(what, settings["max.block.ms"], known?.error ?? network.lastError());
       return new KafkaError("TIMEOUT", message, { retriable: true, cause, topic });
     }
-    const cause = lack === "room" ? network.trouble() : undefined;
+    const cause = lack === "room" ? network.lastError() : undefined;
     const why =
       lack === "room"
         ? `All ${settings["buffer.memory"]} bytes of buffer.memory are in use: await ready() between sends. ${cause?.message ?? ""}`

@@ -42,7 +42,7 @@ export class PartitionQueue implements TopicPartition {
   readonly batches: ProducerBatch[] = [];
   readonly backoff: Backoff;
   /** What holds the batches up. */
-  obstacle: KafkaError | undefined;
+  lastError: KafkaError | undefined;
 
   readonly #cluster: ProducerCluster;
   readonly #listener: QueueListener;
@@ -103,7 +103,7 @@ export class PartitionQueue implements TopicPartition {
     if (this.#inFlight === 0 && !this.#hasGap) this.#mayPipeline = true;
     this.#answeredAt = this.#cluster.context.clock.now();
     this.backoff.reset();
-    this.obstacle = undefined;
+    this.lastError = undefined;
     if (!batch.isSettled) this.#settle(batch, outcome);
   }
 
@@ -168,7 +168,7 @@ export class PartitionQueue implements TopicPartition {
   }
 
   #backOff(error: KafkaError): void {
-    this.obstacle = error;
+    this.lastError = error;
     this.#cluster.retryLater(this.backoff, `produce ${this.topic}`, error);
   }
 

@@ -51,7 +51,7 @@ export class Sender implements Manager {
       if (!oldest) continue;
       next = Math.min(next, time.nextLookFor(oldest.expiresAt));
       const leader = cluster.metadata.leader(queue);
-      if (leader instanceof KafkaError) queue.obstacle = leader;
+      if (leader instanceof KafkaError) queue.lastError = leader;
       else if (queue.backoff.retryAt > now) next = Math.min(next, queue.backoff.retryAt);
       else if (session.identityFor(queue)) byLeader.get(leader)?.push(queue) ?? byLeader.set(leader, [queue]);
     }
@@ -124,7 +124,7 @@ export class Sender implements Manager {
         const { message, cause } = timeoutError(
           `Sending to ${nameOf(queue)}`,
           cluster.context.settings["delivery.timeout.ms"],
-          queue.obstacle ?? session.obstacle ?? cluster.network.trouble(),
+          queue.lastError ?? session.lastError ?? cluster.network.lastError(),
         );
         const fate = wasSent ? "The record may have been written." : "The record was not sent.";
         return new KafkaError("TIMEOUT", `${message} ${fate}`, { retriable: true, cause, topic, partition });

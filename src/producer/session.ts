@@ -10,7 +10,7 @@ import { NO_IDENTITY } from "./sequences.ts";
 export interface Session {
   readonly maxProduceVersion: number;
   /** Why there is no identity yet. */
-  readonly obstacle: KafkaError | undefined;
+  readonly lastError: KafkaError | undefined;
   /** Undefined if the partition may not be written to yet. The sender is woken when that changes. */
   identityFor(partition: TopicPartition): ProducerIdentity | undefined;
   /** The identity's epochs are used up. */
@@ -22,7 +22,7 @@ export interface Session {
 /** The session of a producer without transactions. If it is idempotent, it asks any broker for a producer id. */
 export class PlainSession implements Session {
   readonly maxProduceVersion = Infinity;
-  obstacle: KafkaError | undefined;
+  lastError: KafkaError | undefined;
   readonly #cluster: ProducerCluster;
   readonly #failUnsent: (error: unknown) => void;
   #identity: ProducerIdentity | undefined;
@@ -56,7 +56,7 @@ export class PlainSession implements Session {
           throwIfError(errorCode, { what: InitProducerId.name, node });
           return { producerId, producerEpoch };
         });
-      granted.addListener({ onFailure: (error) => (this.obstacle = error as KafkaError) });
+      granted.addListener({ onFailure: (error) => (this.lastError = error as KafkaError) });
       return granted;
     };
     this.#isAsking = true;
@@ -65,7 +65,7 @@ export class PlainSession implements Session {
       onSuccess: (identity) => {
         this.#isAsking = false;
         this.#identity = identity;
-        this.obstacle = undefined;
+        this.lastError = undefined;
         scheduler.wake();
       },
       onFailure: (error) => {

@@ -40,7 +40,7 @@ const FIRST_BACKOFF_MS = 10;
 
 /** The session of a producer with a `transactional.id`. */
 export class Transactions implements Session {
-  obstacle: KafkaError | undefined;
+  lastError: KafkaError | undefined;
   readonly #cluster: ProducerCluster;
   readonly #outbox: Outbox;
   readonly #requests: TransactionRequests;
@@ -160,7 +160,7 @@ export class Transactions implements Session {
     const timeoutMs = this.#cluster.context.settings["delivery.timeout.ms"];
     const tryOnce = (ifWanted: IfWanted) => {
       const future = this.#requests.addPartitions(identity, partitions, ifWanted);
-      future.addListener({ onFailure: (error) => (this.obstacle = error as KafkaError) });
+      future.addListener({ onFailure: (error) => (this.lastError = error as KafkaError) });
       return future;
     };
     this.#step(transaction, "Adding partitions to the transaction", tryOnce, { timeoutMs }).addListener({
@@ -168,7 +168,7 @@ export class Transactions implements Session {
         for (const partition of partitions) transaction.added.add(partition);
         transaction.wanted.clear();
         transaction.isAdding = false;
-        this.obstacle = undefined;
+        this.lastError = undefined;
         this.#cluster.scheduler.wake();
       },
     });
@@ -261,14 +261,14 @@ export class Transactions implements Session {
   #becomeReady(identity: ProducerIdentity): void {
     this.#identity = identity;
     this.#state = "ready";
-    this.obstacle = undefined;
+    this.lastError = undefined;
   }
 
   #run<T>(what: string, tryOnce: Attempt<T>, options: CallOptions): RequestFuture<T> {
     const { calls, context } = this.#cluster;
     const { timeoutMs = context.settings["max.block.ms"], signal } = options;
-    const obstacle = () => this.obstacle;
-    const call = calls.run({ what, attempt: tryOnce, timeoutMs, signal, obstacle, firstBackoffMs: FIRST_BACKOFF_MS });
+    const lastError = () => this.lastError;
+    const call = calls.run({ what, attempt: tryOnce, timeoutMs, signal, lastError, firstBackoffMs: FIRST_BACKOFF_MS });
     call.addListener({ onFailure: (error) => hasCode(error, "PRODUCER_FENCED") && this.onFailure(error) });
     return call;
   }

@@ -37,20 +37,20 @@ async function run(flags: ProduceFlags): Promise<number> {
   const isTerminal = process.stdin.isTTY && process.stdout.isTTY;
   const prompt = isTerminal ? () => void process.stdout.write(">") : () => {};
   let isComplete = false;
-  let obstacle: KafkaError | undefined;
+  let lastError: KafkaError | undefined;
   try {
     isComplete = await writer.write(process.stdin, prompt);
   } catch (error) {
     if (!(error instanceof KafkaError)) throw error;
-    obstacle = error;
+    lastError = error;
   } finally {
     await writer.flush();
     await producer.close();
   }
 
   const { lines, sent, failures } = writer;
-  if (obstacle) printDiagnostic(obstacle.message);
-  const hasFailed = obstacle !== undefined || failures.count > 0;
+  if (lastError) printDiagnostic(lastError.message);
+  const hasFailed = lastError !== undefined || failures.count > 0;
   // At a terminal, Ctrl-C is the usual way to leave.
   if (hasFailed || (!isComplete && !isTerminal)) {
     const rest = isComplete ? "" : ` Nothing from line ${lines + 1} on was sent.`;

@@ -34,6 +34,8 @@ export interface GroupMetadata {
   readonly generationId: number;
   readonly memberId: string;
   readonly groupInstanceId: string | null;
+  /** Whether the consumer commits by itself, which would defeat a transaction's abort. */
+  readonly autoCommit?: boolean;
 }
 
 /** The way to one coordinator: finds it, keeps a connection to it, and forgets it when it may have moved. */

@@ -6,7 +6,7 @@ import { FindCoordinator } from "../../protocol/apis/find-coordinator.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { brokerError } from "../broker-error.ts";
 import type { Cluster } from "../cluster.ts";
-import { eachOf, indexAnswers, inShares } from "../each.ts";
+import { eachOf, indexAnswers, perBroker } from "../each.ts";
 import { explainMissingCoordinator, OFFSETS_TOPIC } from "../offsets-topic.ts";
 
 const KEY_TYPES = { group: 0, "transactional id": 1 };
@@ -39,7 +39,7 @@ export function askCoordinators<T>(
   const asked = lookup.compose((found) => {
     const byId = new Map(found.flatMap((each) => (each instanceof KafkaError ? [] : [[each.id, each] as const])));
     const routes = found.map((each) => (each instanceof KafkaError ? each : (byId.get(each.id) as Node)));
-    return inShares(
+    return perBroker(
       groupIds,
       (_, at) => routes[at] as Node | KafkaError,
       (route, share) =>

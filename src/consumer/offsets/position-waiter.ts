@@ -34,7 +34,7 @@ export function awaitPosition(
       return Infinity;
     },
   };
-  const obstacle = () => {
+  const lastError = () => {
     const leader = metadata.topic(topic) && metadata.leader(state);
     return state.lastFailure ?? (leader instanceof KafkaError ? leader : undefined);
   };
@@ -46,7 +46,7 @@ export function awaitPosition(
     ...options,
     what: `Finding the position in ${state.name}`,
     attempt: () => found,
-    obstacle,
+    lastError,
   });
   whenDone(result, () => scheduler.remove(waiter));
   return result;

@@ -251,9 +251,9 @@ export class Reader implements Manager {
     if (network.hasReachedCluster) {
       this.#giveUpAt = undefined;
     } else if (this.#clock.now() >= (this.#giveUpAt ?? -Infinity)) {
-      const trouble = this.#giveUpAt === undefined ? undefined : network.trouble();
+      const lastError = this.#giveUpAt === undefined ? undefined : network.lastError();
       this.#giveUpAt = this.#clock.now() + Math.max(timeoutMs, 1);
-      if (trouble) throw timeoutError("Reaching the cluster", timeoutMs, trouble);
+      if (lastError) throw timeoutError("Reaching the cluster", timeoutMs, lastError);
     }
   }
 }

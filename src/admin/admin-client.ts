@@ -9,7 +9,6 @@ import type { TopicPartition } from "../common/topic-partition.ts";
 import { closedError } from "../network/network-client.ts";
 import type { AclBinding, AclBindingFilter } from "./acl-bindings.ts";
 import { createAcls, deleteAcls, describeAcls } from "./acls.ts";
-import { checkFields } from "./arguments.ts";
 import { type ClusterDescription, describeCluster } from "./brokers.ts";
 import type { ChangeOptions } from "./change.ts";
 import { type AdminConfig, resolveAdminSettings } from "./config.ts";
@@ -225,8 +224,7 @@ export class AdminClient implements AsyncDisposable {
   ): Promise<T> {
     if (this.#isClosing) throw closedError();
     this.#cluster.context.checkCaller();
-    checkCallOptions(options);
-    checkFields(options, "The options object", ["timeoutMs", "signal", ...own]);
+    checkCallOptions(options, own);
     const pending = Promise.resolve(work(this.#cluster, options));
     this.#pending.add(pending);
     try {

@@ -1,5 +1,7 @@
 import { hasMethods, INT32_MAX } from "../common/config/settings.ts";
 import { KafkaError } from "../common/errors.ts";
+import { nearMiss } from "../common/nearest.ts";
+import { printable } from "../common/text.ts";
 import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
 import type { CallOptions } from "./calls.ts";
 
@@ -20,6 +22,18 @@ export interface ExplicitOffset extends TopicPartition {
 
 export function invalidArgument(message: string): KafkaError {
   return new KafkaError("INVALID_ARGUMENT", message);
+}
+
+/** Refuses a field that is not known, since a misspelt one would be ignored. `what` starts a sentence: "A record". */
+export function checkFields(object: object, known: readonly string[], what: string): void {
+  if (typeof object !== "object" || object === null || Array.isArray(object))
+    throw invalidArgument(`${what} must be an object, with the fields ${known.join(", ")}.`);
+  for (const key of Object.keys(object)) {
+    if (known.includes(key)) continue;
+    const meant = nearMiss(key, known);
+    const advice = meant === undefined ? `Its fields are ${known.join(", ")}.` : `Did you mean "${meant}"?`;
+    throw invalidArgument(`${what} has no field "${printable(key)}". ${advice}`);
+  }
 }
 
 export function checkArray<T>(value: Iterable<T>, ofWhat: string): T[] {
@@ -80,13 +94,17 @@ export function checkTimeout(timeoutMs: number): number {
 
 export function checkOptions<Options extends { signal?: AbortSignal }>(options: Options): Options {
   if (typeof options !== "object" || options === null) throw invalidArgument("The options must be an object.");
+  // A signal has no fields of its own to check, so one given in place of the options would be ignored.
+  if (hasMethods<AbortSignal>(options, "addEventListener")) throw invalidArgument("Give a signal as { signal }.");
   if (options.signal !== undefined && !hasMethods<AbortSignal>(options.signal, "addEventListener")) {
     throw invalidArgument("The signal must be an AbortSignal, such as a controller's `signal`.");
   }
   return options;
 }
 
-export function checkCallOptions(options: CallOptions = {}): CallOptions {
+/** `others` names the options that this call has beside `timeoutMs` and `signal`. */
+export function checkCallOptions(options: CallOptions = {}, others: readonly string[] = []): CallOptions {
   const { timeoutMs, signal } = checkOptions(options);
+  checkFields(options, ["timeoutMs", "signal", ...others], "The options object");
   return { timeoutMs: timeoutMs === undefined ? undefined : checkTimeout(timeoutMs), signal };
 }

@@ -1,4 +1,5 @@
 import type { ClientConfig } from "../common/config/client-config.ts";
+import { withOurNames } from "../common/config/librdkafka-names.ts";
 import type { Capture } from "../common/transport.ts";
 import { createCapture } from "../debug/capture.ts";
 import { type Flag, type FlagValues, usageError } from "./flags.ts";
@@ -36,8 +37,8 @@ export function clientConfig(
   forgetOrigins([...Object.keys(overrides), "bootstrap.servers"]);
   return {
     ...defaults,
-    ...fromFile,
-    ...parsePairs("--command-property", flags["command-property"]),
+    ...withOurNames(fromFile),
+    ...withOurNames(parsePairs("--command-property", flags["command-property"])),
     ...overrides,
     "bootstrap.servers": servers,
     logger: stderrLogger,

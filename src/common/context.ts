@@ -1,7 +1,7 @@
-import { type ClientSettings, IGNORED_KEYS } from "./config/client-config.ts";
+import type { ClientSettings } from "./config/client-config.ts";
+import { unusedKeyWarnings } from "./config/key-checks.ts";
 import type { SecuritySettings } from "./config/security-config.ts";
 import { Log } from "./log.ts";
-import { nearest } from "./nearest.ts";
 import { type DiagnosticsChannel, Telemetry } from "./telemetry.ts";
 import { Backoff, backoffMs } from "./time/backoff.ts";
 import type { Clock } from "./time/clock.ts";
@@ -52,19 +52,8 @@ export class Context<S extends ClientSettings = ClientSettings> {
     );
   }
 
+  /** `resolveSettings` has already refused the keys that are misspelt. */
   warnOfUnknownKeys(config: object): void {
-    const known = Object.keys(this.settings);
-    for (const key of Object.keys(config)) {
-      if (known.includes(key) || IGNORED_KEYS.some((pattern) => matches(key, pattern))) continue;
-      // A password or a line of PEM that strayed onto a line of its own is read as a key.
-      const isKeyLike = /^(?:[a-z][\w-]*(?:\.[\w-]+)+|[a-z][a-zA-Z_-]{0,29}|[A-Z_]{1,40})$/.test(key);
-      const name = isKeyLike ? `"${key}"` : `of ${key.length} characters`;
-      this.log.warn(`The setting ${name} is unknown and has no effect. The nearest is "${nearest(key, known)}".`);
-    }
+    for (const warning of unusedKeyWarnings(config, Object.keys(this.settings))) this.log.warn(warning);
   }
-}
-
-function matches(key: string, pattern: string): boolean {
-  const [start = "", end] = pattern.split("*");
-  return end === undefined ? key === start : key.startsWith(start) && key.endsWith(end);
 }

@@ -30,7 +30,7 @@ export function nearMiss(word: string, candidates: Iterable<string>): string | u
 }
 
 /** The same for "groupId", "GROUP_ID" and "group.id". */
-export function lettersOf(name: string): string {
+function lettersOf(name: string): string {
   return name.toLowerCase().replace(/[\s._-]/g, "");
 }
 

@@ -6,6 +6,7 @@ import {
   INT32_MAX,
   integer,
   invalidConfig,
+  isConfigured,
   long,
   type Numeric,
   oneOf,
@@ -115,7 +116,7 @@ let producersMade = 0;
 export function resolveProducerSettings(config: object): ProducerSettings {
   const settings = resolveSettings(table, config);
   const leastTimeout = settings["linger.ms"] + settings["request.timeout.ms"];
-  const isSet = (key: keyof ProducerConfig) => ((config as ProducerConfig)[key] ?? null) !== null;
+  const isSet = (key: keyof ProducerConfig) => isConfigured(config, key);
   if (settings["delivery.timeout.ms"] < leastTimeout && isSet("delivery.timeout.ms") && isSet("request.timeout.ms")) {
     throw invalidConfig('"delivery.timeout.ms" must be at least "linger.ms" plus "request.timeout.ms".');
   }

@@ -43,7 +43,10 @@ test("each bootstrap server that is not Kafka is told apart from the others", as
 
 test("the report has a line for each step, the fix and a count, and none of the settings' values", async () => {
   const address = `127.0.0.1:${await freePort()}`;
-  const secret = ["--command-property", "sasl.jaas.config=password=hunter2"];
+  const secret = ["security.protocol=PLAINTEXT", "sasl.jaas.config=password=hunter2"].flatMap((setting) => [
+    "--command-property",
+    setting,
+  ]);
   const { stdout, stderr, exitCode } = await runCli(["doctor", "--bootstrap-server", address, ...secret]);
   expect([String(stdout), stderr, exitCode]).toEqual([
     `ok       dns            127.0.0.1 needs no lookup.

@@ -32,14 +32,26 @@ test.each([
   expect(lines).toEqual(like(/^(?!.*FILE).* is not valid/));
 });
 
+test("a misspelt key is refused by its line", async () => {
+  expect(await run("client.id=a\nlinger.mss=5\n")).toEqual({
+    lines: ['kafka-wire: There is no setting "linger.mss". Did you mean "linger.ms"? (FILE, line 2)'],
+    exitCode: 1,
+  });
+});
+
+test("librdkafka's names override a command's defaults, and give way to its flags", async () => {
+  const content = "metadata.broker.list=a.test:1\nqueue.buffering.max.ms=1\nmessage.send.max.retries=9\n";
+  expect(await run(content)).toEqual({ lines: [], exitCode: 0 });
+});
+
 test.each(["command-config", "reader-config"])(
   "lines of --%s that set nothing are named by their numbers, and not shown",
   async (flag) => {
-    const content = "[kafka]\n; one\n; two\n\nHunter2+/==\nlinger.mss=5\n";
+    const content = "[kafka]\n; one\n; two\n\nHunter2+/==\napplication.id=5\n";
     expect(await run(content, `produce --topic a --${flag}`)).toEqual({
       lines: like(
         ...[1, 2, 3, 5].map((line) => new RegExp(`^kafka-wire: FILE, line ${line} is passed over(?!.*Hunter2)`)),
-        /"linger.mss".* \(FILE, line 6\)$/,
+        /"application.id".* \(FILE, line 6\)$/,
       ),
       exitCode: 0,
     });

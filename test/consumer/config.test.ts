@@ -23,7 +23,8 @@ test("a Java application's file is taken as it is", () => {
       "key.deserializer=org.apache.kafka.common.serialization.StringDeserializer",
       "metric.reporters=com.example.Reporter",
       "receive.buffer.bytes=65536",
-      "ssl.truststore.password=secret",
+      "security.protocol=SSL",
+      "ssl.truststore.type=JKS",
     ].join("\r\n"),
   );
   expect(resolveConsumerSettings(properties)).toMatchObject({
@@ -69,12 +70,11 @@ test.each([
   });
 });
 
-test("an unknown key is a warning on the console that names the nearest", () => {
+test("an unknown key is a warning on the console", () => {
   const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
-  make({ "client.id": "me\n\x1b[2J", "auto.ofset.reset": "earliest", groupId: "g" });
+  make({ "client.id": "me\n\x1b[2J", "application.id": "billing" });
   expect(warn.mock.calls.flat()).toEqual([
-    '[kafka-wire me\\x0a\\x1b[2J] The setting "auto.ofset.reset" is unknown and has no effect. The nearest is "auto.offset.reset".',
-    expect.stringContaining('The nearest is "group.id"'),
+    '[kafka-wire me\\x0a\\x1b[2J] The setting "application.id" is unknown and has no effect.',
   ]);
   warn.mockRestore();
 });

@@ -22,7 +22,10 @@ async function converse(mechanism, ...answers: string[]) {
 }
 
 const mechanismFor = (config, clock = new ManualClock()) =>
-  mechanismOf(resolveSettings(clientSettings, { "bootstrap.servers": "a.test:1", ...config }), clock);
+  mechanismOf(
+    resolveSettings(clientSettings, { "bootstrap.servers": "a.test:1", "security.protocol": "SASL_SSL", ...config }),
+    clock,
+  );
 
 describe("SCRAM", () => {
   // The example of RFC 7677, section 3.

@@ -20,8 +20,9 @@ function saved(content: string | Uint8Array): string {
   return path;
 }
 
-const trust = (config) => trustOf(resolveSettings(securitySettings, config));
-const identity = (config) => identityOf(resolveSettings(securitySettings, config));
+const settingsOf = (config) => resolveSettings(securitySettings, { "security.protocol": "SSL", ...config });
+const trust = (config) => trustOf(settingsOf(config));
+const identity = (config) => identityOf(settingsOf(config));
 const truststore = (path, password = STORE_PASSWORD) =>
   trust({ "ssl.truststore.location": path, "ssl.truststore.password": password });
 const keystore = (name, password = STORE_PASSWORD) => ({

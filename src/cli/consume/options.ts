@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { withOurNames } from "../../common/config/librdkafka-names.ts";
 import { INT32_MAX } from "../../common/config/settings.ts";
 import { bootstrapServersOf } from "../connection.ts";
 import { atMostOne } from "../flag-rules.ts";
@@ -65,8 +66,8 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
     // From the end to the end there would be nothing to print.
     "auto.offset.reset": has("from-beginning") || untilEnd ? "earliest" : "latest",
     ...(untilEnd && { "allow.auto.create.topics": "false" }),
-    ...fromFile,
-    ...fromFlags,
+    ...withOurNames(fromFile),
+    ...withOurNames(fromFlags),
     ...(flags["isolation-level"] !== undefined && { "isolation.level": flags["isolation-level"] }),
     "bootstrap.servers": servers,
     // An application's file names its own deserializers, but the formatter is given bytes.

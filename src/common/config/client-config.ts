@@ -66,32 +66,3 @@ export const clientSettings = {
 } satisfies Record<keyof ClientConfig, Setting<unknown>>;
 
 export type ClientSettings = Settings<typeof clientSettings>;
-
-/** Keys of other clients that have no work to do here. A `*` stands for any text. */
-export const IGNORED_KEYS: readonly string[] = [
-  "metric*",
-  "enable.metrics.push",
-  "auto.include.jmx.reporter",
-  "interceptor.classes",
-  "config.providers*",
-  "security.providers",
-  "internal.*",
-  "share.*",
-  "*.buffer.bytes",
-  "client.dns.lookup",
-  "bootstrap.resolve.timeout.ms",
-  "metadata.cluster.check.enable",
-  "metadata.max.idle.ms",
-  "metadata.recovery.rebootstrap.trigger.ms",
-  "compression.lz4.level",
-  "ssl.*store.type",
-  "ssl.*manager.algorithm",
-  "ssl.protocol",
-  "ssl.provider",
-  "ssl.secure.random.implementation",
-  "sasl.kerberos.*",
-  "sasl.login.*",
-  "sasl.client.callback.handler.class",
-  "sasl.oauthbearer.method",
-  "sasl.oauthbearer.jwt.*",
-];

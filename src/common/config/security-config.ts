@@ -6,7 +6,7 @@ type MechanismName = "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512" | "OAUTHBEARER"
 
 /** TLS and SASL, in Java's spellings and in librdkafka's. A file may hold PEM, DER, PKCS#12 or JKS: its content tells. */
 export interface SecurityConfig {
-  /** Whether connections use TLS (`SSL`), log in (`SASL_PLAINTEXT`), or both. @default "PLAINTEXT" */
+  /** Whether connections use TLS (`SSL`), log in (`SASL_PLAINTEXT`), or both. Required with any other key here. @default "PLAINTEXT" */
   "security.protocol"?: Protocol | Lowercase<Protocol>;
 
   /** A file of the certificates to trust, in place of the runtime's. */

@@ -1,4 +1,6 @@
 import { KafkaError } from "../errors.ts";
+import { findMisspeltKey, findUnintendedPlaintext } from "./key-checks.ts";
+import { entriesFor } from "./librdkafka-names.ts";
 
 /** A number, or the text that a properties file holds for one. */
 export type Numeric = number | string;
@@ -111,15 +113,36 @@ export function resolveSettings<Table extends SettingTable>(table: Table, config
   if (typeof config !== "object" || config === null) {
     throw invalidConfig('The configuration must be an object, such as { "bootstrap.servers": "localhost:9092" }.');
   }
-  const resolved = Object.entries(table).map(([key, setting]) => {
-    const given = (config as Record<string, unknown>)[key] ?? undefined;
-    const value = given === undefined ? setting.default : setting.parse(trimmed(given));
-    if (value !== undefined) return [key, value];
-    throw invalidConfig(
-      `"${key}" ${given === undefined ? "is missing" : "is not valid"}: it must be ${setting.accepts}.`,
-    );
-  });
+  const keys = Object.keys(table);
+  const misspelt = findMisspeltKey(config, keys);
+  if (misspelt) throw invalidConfig(misspelt);
+  const resolved = Object.entries(table).map(([key, setting]) => [key, resolveSetting(key, setting, config)]);
+  const plaintext = findUnintendedPlaintext(config, keys);
+  if (plaintext) throw invalidConfig(plaintext);
   return Object.fromEntries(resolved);
+}
+
+/** Whether the user set this key, under our name or librdkafka's. */
+export function isConfigured(config: object, key: string): boolean {
+  return entriesFor(config, key).length > 0;
+}
+
+function resolveSetting<T>(key: string, setting: Setting<T>, config: object): T {
+  const [value = setting.default, other] = entriesFor(config, key).map(({ name, value }) => {
+    const parsed = setting.parse(trimmed(value));
+    if (parsed === undefined) throw invalidConfig(`"${name}" is not valid: it must be ${setting.accepts}.`);
+    return parsed;
+  });
+  if (value === undefined) throw invalidConfig(`"${key}" is missing: it must be ${setting.accepts}.`);
+  if (other !== undefined && !isSame(value, other)) {
+    const names = entriesFor(config, key).map(({ name }) => `"${name}"`);
+    throw invalidConfig(`${names.join(" and ")} are one setting, and their values differ. Remove one of them.`);
+  }
+  return value;
+}
+
+function isSame(one: unknown, other: unknown): boolean {
+  return Array.isArray(one) ? JSON.stringify(one) === JSON.stringify(other) : one === other;
 }
 
 function trimmed(value: unknown): unknown {

@@ -1,0 +1,211 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { resolveAdminSettings } from "../../../src/admin/config.ts";
+import { clientSettings } from "../../../src/common/config/client-config.ts";
+import { KAFKAJS_OPTIONS } from "../../../src/common/config/kafkajs-options.ts";
+import { KEYS_OF_OTHER_CLIENTS } from "../../../src/common/config/known-keys.ts";
+import { LIBRDKAFKA_NAMES, withOurNames } from "../../../src/common/config/librdkafka-names.ts";
+import { resolveConsumerSettings } from "../../../src/consumer/config.ts";
+import { AdminClient, KafkaConsumer, KafkaProducer, parseProperties } from "../../../src/index.ts";
+import { NetworkClient } from "../../../src/network/index.ts";
+import { resolveProducerSettings } from "../../../src/producer/config.ts";
+import { kafkaErrorOf } from "../../support/properties.ts";
+
+const BASE = { "bootstrap.servers": "broker.test:9092" };
+const OUR_KEYS = Object.keys({ ...resolveConsumerSettings(BASE), ...resolveProducerSettings(BASE) });
+
+const invalid = (text: string) => ({ code: "INVALID_CONFIG", message: expect.stringContaining(text) });
+
+describe.each([
+  ["a consumer", KafkaConsumer],
+  ["a producer", KafkaProducer],
+  ["an admin client", AdminClient],
+  ["a network client", NetworkClient],
+])("%s", (_, Client) => {
+  function warningsOf(config: object): string[] {
+    const warnings: string[] = [];
+    const warn = (line: string) => warnings.push(line.replace(/^\[.*?\] /, ""));
+    new Client({ ...BASE, ...config, logger: { debug() {}, info() {}, warn, error: warn } });
+    return warnings;
+  }
+  const errorOf = (config: object) => kafkaErrorOf(() => warningsOf(config));
+
+  test.each([
+    ["enable.autocommit", "enable.auto.commit"],
+    ["auto.ofset.reset", "auto.offset.reset"],
+    ["security.protocal", "security.protocol"],
+    ["SECURITY_PROTOCOL", "security.protocol"],
+    ["bootstrap.server", "bootstrap.servers"],
+    ["metadata.broker.lists", "bootstrap.servers"],
+    ["groupId", "group.id"],
+    ["clientId", "client.id"],
+    ["transactionalId", "transactional.id"],
+    ["group.id ", "group.id"],
+    ["ack", "acks"],
+    ["fetch.buffer.bytes", "fetch.buffer.max.bytes"],
+  ])("refuses %j and names %s", (key, meant) => {
+    expect(errorOf({ [key]: "a" })).toMatchObject(invalid(`There is no setting "${key}". Did you mean "${meant}"?`));
+  });
+
+  test.each([
+    [{ autoCommit: false }, '"enable.auto.commit"'],
+    [{ ssl: true }, '"security.protocol"'],
+    [{ sasl: { mechanism: "plain" } }, '"security.protocol"'],
+    [{ brokers: ["a.test:1"], "bootstrap.servers": undefined }, '"bootstrap.servers"'],
+  ])("refuses kafkajs's %j and names our key", (config, key) => {
+    expect(errorOf(config)).toMatchObject(invalid(`There is no setting "${Object.keys(config)[0]}". Use ${key}`));
+  });
+
+  test("warns of a key that is near to none, and suggests nothing", () => {
+    expect(warningsOf({ "application.id": "a", "max.message.bytes": 1 })).toEqual([
+      'The setting "application.id" is unknown and has no effect.',
+      'The setting "max.message.bytes" is unknown and has no effect.',
+    ]);
+  });
+
+  test("warns of a feature that we lack only if it is turned on", () => {
+    const key = "transaction.two.phase.commit.enable";
+    expect(warningsOf({ [key]: "false" })).toEqual([]);
+    expect(warningsOf({ [key]: "true" })).toEqual([`The setting "${key}" is not supported and has no effect.`]);
+  });
+
+  test("says nothing of the keys of other clients and of a schema registry", () => {
+    const config = {
+      acks: "all",
+      "group.id": "g",
+      "queue.buffering.max.ms": 5,
+      "socket.keepalive.enable": true,
+      "schema.registry.url": "https://registry.test",
+      "schema.registry.ssl.truststore.location": "ca.pem",
+      "basic.auth.user.info": "a:b",
+      "value.subject.name.strategy": "a",
+    };
+    expect(warningsOf(config)).toEqual([]);
+  });
+
+  test("knows every key of the Java 4.4 clients", () => {
+    const keys = readFileSync(new URL("java-keys.txt", import.meta.url), "utf8").match(/^[a-z].*$/gm);
+    expect(keys).toHaveLength(147);
+    expect(warningsOf({ ...Object.fromEntries(keys.map((key) => [key, null])), ...BASE })).toEqual([]);
+  });
+
+  test.each([
+    { "sasl.username": "alice" },
+    { "sasl.password": "hunter2" },
+    { "sasl.jaas.config": 'PlainLoginModule required username="alice" password="hunter2";' },
+    { "sasl.mechanism": "PLAIN" },
+    { "sasl.mechanisms": "PLAIN" },
+    { "sasl.oauthbearer.token.provider": () => ({ token: "hunter2" }) },
+    { "sasl.kerberos.service.name": "kafka" },
+    { "ssl.truststore.location": "ca.pem" },
+    { "ssl.keystore.password": "hunter2" },
+    { "ssl.ca.pem": "hunter2" },
+    { "kafka.security.protocol": "SSL" },
+    { "bootstrap.servers": ["a.test:1", "SASL_SSL://b.test:1"] },
+  ])("takes %j only with a security.protocol", (config) => {
+    const error = errorOf(config);
+    expect(error).toMatchObject(invalid('but "security.protocol" is not'));
+    expect(error.message).toContain(`"${Object.keys(config)[0]}" is set`);
+    expect(error.message).not.toContain("hunter2");
+    expect(errorOf({ ...config, "security.protocol": "PLAINTEXT" })).toBeUndefined();
+  });
+
+  test("needs no security.protocol for a template's unfilled lines", () => {
+    expect(warningsOf({ "sasl.username": undefined, "sasl.password": " ", "ssl.ca.location": "" })).toEqual([]);
+  });
+
+  test("does not repeat a secret that was read as a key", () => {
+    const warnings = warningsOf(parseProperties("correcthorse\nbattery.staple\nXy7/hunter2+Q=="));
+    expect(warnings).toEqual(
+      [12, 14, 13].map((length) => `The setting of ${length} characters is unknown and has no effect.`),
+    );
+    expect(errorOf({ "sasl.password=xy": true }).message).toBe(
+      'There is no setting of 16 characters. Did you mean "sasl.password"?',
+    );
+  });
+});
+
+test("the list of other clients' keys has exactly the consumer's and the producer's", () => {
+  expect(KEYS_OF_OTHER_CLIENTS.toSorted()).toEqual(OUR_KEYS.filter((key) => !(key in clientSettings)).sort());
+});
+
+test("every key that an alias or a piece of advice names exists", () => {
+  const advised = [...KAFKAJS_OPTIONS.values()].join().match(/(?<=")[a-z]+(?:\.[a-z]+)+(?=")/g);
+  const aliased = [...LIBRDKAFKA_NAMES.values()].map(({ key }) => key);
+  expect([...advised, ...aliased].filter((key) => !OUR_KEYS.includes(key))).toEqual([]);
+});
+
+describe("librdkafka's names", () => {
+  test("set a producer's settings", () => {
+    const settings = resolveProducerSettings({
+      "metadata.broker.list": "a.test:1",
+      "request.required.acks": "1",
+      "queue.buffering.max.ms": 20,
+      "queue.buffering.max.kbytes": "64",
+      "message.max.bytes": 2000,
+      "message.timeout.ms": 9000,
+      "message.send.max.retries": 4,
+      "max.in.flight": 2,
+      "compression.codec": "lz4",
+      partitioner: "consistent_random",
+    });
+    expect(settings).toMatchObject({
+      "bootstrap.servers": [{ host: "a.test", port: 1 }],
+      acks: 1,
+      "linger.ms": 20,
+      "buffer.memory": 65_536,
+      "max.request.size": 2000,
+      "delivery.timeout.ms": 9000,
+      retries: 4,
+      "max.in.flight.requests.per.connection": 2,
+      "compression.type": "lz4",
+    });
+    // The CRC-32 of "a" is 0xe8b7be43.
+    expect(settings["partitioner.class"].partition({ key: Buffer.from("a") }, 256)).toBe(0x43);
+    expect(resolveProducerSettings({ ...BASE, "message.timeout.ms": 0 })["delivery.timeout.ms"]).toBe(2 ** 31 - 1);
+  });
+
+  test("set a consumer's settings", () => {
+    const settings = resolveConsumerSettings({
+      ...BASE,
+      "group.id": "g",
+      "auto.commit.enable": "false",
+      "fetch.wait.max.ms": 10,
+      "fetch.message.max.bytes": 4096,
+      "queued.max.messages.kbytes": 1024,
+      "socket.timeout.ms": 7000,
+      "topic.metadata.refresh.interval.ms": 8000,
+    });
+    expect(settings).toMatchObject({
+      "enable.auto.commit": false,
+      "fetch.max.wait.ms": 10,
+      "max.partition.fetch.bytes": 4096,
+      "fetch.buffer.max.bytes": 1_048_576,
+      "request.timeout.ms": 7000,
+      "metadata.max.age.ms": 8000,
+    });
+  });
+
+  test("are named in the error for a bad value", () => {
+    const error = kafkaErrorOf(() => resolveProducerSettings({ ...BASE, "queue.buffering.max.kbytes": "1M" }));
+    expect(error).toMatchObject(invalid('"queue.buffering.max.kbytes" is not valid'));
+  });
+
+  test("may repeat our key's value, but not contradict it", () => {
+    const both = { ...BASE, "metadata.broker.list": ["broker.test:9092"], acks: "all", "request.required.acks": -1 };
+    expect(resolveProducerSettings(both).acks).toBe(-1);
+    expect(kafkaErrorOf(() => resolveProducerSettings({ ...both, acks: 0 }))).toMatchObject(
+      invalid('"acks" and "request.required.acks" are one setting'),
+    );
+  });
+
+  test("give way to our key where librdkafka has both", () => {
+    const settings = resolveAdminSettings({ ...BASE, "socket.timeout.ms": 1, "request.timeout.ms": 2 });
+    expect(settings["request.timeout.ms"]).toBe(2);
+  });
+
+  test("can be renamed, to override a default that has our name", () => {
+    const given = { "queue.buffering.max.ms": "1", "queue.buffering.max.kbytes": "2", acks: "0" };
+    expect(withOurNames(given)).toEqual({ "linger.ms": "1", "buffer.memory": "2048", acks: "0" });
+  });
+});

@@ -1,7 +1,7 @@
-import { invalidArgument } from "../cluster/arguments.ts";
+import { checkFields, invalidArgument } from "../cluster/arguments.ts";
 import type { ResponseOf } from "../protocol/api.ts";
 import type { DeleteAcls } from "../protocol/apis/delete-acls.ts";
-import { checkFields, checkText, checkWord } from "./arguments.ts";
+import { checkText, checkWord } from "./arguments.ts";
 import { Enumeration } from "./enumeration.ts";
 import type { Answer } from "./refusals.ts";
 
@@ -115,7 +115,8 @@ export function readAcl(
 }
 
 export function checkAcl(acl: AclBinding): Acl {
-  const { patternType = "literal", host = "*", permissionType = "allow" } = checkFields(acl, "An ACL", FIELDS);
+  checkFields(acl, FIELDS, "An ACL");
+  const { patternType = "literal", host = "*", permissionType = "allow" } = acl;
   if (!/^[^:]+:/.test(checkText(acl.principal, "principal")))
     throw invalidArgument('A principal is a type and a name, such as "User:alice".');
   return {
@@ -130,9 +131,9 @@ export function checkAcl(acl: AclBinding): Acl {
 }
 
 export function checkFilter(filter: AclBindingFilter): AclBindingFilter {
-  const given = checkFields(filter, "A filter", FIELDS);
+  checkFields(filter, FIELDS, "A filter");
   const checked = FIELDS.flatMap((field) => {
-    const value = given[field];
+    const value = filter[field];
     return value === undefined ? [] : [[field, ENUMERATIONS[field]?.check(value) ?? checkText(value, field)]];
   });
   return Object.fromEntries(checked) as AclBindingFilter;

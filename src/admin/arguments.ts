@@ -1,15 +1,5 @@
 import { invalidArgument } from "../cluster/arguments.ts";
 import { INT32_MAX } from "../common/config/settings.ts";
-import { nearest } from "../common/nearest.ts";
-
-/** A misspelt field would be taken for one left out, and so make a different topic, or widen a filter. */
-export function checkFields<T extends object>(given: T, what: string, fields: readonly (keyof T & string)[]): T {
-  if (typeof given !== "object" || given === null || Array.isArray(given))
-    throw invalidArgument(`${what} must be an object, with the fields ${fields.join(", ")}.`);
-  const unknown = Object.keys(given).find((key) => !(fields as readonly string[]).includes(key));
-  if (unknown === undefined) return given;
-  throw invalidArgument(`${what} has no field "${unknown}". Did you mean "${nearest(unknown, fields)}"?`);
-}
 
 export function checkText(text: string, what: string): string {
   if (typeof text !== "string" || text === "") throw invalidArgument(`${what} must be a string that is not empty.`);

@@ -1,4 +1,4 @@
-import { checkArray, invalidArgument } from "../cluster/arguments.ts";
+import { checkArray, checkFields, invalidArgument } from "../cluster/arguments.ts";
 import type { Operation } from "../cluster/broker-error.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
@@ -12,7 +12,7 @@ import { RequestFuture } from "../network/request-future.ts";
 import { DescribeConfigs } from "../protocol/apis/describe-configs.ts";
 import { IncrementalAlterConfigs } from "../protocol/apis/incremental-alter-configs.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
-import { checkDistinct, checkFields, checkFlag, checkText } from "./arguments.ts";
+import { checkDistinct, checkFlag, checkText } from "./arguments.ts";
 import { type ChangeOptions, change } from "./change.ts";
 import { Enumeration } from "./enumeration.ts";
 import { throwIfRefused } from "./refusals.ts";
@@ -92,7 +92,11 @@ export function describeConfigs(
   options: DescribeConfigsOptions,
 ): Promise<ConfigDescription[]> {
   const includeSynonyms = checkFlag(options.includeSynonyms, "includeSynonyms");
-  const items = checkArray(resources, "{ type, name }").map(checkResource);
+  const items = checkArray(resources, "{ type, name }").map((resource) => {
+    // A description or a change names a resource too.
+    checkFields(resource, ["type", "name"], "A resource", ["configs", ...Object.keys(OPERATIONS)]);
+    return checkResource(resource);
+  });
   const attempt = (due: ConfigResource[]) =>
     askOwners(cluster, due, (node, share) => describeAt(cluster, node, share, includeSynonyms));
   return allResults(cluster.calls.runEach({ ...options, what: "Describing configs", items, attempt }));
@@ -243,7 +247,7 @@ function about(resource: ConfigResource, errorCode: number, operation: Operation
 }
 
 function checkResource(resource: ConfigResource): ConfigResource {
-  const type = TYPES.check(resource?.type);
+  const type = TYPES.check(resource.type);
   const { name } = resource;
   if (type === "broker" && name === "") return { type, name };
   if (!type.startsWith("broker")) return { type, name: checkText(name, `The name of a ${type}`) };
@@ -252,7 +256,7 @@ function checkResource(resource: ConfigResource): ConfigResource {
 }
 
 function checkChange(given: ConfigChange): Edits {
-  checkFields(given, "A change of configs", ["type", "name", "set", "delete", "append", "subtract"]);
+  checkFields(given, ["type", "name", ...Object.keys(OPERATIONS)], "A change of configs");
   const resource = checkResource(given);
   const edits: Edit[] = [
     ...(["set", "append", "subtract"] as const).flatMap((operation) =>

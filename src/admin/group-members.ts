@@ -1,4 +1,4 @@
-import { checkArray, invalidArgument } from "../cluster/arguments.ts";
+import { checkArray, checkFields, invalidArgument } from "../cluster/arguments.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { indexAnswers } from "../cluster/each.ts";
@@ -8,7 +8,7 @@ import { LeaveGroup } from "../protocol/apis/leave-group.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
 import { checkDistinct, checkGroupId, checkText } from "./arguments.ts";
 import { countdown } from "./change.ts";
-import { describeConsumerGroups } from "./group-descriptions.ts";
+import { describeConsumerGroups, type MemberDescription } from "./group-descriptions.ts";
 import { LostAnswers, throwIfRefused } from "./refusals.ts";
 
 /** A static member by its `group.instance.id`, or any member by its id. A `MemberDescription` serves. */
@@ -26,6 +26,15 @@ type Member = Required<MemberToRemove>;
 
 /** Java cuts it here too. */
 const MAX_REASON_LENGTH = 255;
+
+const OTHER_MEMBER_FIELDS: (keyof MemberDescription)[] = [
+  "clientId",
+  "host",
+  "type",
+  "assignment",
+  "targetAssignment",
+  "memberEpoch",
+];
 
 export async function removeMembersFromConsumerGroup(
   cluster: Cluster,
@@ -71,7 +80,8 @@ export async function removeMembersFromConsumerGroup(
 }
 
 function checkMember(given: MemberToRemove): Member {
-  const { memberId = "", groupInstanceId = null } = given ?? {};
+  checkFields(given, ["groupInstanceId", "memberId"], "A member to remove", OTHER_MEMBER_FIELDS);
+  const { memberId = "", groupInstanceId = null } = given;
   const areText = typeof memberId === "string" && (groupInstanceId === null || typeof groupInstanceId === "string");
   if (areText && (memberId || groupInstanceId)) return { memberId, groupInstanceId: groupInstanceId || null };
   throw invalidArgument("A member to remove is { groupInstanceId } or { memberId }, with a string.");

@@ -1,4 +1,4 @@
-import { checkArray, checkInt64, checkPartition } from "../cluster/arguments.ts";
+import { checkArray, checkInt64, checkPartitionWith } from "../cluster/arguments.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { listOffsets as askOffsets, OFFSET_SPECS } from "../cluster/list-offsets.ts";
@@ -51,7 +51,7 @@ export function listOffsets(
   const { isolationLevel = "read_uncommitted" } = options;
   const level = checkWord(isolationLevel, "isolationLevel", ["read_uncommitted", "read_committed"]);
   const queries = checkArray(specs, "{ topic, partition, timestamp }").map((spec) => {
-    const partition = checkPartition(spec);
+    const partition = checkPartitionWith(spec, ["timestamp"], "An offset to look up");
     const timestamp =
       typeof spec.timestamp === "string"
         ? OFFSET_SPECS[checkWord(spec.timestamp, "A timestamp that is no number", SPEC_NAMES)].timestamp
@@ -78,7 +78,7 @@ export function deleteRecords(
 ): Promise<DeletedRecords[]> {
   const { context, metadata, network } = cluster;
   const items = checkArray(records, "{ topic, partition, beforeOffset }").map((given) => {
-    const partition = checkPartition(given);
+    const partition = checkPartitionWith(given, ["beforeOffset"], "A range of records to delete");
     const { beforeOffset } = given;
     const offset = beforeOffset === "latest" ? HIGH_WATERMARK : checkInt64(beforeOffset, "beforeOffset", partition);
     return { ...partition, offset };

@@ -1,4 +1,4 @@
-import { checkArray, checkTopic, invalidArgument } from "../cluster/arguments.ts";
+import { checkArray, checkFields, checkTopic, invalidArgument } from "../cluster/arguments.ts";
 import type { Operation } from "../cluster/broker-error.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
@@ -13,7 +13,7 @@ import { CreateTopics } from "../protocol/apis/create-topics.ts";
 import { DeleteTopics } from "../protocol/apis/delete-topics.ts";
 import { Metadata } from "../protocol/apis/metadata.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
-import { checkDistinct, checkFields, checkFlag, checkWhole } from "./arguments.ts";
+import { checkDistinct, checkFlag, checkWhole } from "./arguments.ts";
 import { type ChangeOptions, change } from "./change.ts";
 import { type ConfigValues, checkConfigValues } from "./configs.ts";
 import { type Answer, LostAnswers, throwIfRefused } from "./refusals.ts";
@@ -206,7 +206,7 @@ function fillRequests<Item>(recordsOf: (item: Item) => number): (item: Item) => 
 }
 
 function checkNewTopic(topic: NewTopic) {
-  checkFields(topic, "A new topic", ["name", "partitions", "replicationFactor", "assignments", "configs"]);
+  checkFields(topic, ["name", "partitions", "replicationFactor", "assignments", "configs"], "A new topic");
   const { partitions, replicationFactor: replicas, assignments, configs = {} } = topic;
   const name = checkTopic(topic.name);
   if (assignments !== undefined && (partitions !== undefined || replicas !== undefined))
@@ -222,7 +222,7 @@ function checkNewTopic(topic: NewTopic) {
 }
 
 function checkNewPartitions(topic: NewPartitions) {
-  checkFields(topic, "A topic to add partitions to", ["name", "partitions", "assignments"]);
+  checkFields(topic, ["name", "partitions", "assignments"], "A topic to add partitions to");
   const name = checkTopic(topic.name);
   const count = checkWhole(topic.partitions, `The partitions of "${name}"`, 1);
   return { name, count, assignments: checkAssignments(topic.assignments) };

@@ -20,16 +20,31 @@ export interface ExplicitOffset extends TopicPartition {
   readonly metadata: string;
 }
 
+/** The other fields of our records and of our results about a partition. Any of these can be given as a partition. */
+const RESULT_FIELDS = [
+  ...["offset", "timestamp", "timestampType", "key", "value", "headers", "leaderEpoch", "metadata", "lowWatermark"],
+  ...["leader", "replicas", "inSyncReplicas", "offlineReplicas", "addingReplicas", "removingReplicas"],
+  ...["eligibleLeaderReplicas", "lastKnownEligibleLeaderReplicas"],
+];
+
 export function invalidArgument(message: string): KafkaError {
   return new KafkaError("INVALID_ARGUMENT", message);
 }
 
-/** Refuses a field that is not known, since a misspelt one would be ignored. `what` starts a sentence: "A record". */
-export function checkFields(object: object, known: readonly string[], what: string): void {
+/**
+ * Refuses a field that is not known, since a misspelt one would be ignored. `what` starts a sentence: "A record".
+ * `unused` are accepted but never suggested: they are the other fields of a result that the caller may pass back.
+ */
+export function checkFields(
+  object: object,
+  known: readonly string[],
+  what: string,
+  unused: readonly string[] = [],
+): void {
   if (typeof object !== "object" || object === null || Array.isArray(object))
     throw invalidArgument(`${what} must be an object, with the fields ${known.join(", ")}.`);
   for (const key of Object.keys(object)) {
-    if (known.includes(key)) continue;
+    if (known.includes(key) || unused.includes(key)) continue;
     const meant = nearMiss(key, known);
     const advice = meant === undefined ? `Its fields are ${known.join(", ")}.` : `Did you mean "${meant}"?`;
     throw invalidArgument(`${what} has no field "${printable(key)}". ${advice}`);
@@ -56,8 +71,14 @@ export function checkPartition(given: TopicPartition): TopicPartition {
   return { topic: checkTopic(given.topic), partition };
 }
 
+/** `checkPartition`, for an argument whose only other fields are `others` and those of our own results. */
+export function checkPartitionWith(given: TopicPartition, others: readonly string[], what: string): TopicPartition {
+  checkFields(given, ["topic", "partition", ...others], what, RESULT_FIELDS);
+  return checkPartition(given);
+}
+
 export function checkPartitions(partitions: Iterable<TopicPartition>): TopicPartition[] {
-  return checkArray(partitions, "{ topic, partition }").map(checkPartition);
+  return checkArray(partitions, "{ topic, partition }").map((given) => checkPartitionWith(given, [], "A partition"));
 }
 
 /** A number above 2^53 may already have been rounded, so it is refused. */
@@ -69,7 +90,7 @@ export function checkInt64(value: bigint | number, what: string, of: TopicPartit
 
 export function checkOffsets(offsets: Iterable<OffsetToCommit>): ExplicitOffset[] {
   return checkArray(offsets, "{ topic, partition, offset }").map((given) => {
-    const partition = checkPartition(given);
+    const partition = checkPartitionWith(given, ["offset", "leaderEpoch", "metadata"], "An offset to commit");
     if ("value" in given && "key" in given) {
       throw invalidArgument(
         "A committed offset is the next to read, and a record's own would deliver it again: use commitRecords.",

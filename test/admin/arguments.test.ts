@@ -40,6 +40,16 @@ test.each([
   ["deleteAcls", [[{}]], "needs a field"],
   ["deleteAcls", [[{ resourceType: "topic", principal: undefined }]], "none that is undefined"],
   ["deleteAcls", [[{ principle: "User:reader" }]], 'Did you mean "principal"?'],
+  ["describeConfigs", [[{ ...topic, configNames: ["a"] }]], 'no field "configNames". Its fields are type, name.'],
+  ["describeConfigs", [[null]], "must be an object"],
+  ["listOffsets", [[{ ...partition, timeStamp: 5 }]], 'Did you mean "timestamp"?'],
+  ["listOffsets", [[{ ...partition, timestamp: 5, isolationLevel: "read_committed" }]], 'no field "isolationLevel"'],
+  ["deleteRecords", [[{ ...partition, beforeOfset: 5 }]], 'Did you mean "beforeOffset"?'],
+  ["alterConsumerGroupOffsets", ["g", [{ ...partition, offset: 1, metaData: "a" }]], 'Did you mean "metadata"?'],
+  ["deleteConsumerGroupOffsets", ["g", [{ ...partition, partitions: [1, 2] }]], 'Did you mean "partition"?'],
+  ["listConsumerGroupOffsets", ["g", { partitions: [{ topic: "t", partitionId: 0 }] }], 'Did you mean "partition"?'],
+  ["listPartitionReassignments", [{ partition: [partition] }], 'Did you mean "partitions"?'],
+  ["removeMembersFromConsumerGroup", ["g", [{ memberId: "m", groupInstanceID: "i" }]], '"groupInstanceId"?'],
 ])("%s refuses %j before it connects", async (method, args, words) => {
   const { admin, cluster } = scriptedAdmin();
   const { code, message } = await failureOf(admin[method](...args));

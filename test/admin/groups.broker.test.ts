@@ -177,3 +177,25 @@ test("a group that does not exist has no offsets or members to remove", async ()
     "UNKNOWN_MEMBER_ID",
   ]);
 });
+
+test("records and results can be passed back as they are", async () => {
+  const admin = connect();
+  const [topic, groupId] = [await setup.createTopic({ partitions: 1 }), uniqueName("group")];
+  await setup.produce(topic, 0, [{ value: "a" }]);
+  const reader = consumer();
+  const [{ partitions }] = await admin.describeTopics([topic]);
+  reader.assign(partitions);
+  reader.seekToBeginning();
+  const [record] = await take([reader], 1);
+
+  const ends = await admin.listOffsets(partitions.map((each) => ({ ...each, timestamp: "latest" })));
+  await admin.alterConsumerGroupOffsets(groupId, ends);
+  const stored = await admin.listConsumerGroupOffsets(groupId, { partitions: [record] });
+  expect(stored).toMatchObject([{ topic, partition: 0, offset: 1n }]);
+  await admin.alterConsumerGroupOffsets(groupId, stored);
+  const deleted = await admin.deleteRecords(stored.map((each) => ({ ...each, beforeOffset: each.offset })));
+  expect(await admin.deleteConsumerGroupOffsets(groupId, deleted)).toEqual([{ topic, partition: 0 }]);
+
+  const described = await admin.describeConfigs([{ type: "topic", name: topic }]);
+  expect(await admin.describeConfigs(described)).toEqual(described);
+});

@@ -1,4 +1,4 @@
-import { nearest } from "../common/nearest.ts";
+import { didYouMean } from "../common/nearest.ts";
 import { VERSION } from "../common/version.ts";
 import { columns, usageError } from "./flags.ts";
 
@@ -80,11 +80,11 @@ export async function run([name, ...args]: string[]): Promise<number> {
   if (command) return (await command.load())(args);
   if (name.startsWith("-"))
     throw usageError(`The command comes first: ${[...COMMANDS.keys()].join(", ")}. See --help.`);
-  throw usageError(`There is no command "${name}". Did you mean "${suggest(name)}"?`);
+  throw usageError(`There is no command "${name}".${suggest(name) || " See --help."}`);
 }
 
-function suggest(typed: string): string | undefined {
+function suggest(typed: string): string {
   // By its letters alone, kafka-consumer-groups is nearest to "consume".
   const word = typed.replace(/\.(?:sh|bat)$/, "").replace(/^.*-(?=.)/, "");
-  return nearest(word, COMMANDS.keys());
+  return didYouMean(word, COMMANDS.keys());
 }

@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
 import { INT32_MAX } from "../common/config/settings.ts";
-import { nearest } from "../common/nearest.ts";
+import { nearMiss } from "../common/nearest.ts";
 import { KafkaError } from "../index.ts";
 
 export interface Flag {
@@ -63,7 +63,7 @@ export function parseFlags<Table extends Record<string, Flag>>(
     if (!flag) {
       const typed = (args[token.index] as string).replace(/[=\s].*/s, "");
       if (Object.hasOwn(retired, token.name)) throw usageError(`${typed} is gone: ${retired[token.name]}`);
-      throw usageError(`There is no flag ${typed}. Did you mean --${suggest(typed, [...spellings.keys()])}?`);
+      throw usageError(`There is no flag ${typed}. ${suggest(typed, [...spellings.keys()])}`);
     }
     const { rawName, value } = token;
     if (
@@ -85,10 +85,11 @@ export function parseFlags<Table extends Record<string, Flag>>(
   return values as FlagValues<Table>;
 }
 
-function suggest(typed: string, names: string[]): string | undefined {
+function suggest(typed: string, names: string[]): string {
   const word = typed.replace(/^-+/, "");
-  const completions = names.filter((name) => name.startsWith(word));
-  return nearest(word, completions.length > 0 ? completions : names);
+  const [shortestCompletion] = names.filter((name) => name.startsWith(word)).sort((a, b) => a.length - b.length);
+  const meant = shortestCompletion ?? nearMiss(word, names);
+  return meant === undefined ? "See --help." : `Did you mean --${meant}?`;
 }
 
 export function describeFlags(table: Record<string, Flag>): string {

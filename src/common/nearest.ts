@@ -1,19 +1,7 @@
-/** No name is this long, and the cost of a comparison grows with the length. */
-const MAX_LENGTH = 100;
+/** Longer than any topic's name. The cost of a comparison grows with the length. */
+const MAX_LENGTH = 255;
 const MAX_EDITS = 3;
 const LETTERS_PER_EDIT = 4;
-
-/** The candidate that takes the fewest edits to reach from `word`, however many that is. */
-export function nearest(word: string, candidates: Iterable<string>): string | undefined {
-  const start = word.slice(0, MAX_LENGTH).toLowerCase();
-  let best: string | undefined;
-  let bestDistance = Number.POSITIVE_INFINITY;
-  for (const candidate of candidates) {
-    const distance = editDistance(start, candidate.toLowerCase());
-    if (distance < bestDistance) [best, bestDistance] = [candidate, distance];
-  }
-  return best;
-}
 
 /** The candidate that `word` is probably a misspelling of, if there is one. Letter case and separators are ignored. */
 export function nearMiss(word: string, candidates: Iterable<string>): string | undefined {
@@ -22,11 +10,18 @@ export function nearMiss(word: string, candidates: Iterable<string>): string | u
   let bestDistance = MAX_EDITS + 1;
   for (const candidate of candidates) {
     const other = lettersOf(candidate);
+    if (Math.abs(letters.length - other.length) > MAX_EDITS) continue;
     const distance = editDistance(letters, other);
     const allowed = Math.max(1, Math.max(letters.length, other.length) / LETTERS_PER_EDIT);
     if (distance <= allowed && distance < bestDistance) [best, bestDistance] = [candidate, distance];
   }
   return best;
+}
+
+/** A sentence to append to a message, with its leading space. It is empty if no candidate is near. */
+export function didYouMean(word: string, candidates: Iterable<string>, show = (name: string) => `"${name}"`): string {
+  const meant = nearMiss(word, candidates);
+  return meant === undefined ? "" : ` Did you mean ${show(meant)}?`;
 }
 
 /** The same for "groupId", "GROUP_ID" and "group.id". */

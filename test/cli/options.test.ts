@@ -50,6 +50,7 @@ describe("flags", () => {
     ["--topic a b", "after --topic"],
     ["--topic a --from-begining", "Did you mean --from-beginning?"],
     ["--topic a --max 1", "Did you mean --max-messages?"],
+    ["--topic a --verbose", "There is no flag --verbose. See --help."],
     ["-topc a", "no flag -topc. Did you mean --topic?"],
     ["--topic -from-beginning", "--topic needs a value"],
     ["--topic a --constructor", "no flag --constructor"],

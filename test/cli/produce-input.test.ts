@@ -114,7 +114,7 @@ describe("the default reader", () => {
     const warnings: string[] = [];
     defaultReader({ "parse.keys": "true", "ignore.error": "yes" }, (warning) => warnings.push(warning));
     expect(warnings).toEqual([
-      expect.stringContaining('nearest is "parse.key"'),
+      expect.stringContaining('Did you mean "parse.key"?'),
       expect.stringContaining("ignore.error"),
     ]);
   });

@@ -80,6 +80,7 @@ test("a list of names matches those names, and no longer or shorter one", () => 
 
 test.each([
   ["ordrs", 'There is no topic "ordrs". Did you mean "orders"?'],
+  ["payments", 'There is no topic "payments".'],
   ["ord*", `No topic's whole name matches "ord*". In a regular expression, "anything" is written .*`],
   ["x.*", `No topic's whole name matches "x.*".`],
 ])("that %s matches nothing is explained", (text, expected) => {

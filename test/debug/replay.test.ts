@@ -161,7 +161,7 @@ test("the command rewrites addresses, answers extra requests, and names one that
 
 test("a client that is not in the capture is refused, with those that are", async () => {
   await expect(startReplay(fixture("java-4.4-eager"), { clientId: "frist" })).rejects.toThrow(
-    /has till, first, second; the nearest is "first"/,
+    /has till, first, second\. Did you mean "first"/,
   );
 });
 

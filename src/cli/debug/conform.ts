@@ -1,4 +1,4 @@
-import { nearest } from "../../common/nearest.ts";
+import { didYouMean } from "../../common/nearest.ts";
 import { printable } from "../../common/text.ts";
 import { SUITES } from "../../debug/conformance/cases.ts";
 import { Program } from "../../debug/conformance/program.ts";
@@ -56,7 +56,10 @@ export const conform = defineCommand(
 
 function parseSuite(typed: string) {
   const suite = Object.entries(SUITES).find(([name]) => name === typed.trim().toLowerCase());
-  if (!suite) throw usageError(`There is no suite "${typed}". Did you mean ${nearest(typed, Object.keys(SUITES))}?`);
+  if (!suite)
+    throw usageError(
+      `There is no suite "${typed}".${didYouMean(typed, Object.keys(SUITES), String) || " See --help."}`,
+    );
   return suite;
 }
 

@@ -1,4 +1,4 @@
-import { nearest } from "../../common/nearest.ts";
+import { didYouMean } from "../../common/nearest.ts";
 import { API_NAMES, findApiName } from "../../debug/wire/api-names.ts";
 import { type Exchange, firstOf } from "../../debug/wire/frame.ts";
 import type { Summary } from "../../debug/wire/summary.ts";
@@ -29,6 +29,6 @@ export function filterOf({ api, topic, group, client, errors }: FlagValues<typeo
 
 export function parseApi(typed: string): string {
   const name = findApiName(typed.trim());
-  if (name === undefined) throw usageError(`There is no API "${typed}". Did you mean ${nearest(typed, API_NAMES)}?`);
+  if (name === undefined) throw usageError(`There is no API "${typed}".${didYouMean(typed, API_NAMES, String)}`);
   return name;
 }

@@ -1,4 +1,4 @@
-import { nearest } from "../../common/nearest.ts";
+import { didYouMean } from "../../common/nearest.ts";
 import { withOrigin } from "../origins.ts";
 import type { Formatter, Sink } from "./formatter.ts";
 import { findRenderer } from "./java-text.ts";
@@ -57,8 +57,7 @@ export function defaultFormatter(properties: Record<string, string>, warn: (mess
     .map(([, column]) => column);
 
   for (const key of Object.keys(properties)) {
-    if (!known.has(key))
-      warn(withOrigin(`The formatter has no property "${key}". Did you mean "${nearest(key, known)}"?`));
+    if (!known.has(key)) warn(withOrigin(`The formatter has no property "${key}".${didYouMean(key, known)}`));
   }
 
   const last = columns.at(-1);

@@ -1,4 +1,4 @@
-import { nearest } from "../../common/nearest.ts";
+import { didYouMean } from "../../common/nearest.ts";
 import { nameOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { type AdminClient, KafkaError, type OffsetSpec } from "../../index.ts";
 import { missingTopic } from "../missing-topic.ts";
@@ -32,10 +32,7 @@ const orNone = (error: unknown): string[] => {
 
 export async function explainMissingGroups(admin: AdminClient, groupIds: readonly string[]): Promise<string> {
   const existing = await allGroups(admin).catch(orNone);
-  const explain = (groupId: string) => {
-    const guess = nearest(groupId, existing);
-    return `There is no consumer group "${groupId}".${guess === undefined ? "" : ` Did you mean "${guess}"?`}`;
-  };
+  const explain = (groupId: string) => `There is no consumer group "${groupId}".${didYouMean(groupId, existing)}`;
   return groupIds.map(explain).join(" ");
 }
 

@@ -1,4 +1,4 @@
-import { nearest } from "../../common/nearest.ts";
+import { didYouMean } from "../../common/nearest.ts";
 import { atMostOne, checkBelonging, exactlyOne } from "../flag-rules.ts";
 import { parseInt32, usageError } from "../flags.ts";
 import { DEFAULT_TIMEOUT_MS, type Flags } from "./flags.ts";
@@ -66,7 +66,7 @@ export function parseNames<Name extends string>(flag: string, text = "", known: 
   return words.map((word) => {
     const name = known.find((each) => each.toLowerCase() === word.trim().toLowerCase());
     if (name) return name;
-    throw usageError(`${flag} takes ${known.join(", ")}. Did you mean ${nearest(word, known)}?`);
+    throw usageError(`${flag} takes ${known.join(", ")}.${didYouMean(word, known, String)}`);
   });
 }
 

@@ -1,5 +1,5 @@
 import { OFFSET_SPECS } from "../../cluster/list-offsets.ts";
-import { nearest } from "../../common/nearest.ts";
+import { didYouMean } from "../../common/nearest.ts";
 import type { OffsetSpec } from "../../index.ts";
 import { CONNECTION_FLAGS } from "../connection.ts";
 import { type Flag, type FlagValues, usageError } from "../flags.ts";
@@ -86,7 +86,5 @@ export function parseWhen(text = "latest"): OffsetSpec["timestamp"] {
     throw usageError(`--time takes -1 to -${SPEC_NAMES.length}, or milliseconds since 1970. See --help.`);
   }
   if (/^\d/.test(text)) return parseTime("--time", text);
-  throw usageError(
-    `--time takes a time or one of ${SPEC_NAMES.join(", ")}. Did you mean ${nearest(text, SPEC_NAMES)}?`,
-  );
+  throw usageError(`--time takes a time or one of ${SPEC_NAMES.join(", ")}.${didYouMean(text, SPEC_NAMES, String)}`);
 }

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { nearest } from "../../common/nearest.ts";
+import { didYouMean } from "../../common/nearest.ts";
 import { usageError } from "../flags.ts";
 import { withOrigin } from "../origins.ts";
 import { parseTopicPattern } from "../topic-pattern.ts";
@@ -36,8 +36,8 @@ export function defaultReader(given: Record<string, string>, warn: (message: str
   for (const key of Object.keys(given)) {
     if (known.includes(key)) continue;
     // The older --property is often taken for --producer-property.
-    const advice = `The nearest is "${nearest(key, known)}"; a producer's setting goes with --command-property.`;
-    warn(withOrigin(`The reader has no property "${key}". ${advice}`));
+    const advice = didYouMean(key, known) || " A producer's setting goes with --command-property.";
+    warn(withOrigin(`The reader has no property "${key}".${advice}`));
   }
   const properties: Properties = { ...DEFAULTS, ...given };
   for (const [one, other] of MUST_DIFFER) {

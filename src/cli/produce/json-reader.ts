@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { INT32_MAX } from "../../common/config/settings.ts";
-import { nearest } from "../../common/nearest.ts";
+import { didYouMean } from "../../common/nearest.ts";
 import { usageError } from "../flags.ts";
 import type { InputHeader, LineReader } from "./line-reader.ts";
 
@@ -33,8 +33,7 @@ const readRecord: LineReader = (line) => {
   const record = parseObject(text);
   for (const field in record) {
     if (FIELDS.includes(field)) continue;
-    const guess = nearest(field, FIELDS);
-    throw usageError(`A record has no field "${field.slice(0, 40)}". Did you mean "${guess}"? ${AS_IT_IS}`);
+    throw usageError(`A record has no field "${field.slice(0, 40)}".${didYouMean(field, FIELDS)} ${AS_IT_IS}`);
   }
   // Taken for null, a forgotten value would delete its key from a compacted topic.
   if (record.value === undefined) throw usageError('"value" is missing. For a tombstone, write "value":null.');

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { KafkaError } from "../../common/errors.ts";
-import { nearest } from "../../common/nearest.ts";
+import { didYouMean } from "../../common/nearest.ts";
 import { groupBy } from "../../common/topic-partition.ts";
 import { readEvents } from "../read-capture.ts";
 import { showList } from "../text/values.ts";
@@ -92,6 +92,6 @@ export class Script {
 
 function explainEmpty(path: string, clientId: string | undefined, clients: Set<string>): string {
   if (clientId === undefined || clients.size === 0) return `${path} holds no Kafka request with its answer.`;
-  const known = `It has ${showList(clients, 10)}; the nearest is "${nearest(clientId, clients)}".`;
+  const known = `It has ${showList(clients, 10)}.${didYouMean(clientId, clients)}`;
   return `${path} has no client "${clientId}". ${known}`;
 }

@@ -1,9 +1,9 @@
 import { checkFields, invalidArgument } from "../cluster/arguments.ts";
 import type { ResponseOf } from "../protocol/api.ts";
 import type { DeleteAcls } from "../protocol/apis/delete-acls.ts";
-import { checkText, checkWord } from "./arguments.ts";
+import { checkNonEmpty, checkOneOf } from "./arguments.ts";
 import { Enumeration } from "./enumeration.ts";
-import type { Answer } from "./refusals.ts";
+import type { ErrorFields } from "./response-errors.ts";
 
 const RESOURCE_CODES = { topic: 2, group: 3, cluster: 4, "transactional-id": 5, "delegation-token": 6, user: 7 };
 const OPERATION_CODES = {
@@ -70,11 +70,11 @@ const ENUMERATIONS: Record<string, Enumeration<string>> = {
 /** In a filter, the code of every enumeration for "whichever". */
 const ANY = 1;
 /** What version 3 of these APIs brought (KIP-373). The first came later still, with no version to show it. */
-const LATE_WORDS = ["two-phase-commit", "create-tokens", "describe-tokens", "user"];
-export const LATE_WORDS_SINCE = 3;
+const V3_VALUES = ["two-phase-commit", "create-tokens", "describe-tokens", "user"];
+export const KIP_373_VERSION = 3;
 
-export function lateWordOf({ operation, resourceType }: AclBindingFilter): string | undefined {
-  return LATE_WORDS.find((word) => word === operation || word === resourceType);
+export function v3ValueOf({ operation, resourceType }: AclBindingFilter): string | undefined {
+  return V3_VALUES.find((value) => value === operation || value === resourceType);
 }
 
 export function writeAcl(acl: Acl) {
@@ -88,7 +88,7 @@ export function writeAcl(acl: Acl) {
 }
 
 export function writeFilter(filter: AclBindingFilter) {
-  const code = (of: Enumeration<string>, word: string | undefined) => (word === undefined ? ANY : of.code(word));
+  const code = (of: Enumeration<string>, name: string | undefined) => (name === undefined ? ANY : of.code(name));
   return {
     resourceTypeFilter: code(RESOURCES, filter.resourceType),
     resourceNameFilter: filter.resourceName ?? null,
@@ -101,30 +101,30 @@ export function writeFilter(filter: AclBindingFilter) {
 }
 
 export function readAcl(
-  acl: Omit<ResponseOf<typeof DeleteAcls>["filterResults"][0]["matchingAcls"][0], keyof Answer>,
+  acl: Omit<ResponseOf<typeof DeleteAcls>["filterResults"][0]["matchingAcls"][0], keyof ErrorFields>,
 ): Acl {
   return {
-    resourceType: RESOURCES.word(acl.resourceType),
+    resourceType: RESOURCES.nameOf(acl.resourceType),
     resourceName: acl.resourceName,
-    patternType: PATTERNS.word(acl.patternType),
+    patternType: PATTERNS.nameOf(acl.patternType),
     principal: acl.principal,
     host: acl.host,
-    operation: OPERATIONS.word(acl.operation),
-    permissionType: PERMISSIONS.word(acl.permissionType),
+    operation: OPERATIONS.nameOf(acl.operation),
+    permissionType: PERMISSIONS.nameOf(acl.permissionType),
   } as Acl;
 }
 
 export function checkAcl(acl: AclBinding): Acl {
   checkFields(acl, FIELDS, "An ACL");
   const { patternType = "literal", host = "*", permissionType = "allow" } = acl;
-  if (!/^[^:]+:/.test(checkText(acl.principal, "principal")))
+  if (!/^[^:]+:/.test(checkNonEmpty(acl.principal, "principal")))
     throw invalidArgument('A principal is a type and a name, such as "User:alice".');
   return {
     resourceType: RESOURCES.check(acl.resourceType),
-    resourceName: checkText(acl.resourceName, "resourceName"),
-    patternType: checkWord(patternType, "patternType", ["literal", "prefixed"]),
+    resourceName: checkNonEmpty(acl.resourceName, "resourceName"),
+    patternType: checkOneOf(patternType, "patternType", ["literal", "prefixed"]),
     principal: acl.principal,
-    host: checkText(host, "host"),
+    host: checkNonEmpty(host, "host"),
     operation: OPERATIONS.check(acl.operation),
     permissionType: PERMISSIONS.check(permissionType),
   } as Acl;
@@ -134,7 +134,7 @@ export function checkFilter(filter: AclBindingFilter): AclBindingFilter {
   checkFields(filter, FIELDS, "A filter");
   const checked = FIELDS.flatMap((field) => {
     const value = filter[field];
-    return value === undefined ? [] : [[field, ENUMERATIONS[field]?.check(value) ?? checkText(value, field)]];
+    return value === undefined ? [] : [[field, ENUMERATIONS[field]?.check(value) ?? checkNonEmpty(value, field)]];
   });
   return Object.fromEntries(checked) as AclBindingFilter;
 }

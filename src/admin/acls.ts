@@ -18,14 +18,14 @@ import {
   checkDeletion,
   checkFilter,
   FIELDS,
-  LATE_WORDS_SINCE,
-  lateWordOf,
+  KIP_373_VERSION,
   readAcl,
+  v3ValueOf,
   writeAcl,
   writeFilter,
 } from "./acl-bindings.ts";
-import { change } from "./change.ts";
-import { type Answer, throwIfRefused } from "./refusals.ts";
+import { changeMetadata } from "./metadata-change.ts";
+import { type ErrorFields, throwIfError } from "./response-errors.ts";
 
 export function describeAcls(cluster: Cluster, filter: AclBindingFilter, options: CallOptions): RequestFuture<Acl[]> {
   const checked = checkFilter(filter);
@@ -34,26 +34,26 @@ export function describeAcls(cluster: Cluster, filter: AclBindingFilter, options
 }
 
 export function createAcls(cluster: Cluster, acls: readonly AclBinding[], options: CallOptions): Promise<Acl[]> {
-  return change(cluster, {
+  return changeMetadata(cluster, {
     ...options,
     what: "Creating ACLs",
     items: checkArray(acls, "ACLs").map(checkAcl),
-    attempt: (due, ifWanted) =>
-      askInOrder(cluster, due, {
+    attempt: (pending, ifWanted) =>
+      sendAndMatchByIndex(cluster, pending, {
         api: CreateAcls,
-        body: (share) => ifWanted({ creations: share.map(writeAcl) }),
+        body: (batch) => ifWanted({ creations: batch.map(writeAcl) }),
         answers: ({ results }) => results,
         read(acl, answer, node) {
           const what = `${CreateAcls.name} for ${acl.principal} on ${acl.resourceType} "${acl.resourceName}"`;
-          throwIfRefused(answer, { what, node });
+          throwIfError(answer, { what, node });
           return acl;
         },
       }),
-    isShownBy: (broker, made) =>
-      hasEach(
+    isVisibleOn: (broker, applied) =>
+      aclsExistOn(
         cluster,
         broker,
-        made.map(({ value }) => value),
+        applied.map(({ value }) => value),
       ).compose((has) => has.every(Boolean)),
   });
 }
@@ -63,71 +63,71 @@ export function deleteAcls(
   filters: readonly AclBindingFilter[],
   options: CallOptions,
 ): Promise<Acl[][]> {
-  return change(cluster, {
+  return changeMetadata(cluster, {
     ...options,
     what: "Deleting ACLs",
     items: checkArray(filters, "filters").map(checkDeletion),
-    attempt: (due, ifWanted) =>
-      askInOrder(cluster, due, {
+    attempt: (pending, ifWanted) =>
+      sendAndMatchByIndex(cluster, pending, {
         api: DeleteAcls,
-        body: (share) => ifWanted({ filters: share.map(writeFilter) }),
+        body: (batch) => ifWanted({ filters: batch.map(writeFilter) }),
         answers: ({ filterResults }) => filterResults,
         read(_, answer, node) {
-          for (const each of [answer, ...answer.matchingAcls]) throwIfRefused(each, { what: DeleteAcls.name, node });
+          for (const each of [answer, ...answer.matchingAcls]) throwIfError(each, { what: DeleteAcls.name, node });
           return answer.matchingAcls.map(readAcl);
         },
       }),
-    isShownBy: (broker, made) =>
-      allOf(made.map(({ item }) => describeAt(cluster, broker, item))).compose((left) => left.flat().length === 0),
+    isVisibleOn: (broker, applied) =>
+      allOf(applied.map(({ item }) => describeAt(cluster, broker, item))).compose((left) => left.flat().length === 0),
   });
 }
 
-interface AclRequest<Item, A extends Api, Each extends Answer, T> {
+interface AclRequest<Item, A extends Api, Each extends ErrorFields, T> {
   readonly api: A;
-  body(share: Item[]): RequestOf<A>;
+  body(batch: Item[]): RequestOf<A>;
   answers(response: ResponseOf<A>): Each[];
   read(item: Item, answer: Each, node: Node): T;
 }
 
 /** These answers name nothing, and come in the order of the request. */
-function askInOrder<Item extends AclBindingFilter, A extends Api, Each extends Answer, T>(
+function sendAndMatchByIndex<Item extends AclBindingFilter, A extends Api, Each extends ErrorFields, T>(
   { metadata, network }: Cluster,
   items: Item[],
   { api, body, answers, read }: AclRequest<Item, A, Each, T>,
 ): RequestFuture<T>[] {
-  const ask = (word: string | undefined, share: Item[]) => {
+  const send = (v3Value: string | undefined, batch: Item[]) => {
     const node = network.leastLoadedNode();
     const answered = network
       .send(
         node,
         api,
-        ifKnown(word, node, () => body(share)),
+        ifSupported(v3Value, node, () => body(batch)),
         { connection: "controller" },
       )
       .compose((response) =>
         indexAnswers(answers(response).entries(), ([at]) => `item ${at}`, { what: api.name, node }),
       );
-    return share.map((item, at) => answered.compose((answerFor) => read(item, answerFor(`item ${at}`)[1], node)));
+    return batch.map((item, at) => answered.compose((answerFor) => read(item, answerFor(`item ${at}`)[1], node)));
   };
   // Any broker takes the change, but the wait that follows has to know them all.
   return eachOf(
     items,
-    metadata.load([]).compose(() => perBroker(items, lateWordOf, ask)),
+    metadata.load([]).compose(() => perBroker(items, v3ValueOf, send)),
   );
 }
 
 /** A broker hangs up on a word that it does not know, which would be retried until the call timed out. */
-function ifKnown<Body>(lateWord: string | undefined, node: Node, body: () => Body): (version: number) => Body {
+function ifSupported<Body>(v3Value: string | undefined, node: Node, body: () => Body): (version: number) => Body {
   return (version) => {
-    if (lateWord === undefined || version >= LATE_WORDS_SINCE) return body();
+    if (v3Value === undefined || version >= KIP_373_VERSION) return body();
     throw new KafkaError(
       "UNSUPPORTED_VERSION",
-      `The ACLs of ${describeNode(node)} have no "${lateWord}": it is older than Kafka 3.3.`,
+      `The ACLs of ${describeNode(node)} have no "${v3Value}": it is older than Kafka 3.3.`,
     );
   };
 }
 
-function hasEach(cluster: Cluster, broker: Node, acls: Acl[]): RequestFuture<boolean[]> {
+function aclsExistOn(cluster: Cluster, broker: Node, acls: Acl[]): RequestFuture<boolean[]> {
   // One request, for the rules that have whatever all of these have in common.
   const common = FIELDS.filter((field) => acls.every((acl) => acl[field] === acls[0]?.[field]));
   const filter = Object.fromEntries(common.map((field) => [field, acls[0]?.[field]]));
@@ -139,9 +139,9 @@ function hasEach(cluster: Cluster, broker: Node, acls: Acl[]): RequestFuture<boo
 }
 
 function describeAt({ network }: Cluster, node: Node, filter: AclBindingFilter): RequestFuture<Acl[]> {
-  const body = ifKnown(lateWordOf(filter), node, () => writeFilter(filter));
+  const body = ifSupported(v3ValueOf(filter), node, () => writeFilter(filter));
   return network.send(node, DescribeAcls, body).compose((response) => {
-    throwIfRefused(response, { what: DescribeAcls.name, node });
+    throwIfError(response, { what: DescribeAcls.name, node });
     return response.resources.flatMap((resource) => resource.acls.map((acl) => readAcl({ ...resource, ...acl })));
   });
 }

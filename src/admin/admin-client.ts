@@ -10,7 +10,6 @@ import { closedError } from "../network/network-client.ts";
 import type { AclBinding, AclBindingFilter } from "./acl-bindings.ts";
 import { createAcls, deleteAcls, describeAcls } from "./acls.ts";
 import { type ClusterDescription, describeCluster } from "./brokers.ts";
-import type { ChangeOptions } from "./change.ts";
 import { type AdminConfig, resolveAdminSettings } from "./config.ts";
 import {
   type ConfigChange,
@@ -34,6 +33,7 @@ import {
   type ListGroupsOptions,
   listConsumerGroups,
 } from "./groups.ts";
+import type { ChangeOptions } from "./metadata-change.ts";
 import {
   type DeletedRecords,
   deleteRecords,

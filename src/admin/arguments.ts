@@ -1,7 +1,7 @@
 import { invalidArgument } from "../cluster/arguments.ts";
 import { INT32_MAX } from "../common/config/settings.ts";
 
-export function checkText(text: string, what: string): string {
+export function checkNonEmpty(text: string, what: string): string {
   if (typeof text !== "string" || text === "") throw invalidArgument(`${what} must be a string that is not empty.`);
   return text;
 }
@@ -12,21 +12,21 @@ export function checkGroupId(groupId: string): string {
   return groupId;
 }
 
-export function checkWhole(number: number, what: string, min: number, max = INT32_MAX): number {
+export function checkInteger(number: number, what: string, min: number, max = INT32_MAX): number {
   if (Number.isInteger(number) && number >= min && number <= max) return number;
   throw invalidArgument(`${what} must be a whole number from ${min} to ${max}.`);
 }
 
-export function checkFlag(flag: boolean | undefined, what: string): boolean {
+export function checkBoolean(flag: boolean | undefined, what: string): boolean {
   if (flag === undefined || typeof flag === "boolean") return flag ?? false;
   throw invalidArgument(`${what} must be true or false.`);
 }
 
-/** One of some words, in any letter case. */
-export function checkWord<Word extends string>(given: string, what: string, words: readonly Word[]): Word {
-  const word = words.find((each) => typeof given === "string" && each.toLowerCase() === given.toLowerCase());
-  if (word !== undefined) return word;
-  throw invalidArgument(`${what} must be one of ${words.map((each) => `"${each}"`).join(", ")}.`);
+/** One of some names, in any letter case. */
+export function checkOneOf<Name extends string>(given: string, what: string, names: readonly Name[]): Name {
+  const name = names.find((each) => typeof given === "string" && each.toLowerCase() === given.toLowerCase());
+  if (name !== undefined) return name;
+  throw invalidArgument(`${what} must be one of ${names.map((each) => `"${each}"`).join(", ")}.`);
 }
 
 /** Two changes to one thing in one call have no order, so neither is made. */

@@ -12,10 +12,10 @@ import { RequestFuture } from "../network/request-future.ts";
 import { DescribeConfigs } from "../protocol/apis/describe-configs.ts";
 import { IncrementalAlterConfigs } from "../protocol/apis/incremental-alter-configs.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
-import { checkDistinct, checkFlag, checkText } from "./arguments.ts";
-import { type ChangeOptions, change } from "./change.ts";
+import { checkBoolean, checkDistinct, checkNonEmpty } from "./arguments.ts";
 import { Enumeration } from "./enumeration.ts";
-import { throwIfRefused } from "./refusals.ts";
+import { type ChangeOptions, changeMetadata } from "./metadata-change.ts";
+import { throwIfError } from "./response-errors.ts";
 
 const TYPE_CODES = { topic: 2, broker: 4, "broker-logger": 8, "client-metrics": 16, group: 32 };
 const SOURCE_CODES = {
@@ -91,14 +91,14 @@ export function describeConfigs(
   resources: readonly ConfigResource[],
   options: DescribeConfigsOptions,
 ): Promise<ConfigDescription[]> {
-  const includeSynonyms = checkFlag(options.includeSynonyms, "includeSynonyms");
+  const includeSynonyms = checkBoolean(options.includeSynonyms, "includeSynonyms");
   const items = checkArray(resources, "{ type, name }").map((resource) => {
     // A description or a change names a resource too.
     checkFields(resource, ["type", "name"], "A resource", ["configs", ...Object.keys(OPERATIONS)]);
     return checkResource(resource);
   });
-  const attempt = (due: ConfigResource[]) =>
-    askOwners(cluster, due, (node, share) => describeAt(cluster, node, share, includeSynonyms));
+  const attempt = (pending: ConfigResource[]) =>
+    routeByResource(cluster, pending, (node, batch) => describeAt(cluster, node, batch, includeSynonyms));
   return allResults(cluster.calls.runEach({ ...options, what: "Describing configs", items, attempt }));
 }
 
@@ -109,7 +109,7 @@ function describeAt(
   includeSynonyms: boolean,
 ): RequestFuture<ConfigDescription>[] {
   const distinct = new Map(wanted.map((resource) => [describe(resource), resource]));
-  const resources = [...distinct.values()].map((resource) => ({ ...onWire(resource), configurationKeys: null }));
+  const resources = [...distinct.values()].map((resource) => ({ ...writeResource(resource), configurationKeys: null }));
   const operation = { what: DescribeConfigs.name, node };
   const answers = network
     .send(node, DescribeConfigs, { resources, includeSynonyms })
@@ -117,15 +117,15 @@ function describeAt(
   return wanted.map(({ type, name }) =>
     answers.compose((answerFor) => {
       const answer = answerFor(name);
-      throwIfRefused(answer, about({ type, name }, answer.errorCode, operation));
+      throwIfError(answer, operationOn({ type, name }, answer.errorCode, operation));
       const entries = answer.configs.map((config): [string, ConfigEntry] => [
         config.name,
         {
           value: config.value,
-          source: SOURCES.word(config.configSource),
+          source: SOURCES.nameOf(config.configSource),
           isSensitive: config.isSensitive,
           isReadOnly: config.readOnly,
-          synonyms: config.synonyms.map(({ name, value, source }) => ({ name, value, source: SOURCES.word(source) })),
+          synonyms: config.synonyms.map(({ name, value, source }) => ({ name, value, source: SOURCES.nameOf(source) })),
         },
       ]);
       return { type, name, configs: Object.fromEntries(entries) };
@@ -138,11 +138,11 @@ export function incrementalAlterConfigs(
   changes: readonly ConfigChange[],
   options: ChangeOptions,
 ): Promise<ConfigResource[]> {
-  const validateOnly = checkFlag(options.validateOnly, "validateOnly");
+  const validateOnly = checkBoolean(options.validateOnly, "validateOnly");
   const items = checkDistinct(checkArray(changes, "{ type, name, set }").map(checkChange), describe);
-  const ask = (node: Node, share: Edits[], ifWanted: IfWanted) => {
-    const resources = share.map((resource) => ({
-      ...onWire(resource),
+  const send = (node: Node, batch: Edits[], ifWanted: IfWanted) => {
+    const resources = batch.map((resource) => ({
+      ...writeResource(resource),
       configs: resource.edits.map(({ operation, name, value }) => ({
         name,
         value,
@@ -153,33 +153,39 @@ export function incrementalAlterConfigs(
     const answers = cluster.network
       .send(node, IncrementalAlterConfigs, () => ifWanted({ resources, validateOnly }), { connection: "controller" })
       .compose(({ responses }) => indexAnswers(responses, ({ resourceName }) => resourceName, operation));
-    return share.map(({ edits, ...resource }) =>
+    return batch.map(({ edits, ...resource }) =>
       answers.compose((answerFor) => {
         const { errorCode, errorMessage } = answerFor(resource.name);
         // A broker quotes the value that it refuses, or a piece of it.
         const isSecret = edits.some(({ name, value }) => value !== null && SECRET_KEY.test(name));
-        const words = isSecret ? "The broker's words are left out, as they may quote a secret." : errorMessage;
-        throwIfRefused({ errorCode, errorMessage: words }, about(resource, errorCode, operation));
+        const message = isSecret ? "The broker's words are left out, as they may quote a secret." : errorMessage;
+        throwIfError({ errorCode, errorMessage: message }, operationOn(resource, errorCode, operation));
         return resource;
       }),
     );
   };
-  return change(cluster, {
+  return changeMetadata(cluster, {
     ...options,
     what: "Altering configs",
     items,
-    attempt: (due, ifWanted) => askOwners(cluster, due, (node, share) => ask(node, share, ifWanted)),
-    isShownBy(broker, made) {
-      const known = made.map(({ item }) => item).filter((item) => (ownerOf(item) ?? broker.id) === broker.id);
+    attempt: (pending, ifWanted) => routeByResource(cluster, pending, (node, batch) => send(node, batch, ifWanted)),
+    isVisibleOn(broker, applied) {
+      const known = applied.map(({ item }) => item).filter((item) => (brokerIdOf(item) ?? broker.id) === broker.id);
       if (known.length === 0) return RequestFuture.success(true);
       return allOf(byType(known, (ofType) => describeAt(cluster, broker, ofType, false))).compose((described) =>
-        known.every((item, at) => item.edits.every((edit) => shows(item, described[at]?.configs[edit.name], edit))),
+        known.every((item, at) =>
+          item.edits.every((edit) => isEditApplied(item, described[at]?.configs[edit.name], edit)),
+        ),
       );
     },
   });
 }
 
-function shows({ type, name }: ConfigResource, entry: ConfigEntry | undefined, { operation, value }: Edit): boolean {
+function isEditApplied(
+  { type, name }: ConfigResource,
+  entry: ConfigEntry | undefined,
+  { operation, value }: Edit,
+): boolean {
   // Log levels are not metadata: the broker has set them by the time it answers.
   if (type === "broker-logger") return true;
   const isOwn = entry?.source === (name === "" ? "dynamic-default-broker" : `dynamic-${type}`);
@@ -198,40 +204,40 @@ function itemsOf(value: string): string[] {
 }
 
 /** Only a broker itself knows its own configuration. Any broker knows the rest. */
-function ownerOf({ type, name }: ConfigResource): number | undefined {
+function brokerIdOf({ type, name }: ConfigResource): number | undefined {
   return (type === "broker" || type === "broker-logger") && name !== "" ? Number(name) : undefined;
 }
 
-function askOwners<Item extends ConfigResource, T>(
+function routeByResource<Item extends ConfigResource, T>(
   { metadata, network }: Cluster,
   items: Item[],
-  ask: (node: Node, share: Item[]) => RequestFuture<T>[],
+  send: (node: Node, batch: Item[]) => RequestFuture<T>[],
 ): RequestFuture<T>[] {
-  const asked = metadata.load([]).compose(() =>
-    perBroker(items, ownerOf, (id, share) => {
+  const sent = metadata.load([]).compose(() =>
+    perBroker(items, brokerIdOf, (id, batch) => {
       const node = id === undefined ? network.leastLoadedNode() : metadata.node(id);
-      if (node) return byType(share, (ofType) => ask(node, ofType));
+      if (node) return byType(batch, (ofType) => send(node, ofType));
       const ids = metadata.brokers.map((broker) => broker.id).join(", ");
       const message = `Only broker ${id} has its configs, and it is not among those that are up: ${ids}.`;
-      return share.map(() => RequestFuture.failure<T>(new KafkaError("BROKER_NOT_AVAILABLE", message)));
+      return batch.map(() => RequestFuture.failure<T>(new KafkaError("BROKER_NOT_AVAILABLE", message)));
     }),
   );
-  return eachOf(items, asked);
+  return eachOf(items, sent);
 }
 
 /** A request for each type: a broker that lacks one refuses the whole request, and may not say which it was. */
 function byType<Item extends ConfigResource, T>(
   items: Item[],
-  ask: (ofType: Item[]) => RequestFuture<T>[],
+  send: (ofType: Item[]) => RequestFuture<T>[],
 ): RequestFuture<T>[] {
   return perBroker(
     items,
     ({ type }) => type,
-    (_, ofType) => ask(ofType),
+    (_, ofType) => send(ofType),
   );
 }
 
-function onWire({ type, name }: ConfigResource) {
+function writeResource({ type, name }: ConfigResource) {
   return { resourceType: TYPES.code(type), resourceName: name };
 }
 
@@ -239,7 +245,7 @@ function describe({ type, name }: ConfigResource): string {
   return `${type} "${name}"`;
 }
 
-function about(resource: ConfigResource, errorCode: number, operation: Operation): Operation {
+function operationOn(resource: ConfigResource, errorCode: number, operation: Operation): Operation {
   if (resource.type === "topic") return { ...operation, topic: resource.name };
   const since = errorCode === errorCodes.INVALID_REQUEST && TYPES_SINCE[resource.type];
   const detail = since ? `Brokers have configs of this type from Kafka ${since} on.` : undefined;
@@ -250,7 +256,7 @@ function checkResource(resource: ConfigResource): ConfigResource {
   const type = TYPES.check(resource.type);
   const { name } = resource;
   if (type === "broker" && name === "") return { type, name };
-  if (!type.startsWith("broker")) return { type, name: checkText(name, `The name of a ${type}`) };
+  if (!type.startsWith("broker")) return { type, name: checkNonEmpty(name, `The name of a ${type}`) };
   if (typeof name === "string" && /^(0|[1-9]\d{0,9})$/.test(name)) return { type, name };
   throw invalidArgument(`The name of a ${type} is the broker's id as a string, such as "1".`);
 }
@@ -263,7 +269,7 @@ function checkChange(given: ConfigChange): Edits {
       checkConfigValues(given[operation] ?? {}).map((config) => ({ ...config, operation })),
     ),
     ...checkArray(given.delete ?? [], "keys to delete").map(
-      (name): Edit => ({ operation: "delete", name: checkText(name, "A key to delete"), value: null }),
+      (name): Edit => ({ operation: "delete", name: checkNonEmpty(name, "A key to delete"), value: null }),
     ),
   ];
   return { ...resource, edits: checkDistinct(edits, ({ name }) => `"${name}" of ${describe(resource)}`) };

@@ -1,27 +1,27 @@
-import { checkWord } from "./arguments.ts";
+import { checkOneOf } from "./arguments.ts";
 
-/** One of the protocol's enumerations, which callers know by words. */
-export class Enumeration<Word extends string> {
-  readonly words: readonly Word[];
+/** One of the protocol's enumerations, whose values callers give by name. */
+export class Enumeration<Name extends string> {
+  readonly names: readonly Name[];
   readonly #what: string;
-  readonly #codes: Record<Word, number>;
+  readonly #codes: Record<Name, number>;
 
-  constructor(what: string, codes: Record<Word, number>) {
-    this.words = Object.keys(codes) as Word[];
+  constructor(what: string, codes: Record<Name, number>) {
+    this.names = Object.keys(codes) as Name[];
     this.#what = what;
     this.#codes = codes;
   }
 
-  check(word: Word): Word {
-    return checkWord(word, this.#what, this.words);
+  check(name: Name): Name {
+    return checkOneOf(name, this.#what, this.names);
   }
 
-  code(word: Word): number {
-    return this.#codes[this.check(word)];
+  code(name: Name): number {
+    return this.#codes[this.check(name)];
   }
 
   /** A newer broker may have codes that we lack. */
-  word(code: number): Word | "unknown" {
-    return this.words.find((word) => this.#codes[word] === code) ?? "unknown";
+  nameOf(code: number): Name | "unknown" {
+    return this.names.find((name) => this.#codes[name] === code) ?? "unknown";
   }
 }

@@ -15,8 +15,8 @@ import { DescribeGroups } from "../protocol/apis/describe-groups.ts";
 import { consumerProtocol } from "../protocol/consumer-protocol.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
 import { checkGroupId } from "./arguments.ts";
-import { type GroupState, type GroupType, isOfConsumers } from "./groups.ts";
-import { throwIfRefused } from "./refusals.ts";
+import { type GroupState, type GroupType, isConsumerProtocol } from "./groups.ts";
+import { throwIfError } from "./response-errors.ts";
 
 export interface MemberDescription {
   readonly memberId: string;
@@ -60,12 +60,12 @@ export function describeConsumerGroups(
   options: CallOptions,
 ): Promise<ConsumerGroupDescription[]> {
   const items = checkArray(groupIds, "group ids").map(checkGroupId);
-  const attempt = (due: string[]) => askCoordinators(cluster, due, (node, share) => ask(cluster, node, share));
+  const attempt = (pending: string[]) => askCoordinators(cluster, pending, (node, batch) => send(cluster, node, batch));
   return allResults(cluster.calls.runEach({ ...options, what: "Describing groups", items, attempt }));
 }
 
 /** Each protocol has its own API, and nothing says beforehand which a group uses. */
-function ask(cluster: Cluster, node: Node, groupIds: string[]): RequestFuture<ConsumerGroupDescription>[] {
+function send(cluster: Cluster, node: Node, groupIds: string[]): RequestFuture<ConsumerGroupDescription>[] {
   const found = cluster.network.send(node, ConsumerGroupDescribe, { groupIds: [...new Set(groupIds)] }).compose(
     ({ groups }) => groups.filter(({ errorCode }) => !MAY_BE_CLASSIC.includes(errorCode)),
     (error) => {
@@ -73,21 +73,25 @@ function ask(cluster: Cluster, node: Node, groupIds: string[]): RequestFuture<Co
       throw error;
     },
   );
-  const asked = found.compose((groups) => {
+  const sent = found.compose((groups) => {
     const byId = new Map(groups.map((group) => [group.groupId, group]));
     return perBroker(
       groupIds,
       (groupId) => byId.has(groupId),
-      (isFound, share) =>
+      (isFound, batch) =>
         isFound
-          ? share.map((groupId) => found.compose(() => readConsumerGroup(byId.get(groupId) as ConsumerGroup, node)))
-          : askClassic(cluster, node, share),
+          ? batch.map((groupId) => found.compose(() => readConsumerGroup(byId.get(groupId) as ConsumerGroup, node)))
+          : describeClassicGroups(cluster, node, batch),
     );
   });
-  return eachOf(groupIds, asked);
+  return eachOf(groupIds, sent);
 }
 
-function askClassic({ network }: Cluster, node: Node, groupIds: string[]): RequestFuture<ConsumerGroupDescription>[] {
+function describeClassicGroups(
+  { network }: Cluster,
+  node: Node,
+  groupIds: string[],
+): RequestFuture<ConsumerGroupDescription>[] {
   const answers = network
     .send(node, DescribeGroups, { groups: [...new Set(groupIds)] })
     .compose(({ groups }) => indexAnswers(groups, ({ groupId }) => groupId, { what: DescribeGroups.name, node }));
@@ -96,7 +100,7 @@ function askClassic({ network }: Cluster, node: Node, groupIds: string[]): Reque
 
 function readConsumerGroup(group: ConsumerGroup, node: Node): ConsumerGroupDescription {
   const { groupId } = group;
-  throwIfRefused(group, { what: `${ConsumerGroupDescribe.name} for group "${groupId}"`, node });
+  throwIfError(group, { what: `${ConsumerGroupDescribe.name} for group "${groupId}"`, node });
   const read = ({ topicPartitions }: ConsumerGroup["members"][number]["assignment"]) =>
     flatten(topicPartitions.map(({ topicName: topic, partitions }) => ({ topic, partitions })));
   return {
@@ -124,11 +128,11 @@ function readConsumerGroup(group: ConsumerGroup, node: Node): ConsumerGroupDescr
 function readClassicGroup(group: ClassicGroup, node: Node): ConsumerGroupDescription {
   const { groupId, groupState, protocolType } = group;
   const operation: Operation = { what: `${DescribeGroups.name} for group "${groupId}"`, node };
-  throwIfRefused(group, operation);
+  throwIfError(group, operation);
   const notFound = (detail: string) => brokerError(errorCodes.GROUP_ID_NOT_FOUND, { ...operation, detail });
   // Before Kafka 4.0, this is how a broker says that it has no such group.
   if (groupState === "Dead") throw notFound("There is no such group.");
-  if (!isOfConsumers(protocolType)) throw notFound(`It is a group of "${protocolType}", not of consumers.`);
+  if (!isConsumerProtocol(protocolType)) throw notFound(`It is a group of "${protocolType}", not of consumers.`);
   return {
     groupId,
     type: "classic",

@@ -6,10 +6,10 @@ import { Coordinator } from "../cluster/routing/coordinator.ts";
 import { allResults } from "../common/results.ts";
 import { LeaveGroup } from "../protocol/apis/leave-group.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
-import { checkDistinct, checkGroupId, checkText } from "./arguments.ts";
-import { countdown } from "./change.ts";
+import { checkDistinct, checkGroupId, checkNonEmpty } from "./arguments.ts";
 import { describeConsumerGroups, type MemberDescription } from "./group-descriptions.ts";
-import { LostAnswers, throwIfRefused } from "./refusals.ts";
+import { withOneDeadline } from "./metadata-change.ts";
+import { LostResponses, throwIfError } from "./response-errors.ts";
 
 /** A static member by its `group.instance.id`, or any member by its id. A `MemberDescription` serves. */
 export interface MemberToRemove {
@@ -43,40 +43,42 @@ export async function removeMembersFromConsumerGroup(
   options: RemoveMembersOptions,
 ): Promise<Member[]> {
   checkGroupId(groupId);
-  const reason = checkText(options.reason ?? "removed by an admin", "The reason").slice(0, MAX_REASON_LENGTH);
-  const left = countdown(cluster, options);
+  const reason = checkNonEmpty(options.reason ?? "removed by an admin", "The reason").slice(0, MAX_REASON_LENGTH);
+  const stepOptions = withOneDeadline(cluster, options);
   const given =
     members === "all"
-      ? (await describeConsumerGroups(cluster, [groupId], left())).flatMap((group) => group.members)
+      ? (await describeConsumerGroups(cluster, [groupId], stepOptions())).flatMap((group) => group.members)
       : checkArray(members, '{ groupInstanceId } or { memberId }, or "all"');
   const items = checkDistinct(given.map(checkMember), describe);
 
   const coordinator = new Coordinator(cluster, groupId);
-  const lost = new LostAnswers();
-  const attempt = (due: Member[], ifWanted: IfWanted) => {
+  const lost = new LostResponses();
+  const attempt = (pending: Member[], ifWanted: IfWanted) => {
     const answers = coordinator.send({
       api: LeaveGroup,
       body() {
-        lost.sending(due.map(describe));
-        return ifWanted({ groupId, members: due.map((member) => ({ ...member, reason })) });
+        lost.sending(pending.map(describe));
+        return ifWanted({ groupId, members: pending.map((member) => ({ ...member, reason })) });
       },
       handle(response, operation) {
-        throwIfRefused(response, operation);
+        throwIfError(response, operation);
         return { operation, answerFor: indexAnswers(response.members, describe, operation) };
       },
     });
-    return due.map((member) => {
+    return pending.map((member) => {
       const name = describe(member);
       const outcome = answers.compose(({ operation, answerFor }) => {
         const answer = answerFor(name);
         if (answer.errorCode === errorCodes.UNKNOWN_MEMBER_ID && lost.has(name)) return member;
-        throwIfRefused(answer, { ...operation, what: `Removing ${name} from group "${groupId}"` });
+        throwIfError(answer, { ...operation, what: `Removing ${name} from group "${groupId}"` });
         return member;
       });
       return lost.watch(name, outcome);
     });
   };
-  return allResults(cluster.calls.runEach({ ...left(), what: `Removing members of "${groupId}"`, items, attempt }));
+  return allResults(
+    cluster.calls.runEach({ ...stepOptions(), what: `Removing members of "${groupId}"`, items, attempt }),
+  );
 }
 
 function checkMember(given: MemberToRemove): Member {

@@ -9,8 +9,8 @@ import { allResults } from "../common/results.ts";
 import { byTopic, nameOf, type TopicPartition, toTopicPartition } from "../common/topic-partition.ts";
 import { OffsetDelete } from "../protocol/apis/offset-delete.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
-import { checkDistinct, checkFlag, checkGroupId } from "./arguments.ts";
-import { throwIfRefused, withoutWaiting } from "./refusals.ts";
+import { checkBoolean, checkDistinct, checkGroupId } from "./arguments.ts";
+import { failFastOnUnknownTopic, throwIfError } from "./response-errors.ts";
 
 export interface ListGroupOffsetsOptions extends CallOptions {
   /** Only these, in this order, with a null offset where there is none. */
@@ -28,13 +28,13 @@ export async function listConsumerGroupOffsets(
   options: ListGroupOffsetsOptions,
 ): Promise<StoredOffset[]> {
   const coordinator = new Coordinator(cluster, checkGroupId(groupId));
-  const requireStable = checkFlag(options.requireStable, "requireStable");
+  const requireStable = checkBoolean(options.requireStable, "requireStable");
   const call = { ...options, what: `Listing the offsets of group "${groupId}"` };
   if (options.partitions === undefined) {
     const all = await cluster.calls.run({ ...call, attempt: () => fetchAllCommitted(coordinator, requireStable) });
     return all.filter(({ offset }) => offset !== null).sort(byName);
   }
-  const attempt = (due: TopicPartition[]) => fetchCommitted(coordinator, due, requireStable);
+  const attempt = (pending: TopicPartition[]) => fetchCommitted(coordinator, pending, requireStable);
   return allResults(cluster.calls.runEach({ ...call, items: checkPartitions(options.partitions), attempt }));
 }
 
@@ -52,11 +52,11 @@ export function alterConsumerGroupOffsets(
   const items = checkDistinct(checkOffsets(offsets), nameOf);
   const explain = (code: number, operation: Operation) => {
     const detail = HAS_MEMBERS.includes(code) ? "The group has members: stop them first." : undefined;
-    return withoutWaiting(brokerError(code, { ...operation, detail }));
+    return failFastOnUnknownTopic(brokerError(code, { ...operation, detail }));
   };
-  const attempt = (due: ExplicitOffset[], ifWanted: IfWanted) => {
-    const errors = sendCommit(coordinator, NOT_A_MEMBER, due, explain, ifWanted);
-    return due.map((offset) =>
+  const attempt = (pending: ExplicitOffset[], ifWanted: IfWanted) => {
+    const errors = sendCommit(coordinator, NOT_A_MEMBER, pending, explain, ifWanted);
+    return pending.map((offset) =>
       errors.compose((each) => {
         const error = each.get(nameOf(offset));
         if (error) throw error;
@@ -76,8 +76,8 @@ export function deleteConsumerGroupOffsets(
 ): Promise<TopicPartition[]> {
   const coordinator = new Coordinator(cluster, checkGroupId(groupId));
   const items = checkDistinct(checkPartitions(partitions), nameOf);
-  const attempt = (due: TopicPartition[], ifWanted: IfWanted) => {
-    const topics = byTopic(due).map(([name, each]) => ({
+  const attempt = (pending: TopicPartition[], ifWanted: IfWanted) => {
+    const topics = byTopic(pending).map(([name, each]) => ({
       name,
       partitions: each.map(({ partition }) => ({ partitionIndex: partition })),
     }));
@@ -85,16 +85,16 @@ export function deleteConsumerGroupOffsets(
       api: OffsetDelete,
       body: () => ifWanted({ groupId, topics }),
       handle(response, operation) {
-        throwIfRefused(response, operation);
+        throwIfError(response, operation);
         const each = response.topics.flatMap(({ name: topic, partitions }) =>
           partitions.map(({ partitionIndex: partition, errorCode }) => ({ topic, partition, errorCode })),
         );
         return { operation, answerFor: indexAnswers(each, nameOf, operation) };
       },
     });
-    return due.map((partition) =>
+    return pending.map((partition) =>
       answers.compose(({ operation, answerFor }) => {
-        throwIfRefused(answerFor(nameOf(partition)), { ...operation, ...partition });
+        throwIfError(answerFor(nameOf(partition)), { ...operation, ...partition });
         return partition;
       }),
     );

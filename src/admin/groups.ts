@@ -10,8 +10,8 @@ import type { RequestFuture } from "../network/request-future.ts";
 import { DeleteGroups } from "../protocol/apis/delete-groups.ts";
 import { ListGroups } from "../protocol/apis/list-groups.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
-import { checkDistinct, checkGroupId, checkWord } from "./arguments.ts";
-import { LostAnswers, throwIfRefused } from "./refusals.ts";
+import { checkDistinct, checkGroupId, checkOneOf } from "./arguments.ts";
+import { LostResponses, throwIfError } from "./response-errors.ts";
 
 const STATES = [
   "Empty",
@@ -50,17 +50,17 @@ export function listConsumerGroups(
   options: ListGroupsOptions,
 ): RequestFuture<ConsumerGroupListing[]> {
   const { calls, metadata, network } = cluster;
-  const statesFilter = checkArray(options.states ?? [], "states").map((each) => checkWord(each, "A state", STATES));
-  const given = checkArray(options.types ?? [], "types").map((each) => checkWord(each, "A group's type", TYPES));
+  const statesFilter = checkArray(options.states ?? [], "states").map((each) => checkOneOf(each, "A state", STATES));
+  const given = checkArray(options.types ?? [], "types").map((each) => checkOneOf(each, "A group's type", TYPES));
   const types: readonly GroupType[] = given.length > 0 ? given : TYPES;
 
-  const ask = (node: Node) =>
+  const send = (node: Node) =>
     network.send(node, ListGroups, { statesFilter }).compose((response) => {
-      throwIfRefused(response, { what: ListGroups.name, node });
+      throwIfError(response, { what: ListGroups.name, node });
       return response.groups.flatMap(({ groupId, groupType, groupState, protocolType }): ConsumerGroupListing[] => {
         // A broker that names no type has only one.
         const type = types.find((each) => each === (groupType.toLowerCase() || "classic"));
-        if (!type || !isOfConsumers(protocolType)) return [];
+        if (!type || !isConsumerProtocol(protocolType)) return [];
         return [
           { groupId, type, state: (groupState as GroupState) || null, isSimpleConsumerGroup: protocolType === "" },
         ];
@@ -70,7 +70,7 @@ export function listConsumerGroups(
   const attempt = () =>
     metadata
       .load([])
-      .compose(() => allOf(metadata.brokers.map(ask)))
+      .compose(() => allOf(metadata.brokers.map(send)))
       .compose((lists) => {
         const byId = new Map(lists.flat().map((group) => [group.groupId, group]));
         return [...byId.values()].sort((a, b) => (a.groupId < b.groupId ? -1 : 1));
@@ -79,7 +79,7 @@ export function listConsumerGroups(
 }
 
 /** Kafka Connect and others use classic groups too, with protocols of their own. */
-export function isOfConsumers(protocolType: string): boolean {
+export function isConsumerProtocol(protocolType: string): boolean {
   return protocolType === "consumer" || protocolType === "";
 }
 
@@ -89,8 +89,8 @@ export function deleteConsumerGroups(
   options: CallOptions,
 ): Promise<{ groupId: string }[]> {
   const items = checkDistinct(checkArray(groupIds, "group ids").map(checkGroupId), (id) => `group "${id}"`);
-  const lost = new LostAnswers();
-  const ask = (node: Node, groupsNames: string[], ifWanted: IfWanted) => {
+  const lost = new LostResponses();
+  const send = (node: Node, groupsNames: string[], ifWanted: IfWanted) => {
     const answers = cluster.network
       .send(node, DeleteGroups, () => {
         lost.sending(groupsNames);
@@ -102,13 +102,13 @@ export function deleteConsumerGroups(
         const answer = answerFor(groupId);
         if (answer.errorCode === errorCodes.GROUP_ID_NOT_FOUND && lost.has(groupId)) return { groupId };
         const detail = answer.errorCode === errorCodes.NON_EMPTY_GROUP ? "Stop its consumers first." : undefined;
-        throwIfRefused(answer, { what: `${DeleteGroups.name} for group "${groupId}"`, node, detail });
+        throwIfError(answer, { what: `${DeleteGroups.name} for group "${groupId}"`, node, detail });
         return { groupId };
       });
       return lost.watch(groupId, outcome);
     });
   };
-  const attempt = (due: string[], ifWanted: IfWanted) =>
-    askCoordinators(cluster, due, (node, share) => ask(node, share, ifWanted));
+  const attempt = (pending: string[], ifWanted: IfWanted) =>
+    askCoordinators(cluster, pending, (node, batch) => send(node, batch, ifWanted));
   return allResults(cluster.calls.runEach({ ...options, what: "Deleting groups", items, attempt }));
 }

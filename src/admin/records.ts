@@ -1,7 +1,7 @@
 import { checkArray, checkInt64, checkPartitionWith } from "../cluster/arguments.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import { listOffsets as askOffsets, OFFSET_SPECS } from "../cluster/list-offsets.ts";
+import { OFFSET_SPECS, listOffsets as sendListOffsets } from "../cluster/list-offsets.ts";
 import { askLeaders } from "../cluster/routing/leaders.ts";
 import { KafkaError } from "../common/errors.ts";
 import { allResults } from "../common/results.ts";
@@ -9,8 +9,8 @@ import { byTopic, nameOf, type TopicPartition } from "../common/topic-partition.
 import type { Node } from "../network/node.ts";
 import type { RequestFuture } from "../network/request-future.ts";
 import { DeleteRecords } from "../protocol/apis/delete-records.ts";
-import { checkDistinct, checkWord } from "./arguments.ts";
-import { withoutWaiting } from "./refusals.ts";
+import { checkDistinct, checkOneOf } from "./arguments.ts";
+import { failFastOnUnknownTopic } from "./response-errors.ts";
 
 export interface OffsetSpec extends TopicPartition {
   /** A place in the log; or milliseconds since 1970, for the first record at or after that time. */
@@ -49,17 +49,17 @@ export function listOffsets(
   options: ListOffsetsOptions,
 ): Promise<OffsetListing[]> {
   const { isolationLevel = "read_uncommitted" } = options;
-  const level = checkWord(isolationLevel, "isolationLevel", ["read_uncommitted", "read_committed"]);
+  const level = checkOneOf(isolationLevel, "isolationLevel", ["read_uncommitted", "read_committed"]);
   const queries = checkArray(specs, "{ topic, partition, timestamp }").map((spec) => {
     const partition = checkPartitionWith(spec, ["timestamp"], "An offset to look up");
     const timestamp =
       typeof spec.timestamp === "string"
-        ? OFFSET_SPECS[checkWord(spec.timestamp, "A timestamp that is no number", SPEC_NAMES)].timestamp
+        ? OFFSET_SPECS[checkOneOf(spec.timestamp, "A timestamp that is no number", SPEC_NAMES)].timestamp
         : checkInt64(spec.timestamp, "timestamp", partition);
     return { ...partition, timestamp };
   });
-  return atLeaders(cluster, "Listing offsets", queries, options, (due) =>
-    askOffsets(cluster, due, level === "read_committed").map((future) =>
+  return callLeaders(cluster, "Listing offsets", queries, options, (pending) =>
+    sendListOffsets(cluster, pending, level === "read_committed").map((future) =>
       future.compose(({ topic, partition, offset, timestamp, leaderEpoch }) => ({
         topic,
         partition,
@@ -83,8 +83,8 @@ export function deleteRecords(
     const offset = beforeOffset === "latest" ? HIGH_WATERMARK : checkInt64(beforeOffset, "beforeOffset", partition);
     return { ...partition, offset };
   });
-  const ask = (leader: Node, led: typeof items, ifWanted: IfWanted) => {
-    const topics = byTopic(led).map(([name, each]) => ({
+  const send = (leader: Node, batch: typeof items, ifWanted: IfWanted) => {
+    const topics = byTopic(batch).map(([name, each]) => ({
       name,
       partitions: each.map(({ partition, offset }) => ({ partitionIndex: partition, offset })),
     }));
@@ -98,28 +98,30 @@ export function deleteRecords(
         ),
       );
   };
-  return atLeaders(cluster, "Deleting records", checkDistinct(items, nameOf), options, (due, ifWanted) =>
-    askLeaders(metadata, DeleteRecords.name, due, (leader, led) => ask(leader, led, ifWanted)).map((future) =>
+  return callLeaders(cluster, "Deleting records", checkDistinct(items, nameOf), options, (pending, ifWanted) =>
+    askLeaders(metadata, DeleteRecords.name, pending, (leader, batch) => send(leader, batch, ifWanted)).map((future) =>
       future.compose(({ topic, partition, lowWatermark }) => ({ topic, partition, lowWatermark })),
     ),
   );
 }
 
 /** Waits for a partition's leader, but not for a partition that fresh metadata does not have. */
-function atLeaders<Item extends TopicPartition, T>(
+function callLeaders<Item extends TopicPartition, T>(
   { calls, metadata }: Cluster,
   what: string,
   items: Item[],
   options: CallOptions,
-  ask: (items: Item[], ifWanted: IfWanted) => RequestFuture<T>[],
+  send: (items: Item[], ifWanted: IfWanted) => RequestFuture<T>[],
 ): Promise<T[]> {
   for (const { topic } of items) metadata.invalidate(topic);
-  const attempt = (due: Item[], ifWanted: IfWanted) =>
-    ask(due, ifWanted).map((future, at) =>
+  const attempt = (pending: Item[], ifWanted: IfWanted) =>
+    send(pending, ifWanted).map((future, at) =>
       future.compose(
         (value) => value,
         (error) => {
-          throw error instanceof KafkaError && !metadata.partition(due[at] as Item) ? withoutWaiting(error) : error;
+          throw error instanceof KafkaError && !metadata.partition(pending[at] as Item)
+            ? failFastOnUnknownTopic(error)
+            : error;
         },
       ),
     );

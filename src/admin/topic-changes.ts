@@ -13,10 +13,10 @@ import { CreateTopics } from "../protocol/apis/create-topics.ts";
 import { DeleteTopics } from "../protocol/apis/delete-topics.ts";
 import { Metadata } from "../protocol/apis/metadata.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
-import { checkDistinct, checkFlag, checkWhole } from "./arguments.ts";
-import { type ChangeOptions, change } from "./change.ts";
+import { checkBoolean, checkDistinct, checkInteger } from "./arguments.ts";
 import { type ConfigValues, checkConfigValues } from "./configs.ts";
-import { type Answer, LostAnswers, throwIfRefused } from "./refusals.ts";
+import { type ChangeOptions, changeMetadata } from "./metadata-change.ts";
+import { type ErrorFields, LostResponses, throwIfError } from "./response-errors.ts";
 
 export interface NewTopic {
   readonly name: string;
@@ -47,13 +47,13 @@ interface TopicChange<Item extends Named, A extends Api> extends ChangeOptions {
   readonly items: Item[];
   readonly api: A;
   body(items: Item[], timeoutMs: number, version: number): RequestOf<A>;
-  answers(response: ResponseOf<A>): (Answer & { readonly name: string | null })[];
+  answers(response: ResponseOf<A>): (ErrorFields & { readonly name: string | null })[];
   /** About how many records the controller writes for it. */
   records(item: Item): number;
   /** Whether a topic with this many partitions, 0 if there is none, is as the change leaves it. */
   isDone(item: Item, partitions: number): boolean;
   /** What the controller says when asked for the same change again. */
-  readonly repeated: number;
+  readonly alreadyDoneCode: number;
   /** An error that tells more than the controller's own. */
   explain?(item: Item, errorCode: number, version: number): KafkaError | undefined;
 }
@@ -66,7 +66,7 @@ const DEFAULT_PARTITIONS = 50;
 const DEFAULTS_SINCE = 4;
 
 export function createTopics(cluster: Cluster, topics: readonly NewTopic[], options: ChangeOptions): Promise<Named[]> {
-  const validateOnly = checkFlag(options.validateOnly, "validateOnly");
+  const validateOnly = checkBoolean(options.validateOnly, "validateOnly");
   const count = ({ numPartitions, assignments }: ReturnType<typeof checkNewTopic>) =>
     Math.max(numPartitions, assignments.length);
   return changeTopics(cluster, {
@@ -78,7 +78,7 @@ export function createTopics(cluster: Cluster, topics: readonly NewTopic[], opti
     answers: (response) => response.topics,
     records: (topic) => 1 + (count(topic) || DEFAULT_PARTITIONS) + topic.configs.length,
     isDone: (_, partitions) => partitions > 0,
-    repeated: errorCodes.TOPIC_ALREADY_EXISTS,
+    alreadyDoneCode: errorCodes.TOPIC_ALREADY_EXISTS,
     explain({ name: topic, numPartitions, replicationFactor, assignments }, code, version) {
       const isUnknown = hasCode(cluster.metadata.topic(topic)?.error, "UNKNOWN_TOPIC_OR_PARTITION");
       // Under ZooKeeper, a deleted topic keeps its name for a while after the brokers have dropped it.
@@ -100,7 +100,7 @@ export function createPartitions(
   topics: readonly NewPartitions[],
   options: ChangeOptions,
 ): Promise<Named[]> {
-  const validateOnly = checkFlag(options.validateOnly, "validateOnly");
+  const validateOnly = checkBoolean(options.validateOnly, "validateOnly");
   return changeTopics(cluster, {
     ...options,
     what: "Adding partitions",
@@ -110,7 +110,7 @@ export function createPartitions(
     answers: (response) => response.results,
     records: ({ count }) => count,
     isDone: ({ count }, partitions) => partitions >= count,
-    repeated: errorCodes.INVALID_PARTITIONS,
+    alreadyDoneCode: errorCodes.INVALID_PARTITIONS,
   });
 }
 
@@ -125,7 +125,7 @@ export function deleteTopics(cluster: Cluster, names: readonly string[], options
     answers: (response) => response.responses,
     records: () => 1,
     isDone: (_, partitions) => partitions === 0,
-    repeated: errorCodes.UNKNOWN_TOPIC_OR_PARTITION,
+    alreadyDoneCode: errorCodes.UNKNOWN_TOPIC_OR_PARTITION,
   });
 }
 
@@ -135,11 +135,11 @@ function changeTopics<Item extends Named, A extends Api>(
 ): Promise<Named[]> {
   const { context, metadata, network } = cluster;
   checkDistinct(call.items, ({ name }) => `topic "${name}"`);
-  const lost = new LostAnswers();
+  const lost = new LostResponses();
   /** Whether the change was still to be made before our first try. If not, a lost try cannot be what made it. */
   const wasNeeded = new Map<string, boolean>();
 
-  const ask = (items: Item[], ifWanted: IfWanted): RequestFuture<Named>[] => {
+  const send = (items: Item[], ifWanted: IfWanted): RequestFuture<Named>[] => {
     let version = 0;
     const answers = askController(cluster, call.api, (agreed: number) => {
       version = agreed;
@@ -149,12 +149,12 @@ function changeTopics<Item extends Named, A extends Api>(
       operation,
       answerFor: indexAnswers(call.answers(response), ({ name }) => name ?? "", operation),
     }));
-    const read = (item: Item, answer: Answer, operation: Operation) => {
+    const read = (item: Item, answer: ErrorFields, operation: Operation) => {
       const { name } = item;
       const explained = call.explain?.(item, answer.errorCode, version);
       if (explained) throw explained;
-      if (answer.errorCode === call.repeated && lost.has(name) && wasNeeded.get(name)) return { name };
-      throwIfRefused(answer, { ...operation, topic: name });
+      if (answer.errorCode === call.alreadyDoneCode && lost.has(name) && wasNeeded.get(name)) return { name };
+      throwIfError(answer, { ...operation, topic: name });
       return { name };
     };
     return items.map((item) =>
@@ -166,24 +166,24 @@ function changeTopics<Item extends Named, A extends Api>(
   };
 
   const attempt = (items: Item[], ifWanted: IfWanted) => {
-    const asked = metadata.load(items.map(({ name }) => name)).compose(() => {
+    const sent = metadata.load(items.map(({ name }) => name)).compose(() => {
       for (const item of items) {
         const partitions = metadata.topic(item.name)?.partitions.size ?? 0;
         if (!wasNeeded.has(item.name)) wasNeeded.set(item.name, !call.isDone(item, partitions));
       }
-      return perBroker(items, fillRequests(call.records), (_, share) => ask(share, ifWanted));
+      return perBroker(items, requestIndexer(call.records), (_, batch) => send(batch, ifWanted));
     });
-    return eachOf(items, asked);
+    return eachOf(items, sent);
   };
 
-  return change(cluster, {
+  return changeMetadata(cluster, {
     ...call,
     attempt,
-    isShownBy(broker, made) {
-      const topics = made.map(({ value }) => value);
+    isVisibleOn(broker, applied) {
+      const topics = applied.map(({ value }) => value);
       return network.send(broker, Metadata, { topics, allowAutoTopicCreation: false }).compose((response) => {
         const byName = new Map(response.topics.map((topic) => [topic.name, topic]));
-        return made.every(({ item }) => {
+        return applied.every(({ item }) => {
           const topic = byName.get(item.name);
           const isHidden = topic?.errorCode === errorCodes.TOPIC_AUTHORIZATION_FAILED;
           return isHidden || call.isDone(item, topic?.partitions.length ?? 0);
@@ -194,7 +194,7 @@ function changeTopics<Item extends Named, A extends Api>(
 }
 
 /** Gives each item in turn the number of the request that it goes in. */
-function fillRequests<Item>(recordsOf: (item: Item) => number): (item: Item) => number {
+function requestIndexer<Item>(recordsOf: (item: Item) => number): (item: Item) => number {
   let request = 0;
   let records = 0;
   return (item) => {
@@ -213,9 +213,9 @@ function checkNewTopic(topic: NewTopic) {
     throw invalidArgument(`Give topic "${name}" either assignments, or partitions and replicationFactor.`);
   return {
     name,
-    numPartitions: partitions === undefined ? -1 : checkWhole(partitions, `The partitions of "${name}"`, 1),
+    numPartitions: partitions === undefined ? -1 : checkInteger(partitions, `The partitions of "${name}"`, 1),
     replicationFactor:
-      replicas === undefined ? -1 : checkWhole(replicas, `The replication factor of "${name}"`, 1, INT16_MAX),
+      replicas === undefined ? -1 : checkInteger(replicas, `The replication factor of "${name}"`, 1, INT16_MAX),
     assignments: (checkAssignments(assignments) ?? []).map((each, partitionIndex) => ({ ...each, partitionIndex })),
     configs: checkConfigValues(configs),
   };
@@ -224,14 +224,14 @@ function checkNewTopic(topic: NewTopic) {
 function checkNewPartitions(topic: NewPartitions) {
   checkFields(topic, ["name", "partitions", "assignments"], "A topic to add partitions to");
   const name = checkTopic(topic.name);
-  const count = checkWhole(topic.partitions, `The partitions of "${name}"`, 1);
+  const count = checkInteger(topic.partitions, `The partitions of "${name}"`, 1);
   return { name, count, assignments: checkAssignments(topic.assignments) };
 }
 
 function checkAssignments(assignments: NewTopic["assignments"]): { brokerIds: number[] }[] | null {
   if (assignments === undefined) return null;
   const checked = checkArray(assignments, "assignments").map((brokers) => ({
-    brokerIds: checkArray(brokers, "brokers' ids for each partition").map((id) => checkWhole(id, "A broker's id", 0)),
+    brokerIds: checkArray(brokers, "brokers' ids for each partition").map((id) => checkInteger(id, "A broker's id", 0)),
   }));
   if (checked.length === 0) throw invalidArgument("The assignments are empty: leave them out, or list a partition.");
   return checked;

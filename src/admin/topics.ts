@@ -14,8 +14,8 @@ import type { ResponseOf } from "../protocol/api.ts";
 import { DescribeTopicPartitions } from "../protocol/apis/describe-topic-partitions.ts";
 import { ListPartitionReassignments } from "../protocol/apis/list-partition-reassignments.ts";
 import { ZERO_UUID } from "../protocol/types.ts";
-import { checkFlag } from "./arguments.ts";
-import { throwIfRefused, withoutWaiting } from "./refusals.ts";
+import { checkBoolean } from "./arguments.ts";
+import { failFastOnUnknownTopic, throwIfError } from "./response-errors.ts";
 
 export interface TopicListing {
   readonly name: string;
@@ -57,7 +57,7 @@ type Page = ResponseOf<typeof DescribeTopicPartitions>;
 type DescribedTopic = Page["topics"][number];
 
 export function listTopics({ calls, metadata }: Cluster, options: ListTopicsOptions): RequestFuture<TopicListing[]> {
-  const listInternal = checkFlag(options.listInternal, "listInternal");
+  const listInternal = checkBoolean(options.listInternal, "listInternal");
   const attempt = () =>
     metadata.load(null).compose((topics) =>
       topics
@@ -74,8 +74,8 @@ export function describeTopics(
   options: CallOptions,
 ): Promise<TopicDescription[]> {
   const items = checkArray(names, "topics' names").map(checkTopic);
-  const attempt = (due: string[]) => {
-    const wanted = [...new Set(due)];
+  const attempt = (pending: string[]) => {
+    const wanted = [...new Set(pending)];
     const node = cluster.network.leastLoadedNode();
     const describer = readPages(cluster, node, wanted).compose(
       (topics) => {
@@ -90,7 +90,7 @@ export function describeTopics(
         });
       },
     );
-    return due.map((name) => describer.compose((describe) => describe(name)));
+    return pending.map((name) => describer.compose((describe) => describe(name)));
   };
   return allResults(cluster.calls.runEach({ ...options, what: "Describing topics", items, attempt }));
 }
@@ -124,7 +124,7 @@ function readPages({ network }: Cluster, node: Node, names: string[]): RequestFu
 }
 
 function fromPages(name: string, topic: DescribedTopic, node: Node): TopicDescription {
-  throwIfRefused(topic, { what: DescribeTopicPartitions.name, node, topic: name });
+  throwIfError(topic, { what: DescribeTopicPartitions.name, node, topic: name });
   const partitions = topic.partitions.map((each) => ({
     topic: name,
     partition: each.partitionIndex,
@@ -139,7 +139,7 @@ function fromPages(name: string, topic: DescribedTopic, node: Node): TopicDescri
 }
 
 function fromMetadata(topic: TopicMetadata): TopicDescription {
-  if (topic.error) throw withoutWaiting(topic.error);
+  if (topic.error) throw failFastOnUnknownTopic(topic.error);
   const partitions = [...topic.partitions.values()].map((each) => ({
     topic: topic.name,
     partition: each.partition,
@@ -178,7 +178,7 @@ export function listPartitionReassignments(
       .load([])
       .compose(() => askController(cluster, ListPartitionReassignments, { topics, timeoutMs }))
       .compose(({ response, operation }) => {
-        throwIfRefused(response, operation);
+        throwIfError(response, operation);
         return response.topics.flatMap(({ name: topic, partitions }) =>
           partitions.map(({ partitionIndex: partition, replicas, addingReplicas, removingReplicas }) => ({
             topic,

@@ -3,29 +3,29 @@ import { hasCode, KafkaError } from "../common/errors.ts";
 import type { RequestFuture } from "../network/request-future.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
 
-export interface Answer {
+export interface ErrorFields {
   readonly errorCode: number;
   readonly errorMessage?: string | null;
 }
 
 /** A consumer waits for a missing topic to appear. An administrator wants to be told. */
-export function withoutWaiting(error: KafkaError): KafkaError {
+export function failFastOnUnknownTopic(error: KafkaError): KafkaError {
   if (error.code !== "UNKNOWN_TOPIC_OR_PARTITION") return error;
   return new KafkaError(error.code, error.message, { topic: error.topic, partition: error.partition });
 }
 
 /** Throws the answer's error, if it has one, with the broker's own words for it. */
-export function throwIfRefused({ errorCode, errorMessage }: Answer, operation: Operation): void {
+export function throwIfError({ errorCode, errorMessage }: ErrorFields, operation: Operation): void {
   if (errorCode === errorCodes.NONE) return;
   const detail = [errorMessage?.trim().replace(/[^.]$/, "$&."), operation.detail].filter(Boolean).join(" ");
-  throw withoutWaiting(brokerError(errorCode, { ...operation, detail }));
+  throw failFastOnUnknownTopic(brokerError(errorCode, { ...operation, detail }));
 }
 
 /**
  * The changes of one call that were sent, but whose outcome never came back. If the next try is told that there is
  * nothing left to change, that is this call's own doing, and no failure.
  */
-export class LostAnswers {
+export class LostResponses {
   readonly #sent = new Set<string>();
   readonly #lost = new Set<string>();
 

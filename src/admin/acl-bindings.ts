@@ -23,11 +23,11 @@ const OPERATION_CODES = {
   "two-phase-commit": 15,
 };
 
-/** One rule: who may, or may not, do what to which resources, from where. */
+/** One ACL: it allows or denies a principal, from a host, an operation on the matching resources. */
 export interface AclBinding {
-  /** This and the operation are `"unknown"` only in results, from a broker newer than this client. */
+  /** `"unknown"`, here and in `operation`, appears only in results from a broker newer than this client. */
   readonly resourceType: keyof typeof RESOURCE_CODES | "unknown";
-  /** `"*"` stands for all. The cluster's name is `"kafka-cluster"`. */
+  /** `"*"` matches every resource of the type. The cluster's name is `"kafka-cluster"`. */
   readonly resourceName: string;
   /** @default "literal" */
   readonly patternType?: "literal" | "prefixed";
@@ -40,9 +40,9 @@ export interface AclBinding {
   readonly permissionType?: "allow" | "deny";
 }
 
-/** Matches the rules that have all of its fields. */
+/** Matches the ACLs that agree with every field that is given. */
 export interface AclBindingFilter extends Partial<Omit<AclBinding, "patternType">> {
-  /** `"match"` finds every rule that applies to `resourceName`: by its name, by a prefix, or by `"*"`. */
+  /** `"match"` finds every ACL that applies to `resourceName`: by the exact name, by a prefix, or by `"*"`. */
   readonly patternType?: "literal" | "prefixed" | "match";
 }
 
@@ -67,9 +67,9 @@ const ENUMERATIONS: Record<string, Enumeration<string>> = {
   patternType: PATTERNS,
   permissionType: PERMISSIONS,
 };
-/** In a filter, the code of every enumeration for "whichever". */
+/** The code that matches any value in a filter. It is the same in every enumeration. */
 const ANY = 1;
-/** What version 3 of these APIs brought (KIP-373). The first came later still, with no version to show it. */
+/** Values that need version 3 of the ACL APIs (KIP-373). "two-phase-commit" is newer, but has no version of its own. */
 const V3_VALUES = ["two-phase-commit", "create-tokens", "describe-tokens", "user"];
 export const KIP_373_VERSION = 3;
 
@@ -139,7 +139,7 @@ export function checkFilter(filter: AclBindingFilter): AclBindingFilter {
   return Object.fromEntries(checked) as AclBindingFilter;
 }
 
-/** A variable that was never set must not be what deletes everybody's rules. */
+/** An empty filter or an undefined field matches everything, so a variable that is not set could delete every ACL. */
 export function checkDeletion(filter: AclBindingFilter) {
   const checked = checkFilter(filter);
   const values = Object.values(filter);

@@ -89,7 +89,7 @@ interface AclRequest<Item, A extends Api, Each extends ErrorFields, T> {
   read(item: Item, answer: Each, node: Node): T;
 }
 
-/** These answers name nothing, and come in the order of the request. */
+/** The results of CreateAcls and DeleteAcls have no keys. They are in the order of the request. */
 function sendAndMatchByIndex<Item extends AclBindingFilter, A extends Api, Each extends ErrorFields, T>(
   { metadata, network }: Cluster,
   items: Item[],
@@ -109,14 +109,14 @@ function sendAndMatchByIndex<Item extends AclBindingFilter, A extends Api, Each 
       );
     return batch.map((item, at) => answered.compose((answerFor) => read(item, answerFor(`item ${at}`)[1], node)));
   };
-  // Any broker takes the change, but the wait that follows has to know them all.
+  // Any broker accepts the change. Metadata is loaded because `changeMetadata` then waits for every broker.
   return eachOf(
     items,
     metadata.load([]).compose(() => perBroker(items, v3ValueOf, send)),
   );
 }
 
-/** A broker hangs up on a word that it does not know, which would be retried until the call timed out. */
+/** An old broker disconnects on an enum value that it does not know, and the call would retry until it timed out. */
 function ifSupported<Body>(v3Value: string | undefined, node: Node, body: () => Body): (version: number) => Body {
   return (version) => {
     if (v3Value === undefined || version >= KIP_373_VERSION) return body();
@@ -128,7 +128,7 @@ function ifSupported<Body>(v3Value: string | undefined, node: Node, body: () => 
 }
 
 function aclsExistOn(cluster: Cluster, broker: Node, acls: Acl[]): RequestFuture<boolean[]> {
-  // One request, for the rules that have whatever all of these have in common.
+  // One request is enough: filter by the fields that all these ACLs have in common.
   const common = FIELDS.filter((field) => acls.every((acl) => acl[field] === acls[0]?.[field]));
   const filter = Object.fromEntries(common.map((field) => [field, acls[0]?.[field]]));
   const keyOf = (acl: Acl) => JSON.stringify(FIELDS.map((field) => acl[field]));

@@ -58,8 +58,8 @@ import {
 const DEFAULT_CLOSE_TIMEOUT_MS = 30_000;
 
 /**
- * Manages topics, configs, groups and ACLs. A call on several things resolves with a result for each, in their order.
- * If any fails, the others still go ahead, and the call then rejects with every outcome in the error's `results`.
+ * Manages topics, configs, groups and ACLs. A call on several items resolves with one result for each, in order.
+ * If one item fails, the others still go ahead. The call then rejects, with every outcome in the error's `results`.
  */
 export class AdminClient implements AsyncDisposable {
   readonly #cluster: Cluster;
@@ -81,7 +81,7 @@ export class AdminClient implements AsyncDisposable {
     return this.#call(options, ["validateOnly"], (cluster, checked) => createTopics(cluster, topics, checked));
   }
 
-  /** Raises the number of partitions of topics. Keys then land on other partitions than before. */
+  /** Raises the number of partitions of topics. This changes the partition that a key maps to. */
   createPartitions(topics: readonly NewPartitions[], options?: ChangeOptions): Promise<{ name: string }[]> {
     return this.#call(options, ["validateOnly"], (cluster, checked) => createPartitions(cluster, topics, checked));
   }
@@ -136,12 +136,12 @@ export class AdminClient implements AsyncDisposable {
     );
   }
 
-  /** The groups of both protocols, by id. As in Java, one that has no coordinator just then is left out. */
+  /** The groups of both protocols, by id. As in Java, a group with no coordinator at that moment is left out. */
   listConsumerGroups(options?: ListGroupsOptions): Promise<ConsumerGroupListing[]> {
     return this.#call(options, ["states", "types"], listConsumerGroups);
   }
 
-  /** The state, members and assignments of groups. One that does not exist fails with `GROUP_ID_NOT_FOUND`. */
+  /** The state, members and assignments of groups. A missing group fails with `GROUP_ID_NOT_FOUND`. */
   describeConsumerGroups(groupIds: readonly string[], options?: CallOptions): Promise<ConsumerGroupDescription[]> {
     return this.#call(options, [], (cluster, checked) => describeConsumerGroups(cluster, groupIds, checked));
   }
@@ -169,7 +169,7 @@ export class AdminClient implements AsyncDisposable {
     );
   }
 
-  /** Commits offsets for a group that has no members. It makes the group if there is none. */
+  /** Commits offsets for a group that has no members. It creates the group if that does not exist. */
   alterConsumerGroupOffsets(
     groupId: string,
     offsets: readonly OffsetToCommit[],
@@ -189,22 +189,22 @@ export class AdminClient implements AsyncDisposable {
     );
   }
 
-  /** Adds rules. One that is there already is no error. */
+  /** Creates ACLs. An ACL that already exists is not an error. */
   createAcls(acls: readonly AclBinding[], options?: CallOptions): Promise<Required<AclBinding>[]> {
     return this.#call(options, [], (cluster, checked) => createAcls(cluster, acls, checked));
   }
 
-  /** The rules that match the filter; with none, all. */
+  /** The ACLs that match the filter, or all ACLs if there is no filter. */
   describeAcls(filter: AclBindingFilter = {}, options?: CallOptions): Promise<Required<AclBinding>[]> {
     return this.#call(options, [], (cluster, checked) => describeAcls(cluster, filter, checked));
   }
 
-  /** Deletes the rules that match, and gives those of each filter. */
+  /** Deletes the matching ACLs, and returns the deleted ACLs for each filter. */
   deleteAcls(filters: readonly AclBindingFilter[], options?: CallOptions): Promise<Required<AclBinding>[][]> {
     return this.#call(options, [], (cluster, checked) => deleteAcls(cluster, filters, checked));
   }
 
-  /** Refuses new calls, gives those under way `timeoutMs` to end, and closes every connection. */
+  /** Refuses new calls, waits up to `timeoutMs` for pending calls, and closes every connection. */
   async close(timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS): Promise<void> {
     checkTimeout(timeoutMs);
     this.#isClosing = true;
@@ -216,7 +216,7 @@ export class AdminClient implements AsyncDisposable {
     return this.close();
   }
 
-  /** `own` names the options beyond those of every call. Any other is refused: `validateOnly` must never be ignored. */
+  /** `own` lists this call's own options. Any other is refused: `validateOnly` must never be ignored. */
   async #call<Options extends CallOptions, T>(
     options: Options | undefined = {} as Options,
     own: (keyof NoInfer<Options> & string)[],

@@ -7,7 +7,7 @@ export function checkNonEmpty(text: string, what: string): string {
 }
 
 export function checkGroupId(groupId: string): string {
-  // Brokers have long allowed the empty id, and such a group must be possible to look at and delete.
+  // Brokers allow an empty group id, so users must be able to describe and delete such a group.
   if (typeof groupId !== "string") throw invalidArgument("A group's id must be a string.");
   return groupId;
 }
@@ -22,14 +22,14 @@ export function checkBoolean(flag: boolean | undefined, what: string): boolean {
   throw invalidArgument(`${what} must be true or false.`);
 }
 
-/** One of some names, in any letter case. */
+/** Accepts one of `names`, in any letter case. */
 export function checkOneOf<Name extends string>(given: string, what: string, names: readonly Name[]): Name {
   const name = names.find((each) => typeof given === "string" && each.toLowerCase() === given.toLowerCase());
   if (name !== undefined) return name;
   throw invalidArgument(`${what} must be one of ${names.map((each) => `"${each}"`).join(", ")}.`);
 }
 
-/** Two changes to one thing in one call have no order, so neither is made. */
+/** Two changes to the same item in one call have no defined order, so the call is refused. */
 export function checkDistinct<T>(items: T[], describe: (item: T) => string): T[] {
   const seen = new Set<string>();
   for (const name of items.map(describe)) {

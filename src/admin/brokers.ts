@@ -5,13 +5,13 @@ import type { RequestFuture } from "../network/request-future.ts";
 
 export interface ClusterDescription {
   readonly clusterId: string | null;
-  /** The broker that takes changes; null if there is none. Under KRaft any broker does, and one is named at random. */
+  /** The controller's id, or null if there is none. Under KRaft this is a random broker, which forwards requests. */
   readonly controller: number | null;
-  /** Those that are up, by id, with the addresses that they advertise. */
+  /** The live brokers, sorted by id, with their advertised addresses. */
   readonly brokers: BrokerInfo[];
 }
 
-/** Metadata tells all this on every version, and DescribeCluster only from Kafka 2.8. */
+/** Uses Metadata, which every broker has. DescribeCluster needs Kafka 2.8. */
 export function describeCluster({ calls, metadata }: Cluster, options: CallOptions): RequestFuture<ClusterDescription> {
   const attempt = () =>
     metadata.load([]).compose(() => ({

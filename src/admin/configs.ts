@@ -38,13 +38,13 @@ export interface ConfigResource {
 type ConfigSource = keyof typeof SOURCE_CODES | "unknown";
 
 export interface ConfigEntry {
-  /** Null if it is not set, or is sensitive: brokers never give those out. */
+  /** Null if it is not set, or is sensitive: brokers never return sensitive values. */
   readonly value: string | null;
   /** Where the value comes from. */
   readonly source: ConfigSource;
   readonly isSensitive: boolean;
   readonly isReadOnly: boolean;
-  /** With `includeSynonyms`, every setting that could give the value, the one that does first. */
+  /** With `includeSynonyms`, every config that could supply the value, in order of precedence. */
   readonly synonyms: { readonly name: string; readonly value: string | null; readonly source: ConfigSource }[];
 }
 
@@ -63,13 +63,13 @@ export interface ConfigChange extends ConfigResource {
   readonly set?: ConfigValues;
   /** Keys that go back to their defaults. */
   readonly delete?: readonly string[];
-  /** Items, with commas, to add to keys that hold lists. */
+  /** Comma-separated items to add to configs that are lists. */
   readonly append?: ConfigValues;
-  /** Items to take out of them. */
+  /** Comma-separated items to remove from configs that are lists. */
   readonly subtract?: ConfigValues;
 }
 
-/** The types that came after Kafka 2.1, and the release of each. No version of an API tells of them. */
+/** The Kafka release that added each resource type since 2.1. API versions do not show which types a broker has. */
 const TYPES_SINCE: Record<string, string> = { "broker-logger": "2.4", "client-metrics": "3.7", group: "4.0" };
 
 const TYPES = new Enumeration("A resource's type", TYPE_CODES);
@@ -156,7 +156,7 @@ export function incrementalAlterConfigs(
     return batch.map(({ edits, ...resource }) =>
       answers.compose((answerFor) => {
         const { errorCode, errorMessage } = answerFor(resource.name);
-        // A broker quotes the value that it refuses, or a piece of it.
+        // A broker's error message may quote the rejected value, or part of it.
         const isSecret = edits.some(({ name, value }) => value !== null && SECRET_KEY.test(name));
         const message = isSecret ? "The broker's words are left out, as they may quote a secret." : errorMessage;
         throwIfError({ errorCode, errorMessage: message }, operationOn(resource, errorCode, operation));
@@ -203,7 +203,7 @@ function itemsOf(value: string): string[] {
   return items.map((item) => (item === "" || Number.isNaN(Number(item)) ? item : String(Number(item))));
 }
 
-/** Only a broker itself knows its own configuration. Any broker knows the rest. */
+/** A broker's own configs and loggers must be sent to that broker. Any broker serves the other resources. */
 function brokerIdOf({ type, name }: ConfigResource): number | undefined {
   return (type === "broker" || type === "broker-logger") && name !== "" ? Number(name) : undefined;
 }
@@ -225,7 +225,7 @@ function routeByResource<Item extends ConfigResource, T>(
   return eachOf(items, sent);
 }
 
-/** A request for each type: a broker that lacks one refuses the whole request, and may not say which it was. */
+/** One request for each resource type: an unsupported type fails the whole request, and the error may not name it. */
 function byType<Item extends ConfigResource, T>(
   items: Item[],
   send: (ofType: Item[]) => RequestFuture<T>[],

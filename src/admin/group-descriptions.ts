@@ -24,10 +24,10 @@ export interface MemberDescription {
   readonly clientId: string;
   /** As the coordinator saw it, such as "/10.0.0.7". */
   readonly host: string;
-  /** The member's own `group.protocol`: while a group migrates, it has both. Null if the broker does not say. */
+  /** The member's own `group.protocol`: a migrating group has both types. Null if the broker does not say. */
   readonly type: GroupType | null;
   readonly assignment: TopicPartition[];
-  /** What it is to have once the group has settled. Null in a classic group, as the epoch is. */
+  /** The assignment once the group is stable. This and `memberEpoch` are null in a classic group. */
   readonly targetAssignment: TopicPartition[] | null;
   readonly memberEpoch: number | null;
 }
@@ -36,9 +36,9 @@ export interface ConsumerGroupDescription {
   readonly groupId: string;
   readonly type: GroupType;
   readonly state: GroupState;
-  /** It has offsets, but has never had members. */
+  /** The group has committed offsets, but has never had members. */
   readonly isSimpleConsumerGroup: boolean;
-  /** Empty while a classic group has none. */
+  /** Empty while a classic group has not chosen an assignor. */
   readonly partitionAssignor: string;
   readonly coordinator: { readonly id: number; readonly host: string; readonly port: number };
   /** Both epochs are null in a classic group. */
@@ -50,7 +50,7 @@ export interface ConsumerGroupDescription {
 type ConsumerGroup = ResponseOf<typeof ConsumerGroupDescribe>["groups"][number];
 type ClassicGroup = ResponseOf<typeof DescribeGroups>["groups"][number];
 
-/** What ConsumerGroupDescribe says of a classic group, and of any group where KIP-848 is turned off. */
+/** ConsumerGroupDescribe's errors for a classic group, and for any group if KIP-848 is turned off. */
 const MAY_BE_CLASSIC: number[] = [errorCodes.GROUP_ID_NOT_FOUND, errorCodes.UNSUPPORTED_VERSION];
 const MEMBER_TYPES: GroupType[] = ["classic", "consumer"];
 
@@ -64,7 +64,7 @@ export function describeConsumerGroups(
   return allResults(cluster.calls.runEach({ ...options, what: "Describing groups", items, attempt }));
 }
 
-/** Each protocol has its own API, and nothing says beforehand which a group uses. */
+/** A group's protocol is not known in advance, so try ConsumerGroupDescribe first and then DescribeGroups. */
 function send(cluster: Cluster, node: Node, groupIds: string[]): RequestFuture<ConsumerGroupDescription>[] {
   const found = cluster.network.send(node, ConsumerGroupDescribe, { groupIds: [...new Set(groupIds)] }).compose(
     ({ groups }) => groups.filter(({ errorCode }) => !MAY_BE_CLASSIC.includes(errorCode)),
@@ -130,7 +130,7 @@ function readClassicGroup(group: ClassicGroup, node: Node): ConsumerGroupDescrip
   const operation: Operation = { what: `${DescribeGroups.name} for group "${groupId}"`, node };
   throwIfError(group, operation);
   const notFound = (detail: string) => brokerError(errorCodes.GROUP_ID_NOT_FOUND, { ...operation, detail });
-  // Before Kafka 4.0, this is how a broker says that it has no such group.
+  // Before Kafka 4.0, a broker describes a missing group as "Dead".
   if (groupState === "Dead") throw notFound("There is no such group.");
   if (!isConsumerProtocol(protocolType)) throw notFound(`It is a group of "${protocolType}", not of consumers.`);
   return {

@@ -11,7 +11,7 @@ import { describeConsumerGroups, type MemberDescription } from "./group-descript
 import { withOneDeadline } from "./metadata-change.ts";
 import { LostResponses, throwIfError } from "./response-errors.ts";
 
-/** A static member by its `group.instance.id`, or any member by its id. A `MemberDescription` serves. */
+/** A static member by its `group.instance.id`, or any member by its id. A `MemberDescription` is accepted. */
 export interface MemberToRemove {
   readonly groupInstanceId?: string | null;
   readonly memberId?: string;
@@ -24,7 +24,7 @@ export interface RemoveMembersOptions extends CallOptions {
 
 type Member = Required<MemberToRemove>;
 
-/** Java cuts it here too. */
+/** Java truncates the reason to the same length. */
 const MAX_REASON_LENGTH = 255;
 
 const OTHER_MEMBER_FIELDS: (keyof MemberDescription)[] = [

@@ -13,7 +13,7 @@ import { checkBoolean, checkDistinct, checkGroupId } from "./arguments.ts";
 import { failFastOnUnknownTopic, throwIfError } from "./response-errors.ts";
 
 export interface ListGroupOffsetsOptions extends CallOptions {
-  /** Only these, in this order, with a null offset where there is none. */
+  /** Lists only these partitions, in this order. A partition with no commit has a null offset. */
   partitions?: readonly TopicPartition[];
   /** Waits for open transactions that have committed offsets for the group. */
   requireStable?: boolean;

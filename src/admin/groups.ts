@@ -24,7 +24,7 @@ const STATES = [
 ] as const;
 const TYPES = ["classic", "consumer"] as const;
 
-/** A classic group rebalances through the two "Rebalance" states, a consumer group through the two after them. */
+/** The two "Rebalance" states are for classic groups; "Assigning" and "Reconciling" are for KIP-848 groups. */
 export type GroupState = (typeof STATES)[number];
 /** The `group.protocol` of the group. */
 export type GroupType = (typeof TYPES)[number];
@@ -34,7 +34,7 @@ export interface ConsumerGroupListing {
   readonly type: GroupType;
   /** Null before Kafka 2.6. */
   readonly state: GroupState | null;
-  /** It has offsets, but has never had members. */
+  /** The group has committed offsets, but has never had members. */
   readonly isSimpleConsumerGroup: boolean;
 }
 
@@ -58,7 +58,7 @@ export function listConsumerGroups(
     network.send(node, ListGroups, { statesFilter }).compose((response) => {
       throwIfError(response, { what: ListGroups.name, node });
       return response.groups.flatMap(({ groupId, groupType, groupState, protocolType }): ConsumerGroupListing[] => {
-        // A broker that names no type has only one.
+        // An old broker returns no group type, and has only classic groups.
         const type = types.find((each) => each === (groupType.toLowerCase() || "classic"));
         if (!type || !isConsumerProtocol(protocolType)) return [];
         return [

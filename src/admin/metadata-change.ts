@@ -7,11 +7,11 @@ import { describeNode, type Node } from "../network/node.ts";
 import type { RequestFuture } from "../network/request-future.ts";
 
 export interface ChangeOptions extends CallOptions {
-  /** Has the broker check the change, without making it. */
+  /** The broker validates the change, but does not apply it. */
   validateOnly?: boolean;
 }
 
-/** A broker that is further behind than this has trouble of its own, and the change has been made all the same. */
+/** How long to wait for a lagging broker. The change is already applied, so the call succeeds after this time. */
 const MAX_PROPAGATION_MS = 5000;
 
 interface MetadataChange<Item, T> extends CallOnEach<Item, T> {
@@ -27,8 +27,8 @@ export function withOneDeadline({ context }: Cluster, { timeoutMs, signal }: Cal
 }
 
 /**
- * Changes the cluster's metadata. Brokers hear of that a little after the controller has answered, so this then waits
- * for them: whichever broker the caller's next request reaches, from whichever client, knows of the change.
+ * Changes the cluster's metadata, then waits until every broker has the change. Brokers get it a little after the
+ * controller responds, and the caller's next request, from any client, may go to any of them.
  */
 export async function changeMetadata<Item, T>(cluster: Cluster, call: MetadataChange<Item, T>): Promise<T[]> {
   const { calls, metadata } = cluster;
@@ -45,7 +45,7 @@ export async function changeMetadata<Item, T>(cluster: Cluster, call: MetadataCh
         if (isVisible) return;
         throw new KafkaError("TIMEOUT", `The change has yet to reach ${describeNode(broker)}.`, { retriable: true });
       },
-      // There is no waiting for a broker that is down, or that will not tell us.
+      // Do not wait for a broker that is down, or that returns an error.
       () => {},
     );
   const { signal, timeoutMs } = stepOptions();

@@ -13,7 +13,7 @@ import { checkDistinct, checkOneOf } from "./arguments.ts";
 import { failFastOnUnknownTopic } from "./response-errors.ts";
 
 export interface OffsetSpec extends TopicPartition {
-  /** A place in the log; or milliseconds since 1970, for the first record at or after that time. */
+  /** A named position such as `"latest"`; or milliseconds since 1970, for the first record at or after that time. */
   readonly timestamp: number | bigint | keyof typeof OFFSET_SPECS;
 }
 
@@ -25,7 +25,7 @@ export interface ListOffsetsOptions extends CallOptions {
 export interface OffsetListing extends TopicPartition {
   /** Null if there is no such record. */
   readonly offset: bigint | null;
-  /** The record's, where one was looked for by its time. */
+  /** The record's timestamp, if the lookup was by timestamp. */
   readonly timestamp: number | null;
   readonly leaderEpoch: number | null;
 }
@@ -89,7 +89,7 @@ export function deleteRecords(
       partitions: each.map(({ partition, offset }) => ({ partitionIndex: partition, offset })),
     }));
     const body = { topics, timeoutMs: context.settings["request.timeout.ms"] };
-    // The answer waits for the replicas, and lookups must not queue behind it.
+    // The response waits for the replicas. A separate connection keeps lookups from queueing behind it.
     return network
       .send(leader, DeleteRecords, () => ifWanted(body), { connection: "delete records" })
       .compose((response) =>
@@ -105,7 +105,7 @@ export function deleteRecords(
   );
 }
 
-/** Waits for a partition's leader, but not for a partition that fresh metadata does not have. */
+/** Retries while a partition has no leader, but fails at once if fresh metadata does not have the partition. */
 function callLeaders<Item extends TopicPartition, T>(
   { calls, metadata }: Cluster,
   what: string,

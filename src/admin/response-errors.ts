@@ -8,13 +8,13 @@ export interface ErrorFields {
   readonly errorMessage?: string | null;
 }
 
-/** A consumer waits for a missing topic to appear. An administrator wants to be told. */
+/** Makes UNKNOWN_TOPIC_OR_PARTITION not retriable. A consumer waits for a missing topic, but an admin call fails. */
 export function failFastOnUnknownTopic(error: KafkaError): KafkaError {
   if (error.code !== "UNKNOWN_TOPIC_OR_PARTITION") return error;
   return new KafkaError(error.code, error.message, { topic: error.topic, partition: error.partition });
 }
 
-/** Throws the answer's error, if it has one, with the broker's own words for it. */
+/** Throws the response's error, if it has one, with the broker's error message. */
 export function throwIfError({ errorCode, errorMessage }: ErrorFields, operation: Operation): void {
   if (errorCode === errorCodes.NONE) return;
   const detail = [errorMessage?.trim().replace(/[^.]$/, "$&."), operation.detail].filter(Boolean).join(" ");
@@ -22,14 +22,14 @@ export function throwIfError({ errorCode, errorMessage }: ErrorFields, operation
 }
 
 /**
- * The changes of one call that were sent, but whose outcome never came back. If the next try is told that there is
- * nothing left to change, that is this call's own doing, and no failure.
+ * Tracks the changes that were sent but got no response. If the retry then fails with an error such as
+ * TOPIC_ALREADY_EXISTS, the first attempt applied the change, and the call succeeds.
  */
 export class LostResponses {
   readonly #sent = new Set<string>();
   readonly #lost = new Set<string>();
 
-  /** To be called as the request is written: one that never left has changed nothing. */
+  /** Call this when the request is written. A request that was never sent cannot have changed anything. */
   sending(keys: readonly string[]): void {
     for (const key of keys) this.#sent.add(key);
   }

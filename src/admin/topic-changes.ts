@@ -24,14 +24,14 @@ export interface NewTopic {
   readonly partitions?: number;
   /** By default, the broker's `default.replication.factor`. Required before Kafka 2.4. */
   readonly replicationFactor?: number;
-  /** In place of those two: for each partition, the ids of its brokers, the preferred leader first. */
+  /** Instead of `partitions` and `replicationFactor`: each partition's broker ids, the preferred leader first. */
   readonly assignments?: readonly (readonly number[])[];
   readonly configs?: ConfigValues;
 }
 
 export interface NewPartitions {
   readonly name: string;
-  /** How many the topic is to have in all. */
+  /** The total number of partitions, the existing ones included. */
   readonly partitions: number;
   /** For each new partition, the ids of its brokers, the preferred leader first. */
   readonly assignments?: readonly (readonly number[])[];
@@ -48,13 +48,13 @@ interface TopicChange<Item extends Named, A extends Api> extends ChangeOptions {
   readonly api: A;
   body(items: Item[], timeoutMs: number, version: number): RequestOf<A>;
   answers(response: ResponseOf<A>): (ErrorFields & { readonly name: string | null })[];
-  /** About how many records the controller writes for it. */
+  /** An estimate of the metadata records that the controller writes for this item. */
   records(item: Item): number;
-  /** Whether a topic with this many partitions, 0 if there is none, is as the change leaves it. */
+  /** Whether the change is applied, given the topic's partition count. The count is 0 if the topic does not exist. */
   isDone(item: Item, partitions: number): boolean;
-  /** What the controller says when asked for the same change again. */
+  /** The error code for a change that is already applied. */
   readonly alreadyDoneCode: number;
-  /** An error that tells more than the controller's own. */
+  /** A more helpful error than the controller's, if there is one. */
   explain?(item: Item, errorCode: number, version: number): KafkaError | undefined;
 }
 
@@ -136,7 +136,7 @@ function changeTopics<Item extends Named, A extends Api>(
   const { context, metadata, network } = cluster;
   checkDistinct(call.items, ({ name }) => `topic "${name}"`);
   const lost = new LostResponses();
-  /** Whether the change was still to be made before our first try. If not, a lost try cannot be what made it. */
+  /** Whether each change was still needed before the first attempt. If not, a lost attempt did not apply it. */
   const wasNeeded = new Map<string, boolean>();
 
   const send = (items: Item[], ifWanted: IfWanted): RequestFuture<Named>[] => {
@@ -193,7 +193,7 @@ function changeTopics<Item extends Named, A extends Api>(
   });
 }
 
-/** Gives each item in turn the number of the request that it goes in. */
+/** Splits items into requests of limited size. The returned function gives each item, in order, its request index. */
 function requestIndexer<Item>(recordsOf: (item: Item) => number): (item: Item) => number {
   let request = 0;
   let records = 0;

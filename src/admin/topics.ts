@@ -32,7 +32,7 @@ export interface ListTopicsOptions extends CallOptions {
 
 export interface PartitionDescription extends PartitionInfo {
   readonly offlineReplicas: number[];
-  /** Out of sync, yet safe to elect (KIP-966). Null, like the next, from a broker that cannot say. */
+  /** Replicas outside the ISR that are safe to elect (KIP-966). Both lists are null from an older broker. */
   readonly eligibleLeaderReplicas: number[] | null;
   readonly lastKnownEligibleLeaderReplicas: number[] | null;
 }
@@ -42,14 +42,14 @@ export interface TopicDescription extends TopicListing {
 }
 
 export interface PartitionReassignment extends TopicPartition {
-  /** Those being added and those being removed are among them. */
+  /** Includes `addingReplicas` and `removingReplicas`. */
   readonly replicas: number[];
   readonly addingReplicas: number[];
   readonly removingReplicas: number[];
 }
 
 export interface ListReassignmentsOptions extends CallOptions {
-  /** Only of these. */
+  /** Lists only these partitions. */
   partitions?: readonly TopicPartition[];
 }
 
@@ -95,7 +95,7 @@ export function describeTopics(
   return allResults(cluster.calls.runEach({ ...options, what: "Describing topics", items, attempt }));
 }
 
-/** A response holds 2,000 partitions or so, of the topics in the order of their names, and says where to go on. */
+/** A response has about 2,000 partitions at most, sorted by topic name, and a cursor for the next page. */
 function readPages({ network }: Cluster, node: Node, names: string[]): RequestFuture<DescribedTopic[]> {
   const result = new RequestFuture<DescribedTopic[]>();
   const topics = new Map<string | null, DescribedTopic>();

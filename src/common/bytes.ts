@@ -16,14 +16,14 @@ export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }
 
-/** Not `slice`, which zeroes the memory first, and which on a Buffer is a view. */
+/** Avoids `slice`: it zeroes the new memory first, and on a Buffer it returns a view. */
 export function copyOf(bytes: Uint8Array, start?: number, end?: number): Uint8Array {
   return new Uint8Array(start === undefined ? bytes : bytes.subarray(start, end));
 }
 
 export function toBase64(bytes: Uint8Array): string {
   let binary = "";
-  // In pieces, since a call takes only so many arguments.
+  // In chunks, because the number of a call's arguments is limited.
   for (let at = 0; at < bytes.length; at += 4096) binary += String.fromCharCode(...bytes.subarray(at, at + 4096));
   return btoa(binary);
 }

@@ -7,16 +7,16 @@ import { Backoff, backoffMs } from "./time/backoff.ts";
 import type { Clock } from "./time/clock.ts";
 import type { Transport } from "./transport.ts";
 
-/** What a runtime supplies. Nothing else reaches for sockets, time or randomness. */
+/** What a runtime supplies. No other code uses sockets, time or randomness directly. */
 export interface Platform {
   readonly clock: Clock;
   readonly transport: Transport;
-  /** Sockets that speak TLS as the settings say. Throws if this runtime cannot do what they ask. */
+  /** A TLS transport for these settings. Throws if this runtime does not support them. */
   tls(settings: SecuritySettings): Transport;
   /** From 0 up to 1, as `Math.random` gives. */
   random(): number;
   channel(name: string): DiagnosticsChannel;
-  /** Where a client may not be called from just anywhere: gives the check for a new one. */
+  /** For runtimes that tie a client to the request that created it, as Workers do. Returns a new check. */
   callerCheck?(): () => void;
 }
 

@@ -29,9 +29,9 @@ export class KafkaError extends Error {
   declare readonly topic?: string;
   declare readonly partition?: number;
   declare readonly offset?: bigint;
-  /** The record that would not deserialize. Not enumerable, so that logging the error does not log its data. */
+  /** The record that failed to deserialize. Not enumerable, so that logging the error does not log its data. */
   declare readonly record?: RawRecord;
-  /** From a call on several things: what became of each, in the order given, as `Promise.allSettled` tells it. */
+  /** From a call on several items: each item's outcome, in order, in the form of `Promise.allSettled`. */
   declare readonly results?: readonly PromiseSettledResult<unknown>[];
 
   constructor(code: string, message: string, details: KafkaErrorDetails = {}) {
@@ -61,9 +61,9 @@ export function hasCode(error: unknown, ...codes: string[]): error is KafkaError
 }
 
 export function messageOf(error: unknown): string {
-  // A name with several addresses fails with all their errors, and no message of its own.
+  // Connecting to a host with several addresses fails with an AggregateError that has no message.
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
   if (error instanceof Error) return error.message;
-  // Anything can be thrown, and not everything can be made a string.
+  // Anything can be thrown, and `String` throws on some objects.
   return typeof error === "object" && error !== null ? "an object that is not an Error" : String(error);
 }

@@ -3,8 +3,8 @@ import { KafkaError, messageOf } from "./errors.ts";
 const FAILURES_SHOWN = 3;
 
 /**
- * How every call on several things ends, once each of them has: with their values, in order, or, if any failed, with
- * an error that has the first failure's code and cause, and every outcome in `results`. So a failure cannot go unnoticed.
+ * Waits for every item of a call, and resolves with their values in order. If any item failed, it rejects, so that no
+ * failure goes unnoticed. The error has the first failure's code and cause, and every outcome in `results`.
  */
 export async function allResults<T>(each: Iterable<T | PromiseLike<T>>): Promise<T[]> {
   return valuesOf(await Promise.allSettled(each));

@@ -1,18 +1,19 @@
 import type { Address } from "./transport.ts";
 
-/** A way to log in. Set `sasl.mechanism` to one of your own. */
+/** A SASL mechanism. To use your own, give it as `sasl.mechanism`. */
 export interface SaslMechanism {
-  /** As the broker's `sasl.enabled.mechanisms` has it. */
+  /** The name in the broker's `sasl.enabled.mechanisms`. */
   readonly name: string;
   /**
-   * Is called for each connection, and again before its session ends. Get any credential before the first `exchange`,
-   * from which on other requests wait. What this throws is tried again, unless it is a `KafkaError` that is not `retriable`.
+   * Called for each connection, and again before its session expires. Fetch credentials before the first `exchange`,
+   * because other requests wait from then on. If this throws, it is retried, unless the error is a `KafkaError` that is
+   * not `retriable`.
    */
   authenticate(session: SaslExchange): Promise<void>;
 }
 
 export interface SaslExchange extends Address {
-  /** Sends a message to the broker and gives its answer. Rejects if the broker refuses the login. */
+  /** Sends a message to the broker and returns its response. Rejects if authentication fails. */
   exchange(message: Uint8Array): Promise<Uint8Array>;
   /** Aborted when the connection closes. */
   readonly signal: AbortSignal;

@@ -9,9 +9,9 @@ export interface DiagnosticsChannel {
 export interface RequestMetrics {
   /** Requests that ended, with a response or without. */
   count: number;
-  /** Those that got no response. */
+  /** Requests that got no response. */
   failed: number;
-  /** From the call to the outcome, so connecting and a fetch's wait at the broker count. */
+  /** From the call to its outcome. This includes connecting, and a fetch's wait at the broker. */
   averageMs: number;
   maxMs: number;
 }
@@ -33,7 +33,7 @@ export class Telemetry {
     };
   }
 
-  /** The event is made only if someone listens. */
+  /** The event is built only if the channel has subscribers. */
   publish(kind: Kind, event: () => object): void {
     const channel = this.#channels[kind];
     if (channel.hasSubscribers) channel.publish({ clientId: this.#clientId, ...event() });

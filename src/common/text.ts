@@ -7,7 +7,7 @@ export function unicodeEscape(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 
-/** Text from the wire or the user, made unable to start a line, drive a terminal or turn the words around it. */
+/** Escapes control characters, so that untrusted text cannot start a line, control a terminal or reorder other text. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) => {
     const code = character.charCodeAt(0).toString(16);

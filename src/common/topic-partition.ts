@@ -3,7 +3,7 @@ export interface TopicPartition {
   readonly partition: number;
 }
 
-/** Kafka's own spelling, "orders-3". No two partitions share one, so it also serves as a key. */
+/** Kafka's name for a partition, such as "orders-3". It is unique, so it can be used as a map key. */
 export function nameOf({ topic, partition }: TopicPartition): string {
   return `${topic}-${partition}`;
 }

@@ -12,7 +12,7 @@ export interface Transport {
 }
 
 export interface TransportSocket {
-  /** Called only after `onConnect`. The bytes are the transport's to keep. */
+  /** Called only after `onConnect`. The transport may keep the bytes. */
   write(bytes: Uint8Array): void;
   /** Releases the socket at once, in any state. Later calls to the listener are ignored. */
   close(): void;
@@ -22,17 +22,17 @@ export interface TransportListener {
   onConnect(): void;
   /** The bytes may be overwritten as soon as this returns. */
   onData(bytes: Uint8Array): void;
-  /** The connection could not be made, or has ended. It is tried again, unless a `KafkaError` says not to. */
+  /** The connection failed or ended. It is retried, unless `error` is a `KafkaError` that is not retriable. */
   onClose(error?: unknown): void;
-  /** Where the next bytes belong. A transport that can read into a given buffer saves a copy by asking each time. */
+  /** The buffer for the next bytes. A transport that reads straight into it, asking before each read, saves a copy. */
   nextBuffer(): Uint8Array;
 }
 
 /** A file that records a client's frames: the `capture` setting. `createCapture` of `kafka-wire/debug` makes one. */
 export interface Capture extends Disposable {
-  /** Closes the file, and throws if a write to it has failed. Clients go on working, unrecorded. */
+  /** Closes the file, and throws if a write to it has failed. Clients keep working, but are no longer recorded. */
   close(): void;
-  /** @internal The same transport, recorded. */
+  /** @internal Wraps a transport so that its frames are recorded. */
   tap(transport: Transport, warn: (message: string) => void): Transport;
 }
 
@@ -40,7 +40,7 @@ export function formatAddress({ host, port }: Address): string {
   return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
-/** Reads `host:port` and `[ipv6]:port`. Like Java, it passes over a prefix such as `PLAINTEXT://`. */
+/** Reads `host:port` and `[ipv6]:port`. Like Java, it ignores a prefix such as `PLAINTEXT://`. */
 export function parseAddress(text: string): Address | undefined {
   const match = /^(?:[\w.-]+:\/\/)?(?:\[([\w:.%]+)\]|([\w.-]+)):(\d{1,5})$/.exec(text);
   const port = Number(match?.[3]);

@@ -1,2 +1,2 @@
-/** The version in package.json, as brokers are told it. */
+/** The version in package.json, which ApiVersions reports to brokers. */
 export const VERSION = "0.1.0";

@@ -15,25 +15,25 @@ export interface ClientConfig extends SecurityConfig {
   "default.api.timeout.ms"?: Numeric;
   /** How long connecting and agreeing on versions may take. It doubles after each failure. @default 10000 */
   "socket.connection.setup.timeout.ms"?: Numeric;
-  /** The limit of that doubling. @default 30000 */
+  /** The maximum that the connection setup timeout grows to. @default 30000 */
   "socket.connection.setup.timeout.max.ms"?: Numeric;
   /** How long an unused connection stays open; -1 for ever. @default 540000 */
   "connections.max.idle.ms"?: Numeric;
   /** The wait before connecting to a broker again. It doubles after each failure. @default 50 */
   "reconnect.backoff.ms"?: Numeric;
-  /** The limit of that doubling. @default 1000 */
+  /** The maximum wait before connecting again. @default 1000 */
   "reconnect.backoff.max.ms"?: Numeric;
   /** The wait before a failed request is sent again. It doubles after each failure. @default 100 */
   "retry.backoff.ms"?: Numeric;
-  /** The limit of that doubling. @default 1000 */
+  /** The maximum wait before a retry. @default 1000 */
   "retry.backoff.max.ms"?: Numeric;
-  /** How old metadata may get before it is refreshed for no other reason. @default 300000 */
+  /** Metadata is refreshed at this age, even if nothing seems to have changed. @default 300000 */
   "metadata.max.age.ms"?: Numeric;
   /** Whether to go back to `bootstrap.servers` when no known broker answers. @default "rebootstrap" */
   "metadata.recovery.strategy"?: "rebootstrap" | "none";
-  /** Where messages go. By default, warnings and errors go to `console`. */
+  /** Receives log messages. By default, warnings and errors go to `console`. */
   logger?: Logger;
-  /** Used in place of the runtime's sockets. */
+  /** Used instead of the runtime's sockets. */
   transport?: Transport;
   /** Records every frame, above TLS. `createCapture` of `kafka-wire/debug` makes one. */
   capture?: Capture;

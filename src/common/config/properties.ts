@@ -2,7 +2,7 @@ import { KafkaError } from "../errors.ts";
 
 declare const parsed: unique symbol;
 
-/** Marks, for the compiler only, settings whose keys and values are not known until the program runs. */
+/** A type-only marker for settings whose keys and values are not known until run time. */
 export interface ParsedProperties {
   readonly [parsed]: true;
 }
@@ -11,7 +11,7 @@ export type Properties = Record<string, string> & ParsedProperties;
 
 const ESCAPES: Record<string, string> = { t: "\t", n: "\n", f: "\f", r: "\r" };
 
-/** Reads the text of a `.properties` file as `java.util.Properties` does. Of a repeated key, the last value counts. */
+/** Reads the text of a `.properties` file as `java.util.Properties` does. If a key repeats, its last value wins. */
 export function parseProperties(text: string): Properties {
   if (typeof text !== "string")
     throw new KafkaError("INVALID_ARGUMENT", 'parseProperties takes text: read the file as "utf8".');
@@ -55,7 +55,7 @@ function resolveEscapes(text: string, lineNumber: number): string {
   return text.replace(/\\(?:u([0-9a-fA-F]{4})|(.))/gs, (_, hex: string | undefined, character: string) => {
     if (hex !== undefined) return String.fromCharCode(Number.parseInt(hex, 16));
     if (character !== "u") return ESCAPES[character] ?? character;
-    // The text may be a password, so only its place is told.
+    // The text may be a password, so the error gives only the line number.
     throw new KafkaError(
       "INVALID_CONFIG",
       `The property at line ${lineNumber} has a \\u that four hex digits do not follow; write a backslash as \\\\`,

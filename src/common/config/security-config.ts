@@ -4,28 +4,28 @@ import { boolean, type Flag, hasMethods, oneOf, type Setting, type Settings, tex
 type Protocol = "PLAINTEXT" | "SSL" | "SASL_PLAINTEXT" | "SASL_SSL";
 type MechanismName = "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512" | "OAUTHBEARER";
 
-/** TLS and SASL, in Java's spellings and in librdkafka's. A file may hold PEM, DER, PKCS#12 or JKS: its content tells. */
+/** TLS and SASL, with Java's keys and librdkafka's. A file's format (PEM, DER, PKCS#12 or JKS) is detected. */
 export interface SecurityConfig {
-  /** Whether connections use TLS (`SSL`), log in (`SASL_PLAINTEXT`), or both. Required with any other key here. @default "PLAINTEXT" */
+  /** TLS (`SSL`), SASL (`SASL_PLAINTEXT`), or both. Required if any TLS or SASL key is set. @default "PLAINTEXT" */
   "security.protocol"?: Protocol | Lowercase<Protocol>;
 
-  /** A file of the certificates to trust, in place of the runtime's. */
+  /** A truststore file, used instead of the runtime's CAs. */
   "ssl.truststore.location"?: string;
-  /** The password of that file. */
+  /** The truststore's password. */
   "ssl.truststore.password"?: string;
   /** The certificates to trust, as PEM. */
   "ssl.truststore.certificates"?: string;
   /** A file with the client's private key and certificate, for mutual TLS. */
   "ssl.keystore.location"?: string;
-  /** The password of that file. */
+  /** The keystore's password. */
   "ssl.keystore.password"?: string;
   /** The client's private key, as PEM. */
   "ssl.keystore.key"?: string;
-  /** The client's certificate and those that sign it, as PEM. */
+  /** The client's certificate chain, as PEM. */
   "ssl.keystore.certificate.chain"?: string;
-  /** The password of the private key. By default, that of its store. */
+  /** The password of the private key. By default, the keystore's password. */
   "ssl.key.password"?: string;
-  /** `""` or `"none"` accepts a trusted certificate whatever host it names. @default "https" */
+  /** `""` or `"none"` accepts a trusted certificate for any host name. @default "https" */
   "ssl.endpoint.identification.algorithm"?: "https" | "HTTPS" | "none" | "";
   /** The versions of TLS to allow, with commas. @default "TLSv1.2,TLSv1.3" */
   "ssl.enabled.protocols"?: string;
@@ -43,10 +43,10 @@ export interface SecurityConfig {
   "ssl.key.location"?: string;
   /** librdkafka's name for `ssl.keystore.key`. */
   "ssl.key.pem"?: string;
-  /** False accepts any certificate, so that anyone on the way can read and change the traffic. @default true */
+  /** False accepts any certificate, so that an attacker can read and change the traffic. @default true */
   "enable.ssl.certificate.verification"?: Flag;
 
-  /** How to log in: a name, or a mechanism of your own. Needed unless the other settings leave only one. */
+  /** A SASL mechanism's name, or your own mechanism. Required unless the other settings imply one. */
   "sasl.mechanism"?: MechanismName | SaslMechanism;
   /** librdkafka's name for `sasl.mechanism`. */
   "sasl.mechanisms"?: MechanismName;
@@ -54,29 +54,29 @@ export interface SecurityConfig {
   "sasl.username"?: string;
   /** For PLAIN and SCRAM. */
   "sasl.password"?: string;
-  /** Java's line with a login module and its options, in place of the other credentials. */
+  /** Java's JAAS entry: a login module and its options. Use it instead of the other credential keys. */
   "sasl.jaas.config"?: string;
-  /** For OAUTHBEARER: gives a token. It is asked at every login, and again if it throws. */
+  /** For OAUTHBEARER: returns a token. It is called for every authentication, and retried if it throws. */
   "sasl.oauthbearer.token.provider"?: OAuthBearerTokenProvider;
   /** For OAUTHBEARER: where to get a token with client credentials. */
   "sasl.oauthbearer.token.endpoint.url"?: string;
-  /** The client's id at that endpoint. */
+  /** The client's id at the token endpoint. */
   "sasl.oauthbearer.client.credentials.client.id"?: string;
-  /** The client's secret at that endpoint. */
+  /** The client's secret at the token endpoint. */
   "sasl.oauthbearer.client.credentials.client.secret"?: string;
   /** librdkafka's name for `sasl.oauthbearer.client.credentials.client.id`. */
   "sasl.oauthbearer.client.id"?: string;
   /** librdkafka's name for `sasl.oauthbearer.client.credentials.client.secret`. */
   "sasl.oauthbearer.client.secret"?: string;
-  /** The scope to ask that endpoint for. */
+  /** The scope to request from the token endpoint. */
   "sasl.oauthbearer.scope"?: string;
-  /** Whether the id and secret are URL-encoded in the request's header, as RFC 6749 has it. @default false */
+  /** Whether the id and secret are URL-encoded in the request's header, as RFC 6749 requires. @default false */
   "sasl.oauthbearer.header.urlencode"?: Flag;
   /** SASL extensions to send with a token: `logicalCluster=lkc-1,identityPoolId=pool-2`. */
   "sasl.oauthbearer.extensions"?: string;
 }
 
-/** Empty means not set, as a template's unfilled line does. */
+/** An empty string means not set, since config templates often leave these keys blank. */
 const optional = text("");
 
 const mechanism: Setting<string | SaslMechanism> = {
@@ -132,7 +132,7 @@ export const securitySettings = {
 
 export type SecuritySettings = Settings<typeof securitySettings>;
 
-/** The keys with this prefix that have been given something other than their default. */
+/** The keys that match `prefix` and are not at their default. */
 export function keysSet(settings: SecuritySettings, prefix: RegExp): string[] {
   return Object.entries(securitySettings)
     .filter(([key, setting]) => prefix.test(key) && settings[key as keyof SecuritySettings] !== setting.default)

@@ -65,7 +65,7 @@ export const optionalName: Setting<string | null> = {
   parse: (value) => (typeof value === "string" && value !== "" ? value : undefined),
 };
 
-/** One of some words, in any letter case. The first is the default. */
+/** One of `words`, in any letter case. The first is the default. */
 export function oneOf<const Word extends string>(...words: [Word, ...Word[]]): Setting<Word> {
   return {
     accepts: words.map((word) => `"${word}"`).join(" or "),
@@ -74,7 +74,7 @@ export function oneOf<const Word extends string>(...words: [Word, ...Word[]]): S
   };
 }
 
-/** An array, or text with commas, of at least one item. */
+/** An array or a comma-separated string, with at least one item. */
 export function list<T>(accepts: string, item: (value: unknown) => T | undefined, fallback?: T[]): Setting<T[]> {
   return {
     accepts,

@@ -1,6 +1,6 @@
 export type Cancel = () => void;
 
-/** All that the clients know of time, so that a test can be the one to move it. */
+/** The clients' only source of time, so that a test can control it. */
 export interface Clock {
   /** Milliseconds from some origin. It never runs backwards. */
   now(): number;
@@ -14,7 +14,7 @@ export interface Clock {
 /** Runtimes treat a longer delay as 1 ms. */
 const MAX_DELAY_MS = 2 ** 31 - 1;
 
-/** One timer for a deadline that keeps moving. Moving it later costs nothing until the old time comes. */
+/** One timer for a deadline that keeps moving. Moving the deadline later does not reset the timer until it fires. */
 export class Alarm {
   readonly #clock: Clock;
   readonly #ring: () => void;

@@ -16,7 +16,7 @@ test("the public API is as api.txt lists it (if a change is meant: npx vitest ru
   await expect(listApi(Object.fromEntries(entries))).toMatchFileSnapshot(path("api.txt"));
 });
 
-const CONFIGS = ["common/client-config", "common/security-config", "consumer/config", "producer/config"];
+const CONFIGS = ["common/config/client-config", "common/config/security-config", "consumer/config", "producer/config"];
 
 test.each(CONFIGS)("every setting in %s has its meaning on hover", (name) => {
   const [settings] = /^export interface \w+Config\b.*?^}/ms.exec(read(`dist/types/${name}.d.ts`));
@@ -53,7 +53,7 @@ test.each([
     await bundleOf("KafkaConsumer"),
     await bundleOf("KafkaConsumer, KafkaProducer, AdminClient"),
   ];
-  for (const mark of ["linger.ms", "InitProducerId", "CreateTopics", "compressLz4("]) {
+  for (const mark of ["UniformStickyPartitioner", "InitProducerId", "CreateTopics", "compressLz4("]) {
     const pattern = new RegExp(`\\b${mark.replace("(", "\\(")}`);
     expect([mark, pattern.test(all), pattern.test(consumer)]).toEqual([mark, true, false]);
   }

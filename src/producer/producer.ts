@@ -8,23 +8,80 @@ import {
   type OffsetToCommit,
 } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
+import { Cluster } from "../cluster/cluster.ts";
 import { lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
 import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
-import type { Platform } from "../common/context.ts";
-import { KafkaError } from "../common/errors.ts";
-import type { ProducerRecord } from "./encoder.ts";
-import type { RecordMetadata } from "./producer-batch.ts";
-import { ProducerCore, type ProducerMetrics } from "./producer-core.ts";
-import { sendAll } from "./send-all.ts";
-import type { Transactions } from "./transactions.ts";
+import { Context, type Platform } from "../common/context.ts";
+import { KafkaError, messageOf } from "../common/errors.ts";
+import { closedError } from "../network/network-client.ts";
+import { Accumulator } from "./batching/accumulator.ts";
+import { Backlog } from "./batching/backlog.ts";
+import { BufferMemory } from "./batching/buffer-memory.ts";
+import type { ProducerBatch, RecordMetadata } from "./batching/producer-batch.ts";
+import { type Placement, sendAll } from "./batching/send-all.ts";
+import { type ProducerCluster, resolveProducerSettings } from "./config.ts";
+import { type ProducerRecord, RecordEncoder } from "./encoder.ts";
+import { ProducerMeters, type ProducerMetrics } from "./metrics.ts";
+import { RunningTime } from "./running-time.ts";
+import { Sender } from "./sending/sender.ts";
+import { PlainSession, type Session } from "./sending/session.ts";
+import { TopicWatcher } from "./sending/topic-watcher.ts";
+import { Transactions } from "./transactions/transactions.ts";
 
 /** What `KafkaProducer` is, without the types that its constructor works out. */
 export class Producer<K, V> {
-  readonly #core: ProducerCore;
+  readonly #cluster: ProducerCluster;
+  readonly #memory: BufferMemory;
+  readonly #meters: ProducerMeters;
+  readonly #encoder: RecordEncoder;
+  readonly #accumulator: Accumulator;
+  readonly #backlog: Backlog;
+  readonly #transactions: Transactions | undefined;
+  readonly #session: Session;
+  readonly #sender: Sender;
+  #closing: Promise<void> | undefined;
 
   /** @internal */
   constructor(config: object, platform: Platform = runtimePlatform) {
-    this.#core = new ProducerCore(config, platform);
+    const settings = resolveProducerSettings(config);
+    const context = new Context(settings, platform);
+    context.warnOfUnknownKeys(config);
+    const cluster = new Cluster(context, true);
+    const memory = new BufferMemory(settings["buffer.memory"]);
+    const time = new RunningTime(context.clock);
+    const meters = new ProducerMeters(context);
+    const accumulator = new Accumulator(cluster, memory, time, {
+      onRetry: ({ count }) => meters.countRetried(count),
+      onSettled: ({ count, writer }, outcome) => {
+        if ("error" in outcome) this.#onFailure(count, outcome.error);
+        else meters.countAcknowledged(count, writer.size);
+      },
+    });
+
+    const transactionalId = settings["transactional.id"];
+    const failUnsent = (error: unknown) => this.#fail(error, ({ numbering }) => !numbering);
+    if (transactionalId !== null) {
+      this.#transactions = new Transactions(cluster, transactionalId, {
+        flush: () => this.#flush(),
+        failUnsent,
+        failAll: (error) => this.#fail(error, () => true),
+      });
+    }
+    this.#cluster = cluster;
+    this.#memory = memory;
+    this.#meters = meters;
+    this.#encoder = new RecordEncoder(context);
+    this.#accumulator = accumulator;
+    this.#backlog = new Backlog(cluster, accumulator, memory, time, (error) => this.#onFailure(1, error));
+    this.#session = this.#transactions ?? new PlainSession(cluster, failUnsent);
+    this.#sender = new Sender({ cluster, accumulator, memory, time, session: this.#session });
+    const watcher = new TopicWatcher(cluster, {
+      inUse: () => new Set([...this.#backlog.topics(), ...[...accumulator.active].map(({ topic }) => topic)]),
+      fail: (topic, error) => this.#fail(error, ({ isInFlight }) => !isInFlight, topic),
+    });
+    // The watcher comes first, to ask about the topic of a send that the backlog is about to fail (`max.block.ms` 0).
+    for (const manager of [watcher, this.#backlog, this.#sender, memory]) cluster.scheduler.add(manager);
+    cluster.scheduler.start();
   }
 
   /**
@@ -35,35 +92,38 @@ export class Producer<K, V> {
   /** Sends each record as if alone. If any fails, this rejects once all have settled, with their `results`. */
   send(records: readonly ProducerRecord<K, V>[]): Promise<RecordMetadata[]>;
   send(given: ProducerRecord<K, V> | readonly ProducerRecord<K, V>[]): Promise<RecordMetadata | RecordMetadata[]> {
-    const result = Array.isArray(given) ? sendAll(this.#core, given) : this.#sendOne(given as ProducerRecord<K, V>);
-    if (this.#core.transactions?.isOpen) result.catch(ignore);
+    const wallTime = this.#cluster.context.clock.wallTime();
+    const result = Array.isArray(given)
+      ? sendAll(given, (record) => this.#append(record, wallTime))
+      : promiseOf(this.#append(given as ProducerRecord<K, V>, wallTime));
+    if (this.#transactions?.isOpen) result.catch(ignore);
     return result;
   }
 
   /** Resolves when `buffer.memory` has room: the backpressure for sends that are not awaited. */
   ready(): Promise<void> {
-    return this.#core.memory.room();
+    return this.#memory.room();
   }
 
   /** Sends at once what is waiting, and resolves when every earlier send has settled, well or badly. */
   flush(): Promise<void> {
-    return this.#core.flush();
+    return this.#flush();
   }
 
   async partitionsFor(topic: string, options?: CallOptions): Promise<PartitionInfo[]> {
-    this.#core.requireOpen();
-    const { cluster } = this.#core;
+    this.#requireOpen();
+    const cluster = this.#cluster;
     const { timeoutMs = cluster.context.settings["max.block.ms"], signal } = checkCallOptions(options);
     return (await lookUpTopics(cluster, checkTopic(topic), { timeoutMs, signal })).get(topic) ?? [];
   }
 
   /** Fences any earlier producer with this `transactional.id`, and ends the transaction that it left open. */
   async initTransactions(options?: CallOptions): Promise<void> {
-    await this.#transactions("initTransactions").init(checkCallOptions(options));
+    await this.#requireTransactions("initTransactions").init(checkCallOptions(options));
   }
 
   beginTransaction(): void {
-    this.#transactions("beginTransaction").begin();
+    this.#requireTransactions("beginTransaction").begin();
   }
 
   /** Commits a consumer's offsets with the transaction: give `records.nextOffsets()` and `consumer.groupMetadata()`. */
@@ -72,44 +132,110 @@ export class Producer<K, V> {
     groupMetadata: Pick<GroupMetadata, "groupId"> & Partial<GroupMetadata>,
     options?: CallOptions,
   ): Promise<void> {
-    const transactions = this.#transactions("sendOffsetsToTransaction");
+    const transactions = this.#requireTransactions("sendOffsetsToTransaction");
     const group = checkGroupMetadata(groupMetadata);
     await transactions.sendOffsets(checkOffsets(offsets), group, checkCallOptions(options));
   }
 
   /** Waits for the transaction's sends, and rejects if any failed. After a `retriable` error, call it again. */
   async commitTransaction(options?: CallOptions): Promise<void> {
-    await this.#transactions("commitTransaction").commit(checkCallOptions(options));
+    await this.#requireTransactions("commitTransaction").commit(checkCallOptions(options));
   }
 
   /** If this rejects with an error that is not `retriable`, such as `PRODUCER_FENCED`, close the producer. */
   async abortTransaction(options?: CallOptions): Promise<void> {
-    await this.#transactions("abortTransaction").abort(checkCallOptions(options));
+    await this.#requireTransactions("abortTransaction").abort(checkCallOptions(options));
   }
 
   metrics(): ProducerMetrics {
-    return this.#core.metrics();
+    return this.#meters.read(this.#memory.used + this.#memory.waiting);
   }
 
   /** Waits for earlier sends, or aborts an open transaction. Sends that are unsettled after `timeoutMs` reject. */
   async close(timeoutMs = Infinity): Promise<void> {
-    await this.#core.close(checkTimeout(timeoutMs));
+    // Each call has its own deadline, so a later call can end the wait of an earlier one.
+    const deadline = this.#cluster.deadline(checkTimeout(timeoutMs));
+    this.#closing ??= this.#finishWork();
+    await deadline.wait(this.#closing);
+    const message = "The producer was closed before the record was acknowledged.";
+    this.#fail(new KafkaError("CLOSED", message), () => true);
+    this.#cluster.close();
+    this.#backlog.advance();
+    this.#memory.advance();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
 
-  #sendOne(record: ProducerRecord<K, V>): Promise<RecordMetadata> {
-    const placed = this.#core.place(record, this.#core.cluster.context.clock.wallTime());
-    return placed instanceof Promise ? placed : placed.promiseLast();
+  #append(record: ProducerRecord<K, V>, wallTime: number): Placement {
+    try {
+      this.#requireOpen();
+      this.#transactions?.requireOpen("send");
+    } catch (error) {
+      return Promise.reject(error);
+    }
+    try {
+      const encoded = this.#encoder.encode(record, wallTime);
+      const mustWait = encoded instanceof Promise || this.#backlog.holdsUp(record.topic);
+      const batch = mustWait ? undefined : this.#accumulator.append(encoded);
+      if (batch === "room") this.#memory.isExhausted = true;
+      return typeof batch === "object" ? batch : this.#backlog.add(record.topic, encoded);
+    } catch (error) {
+      this.#onFailure(1, error);
+      return Promise.reject(error);
+    }
   }
 
-  #transactions(method: string): Transactions {
-    this.#core.requireOpen();
-    if (this.#core.transactions) return this.#core.transactions;
+  async #flush(): Promise<void> {
+    const { context, scheduler } = this.#cluster;
+    this.#sender.flushes++;
+    scheduler.wake();
+    await this.#backlog.cleared();
+    await Promise.all(this.#accumulator.unsettled().map(({ settled }) => settled));
+    this.#sender.flushes--;
+    // Otherwise a request that is left has only records that timed out, and no transaction's end could overtake it.
+    if (context.settings.acks === 0 || this.#transactions) await this.#sender.drained();
+    // The sends' own promises settle a few ticks after their batches.
+    await context.clock.nextTurn();
+  }
+
+  async #finishWork(): Promise<void> {
+    const { log, settings } = this.#cluster.context;
+    if (!this.#transactions) return this.#flush();
+    try {
+      await this.#transactions.wrapUp(settings["max.block.ms"]);
+    } catch (error) {
+      log.warn(`The open transaction was left for its coordinator to end. ${messageOf(error)}`);
+    }
+  }
+
+  #fail(error: unknown, select: (batch: ProducerBatch) => boolean, onlyTopic?: string): void {
+    this.#backlog.fail(error, onlyTopic);
+    for (const queue of this.#accumulator.active) {
+      if (onlyTopic === undefined || queue.topic === onlyTopic) queue.abandon(select, () => error);
+    }
+  }
+
+  #onFailure(records: number, error: unknown): void {
+    this.#meters.countFailed(records);
+    this.#session.onFailure(error);
+  }
+
+  #requireOpen(): void {
+    if (this.#closing) throw closedError();
+    this.#cluster.context.checkCaller();
+  }
+
+  #requireTransactions(method: string): Transactions {
+    this.#requireOpen();
+    if (this.#transactions) return this.#transactions;
     throw new KafkaError("ILLEGAL_STATE", `${method} needs a "transactional.id" in the configuration.`);
   }
+}
+
+function promiseOf(placement: Placement): Promise<RecordMetadata> {
+  return placement instanceof Promise ? placement : placement.promiseLast();
 }
 
 function checkGroupMetadata(given: Partial<GroupMetadata> | undefined): GroupMetadata {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { after } from "../../src/producer/sequences.ts";
+import { after } from "../../src/producer/batching/sequences.ts";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { numbered } from "../support/consumers.ts";
 import { SEEDED } from "../support/properties.ts";

@@ -1,4 +1,4 @@
-import type { ProducerIdentity } from "../protocol/records/batch-writer.ts";
+import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
 import type { Numbering } from "./producer-batch.ts";
 
 /** That of a producer that is not idempotent. */

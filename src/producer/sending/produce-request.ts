@@ -1,15 +1,15 @@
-import { brokerError } from "../cluster/broker-error.ts";
-import { isRetriable, KafkaError } from "../common/errors.ts";
-import { groupBy, nameOf } from "../common/topic-partition.ts";
-import { describeNode, type Node } from "../network/node.ts";
-import type { RequestFuture } from "../network/request-future.ts";
-import type { ResponseOf } from "../protocol/api.ts";
-import { Metadata } from "../protocol/apis/metadata.ts";
-import { Produce } from "../protocol/apis/produce.ts";
-import { errorCodes } from "../protocol/error-codes.ts";
-import type { ProducerCluster } from "./config.ts";
-import type { PartitionQueue } from "./partition-queue.ts";
-import type { ProducerBatch } from "./producer-batch.ts";
+import { brokerError } from "../../cluster/broker-error.ts";
+import { isRetriable, KafkaError } from "../../common/errors.ts";
+import { groupBy, nameOf } from "../../common/topic-partition.ts";
+import { describeNode, type Node } from "../../network/node.ts";
+import type { RequestFuture } from "../../network/request-future.ts";
+import type { ResponseOf } from "../../protocol/api.ts";
+import { Metadata } from "../../protocol/apis/metadata.ts";
+import { Produce } from "../../protocol/apis/produce.ts";
+import { errorCodes } from "../../protocol/error-codes.ts";
+import type { PartitionQueue } from "../batching/partition-queue.ts";
+import type { ProducerBatch } from "../batching/producer-batch.ts";
+import type { ProducerCluster } from "../config.ts";
 
 /** A batch on its way. */
 export interface Parcel {

@@ -1,9 +1,9 @@
-import { invalidArgument } from "../cluster/arguments.ts";
-import type { TopicMetadata } from "../cluster/metadata.ts";
-import type { ProducerCluster } from "./config.ts";
-import type { EncodedRecord } from "./encoder.ts";
+import { invalidArgument } from "../../cluster/arguments.ts";
+import type { TopicMetadata } from "../../cluster/metadata.ts";
+import type { ProducerCluster } from "../config.ts";
+import type { EncodedRecord } from "../encoder.ts";
+import { byMurmur2, type Partitioner } from "../partitioners.ts";
 import { PartitionQueue, type QueueListener } from "./partition-queue.ts";
-import { byMurmur2, type Partitioner } from "./partitioners.ts";
 
 /** One topic's queues, and the choice among them. */
 export class TopicQueues {

@@ -1,16 +1,16 @@
-import { timeoutError } from "../cluster/calls.ts";
-import { KafkaError } from "../common/errors.ts";
-import type { Manager } from "../common/time/scheduler.ts";
-import { nameOf } from "../common/topic-partition.ts";
-import { whenDone } from "../network/futures.ts";
-import type { Node } from "../network/node.ts";
-import type { Accumulator } from "./accumulator.ts";
-import type { BufferMemory } from "./buffer-memory.ts";
-import type { ProducerCluster } from "./config.ts";
-import type { PartitionQueue } from "./partition-queue.ts";
+import { timeoutError } from "../../cluster/calls.ts";
+import { KafkaError } from "../../common/errors.ts";
+import type { Manager } from "../../common/time/scheduler.ts";
+import { nameOf } from "../../common/topic-partition.ts";
+import { whenDone } from "../../network/futures.ts";
+import type { Node } from "../../network/node.ts";
+import type { Accumulator } from "../batching/accumulator.ts";
+import type { BufferMemory } from "../batching/buffer-memory.ts";
+import type { PartitionQueue } from "../batching/partition-queue.ts";
+import type { ProducerBatch } from "../batching/producer-batch.ts";
+import type { ProducerCluster } from "../config.ts";
+import type { RunningTime } from "../running-time.ts";
 import { type Parcel, produce } from "./produce-request.ts";
-import type { ProducerBatch } from "./producer-batch.ts";
-import type { RunningTime } from "./running-time.ts";
 import type { Session } from "./session.ts";
 
 export interface SenderParts {

@@ -1,27 +1,21 @@
-import { allResults } from "../common/results.ts";
-import type { ProducerRecord } from "./encoder.ts";
+import { allResults } from "../../common/results.ts";
 import type { ProducerBatch, RecordMetadata } from "./producer-batch.ts";
-import type { ProducerCore } from "./producer-core.ts";
 
 /** Where each record went: into a batch, at an index; or, if it had to wait or has failed, to a promise of its own. */
-type Place = ProducerBatch | Promise<RecordMetadata>;
+export type Placement = ProducerBatch | Promise<RecordMetadata>;
 
 /**
- * `send` of an array. It makes no promise for a record that joins a batch at once, and reads the clock once. It is not
+ * `send` of an array. It makes no promise for a record that joins a batch at once. It is not
  * async, because a waiting function would keep the caller's records alive, for every collection to copy.
  */
-export function sendAll(
-  core: ProducerCore,
-  records: readonly ProducerRecord<unknown, unknown>[],
-): Promise<RecordMetadata[]> {
+export function sendAll<T>(records: readonly T[], append: (record: T) => Placement): Promise<RecordMetadata[]> {
   const { length } = records;
-  const places = new Array<Place>(length);
+  const places = new Array<Placement>(length);
   const indexes = new Array<number>(length);
   const waits = new Set<Promise<unknown>>();
-  const wallTime = core.cluster.context.clock.wallTime();
-  let last: Place | undefined;
+  let last: Placement | undefined;
   for (let at = 0; at < length; at++) {
-    const place = core.place(records[at] as ProducerRecord<unknown, unknown>, wallTime);
+    const place = append(records[at] as T);
     const isInBatch = !(place instanceof Promise);
     if (place !== last) waits.add(isInBatch ? place.settled : place.catch(() => {}));
     places[at] = last = place;
@@ -30,19 +24,23 @@ export function sendAll(
   return resultsOf(places, indexes, waits);
 }
 
-async function resultsOf(places: Place[], indexes: number[], waits: Set<Promise<unknown>>): Promise<RecordMetadata[]> {
+async function resultsOf(
+  places: Placement[],
+  indexes: number[],
+  waits: Set<Promise<unknown>>,
+): Promise<RecordMetadata[]> {
   await Promise.all(waits);
-  const resultOf = async (place: Place, at: number) =>
+  const resultOf = async (place: Placement, at: number) =>
     place instanceof Promise ? place : place.resultOf(indexes[at] as number);
   return resultsAtOnce(places, indexes) ?? allResults(places.map(resultOf));
 }
 
 /** Undefined unless every record joined a batch at once, and was written. */
-function resultsAtOnce(places: Place[], indexes: number[]): RecordMetadata[] | undefined {
+function resultsAtOnce(places: Placement[], indexes: number[]): RecordMetadata[] | undefined {
   const results = new Array<RecordMetadata>(places.length);
   try {
     for (let at = 0; at < places.length; at++) {
-      const place = places[at] as Place;
+      const place = places[at] as Placement;
       if (place instanceof Promise) return undefined;
       results[at] = place.resultOf(indexes[at] as number);
     }

@@ -1,5 +1,5 @@
-import type { TopicPartition } from "../common/topic-partition.ts";
-import { RequestFuture } from "../network/request-future.ts";
+import type { TopicPartition } from "../../common/topic-partition.ts";
+import { RequestFuture } from "../../network/request-future.ts";
 
 /** What is known of one transaction, from its beginning to its end. */
 export class Transaction {

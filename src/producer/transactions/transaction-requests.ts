@@ -1,21 +1,21 @@
-import type { ExplicitOffset } from "../cluster/arguments.ts";
-import { brokerError, type Operation, throwIfError } from "../cluster/broker-error.ts";
-import type { IfWanted } from "../cluster/calls.ts";
-import { toCommitPartition } from "../cluster/committed-offsets.ts";
-import { Coordinator, type GroupMetadata } from "../cluster/routing/coordinator.ts";
-import { KafkaError } from "../common/errors.ts";
-import { byTopic, type TopicPartition } from "../common/topic-partition.ts";
-import type { RequestFuture } from "../network/request-future.ts";
-import { CLIENT_SOFTWARE, OPENING_VERSION } from "../network/versions.ts";
-import { AddOffsetsToTxn } from "../protocol/apis/add-offsets-to-txn.ts";
-import { AddPartitionsToTxn } from "../protocol/apis/add-partitions-to-txn.ts";
-import { ApiVersions } from "../protocol/apis/api-versions.ts";
-import { EndTxn } from "../protocol/apis/end-txn.ts";
-import { InitProducerId } from "../protocol/apis/init-producer-id.ts";
-import { TxnOffsetCommit } from "../protocol/apis/txn-offset-commit.ts";
-import { errorCodes } from "../protocol/error-codes.ts";
-import type { ProducerIdentity } from "../protocol/records/batch-writer.ts";
-import type { ProducerCluster } from "./config.ts";
+import type { ExplicitOffset } from "../../cluster/arguments.ts";
+import { brokerError, type Operation, throwIfError } from "../../cluster/broker-error.ts";
+import type { IfWanted } from "../../cluster/calls.ts";
+import { toCommitPartition } from "../../cluster/committed-offsets.ts";
+import { Coordinator, type GroupMetadata } from "../../cluster/routing/coordinator.ts";
+import { KafkaError } from "../../common/errors.ts";
+import { byTopic, type TopicPartition } from "../../common/topic-partition.ts";
+import type { RequestFuture } from "../../network/request-future.ts";
+import { CLIENT_SOFTWARE, OPENING_VERSION } from "../../network/versions.ts";
+import { AddOffsetsToTxn } from "../../protocol/apis/add-offsets-to-txn.ts";
+import { AddPartitionsToTxn } from "../../protocol/apis/add-partitions-to-txn.ts";
+import { ApiVersions } from "../../protocol/apis/api-versions.ts";
+import { EndTxn } from "../../protocol/apis/end-txn.ts";
+import { InitProducerId } from "../../protocol/apis/init-producer-id.ts";
+import { TxnOffsetCommit } from "../../protocol/apis/txn-offset-commit.ts";
+import { errorCodes } from "../../protocol/error-codes.ts";
+import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
+import type { ProducerCluster } from "../config.ts";
 
 /**
  * The version of a request is how a producer opts in to KIP-890, under which the brokers add partitions to the

@@ -1,14 +1,14 @@
-import { invalidConfig } from "../common/config/settings.ts";
-import { compressorFor } from "../compression/compress.ts";
-import { type BatchFormat, MAX_RECORD_OVERHEAD } from "../protocol/records/batch-writer.ts";
-import { HEADER_BYTES } from "../protocol/records/layout.ts";
+import { invalidConfig } from "../../common/config/settings.ts";
+import { compressorFor } from "../../compression/compress.ts";
+import { type BatchFormat, MAX_RECORD_OVERHEAD } from "../../protocol/records/batch-writer.ts";
+import { HEADER_BYTES } from "../../protocol/records/layout.ts";
+import type { ProducerCluster, ProducerSettings } from "../config.ts";
+import type { EncodedRecord } from "../encoder.ts";
+import type { RunningTime } from "../running-time.ts";
 import { BatchPool } from "./batch-pool.ts";
 import type { BufferMemory } from "./buffer-memory.ts";
-import type { ProducerCluster, ProducerSettings } from "./config.ts";
-import type { EncodedRecord } from "./encoder.ts";
 import type { PartitionQueue, QueueListener } from "./partition-queue.ts";
 import { ProducerBatch } from "./producer-batch.ts";
-import type { RunningTime } from "./running-time.ts";
 import { TopicQueues } from "./topic-queues.ts";
 
 /** What a record must wait for before it can join a batch. */

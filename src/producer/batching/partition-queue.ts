@@ -1,9 +1,9 @@
-import { isRetriable, type KafkaError } from "../common/errors.ts";
-import type { Backoff } from "../common/time/backoff.ts";
-import type { TopicPartition } from "../common/topic-partition.ts";
-import type { Node } from "../network/node.ts";
-import type { ProducerIdentity } from "../protocol/records/batch-writer.ts";
-import type { ProducerCluster } from "./config.ts";
+import { isRetriable, type KafkaError } from "../../common/errors.ts";
+import type { Backoff } from "../../common/time/backoff.ts";
+import type { TopicPartition } from "../../common/topic-partition.ts";
+import type { Node } from "../../network/node.ts";
+import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
+import type { ProducerCluster } from "../config.ts";
 import type { Outcome, ProducerBatch } from "./producer-batch.ts";
 import { after, Sequences } from "./sequences.ts";
 

@@ -1,12 +1,12 @@
-import { timeoutError } from "../cluster/calls.ts";
-import { KafkaError } from "../common/errors.ts";
-import type { Manager } from "../common/time/scheduler.ts";
+import { timeoutError } from "../../cluster/calls.ts";
+import { KafkaError } from "../../common/errors.ts";
+import type { Manager } from "../../common/time/scheduler.ts";
+import type { ProducerCluster } from "../config.ts";
+import { type EncodedRecord, ownCopyOf } from "../encoder.ts";
+import type { RunningTime } from "../running-time.ts";
 import type { Accumulator, Lack } from "./accumulator.ts";
 import type { BufferMemory } from "./buffer-memory.ts";
-import type { ProducerCluster } from "./config.ts";
-import { type EncodedRecord, ownCopyOf } from "./encoder.ts";
 import type { RecordMetadata } from "./producer-batch.ts";
-import type { RunningTime } from "./running-time.ts";
 
 /**
  * How long a send waits for newer metadata. A partition that was added a moment ago may not be in every broker's.

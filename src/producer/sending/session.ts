@@ -1,10 +1,10 @@
-import { throwIfError } from "../cluster/broker-error.ts";
-import { hasCode, isRetriable, KafkaError } from "../common/errors.ts";
-import type { TopicPartition } from "../common/topic-partition.ts";
-import { InitProducerId } from "../protocol/apis/init-producer-id.ts";
-import type { ProducerIdentity } from "../protocol/records/batch-writer.ts";
-import type { ProducerCluster } from "./config.ts";
-import { NO_IDENTITY } from "./sequences.ts";
+import { throwIfError } from "../../cluster/broker-error.ts";
+import { hasCode, isRetriable, KafkaError } from "../../common/errors.ts";
+import type { TopicPartition } from "../../common/topic-partition.ts";
+import { InitProducerId } from "../../protocol/apis/init-producer-id.ts";
+import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
+import { NO_IDENTITY } from "../batching/sequences.ts";
+import type { ProducerCluster } from "../config.ts";
 
 /** Under what identity batches are written: all that the sender knows of idempotence and transactions. */
 export interface Session {

@@ -1,5 +1,5 @@
-import type { TopicPartition } from "../common/topic-partition.ts";
-import { type BatchFormat, BatchWriter, type ProducerIdentity } from "../protocol/records/batch-writer.ts";
+import type { TopicPartition } from "../../common/topic-partition.ts";
+import { type BatchFormat, BatchWriter, type ProducerIdentity } from "../../protocol/records/batch-writer.ts";
 
 /** Where a record was written. */
 export interface RecordMetadata extends TopicPartition {

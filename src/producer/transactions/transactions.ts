@@ -1,14 +1,14 @@
-import type { ExplicitOffset } from "../cluster/arguments.ts";
-import type { CallOptions, IfWanted } from "../cluster/calls.ts";
-import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
-import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
-import type { TopicPartition } from "../common/topic-partition.ts";
-import { whenDone } from "../network/futures.ts";
-import { RequestFuture } from "../network/request-future.ts";
-import type { ProducerIdentity } from "../protocol/records/batch-writer.ts";
-import type { ProducerCluster } from "./config.ts";
-import { NO_IDENTITY } from "./sequences.ts";
-import type { Session } from "./session.ts";
+import type { ExplicitOffset } from "../../cluster/arguments.ts";
+import type { CallOptions, IfWanted } from "../../cluster/calls.ts";
+import type { GroupMetadata } from "../../cluster/routing/coordinator.ts";
+import { hasCode, KafkaError, messageOf } from "../../common/errors.ts";
+import type { TopicPartition } from "../../common/topic-partition.ts";
+import { whenDone } from "../../network/futures.ts";
+import { RequestFuture } from "../../network/request-future.ts";
+import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
+import { NO_IDENTITY } from "../batching/sequences.ts";
+import type { ProducerCluster } from "../config.ts";
+import type { Session } from "../sending/session.ts";
 import { Transaction } from "./transaction.ts";
 import { TRANSACTION_VERSIONS, TransactionRequests, type TransactionVersion } from "./transaction-requests.ts";
 

@@ -1,6 +1,6 @@
-import { Refresher } from "../cluster/refresher.ts";
-import type { Manager } from "../common/time/scheduler.ts";
-import type { ProducerCluster } from "./config.ts";
+import { Refresher } from "../../cluster/refresher.ts";
+import type { Manager } from "../../common/time/scheduler.ts";
+import type { ProducerCluster } from "../config.ts";
 
 export interface WatchedTopics {
   /** Those that have records waiting. An idle producer asks about none. */

@@ -68,7 +68,7 @@ export interface ProducerConfig<Key extends Serializer = Serializer, Value exten
   "transaction.timeout.ms"?: Numeric;
 }
 
-/** A broker remembers this many batches of a producer, for each partition, to know a retry by. */
+/** To detect duplicates, a broker remembers this many batches for each producer and partition. */
 const MAX_IDEMPOTENT_IN_FLIGHT = 5;
 const DEFAULT_DELIVERY_TIMEOUT_MS = 120_000;
 
@@ -111,7 +111,7 @@ const table = {
 export type ProducerSettings = Settings<typeof table>;
 export type ProducerCluster = Cluster<ProducerSettings>;
 
-let producersMade = 0;
+let producersCreated = 0;
 
 export function resolveProducerSettings(config: object): ProducerSettings {
   const settings = resolveSettings(table, config);
@@ -126,9 +126,9 @@ export function resolveProducerSettings(config: object): ProducerSettings {
   const idempotent = isIdempotent(settings);
   return {
     ...settings,
-    "client.id": settings["client.id"] || `producer-${settings["transactional.id"] ?? ++producersMade}`,
+    "client.id": settings["client.id"] || `producer-${settings["transactional.id"] ?? ++producersCreated}`,
     "enable.idempotence": idempotent,
-    // Without idempotence, a grown batch that a topic refuses would be overtaken by the next, or with `acks` 0 be lost.
+    // Growth needs idempotence. Otherwise a batch that is too large is overtaken by the next, or lost with `acks` 0.
     "batch.max.size":
       settings[isSet("batch.max.size") || (idempotent && !isSet("batch.size")) ? "batch.max.size" : "batch.size"],
     "delivery.timeout.ms": isSet("delivery.timeout.ms")
@@ -137,7 +137,7 @@ export function resolveProducerSettings(config: object): ProducerSettings {
   };
 }
 
-/** As in Java, idempotence that nobody asked for gives way to the settings that rule it out. */
+/** As in Java, a conflicting setting turns idempotence off, unless the user has asked for idempotence. */
 function isIdempotent(settings: ProducerSettings): boolean {
   const wanted = settings["enable.idempotence"];
   const needs = (wanted === false && '"enable.idempotence"') || conflictWithIdempotence(settings);

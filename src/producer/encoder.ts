@@ -5,7 +5,7 @@ import { isThenable } from "../common/results.ts";
 import { MAX_RECORD_OVERHEAD, type RecordFields, sizeOfFields } from "../protocol/records/batch-writer.ts";
 import { HEADER_BYTES } from "../protocol/records/layout.ts";
 import type { ProducerCluster } from "./config.ts";
-import { asItIs, type ProducerHeader, type SerializerFunction, Unserializable } from "./serializers.ts";
+import { type ProducerHeader, passThrough, type SerializerFunction, Unserializable } from "./serializers.ts";
 
 export interface ProducerRecord<K = string | Uint8Array, V = string | Uint8Array> {
   readonly topic: string;
@@ -21,7 +21,7 @@ export interface ProducerRecord<K = string | Uint8Array, V = string | Uint8Array
   readonly timestamp?: number | null;
 }
 
-/** A record as bytes. Those of `encode` are borrowed, and good only until its next call. */
+/** A serialized record. Its bytes may be in a shared buffer, and are valid only until the next call of `encode`. */
 export interface EncodedRecord extends RecordFields {
   readonly topic: string;
   readonly partition: number | null;
@@ -53,16 +53,16 @@ export class RecordEncoder {
     this.#maxFieldsSize = settings[this.#limitKey] - HEADER_BYTES - MAX_RECORD_OVERHEAD;
   }
 
-  /** A promise, of a record that owns its bytes, only if a serializer gave one. */
+  /** Returns a promise only if a serializer does. The promised record has its own copy of the bytes. */
   encode(record: ProducerRecord<unknown, unknown>, wallTime: number): EncodedRecord | Promise<EncodedRecord> {
     const { topic, key = null, value, headers = NO_HEADERS, partition = null } = checkRecord(record);
     const timestamp = record.timestamp ?? wallTime;
-    if (this.#keySerializer === asItIs && this.#valueSerializer === asItIs) {
+    if (this.#keySerializer === passThrough && this.#valueSerializer === passThrough) {
       return this.#assemble(topic, partition, timestamp, key, value, headers);
     }
     const context = { topic, headers: [...headers] };
     const keyData = serialize(this.#keySerializer, key, "key", context);
-    // If the value's serializer throws, that is the failure to report.
+    // If the value's serializer throws, nothing awaits the key. Its rejection must not be an unhandled one.
     if (keyData instanceof Promise) keyData.catch(() => {});
     const valueData = serialize(this.#valueSerializer, value, "value", context);
     if (!(keyData instanceof Promise || valueData instanceof Promise)) {
@@ -123,7 +123,7 @@ function checkRecord(record: ProducerRecord<unknown, unknown>): ProducerRecord<u
   checkTopic(topic);
   if (partition !== undefined && partition !== null) checkPartition({ topic, partition });
   if (record.value === undefined) {
-    // That is how kafkajs takes them.
+    // kafkajs takes { topic, messages }.
     if ("messages" in record)
       throw invalidArgument('A record has no "messages": send an array of { topic, key, value }.');
     throw invalidArgument(`A record for topic "${topic}" has no value. For a tombstone, give null.`);

@@ -8,16 +8,16 @@ type Plain = string | Uint8Array;
 /** Writes records to Kafka. `K` and `V` are the types that its serializers take. */
 export type KafkaProducer<K = Plain, V = Plain> = Producer<K, V>;
 
-/** What a serializer takes: `T` if it is a function (`Name` is then no guide), and `Unset` if there is none. */
+/** The input type of a serializer: `T` for a function, the type of `Name` for a built-in one, and `Unset` for none. */
 type Takes<Name extends SerializerName, T, Unset> = [T] extends [never]
   ? [Name] extends [never]
     ? Unset
     : Serializable<Name>
   : T;
 
-// A class's own constructor cannot work out its type arguments from a setting such as "string", and this can.
+// A class's constructor cannot infer its type arguments from a setting such as "string". These signatures can.
 interface KafkaProducerConstructor {
-  /** From a properties file, with some settings laid over it. */
+  /** From a properties file, with some settings overridden. */
   new <KeyName extends SerializerName = never, ValueName extends SerializerName = never, K = never, V = never>(
     config: ParsedProperties &
       Partial<ProducerConfig<KeyName | SerializerFunction<K>, ValueName | SerializerFunction<V>>>,

@@ -6,7 +6,7 @@ export function murmur2(data: Uint8Array): number {
   return hash(data, data.length & ~3, Math.imul);
 }
 
-/** That of kafkajs 1.x, which multiplies in floating point, and takes in a last part word twice. */
+/** The hash of kafkajs 1.x. It multiplies in floating point, and mixes in the last 1 to 3 bytes twice. */
 export function kafkajsLegacyMurmur2(data: Uint8Array): number {
   return hash(data, data.length, (a, b) => (a * b) | 0);
 }

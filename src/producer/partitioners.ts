@@ -5,7 +5,7 @@ import { kafkajsLegacyMurmur2, murmur2 } from "./murmur2.ts";
 export interface Partitioner {
   /**
    * A partition below `partitionCount`, or null to have the record spread like one without a key.
-   * The bytes are good only during the call.
+   * The bytes are valid only during the call.
    */
   partition(
     record: { readonly topic: string; readonly key: Uint8Array | null; readonly value: Uint8Array | null },

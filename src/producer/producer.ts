@@ -14,30 +14,30 @@ import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
 import { closedError } from "../network/network-client.ts";
-import { Accumulator } from "./batching/accumulator.ts";
-import { Backlog } from "./batching/backlog.ts";
 import { BufferMemory } from "./batching/buffer-memory.ts";
+import { PendingSends } from "./batching/pending-sends.ts";
 import type { ProducerBatch, RecordMetadata } from "./batching/producer-batch.ts";
+import { RecordAccumulator } from "./batching/record-accumulator.ts";
 import { type Placement, sendAll } from "./batching/send-all.ts";
 import { type ProducerCluster, resolveProducerSettings } from "./config.ts";
 import { type ProducerRecord, RecordEncoder } from "./encoder.ts";
 import { ProducerMeters, type ProducerMetrics } from "./metrics.ts";
 import { RunningTime } from "./running-time.ts";
+import { ProducerIdManager, type ProducerIdSource } from "./sending/producer-id-manager.ts";
 import { Sender } from "./sending/sender.ts";
-import { PlainSession, type Session } from "./sending/session.ts";
 import { TopicWatcher } from "./sending/topic-watcher.ts";
-import { Transactions } from "./transactions/transactions.ts";
+import { TransactionManager } from "./transactions/transaction-manager.ts";
 
-/** What `KafkaProducer` is, without the types that its constructor works out. */
+/** The implementation of `KafkaProducer`, which adds only the inference of `K` and `V`. */
 export class Producer<K, V> {
   readonly #cluster: ProducerCluster;
   readonly #memory: BufferMemory;
   readonly #meters: ProducerMeters;
   readonly #encoder: RecordEncoder;
-  readonly #accumulator: Accumulator;
-  readonly #backlog: Backlog;
-  readonly #transactions: Transactions | undefined;
-  readonly #session: Session;
+  readonly #accumulator: RecordAccumulator;
+  readonly #pendingSends: PendingSends;
+  readonly #transactions: TransactionManager | undefined;
+  readonly #producerIds: ProducerIdSource;
   readonly #sender: Sender;
   #closing: Promise<void> | undefined;
 
@@ -50,7 +50,7 @@ export class Producer<K, V> {
     const memory = new BufferMemory(settings["buffer.memory"]);
     const time = new RunningTime(context.clock);
     const meters = new ProducerMeters(context);
-    const accumulator = new Accumulator(cluster, memory, time, {
+    const accumulator = new RecordAccumulator(cluster, memory, time, {
       onRetry: ({ count }) => meters.countRetried(count),
       onSettled: ({ count, writer }, outcome) => {
         if ("error" in outcome) this.#onFailure(count, outcome.error);
@@ -59,9 +59,9 @@ export class Producer<K, V> {
     });
 
     const transactionalId = settings["transactional.id"];
-    const failUnsent = (error: unknown) => this.#fail(error, ({ numbering }) => !numbering);
+    const failUnsent = (error: unknown) => this.#fail(error, ({ sequenceState }) => !sequenceState);
     if (transactionalId !== null) {
-      this.#transactions = new Transactions(cluster, transactionalId, {
+      this.#transactions = new TransactionManager(cluster, transactionalId, {
         flush: () => this.#flush(),
         failUnsent,
         failAll: (error) => this.#fail(error, () => true),
@@ -72,15 +72,15 @@ export class Producer<K, V> {
     this.#meters = meters;
     this.#encoder = new RecordEncoder(context);
     this.#accumulator = accumulator;
-    this.#backlog = new Backlog(cluster, accumulator, memory, time, (error) => this.#onFailure(1, error));
-    this.#session = this.#transactions ?? new PlainSession(cluster, failUnsent);
-    this.#sender = new Sender({ cluster, accumulator, memory, time, session: this.#session });
+    this.#pendingSends = new PendingSends(cluster, accumulator, memory, time, (error) => this.#onFailure(1, error));
+    this.#producerIds = this.#transactions ?? new ProducerIdManager(cluster, failUnsent);
+    this.#sender = new Sender({ cluster, accumulator, memory, time, producerIds: this.#producerIds });
     const watcher = new TopicWatcher(cluster, {
-      inUse: () => new Set([...this.#backlog.topics(), ...[...accumulator.active].map(({ topic }) => topic)]),
+      inUse: () => new Set([...this.#pendingSends.topics(), ...[...accumulator.active].map(({ topic }) => topic)]),
       fail: (topic, error) => this.#fail(error, ({ isInFlight }) => !isInFlight, topic),
     });
-    // The watcher comes first, to ask about the topic of a send that the backlog is about to fail (`max.block.ms` 0).
-    for (const manager of [watcher, this.#backlog, this.#sender, memory]) cluster.scheduler.add(manager);
+    // The watcher runs first. With `max.block.ms` 0, it must request metadata before the pending send fails.
+    for (const manager of [watcher, this.#pendingSends, this.#sender, memory]) cluster.scheduler.add(manager);
     cluster.scheduler.start();
   }
 
@@ -105,7 +105,7 @@ export class Producer<K, V> {
     return this.#memory.room();
   }
 
-  /** Sends at once what is waiting, and resolves when every earlier send has settled, well or badly. */
+  /** Sends at once what is waiting, and resolves when every earlier send has succeeded or failed. */
   flush(): Promise<void> {
     return this.#flush();
   }
@@ -160,7 +160,7 @@ export class Producer<K, V> {
     const message = "The producer was closed before the record was acknowledged.";
     this.#fail(new KafkaError("CLOSED", message), () => true);
     this.#cluster.close();
-    this.#backlog.advance();
+    this.#pendingSends.advance();
     this.#memory.advance();
   }
 
@@ -177,10 +177,10 @@ export class Producer<K, V> {
     }
     try {
       const encoded = this.#encoder.encode(record, wallTime);
-      const mustWait = encoded instanceof Promise || this.#backlog.holdsUp(record.topic);
+      const mustWait = encoded instanceof Promise || this.#pendingSends.holdsUp(record.topic);
       const batch = mustWait ? undefined : this.#accumulator.append(encoded);
-      if (batch === "room") this.#memory.isExhausted = true;
-      return typeof batch === "object" ? batch : this.#backlog.add(record.topic, encoded);
+      if (batch === "memory") this.#memory.isExhausted = true;
+      return typeof batch === "object" ? batch : this.#pendingSends.add(record.topic, encoded);
     } catch (error) {
       this.#onFailure(1, error);
       return Promise.reject(error);
@@ -191,10 +191,11 @@ export class Producer<K, V> {
     const { context, scheduler } = this.#cluster;
     this.#sender.flushes++;
     scheduler.wake();
-    await this.#backlog.cleared();
+    await this.#pendingSends.cleared();
     await Promise.all(this.#accumulator.unsettled().map(({ settled }) => settled));
     this.#sender.flushes--;
-    // Otherwise a request that is left has only records that timed out, and no transaction's end could overtake it.
+    // With `acks` 0, sends settle before the broker has read them. In a transaction, EndTxn must not overtake a Produce
+    // whose records have timed out. In other cases there is no reason to wait for such a Produce.
     if (context.settings.acks === 0 || this.#transactions) await this.#sender.drained();
     // The sends' own promises settle a few ticks after their batches.
     await context.clock.nextTurn();
@@ -204,14 +205,14 @@ export class Producer<K, V> {
     const { log, settings } = this.#cluster.context;
     if (!this.#transactions) return this.#flush();
     try {
-      await this.#transactions.wrapUp(settings["max.block.ms"]);
+      await this.#transactions.finishForClose(settings["max.block.ms"]);
     } catch (error) {
       log.warn(`The open transaction was left for its coordinator to end. ${messageOf(error)}`);
     }
   }
 
   #fail(error: unknown, select: (batch: ProducerBatch) => boolean, onlyTopic?: string): void {
-    this.#backlog.fail(error, onlyTopic);
+    this.#pendingSends.fail(error, onlyTopic);
     for (const queue of this.#accumulator.active) {
       if (onlyTopic === undefined || queue.topic === onlyTopic) queue.abandon(select, () => error);
     }
@@ -219,7 +220,7 @@ export class Producer<K, V> {
 
   #onFailure(records: number, error: unknown): void {
     this.#meters.countFailed(records);
-    this.#session.onFailure(error);
+    this.#producerIds.onFailure(error);
   }
 
   #requireOpen(): void {
@@ -227,7 +228,7 @@ export class Producer<K, V> {
     this.#cluster.context.checkCaller();
   }
 
-  #requireTransactions(method: string): Transactions {
+  #requireTransactions(method: string): TransactionManager {
     this.#requireOpen();
     if (this.#transactions) return this.#transactions;
     throw new KafkaError("ILLEGAL_STATE", `${method} needs a "transactional.id" in the configuration.`);
@@ -235,7 +236,7 @@ export class Producer<K, V> {
 }
 
 function promiseOf(placement: Placement): Promise<RecordMetadata> {
-  return placement instanceof Promise ? placement : placement.promiseLast();
+  return placement instanceof Promise ? placement : placement.promiseOfLastRecord();
 }
 
 function checkGroupMetadata(given: Partial<GroupMetadata> | undefined): GroupMetadata {

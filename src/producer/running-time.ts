@@ -3,8 +3,8 @@ import type { Clock } from "../common/time/clock.ts";
 const TICK_MS = 250;
 
 /**
- * The time by which records expire. It stands still while the process is suspended, as on Lambda, or its event loop
- * is blocked: no broker can be blamed for that time, and an answer may be waiting unread.
+ * The clock for the timeouts of records. It stops while the process is suspended, as on Lambda, or while the event loop
+ * is blocked. That time is not the broker's fault, and a response may be waiting unread.
  */
 export class RunningTime {
   readonly #clock: Clock;
@@ -23,8 +23,8 @@ export class RunningTime {
     return this.#now;
   }
 
-  /** When to look again for `deadline`, by the clock. That is often, since only looking shows that we are running. */
-  nextLookFor(deadline: number): number {
+  /** When to check `deadline` again, on the real clock. Checks are frequent, since a long gap counts as a suspension. */
+  nextCheckFor(deadline: number): number {
     return this.#readAt + Math.min(deadline - this.#now, TICK_MS);
   }
 }

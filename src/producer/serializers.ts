@@ -6,7 +6,7 @@ export interface ProducerHeader {
   readonly value: string | Uint8Array | null;
 }
 
-/** A string goes as UTF-8. */
+/** A string is encoded as UTF-8. */
 type Serialized = string | Uint8Array | null;
 
 /** Never given null: a null key or value stays null. It may add to `headers`, which is the record's own copy. */
@@ -24,7 +24,7 @@ function expect(condition: boolean, what: string): void {
   if (!condition) throw new Unserializable(what);
 }
 
-export function asItIs<T extends string | Uint8Array = string | Uint8Array>(data: T): T {
+export function passThrough<T extends string | Uint8Array = string | Uint8Array>(data: T): T {
   expect(typeof data === "string" || data instanceof Uint8Array, 'a string or a Uint8Array; for objects, use "json"');
   return data;
 }
@@ -47,8 +47,8 @@ function real(data: number): number {
 }
 
 const byShortName = {
-  bytes: asItIs<Uint8Array>,
-  string: asItIs<string>,
+  bytes: passThrough<Uint8Array>,
+  string: passThrough<string>,
   json(data: unknown): string {
     let text: string | undefined;
     try {
@@ -62,10 +62,10 @@ const byShortName = {
 };
 
 const byJavaClass = {
-  ByteArraySerializer: asItIs<Uint8Array>,
-  ByteBufferSerializer: asItIs<Uint8Array>,
-  BytesSerializer: asItIs<Uint8Array>,
-  StringSerializer: asItIs<string>,
+  ByteArraySerializer: passThrough<Uint8Array>,
+  ByteBufferSerializer: passThrough<Uint8Array>,
+  BytesSerializer: passThrough<Uint8Array>,
+  StringSerializer: passThrough<string>,
   UUIDSerializer(data: string) {
     expect(typeof data === "string" && /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i.test(data), "a UUID");
     return data.toLowerCase();
@@ -101,6 +101,6 @@ const byName = new Map<unknown, SerializerFunction<never>>([
 
 export const serializerSetting: Setting<SerializerFunction<never>> = {
   accepts: '"bytes", "string", "json", the class name of one of Java\'s standard serializers, or a function',
-  default: asItIs,
+  default: passThrough,
   parse: (value) => (typeof value === "function" ? (value as SerializerFunction<never>) : byName.get(value)),
 };

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { after } from "../../src/producer/batching/sequences.ts";
+import { sequenceAfter } from "../../src/producer/batching/sequences.ts";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { numbered } from "../support/consumers.ts";
 import { SEEDED } from "../support/properties.ts";
@@ -163,7 +163,7 @@ test("when the epochs are used up, it takes a new producer id", async () => {
 
 test("sequences wrap from 2^31 - 1 to 0", () => {
   const identity = { producerId: 1n, producerEpoch: 0 };
-  expect(after({ identity, baseSequence: 2 ** 31 - 2 }, 5).baseSequence).toBe(3);
+  expect(sequenceAfter({ identity, baseSequence: 2 ** 31 - 2 }, 5).baseSequence).toBe(3);
 });
 
 test("a producer id that is refused fails the sends, and says what is needed", async () => {

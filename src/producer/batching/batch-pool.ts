@@ -1,9 +1,9 @@
-/** Enough for the batches that one round of answers frees. */
+/** Enough to hold the buffers that one round of Produce responses frees. */
 const MAX_SPARE_BYTES = 4 * 1024 * 1024;
 
-/** The memory of acknowledged batches, used again. Fresh memory costs a page fault for every 4 KiB, and dies old. */
+/** Reuses the buffers of acknowledged batches. A new buffer costs a page fault for every 4 KiB, and is slow to collect. */
 export class BatchPool {
-  /** By exact size, so that a small batch never holds much. Batches double from one size, so there are few. */
+  /** By exact size, so a small batch never gets a large buffer. Buffers grow by doubling, so there are few sizes. */
   readonly #spare = new Map<number, Uint8Array[]>();
   #bytes = 0;
 
@@ -15,7 +15,7 @@ export class BatchPool {
 
   give(memory: Uint8Array): void {
     const { length } = memory;
-    // Sizes that are never asked for again must not fill it for good.
+    // Empty a full pool, or buffers of sizes that are no longer used would stay in it for ever.
     if (this.#bytes + length > MAX_SPARE_BYTES) this.#clear();
     if (length > MAX_SPARE_BYTES) return;
     this.#bytes += length;

@@ -1,10 +1,10 @@
 /** Counts the bytes of unacknowledged records against `buffer.memory`. */
 export class BufferMemory {
-  /** In batches. */
+  /** Bytes in batches. Only `RecordAccumulator` writes it. */
   used = 0;
-  /** In sends that wait for their topic or for room. */
+  /** Bytes of sends that are not in a batch yet. Only `PendingSends` writes it. */
   waiting = 0;
-  /** A send is waiting for room, and none may pass it. */
+  /** A send is waiting for memory, and later sends must wait behind it. Only `PendingSends` writes it. */
   isExhausted = false;
   readonly #limit: number;
   #room: { promise: Promise<void>; resolve(): void } | undefined;

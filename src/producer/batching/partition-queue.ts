@@ -5,20 +5,20 @@ import type { Node } from "../../network/node.ts";
 import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
 import type { ProducerCluster } from "../config.ts";
 import type { Outcome, ProducerBatch } from "./producer-batch.ts";
-import { after, Sequences } from "./sequences.ts";
+import { Sequences, sequenceAfter } from "./sequences.ts";
 
-/** The broker has refused a batch for what is in it. Before 2.4, a record without a key can be CORRUPT_MESSAGE. */
-const REFUSALS = [
+/** Errors caused by the records in a batch. Before Kafka 2.4, a compacted topic gives CORRUPT_MESSAGE for a null key. */
+const RECORD_ERRORS = [
   "MESSAGE_TOO_LARGE",
   "RECORD_LIST_TOO_LARGE",
   "INVALID_RECORD",
   "INVALID_TIMESTAMP",
   "CORRUPT_MESSAGE",
 ];
-/** The batch does not follow the last one that the broker has from us, and is not a retry of a written one. */
-const GAPS = ["OUT_OF_ORDER_SEQUENCE_NUMBER", "UNKNOWN_PRODUCER_ID"];
-/** After a silence, a broker may have forgotten the producer: `producer.id.expiration.ms`, or retention before 2.5. */
-const MAY_BE_FORGOTTEN_MS = 60_000;
+/** The batch's sequence is not the one that the broker expects next, and the batch is not a duplicate. */
+const SEQUENCE_ERRORS = ["OUT_OF_ORDER_SEQUENCE_NUMBER", "UNKNOWN_PRODUCER_ID"];
+/** A broker drops an idle producer's state: after `producer.id.expiration.ms`, or by retention before Kafka 2.5. */
+const PRODUCER_STATE_MAY_EXPIRE_MS = 60_000;
 
 export interface QueueListener {
   /** The batches' bytes have grown or shrunk by this much. */
@@ -30,18 +30,20 @@ export interface QueueListener {
 /**
  * One partition's unsettled batches, oldest first, and the rules that keep them in order and written once:
  *
- * - Several are in flight only while all goes well. The first of an epoch, or after a long silence, goes alone, since
- *   a broker that does not know a producer may take any sequence. A retry goes alone, since a broker remembers only
- *   its last five batches.
- * - Only the oldest batch can show a gap or be refused: behind an unsettled one, an answer means "try again".
- * - A gap is closed by numbering all batches anew in the next epoch. A transaction cannot do that, and fails.
+ * - Several batches are in flight only while none fails.
+ * - The first batch of an epoch goes alone, and so does the first after a long idle time. A broker that has no state
+ *   for a producer accepts any sequence, so a later batch could overtake it.
+ * - A retry goes alone, since a broker remembers only its last five batches.
+ * - A sequence error or a record error counts only for the oldest batch. A later batch is simply sent again.
+ * - After a gap in the sequence, the epoch is bumped and all batches get new sequences. A transactional producer
+ *   cannot do that, so its batch fails.
  */
 export class PartitionQueue implements TopicPartition {
   readonly topic: string;
   readonly partition: number;
   readonly batches: ProducerBatch[] = [];
   readonly backoff: Backoff;
-  /** What holds the batches up. */
+  /** Why the batches are delayed. A timeout reports it as its cause. */
   lastError: KafkaError | undefined;
 
   readonly #cluster: ProducerCluster;
@@ -49,9 +51,9 @@ export class PartitionQueue implements TopicPartition {
   readonly #sequences = new Sequences();
   #inFlight = 0;
   #sentTo: Node | undefined;
-  #answeredAt = -Infinity;
+  #acknowledgedAt = -Infinity;
   #mayPipeline = false;
-  #hasGap = false;
+  #needsEpochBump = false;
   #mayGrow = true;
 
   constructor({ topic, partition }: TopicPartition, cluster: ProducerCluster, listener: QueueListener) {
@@ -62,36 +64,37 @@ export class PartitionQueue implements TopicPartition {
     this.backoff = cluster.context.backoff();
   }
 
-  /** How large a batch may be: as large as the load has made them, until the broker finds one too large. */
+  /** The largest size for a batch: `grownSize`, or `batch.size` once the broker has found a batch too large. */
   limit(grownSize: number): number {
     return this.#mayGrow ? grownSize : Math.min(grownSize, this.#cluster.context.settings["batch.size"]);
   }
 
-  /** The batch whose turn it is to go to `leader`, if order allows one. */
+  /** The next batch to send to `leader`. Undefined if there is none, or if it must wait for those in flight. */
   next(leader: Node): ProducerBatch | undefined {
     const isSameConnection = leader.host === this.#sentTo?.host && leader.port === this.#sentTo.port;
     if (this.#inFlight > 0 && !(this.#mayPipeline && isSameConnection)) return undefined;
     return this.batches.find(({ isInFlight }) => !isInFlight);
   }
 
-  /** Closes the batch that `next` gave, and gives its bytes; or undefined if `granted` has no epoch left for it. */
+  /** Closes the batch that `next` returned, and returns its bytes. Undefined if the producer id has no epochs left. */
   prepare(batch: ProducerBatch, granted: ProducerIdentity): Uint8Array | undefined {
-    if (this.#hasGap) {
-      for (const each of this.batches) each.numbering = undefined;
-      if (this.#sequences.follows(granted) && !this.#sequences.bump()) return undefined;
-      this.#hasGap = false;
+    if (this.#needsEpochBump) {
+      for (const each of this.batches) each.sequenceState = undefined;
+      if (this.#sequences.follows(granted) && !this.#sequences.bumpEpoch()) return undefined;
+      this.#needsEpochBump = false;
     }
-    if (!batch.numbering && this.#inFlight === 0 && !this.#sequences.follows(granted)) {
+    if (!batch.sequenceState && this.#inFlight === 0 && !this.#sequences.follows(granted)) {
       this.#sequences.follow(granted);
       this.#mayPipeline = false;
     }
     batch.isClosed = true;
-    batch.numbering ??= this.#sequences.take(batch.count);
-    return batch.writer.finish(batch.numbering.identity, batch.numbering.baseSequence);
+    batch.sequenceState ??= this.#sequences.take(batch.count);
+    return batch.writer.finish(batch.sequenceState.identity, batch.sequenceState.baseSequence);
   }
 
   sent(batch: ProducerBatch, leader: Node): void {
-    if (batch.wasSent || batch.createdAt - this.#answeredAt > MAY_BE_FORGOTTEN_MS) this.#mayPipeline = false;
+    if (batch.wasSent || batch.createdAt - this.#acknowledgedAt > PRODUCER_STATE_MAY_EXPIRE_MS)
+      this.#mayPipeline = false;
     batch.wasSent = true;
     batch.isInFlight = true;
     this.#inFlight++;
@@ -99,72 +102,83 @@ export class PartitionQueue implements TopicPartition {
   }
 
   succeeded(batch: ProducerBatch, outcome: Outcome): void {
-    this.#land(batch);
-    if (this.#inFlight === 0 && !this.#hasGap) this.#mayPipeline = true;
-    this.#answeredAt = this.#cluster.context.clock.now();
+    this.#clearInFlight(batch);
+    if (this.#inFlight === 0 && !this.#needsEpochBump) this.#mayPipeline = true;
+    this.#acknowledgedAt = this.#cluster.context.clock.now();
     this.backoff.reset();
     this.lastError = undefined;
     if (!batch.isSettled) this.#settle(batch, outcome);
   }
 
-  /** `culprits` are the records that the broker has named. `wasWritten` is false if no connection could be made. */
-  failed(batch: ProducerBatch, error: unknown, wasWritten = true, culprits?: ReadonlyMap<number, KafkaError>): void {
-    this.#land(batch);
+  /** `recordErrors` are the broker's, by index in the batch. `wasWritten` is false if the request never reached a socket. */
+  failed(
+    batch: ProducerBatch,
+    error: unknown,
+    wasWritten = true,
+    recordErrors?: ReadonlyMap<number, KafkaError>,
+  ): void {
+    this.#clearInFlight(batch);
     this.#mayPipeline = false;
     if (batch.isSettled) return;
     const { settings } = this.#cluster.context;
     const isOldest = batch === this.batches[0];
     const code = (error as KafkaError | undefined)?.code ?? "";
 
-    if (REFUSALS.includes(code)) {
+    if (RECORD_ERRORS.includes(code)) {
       if (code.endsWith("TOO_LARGE") && batch.count > 1) this.#mayGrow = false;
-      if (isOldest) this.#refused(batch, error, culprits);
-    } else if (GAPS.includes(code)) {
+      if (isOldest) this.#isolateBadRecords(batch, error, recordErrors);
+    } else if (SEQUENCE_ERRORS.includes(code)) {
       if (!isOldest) return;
-      if (this.#closeGap()) this.#backOff(error as KafkaError);
+      if (this.#requestEpochBump()) this.#backOff(error as KafkaError);
       else this.#settle(batch, { error });
     } else if (isRetriable(error) && (!wasWritten || batch.retries++ < settings.retries)) {
       if (wasWritten) this.#listener.onRetry(batch);
       if (isOldest) this.#backOff(error);
     } else {
-      // It may or may not have been written. The broker's answer to the next batch will show.
+      // The batch may have been written. If it was not, the next batch gets a sequence error, which bumps the epoch.
       this.#settle(batch, { error });
     }
   }
 
-  /** Gives up on the batches that `select` picks. One that is in flight still holds the others back. */
+  /** Fails the batches that `select` picks. One that is in flight still counts as in flight until its response. */
   abandon(select: (batch: ProducerBatch) => boolean, errorOf: (batch: ProducerBatch) => unknown): void {
-    // The listener may abandon others meanwhile.
+    // Failing one batch can make the listener fail others, so some may be settled when their turn comes.
     for (const batch of this.batches.filter(select)) {
       if (batch.isSettled) continue;
-      if (batch.numbering) this.#mayPipeline = false;
+      if (batch.sequenceState) this.#mayPipeline = false;
       this.#settle(batch, { error: errorOf(batch) });
     }
   }
 
-  /** Finds the records to blame, so that they fail alone: by the broker's word, or else by halves. */
-  #refused(batch: ProducerBatch, error: unknown, culprits: ReadonlyMap<number, KafkaError> | undefined): void {
-    const { numbering, count } = batch;
+  /** Fails only the bad records. If the broker has not named them, splits the batch in two and sends each half. */
+  #isolateBadRecords(
+    batch: ProducerBatch,
+    error: unknown,
+    recordErrors: ReadonlyMap<number, KafkaError> | undefined,
+  ): void {
+    const { sequenceState, count } = batch;
     if (count === 1) {
-      this.#closeGap();
-      this.#settle(batch, { error: culprits?.get(0) ?? error });
-    } else if (culprits?.size) {
-      this.#closeGap();
-      const pieces = batch.split((index) => (culprits.has(index) ? index : -1));
+      this.#requestEpochBump();
+      this.#settle(batch, { error: recordErrors?.get(0) ?? error });
+    } else if (recordErrors?.size) {
+      this.#requestEpochBump();
+      const pieces = batch.split((index) => (recordErrors.has(index) ? index : -1));
       const others = pieces.get(-1);
       this.#replace(batch, others ? [others] : []);
-      for (const [index, piece] of pieces) if (piece !== others) this.#report(piece, { error: culprits.get(index) });
+      for (const [index, piece] of pieces)
+        if (piece !== others) this.#report(piece, { error: recordErrors.get(index) });
     } else {
       const halves = [...batch.split((index) => index < count / 2).values()] as [ProducerBatch, ProducerBatch];
-      halves[0].numbering = numbering;
-      halves[1].numbering = numbering && after(numbering, halves[0].count);
+      halves[0].sequenceState = sequenceState;
+      halves[1].sequenceState = sequenceState && sequenceAfter(sequenceState, halves[0].count);
       this.#replace(batch, halves);
     }
   }
 
-  #closeGap(): boolean {
-    this.#hasGap = this.#cluster.context.settings["transactional.id"] === null;
-    return this.#hasGap;
+  /** Returns false for a transactional producer, which gets its epochs only from the coordinator. */
+  #requestEpochBump(): boolean {
+    this.#needsEpochBump = this.#cluster.context.settings["transactional.id"] === null;
+    return this.#needsEpochBump;
   }
 
   #backOff(error: KafkaError): void {
@@ -172,7 +186,7 @@ export class PartitionQueue implements TopicPartition {
     this.#cluster.retryLater(this.backoff, `produce ${this.topic}`, error);
   }
 
-  #land(batch: ProducerBatch): void {
+  #clearInFlight(batch: ProducerBatch): void {
     batch.isInFlight = false;
     this.#inFlight--;
   }

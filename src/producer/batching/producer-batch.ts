@@ -3,15 +3,15 @@ import { type BatchFormat, BatchWriter, type ProducerIdentity } from "../../prot
 
 /** Where a record was written. */
 export interface RecordMetadata extends TopicPartition {
-  /** -1n with `acks` 0, where the broker does not say. */
+  /** -1n with `acks` 0, since the broker sends no response. */
   readonly offset: bigint;
-  /** The broker's, if the topic has `LogAppendTime`. */
+  /** The record's timestamp, or the broker's time if the topic has `LogAppendTime`. */
   readonly timestamp: number;
 }
 
 export type Outcome = { readonly baseOffset: bigint; readonly logAppendTime: number } | { readonly error: unknown };
 
-export interface Numbering {
+export interface SequenceState {
   readonly identity: ProducerIdentity;
   readonly baseSequence: number;
 }
@@ -19,18 +19,18 @@ export interface Numbering {
 /** Records that travel to one partition together, and the promises of their sends. */
 export class ProducerBatch {
   readonly createdAt: number;
-  /** In running time. */
+  /** When `delivery.timeout.ms` ends, on the scale of `RunningTime`. */
   readonly expiresAt: number;
   /** Resolves, and never rejects, once every record has its outcome. */
   readonly settled: Promise<unknown>;
   readonly writer: BatchWriter;
-  /** It takes no more records. */
+  /** A closed batch takes no more records. */
   isClosed = false;
   isInFlight = false;
   wasSent = false;
   retries = 0;
-  /** Given at the first send, and kept for retries, so that the broker knows them. */
-  numbering: Numbering | undefined;
+  /** Assigned at the first send. Retries keep it, so that the broker can detect a duplicate. */
+  sequenceState: SequenceState | undefined;
 
   readonly #partition: TopicPartition;
   readonly #format: BatchFormat;
@@ -38,8 +38,8 @@ export class ProducerBatch {
   #outcome: Outcome | undefined;
   /** Where each record went, if the batch was split. */
   #moved: { batch: ProducerBatch; index: number }[] | undefined;
-  readonly #promised: number[] = [];
-  #kept = 0;
+  readonly #promisedIndexes: number[] = [];
+  #resultsGiven = 0;
 
   constructor(
     partition: TopicPartition,
@@ -66,15 +66,15 @@ export class ProducerBatch {
     return this.#outcome !== undefined;
   }
 
-  /** The promise of the last record. Reactions run in the order they were added, so one function serves them all. */
-  promiseLast(): Promise<RecordMetadata> {
-    this.#promised.push(this.count - 1);
-    return this.settled.then(this.#keepPromise);
+  /** Promise callbacks run in the order in which they were added, so all records share one callback. */
+  promiseOfLastRecord(): Promise<RecordMetadata> {
+    this.#promisedIndexes.push(this.count - 1);
+    return this.settled.then(this.#nextResult);
   }
 
-  readonly #keepPromise = () => this.resultOf(this.#promised[this.#kept++] as number);
+  readonly #nextResult = () => this.resultOf(this.#promisedIndexes[this.#resultsGiven++] as number);
 
-  /** Once settled. Throws if the record failed. */
+  /** Call this only after the batch has settled. Throws if the record failed. */
   resultOf(index: number): RecordMetadata {
     const moved = this.#moved?.[index];
     if (moved) return moved.batch.resultOf(moved.index);
@@ -94,7 +94,7 @@ export class ProducerBatch {
     this.#resolve();
   }
 
-  /** Hands the records on to new batches, one for each value that `pieceOf` gives. This one settles when they have. */
+  /** Moves the records to new batches, one for each value of `pieceOf`. This batch settles when they all have. */
   split<Piece>(pieceOf: (index: number) => Piece): Map<Piece, ProducerBatch> {
     const pieces = new Map<Piece, ProducerBatch>();
     const moved: { batch: ProducerBatch; index: number }[] = [];

@@ -1,12 +1,12 @@
 import { allResults } from "../../common/results.ts";
 import type { ProducerBatch, RecordMetadata } from "./producer-batch.ts";
 
-/** Where each record went: into a batch, at an index; or, if it had to wait or has failed, to a promise of its own. */
+/** The batch that a record was appended to. If the record must wait or has failed, the promise of its send. */
 export type Placement = ProducerBatch | Promise<RecordMetadata>;
 
 /**
- * `send` of an array. It makes no promise for a record that joins a batch at once. It is not
- * async, because a waiting function would keep the caller's records alive, for every collection to copy.
+ * `send` of an array. It creates no promise for a record that joins a batch at once. It is not async, because a
+ * suspended function would keep the caller's records alive, and each garbage collection would copy them.
  */
 export function sendAll<T>(records: readonly T[], append: (record: T) => Placement): Promise<RecordMetadata[]> {
   const { length } = records;

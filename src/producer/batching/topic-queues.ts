@@ -5,7 +5,7 @@ import type { EncodedRecord } from "../encoder.ts";
 import { byMurmur2, type Partitioner } from "../partitioners.ts";
 import { PartitionQueue, type QueueListener } from "./partition-queue.ts";
 
-/** One topic's queues, and the choice among them. */
+/** Holds one topic's partition queues, and chooses the partition for each record. */
 export class TopicQueues {
   readonly topic: string;
   readonly #cluster: ProducerCluster;
@@ -31,18 +31,18 @@ export class TopicQueues {
     const count = metadata.partitions.size;
     if (record.partition !== null) return record.partition < count ? this.#queue(record.partition) : undefined;
     const chosen = this.#partitioner?.partition(record, count) ?? null;
-    if (chosen === null) return this.#stick(size, metadata, grownSize);
+    if (chosen === null) return this.#stickyQueue(size, metadata, grownSize);
     if (Number.isInteger(chosen) && chosen >= 0 && chosen < count) return this.#queue(chosen);
     throw invalidArgument(`The partitioner must give a whole number from 0 to ${count - 1} for topic "${this.topic}".`);
   }
 
-  /** Stays with one partition for a batch's worth of bytes, and then until its batch is full or gone (KIP-794). */
-  #stick(size: number, metadata: TopicMetadata, grownSize: number): PartitionQueue {
+  /** Keeps one partition for a full batch of bytes, and then until its last batch is full or sent (KIP-794). */
+  #stickyQueue(size: number, metadata: TopicMetadata, grownSize: number): PartitionQueue {
     const { revision } = this.#cluster.metadata;
     if (this.#available.revision !== revision) {
       const all = [...metadata.partitions.values()];
-      const led = all.filter(({ leaderId }) => leaderId >= 0);
-      const partitions = (led.length > 0 ? led : all).map(({ partition }) => partition);
+      const withLeader = all.filter(({ leaderId }) => leaderId >= 0);
+      const partitions = (withLeader.length > 0 ? withLeader : all).map(({ partition }) => partition);
       this.#available = { revision, partitions };
       if (this.#sticky && !partitions.includes(this.#sticky.partition)) this.#sticky = undefined;
     }
@@ -56,15 +56,15 @@ export class TopicQueues {
       }
     }
     if (!this.#sticky) {
-      this.#sticky = this.#draw();
+      this.#sticky = this.#randomQueue();
       this.#stickyBytes = 0;
     }
     this.#stickyBytes += size;
     return this.#sticky;
   }
 
-  /** The shorter queue of two drawn at random, which steers records away from a slow broker. */
-  #draw(): PartitionQueue {
+  /** Picks two queues at random and takes the shorter, so that a slow broker gets fewer records. */
+  #randomQueue(): PartitionQueue {
     const { random, settings } = this.#cluster.context;
     const { partitions } = this.#available;
     const any = () => this.#queue(partitions[Math.floor(random() * partitions.length)] as number);

@@ -11,30 +11,30 @@ import type { PartitionQueue } from "../batching/partition-queue.ts";
 import type { ProducerBatch } from "../batching/producer-batch.ts";
 import type { ProducerCluster } from "../config.ts";
 
-/** A batch on its way. */
-export interface Parcel {
+/** A closed batch, with the bytes that go into a Produce request. */
+export interface ReadyBatch {
   readonly queue: PartitionQueue;
   readonly batch: ProducerBatch;
   readonly bytes: Uint8Array;
 }
 
 type Response = ResponseOf<typeof Produce>;
-type Answer = Response["responses"][number]["partitionResponses"][number];
+type PartitionResponse = Response["responses"][number]["partitionResponses"][number];
 
 /** A Produce may wait at the broker for its replicas, and lookups should not wait behind it. */
 const CONNECTION = "produce";
-const UNREPORTED = { baseOffset: -1n, logAppendTime: -1 };
+const UNKNOWN_OFFSET = { baseOffset: -1n, logAppendTime: -1 };
 
-/** Sends one Produce, and tells each queue what became of its batch. Done when the broker has read the request. */
+/** Sends one Produce, and reports each batch's outcome to its queue. Completes when the broker has read the request. */
 export function produce(
   cluster: ProducerCluster,
   leader: Node,
-  parcels: readonly Parcel[],
+  batches: readonly ReadyBatch[],
   maxVersion: number,
 ): RequestFuture<unknown> {
   const { context, network, metadata } = cluster;
   const { acks, "transactional.id": transactionalId, "request.timeout.ms": timeoutMs } = context.settings;
-  const topicData = [...groupBy(parcels, ({ queue }) => queue.topic)].map(([name, ofTopic]) => ({
+  const topicData = [...groupBy(batches, ({ queue }) => queue.topic)].map(([name, ofTopic]) => ({
     name,
     topicId: metadata.topicId(name),
     partitionData: ofTopic.map(({ queue, bytes }) => ({ index: queue.partition, records: bytes })),
@@ -48,14 +48,17 @@ export function produce(
   const request = network.send(leader, Produce, body, { connection: CONNECTION, maxVersion });
   request.addListener({
     onSuccess(response) {
-      const answers = answersOf(response, new Map(topicData.map(({ topicId, name }) => [topicId, name])));
-      for (const parcel of parcels) {
-        if (acks === 0) parcel.queue.succeeded(parcel.batch, UNREPORTED);
-        else receive(cluster, leader, parcel, answers.get(nameOf(parcel.queue)), response);
+      const byPartition = responsesByPartition(
+        response,
+        new Map(topicData.map(({ topicId, name }) => [topicId, name])),
+      );
+      for (const ready of batches) {
+        if (acks === 0) ready.queue.succeeded(ready.batch, UNKNOWN_OFFSET);
+        else receive(cluster, leader, ready, byPartition.get(nameOf(ready.queue)), response);
       }
     },
     onFailure(error) {
-      for (const { queue, batch } of parcels) {
+      for (const { queue, batch } of batches) {
         metadata.invalidate(queue.topic);
         queue.failed(batch, error, wasWritten);
       }
@@ -63,11 +66,11 @@ export function produce(
   });
   if (acks !== 0) return request;
 
-  // Nothing answers a Produce with `acks` 0, so a small request follows it. Until that is answered the bytes may be in
-  // a socket's buffer, which must not grow without limit, nor be thrown away by `close`.
+  // A Produce with `acks` 0 has no response, so a small Metadata request follows it. Its response proves that the bytes
+  // have left the socket's buffer. Without it, that buffer could grow without limit, and `close` could discard it.
   const receipt = network.send(leader, Metadata, { topics: [] }, { connection: CONNECTION });
   receipt.addListener({
-    // Hanging up is how a broker refuses such a request.
+    // With `acks` 0, a broker reports an error by closing the connection.
     onFailure() {
       for (const { name } of topicData) metadata.invalidate(name);
     },
@@ -75,29 +78,29 @@ export function produce(
   return receipt;
 }
 
-function answersOf({ responses }: Response, namesById: Map<string, string>): Map<string, Answer> {
-  const answers = new Map<string, Answer>();
+function responsesByPartition({ responses }: Response, namesById: Map<string, string>): Map<string, PartitionResponse> {
+  const byPartition = new Map<string, PartitionResponse>();
   for (const { name, topicId, partitionResponses } of responses) {
     const topic = name || (namesById.get(topicId) ?? "");
-    for (const answer of partitionResponses) answers.set(nameOf({ topic, partition: answer.index }), answer);
+    for (const each of partitionResponses) byPartition.set(nameOf({ topic, partition: each.index }), each);
   }
-  return answers;
+  return byPartition;
 }
 
 function receive(
   { metadata }: ProducerCluster,
   node: Node,
-  { queue, batch }: Parcel,
-  answer: Answer | undefined,
+  { queue, batch }: ReadyBatch,
+  partitionResponse: PartitionResponse | undefined,
   { nodeEndpoints }: Response,
 ): void {
   const { topic, partition } = queue;
-  if (!answer) {
+  if (!partitionResponse) {
     const message = `The Produce response from ${describeNode(node)} leaves out ${nameOf(queue)}.`;
     queue.failed(batch, new KafkaError("MALFORMED_MESSAGE", message, { topic, partition }));
     return;
   }
-  const { errorCode, baseOffset, logAppendTimeMs, errorMessage, recordErrors, currentLeader } = answer;
+  const { errorCode, baseOffset, logAppendTimeMs, errorMessage, currentLeader } = partitionResponse;
   if (errorCode === errorCodes.NONE || errorCode === errorCodes.DUPLICATE_SEQUENCE_NUMBER) {
     queue.succeeded(batch, { baseOffset, logAppendTime: Number(logAppendTimeMs) });
     return;
@@ -105,11 +108,11 @@ function receive(
   const errorOf = (detail: string | null) =>
     brokerError(errorCode, { what: "Produce", node, topic, partition, detail });
   const error = errorOf(errorMessage);
-  const culprits = recordErrors
+  const recordErrors = partitionResponse.recordErrors
     .filter(({ batchIndex }) => batchIndex >= 0 && batchIndex < batch.count)
     .map(({ batchIndex, batchIndexErrorMessage }) => [batchIndex, errorOf(batchIndexErrorMessage)] as const);
   if (isRetriable(error)) metadata.invalidate(topic);
-  queue.failed(batch, error, true, new Map(culprits));
+  queue.failed(batch, error, true, new Map(recordErrors));
   const endpoints = nodeEndpoints.map(({ nodeId: id, host, port }) => ({ id, host, port }));
   if (metadata.followHint(queue, currentLeader, endpoints)) queue.backoff.reset();
 }

@@ -4,21 +4,21 @@ import type { Manager } from "../../common/time/scheduler.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import { whenDone } from "../../network/futures.ts";
 import type { Node } from "../../network/node.ts";
-import type { Accumulator } from "../batching/accumulator.ts";
 import type { BufferMemory } from "../batching/buffer-memory.ts";
 import type { PartitionQueue } from "../batching/partition-queue.ts";
 import type { ProducerBatch } from "../batching/producer-batch.ts";
+import type { RecordAccumulator } from "../batching/record-accumulator.ts";
 import type { ProducerCluster } from "../config.ts";
 import type { RunningTime } from "../running-time.ts";
-import { type Parcel, produce } from "./produce-request.ts";
-import type { Session } from "./session.ts";
+import { produce, type ReadyBatch } from "./produce-request.ts";
+import type { ProducerIdSource } from "./producer-id-manager.ts";
 
 export interface SenderParts {
   readonly cluster: ProducerCluster;
-  readonly accumulator: Accumulator;
+  readonly accumulator: RecordAccumulator;
   readonly memory: BufferMemory;
   readonly time: RunningTime;
-  readonly session: Session;
+  readonly producerIds: ProducerIdSource;
 }
 
 /** Decides when batches leave, which share a request, and when they have run out of time. */
@@ -39,7 +39,7 @@ export class Sender implements Manager {
   }
 
   advance(now: number): number {
-    const { cluster, accumulator, time, session } = this.#parts;
+    const { cluster, accumulator, time, producerIds } = this.#parts;
     if (accumulator.active.size === 0) return Infinity;
     const runningNow = time.now();
     const byLeader = new Map<Node, PartitionQueue[]>();
@@ -49,11 +49,11 @@ export class Sender implements Manager {
       if ((queue.batches[0] as ProducerBatch).expiresAt <= runningNow) this.#expire(queue, runningNow);
       const [oldest] = queue.batches;
       if (!oldest) continue;
-      next = Math.min(next, time.nextLookFor(oldest.expiresAt));
+      next = Math.min(next, time.nextCheckFor(oldest.expiresAt));
       const leader = cluster.metadata.leader(queue);
       if (leader instanceof KafkaError) queue.lastError = leader;
       else if (queue.backoff.retryAt > now) next = Math.min(next, queue.backoff.retryAt);
-      else if (session.identityFor(queue)) byLeader.get(leader)?.push(queue) ?? byLeader.set(leader, [queue]);
+      else if (producerIds.identityFor(queue)) byLeader.get(leader)?.push(queue) ?? byLeader.set(leader, [queue]);
     }
     for (const [leader, queues] of byLeader) next = Math.min(next, this.#serve(leader, queues, now));
     return next;
@@ -61,7 +61,7 @@ export class Sender implements Manager {
 
   /** Sends for as long as a batch is due, with the others that can come along. Gives the time when the next is. */
   #serve(leader: Node, queues: PartitionQueue[], now: number): number {
-    const { cluster, memory, session } = this.#parts;
+    const { cluster, memory, producerIds } = this.#parts;
     const { settings } = cluster.context;
     const lingerMs = this.flushes > 0 || memory.isExhausted ? 0 : settings["linger.ms"];
     const requests = this.#inFlight.get(leader.id) ?? new Set();
@@ -76,9 +76,9 @@ export class Sender implements Manager {
         dueAt = Math.min(dueAt, isFull ? now : batch.createdAt + lingerMs);
       }
       if (dueAt > now) return dueAt;
-      const parcels = this.#pack(leader, queues);
-      if (parcels.length === 0) break;
-      const request = produce(cluster, leader, parcels, session.maxProduceVersion);
+      const batches = this.#pack(leader, queues);
+      if (batches.length === 0) break;
+      const request = produce(cluster, leader, batches, producerIds.maxProduceVersion);
       requests.add(request);
       whenDone(request, () => {
         requests.delete(request);
@@ -89,34 +89,34 @@ export class Sender implements Manager {
   }
 
   /** A batch from each queue, as far as `max.request.size` allows. Those that are served go to the back. */
-  #pack(leader: Node, queues: PartitionQueue[]): Parcel[] {
-    const { cluster, accumulator, session } = this.#parts;
-    const parcels: Parcel[] = [];
+  #pack(leader: Node, queues: PartitionQueue[]): ReadyBatch[] {
+    const { cluster, accumulator, producerIds } = this.#parts;
+    const batches: ReadyBatch[] = [];
     let room = cluster.context.settings["max.request.size"];
     let visited = 0;
     for (; visited < queues.length; visited++) {
       const queue = queues[visited] as PartitionQueue;
       const batch = queue.next(leader);
-      const identity = batch && session.identityFor(queue);
+      const identity = batch && producerIds.identityFor(queue);
       if (!batch || !identity) continue;
-      if (batch.writer.size > room && parcels.length > 0) break;
+      if (batch.writer.size > room && batches.length > 0) break;
       const bytes = queue.prepare(batch, identity);
       if (!bytes) {
-        session.renew();
+        producerIds.renew();
         continue;
       }
       room -= bytes.length;
       queue.sent(batch, leader);
-      parcels.push({ queue, batch, bytes });
+      batches.push({ queue, batch, bytes });
       accumulator.active.delete(queue);
       accumulator.active.add(queue);
     }
     for (const queue of queues.splice(0, visited)) queues.push(queue);
-    return parcels;
+    return batches;
   }
 
   #expire(queue: PartitionQueue, runningNow: number): void {
-    const { cluster, session } = this.#parts;
+    const { cluster, producerIds } = this.#parts;
     const { topic, partition } = queue;
     queue.abandon(
       ({ expiresAt }) => expiresAt <= runningNow,
@@ -124,10 +124,10 @@ export class Sender implements Manager {
         const { message, cause } = timeoutError(
           `Sending to ${nameOf(queue)}`,
           cluster.context.settings["delivery.timeout.ms"],
-          queue.lastError ?? session.lastError ?? cluster.network.lastError(),
+          queue.lastError ?? producerIds.lastError ?? cluster.network.lastError(),
         );
-        const fate = wasSent ? "The record may have been written." : "The record was not sent.";
-        return new KafkaError("TIMEOUT", `${message} ${fate}`, { retriable: true, cause, topic, partition });
+        const outcome = wasSent ? "The record may have been written." : "The record was not sent.";
+        return new KafkaError("TIMEOUT", `${message} ${outcome}`, { retriable: true, cause, topic, partition });
       },
     );
   }

@@ -3,7 +3,7 @@ import type { Manager } from "../../common/time/scheduler.ts";
 import type { ProducerCluster } from "../config.ts";
 
 export interface WatchedTopics {
-  /** Those that have records waiting. An idle producer asks about none. */
+  /** The topics that have unsettled records. An idle producer requests no metadata. */
   inUse(): Set<string>;
   /** The topic cannot be written to, and waiting will not help. */
   fail(topic: string, error: unknown): void;
@@ -14,7 +14,7 @@ export class TopicWatcher implements Manager {
   readonly #cluster: ProducerCluster;
   readonly #topics: WatchedTopics;
   readonly #refresher: Refresher;
-  /** Those of the last request. */
+  /** The topics of the last Metadata request. */
   #asked = new Set<string>();
 
   constructor(cluster: ProducerCluster, topics: WatchedTopics) {
@@ -29,7 +29,7 @@ export class TopicWatcher implements Manager {
     if (allowedAt === Infinity) return Infinity;
     const due = [...this.#topics.inUse()].filter((topic) => metadata.expiresAt(topic) <= now);
     if (due.length === 0) return Infinity;
-    // The first send to a topic does not wait out the backoff of another's.
+    // The first send to a topic does not wait for a backoff that another topic caused.
     if (allowedAt > now && due.every((topic) => this.#asked.has(topic) || metadata.topic(topic))) return allowedAt;
 
     this.#asked = new Set(due);

@@ -23,14 +23,14 @@ import type { ProducerCluster } from "../config.ts";
  */
 export const TRANSACTION_VERSIONS = {
   1: { produce: 11, endTxn: 4, txnOffsetCommit: 4 },
-  // TxnOffsetCommit 6 goes by topic id, which a producer does not have for the topics that a consumer has read.
+  // TxnOffsetCommit 6 needs topic ids, which a producer does not have for the topics that a consumer has read.
   2: { produce: Infinity, endTxn: Infinity, txnOffsetCommit: 5 },
 };
 export type TransactionVersion = keyof typeof TRANSACTION_VERSIONS;
 
 /** Later versions are for brokers. */
 const LAST_CLIENT_ADD_PARTITIONS = 3;
-const RESUMES_SINCE = 3;
+const EPOCH_BUMP_SINCE = 3;
 const FENCES_MEMBERS_SINCE = 3;
 
 /** One try at each request of a transaction. */
@@ -56,8 +56,8 @@ export class TransactionRequests {
     });
   }
 
-  /** With the present identity, the next epoch is given only if no other producer has taken the id (KIP-360). */
-  initProducerId(present: ProducerIdentity | undefined, ifWanted: IfWanted): RequestFuture<ProducerIdentity> {
+  /** With `current`, the coordinator bumps the epoch only if no other producer has taken over the id (KIP-360). */
+  initProducerId(current: ProducerIdentity | undefined, ifWanted: IfWanted): RequestFuture<ProducerIdentity> {
     const transactionTimeoutMs = this.#cluster.context.settings["transaction.timeout.ms"];
     return this.#coordinator.send({
       api: InitProducerId,
@@ -65,7 +65,7 @@ export class TransactionRequests {
         ifWanted({
           transactionalId: this.#coordinator.key,
           transactionTimeoutMs,
-          ...(version >= RESUMES_SINCE && present),
+          ...(version >= EPOCH_BUMP_SINCE && current),
         }),
       handle({ errorCode, producerId, producerEpoch }, operation) {
         throwIfError(fenced(errorCode), operation);
@@ -93,7 +93,7 @@ export class TransactionRequests {
           })),
         }),
       handle: ({ resultsByTopicV3AndBelow }, operation) =>
-        throwWorst(
+        throwRootCause(
           resultsByTopicV3AndBelow.flatMap(({ name: topic, resultsByPartition }) =>
             resultsByPartition.map((each) => ({
               topic,
@@ -132,7 +132,7 @@ export class TransactionRequests {
         return ifWanted({ transactionalId: this.#coordinator.key, ...identity, groupId, ...member, topics });
       },
       handle: ({ topics }, operation) =>
-        throwWorst(
+        throwRootCause(
           topics.flatMap(({ name: topic, partitions }) =>
             partitions.map((each) => ({ topic, partition: each.partitionIndex, code: each.errorCode })),
           ),
@@ -141,7 +141,7 @@ export class TransactionRequests {
     });
   }
 
-  /** Gives the identity for the next transaction. */
+  /** Returns the producer id and epoch for the next transaction. */
   end(identity: ProducerIdentity, version: TransactionVersion, committed: boolean): RequestFuture<ProducerIdentity> {
     return this.#coordinator.send({
       api: EndTxn,
@@ -155,7 +155,7 @@ export class TransactionRequests {
   }
 }
 
-/** Leaving the member out unasked would let one that has lost its partitions commit all the same (KIP-447). */
+/** Dropping the member id silently would let a consumer commit for partitions that it has lost (KIP-447). */
 function cannotFenceMembers(): KafkaError {
   const message =
     "Before Kafka 2.5, a transaction cannot check a group's member. " +
@@ -163,13 +163,13 @@ function cannotFenceMembers(): KafkaError {
   return new KafkaError("UNSUPPORTED_VERSION", message);
 }
 
-/** From a coordinator, INVALID_PRODUCER_EPOCH is the older word for PRODUCER_FENCED. */
+/** From a coordinator, INVALID_PRODUCER_EPOCH is the older name for PRODUCER_FENCED. */
 function fenced(code: number): number {
   return code === errorCodes.INVALID_PRODUCER_EPOCH ? errorCodes.PRODUCER_FENCED : code;
 }
 
-/** Throws the error that best explains a request's failure: one that no retry will mend, and that is a cause. */
-function throwWorst(answers: (TopicPartition & { code: number })[], operation: Operation): void {
+/** Throws the most useful of the partitions' errors: a non-retriable one first, and OPERATION_NOT_ATTEMPTED last. */
+function throwRootCause(answers: (TopicPartition & { code: number })[], operation: Operation): void {
   const errors = answers
     .filter(({ code }) => code !== errorCodes.NONE)
     .map(({ code, topic, partition }) => brokerError(fenced(code), { ...operation, topic, partition }));

@@ -6,21 +6,21 @@ import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
 import { NO_IDENTITY } from "../batching/sequences.ts";
 import type { ProducerCluster } from "../config.ts";
 
-/** Under what identity batches are written: all that the sender knows of idempotence and transactions. */
-export interface Session {
+/** Supplies the producer id and epoch for batches. The sender knows nothing else of idempotence or transactions. */
+export interface ProducerIdSource {
   readonly maxProduceVersion: number;
   /** Why there is no identity yet. */
   readonly lastError: KafkaError | undefined;
   /** Undefined if the partition may not be written to yet. The sender is woken when that changes. */
   identityFor(partition: TopicPartition): ProducerIdentity | undefined;
-  /** The identity's epochs are used up. */
+  /** Asks for a new producer id, because the current one has no epochs left. */
   renew(): void;
-  /** Some records have failed for good. */
+  /** Called when records have failed and will not be retried. */
   onFailure(error: unknown): void;
 }
 
-/** The session of a producer without transactions. If it is idempotent, it asks any broker for a producer id. */
-export class PlainSession implements Session {
+/** For a producer without transactions. If the producer is idempotent, this asks any broker for a producer id. */
+export class ProducerIdManager implements ProducerIdSource {
   readonly maxProduceVersion = Infinity;
   lastError: KafkaError | undefined;
   readonly #cluster: ProducerCluster;
@@ -70,7 +70,7 @@ export class PlainSession implements Session {
       },
       onFailure: (error) => {
         this.#isAsking = false;
-        // After a timeout, each batch has its own deadline, and those with time left ask again.
+        // A timeout fails no batch here. Each has its own deadline, and the sender asks again for those that remain.
         if (isRetriable(error)) scheduler.wake();
         else this.#failUnsent(withAdvice(error));
       },

@@ -8,12 +8,12 @@ import { RequestFuture } from "../../network/request-future.ts";
 import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
 import { NO_IDENTITY } from "../batching/sequences.ts";
 import type { ProducerCluster } from "../config.ts";
-import type { Session } from "../sending/session.ts";
+import type { ProducerIdSource } from "../sending/producer-id-manager.ts";
 import { Transaction } from "./transaction.ts";
 import { TRANSACTION_VERSIONS, TransactionRequests, type TransactionVersion } from "./transaction-requests.ts";
 
-/** The sends, as a transaction needs them. */
-export interface Outbox {
+/** What a transaction needs to do with the producer's sends. */
+export interface SendControl {
   /** Resolves when every send so far has settled. */
   flush(): Promise<void>;
   failUnsent(error: unknown): void;
@@ -25,7 +25,7 @@ type Attempt<T> = (ifWanted: IfWanted) => RequestFuture<T>;
 
 type State = "uninitialized" | "ready" | "open" | "ending";
 
-const WHY_NOT: Record<State, string> = {
+const ILLEGAL_STATE_REASONS: Record<State, string> = {
   uninitialized: "call initTransactions first, and await it",
   ready: "no transaction is open: call beginTransaction first",
   open: "a transaction is open: commit or abort it first",
@@ -38,11 +38,11 @@ const FATAL = ["PRODUCER_FENCED", "TRANSACTIONAL_ID_AUTHORIZATION_FAILED", "INVA
 /** A coordinator is busy with the last transaction's markers for a few milliseconds after each commit. */
 const FIRST_BACKOFF_MS = 10;
 
-/** The session of a producer with a `transactional.id`. */
-export class Transactions implements Session {
+/** The transaction state machine of a producer with a `transactional.id`. */
+export class TransactionManager implements ProducerIdSource {
   lastError: KafkaError | undefined;
   readonly #cluster: ProducerCluster;
-  readonly #outbox: Outbox;
+  readonly #sends: SendControl;
   readonly #requests: TransactionRequests;
   #state: State = "uninitialized";
   #version: TransactionVersion = 1;
@@ -52,9 +52,9 @@ export class Transactions implements Session {
   /** The init, commit or abort that is running. Never rejects. */
   #call: PromiseLike<unknown> | undefined;
 
-  constructor(cluster: ProducerCluster, transactionalId: string, outbox: Outbox) {
+  constructor(cluster: ProducerCluster, transactionalId: string, sends: SendControl) {
     this.#cluster = cluster;
-    this.#outbox = outbox;
+    this.#sends = sends;
     this.#requests = new TransactionRequests(cluster, transactionalId);
   }
 
@@ -117,7 +117,7 @@ export class Transactions implements Session {
   }
 
   /** For `close`: lets a running commit finish, and aborts what is left open. */
-  async wrapUp(timeoutMs: number): Promise<void> {
+  async finishForClose(timeoutMs: number): Promise<void> {
     await this.#call;
     const isUnfinished = this.#state === "open" || this.#state === "ending";
     if (!isUnfinished || this.#fatal) return;
@@ -126,10 +126,10 @@ export class Transactions implements Session {
 
   identityFor(partition: TopicPartition): ProducerIdentity | undefined {
     const transaction = this.#current;
-    if (this.#version === 2) transaction.isKnown = "yes";
-    else if (!transaction.added.has(partition)) {
-      transaction.wanted.add(partition);
-      // Once the sender has looked at every partition.
+    if (this.#version === 2) transaction.isKnownToCoordinator = "yes";
+    else if (!transaction.addedPartitions.has(partition)) {
+      transaction.pendingPartitions.add(partition);
+      // Wait until the sender has finished this pass, so that one request adds all the new partitions.
       if (!transaction.isAdding) queueMicrotask(() => this.#addPartitions(transaction));
       transaction.isAdding = true;
       return undefined;
@@ -137,25 +137,25 @@ export class Transactions implements Session {
     return this.#identity;
   }
 
-  /** Never needed: a transaction fails rather than take an epoch that it was not given. */
+  /** Never called: a transactional producer does not bump epochs by itself, so it cannot run out of them. */
   renew(): void {}
 
   onFailure(error: unknown): void {
     if (!this.#fatal && hasCode(error, ...FATAL)) {
       this.#fatal = error;
-      this.#outbox.failAll(error);
+      this.#sends.failAll(error);
     }
     const transaction = this.#current;
     const isUnderWay = this.#state === "open" || this.#state === "ending";
     if (this.#fatal || !isUnderWay || transaction.failure || hasCode(error, "TRANSACTION_ABORTED")) return;
     transaction.failure = { error };
     const message = `The record was not sent, since its transaction has failed. ${messageOf(error)}`;
-    this.#outbox.failUnsent(new KafkaError("TRANSACTION_ABORTED", message, { cause: error }));
+    this.#sends.failUnsent(new KafkaError("TRANSACTION_ABORTED", message, { cause: error }));
   }
 
   #addPartitions(transaction: Transaction): void {
     if (this.#fatal || transaction.failure || transaction.decision) return;
-    const partitions = [...transaction.wanted];
+    const partitions = [...transaction.pendingPartitions];
     const identity = this.#identity;
     const timeoutMs = this.#cluster.context.settings["delivery.timeout.ms"];
     const tryOnce = (ifWanted: IfWanted) => {
@@ -165,8 +165,8 @@ export class Transactions implements Session {
     };
     this.#step(transaction, "Adding partitions to the transaction", tryOnce, { timeoutMs }).addListener({
       onSuccess: () => {
-        for (const partition of partitions) transaction.added.add(partition);
-        transaction.wanted.clear();
+        for (const partition of partitions) transaction.addedPartitions.add(partition);
+        transaction.pendingPartitions.clear();
         transaction.isAdding = false;
         this.lastError = undefined;
         this.#cluster.scheduler.wake();
@@ -174,10 +174,10 @@ export class Transactions implements Session {
     });
   }
 
-  /** Makes a request part of the transaction, which waits for it, and fails if it does. */
+  /** Runs a request as part of the transaction. The transaction waits for the request, and fails if it fails. */
   #step(transaction: Transaction, what: string, tryOnce: Attempt<void>, options: CallOptions): RequestFuture<void> {
-    if (transaction.isKnown === "no") transaction.isKnown = "perhaps";
-    const unlessPointless = (ifWanted: IfWanted) => {
+    if (transaction.isKnownToCoordinator === "no") transaction.isKnownToCoordinator = "maybe";
+    const tryUnlessAborted = (ifWanted: IfWanted) => {
       if (this.#fatal) throw this.#fatal;
       if (transaction.decision !== "abort") return tryOnce(ifWanted);
       const error = new KafkaError("TRANSACTION_ABORTED", `${what} was given up, since the transaction was aborted.`);
@@ -185,10 +185,10 @@ export class Transactions implements Session {
       transaction.failure ??= { error };
       throw error;
     };
-    const request = this.#run(what, unlessPointless, options);
+    const request = this.#run(what, tryUnlessAborted, options);
     const done = request.compose(
       () => {
-        transaction.isKnown = "yes";
+        transaction.isKnownToCoordinator = "yes";
       },
       (error) => this.onFailure(error),
     );
@@ -209,14 +209,14 @@ export class Transactions implements Session {
       this.#state = "ending";
       if (decision === "abort") {
         transaction.decision = decision;
-        this.#outbox.failUnsent(new KafkaError("TRANSACTION_ABORTED", "The record's transaction was aborted."));
+        this.#sends.failUnsent(new KafkaError("TRANSACTION_ABORTED", "The record's transaction was aborted."));
       }
       const settled = new RequestFuture<void>();
-      void this.#outbox
+      void this.#sends
         .flush()
         .then(() => Promise.all(transaction.steps))
         .then(() => settled.complete());
-      // The wait goes on after the call has given up, and must not end the transaction behind the caller's back.
+      // The flush can finish after this call has timed out. `ifWanted` then stops it from ending the transaction.
       const tryOnce = (ifWanted: IfWanted) =>
         settled.compose(() => this.#finish(ifWanted(transaction), decision, ifWanted));
       const what = decision === "commit" ? "Committing the transaction" : "Aborting the transaction";
@@ -224,19 +224,19 @@ export class Transactions implements Session {
     });
   }
 
-  /** One try at telling the coordinator. Gives the identity for the next transaction. */
+  /** One attempt at EndTxn. Returns the producer id and epoch for the next transaction. */
   #finish(transaction: Transaction, decision: "commit" | "abort", ifWanted: IfWanted): RequestFuture<ProducerIdentity> {
     if (this.#fatal) throw this.#fatal;
     if (decision === "commit" && transaction.failure) throw mustAbort(transaction.failure.error);
-    if (transaction.isKnown === "no") return RequestFuture.success(this.#identity);
+    if (transaction.isKnownToCoordinator === "no") return RequestFuture.success(this.#identity);
     transaction.decision = decision;
     const ended = transaction.hasEnded
       ? RequestFuture.success(this.#identity)
       : this.#requests.end(this.#identity, this.#version, decision === "commit").compose(
           (identity) => identity,
-          (error) => this.#endRefused(transaction, error),
+          (error) => this.#onEndTxnError(transaction, error),
         );
-    // A batch that failed has left a gap in its sequence. Under version 2 the new epoch has closed it already.
+    // A failed batch leaves a gap in the sequence, so the epoch must be bumped. In version 2, EndTxn has done that.
     if (this.#version === 2 || !transaction.failure) return ended;
     return ended.compose((identity) => {
       transaction.hasEnded = true;
@@ -244,10 +244,11 @@ export class Transactions implements Session {
     });
   }
 
-  #endRefused(transaction: Transaction, error: unknown): ProducerIdentity {
+  #onEndTxnError(transaction: Transaction, error: unknown): ProducerIdentity {
     const isAbort = transaction.decision === "abort";
-    // The request that would have begun it never arrived.
-    if (isAbort && transaction.isKnown === "perhaps" && hasCode(error, "INVALID_TXN_STATE")) return this.#identity;
+    // The coordinator never got the request that starts the transaction, so there is nothing to abort.
+    if (isAbort && transaction.isKnownToCoordinator === "maybe" && hasCode(error, "INVALID_TXN_STATE"))
+      return this.#identity;
     if (!(error instanceof KafkaError) || error.retriable) throw error;
     if (isAbort || !hasCode(error, "TRANSACTION_ABORTABLE", "UNKNOWN_PRODUCER_ID", "INVALID_TXN_STATE")) {
       this.#fatal ??= error;
@@ -286,7 +287,7 @@ export class Transactions implements Session {
 
   #require(method: string, state: State): void {
     if (this.#fatal) throw this.#fatal;
-    if (this.#state !== state) throw illegalState(method, WHY_NOT[this.#state]);
+    if (this.#state !== state) throw illegalState(method, ILLEGAL_STATE_REASONS[this.#state]);
   }
 }
 
@@ -294,7 +295,7 @@ function illegalState(method: string, why: string): KafkaError {
   return new KafkaError("ILLEGAL_STATE", `Cannot call ${method} now: ${why}.`);
 }
 
-/** Keeps the code of the cause, and is not retriable even if that is: only a new transaction can try again. */
+/** The error has the code of its cause, but is never retriable: only a new transaction can try again. */
 function mustAbort(cause: unknown): KafkaError {
   const {
     code = "TRANSACTION_ABORTABLE",

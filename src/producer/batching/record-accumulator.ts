@@ -12,16 +12,16 @@ import { ProducerBatch } from "./producer-batch.ts";
 import { TopicQueues } from "./topic-queues.ts";
 
 /** What a record must wait for before it can join a batch. */
-export type Lack = "topic" | "partition" | "room";
+export type BlockedOn = "topic" | "partition" | "memory";
 
-/** A batch's buffer grows from this, so a large `batch.size` costs only what is used of it. */
+/** A batch's buffer starts at this size at most and grows, so a large `batch.size` wastes no memory. */
 const MAX_FIRST_ALLOCATION = 16 * 1024;
 
-/** A batch may take this share of what is unacknowledged, so that several requests are still in flight. */
-const SHARE_OF_BACKLOG = 1 / 4;
+/** A batch may grow to this fraction of the unacknowledged bytes, so that several requests are still in flight. */
+const MAX_FRACTION_OF_BUFFERED = 1 / 4;
 
 /** Gathers records into batches. */
-export class Accumulator {
+export class RecordAccumulator {
   /** The queues that hold batches; the one served longest ago comes first. */
   readonly active = new Set<PartitionQueue>();
   readonly #cluster: ProducerCluster;
@@ -32,7 +32,7 @@ export class Accumulator {
   readonly #batchSize: number;
   readonly #maxBatchSize: number;
   readonly #topics = new Map<string, TopicQueues>();
-  /** Spares a run of records for one topic the look-up. */
+  /** Saves a map lookup when consecutive records have the same topic. */
   #lastQueues: TopicQueues | undefined;
 
   constructor(
@@ -51,7 +51,7 @@ export class Accumulator {
     this.#listener = {
       ...listener,
       onSettled: (batch, outcome) => {
-        // One that has failed may still be waiting to be written to a socket.
+        // A failed batch's buffer is not reused, since a socket may still be waiting to write it.
         if (!("error" in outcome)) batch.writer.release();
         listener.onSettled(batch, outcome);
       },
@@ -64,13 +64,16 @@ export class Accumulator {
   }
 
   /** Copies the record to the end of a batch. */
-  append(record: EncodedRecord): ProducerBatch | Lack {
+  append(record: EncodedRecord): ProducerBatch | BlockedOn {
     const metadata = this.#cluster.metadata.topic(record.topic);
     if (!metadata?.partitions.size) return "topic";
     const size = record.fieldsSize + MAX_RECORD_OVERHEAD;
-    if (!this.#memory.fits(size + HEADER_BYTES)) return "room";
-    // A broker's work goes by the number of batches, so they grow when it is the broker that holds records up.
-    const grownSize = Math.max(this.#batchSize, Math.min(this.#memory.used * SHARE_OF_BACKLOG, this.#maxBatchSize));
+    if (!this.#memory.fits(size + HEADER_BYTES)) return "memory";
+    // A broker's work depends on the number of batches, so batches grow when the brokers fall behind.
+    const grownSize = Math.max(
+      this.#batchSize,
+      Math.min(this.#memory.used * MAX_FRACTION_OF_BUFFERED, this.#maxBatchSize),
+    );
     const queue = this.#queuesOf(record.topic).choose(record, size, metadata, grownSize);
     if (!queue) return "partition";
     const limit = queue.limit(grownSize);

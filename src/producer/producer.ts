@@ -16,9 +16,9 @@ import { KafkaError, messageOf } from "../common/errors.ts";
 import { closedError } from "../network/network-client.ts";
 import { BufferMemory } from "./batching/buffer-memory.ts";
 import { PendingSends } from "./batching/pending-sends.ts";
-import type { ProducerBatch, RecordMetadata } from "./batching/producer-batch.ts";
+import type { Placement, ProducerBatch, RecordMetadata } from "./batching/producer-batch.ts";
 import { RecordAccumulator } from "./batching/record-accumulator.ts";
-import { type Placement, sendAll } from "./batching/send-all.ts";
+import { sendAll } from "./batching/send-all.ts";
 import { type ProducerCluster, resolveProducerSettings } from "./config.ts";
 import { type ProducerRecord, RecordEncoder } from "./encoder.ts";
 import { ProducerMeters, type ProducerMetrics } from "./metrics.ts";
@@ -50,7 +50,14 @@ export class Producer<K, V> {
     const memory = new BufferMemory(settings["buffer.memory"]);
     const time = new RunningTime(context.clock);
     const meters = new ProducerMeters(context);
+    const watcher = new TopicWatcher(cluster, {
+      inUse: () => [...this.#pendingSends.topics(), ...this.#accumulator.activeTopics()],
+      fail: (topic, error) => this.#fail(error, ({ isInFlight }) => !isInFlight, topic),
+    });
+    const onTopicInUse = (topic: string) => watcher.watch(topic);
     const accumulator = new RecordAccumulator(cluster, memory, time, {
+      onTopicInUse,
+      onChange: (queue) => this.#sender.onChange(queue),
       onRetry: ({ count }) => meters.countRetried(count),
       onSettled: ({ count, writer }, outcome) => {
         if ("error" in outcome) this.#onFailure(count, outcome.error);
@@ -72,13 +79,12 @@ export class Producer<K, V> {
     this.#meters = meters;
     this.#encoder = new RecordEncoder(context);
     this.#accumulator = accumulator;
-    this.#pendingSends = new PendingSends(cluster, accumulator, memory, time, (error) => this.#onFailure(1, error));
+    this.#pendingSends = new PendingSends(cluster, accumulator, memory, time, {
+      onTopicInUse,
+      onFailure: (error) => this.#onFailure(1, error),
+    });
     this.#producerIds = this.#transactions ?? new ProducerIdManager(cluster, failUnsent);
     this.#sender = new Sender({ cluster, accumulator, memory, time, producerIds: this.#producerIds });
-    const watcher = new TopicWatcher(cluster, {
-      inUse: () => new Set([...this.#pendingSends.topics(), ...[...accumulator.active].map(({ topic }) => topic)]),
-      fail: (topic, error) => this.#fail(error, ({ isInFlight }) => !isInFlight, topic),
-    });
     // The watcher runs first. With `max.block.ms` 0, it must request metadata before the pending send fails.
     for (const manager of [watcher, this.#pendingSends, this.#sender, memory]) cluster.scheduler.add(manager);
     cluster.scheduler.start();
@@ -177,10 +183,7 @@ export class Producer<K, V> {
     }
     try {
       const encoded = this.#encoder.encode(record, wallTime);
-      const mustWait = encoded instanceof Promise || this.#pendingSends.holdsUp(record.topic);
-      const batch = mustWait ? undefined : this.#accumulator.append(encoded);
-      if (batch === "memory") this.#memory.isExhausted = true;
-      return typeof batch === "object" ? batch : this.#pendingSends.add(record.topic, encoded);
+      return this.#pendingSends.appendOrQueue(record.topic, encoded);
     } catch (error) {
       this.#onFailure(1, error);
       return Promise.reject(error);
@@ -188,12 +191,11 @@ export class Producer<K, V> {
   }
 
   async #flush(): Promise<void> {
-    const { context, scheduler } = this.#cluster;
-    this.#sender.flushes++;
-    scheduler.wake();
+    const { context } = this.#cluster;
+    this.#sender.beginFlush();
     await this.#pendingSends.cleared();
     await Promise.all(this.#accumulator.unsettled().map(({ settled }) => settled));
-    this.#sender.flushes--;
+    this.#sender.endFlush();
     // With `acks` 0, sends settle before the broker has read them. In a transaction, EndTxn must not overtake a Produce
     // whose records have timed out. In other cases there is no reason to wait for such a Produce.
     if (context.settings.acks === 0 || this.#transactions) await this.#sender.drained();
@@ -213,9 +215,7 @@ export class Producer<K, V> {
 
   #fail(error: unknown, select: (batch: ProducerBatch) => boolean, onlyTopic?: string): void {
     this.#pendingSends.fail(error, onlyTopic);
-    for (const queue of this.#accumulator.active) {
-      if (onlyTopic === undefined || queue.topic === onlyTopic) queue.abandon(select, () => error);
-    }
+    for (const queue of this.#accumulator.activeQueues(onlyTopic)) queue.abandon(select, () => error);
   }
 
   #onFailure(records: number, error: unknown): void {

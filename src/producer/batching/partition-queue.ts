@@ -21,6 +21,8 @@ const SEQUENCE_ERRORS = ["OUT_OF_ORDER_SEQUENCE_NUMBER", "UNKNOWN_PRODUCER_ID"];
 const PRODUCER_STATE_MAY_EXPIRE_MS = 60_000;
 
 export interface QueueListener {
+  /** Something has changed that may affect when the batches are sent. */
+  onChange(queue: PartitionQueue): void;
   /** The batches' bytes have grown or shrunk by this much. */
   onResize(queue: PartitionQueue, bytes: number): void;
   onSettled(batch: ProducerBatch, outcome: Outcome): void;
@@ -189,6 +191,7 @@ export class PartitionQueue implements TopicPartition {
   #clearInFlight(batch: ProducerBatch): void {
     batch.isInFlight = false;
     this.#inFlight--;
+    this.#listener.onChange(this);
   }
 
   #settle(batch: ProducerBatch, outcome: Outcome): void {
@@ -205,5 +208,6 @@ export class PartitionQueue implements TopicPartition {
     this.batches.splice(this.batches.indexOf(batch), 1, ...pieces);
     const added = pieces.reduce((sum, { writer }) => sum + writer.size, 0);
     this.#listener.onResize(this, added - batch.writer.size);
+    this.#listener.onChange(this);
   }
 }

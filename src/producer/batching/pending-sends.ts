@@ -3,9 +3,10 @@ import { KafkaError } from "../../common/errors.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
 import type { ProducerCluster } from "../config.ts";
 import { type EncodedRecord, ownCopyOf } from "../encoder.ts";
+import { MinHeap } from "../min-heap.ts";
 import type { RunningTime } from "../running-time.ts";
 import type { BufferMemory } from "./buffer-memory.ts";
-import type { RecordMetadata } from "./producer-batch.ts";
+import type { Placement, RecordMetadata } from "./producer-batch.ts";
 import type { BlockedOn, RecordAccumulator } from "./record-accumulator.ts";
 
 /**
@@ -19,29 +20,50 @@ const OUTDATED_AFTER_MS = 1000;
 const SEND_OVERHEAD_BYTES = 256;
 
 interface Send {
+  readonly topic: string;
+  /** Grows with each send, of any topic. */
+  readonly order: number;
+  readonly since: number;
   /** Undefined while an async serializer is running, or if it has failed. */
   record: EncodedRecord | undefined;
   isRejected: boolean;
-  readonly since: number;
   readonly resolve: (result: Promise<RecordMetadata>) => void;
   readonly reject: (error: unknown) => void;
+  /** The flushes that wait for this send to leave its queue. */
+  onDequeued: (() => void)[] | undefined;
   next: Send | undefined;
 }
 
+/** One topic's sends, as a linked list. It is never empty. */
 interface SendQueue {
+  readonly topic: string;
   first: Send;
   last: Send;
 }
 
-/** The sends that cannot join a batch yet. Each topic has its own queue, so a missing topic delays no other. */
+export interface PendingSendsListener {
+  /** A topic that had no pending sends now has one. */
+  onTopicInUse(topic: string): void;
+  onFailure(error: unknown): void;
+}
+
+/**
+ * The sends that cannot join a batch yet. Each topic has its own queue, so a missing topic delays no other. A blocked
+ * queue is tried again when its serializer finishes, when its deadline passes, or when the metadata changes.
+ */
 export class PendingSends implements Manager {
   readonly #cluster: ProducerCluster;
   readonly #accumulator: RecordAccumulator;
   readonly #memory: BufferMemory;
   readonly #time: RunningTime;
-  readonly #onFailure: (error: unknown) => void;
+  readonly #listener: PendingSendsListener;
   readonly #queues = new Map<string, SendQueue>();
-  readonly #onLeft = new Map<Send, (() => void)[]>();
+  /** The queues to try, and those that wait for memory. The oldest is first, so small records cannot starve a large one. */
+  readonly #runnable = new MinHeap<SendQueue>();
+  /** Every queue, by the time at which its first send stops waiting. */
+  readonly #deadlines = new MinHeap<SendQueue>();
+  #metadataVersion = -1;
+  #nextOrder = 0;
   /** The last topic whose metadata was found fresh since `advance` ran. It saves most sends from reading the clock. */
   #upToDate: string | undefined;
 
@@ -50,56 +72,46 @@ export class PendingSends implements Manager {
     accumulator: RecordAccumulator,
     memory: BufferMemory,
     time: RunningTime,
-    onFailure: (error: unknown) => void,
+    listener: PendingSendsListener,
   ) {
     this.#cluster = cluster;
     this.#accumulator = accumulator;
     this.#memory = memory;
     this.#time = time;
-    this.#onFailure = onFailure;
+    this.#listener = listener;
   }
 
   topics(): Iterable<string> {
     return this.#queues.keys();
   }
 
-  /** Whether a new send must wait, so that it neither overtakes an earlier send nor uses outdated metadata. */
-  holdsUp(topic: string): boolean {
-    return (this.#queues.size > 0 && (this.#memory.isExhausted || this.#queues.has(topic))) || this.#isOutdated(topic);
-  }
-
-  add(topic: string, record: EncodedRecord | Promise<EncodedRecord>): Promise<RecordMetadata> {
-    return new Promise((resolve, reject) => {
-      const since = this.#time.now();
-      const send: Send = { record: undefined, isRejected: false, since, resolve, reject, next: undefined };
-      const queue = this.#queues.get(topic);
-      if (queue) queue.last = queue.last.next = send;
-      else this.#queues.set(topic, { first: send, last: send });
-      this.#memory.waiting += SEND_OVERHEAD_BYTES;
-      if (!(record instanceof Promise)) return this.#fill(send, ownCopyOf(record));
-      this.#cluster.scheduler.wake();
-      record.then(
-        (encoded) => this.#fill(send, encoded),
-        (error) => this.#reject(send, error),
-      );
-    });
+  /** Appends the record to a batch at once if it can, and otherwise queues it. */
+  appendOrQueue(topic: string, record: EncodedRecord | Promise<EncodedRecord>): Placement {
+    if (record instanceof Promise || this.#mustWait(topic)) return this.#enqueue(topic, record);
+    const batch = this.#accumulator.append(record);
+    if (typeof batch === "object") return batch;
+    if (batch === "memory") this.#memory.isExhausted = true;
+    return this.#enqueue(topic, record);
   }
 
   /** Resolves when all the sends that are here now have joined a batch, or failed. */
   cleared(): Promise<unknown> {
-    const left = [...this.#queues.values()].map(
-      ({ last }) =>
-        new Promise<void>((resolve) => this.#onLeft.set(last, [...(this.#onLeft.get(last) ?? []), resolve])),
-    );
-    return Promise.all(left);
+    const dequeued = ({ last }: SendQueue) =>
+      new Promise<void>((resolve) => {
+        last.onDequeued ??= [];
+        last.onDequeued.push(resolve);
+      });
+    return Promise.all([...this.#queues.values()].map(dequeued));
   }
 
   /** Fails the sends to one topic, or to all. */
   fail(error: unknown, onlyTopic?: string): void {
-    for (const [topic, queue] of this.#queues) {
-      if (onlyTopic !== undefined && topic !== onlyTopic) continue;
-      while (this.#queues.has(topic)) this.#reject(this.#shift(topic, queue), error);
+    for (const topic of onlyTopic === undefined ? this.#queues.keys() : [onlyTopic]) {
+      const queue = this.#queues.get(topic);
+      while (queue && this.#queues.has(topic)) this.#reject(this.#dequeue(queue), error);
     }
+    // Memory has been freed, which `ready()` or another send may be waiting for.
+    this.#cluster.scheduler.wake();
   }
 
   advance(): number {
@@ -107,30 +119,102 @@ export class PendingSends implements Manager {
     this.#upToDate = undefined;
     if (this.#queues.size === 0) return Infinity;
     const now = this.#time.now();
-    // The oldest goes first, or small records could keep a large one waiting for room for ever.
-    const queues = [...this.#queues].sort(([, a], [, b]) => a.first.since - b.first.since);
-    return queues.reduce((first, [topic, queue]) => Math.min(first, this.#serve(topic, queue, now)), Infinity);
+    const { version } = this.#cluster.metadata;
+    if (this.#metadataVersion !== version) {
+      this.#metadataVersion = version;
+      for (const queue of this.#queues.values()) this.#markRunnable(queue);
+    }
+    const overdue = this.#deadlines.takeUpTo(now);
+    for (const queue of overdue) this.#markRunnable(queue);
+    while (this.#runnable.first && !this.#memory.isExhausted) this.#drain(this.#runnable.first, now);
+    // Sends must time out even behind one that waits for memory.
+    for (const queue of overdue) if (this.#runnable.has(queue)) this.#drain(queue, now);
+    return this.#queues.size === 0 ? Infinity : this.#time.nextCheckFor(this.#deadlines.firstKey);
   }
 
-  #serve(topic: string, queue: SendQueue, now: number): number {
+  /** Whether a new send must wait, so that it neither overtakes an earlier send nor uses outdated metadata. */
+  #mustWait(topic: string): boolean {
+    return (this.#queues.size > 0 && (this.#memory.isExhausted || this.#queues.has(topic))) || this.#isOutdated(topic);
+  }
+
+  #enqueue(topic: string, record: EncodedRecord | Promise<EncodedRecord>): Promise<RecordMetadata> {
+    return new Promise((resolve, reject) => {
+      const send: Send = {
+        topic,
+        order: this.#nextOrder++,
+        since: this.#time.now(),
+        record: undefined,
+        isRejected: false,
+        resolve,
+        reject,
+        onDequeued: undefined,
+        next: undefined,
+      };
+      const queue = this.#queues.get(topic);
+      if (queue) queue.last = queue.last.next = send;
+      else this.#startQueue(send);
+      this.#memory.waiting += SEND_OVERHEAD_BYTES;
+      if (!(record instanceof Promise)) return this.#fill(send, ownCopyOf(record));
+      record.then(
+        (encoded) => this.#fill(send, encoded),
+        (error) => this.#reject(send, error),
+      );
+    });
+  }
+
+  #startQueue(send: Send): void {
+    const queue = { topic: send.topic, first: send, last: send };
+    this.#queues.set(send.topic, queue);
+    this.#deadlines.set(queue, send.since + this.#cluster.context.settings["max.block.ms"]);
+    this.#listener.onTopicInUse(send.topic);
+    this.#onChange(send);
+  }
+
+  /** Moves a queue's sends into batches, or fails them, until one has to wait. */
+  #drain(queue: SendQueue, now: number): void {
     const { metadata, context } = this.#cluster;
+    const { topic } = queue;
     const maxBlockMs = context.settings["max.block.ms"];
     while (this.#queues.has(topic)) {
       const send = queue.first;
       const refreshedBy = send.since + Math.min(maxBlockMs, REFRESH_WAIT_MS);
-      if (now < refreshedBy && this.#isOutdated(topic)) return this.#time.nextCheckFor(refreshedBy);
+      if (now < refreshedBy && this.#isOutdated(topic)) {
+        this.#block(queue, "topic", refreshedBy);
+        return;
+      }
       const blockedOn = send.isRejected ? undefined : this.#admit(send);
       const deadline = blockedOn === "partition" ? refreshedBy : send.since + maxBlockMs;
       if (blockedOn === "partition") metadata.invalidate(topic);
       if (blockedOn && now < deadline) {
-        if (blockedOn === "memory") this.#memory.isExhausted = true;
-        return this.#time.nextCheckFor(deadline);
+        this.#block(queue, blockedOn, deadline);
+        return;
       }
       // In a transaction, one failed send fails all the others, so the queue may be gone by now.
-      if (this.#queues.has(topic)) this.#shift(topic, queue);
+      if (this.#queues.has(topic)) this.#dequeue(queue);
       if (blockedOn) this.#reject(send, this.#explain(topic, blockedOn, send));
     }
-    return Infinity;
+  }
+
+  #block(queue: SendQueue, blockedOn: BlockedOn | "serializer", deadline: number): void {
+    this.#deadlines.set(queue, deadline);
+    if (blockedOn === "memory") {
+      this.#memory.isExhausted = true;
+      this.#markRunnable(queue);
+    } else {
+      this.#runnable.delete(queue);
+    }
+  }
+
+  #markRunnable(queue: SendQueue): void {
+    this.#runnable.set(queue, queue.first.order);
+  }
+
+  /** Only a change to its first send can unblock a queue. */
+  #onChange(send: Send): void {
+    const queue = this.#queues.get(send.topic);
+    if (queue?.first !== send) return;
+    this.#markRunnable(queue);
+    this.#cluster.scheduler.wake();
   }
 
   #admit(send: Send): BlockedOn | "serializer" | undefined {
@@ -152,7 +236,7 @@ export class PendingSends implements Manager {
     const { metadata, context } = this.#cluster;
     const expiresAt = metadata.expiresAt(topic);
     const isOld = expiresAt !== -Infinity && expiresAt + OUTDATED_AFTER_MS < context.clock.now();
-    if (isOld && ![...this.#accumulator.active].some((queue) => queue.topic === topic)) return true;
+    if (isOld && !this.#accumulator.hasBatches(topic)) return true;
     this.#upToDate = topic;
     return false;
   }
@@ -184,24 +268,28 @@ export class PendingSends implements Manager {
     if (send.isRejected) return;
     send.record = record;
     this.#memory.waiting += record.fieldsSize;
-    this.#cluster.scheduler.wake();
+    this.#onChange(send);
   }
 
   #reject(send: Send, error: unknown): void {
     if (send.isRejected) return;
     send.isRejected = true;
     send.reject(error);
-    this.#onFailure(error);
-    this.#cluster.scheduler.wake();
+    this.#listener.onFailure(error);
+    this.#onChange(send);
   }
 
-  #shift(topic: string, queue: SendQueue): Send {
+  #dequeue(queue: SendQueue): Send {
     const send = queue.first;
-    if (send.next) queue.first = send.next;
-    else this.#queues.delete(topic);
+    if (send.next) {
+      queue.first = send.next;
+    } else {
+      this.#queues.delete(queue.topic);
+      this.#runnable.delete(queue);
+      this.#deadlines.delete(queue);
+    }
     this.#memory.waiting -= SEND_OVERHEAD_BYTES + (send.record?.fieldsSize ?? 0);
-    for (const resolve of this.#onLeft.get(send) ?? []) resolve();
-    this.#onLeft.delete(send);
+    for (const resolve of send.onDequeued ?? []) resolve();
     return send;
   }
 }

@@ -9,6 +9,9 @@ export interface RecordMetadata extends TopicPartition {
   readonly timestamp: number;
 }
 
+/** The batch that a record was appended to. If the record must wait or has failed, the promise of its send. */
+export type Placement = ProducerBatch | Promise<RecordMetadata>;
+
 export type Outcome = { readonly baseOffset: bigint; readonly logAppendTime: number } | { readonly error: unknown };
 
 export interface SequenceState {

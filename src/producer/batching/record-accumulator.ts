@@ -20,27 +20,27 @@ const MAX_FIRST_ALLOCATION = 16 * 1024;
 /** A batch may grow to this fraction of the unacknowledged bytes, so that several requests are still in flight. */
 const MAX_FRACTION_OF_BUFFERED = 1 / 4;
 
+export interface AccumulatorListener extends Omit<QueueListener, "onResize"> {
+  /** A topic that had no batches now has one. */
+  onTopicInUse(topic: string): void;
+}
+
 /** Gathers records into batches. */
 export class RecordAccumulator {
-  /** The queues that hold batches; the one served longest ago comes first. */
-  readonly active = new Set<PartitionQueue>();
   readonly #cluster: ProducerCluster;
   readonly #memory: BufferMemory;
   readonly #time: RunningTime;
-  readonly #listener: QueueListener;
+  readonly #listener: QueueListener & AccumulatorListener;
   readonly #format: BatchFormat;
   readonly #batchSize: number;
   readonly #maxBatchSize: number;
   readonly #topics = new Map<string, TopicQueues>();
+  /** The queues that hold batches, by topic. No set is empty. */
+  readonly #active = new Map<string, Set<PartitionQueue>>();
   /** Saves a map lookup when consecutive records have the same topic. */
   #lastQueues: TopicQueues | undefined;
 
-  constructor(
-    cluster: ProducerCluster,
-    memory: BufferMemory,
-    time: RunningTime,
-    listener: Omit<QueueListener, "onResize">,
-  ) {
+  constructor(cluster: ProducerCluster, memory: BufferMemory, time: RunningTime, listener: AccumulatorListener) {
     const { settings } = cluster.context;
     this.#cluster = cluster;
     this.#memory = memory;
@@ -57,8 +57,7 @@ export class RecordAccumulator {
       },
       onResize: (queue, bytes) => {
         memory.used += bytes;
-        if (queue.batches.length === 0) this.active.delete(queue);
-        cluster.scheduler.wake();
+        if (queue.batches.length === 0) this.#deactivate(queue);
       },
     };
   }
@@ -88,24 +87,55 @@ export class RecordAccumulator {
     writer.append(record, record.fieldsSize, record.timestamp);
     this.#memory.used += writer.size - sizeBefore;
     if (writer.size >= limit) batch.isClosed = true;
-    if (sizeBefore < this.#batchSize && writer.size >= this.#batchSize) this.#cluster.scheduler.wake();
+    if (sizeBefore < this.#batchSize && writer.size >= this.#batchSize) this.#listener.onChange(queue);
     return batch;
   }
 
+  /** The topics that have batches. */
+  activeTopics(): Iterable<string> {
+    return this.#active.keys();
+  }
+
+  hasBatches(topic: string): boolean {
+    return this.#active.has(topic);
+  }
+
+  /** The queues that hold batches, of one topic or of all. */
+  *activeQueues(onlyTopic?: string): Iterable<PartitionQueue> {
+    if (onlyTopic !== undefined) yield* this.#active.get(onlyTopic) ?? [];
+    else for (const queues of this.#active.values()) yield* queues;
+  }
+
   unsettled(): ProducerBatch[] {
-    return [...this.active].flatMap(({ batches }) => batches);
+    return [...this.activeQueues()].flatMap(({ batches }) => batches);
   }
 
   #open(queue: PartitionQueue, firstSize: number): ProducerBatch {
-    const { context, scheduler } = this.#cluster;
+    const { context } = this.#cluster;
     const expectedSize = Math.max(Math.min(this.#batchSize, MAX_FIRST_ALLOCATION), HEADER_BYTES + firstSize);
     const expiresAt = this.#time.now() + context.settings["delivery.timeout.ms"];
     const batch = new ProducerBatch(queue, this.#format, expectedSize, context.clock.now(), expiresAt);
     queue.batches.push(batch);
-    this.active.add(queue);
+    this.#activate(queue);
     this.#memory.used += batch.writer.size;
-    scheduler.wake();
+    this.#listener.onChange(queue);
     return batch;
+  }
+
+  #activate(queue: PartitionQueue): void {
+    const queues = this.#active.get(queue.topic);
+    if (queues) {
+      queues.add(queue);
+    } else {
+      this.#active.set(queue.topic, new Set([queue]));
+      this.#listener.onTopicInUse(queue.topic);
+    }
+  }
+
+  #deactivate(queue: PartitionQueue): void {
+    const queues = this.#active.get(queue.topic);
+    queues?.delete(queue);
+    if (queues?.size === 0) this.#active.delete(queue.topic);
   }
 
   #queuesOf(topic: string): TopicQueues {

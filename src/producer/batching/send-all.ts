@@ -1,8 +1,5 @@
 import { allResults } from "../../common/results.ts";
-import type { ProducerBatch, RecordMetadata } from "./producer-batch.ts";
-
-/** The batch that a record was appended to. If the record must wait or has failed, the promise of its send. */
-export type Placement = ProducerBatch | Promise<RecordMetadata>;
+import type { Placement, RecordMetadata } from "./producer-batch.ts";
 
 /**
  * `send` of an array. It creates no promise for a record that joins a batch at once. It is not async, because a

@@ -51,8 +51,8 @@ export class TopicQueues {
       const last = this.#sticky.batches.at(-1);
       if (!last || last.isClosed || last.writer.size + size > batchSize) {
         if (last) last.isClosed = true;
+        this.#listener.onChange(this.#sticky);
         this.#sticky = undefined;
-        this.#cluster.scheduler.wake();
       }
     }
     if (!this.#sticky) {

@@ -11,7 +11,9 @@ export interface ProducerIdSource {
   readonly maxProduceVersion: number;
   /** Why there is no identity yet. */
   readonly lastError: KafkaError | undefined;
-  /** Undefined if the partition may not be written to yet. The sender is woken when that changes. */
+  /** Grows when `identityFor` should be called again for the partitions that got undefined. */
+  readonly version: number;
+  /** Undefined if the partition may not be written to yet. */
   identityFor(partition: TopicPartition): ProducerIdentity | undefined;
   /** Asks for a new producer id, because the current one has no epochs left. */
   renew(): void;
@@ -23,6 +25,7 @@ export interface ProducerIdSource {
 export class ProducerIdManager implements ProducerIdSource {
   readonly maxProduceVersion = Infinity;
   lastError: KafkaError | undefined;
+  version = 0;
   readonly #cluster: ProducerCluster;
   readonly #failUnsent: (error: unknown) => void;
   #identity: ProducerIdentity | undefined;
@@ -64,12 +67,14 @@ export class ProducerIdManager implements ProducerIdSource {
     calls.run({ what: "Getting a producer id", attempt, timeoutMs }).addListener({
       onSuccess: (identity) => {
         this.#isAsking = false;
+        this.version++;
         this.#identity = identity;
         this.lastError = undefined;
         scheduler.wake();
       },
       onFailure: (error) => {
         this.#isAsking = false;
+        this.version++;
         // A timeout fails no batch here. Each has its own deadline, and the sender asks again for those that remain.
         if (isRetriable(error)) scheduler.wake();
         else this.#failUnsent(withAdvice(error));

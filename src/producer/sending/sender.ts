@@ -6,10 +6,11 @@ import { whenDone } from "../../network/futures.ts";
 import type { Node } from "../../network/node.ts";
 import type { BufferMemory } from "../batching/buffer-memory.ts";
 import type { PartitionQueue } from "../batching/partition-queue.ts";
-import type { ProducerBatch } from "../batching/producer-batch.ts";
 import type { RecordAccumulator } from "../batching/record-accumulator.ts";
 import type { ProducerCluster } from "../config.ts";
+import { MinHeap } from "../min-heap.ts";
 import type { RunningTime } from "../running-time.ts";
+import { BrokerQueue } from "./broker-queue.ts";
 import { produce, type ReadyBatch } from "./produce-request.ts";
 import type { ProducerIdSource } from "./producer-id-manager.ts";
 
@@ -21,97 +22,163 @@ export interface SenderParts {
   readonly producerIds: ProducerIdSource;
 }
 
-/** Decides when batches leave, which share a request, and when they have run out of time. */
+/**
+ * Decides when batches are sent, which go in one request, and when they time out.
+ *
+ * Each partition with batches is filed under what it waits for: its broker, the end of a backoff, or a producer id. It
+ * is looked at again only when that wait ends, when it reports a change, or when the metadata changes.
+ */
 export class Sender implements Manager {
-  /** While above 0, no batch lingers. */
-  flushes = 0;
   readonly #parts: SenderParts;
-  /** The requests that each broker has yet to answer. */
-  readonly #inFlight = new Map<number, Set<PromiseLike<unknown>>>();
+  readonly #brokers = new Map<number, BrokerQueue>();
+  /** The partitions to look at in the next `advance`. */
+  readonly #changed = new Set<PartitionQueue>();
+  readonly #waitingForBroker = new Map<PartitionQueue, BrokerQueue>();
+  readonly #waitingForProducerId = new Set<PartitionQueue>();
+  /** By the end of the backoff. */
+  readonly #backingOff = new MinHeap<PartitionQueue>();
+  /** Every partition with batches, by the time at which its oldest expires. */
+  readonly #expiries = new MinHeap<PartitionQueue>();
+  #metadataVersion = -1;
+  #producerIdVersion = -1;
+  #flushes = 0;
 
   constructor(parts: SenderParts) {
     this.#parts = parts;
   }
 
+  /** Call this after any change to a partition's batches that may affect when they are sent. */
+  onChange(queue: PartitionQueue): void {
+    this.#changed.add(queue);
+    this.#parts.cluster.scheduler.wake();
+  }
+
+  /** No batch lingers until the matching `endFlush`. */
+  beginFlush(): void {
+    this.#flushes++;
+    this.#parts.cluster.scheduler.wake();
+  }
+
+  endFlush(): void {
+    this.#flushes--;
+  }
+
   /** Resolves when the brokers have read all that was sent so far. Only `acks` 0 settles sends before that. */
   drained(): Promise<unknown> {
-    return Promise.allSettled([...this.#inFlight.values()].flatMap((requests) => [...requests]));
+    return Promise.allSettled([...this.#brokers.values()].flatMap(({ inFlight }) => [...inFlight]));
   }
 
   advance(now: number): number {
-    const { cluster, accumulator, time, producerIds } = this.#parts;
-    if (accumulator.active.size === 0) return Infinity;
+    if (this.#changed.size === 0 && this.#expiries.first === undefined) return Infinity;
+    const { time } = this.#parts;
     const runningNow = time.now();
-    const byLeader = new Map<Node, PartitionQueue[]>();
-    let next = Infinity;
-
-    for (const queue of accumulator.active) {
-      if ((queue.batches[0] as ProducerBatch).expiresAt <= runningNow) this.#expire(queue, runningNow);
-      const [oldest] = queue.batches;
-      if (!oldest) continue;
-      next = Math.min(next, time.nextCheckFor(oldest.expiresAt));
-      const leader = cluster.metadata.leader(queue);
-      if (leader instanceof KafkaError) queue.lastError = leader;
-      else if (queue.backoff.retryAt > now) next = Math.min(next, queue.backoff.retryAt);
-      else if (producerIds.identityFor(queue)) byLeader.get(leader)?.push(queue) ?? byLeader.set(leader, [queue]);
+    this.#collectChanges(now, runningNow);
+    // An expiry can fail other partitions' batches. Those partitions join the set, and this loop reaches them too.
+    for (const queue of this.#changed) {
+      if ((queue.batches[0]?.expiresAt ?? Infinity) <= runningNow) this.#expire(queue, runningNow);
+      this.#changed.delete(queue);
+      this.#file(queue, now);
     }
-    for (const [leader, queues] of byLeader) next = Math.min(next, this.#serve(leader, queues, now));
-    return next;
+    let next = Infinity;
+    for (const broker of this.#brokers.values()) next = Math.min(next, this.#sendDue(broker, now));
+    const expiresAt = this.#expiries.firstKey;
+    return Math.min(next, this.#backingOff.firstKey, expiresAt === Infinity ? Infinity : time.nextCheckFor(expiresAt));
   }
 
-  /** Sends for as long as a batch is due, with the others that can come along. Gives the time when the next is. */
-  #serve(leader: Node, queues: PartitionQueue[], now: number): number {
+  /** Adds the partitions whose wait may have ended to `#changed`. */
+  #collectChanges(now: number, runningNow: number): void {
+    const { cluster, accumulator, producerIds } = this.#parts;
+    if (this.#metadataVersion !== cluster.metadata.version) {
+      this.#metadataVersion = cluster.metadata.version;
+      for (const queue of accumulator.activeQueues()) this.#changed.add(queue);
+    }
+    if (this.#producerIdVersion !== producerIds.version) {
+      this.#producerIdVersion = producerIds.version;
+      for (const queue of this.#waitingForProducerId) this.#changed.add(queue);
+    }
+    for (const queue of this.#backingOff.takeUpTo(now)) this.#changed.add(queue);
+    for (const queue of this.#expiries.takeUpTo(runningNow)) this.#changed.add(queue);
+  }
+
+  /** Files a partition under what it waits for now. */
+  #file(queue: PartitionQueue, now: number): void {
+    const { cluster, producerIds } = this.#parts;
+    this.#waitingForProducerId.delete(queue);
+    this.#backingOff.delete(queue);
+    const oldest = queue.batches[0];
+    if (oldest) this.#expiries.set(queue, oldest.expiresAt);
+    else this.#expiries.delete(queue);
+
+    const leader = oldest && cluster.metadata.leader(queue);
+    let broker: BrokerQueue | undefined;
+    if (leader instanceof KafkaError) {
+      queue.lastError = leader;
+    } else if (leader) {
+      if (queue.backoff.retryAt > now) this.#backingOff.set(queue, queue.backoff.retryAt);
+      else if (!producerIds.identityFor(queue)) this.#waitingForProducerId.add(queue);
+      else broker = this.#offer(queue, leader);
+    }
+    const previous = this.#waitingForBroker.get(queue);
+    if (previous !== broker) previous?.delete(queue);
+    if (broker) this.#waitingForBroker.set(queue, broker);
+    else this.#waitingForBroker.delete(queue);
+  }
+
+  /** Adds the partition to its leader's queue, unless it must first wait for a response. */
+  #offer(queue: PartitionQueue, leader: Node): BrokerQueue | undefined {
+    const batch = queue.next(leader);
+    if (!batch) return undefined;
+    const broker = this.#brokers.get(leader.id) ?? new BrokerQueue(leader);
+    this.#brokers.set(leader.id, broker);
+    broker.node = leader;
+    const isFull = batch.isClosed || batch.writer.size >= this.#parts.cluster.context.settings["batch.size"];
+    broker.add(queue, isFull ? -Infinity : batch.createdAt);
+    return broker;
+  }
+
+  /** Sends requests while a batch is due. Batches that still linger go along. Returns when the next batch is due. */
+  #sendDue(broker: BrokerQueue, now: number): number {
     const { cluster, memory, producerIds } = this.#parts;
     const { settings } = cluster.context;
-    const lingerMs = this.flushes > 0 || memory.isExhausted ? 0 : settings["linger.ms"];
-    const requests = this.#inFlight.get(leader.id) ?? new Set();
-    this.#inFlight.set(leader.id, requests);
-
-    while (requests.size < settings["max.in.flight.requests.per.connection"]) {
-      let dueAt = Infinity;
-      for (const queue of queues) {
-        const batch = queue.next(leader);
-        if (!batch) continue;
-        const isFull = batch.isClosed || batch.writer.size >= settings["batch.size"];
-        dueAt = Math.min(dueAt, isFull ? now : batch.createdAt + lingerMs);
-      }
+    const lingerMs = this.#flushes > 0 || memory.isExhausted ? 0 : settings["linger.ms"];
+    while (broker.inFlight.size < settings["max.in.flight.requests.per.connection"]) {
+      const dueAt = broker.dueAt(lingerMs);
       if (dueAt > now) return dueAt;
-      const batches = this.#pack(leader, queues);
+      const batches = this.#drain(broker, now);
       if (batches.length === 0) break;
-      const request = produce(cluster, leader, batches, producerIds.maxProduceVersion);
-      requests.add(request);
+      const request = produce(cluster, broker.node, batches, producerIds.maxProduceVersion);
+      broker.inFlight.add(request);
       whenDone(request, () => {
-        requests.delete(request);
+        broker.inFlight.delete(request);
         cluster.scheduler.wake();
       });
     }
     return Infinity;
   }
 
-  /** A batch from each queue, as far as `max.request.size` allows. Those that are served go to the back. */
-  #pack(leader: Node, queues: PartitionQueue[]): ReadyBatch[] {
-    const { cluster, accumulator, producerIds } = this.#parts;
+  /** Takes one batch from each partition, up to `max.request.size`. Those partitions go to the back of the queue. */
+  #drain(broker: BrokerQueue, now: number): ReadyBatch[] {
+    const { cluster, producerIds } = this.#parts;
     const batches: ReadyBatch[] = [];
-    let room = cluster.context.settings["max.request.size"];
-    let visited = 0;
-    for (; visited < queues.length; visited++) {
-      const queue = queues[visited] as PartitionQueue;
-      const batch = queue.next(leader);
+    const visited: PartitionQueue[] = [];
+    let bytesLeft = cluster.context.settings["max.request.size"];
+    for (const queue of broker.partitions) {
+      const batch = queue.next(broker.node);
+      if (batch && batch.writer.size > bytesLeft && batches.length > 0) break;
+      broker.delete(queue);
+      visited.push(queue);
       const identity = batch && producerIds.identityFor(queue);
       if (!batch || !identity) continue;
-      if (batch.writer.size > room && batches.length > 0) break;
       const bytes = queue.prepare(batch, identity);
       if (!bytes) {
         producerIds.renew();
         continue;
       }
-      room -= bytes.length;
-      queue.sent(batch, leader);
+      bytesLeft -= bytes.length;
+      queue.sent(batch, broker.node);
       batches.push({ queue, batch, bytes });
-      accumulator.active.delete(queue);
-      accumulator.active.add(queue);
     }
-    for (const queue of queues.splice(0, visited)) queues.push(queue);
+    for (const queue of visited) this.#file(queue, now);
     return batches;
   }
 

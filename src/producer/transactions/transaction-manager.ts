@@ -41,11 +41,12 @@ const FIRST_BACKOFF_MS = 10;
 /** The transaction state machine of a producer with a `transactional.id`. */
 export class TransactionManager implements ProducerIdSource {
   lastError: KafkaError | undefined;
+  version = 0;
   readonly #cluster: ProducerCluster;
   readonly #sends: SendControl;
   readonly #requests: TransactionRequests;
   #state: State = "uninitialized";
-  #version: TransactionVersion = 1;
+  #transactionVersion: TransactionVersion = 1;
   #identity = NO_IDENTITY;
   #current = new Transaction();
   #fatal: KafkaError | undefined;
@@ -59,7 +60,7 @@ export class TransactionManager implements ProducerIdSource {
   }
 
   get maxProduceVersion(): number {
-    return TRANSACTION_VERSIONS[this.#version].produce;
+    return TRANSACTION_VERSIONS[this.#transactionVersion].produce;
   }
 
   /** Whether a failure now would be reported by `commit`. */
@@ -71,7 +72,7 @@ export class TransactionManager implements ProducerIdSource {
     if (this.#state !== "uninitialized") throw illegalState("initTransactions", "it has been called already");
     const tryOnce = (ifWanted: IfWanted) =>
       this.#requests.findVersion().compose((version) => {
-        this.#version = version;
+        this.#transactionVersion = version;
         return this.#requests.initProducerId(undefined, ifWanted);
       });
     return this.#exclusively("initTransactions", () =>
@@ -100,10 +101,11 @@ export class TransactionManager implements ProducerIdSource {
     const tryOnce = (ifWanted: IfWanted) =>
       earlier
         .compose(
-          () => (this.#version === 1 ? this.#requests.addOffsets(identity, group.groupId, ifWanted) : undefined),
+          () =>
+            this.#transactionVersion === 1 ? this.#requests.addOffsets(identity, group.groupId, ifWanted) : undefined,
           (error) => RequestFuture.failure(mustAbort(error)),
         )
-        .compose(() => this.#requests.commitOffsets(identity, this.#version, offsets, group, ifWanted));
+        .compose(() => this.#requests.commitOffsets(identity, this.#transactionVersion, offsets, group, ifWanted));
     transaction.offsets = this.#step(transaction, "Sending offsets to the transaction", tryOnce, options);
     return transaction.offsets;
   }
@@ -126,7 +128,7 @@ export class TransactionManager implements ProducerIdSource {
 
   identityFor(partition: TopicPartition): ProducerIdentity | undefined {
     const transaction = this.#current;
-    if (this.#version === 2) transaction.isKnownToCoordinator = "yes";
+    if (this.#transactionVersion === 2) transaction.isKnownToCoordinator = "yes";
     else if (!transaction.addedPartitions.has(partition)) {
       transaction.pendingPartitions.add(partition);
       // Wait until the sender has finished this pass, so that one request adds all the new partitions.
@@ -168,6 +170,7 @@ export class TransactionManager implements ProducerIdSource {
         for (const partition of partitions) transaction.addedPartitions.add(partition);
         transaction.pendingPartitions.clear();
         transaction.isAdding = false;
+        this.version++;
         this.lastError = undefined;
         this.#cluster.scheduler.wake();
       },
@@ -232,12 +235,12 @@ export class TransactionManager implements ProducerIdSource {
     transaction.decision = decision;
     const ended = transaction.hasEnded
       ? RequestFuture.success(this.#identity)
-      : this.#requests.end(this.#identity, this.#version, decision === "commit").compose(
+      : this.#requests.end(this.#identity, this.#transactionVersion, decision === "commit").compose(
           (identity) => identity,
           (error) => this.#onEndTxnError(transaction, error),
         );
     // A failed batch leaves a gap in the sequence, so the epoch must be bumped. In version 2, EndTxn has done that.
-    if (this.#version === 2 || !transaction.failure) return ended;
+    if (this.#transactionVersion === 2 || !transaction.failure) return ended;
     return ended.compose((identity) => {
       transaction.hasEnded = true;
       return this.#requests.initProducerId(identity, ifWanted);

@@ -132,7 +132,10 @@ export class Producer<K, V> {
     this.#requireTransactions("beginTransaction").begin();
   }
 
-  /** Commits a consumer's offsets with the transaction: give `records.nextOffsets()` and `consumer.groupMetadata()`. */
+  /**
+   * Commits a consumer's offsets with the transaction: give `records.nextOffsets()` and `consumer.groupMetadata()`.
+   * The consumer must have `enable.auto.commit` set to false.
+   */
   async sendOffsetsToTransaction(
     offsets: Iterable<OffsetToCommit>,
     groupMetadata: Pick<GroupMetadata, "groupId"> & Partial<GroupMetadata>,
@@ -244,6 +247,12 @@ function checkGroupMetadata(given: Partial<GroupMetadata> | undefined): GroupMet
   const areStrings = [groupId, memberId, groupInstanceId ?? ""].every((id) => typeof id === "string");
   if (!areStrings || groupId === "" || typeof generationId !== "number" || generationId !== (generationId | 0)) {
     throw invalidArgument("sendOffsetsToTransaction takes the offsets, and then consumer.groupMetadata().");
+  }
+  if (given?.autoCommit) {
+    throw invalidArgument(
+      'sendOffsetsToTransaction needs a consumer with "enable.auto.commit" set to false. ' +
+        "Auto commit would commit the offsets even if the transaction is aborted, and the records would be skipped.",
+    );
   }
   return { groupId, generationId, memberId, groupInstanceId };
 }

@@ -57,6 +57,19 @@ describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
     );
   });
 
+  test("the offsets of a consumer with auto commit are refused, even if there are none yet", async () => {
+    const { producer, outcome, story } = await begun();
+    for (const offsets of [OFFSETS, []]) {
+      expect(await outcome(producer.sendOffsetsToTransaction(offsets, { ...GROUP, autoCommit: true }))).toMatchObject({
+        code: "INVALID_ARGUMENT",
+        message: expect.stringContaining('"enable.auto.commit"'),
+      });
+    }
+    expect(story()).toEqual([]);
+    expect(await outcome(producer.sendOffsetsToTransaction(OFFSETS, { ...GROUP, autoCommit: false }))).toBeUndefined();
+    expect(story().at(-1)).toContain("TxnOffsetCommit");
+  });
+
   test("an empty transaction sends nothing", async () => {
     const { producer, outcome, story } = await begun();
     expect(await outcome(producer.commitTransaction())).toBeUndefined();

@@ -1,4 +1,4 @@
-import { checkPartition, checkTopic, invalidArgument } from "../cluster/arguments.ts";
+import { checkFields, checkPartition, checkTopic, invalidArgument } from "../cluster/arguments.ts";
 import { copyOf, encodeUtf8 } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
 import { isThenable } from "../common/results.ts";
@@ -29,6 +29,9 @@ export interface EncodedRecord extends RecordFields {
   fieldsSize: number;
 }
 
+const RECORD_FIELDS = ["topic", "key", "value", "headers", "partition", "timestamp"];
+/** A consumed record, or a copy of one, can be sent as it is. Its other fields are ignored. */
+const CONSUMED_RECORD_FIELDS = [...RECORD_FIELDS, "offset", "timestampType", "leaderEpoch"];
 const NO_HEADERS: [] = [];
 /** Shorter strings are encoded with no allocation. */
 const SCRATCH_CHARACTERS = 4096;
@@ -119,13 +122,11 @@ export function ownCopyOf(record: EncodedRecord): EncodedRecord {
 
 function checkRecord(record: ProducerRecord<unknown, unknown>): ProducerRecord<unknown, unknown> {
   if (typeof record !== "object" || record === null) throw invalidArgument("A record is { topic, key, value }.");
+  if (hasUnknownField(record)) checkRecordFields(record);
   const { topic, partition, timestamp, headers } = record;
   checkTopic(topic);
   if (partition !== undefined && partition !== null) checkPartition({ topic, partition });
   if (record.value === undefined) {
-    // kafkajs takes { topic, messages }.
-    if ("messages" in record)
-      throw invalidArgument('A record has no "messages": send an array of { topic, key, value }.');
     throw invalidArgument(`A record for topic "${topic}" has no value. For a tombstone, give null.`);
   }
   if (timestamp !== undefined && timestamp !== null && !(Number.isSafeInteger(timestamp) && timestamp >= 0)) {
@@ -133,6 +134,34 @@ function checkRecord(record: ProducerRecord<unknown, unknown>): ProducerRecord<u
   }
   if (headers !== undefined && !Array.isArray(headers)) throw badHeaders(topic);
   return record;
+}
+
+/** This runs for every record, so unlike `checkFields` it allocates nothing and searches no list. */
+function hasUnknownField(record: object): boolean {
+  for (const field in record) {
+    switch (field) {
+      case "topic":
+      case "value":
+      case "key":
+      case "headers":
+      case "partition":
+      case "timestamp":
+        continue;
+      case "offset":
+      case "timestampType":
+      case "leaderEpoch":
+        if ("timestampType" in record) continue;
+    }
+    return true;
+  }
+  return false;
+}
+
+function checkRecordFields(record: object): void {
+  // kafkajs takes { topic, messages }.
+  if ("messages" in record)
+    throw invalidArgument('A record has no "messages": send an array of { topic, key, value }.');
+  checkFields(record, "timestampType" in record ? CONSUMED_RECORD_FIELDS : RECORD_FIELDS, "A record");
 }
 
 function serialize(
@@ -159,7 +188,10 @@ function bytesOf(data: unknown, part: string, topic: string, scratch?: Uint8Arra
 }
 
 function encodeHeader(header: ProducerHeader, topic: string): RecordFields["headers"][number] {
-  if (typeof header?.key !== "string") throw badHeaders(topic);
+  if (typeof header !== "object" || header === null) throw badHeaders(topic);
+  // A misspelt field leaves one of the two undefined, so other headers need no check of their fields.
+  if (header.key === undefined || header.value === undefined) checkFields(header, ["key", "value"], "A header");
+  if (typeof header.key !== "string") throw badHeaders(topic);
   return { key: encodeUtf8(header.key), value: bytesOf(header.value, "header value", topic) };
 }
 

@@ -1,6 +1,7 @@
 import { platform as runtimePlatform } from "#platform";
 import {
   checkCallOptions,
+  checkFields,
   checkOffsets,
   checkTimeout,
   checkTopic,
@@ -27,6 +28,9 @@ import { ProducerIdManager, type ProducerIdSource } from "./sending/producer-id-
 import { Sender } from "./sending/sender.ts";
 import { TopicWatcher } from "./sending/topic-watcher.ts";
 import { TransactionManager } from "./transactions/transaction-manager.ts";
+
+const ONE_ARGUMENT = "send takes one argument: a record such as { topic, key, value }, or an array of records.";
+const GROUP_METADATA_FIELDS = ["groupId", "generationId", "memberId", "groupInstanceId", "autoCommit"];
 
 /** The implementation of `KafkaProducer`, which adds only the inference of `K` and `V`. */
 export class Producer<K, V> {
@@ -97,11 +101,15 @@ export class Producer<K, V> {
   send(record: ProducerRecord<K, V>): Promise<RecordMetadata>;
   /** Sends each record as if alone. If any fails, this rejects once all have settled, with their `results`. */
   send(records: readonly ProducerRecord<K, V>[]): Promise<RecordMetadata[]>;
-  send(given: ProducerRecord<K, V> | readonly ProducerRecord<K, V>[]): Promise<RecordMetadata | RecordMetadata[]> {
+  send(
+    given: ProducerRecord<K, V> | readonly ProducerRecord<K, V>[],
+    extra?: unknown,
+  ): Promise<RecordMetadata | RecordMetadata[]> {
     const wallTime = this.#cluster.context.clock.wallTime();
-    const result = Array.isArray(given)
-      ? sendAll(given, (record) => this.#append(record, wallTime))
-      : promiseOf(this.#append(given as ProducerRecord<K, V>, wallTime));
+    const result =
+      Array.isArray(given) && extra === undefined
+        ? sendAll(given, (record) => this.#append(record, wallTime))
+        : promiseOf(this.#append(given as ProducerRecord<K, V>, wallTime, extra));
     if (this.#transactions?.isOpen) result.catch(ignore);
     return result;
   }
@@ -177,7 +185,8 @@ export class Producer<K, V> {
     return this.close();
   }
 
-  #append(record: ProducerRecord<K, V>, wallTime: number): Placement {
+  /** `extra` is a second argument of `send`. It is refused here so that, like any failed send, it fails a transaction. */
+  #append(record: ProducerRecord<K, V>, wallTime: number, extra?: unknown): Placement {
     try {
       this.#requireOpen();
       this.#transactions?.requireOpen("send");
@@ -185,6 +194,7 @@ export class Producer<K, V> {
       return Promise.reject(error);
     }
     try {
+      if (extra !== undefined) throw invalidArgument(ONE_ARGUMENT);
       const encoded = this.#encoder.encode(record, wallTime);
       return this.#pendingSends.appendOrQueue(record.topic, encoded);
     } catch (error) {
@@ -243,6 +253,7 @@ function promiseOf(placement: Placement): Promise<RecordMetadata> {
 }
 
 function checkGroupMetadata(given: Partial<GroupMetadata> | undefined): GroupMetadata {
+  if (typeof given === "object" && given !== null) checkFields(given, GROUP_METADATA_FIELDS, "The group metadata");
   const { groupId = "", generationId = -1, memberId = "", groupInstanceId = null } = given ?? {};
   const areStrings = [groupId, memberId, groupInstanceId ?? ""].every((id) => typeof id === "string");
   if (!areStrings || groupId === "" || typeof generationId !== "number" || generationId !== (generationId | 0)) {

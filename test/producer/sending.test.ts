@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
+import { ConsumerRecord } from "../../src/protocol/records/record.ts";
 import { numbered } from "../support/consumers.ts";
 import { ScriptedBrokers, TOPIC } from "./scripted-brokers.ts";
 
@@ -288,6 +289,48 @@ test.each([
     name: "KafkaError",
     message: expect.stringMatching(message),
   });
+});
+
+const consumed = () =>
+  new ConsumerRecord(
+    TOPIC,
+    0,
+    7n,
+    1234,
+    "CreateTime",
+    Buffer.from("k"),
+    Buffer.from("v"),
+    [{ key: "h", value: null }],
+    3,
+  );
+const RECORD = { topic: TOPIC, value: "a" };
+
+test.each([
+  ["Key", (producer) => producer.send({ ...RECORD, Key: "k" }), /no field "Key"\. Did you mean "key"/],
+  ["header", (producer) => producer.send({ ...RECORD, header: [] }), /Did you mean "headers"/],
+  ["Topic", (producer) => producer.send({ Topic: TOPIC, value: "a" }), /Did you mean "topic"/],
+  ["vaule, in an array", (producer) => producer.send([{ topic: TOPIC, vaule: "a" }]), /Did you mean "value"/],
+  ["an offset", (producer) => producer.send({ ...RECORD, offset: 5n }), /no field "offset"/],
+  ["Key, on a consumed record", (producer) => producer.send({ ...consumed(), Key: "k" }), /Did you mean "key"/],
+  ["Value, in a header", (producer) => producer.send({ ...RECORD, headers: [{ key: "h", Value: "a" }] }), /"value"\?/],
+  ["two records", (producer) => producer.send(RECORD, RECORD), /one argument.*array of records/],
+  ["two arrays", (producer) => producer.send([RECORD], [RECORD]), /one argument/],
+  ["a topic and a value", (producer) => producer.send(TOPIC, "a"), /one argument.*topic, key, value/],
+  ["timeoutMS", (producer) => producer.partitionsFor(TOPIC, { timeoutMS: 1 }), /Did you mean "timeoutMs"/],
+])("a call with %s is refused, names what is right, and sends nothing", async (_, call, message) => {
+  const { brokers, producer, clock } = await warmedUp();
+  const error = await clock.until(call(producer).catch((error) => error));
+  expect(error).toMatchObject({ code: "INVALID_ARGUMENT", message: expect.stringMatching(message) });
+  await clock.until(producer.flush());
+  expect(brokers.values()).toEqual(["first"]);
+});
+
+test("a consumed record can be sent as it is, and so can a copy of it", async () => {
+  const { brokers, producer, clock } = await warmedUp();
+  await clock.until(producer.send([consumed(), { ...consumed(), value: "changed" }]));
+  expect(brokers.partitions[0].log.slice(1)).toMatchObject(
+    ["v", "changed"].map((value) => ({ value, timestamp: 1234, headers: [{ key: "h", value: null }] })),
+  );
 });
 
 test("with acks 0 a send settles once it is written, and close waits until the broker has read it", async () => {

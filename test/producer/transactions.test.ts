@@ -70,6 +70,27 @@ describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
     expect(story().at(-1)).toContain("TxnOffsetCommit");
   });
 
+  test("a misspelt field of the group metadata or of the options is refused", async () => {
+    const { producer, outcome, story } = await begun();
+    const errors = [
+      await outcome(producer.sendOffsetsToTransaction(OFFSETS, { groupId: "pipeline", memberID: "member" })),
+      await outcome(producer.commitTransaction({ timeoutMS: 1 })),
+    ];
+    expect(errors).toMatchObject(
+      ["memberId", "timeoutMs"].map((name) => ({
+        code: "INVALID_ARGUMENT",
+        message: expect.stringContaining(`"${name}"?`),
+      })),
+    );
+    expect(story()).toEqual([]);
+  });
+
+  test("a send with two arguments fails the commit, though nobody awaits it", async () => {
+    const { producer, outcome } = await begun();
+    void producer.send({ topic: TOPIC, value: "a" }, { topic: TOPIC, value: "b" });
+    expect(await outcome(producer.commitTransaction())).toMatchObject({ code: "INVALID_ARGUMENT" });
+  });
+
   test("an empty transaction sends nothing", async () => {
     const { producer, outcome, story } = await begun();
     expect(await outcome(producer.commitTransaction())).toBeUndefined();

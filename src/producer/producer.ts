@@ -185,7 +185,7 @@ export class Producer<K, V> {
     return this.close();
   }
 
-  /** `extra` is a second argument of `send`. It is refused here so that, like any failed send, it fails a transaction. */
+  /** `extra` is a second argument of `send`. It is refused here so that it also fails an open transaction. */
   #append(record: ProducerRecord<K, V>, wallTime: number, extra?: unknown): Placement {
     try {
       this.#requireOpen();

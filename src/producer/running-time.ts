@@ -23,7 +23,7 @@ export class RunningTime {
     return this.#now;
   }
 
-  /** When to check `deadline` again, on the real clock. Checks are frequent, since a long gap counts as a suspension. */
+  /** When to check `deadline` again, on the real clock. That is soon, since a long gap counts as a suspension. */
   nextCheckFor(deadline: number): number {
     return this.#readAt + Math.min(deadline - this.#now, TICK_MS);
   }

@@ -1,7 +1,7 @@
 /** Enough to hold the buffers that one round of Produce responses frees. */
 const MAX_SPARE_BYTES = 4 * 1024 * 1024;
 
-/** Reuses the buffers of acknowledged batches. A new buffer costs a page fault for every 4 KiB, and is slow to collect. */
+/** Reuses the buffers of acknowledged batches. A new one costs a page fault per 4 KiB, and is slow to collect. */
 export class BatchPool {
   /** By exact size, so a small batch never gets a large buffer. Buffers grow by doubling, so there are few sizes. */
   readonly #spare = new Map<number, Uint8Array[]>();

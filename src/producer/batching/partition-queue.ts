@@ -7,7 +7,7 @@ import type { ProducerCluster } from "../config.ts";
 import type { Outcome, ProducerBatch } from "./producer-batch.ts";
 import { Sequences, sequenceAfter } from "./sequences.ts";
 
-/** Errors caused by the records in a batch. Before Kafka 2.4, a compacted topic gives CORRUPT_MESSAGE for a null key. */
+/** Errors in a batch's records. Before Kafka 2.4, a compacted topic gives CORRUPT_MESSAGE for a null key. */
 const RECORD_ERRORS = [
   "MESSAGE_TOO_LARGE",
   "RECORD_LIST_TOO_LARGE",
@@ -112,7 +112,7 @@ export class PartitionQueue implements TopicPartition {
     if (!batch.isSettled) this.#settle(batch, outcome);
   }
 
-  /** `recordErrors` are the broker's, by index in the batch. `wasWritten` is false if the request never reached a socket. */
+  /** `recordErrors` are by index in the batch. `wasWritten` is false if the request never reached a socket. */
   failed(
     batch: ProducerBatch,
     error: unknown,

@@ -14,7 +14,7 @@ import type { BlockedOn, RecordAccumulator } from "./record-accumulator.ts";
  * After this time, a send to an unknown partition fails, and a send that only has outdated metadata uses it.
  */
 const REFRESH_WAIT_MS = 3000;
-/** Metadata is outdated this long after `metadata.max.age.ms`. Without the margin, an age of 0 would block every send. */
+/** Metadata is outdated this long after `metadata.max.age.ms`. With no margin, an age of 0 would block every send. */
 const OUTDATED_AFTER_MS = 1000;
 /** What a pending send counts against `buffer.memory`, in addition to its record's bytes. */
 const SEND_OVERHEAD_BYTES = 256;
@@ -58,7 +58,7 @@ export class PendingSends implements Manager {
   readonly #time: RunningTime;
   readonly #listener: PendingSendsListener;
   readonly #queues = new Map<string, SendQueue>();
-  /** The queues to try, and those that wait for memory. The oldest is first, so small records cannot starve a large one. */
+  /** The queues to try, and those that wait for memory. Oldest first, so small records cannot starve a large one. */
   readonly #runnable = new MinHeap<SendQueue>();
   /** Every queue, by the time at which its first send stops waiting. */
   readonly #deadlines = new MinHeap<SendQueue>();

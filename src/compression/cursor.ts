@@ -5,6 +5,8 @@ export class Cursor {
   readonly bytes: Uint8Array;
   readonly end: number;
   position: number;
+  /** Whether a read has failed because the input ended. */
+  isCutOff = false;
   readonly #codec: string;
 
   constructor(codec: string, bytes: Uint8Array, start = 0, end = bytes.length) {
@@ -22,6 +24,7 @@ export class Cursor {
   skip(length: number, what: string): number {
     const start = this.position;
     if (length > this.end - start) {
+      this.isCutOff = true;
       throw corrupt(this.#codec, `${what} is cut off: ${this.end - start} of ${length} bytes are there`, start);
     }
     this.position += length;

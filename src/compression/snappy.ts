@@ -30,25 +30,22 @@ export function decompressSnappy(input: Uint8Array, maxBytes: number): Uint8Arra
 }
 
 function forEachBlock(input: Uint8Array, visit: (start: number, end: number) => void): void {
-  if (!hasXerialMagic(input, 0)) {
+  if (!XERIAL_MAGIC.every((byte, index) => input[index] === byte)) {
     visit(0, input.length);
     return;
   }
   const view = viewOf(input);
   const cursor = new Cursor("snappy", input);
-  while (!cursor.done) {
-    // Streams may be concatenated, so a header can stand wherever a chunk can.
-    if (hasXerialMagic(input, cursor.position)) {
+  // As in Java, stray bytes that are too few to hold a chunk's length are ignored.
+  while (cursor.end - cursor.position >= 4) {
+    // Streams may be concatenated, so a header can stand wherever a chunk can. Java knows it by its first four bytes.
+    if (view.getUint32(cursor.position) === view.getUint32(0)) {
       cursor.skip(XERIAL_HEADER_BYTES, "the xerial header");
     } else {
       const start = cursor.skip(view.getUint32(cursor.skip(4, "a chunk's length")), "a chunk");
       visit(start, cursor.position);
     }
   }
-}
-
-function hasXerialMagic(input: Uint8Array, at: number): boolean {
-  return XERIAL_MAGIC.every((byte, index) => input[at + index] === byte);
 }
 
 /**

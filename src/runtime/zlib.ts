@@ -6,11 +6,18 @@ export type Decompressor = (input: Uint8Array, expectedBytes: number, maxBytes: 
 
 export type Compressor = (input: Uint8Array) => Uint8Array;
 
-/** What `#zlib` exports. A runtime may lack zstd; where it has it, a call is of one whole frame. */
+/**
+ * Decodes the raw deflate stream at the start of `input`, and reports its length as `inputBytes`. Returns undefined if
+ * the output is longer than `maxBytes`. Throws the runtime's own error on bad input.
+ */
+export type Inflater = (input: Uint8Array, maxBytes: number) => { output: Uint8Array; inputBytes: number } | undefined;
+
+/** What `#zlib` exports. A runtime may have no native gzip or zstd. Each zstd call takes one whole frame. */
 export interface Zlib {
   /** The size of input from which its decompressors are at least as fast as our WebAssembly ones. */
   fasterFromBytes: number;
-  gunzip: Decompressor;
+  gunzip: Decompressor | undefined;
+  inflate: Inflater;
   gzip(level: number): Compressor;
   unzstd: Decompressor | undefined;
   zstd: ((level: number) => Compressor) | undefined;

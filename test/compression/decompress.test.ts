@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { KafkaError } from "../../src/common/errors.ts";
 import { type CompressionType, decompress, decompressInJavaScript } from "../../src/compression/index.ts";
 import { decompressPortably } from "../../src/compression/zstd/portable.ts";
+import { READ_BY_JAVA, REJECTED_BY_JAVA } from "./irregular.ts";
 import { LEGACY_LZ4, ORDERS, SAMPLES } from "./samples.ts";
 
 const MIB = 1024 * 1024;
@@ -51,9 +52,9 @@ describe.each(decoders)("$name", ({ type, plain, compressed, run }) => {
         expect(error).toEqual(corrupt(type));
       }
     }
-    // xerial's framing has no end mark, so a cut between chunks is left to the batch's record count.
+    // xerial's framing has no end mark, so a cut before a chunk or within its 4-byte length is left to the batch's record count.
     const chunks = type === "snappy" && compressed[0] === 0x82 ? Math.ceil(plain.length / 32768) : 0;
-    expect(accepted).toEqual(Array.from({ length: chunks }, (_, chunk) => chunk * 32768));
+    expect(accepted).toEqual(Array.from({ length: chunks * 4 }, (_, cut) => (cut >> 2) * 32768));
   });
 
   test("gives output within the limit or a KafkaError, however it is damaged", () => {
@@ -79,7 +80,22 @@ describe.each(PATHS)("$path", ({ decompress }) => {
     expect(() => open(type, hex())).toThrow(corrupt("at byte 0"));
   });
 
+  test.each(READ_BY_JAVA)("reads $type with $name, as Java does", ({ type, compress }) => {
+    expect(open(type, compress(ORDERS), ORDERS.length)).toEqual(ORDERS);
+    expect(() => open(type, compress(ORDERS), ORDERS.length - 1)).toThrow(TOO_LARGE);
+  });
+
+  test.each(REJECTED_BY_JAVA)("rejects $type with $name, as Java does", ({ type, compress }) => {
+    expect(() => open(type, compress(ORDERS))).toThrow(corrupt(type));
+  });
+
   describe("gzip", () => {
+    test("stops a bomb that follows a header which zlib rejects", () => {
+      const bomb = gzipSync(Buffer.alloc(8 * MIB));
+      bomb[3] = 0x80;
+      expect(() => open("gzip", bomb)).toThrow(TOO_LARGE);
+    });
+
     test("reads every member, though the last trailer tells only its own size", () => {
       expect(open("gzip", Buffer.concat([gzipSync(ORDERS), gzipSync("!")])).toString()).toBe(`${ORDERS}!`);
     });
@@ -138,7 +154,6 @@ describe.each(PATHS)("$path", ({ decompress }) => {
     });
 
     test.each([
-      [-1, "the content checksum"],
       [-9, "a block's checksum"],
       [6, "the header checksum"],
     ])("finds a changed byte at %i by %s", (at, reason) => {
@@ -146,13 +161,6 @@ describe.each(PATHS)("$path", ({ decompress }) => {
       const index = (at + damaged.length) % damaged.length;
       damaged.writeUInt8(damaged.readUInt8(index) ^ 1, index);
       expect(() => open("lz4", damaged)).toThrow(corrupt(reason));
-    });
-
-    test("does not believe a declared size", () => {
-      const input = hex("04224d18 68 40 0000000000010000 00", "01000080 61", END);
-      expect(() => decompress("lz4", input, { maxBytes: MIB, legacyLz4Checksum: true })).toThrow(
-        corrupt("declares 1099511627776 bytes but holds 1"),
-      );
     });
 
     test("holds blocks to the frame's maximum, which may be 4 MiB", () => {

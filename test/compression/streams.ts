@@ -105,7 +105,7 @@ function lz4Sequences(dice: Dice): Stream {
   for (let blocksLeft = dice.below(4); blocksLeft > 0; blocksLeft--) {
     const history = independent ? plain.length : 0;
     const stored = dice.oneIn(5);
-    const block = stored ? [...dice.bytes(dice.size(8))] : [];
+    const block = stored ? [...dice.bytes(1 + dice.size(8))] : [];
     plain.push(...block);
     for (let left = stored ? -1 : dice.size(5); left >= 0; left--) {
       const literals = dice.bytes(dice.size(9) + Number(plain.length === history));

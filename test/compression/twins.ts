@@ -87,7 +87,7 @@ function orNothing(decode: () => Uint8Array): Uint8Array | undefined {
 }
 
 function mayDecline(type: CompressionType, input: Buffer): boolean {
-  // fzstd verifies no checksum and little of a Huffman stream.
+  // fzstd verifies no checksum and little of a Huffman stream, and its caller ignores a last frame that is cut off.
   if (type === "zstd") return true;
   // Optional header fields, and bytes after the first member.
   return type === "gzip" && (input[3] !== 0 || withTrueTrailer(input).length < input.length);

@@ -18,6 +18,8 @@ export interface BatchOptions {
   lastOffsetDelta?: number;
   leaderEpoch?: number;
   gzip?: boolean;
+  /** Any codec, with the function that writes its stream. */
+  codec?: { type: string; compress(plain: Uint8Array): Uint8Array };
   transaction?: { producerId: bigint; producerEpoch?: number; baseSequence?: number };
   control?: boolean;
 }
@@ -51,7 +53,9 @@ export function batch(given: (TestRecord | string)[], options: BatchOptions = {}
     const head = [Buffer.of(0), varint(timestamp - baseTimestamp), varint(offsetDelta), sized(key), sized(value)];
     return sized(Buffer.concat([...head, varint(headers.length), ...headers.flat().map(sized)]));
   });
-  const body = options.gzip ? gzipSync(Buffer.concat(encoded)) : Buffer.concat(encoded);
+  const codec = options.gzip ? { type: "gzip", compress: gzipSync } : options.codec;
+  const body = codec ? codec.compress(Buffer.concat(encoded)) : Buffer.concat(encoded);
+  const codecId = ["none", "gzip", "snappy", "lz4", "zstd"].indexOf(codec?.type ?? "none");
 
   const { transaction } = options;
   const bytes = Buffer.concat([Buffer.alloc(61), body]);
@@ -59,7 +63,7 @@ export function batch(given: (TestRecord | string)[], options: BatchOptions = {}
   bytes.writeInt32BE(bytes.length - 12, 8);
   bytes.writeInt32BE(options.leaderEpoch ?? -1, 12);
   bytes.writeInt8(2, 16);
-  bytes.writeInt16BE((options.gzip ? 1 : 0) | (transaction ? 0x10 : 0) | (options.control ? 0x20 : 0), 21);
+  bytes.writeInt16BE(codecId | (transaction ? 0x10 : 0) | (options.control ? 0x20 : 0), 21);
   bytes.writeInt32BE(options.lastOffsetDelta ?? records.at(-1)?.offsetDelta ?? 0, 23);
   bytes.writeBigInt64BE(BigInt(baseTimestamp), 27);
   bytes.writeBigInt64BE(BigInt(records.reduce((max, { timestamp }) => Math.max(max, timestamp), baseTimestamp)), 35);

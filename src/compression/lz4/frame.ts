@@ -11,11 +11,13 @@ interface FrameHeader {
   linkedBlocks: boolean;
   blockChecksums: boolean;
   contentChecksum: boolean;
-  contentSize: number | undefined;
   maxBlockBytes: number;
 }
 
-/** Reads one frame and, as Java does, nothing after it. The first pass checks and measures; the second writes. */
+/**
+ * Reads one frame. As in Java, the content size, the content checksum and any bytes after the frame are ignored: the
+ * batch's CRC guards the data. The first pass checks and measures; the second writes.
+ */
 export function decompressLz4(input: Uint8Array, maxBytes: number, legacyChecksum: boolean): Uint8Array {
   const view = viewOf(input);
   const cursor = new Cursor("lz4", input);
@@ -38,9 +40,7 @@ export function decompressLz4(input: Uint8Array, maxBytes: number, legacyChecksu
     size += blockSize;
     if (size > maxBytes) throw tooLarge("lz4", maxBytes);
   });
-  if (header.contentSize !== undefined && header.contentSize !== size) {
-    throw corrupt("lz4", `the frame declares ${header.contentSize} bytes but holds ${size}`, 6);
-  }
+  if (header.contentChecksum) cursor.skip(4, "the content checksum");
 
   const output = new Uint8Array(size);
   let written = 0;
@@ -53,9 +53,6 @@ export function decompressLz4(input: Uint8Array, maxBytes: number, legacyChecksu
       written = decodeBlock(input, start, end, output, written);
     }
   });
-  if (header.contentChecksum && cursor.littleEndian(4, "the content checksum") !== xxHash32(viewOf(output), 0, size)) {
-    throw corrupt("lz4", "the content checksum does not match", cursor.position - 4);
-  }
   return output;
 }
 
@@ -66,7 +63,7 @@ function readHeader(cursor: Cursor, view: DataView, legacyChecksum: boolean): Fr
   if (flags & 0x01) throw corrupt("lz4", "the frame needs a dictionary", 4);
   const descriptor = cursor.littleEndian(1, "the frame header");
   if ((descriptor & 0xcf) !== 0x40) throw corrupt("lz4", "unknown maximum block size", 5);
-  const contentSize = flags & 0x08 ? cursor.littleEndian(8, "the content size") : undefined;
+  if (flags & 0x08) cursor.skip(8, "the content size");
 
   const checksumAt = cursor.position;
   const checksum = cursor.littleEndian(1, "the header checksum");
@@ -77,7 +74,6 @@ function readHeader(cursor: Cursor, view: DataView, legacyChecksum: boolean): Fr
     linkedBlocks: (flags & 0x20) === 0,
     blockChecksums: (flags & 0x10) !== 0,
     contentChecksum: (flags & 0x04) !== 0,
-    contentSize,
     maxBlockBytes: 1 << (8 + 2 * (descriptor >> 4)),
   };
 }
@@ -89,7 +85,8 @@ function forEachBlock(
 ): void {
   for (;;) {
     const word = cursor.littleEndian(4, "a block's size or the end mark");
-    if (word === 0) return;
+    // Java takes an empty uncompressed block as the end mark too.
+    if (word % STORED === 0) return;
     const start = cursor.skip(word % STORED, "a block");
     const end = cursor.position;
     if (header.blockChecksums) cursor.skip(4, "a block's checksum");

@@ -1,4 +1,4 @@
-import type { Cursor } from "../cursor.ts";
+import { Cursor } from "../cursor.ts";
 import { corrupt } from "../errors.ts";
 
 export const MAGIC = 0xfd2fb528;
@@ -46,6 +46,21 @@ export function readFrame(cursor: Cursor): Frame | undefined {
   const hasChecksum = (flags & 0x04) !== 0;
   if (hasChecksum) cursor.skip(4, "the content checksum");
   return { start, firstBlock, end: cursor.position, windowBytes, contentSize, hasChecksum };
+}
+
+/** Whether the rest of the input is the start of a frame, but not a whole one. */
+export function isCutOffFrame(input: Uint8Array, start: number): boolean {
+  const magicBytes = Math.min(4, input.length - start);
+  const found = new Cursor("zstd", input, start).littleEndian(magicBytes, "the magic number");
+  const range = 256 ** magicBytes;
+  if (found !== MAGIC % range && found >>> 4 !== (SKIPPABLE_MAGIC % range) >>> 4) return false;
+  const cursor = new Cursor("zstd", input, start);
+  try {
+    readFrame(cursor);
+    return false;
+  } catch {
+    return cursor.isCutOff;
+  }
 }
 
 /** `size` is that of the output for a raw or an RLE block, and that of the input for a compressed one. */

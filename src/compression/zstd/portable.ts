@@ -2,17 +2,21 @@ import { decompress } from "fzstd";
 import { viewOf } from "../../common/bytes.ts";
 import { Cursor } from "../cursor.ts";
 import { rejected } from "../errors.ts";
-import { type Frame, MAGIC, readFrame } from "./frame.ts";
+import { type Frame, isCutOffFrame, MAGIC, readFrame } from "./frame.ts";
 import { measureFrame } from "./measure.ts";
 
 const HEADER_BYTES = 9;
 const SINGLE_SEGMENT_WITH_4_BYTE_SIZE = 0xa0;
 
-/** Decodes any number of frames with fzstd, which does not verify content checksums; the batch's CRC covers them. */
+/**
+ * Decodes any number of frames with fzstd, which does not verify content checksums; the batch's CRC covers them.
+ * As in Java, a frame that is cut off is no error if a whole frame comes before it.
+ */
 export function decompressPortably(input: Uint8Array, maxBytes: number): Uint8Array {
   const frames: { frame: Frame; size: number }[] = [];
   let total = 0;
   for (const cursor = new Cursor("zstd", input); !cursor.done; ) {
+    if (cursor.position > 0 && isCutOffFrame(input, cursor.position)) break;
     const frame = readFrame(cursor);
     const size = frame ? measureFrame(input, frame, total, maxBytes) : 0;
     if (frame && size > 0) frames.push({ frame, size });

@@ -5,18 +5,22 @@ type ZlibCall = (input: Uint8Array, options: { chunkSize: number; maxOutputLengt
 
 const MAX_OUTPUT_BYTES = 2 ** 31 - 1;
 
+/** Returns undefined if zlib stops at the limit. */
+function withLimit<T>(maxBytes: number, call: (maxOutputLength: number) => T): T | undefined {
+  try {
+    return call(Math.max(1, Math.min(maxBytes, MAX_OUTPUT_BYTES)));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") return undefined;
+    throw error;
+  }
+}
+
 function adapt(call: ZlibCall): Decompressor {
   return (input, expectedBytes, maxBytes) => {
     // A chunk that is filled exactly makes zlib allocate another, hence the spare byte.
     const chunkSize = Math.max(zlib.constants.Z_MIN_CHUNK, Math.min(expectedBytes, maxBytes) + 1);
-    let output: Buffer;
-    try {
-      output = call(input, { chunkSize, maxOutputLength: Math.max(1, Math.min(maxBytes, MAX_OUTPUT_BYTES)) });
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") return undefined;
-      throw error;
-    }
-    if (output.length > maxBytes) return undefined;
+    const output = withLimit(maxBytes, (maxOutputLength) => call(input, { chunkSize, maxOutputLength }));
+    if (!output || output.length > maxBytes) return undefined;
     // Records are views that keep their allocation alive, so they must not sit in Buffer's pool or a roomy chunk.
     const fillsAllocation = output.buffer.byteLength - output.length <= 1;
     return fillsAllocation ? new Uint8Array(output.buffer, output.byteOffset, output.length) : new Uint8Array(output);
@@ -26,7 +30,24 @@ function adapt(call: ZlibCall): Decompressor {
 /** Node takes long to set up a call, which only a large batch repays. Bun does not. */
 export const fasterFromBytes: Zlib["fasterFromBytes"] = "Bun" in globalThis ? 0 : 64 * 1024;
 
-export const gunzip: Decompressor = adapt(zlib.gunzipSync);
+export const gunzip: Zlib["gunzip"] = adapt(zlib.gunzipSync);
+
+/** What a call returns with `info: true`, which Node's types leave out. */
+interface InflateInfo {
+  buffer: Buffer;
+  engine: { bytesWritten: number };
+}
+
+/** Small, because the output keeps its chunk alive and a stream may hold thousands of tiny members. */
+const INFLATE_CHUNK_BYTES = 1024;
+
+export const inflate: Zlib["inflate"] = (input, maxBytes) => {
+  const result = withLimit(maxBytes, (maxOutputLength) =>
+    zlib.inflateRawSync(input, { info: true, chunkSize: INFLATE_CHUNK_BYTES, maxOutputLength }),
+  ) as InflateInfo | undefined;
+  if (!result || result.buffer.length > maxBytes) return undefined;
+  return { output: result.buffer, inputBytes: result.engine.bytesWritten };
+};
 
 const { zstdDecompressSync } = zlib as { zstdDecompressSync?: ZlibCall };
 

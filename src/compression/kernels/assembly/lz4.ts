@@ -11,7 +11,7 @@ const CONTENT_CHECKSUM: u32 = 0x04;
 const STORED: u32 = 0x80000000;
 const MIN_MATCH: usize = 4;
 
-/** One frame and, as in Java, nothing after it. */
+/** One frame. As in Java, the content size, the content checksum and any bytes after the frame are ignored. */
 export function decode(start: usize, end: usize, output: usize, limit: usize): usize {
   const flags = <u32>load<u8>(start, 4);
   const descriptor = <u32>load<u8>(start, 5);
@@ -28,7 +28,7 @@ export function decode(start: usize, end: usize, output: usize, limit: usize): u
     at += 4;
     // No valid block is so long, and in one that is, a length could overflow.
     check(at + length <= end && length < 2 * maxBlockBytes);
-    if (word == 0) break;
+    if (length == 0) break;
     const blockOutput = to;
     if (word & STORED) {
       checkRoom(length <= limit - to);
@@ -44,8 +44,7 @@ export function decode(start: usize, end: usize, output: usize, limit: usize): u
       at += 4;
     }
   }
-  if (flags & CONTENT_SIZE) check(load<u64>(start, 6) == <u64>(to - output));
-  if (flags & CONTENT_CHECKSUM) check(at + 4 <= end && load<u32>(at) == xxHash32(output, to));
+  if (flags & CONTENT_CHECKSUM) check(at + 4 <= end);
   return to;
 }
 

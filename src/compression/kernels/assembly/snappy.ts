@@ -8,8 +8,9 @@ const XERIAL_HEADER_BYTES: usize = 16;
 /** Streams in xerial's framing, or one raw block. */
 export function decode(at: usize, end: usize, to: usize, limit: usize): usize {
   if (end - at < 8 || load<u64>(at) != XERIAL_MAGIC) return decodeBlock(at, end, to, limit);
-  while (at < end) {
-    if (load<u64>(at) == XERIAL_MAGIC) {
+  // As in Java, up to three stray bytes are ignored, and four bytes of the magic number identify a header.
+  while (at + 4 <= end) {
+    if (load<u32>(at) == <u32>XERIAL_MAGIC) {
       at += XERIAL_HEADER_BYTES;
     } else {
       const length = <usize>bswap(load<u32>(at));
@@ -19,7 +20,7 @@ export function decode(at: usize, end: usize, to: usize, limit: usize): usize {
       at += length;
     }
   }
-  check(at == end);
+  check(at <= end);
   return to;
 }
 

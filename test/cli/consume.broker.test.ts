@@ -52,9 +52,25 @@ describe("--until-end", () => {
       if (outcome !== "open") await transaction.end(outcome);
     }
     const group = mode === "a group" ? ` --group ${uniqueName("group")}` : "";
-    const line = `--topic ${topic} --until-end --isolation-level read_committed${group}`;
+    const line = `--topic ${topic} --until-end${group}`;
     expect((await read(line)).sort()).toEqual(["a", "b", "commit"]);
     if (group) expect(await read(line)).toEqual([]);
+  });
+
+  test("stops at an open transaction, unless a flag or a config asks for read_uncommitted", async () => {
+    const topic = await topicOf(["before"]);
+    const aborted = await admin.beginTransaction(topic, 0);
+    await aborted.produce(["aborted"]);
+    await aborted.end("abort");
+    await (await admin.beginTransaction(topic, 0)).produce(["open"]);
+    await admin.produce(topic, 0, ["after"]);
+    const readWith = (flags: string) => read(`--topic ${topic} --until-end ${flags}`);
+    expect(await readWith("--partition 0")).toEqual(["before"]);
+    expect(await readWith("--from-time 0")).toEqual(["before"]);
+    expect(await readWith("--partition 0 --offset 4")).toEqual([]);
+    for (const flags of ["--isolation-level read_uncommitted", "--command-property isolation.level=read_uncommitted"]) {
+      expect(await readWith(flags)).toEqual(["before", "aborted", "open", "after"]);
+    }
   });
 
   test("neither prints nor commits what is written after the start", async () => {

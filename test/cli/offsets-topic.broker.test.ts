@@ -26,7 +26,8 @@ test.each(
     [kind, "every version"],
   ]),
 )("%sMessageFormatter prints Kafka's bytes for %s", async (kind, source) => {
-  const args = `${sources[source]} --partition 0 --formatter org.apache.kafka.tools.consumer.${kind}MessageFormatter`;
+  const formatter = `org.apache.kafka.tools.consumer.${kind}MessageFormatter`;
+  const args = `${sources[source]} --partition 0 --isolation-level read_uncommitted --formatter ${formatter}`;
   const [java, ours] = await Promise.all([
     runTool(cluster, "console-consumer", args.split(" ")),
     runCli(["consume", "--bootstrap-server", cluster.bootstrapServers, ...args.split(" ")]),

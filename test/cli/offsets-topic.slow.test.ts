@@ -43,7 +43,7 @@ describe("Kafka 2.8's tool, on its own broker", () => {
   const stage = withHistory("2.8.2", ["classic"]);
   const command = (kind: string) => [
     ...["--topic", OFFSETS, "--bootstrap-server", stage.cluster.bootstrapServers, "--consumer.config", config],
-    ...["--formatter", formatter(kind), "--from-beginning"],
+    ...["--formatter", formatter(kind), "--from-beginning", "--isolation-level", "read_uncommitted"],
   ];
   const theirs = async (args: string[]) =>
     java(await kafkaClasspath("2.8.2"), "kafka.tools.ConsoleConsumer", ...args, "--max-messages", `${stage.count}`);
@@ -86,7 +86,9 @@ describe("Kafka 3.9's formatters, on the newest broker", () => {
   }
 
   test.each(["Offsets", "GroupMetadata"])("%s, from the coordinator", async (kind) => {
-    expect(await compare(kind, `--topic ${OFFSETS} --max-messages ${stage.count}`)).toContain("::NULL\n");
+    expect(
+      await compare(kind, `--topic ${OFFSETS} --max-messages ${stage.count} --isolation-level read_uncommitted`),
+    ).toContain("::NULL\n");
   });
 
   test("read_committed leaves out the aborted commits", async () => {

@@ -58,7 +58,11 @@ const outcome = ({ stdout, stderr, exitCode }: CliResult) => ({
 });
 
 test.each([
-  { name: "values", status: 0, line: `--topic ${mixed} --from-beginning --max-messages 6 --enable-systest-events` },
+  {
+    name: "values",
+    status: 0,
+    line: `--topic ${mixed} --from-beginning --max-messages 6 --isolation-level read_uncommitted --enable-systest-events`,
+  },
   {
     name: "every column, from a pattern, committed records only",
     status: 0,

@@ -13,7 +13,10 @@ const FLAGS = {
   "until-end": { help: "Stop at the end offsets seen at the start; by default, start at the beginning" },
   "max-messages": { value: "n", help: "Stop after this many records" },
   "timeout-ms": { value: "ms", help: "Stop when no record has come for this long" },
-  "isolation-level": { value: "level", help: "read_uncommitted (the default) or read_committed" },
+  "isolation-level": {
+    value: "level",
+    help: "read_committed (the default), or read_uncommitted for aborted and open transactions too",
+  },
   json: { help: "Print each record whole, as one line of JSON" },
   formatter: { value: "class", help: "One of Kafka's message formatters; see below" },
   "formatter-property": { value: "key=value", repeats: true, formerly: "property", help: "Such as print.key=true" },

@@ -63,6 +63,7 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
   const untilEnd = has("until-end");
   const settings: Record<string, string> = {
     "client.id": "console-consumer",
+    "isolation.level": "read_committed",
     // From the end to the end there would be nothing to print.
     "auto.offset.reset": has("from-beginning") || untilEnd ? "earliest" : "latest",
     ...(untilEnd && { "allow.auto.create.topics": "false" }),

@@ -10,6 +10,7 @@ import { NetworkClient } from "../../src/network/index.ts";
 import { apis, decodeRecords } from "../../src/protocol/index.ts";
 import { startCli } from "../cli/process.ts";
 import { silentLogger } from "../support/admin.ts";
+import { batch } from "../support/batches.ts";
 import { testConsumer } from "../support/consumers.ts";
 import { requestFrame } from "../support/frames.ts";
 import { mutationsOf, SEEDED } from "../support/properties.ts";
@@ -45,7 +46,7 @@ async function readAsFirst(servers: string, name: string, count: number, more = 
     ...(name.includes("kip848")
       ? { "group.protocol": "consumer", "heartbeat.interval.ms": undefined }
       : { "partition.assignment.strategy": name.includes("cooperative") ? "cooperative-sticky" : "range" }),
-    ...(name.includes("transaction") && { "isolation.level": "read_committed" }),
+    "isolation.level": "read_committed",
     ...more,
   });
   const [values, held] = [new Set(), []];
@@ -117,6 +118,63 @@ test("the recorded requests get the recorded responses", async () => {
       expect(reply, request.api).toEqual({ kind: "body", body: response.body, version: response.version });
   }
   expect(player.differences).toEqual([]);
+});
+
+describe("requests that the recorded consumer did not send", () => {
+  const topicWith = (partition: object) => [{ name: "orders", partitions: [{ partitionIndex: 0, ...partition }] }];
+  const lookUp = (timestamp: bigint) => ({ topics: topicWith({ timestamp }) });
+  const commit = (committedOffset: bigint) => ({ groupId: "g", topics: topicWith({ committedOffset }) });
+  const fetch = (isolationLevel: number, partitionMaxBytes: number) => ({
+    isolationLevel,
+    topics: [{ topic: "orders", partitions: [{ partition: 0, fetchOffset: 5n, partitionMaxBytes }] }],
+  });
+  const OFFSET_FETCH = { groupId: "g", topics: [{ name: "orders", partitionIndexes: [0] }] };
+  const firstPartition = ({ topics }) => topics[0].partitions[0];
+
+  /** A read_uncommitted consumer that starts at offset 5, and whose one commit fails. */
+  async function playerOf(records = batch(["a", "b"], { baseOffset: 5n })) {
+    const tale = new Tale();
+    const { ask } = tale.client("c");
+    ask(0, "OffsetFetch", 7, OFFSET_FETCH, { topics: topicWith({ committedOffset: -1n }) });
+    ask(10, "ListOffsets", 5, lookUp(-2n), { topics: topicWith({ offset: 5n }) });
+    const partitions = [{ partitionIndex: 0, highWatermark: 9n, records }];
+    ask(20, "Fetch", 11, fetch(0, 1 << 20), { sessionId: 77, responses: [{ topic: "orders", partitions }] });
+    ask(30, "OffsetCommit", 7, commit(7n), { topics: topicWith({ errorCode: 27 }) });
+    ask(40, "OffsetFetch", 7, OFFSET_FETCH, { topics: topicWith({ committedOffset: 9n }) });
+    ask(50, "ListOffsets", 5, lookUp(1000n), { topics: topicWith({ offset: 6n }) });
+    const player = new Player(await Script.load(tale.save(), undefined), () => {});
+    const send = (api: string, version: number, body: object) => {
+      const reply = player.reply(readRequest(requestFrame(api, version, body, 1, "c")), undefined);
+      assert(reply.kind === "body");
+      return apis[api].response.decode(apis[api].response.encode(reply.body, version), version);
+    };
+    return { player, send };
+  }
+
+  test("use up no recorded answer, and are no difference", async () => {
+    const { player, send } = await playerOf();
+    expect(send("OffsetFetch", 7, { groupId: "g", topics: null })).toMatchObject({ errorCode: 0, topics: [] });
+    expect(send("OffsetFetch", 8, { groups: [{ groupId: "g", topics: null }] }).groups).toEqual([
+      { groupId: "g", errorCode: 0, topics: [] },
+    ]);
+    expect(firstPartition(send("OffsetFetch", 7, OFFSET_FETCH)).committedOffset).toBe(-1n);
+    expect(firstPartition(send("ListOffsets", 5, { ...lookUp(-2n), isolationLevel: 1 })).offset).toBe(5n);
+    expect(firstPartition(send("OffsetCommit", 7, commit(5n))).errorCode).toBe(0);
+    expect(firstPartition(send("ListOffsets", 5, lookUp(-1n))).offset).toBe(5n);
+    expect(send("Fetch", 11, fetch(1, 1 << 16)).sessionId).toBe(77);
+    expect(firstPartition(send("ListOffsets", 5, lookUp(-1n))).offset).toBe(9n);
+    expect(firstPartition(send("OffsetCommit", 7, commit(7n))).errorCode).toBe(27);
+    expect(firstPartition(send("ListOffsets", 5, lookUp(1000n))).offset).toBe(6n);
+    expect(player.differences).toEqual([]);
+  });
+
+  test("another isolation level is a difference if the capture has transactions", async () => {
+    const { player, send } = await playerOf(batch(["a"], { baseOffset: 5n, transaction: { producerId: 1n } }));
+    send("Fetch", 11, fetch(1, 1 << 20));
+    expect(player.differences).toEqual([
+      'Fetch v11 from "c": isolation.level is read_committed, and the capture has transactions read with read_uncommitted.',
+    ]);
+  });
 });
 
 test("no damaged request makes the player throw, or answer what cannot be encoded", async () => {

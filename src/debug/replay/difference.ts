@@ -11,6 +11,7 @@ const INCIDENTAL = new Set([
   "clientSoftwareVersion",
   "reason",
   "timeoutMs",
+  "isolationLevel",
   "currentLeaderEpoch",
   "committedLeaderEpoch",
   "includeClusterAuthorizedOperations",

@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import { errorCodes } from "../../protocol/error-codes.ts";
-import { recordSetOf } from "../wire/batches.ts";
+import { isTransactional, recordHoldersOf, recordSetOf, splitBatches } from "../wire/batches.ts";
+import { mapFields } from "../wire/fields.ts";
 import { type Request, type Response, requestOf, responseOf } from "../wire/frame.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
 import { answersIn } from "./reshape.ts";
@@ -7,6 +9,15 @@ import type { Step } from "./script.ts";
 import { LOOKAHEAD, nextUnused } from "./unused.ts";
 
 type Answer = Response<"Fetch">["responses"][number]["partitions"][number];
+
+/** Fields whose defaults differ between clients and releases. A recorded response is usable whatever they are. */
+const IGNORED_FIELDS = ["isolationLevel", "maxBytes", "partitionMaxBytes"];
+
+export function isSameFetch(live: object, recorded: object | null): boolean {
+  const comparable = (body: object | null) =>
+    mapFields(body, (value, field) => (IGNORED_FIELDS.includes(field) ? 0 : value));
+  return isDeepStrictEqual(comparable(live), comparable(recorded));
+}
 
 /** Something that a broker had to say about one partition: records, an error, or where else to ask. */
 interface News {
@@ -26,6 +37,10 @@ interface News {
  * goes by timing, so a live fetch is answered by its offsets.
  */
 export class Fetches {
+  /** The isolation level of the recorded requests. */
+  readonly isolationLevel: number;
+  /** Whether any recorded batch is transactional. If none is, the isolation level changes nothing. */
+  readonly hasTransactions: boolean;
   readonly #names: TopicNames;
   readonly #news = new Map<string, News[]>();
   readonly #newsOfStep = new Map<Step, News[]>();
@@ -44,6 +59,11 @@ export class Fetches {
 
   constructor(steps: readonly Step[], names: TopicNames) {
     this.#names = names;
+    this.isolationLevel = requestOf("Fetch", steps[0]?.request)?.isolationLevel ?? 0;
+    this.hasTransactions = steps.some(
+      ({ response }) =>
+        response && recordHoldersOf(response).some(({ records }) => [...splitBatches(records)].some(isTransactional)),
+    );
     for (const step of steps) {
       // In a session, a request lists only the partitions that have moved.
       for (const topic of requestOf("Fetch", step.request)?.topics ?? []) {

@@ -4,6 +4,7 @@ import { responseOf } from "../wire/frame.ts";
 import type { Message } from "../wire/message.ts";
 import { Commits, type CommittedOffset } from "./commits.ts";
 import { Fetches } from "./fetches.ts";
+import { KnownOffsets } from "./known-offsets.ts";
 import type { Matcher } from "./matcher.ts";
 import { answersIn } from "./reshape.ts";
 import type { Script, Step } from "./script.ts";
@@ -19,6 +20,7 @@ const SPARE_HEARTBEATS = 10;
  * records that came before it, and the records that came after it wait for the rebalance.
  */
 export class Part {
+  readonly offsets: KnownOffsets;
   readonly #script: Script;
   readonly #matcher: Matcher;
   readonly #clientId: string | null;
@@ -34,6 +36,7 @@ export class Part {
     this.#script = script;
     this.#matcher = matcher;
     this.#clientId = clientId;
+    this.offsets = new KnownOffsets(script.names);
   }
 
   get fetches(): Fetches {

@@ -5,11 +5,13 @@ import { ZERO_UUID } from "../../protocol/types.ts";
 import { quoted } from "../text/values.ts";
 import { apiName, codecOf } from "../wire/api-names.ts";
 import type { Struct } from "../wire/fields.ts";
-import { type Frame, type Request, type Response, responseOf } from "../wire/frame.ts";
+import { type Frame, type Request, type Response, requestOf, responseOf } from "../wire/frame.ts";
 import type { Message } from "../wire/message.ts";
+import { isSameFetch } from "./fetches.ts";
+import { asksForEndOffsets, type ListedOffset } from "./known-offsets.ts";
 import { Matcher } from "./matcher.ts";
 import { epochOf, Part } from "./part.ts";
-import { isByPartition, reshape, restrict } from "./reshape.ts";
+import { answersIn, holderOf, isByPartition, reshape, restrict } from "./reshape.ts";
 import type { Script, Step } from "./script.ts";
 import { LOOKAHEAD, nextUnused } from "./unused.ts";
 
@@ -20,6 +22,8 @@ export type Reply =
   /** A Fetch with nothing to say yet. */
   | { readonly kind: "wait"; readonly ms: number }
   | { readonly kind: "hang up" | "silence" };
+
+const ISOLATION_LEVELS = ["read_uncommitted", "read_committed"];
 
 /** Decides what each live request is answered with. It knows no sockets and no clock. */
 export class Player {
@@ -44,6 +48,12 @@ export class Player {
     }
     const part = this.#parts.get(request.clientId) ?? new Part(this.#script, this.#matcher, request.clientId);
     this.#parts.set(request.clientId, part);
+    const reply = this.#dispatch(request, part, broker, hasWaited);
+    if (reply.kind === "body") part.offsets.onResponse(request.api, reply.body);
+    return reply;
+  }
+
+  #dispatch(request: Message, part: Part, broker: string | undefined, hasWaited: boolean): Reply {
     const { api, body } = request;
     if (!body) {
       return api === "ApiVersions" ? this.#unsupportedVersion() : this.#withoutCodec(request, part.steps(api));
@@ -58,12 +68,14 @@ export class Player {
       case "Heartbeat":
       case "ConsumerGroupHeartbeat":
         return this.#heartbeat(request, part);
+      case "ListOffsets":
+        return this.#endOffsets(request, part) ?? this.#matched(request, part.steps(api));
       case "OffsetFetch":
+        return this.#allGroupOffsets(request, part) ?? this.#offsets(request, part);
       case "OffsetForLeaderEpoch":
         return this.#offsets(request, part);
       case "OffsetCommit":
-        part.commits.follow(request);
-        break;
+        return this.#commit(request, part);
       case "JoinGroup":
         part.joins("SyncGroup");
         break;
@@ -159,7 +171,14 @@ export class Player {
       (step) => (broker ?? step.request.broker) === step.request.broker,
     );
     part.fetches.follow(body, broker);
-    if (next && next.index < part.horizon && !hasWaited && isDeepStrictEqual(body, next.request.body)) {
+    if (part.fetches.hasTransactions && body.isolationLevel !== part.fetches.isolationLevel) {
+      const [live, recorded] = [body, part.fetches].map(({ isolationLevel }) => ISOLATION_LEVELS[isolationLevel]);
+      this.#matcher.report(
+        request,
+        `isolation.level is ${live}, and the capture has transactions read with ${recorded}`,
+      );
+    }
+    if (next && next.index < part.horizon && !hasWaited && isSameFetch(body, next.request.body)) {
       part.fetches.markServed(next);
       return this.#recorded(request, this.#matcher.use(next));
     }
@@ -169,6 +188,59 @@ export class Player {
     const answer = part.fetches.answer(body, broker, part.horizon, (what) => this.#matcher.report(request, what));
     const isDue = answer.hasNews || hasWaited || body.topics.length === 0;
     return isDue ? this.#made(request, answer.body) : { kind: "wait", ms: body.maxWaitMs };
+  }
+
+  /**
+   * Answers an end offset lookup for partitions in which the client has a position, or else returns undefined. A consumer
+   * sends such lookups on a timer to measure its lag, so they are no difference, and must not use up other lookups.
+   */
+  #endOffsets(request: Message, part: Part): Reply | undefined {
+    const { names } = this.#script;
+    const asked = request.body as Request<"ListOffsets">;
+    const keys = asked.topics.flatMap((topic) =>
+      topic.partitions.map((each) => names.ofPartition(topic, each.partitionIndex)),
+    );
+    if (!asksForEndOffsets(asked) || keys.some((key) => part.offsets.endOffset(key) === undefined)) return undefined;
+    const same = this.#matcher.match(request, nextUnused(part.steps(request.api), LOOKAHEAD), "refused");
+    if (same) return this.#recorded(request, same);
+
+    const offsetsIn = (step?: Step) => new Map(answersIn<ListedOffset>(request.api, step?.response?.body, names));
+    const similar = nextUnused(part.steps(request.api), LOOKAHEAD).find((step) => {
+      const recorded = requestOf("ListOffsets", step.request);
+      return recorded && asksForEndOffsets(recorded) && keys.some((key) => offsetsIn(step).has(key));
+    });
+    const recorded = offsetsIn(similar && this.#matcher.use(similar));
+    const topics = asked.topics.map((topic) => ({
+      name: topic.name,
+      partitions: topic.partitions.map(({ partitionIndex }) => {
+        const key = names.ofPartition(topic, partitionIndex);
+        return recorded.get(key) ?? { partitionIndex, offset: part.offsets.endOffset(key) };
+      }),
+    }));
+    return this.#made(request, { topics });
+  }
+
+  /**
+   * Answers an OffsetFetch for all topics if the capture has none, or else returns undefined. A consumer sends one before
+   * it joins. With no offsets in the answer, the consumer starts where the recorded one did.
+   */
+  #allGroupOffsets(request: Message, part: Part): Reply | undefined {
+    const isForAllTopics = (message: Message) =>
+      message.body && holderOf(message.body as Struct, message).topics === null;
+    if (!isForAllTopics(request) || part.steps(request.api).some((step) => isForAllTopics(step.request)))
+      return undefined;
+    const { groups } = request.body as Request<"OffsetFetch">;
+    return this.#made(request, { groups: groups.map(({ groupId }) => ({ groupId })) });
+  }
+
+  /** A consumer commits its starting offset before its first record. That must not use up the answer to a later commit. */
+  #commit(request: Message, part: Part): Reply {
+    part.commits.follow(request);
+    const steps = part.steps(request.api);
+    if (!part.offsets.commitsOnlyStartOffsets(request.body as Request<"OffsetCommit">))
+      return this.#matched(request, steps);
+    const same = this.#matcher.match(request, nextUnused(steps), "refused");
+    return this.#fitted(request, same, steps);
   }
 
   /** These answers speak of how far the recorded client was, and the live one may be elsewhere. */

@@ -90,7 +90,7 @@ export function restrict({ type }: Field<unknown, unknown>, value: unknown, vers
 }
 
 /** From version 8 on, OffsetFetch has its topics inside a list of groups. */
-function holderOf(body: Struct, { api, version }: Message): Struct {
+export function holderOf(body: Struct, { api, version }: Message): Struct {
   return api === "OffsetFetch" && version >= 8 ? ((body.groups as Struct[] | undefined)?.[0] ?? {}) : body;
 }
 

@@ -4,6 +4,7 @@ import { FIXED } from "../../protocol/headers.ts";
 import { Reader } from "../../protocol/reader.ts";
 import { DEFAULT_MAX_DECOMPRESSED_BYTES } from "../../protocol/records/decode-records.ts";
 import {
+  ATTRIBUTES_AT,
   CODECS,
   COMPRESSION_MASK,
   CONTROL,
@@ -65,6 +66,10 @@ export function isCutOff(batch: Uint8Array): boolean {
 
 export function isFormat2(batch: Uint8Array): boolean {
   return batch.length >= HEADER_BYTES && batch[MAGIC_AT] === 2;
+}
+
+export function isTransactional(batch: Uint8Array): boolean {
+  return isFormat2(batch) && (viewOf(batch).getInt16(ATTRIBUTES_AT) & TRANSACTIONAL) !== 0;
 }
 
 /** By the header alone, so a compressed message of an old format counts as one. */

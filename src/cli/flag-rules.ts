@@ -24,8 +24,12 @@ export function exactlyOne<Flags, Name extends keyof Flags & string>(
 }
 
 /** `belongsTo` has the flags that only some actions take. */
-export function checkBelonging(flags: object, action: string, belongsTo: Record<string, readonly string[]>): void {
-  for (const [flag, actions] of Object.entries(belongsTo)) {
+export function checkActionFlags(
+  flags: object,
+  action: string,
+  actionsByFlag: Record<string, readonly string[]>,
+): void {
+  for (const [flag, actions] of Object.entries(actionsByFlag)) {
     if (flag in flags && !actions.includes(action)) {
       throw usageError(`--${flag} does not go with --${action}, only with ${spelled(actions)}.`);
     }

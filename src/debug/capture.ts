@@ -50,7 +50,7 @@ export class CaptureFile implements Capture {
       connect: (address, listener) => {
         let recording: Recording | undefined;
         const end = (...inOrder: Direction[]) => {
-          for (const direction of inOrder) recording?.hangUp(direction);
+          for (const direction of inOrder) recording?.disconnect(direction);
           recording?.close();
         };
         const socket = transport.connect(address, {

@@ -4,8 +4,8 @@ import { counted } from "../common/text.ts";
 import { PacketReader } from "./file/packet-reader.ts";
 import { isKnownLink, segmentOf } from "./file/segment.ts";
 import { TcpConnections } from "./file/tcp-connections.ts";
-import { Follower, type Losses } from "./wire/follower.ts";
 import { type Exchange, type Frame, framesOf } from "./wire/frame.ts";
+import { type Losses, StreamDecoder } from "./wire/stream-decoder.ts";
 
 /** @internal A frame when it is seen; an exchange when it is over; at the end, what could not be decoded. */
 export type Event = { frame: Frame } | { exchange: Exchange } | { notice: string };
@@ -40,7 +40,7 @@ export async function* readEvents(path: string): AsyncGenerator<Event[], void, u
   const losses: Losses = { tlsConnections: 0, otherConnections: 0, missingBytes: 0, skippedBytes: 0 };
   const unknownLinks = new Set<number>();
   let count = 0;
-  const connections = new TcpConnections((first) => new Follower(++count, first, listener, losses));
+  const connections = new TcpConnections((first) => new StreamDecoder(++count, first, listener, losses));
   const packets = new PacketReader((packet) => {
     const segment = segmentOf(packet);
     if (segment) connections.push(segment);

@@ -2,8 +2,8 @@ import { type Address, formatAddress } from "../common/transport.ts";
 import type { ConnectionWriter, PcapngWriter } from "./file/pcapng-writer.ts";
 import { Conversation, type ConversationListener } from "./wire/conversation.ts";
 import type { Direction, Frame } from "./wire/frame.ts";
+import { FrameSplitter, SIZE_BYTES } from "./wire/frame-splitter.ts";
 import { redact } from "./wire/redact.ts";
-import { SIZE_BYTES, Splitter } from "./wire/splitter.ts";
 
 const now = () => performance.timeOrigin + performance.now();
 
@@ -12,7 +12,7 @@ export class Recording {
   readonly #conversation: Conversation;
   readonly #writer: ConnectionWriter;
   readonly #redacts: boolean;
-  readonly #splitters = { request: new Splitter(), response: new Splitter() };
+  readonly #splitters = { request: new FrameSplitter(), response: new FrameSplitter() };
   readonly #ended = new Set<Direction>();
 
   constructor(number: number, broker: Address, file: PcapngWriter, redacts: boolean, listener: ConversationListener) {
@@ -22,26 +22,26 @@ export class Recording {
   }
 
   /** The first bytes of what was no frame. Nothing more is recorded in that direction. */
-  refused(direction: Direction): Uint8Array | undefined {
-    return this.#splitters[direction].refused?.subarray(0, SIZE_BYTES);
+  invalidPrefix(direction: Direction): Uint8Array | undefined {
+    return this.#splitters[direction].invalidBytes?.subarray(0, SIZE_BYTES);
   }
 
   /** Gives the frames that these bytes complete, each with its bytes as they came. */
   push(direction: Direction, chunk: Uint8Array): { frame: Frame; original: Uint8Array }[] {
-    if (this.#ended.has(direction) || this.refused(direction)) return [];
+    if (this.#ended.has(direction) || this.invalidPrefix(direction)) return [];
     const frames = this.#splitters[direction].push(chunk);
     const recorded = frames.map((original) => ({ frame: this.#record(direction, original), original }));
-    const refused = this.refused(direction);
-    if (refused) this.#record(direction, refused);
+    const invalidPrefix = this.invalidPrefix(direction);
+    if (invalidPrefix) this.#record(direction, invalidPrefix);
     return recorded;
   }
 
   /** The side that sends in this direction has closed. */
-  hangUp(by: Direction): void {
+  disconnect(by: Direction): void {
     if (this.#ended.has(by)) return;
     this.#end(by);
-    this.#writer.hangUp(by, now());
-    this.#conversation.hangUp(by, now());
+    this.#writer.disconnect(by, now());
+    this.#conversation.disconnect(by, now());
   }
 
   close(): void {

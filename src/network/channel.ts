@@ -39,7 +39,7 @@ export class Channel {
     this.#node = node;
     this.#listener = listener;
     this.#frames = new FrameReader({
-      onFrameStart: (size, correlationId, prefix) => this.#vet(size, correlationId, prefix),
+      onFrameStart: (size, correlationId, prefix) => this.#validateFrame(size, correlationId, prefix),
       onFrame: (frame) => this.#receive(frame),
     });
     this.#socket = transport.connect(
@@ -75,7 +75,7 @@ export class Channel {
     }
   }
 
-  #vet(size: number, correlationId: number, prefix: Uint8Array): Uint8Array | undefined {
+  #validateFrame(size: number, correlationId: number, prefix: Uint8Array): Uint8Array | undefined {
     const request = this.inFlight.get(correlationId);
     const limit = request?.api === ApiVersions ? MAX_API_VERSIONS_BYTES : MAX_RESPONSE_BYTES;
     if (size < 4 || size > limit) {

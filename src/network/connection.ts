@@ -125,7 +125,7 @@ export class Connection {
     const isBusy = this.#state.name === "ready" && this.load > 0;
     this.#alarm.set(
       Math.min(
-        isBusy ? (this.#state.channel?.inFlight.mostUrgent()?.deadline ?? Infinity) : this.#stateEndsAt,
+        isBusy ? (this.#state.channel?.inFlight.firstToExpire()?.deadline ?? Infinity) : this.#stateEndsAt,
         now < this.#throttledUntil ? this.#throttledUntil : Infinity,
         this.#sasl?.dueAt(this.#queue.length > 0, now) ?? Infinity,
       ),
@@ -135,7 +135,7 @@ export class Connection {
   #takeNext(inFlight: number, now: number): QueuedRequest | undefined {
     const sasl = this.#sasl;
     if (sasl?.next) return inFlight === 0 ? sasl.takeNext() : undefined;
-    const mayGo = this.#queue.length > 0 && inFlight < MAX_IN_FLIGHT && (sasl?.admits(now) ?? true);
+    const mayGo = this.#queue.length > 0 && inFlight < MAX_IN_FLIGHT && (sasl?.maySend(now) ?? true);
     return mayGo ? this.#queue.shift() : undefined;
   }
 
@@ -143,7 +143,7 @@ export class Connection {
     const now = this.#context.clock.now();
     const state = this.#state;
     if (state.name === "ready") {
-      const late = state.channel.inFlight.mostUrgent();
+      const late = state.channel.inFlight.firstToExpire();
       if (late && now >= late.deadline) {
         const message = `No answer to ${late.api.name} from ${describeNode(this.#node)} in ${late.timeoutMs} ms.`;
         this.close(new KafkaError("REQUEST_TIMED_OUT", message, { retriable: true }), true);
@@ -194,17 +194,17 @@ export class Connection {
     } else if (response.errorCode !== errorCodes.NONE) {
       this.#unreachable(`it answered ApiVersions with ${errorName(response.errorCode)}`, undefined);
     } else {
-      if (this.#openingVersion < this.#endpoint.openingVersion) this.#endpoint.rememberStepDown();
+      if (this.#openingVersion < this.#endpoint.openingVersion) this.#endpoint.rememberVersionFallback();
       this.#state = { name: "ready", channel, versions };
-      this.#touch();
-      this.#prepareLogin(versions);
+      this.#resetIdleTimer();
+      this.#prepareSasl(versions);
     }
   }
 
-  #prepareLogin(versions: BrokerVersions): void {
+  #prepareSasl(versions: BrokerVersions): void {
     const { mechanism } = this.#security;
-    const asks = this.#endpoint.maySpeakSasl && versions.maxVersion(SaslHandshake) !== undefined;
-    if (!mechanism && !asks) return;
+    const shouldProbe = this.#endpoint.mayRequireSasl && versions.maxVersion(SaslHandshake) !== undefined;
+    if (!mechanism && !shouldProbe) return;
     this.#sasl = new SaslSession(this.#context, this.#node, mechanism, {
       onChange: () => this.#advance(),
       onFailure: (error) => this.close(error, true),
@@ -236,7 +236,7 @@ export class Connection {
   #transmit(channel: Channel, frame: Uint8Array, request: InFlightRequest): number | undefined {
     try {
       const correlationId = channel.write(request, frame);
-      this.#touch();
+      this.#resetIdleTimer();
       return correlationId;
     } catch (error) {
       this.#disconnected(messageOf(error), error);
@@ -255,14 +255,14 @@ export class Connection {
     if (this.isReady && !api.name.startsWith("Sasl")) {
       this.#hasAnswered = true;
       this.#endpoint.answered();
-      this.#touch();
+      this.#resetIdleTimer();
     }
     future.complete(response);
     this.#advance();
   }
 
   /** Starts the allowed idleness again. */
-  #touch(): void {
+  #resetIdleTimer(): void {
     const idleMs = this.#context.settings["connections.max.idle.ms"];
     if (this.isReady) this.#stateEndsAt = idleMs < 0 ? Infinity : this.#context.clock.now() + idleMs;
   }
@@ -281,10 +281,10 @@ export class Connection {
       this.#connect();
     } else if (this.#state.name === "ready") {
       // A broker that hangs up on the question too is not asked twice in a row.
-      this.#endpoint.maySpeakSasl = !this.#endpoint.everAnswered && !this.#sasl;
+      this.#endpoint.mayRequireSasl = !this.#endpoint.everAnswered && !this.#sasl;
       const message = `Lost the connection to ${describeNode(this.#node)}: ${reason}.`;
       const lost = new KafkaError("NETWORK_EXCEPTION", message, { retriable: true, cause });
-      this.close(this.#sasl?.explainHangUp(reason, cause) ?? lost, this.load > 0);
+      this.close(this.#sasl?.explainDisconnect(reason, cause) ?? lost, this.load > 0);
     } else {
       this.#unreachable(reason, cause);
     }

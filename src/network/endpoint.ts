@@ -4,10 +4,10 @@ import { type Backoff, backoffMs } from "../common/time/backoff.ts";
 import { OPENING_VERSION } from "./versions.ts";
 
 /** Long enough to spare reconnections the failed attempt; short enough to notice an upgrade. */
-const STEP_DOWN_MEMORY_MS = 5 * 60_000;
+const VERSION_FALLBACK_MEMORY_MS = 5 * 60_000;
 /** Background work must not knock again and again with a wrong password: brokers log each try, and may lock it. */
-const REFUSAL_MEMORY_MS = 10_000;
-const REFUSALS = [
+const FATAL_ERROR_MEMORY_MS = 10_000;
+const FATAL_ERRORS = [
   "SASL_AUTHENTICATION_FAILED",
   "UNSUPPORTED_SASL_MECHANISM",
   "SSL_AUTHENTICATION_FAILED",
@@ -23,12 +23,12 @@ export class Endpoint {
   lastAttemptAt = -Infinity;
   everAnswered = false;
   /** It hung up on its first request, as a listener does that wants a login. The next connection asks. */
-  maySpeakSasl = false;
+  mayRequireSasl = false;
   /** Whether the client has never been answered, and has no other address left to try. */
   readonly isOnlyBootstrapLeft: () => boolean;
   readonly #context: Context;
   #failedAt = -Infinity;
-  #steppedDownUntil = -Infinity;
+  #versionFallbackUntil = -Infinity;
 
   constructor(context: Context, isOnlyBootstrapLeft: () => boolean) {
     this.isOnlyBootstrapLeft = isOnlyBootstrapLeft;
@@ -45,23 +45,23 @@ export class Endpoint {
 
   /** The version of ApiVersions to open a connection with. */
   get openingVersion(): number {
-    return this.#context.clock.now() < this.#steppedDownUntil ? 0 : OPENING_VERSION;
+    return this.#context.clock.now() < this.#versionFallbackUntil ? 0 : OPENING_VERSION;
   }
 
   /** The failure that a new connection would meet again, if there was one a moment ago. */
-  get refusal(): KafkaError | undefined {
+  get recentFatalError(): KafkaError | undefined {
     const { failure } = this;
-    const isFresh = this.#context.clock.now() < this.#failedAt + REFUSAL_MEMORY_MS;
-    return isFresh && hasCode(failure, ...REFUSALS) && !failure.retriable ? failure : undefined;
+    const isFresh = this.#context.clock.now() < this.#failedAt + FATAL_ERROR_MEMORY_MS;
+    return isFresh && hasCode(failure, ...FATAL_ERRORS) && !failure.retriable ? failure : undefined;
   }
 
-  rememberStepDown(): void {
-    this.#steppedDownUntil = this.#context.clock.now() + STEP_DOWN_MEMORY_MS;
+  rememberVersionFallback(): void {
+    this.#versionFallbackUntil = this.#context.clock.now() + VERSION_FALLBACK_MEMORY_MS;
   }
 
   answered(): void {
     this.everAnswered = true;
-    this.maySpeakSasl = false;
+    this.mayRequireSasl = false;
     this.failure = undefined;
     this.backoff.reset();
   }

@@ -48,7 +48,7 @@ export class InFlightRequests {
   }
 
   /** The request whose deadline comes first. */
-  mostUrgent(): InFlightRequest | undefined {
+  firstToExpire(): InFlightRequest | undefined {
     let first: InFlightRequest | undefined;
     for (const request of this.#requests.values()) if (!first || request.deadline < first.deadline) first = request;
     return first;

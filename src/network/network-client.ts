@@ -114,9 +114,9 @@ export class NetworkClient {
       // A failure comes first: a frozen broker's other connections still look ready.
       const rank = failure ? 3 : connection?.isReady && !connection.isThrottled ? 0 : connection ? 1 : 2;
       const order = rank === 0 ? (connection?.load ?? 0) : Math.max(lastAttemptAt, -1);
-      return { node, rank, order, lot: this.#context.random() };
+      return { node, rank, order, tieBreaker: this.#context.random() };
     });
-    ranked.sort((a, b) => a.rank - b.rank || a.order - b.order || a.lot - b.lot);
+    ranked.sort((a, b) => a.rank - b.rank || a.order - b.order || a.tieBreaker - b.tieBreaker);
     return ranked[0]?.node as Node;
   }
 
@@ -159,7 +159,7 @@ export class NetworkClient {
     let connection = this.#connections.get(key);
     if (!connection) {
       const endpoint = this.#endpoint(node);
-      if (endpoint.refusal) return endpoint.refusal;
+      if (endpoint.recentFatalError) return endpoint.recentFatalError;
       connection = new Connection(this.#context, this.security, node, endpoint, (failure) => {
         this.#connections.delete(key);
         if (!failure) return;

@@ -15,12 +15,12 @@ export const OPENING_VERSION = 3;
 export const CLIENT_SOFTWARE = { clientSoftwareName: "kafka-wire", clientSoftwareVersion: VERSION };
 
 /** A broker that lacks the version we asked in says so in version 0, whatever we asked. */
-export function refusesVersion(apiVersionsResponse: Uint8Array): boolean {
+export function isUnsupportedVersion(apiVersionsResponse: Uint8Array): boolean {
   return apiVersionsResponse[0] === 0 && apiVersionsResponse[1] === errorCodes.UNSUPPORTED_VERSION;
 }
 
 export function decodeApiVersions(body: Uint8Array, version: number): ApiVersionsResponse {
-  return ApiVersions.response.decode(body, refusesVersion(body) ? 0 : version);
+  return ApiVersions.response.decode(body, isUnsupportedVersion(body) ? 0 : version);
 }
 
 /** What one broker speaks, and so the version that each request goes in. */
@@ -43,7 +43,7 @@ export class BrokerVersions {
     if (!range) throw unsupported("it does not have that API.");
 
     const newest = Math.min(api.maxVersion, maxVersion);
-    let refusal: KafkaError | undefined;
+    let encodeError: KafkaError | undefined;
     for (
       let version = Math.min(newest, range.maxVersion);
       version >= Math.max(api.minVersion, range.minVersion);
@@ -55,10 +55,10 @@ export class BrokerVersions {
         return { version, request, frame: encodeRequestFrame(api, version, { clientId }, request) };
       } catch (error) {
         if (!hasCode(error, "UNSUPPORTED_VERSION")) throw error;
-        refusal ??= error;
+        encodeError ??= error;
       }
     }
     const ranges = `it speaks versions ${range.minVersion} to ${range.maxVersion}, and we ${api.minVersion} to ${newest}.`;
-    throw unsupported(refusal ? `${ranges} ${refusal.message}` : ranges, refusal);
+    throw unsupported(encodeError ? `${ranges} ${encodeError.message}` : ranges, encodeError);
   }
 }

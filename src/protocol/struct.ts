@@ -121,7 +121,10 @@ function writeTaggedFields(writer: Writer, format: Format, known: Entry[], value
   for (const [name, field] of known) {
     if (!field.isIn(format.version) || field.isDefault(values[name])) continue;
     writer.path.push(name);
-    present.push({ tag: field.tag as number, data: writer.aside(() => field.write(writer, values[name], format)) });
+    present.push({
+      tag: field.tag as number,
+      data: writer.encodeSeparately(() => field.write(writer, values[name], format)),
+    });
     writer.path.pop();
   }
   writer.unsignedVarint(present.length);

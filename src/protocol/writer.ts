@@ -20,22 +20,22 @@ export class Writer {
   }
 
   int8(value: number): void {
-    const at = this.#claim(1);
+    const at = this.#reserve(1);
     this.#view.setInt8(at, value);
   }
 
   int16(value: number): void {
-    const at = this.#claim(2);
+    const at = this.#reserve(2);
     this.#view.setInt16(at, value);
   }
 
   int32(value: number): void {
-    const at = this.#claim(4);
+    const at = this.#reserve(4);
     this.#view.setInt32(at, value);
   }
 
   int64(value: bigint): void {
-    const at = this.#claim(8);
+    const at = this.#reserve(8);
     this.#view.setBigInt64(at, value);
   }
 
@@ -50,12 +50,12 @@ export class Writer {
       this.#inserts.push({ at: this.#length, value });
       return;
     }
-    const at = this.#claim(value.length);
+    const at = this.#reserve(value.length);
     this.#bytes.set(value, at);
   }
 
   /** Runs `write`, and takes what it wrote back out, for a value whose size must come before it. */
-  aside(write: () => void): Uint8Array {
+  encodeSeparately(write: () => void): Uint8Array {
     const start = this.#length;
     const firstInsert = this.#inserts.length;
     write();
@@ -87,7 +87,7 @@ export class Writer {
     return taken;
   }
 
-  #claim(length: number): number {
+  #reserve(length: number): number {
     const at = this.#length;
     this.#length += length;
     if (this.#length > this.#bytes.length) {

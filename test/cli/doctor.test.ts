@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { examine } from "../../src/cli/doctor/examine.ts";
+import { runChecks } from "../../src/cli/doctor/run-checks.ts";
 import { Cluster } from "../../src/cluster/cluster.ts";
 import { clientSettings } from "../../src/common/config/client-config.ts";
 import { resolveSettings } from "../../src/common/config/settings.ts";
@@ -83,10 +83,10 @@ function scene(advertised = "kafka.invalid") {
       logger: silentLogger,
     });
     const cluster = new Cluster(new Context(settings, brokers.platform), false);
-    const patient = { cluster, resolve: async () => ["192.0.2.1"], timeoutMs: 5000, groupId: "g", topics: [] };
+    const context = { cluster, resolve: async () => ["192.0.2.1"], timeoutMs: 5000, groupId: "g", topics: [] };
     const all = [];
     const collect = async () => {
-      for await (const each of examine({ ...patient, groupProtocol: undefined, ...overrides })) all.push(...each);
+      for await (const each of runChecks({ ...context, groupProtocol: undefined, ...overrides })) all.push(...each);
     };
     await brokers.clock.until(collect());
     cluster.close();

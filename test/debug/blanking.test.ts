@@ -87,7 +87,7 @@ test("a token that is cut off by a hang-up is blanked too", () => {
   const path = scratch();
   const recording = new CaptureFile(path, {}).record({ host: "kafka", port: 1 });
   recording.push("request", authenticate.subarray(0, -1));
-  recording.hangUp("request");
+  recording.disconnect("request");
   expect([readFileSync(path).includes("app"), readFileSync(path).includes("hunter")]).toEqual([true, false]);
 });
 

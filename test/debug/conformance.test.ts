@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { SUITES } from "../../src/debug/conformance/cases.ts";
+import { differencesOf } from "../../src/debug/conformance/differences.ts";
 import { Program } from "../../src/debug/conformance/program.ts";
-import { faultsOf } from "../../src/debug/conformance/verdict.ts";
 import { runCli } from "../cli/process.ts";
 import { readApiFiles, readVectorFile } from "../protocol/vector-files.ts";
 import { answer } from "./our-binding.ts";
@@ -13,7 +13,7 @@ test.each(Object.keys(SUITES))("our own code passes the %s suite", (suite) => {
   const cases = [...SUITES[suite]()];
   expect(cases.length).toBeGreaterThan(20);
   expect(
-    cases.flatMap((each) => faultsOf(each, answer(each.question)).map((fault) => `${each.name}: ${fault}`)),
+    cases.flatMap((each) => differencesOf(each, answer(each.question)).map((fault) => `${each.name}: ${fault}`)),
   ).toEqual([]);
 });
 
@@ -40,25 +40,25 @@ test("the schema has the types, defaults and errors that Java has", async () => 
 
 test("a wrong answer is shown by its first wrong byte or value, with the field", () => {
   const encode = find("apis", "Heartbeat request v0, full", "encode");
-  expect(faultsOf(encode, { bytes: encode.answer.bytes.replace("000186a2", "a2860100") })).toEqual([
+  expect(differencesOf(encode, { bytes: encode.answer.bytes.replace("000186a2", "a2860100") })).toEqual([
     "byte 9 differs, in generationId, which is 100002",
     "  expected  07 c3 a9 f0 9f 99 82 31 00 01 86 a2 00 07 c3 a9",
     "  given     07 c3 a9 f0 9f 99 82 31 a2 86 01 00 00 07 c3 a9",
     "                                    ^^",
   ]);
-  expect(faultsOf(encode, { bytes: `${encode.answer.bytes}00` })[0]).toBe(
+  expect(differencesOf(encode, { bytes: `${encode.answer.bytes}00` })[0]).toBe(
     "byte 22 differs, after the end of the message",
   );
-  expect(faultsOf(encode, {})[0]).toMatch(/^bytes should be .*, and is absent/);
+  expect(differencesOf(encode, {})[0]).toMatch(/^bytes should be .*, and is absent/);
   const header = find("headers", "Heartbeat v4 header", "encodeHeader");
-  expect(faultsOf(header, { bytes: header.answer.bytes.slice(0, -2) })[0]).toBe(
+  expect(differencesOf(header, { bytes: header.answer.bytes.slice(0, -2) })[0]).toBe(
     "byte 17 differs, in header, which is 0 tagged fields",
   );
   const decode = find("apis", "Heartbeat request v0, full", "decode");
-  expect(faultsOf(decode, { body: { ...decode.answer.body, generationId: 1 } })).toEqual([
+  expect(differencesOf(decode, { body: { ...decode.answer.body, generationId: 1 } })).toEqual([
     "body.generationId should be 100002, and is 1",
   ]);
-  expect(faultsOf([...SUITES.malformed()][0], { body: {} })).toEqual([
+  expect(differencesOf([...SUITES.malformed()][0], { body: {} })).toEqual([
     "Java refuses this, and the program gave no error",
   ]);
 });

@@ -227,7 +227,7 @@ test("failed commits, throttling, silence and damage are each told once, with th
     topicData: [{ name: "t", partitionData: [{ records: Buffer.from(batch(["a"])).fill(1, 65) }] }],
   });
   app.ask(60, "Metadata", 9, {});
-  app.hangUp(30_060, "request");
+  app.disconnect(30_060, "request");
   other.raw(70, "response", Buffer.from("0000000400000063", "hex"));
   other.ask(30_000, "Fetch", 11, { maxWaitMs: 500 });
   expect(await told(tale)).toEqual([
@@ -278,7 +278,7 @@ test("any order of membership frames gives a report whose lanes do not run backw
       const analysis = await analyse(tale.save());
       expect(pageOf("any", analysis).split('<script id="data"')[0]).not.toMatch(/NaN|undefined|Infinity/);
       for (const { from, to = Infinity } of analysis.groups.flatMap((group) =>
-        group.members.flatMap(({ tenures }) => tenures),
+        group.members.flatMap(({ periods }) => periods),
       )) {
         expect(to).toBeGreaterThanOrEqual(from);
       }
@@ -340,9 +340,9 @@ test("an answer that comes after its client has given up is none", async () => {
   const tale = new Tale();
   const [late, netcat] = [tale.client("late"), tale.client("netcat")];
   late.ask([0, 2500], "Metadata", 9, {}, {});
-  late.hangUp(1200, "request");
+  late.disconnect(1200, "request");
   netcat.ask([0, 2500], "Metadata", 9, {}, {});
-  netcat.hangUp(1, "request");
+  netcat.disconnect(1, "request");
   expect(await told(tale)).toEqual([
     expect.stringMatching(/from late was never answered. It had waited 1.2 s .* the client hung up/),
   ]);

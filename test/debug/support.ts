@@ -50,7 +50,7 @@ export class Tale {
         raw(askedAt, "request", requestFrame(api, version, request, id, clientId));
         if (response) raw(answeredAt, "response", answerFrame(api, version, response, id));
       },
-      hangUp: (time: number, direction) => at(time, () => connection.hangUp(direction, START + time)),
+      disconnect: (time: number, direction) => at(time, () => connection.disconnect(direction, START + time)),
     };
   }
 

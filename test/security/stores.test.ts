@@ -6,7 +6,7 @@ import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import { securitySettings } from "../../src/common/config/security-config.ts";
 import { resolveSettings } from "../../src/common/config/settings.ts";
-import { identityOf, trustOf } from "../../src/runtime/node/tls/credentials.ts";
+import { identityOf, trustedCertificatesOf } from "../../src/runtime/node/tls/credentials.ts";
 import { toPem } from "../../src/runtime/node/tls/pem.ts";
 import { SEEDED } from "../support/properties.ts";
 import { fixture, KEY_PASSWORD, pem, STORE_PASSWORD } from "./credentials.ts";
@@ -21,7 +21,7 @@ function saved(content: string | Uint8Array): string {
 }
 
 const settingsOf = (config) => resolveSettings(securitySettings, { "security.protocol": "SSL", ...config });
-const trust = (config) => trustOf(settingsOf(config));
+const trust = (config) => trustedCertificatesOf(settingsOf(config));
 const identity = (config) => identityOf(settingsOf(config));
 const truststore = (path, password = STORE_PASSWORD) =>
   trust({ "ssl.truststore.location": path, "ssl.truststore.password": password });

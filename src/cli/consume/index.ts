@@ -5,9 +5,9 @@ import { Output } from "../output.ts";
 import { onNextSignal } from "../signals.ts";
 import { printDiagnostic, stderrLogger } from "../stderr.ts";
 import { chooseFormatter } from "./choose-formatter.ts";
+import { ConsumeLoop } from "./consume-loop.ts";
 import { CONSUME, type ConsumeFlags } from "./flags.ts";
 import { resolveOptions } from "./options.ts";
-import { Reader } from "./reader.ts";
 
 /** For the commit, and again for leaving the group: whoever sent a signal will not wait long for a dead broker. */
 const AFTER_SIGNAL_MS = 4000;
@@ -36,16 +36,16 @@ async function run(flags: ConsumeFlags): Promise<number> {
     status = 1;
   };
 
-  const patience = () => (stop.signal.aborted ? AFTER_SIGNAL_MS : undefined);
+  const shutdownTimeoutMs = () => (stop.signal.aborted ? AFTER_SIGNAL_MS : undefined);
   const output = new Output(process.stdout);
-  const reader = new Reader(consumer, options, format, output, stop.signal);
+  const loop = new ConsumeLoop(consumer, options, format, output, stop.signal);
   try {
-    await reader.read().catch(report);
-    await reader.commit(patience()).catch(report);
+    await loop.read().catch(report);
+    await loop.commit(shutdownTimeoutMs()).catch(report);
   } finally {
-    await consumer.close(patience());
+    await consumer.close(shutdownTimeoutMs());
   }
-  process.stderr.write(`Processed a total of ${reader.processed} messages\n`);
+  process.stderr.write(`Processed a total of ${loop.processed} messages\n`);
   if (flags["enable-systest-events"]) {
     output.text("shutdown_complete\n");
     await output.flush(stop.signal);

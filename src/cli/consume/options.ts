@@ -18,7 +18,7 @@ export interface ConsumeOptions {
   offset: bigint | "earliest" | "latest";
   fromTime: number | undefined;
   /** Java invents a group when it is given none, and so do we where new topics and partitions have to be noticed. */
-  group: "named" | "invented" | "none";
+  group: "named" | "generated" | "none";
   commits: boolean;
   untilEnd: boolean;
   maxMessages: number;
@@ -80,7 +80,7 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
     throw usageError("--from-beginning contradicts the auto.offset.reset that is set; remove one of them.");
   }
 
-  const group = groupId !== undefined ? "named" : has("partition") || untilEnd ? "none" : "invented";
+  const group = groupId !== undefined ? "named" : has("partition") || untilEnd ? "none" : "generated";
   if (groupId !== undefined) {
     settings["group.id"] = groupId;
   } else if (group === "none") {

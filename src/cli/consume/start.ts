@@ -19,7 +19,7 @@ export async function start(
     const fresh: TopicPartition[] = [];
     for (const assigned of partitions) {
       // Nothing is committed for an invented group, so without this each new topic would send the others back.
-      const resumeAt = group === "invented" ? printedUpTo.get(nameOf(assigned)) : undefined;
+      const resumeAt = group === "generated" ? printedUpTo.get(nameOf(assigned)) : undefined;
       if (resumeAt === undefined) fresh.push(assigned);
       else consumer.seek(assigned, resumeAt);
     }

@@ -1,8 +1,8 @@
 import { didYouMean } from "../../common/nearest.ts";
 import { printable } from "../../common/text.ts";
 import { SUITES } from "../../debug/conformance/cases.ts";
+import { differencesOf } from "../../debug/conformance/differences.ts";
 import { Program } from "../../debug/conformance/program.ts";
-import { faultsOf } from "../../debug/conformance/verdict.ts";
 import { defineCommand } from "../command.ts";
 import { type Flag, parseInt32, usageError } from "../flags.ts";
 import { printLines } from "../print.ts";
@@ -35,7 +35,7 @@ export const conform = defineCommand(
         for (const each of cases()) {
           if (!each.name.toLowerCase().includes(match.toLowerCase())) continue;
           const answer = await program.ask(each.question, each.name);
-          const faults = answer.unsupported ? undefined : faultsOf(each, answer);
+          const faults = answer.unsupported ? undefined : differencesOf(each, answer);
           const outcome = !faults ? "skipped" : faults.length > 0 ? "failed" : "passed";
           tally[outcome]++;
           total[outcome]++;

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { viewOf } from "../../common/bytes.ts";
 import type { Frame } from "../../debug/wire/frame.ts";
-import { mayBeRequest, type Question, readRequest, readResponse, sized } from "../../debug/wire/message.ts";
+import { SIZE_BYTES } from "../../debug/wire/frame-splitter.ts";
+import { mayBeRequest, type RequestInfo, readRequest, readResponse, sized } from "../../debug/wire/message.ts";
 import { withoutSecrets } from "../../debug/wire/secrets.ts";
-import { SIZE_BYTES } from "../../debug/wire/splitter.ts";
 import { usageError } from "../flags.ts";
 import { parseApi } from "./filter.ts";
 
@@ -25,11 +25,11 @@ export function frameFromHex(text: string, response: string | undefined): Frame 
     throw usageError(`The frame has ${digits.length} hex digits, and takes two for each byte.`);
   }
   const given = Buffer.from(digits, "hex");
-  const question = response === undefined ? undefined : parseQuestion(response);
-  const read = (bytes: Uint8Array) => (question ? readResponse(bytes, question) : readRequest(bytes));
+  const requestInfo = response === undefined ? undefined : parseRequestInfo(response);
+  const read = (bytes: Uint8Array) => (requestInfo ? readResponse(bytes, requestInfo) : readRequest(bytes));
   const hasSize = given.length >= SIZE_BYTES && viewOf(given).getInt32(0) === given.length - SIZE_BYTES;
   const lacksSize =
-    read(sized(given)).body !== null || (!question && !mayBeRequest(given) && mayBeRequest(sized(given)));
+    read(sized(given)).body !== null || (!requestInfo && !mayBeRequest(given) && mayBeRequest(sized(given)));
   // Where both readings decode, the one with its own size wins.
   const isWhole = hasSize && read(given).body !== null;
   const message = read(lacksSize && !isWhole ? sized(given) : given);
@@ -47,7 +47,7 @@ function withoutColumns(text: string): string {
   return isDump && parts[0]?.[2]?.includes(" ") ? parts.map((part) => part?.[2]).join("") : text;
 }
 
-function parseQuestion(text: string): Question {
+function parseRequestInfo(text: string): RequestInfo {
   const [, api, version] = /^(\w+?)[\s:/]+v?(\d+)$/i.exec(text.trim()) ?? [];
   if (api === undefined)
     throw usageError("--response takes the API and the version that it answers, such as Fetch:17.");

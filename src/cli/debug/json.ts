@@ -1,4 +1,4 @@
-import { Batches, opened } from "../../debug/text/opened.ts";
+import { Batches, expandBody } from "../../debug/text/expand-body.ts";
 import type { BatchDescription } from "../../debug/wire/batches.ts";
 import { isStruct, mapFields } from "../../debug/wire/fields.ts";
 import type { Frame } from "../../debug/wire/frame.ts";
@@ -10,7 +10,7 @@ import { jsonLine } from "../print.ts";
 export function* jsonOf(frame: Frame): Generator<string> {
   const { time, connection, direction, api, version, correlationId, clientId, error } = frame;
   const fields = frame.body ?? (error === undefined ? null : wireBodyOf(frame));
-  const body = fields && opened(frame, fields);
+  const body = fields && expandBody(frame, fields);
   const header = { time: Math.round(time * 1000) / 1000, connection, direction, api, version, correlationId, clientId };
   yield* piecesOf({ ...header, body, ...(error !== undefined && { error }) });
   yield "\n";

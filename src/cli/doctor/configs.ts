@@ -3,13 +3,13 @@ import { KafkaError } from "../../common/errors.ts";
 import type { Node } from "../../network/node.ts";
 import { DescribeConfigs } from "../../protocol/apis/describe-configs.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
-import type { Patient } from "./patient.ts";
+import type { DoctorContext } from "./context.ts";
 
 const RESOURCE_TYPES = { topic: 2, broker: 4 };
 
 /** One numeric setting, asked of one address; or why it cannot be had, which seldom stops a client. */
-export async function readSetting(
-  { cluster }: Patient,
+export async function readNumericConfig(
+  { cluster }: DoctorContext,
   node: Node,
   resource: { type: keyof typeof RESOURCE_TYPES; name: string },
   key: string,
@@ -34,8 +34,8 @@ export async function readSetting(
  * The id of the broker that answers at an address, if it will tell. No response that all versions have carries it, but
  * a broker describes only its own settings, and gives its id in refusing those of another.
  */
-export async function whoAnswers(patient: Patient, node: Node, guess: number): Promise<number | undefined> {
-  const answer = await readSetting(patient, node, { type: "broker", name: String(guess) }, "num.partitions");
+export async function brokerIdAt(context: DoctorContext, node: Node, guess: number): Promise<number | undefined> {
+  const answer = await readNumericConfig(context, node, { type: "broker", name: String(guess) }, "num.partitions");
   if (typeof answer === "number") return guess;
   const id = /Unexpected broker id, expected (\d+)/.exec(answer.message)?.[1];
   return id === undefined ? undefined : Number(id);

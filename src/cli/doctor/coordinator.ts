@@ -6,9 +6,9 @@ import { DescribeGroups } from "../../protocol/apis/describe-groups.ts";
 import { FindCoordinator } from "../../protocol/apis/find-coordinator.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { isAllowed } from "./acls.ts";
+import type { ClusterContext } from "./context.ts";
 import { brokersNamed, ok, problem, type Verdict, warning } from "./finding.ts";
 import { loadOffsetsTopic } from "./offsets-topic.ts";
-import type { Survey } from "./patient.ts";
 
 const AUTHORIZED_OPERATIONS_SINCE = 3;
 /** The last version that gives the authorized operations on a group that is not classic, or does not exist yet. */
@@ -17,36 +17,36 @@ const DESCRIBES_ANY_GROUP_UNTIL = 5;
 const SINGLE_KEY_UNTIL = 3;
 
 /** Follows a consumer's way to its coordinator, and stops short of joining or committing. */
-export async function checkCoordinator(survey: Survey, groupId: string): Promise<Verdict[]> {
-  const { cluster, entry, reachable } = survey;
+export async function checkCoordinator(context: ClusterContext, groupId: string): Promise<Verdict[]> {
+  const { cluster, bootstrap, reachable } = context;
   const group = `group "${groupId}"`;
   const forbidden = problem(
     `This client may not read ${group}, so it can neither join nor commit.`,
     "Allow it Read on the group, with kafka-acls.",
   );
 
-  const topic = await loadOffsetsTopic(survey);
+  const topic = await loadOffsetsTopic(context);
   if (!topic) {
     return [ok(`No coordinator of ${group} was looked for, since that would ask for ${OFFSETS_TOPIC} to be created.`)];
   }
   const index = topic.partitions.length ? offsetsPartitionOf(groupId, topic.partitions.length) : undefined;
-  const home = topic.partitions.find(({ partitionIndex }) => partitionIndex === index);
-  const place = home ? ` It lives in ${OFFSETS_TOPIC}-${index}.` : "";
+  const offsetsPartition = topic.partitions.find(({ partitionIndex }) => partitionIndex === index);
+  const place = offsetsPartition ? ` It lives in ${OFFSETS_TOPIC}-${index}.` : "";
 
   const found = await cluster.network.send(
-    entry.node,
+    bootstrap.node,
     FindCoordinator,
     { key: groupId },
     { maxVersion: SINGLE_KEY_UNTIL },
   );
   if (found.errorCode === errorCodes.GROUP_AUTHORIZATION_FAILED) return [forbidden];
   if (found.errorCode === errorCodes.COORDINATOR_NOT_AVAILABLE) {
-    const fix = home
-      ? `That partition needs a leader: bring back ${brokersNamed(home.replicaNodes)}.`
+    const fix = offsetsPartition
+      ? `That partition needs a leader: bring back ${brokersNamed(offsetsPartition.replicaNodes)}.`
       : explainMissingCoordinator(groupId, undefined);
     return [problem(`There is no coordinator for ${group}, so it can neither join nor commit.${place}`, fix)];
   }
-  throwIfError(found.errorCode, { what: `FindCoordinator for ${group}`, node: entry.node });
+  throwIfError(found.errorCode, { what: `FindCoordinator for ${group}`, node: bootstrap.node });
 
   const node = { id: found.nodeId, host: found.host, port: found.port };
   const coordinator = `The coordinator of ${group} is ${describeNode(node)}`;
@@ -55,7 +55,7 @@ export async function checkCoordinator(survey: Survey, groupId: string): Promise
     return [problem(`${coordinator}, which cannot be reached from here.${place}`, fix)];
   }
   try {
-    const { authorizedOperations, groupState } = await describeGroup(survey, node, groupId);
+    const { authorizedOperations, groupState } = await describeGroup(context, node, groupId);
     if (!isAllowed(authorizedOperations, "Read")) return [forbidden];
     const answers = ok(`${coordinator}, and it answers.${place}`);
     if (!groupState.endsWith("Rebalance")) return [answers];
@@ -68,7 +68,7 @@ export async function checkCoordinator(survey: Survey, groupId: string): Promise
   }
 }
 
-function describeGroup({ cluster, timeoutMs }: Survey, node: Node, groupId: string) {
+function describeGroup({ cluster, timeoutMs }: ClusterContext, node: Node, groupId: string) {
   const body = (version: number) => ({
     groups: [groupId],
     includeAuthorizedOperations: version >= AUTHORIZED_OPERATIONS_SINCE,

@@ -9,9 +9,9 @@ import { defineCommand } from "../command.ts";
 import { CONNECTION_FLAGS, clientConfig } from "../connection.ts";
 import { type Flag, type FlagValues, parseInt32, usageError } from "../flags.ts";
 import { jsonLine, printLines } from "../print.ts";
-import { examine } from "./examine.ts";
+import type { DoctorContext } from "./context.ts";
 import type { Finding } from "./finding.ts";
-import type { Patient } from "./patient.ts";
+import { runChecks } from "./run-checks.ts";
 
 const DEFAULT_TIMEOUT_MS = 5000;
 
@@ -36,15 +36,15 @@ const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 export const doctor = defineCommand(
   { usage: "doctor --bootstrap-server <host:port> [flags]", flags: FLAGS, footer: FOOTER },
   async (flags) => {
-    const patient = patientOf(flags);
+    const context = contextOf(flags);
     const all: Finding[] = [];
     try {
-      for await (const findings of examine(patient)) {
+      for await (const findings of runChecks(context)) {
         all.push(...findings);
         await printLines(flags.json ? findings.map(jsonLine) : findings.flatMap(linesOf));
       }
     } finally {
-      patient.cluster.close();
+      context.cluster.close();
     }
     const count = (wanted: Finding["status"]) => all.filter(({ status }) => status === wanted).length;
     if (!flags.json) await printLines(["", summary(count("problem"), count("warning"))]);
@@ -52,7 +52,7 @@ export const doctor = defineCommand(
   },
 );
 
-function patientOf(flags: FlagValues<typeof FLAGS>): Patient {
+function contextOf(flags: FlagValues<typeof FLAGS>): DoctorContext {
   const timeoutMs = flags.timeout === undefined ? DEFAULT_TIMEOUT_MS : parseInt32("--timeout", flags.timeout, 1);
   if (flags.group?.trim() === "") throw usageError("--group is empty, and no consumer takes an empty group.id.");
   const config = clientConfig(

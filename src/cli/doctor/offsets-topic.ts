@@ -3,10 +3,10 @@ import { OFFSETS_TOPIC } from "../../cluster/offsets-topic.ts";
 import { counted } from "../../common/text.ts";
 import { DescribeCluster } from "../../protocol/apis/describe-cluster.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
-import { readSetting, whoAnswers } from "./configs.ts";
+import { brokerIdAt, readNumericConfig } from "./configs.ts";
+import type { ClusterContext } from "./context.ts";
 import { ok, problem, type Verdict, warning } from "./finding.ts";
 import { checkPartitions, loadTopics, replicasNeeded, type Topic } from "./partitions.ts";
-import type { Survey } from "./patient.ts";
 
 const FACTOR = "offsets.topic.replication.factor";
 /** Kafka's default, which outlasts the loss of one broker with min.insync.replicas=2. */
@@ -14,31 +14,31 @@ const USUAL_FACTOR = 3;
 const FENCED_BROKERS_SINCE = 2;
 
 /** Undefined if it does not exist. */
-export async function loadOffsetsTopic(survey: Survey): Promise<Topic | undefined> {
+export async function loadOffsetsTopic(context: ClusterContext): Promise<Topic | undefined> {
   // Before Kafka 2.8, which brought DescribeCluster, to ask for it by name is to create it, whatever the request says.
-  const canBeNamed = survey.entry.versions.maxVersion(DescribeCluster) !== undefined;
-  const topics = await loadTopics(survey, canBeNamed ? [OFFSETS_TOPIC] : null);
+  const canBeNamed = context.bootstrap.versions.maxVersion(DescribeCluster) !== undefined;
+  const topics = await loadTopics(context, canBeNamed ? [OFFSETS_TOPIC] : null);
   return topics.find(
     ({ name, errorCode }) => name === OFFSETS_TOPIC && errorCode !== errorCodes.UNKNOWN_TOPIC_OR_PARTITION,
   );
 }
 
-export async function checkOffsetsTopic(survey: Survey): Promise<Verdict[]> {
-  const topic = await loadOffsetsTopic(survey);
-  if (!topic) return [await checkCreation(survey)];
+export async function checkOffsetsTopic(context: ClusterContext): Promise<Verdict[]> {
+  const topic = await loadOffsetsTopic(context);
+  if (!topic) return [await checkCreation(context)];
   if (topic.errorCode === errorCodes.TOPIC_AUTHORIZATION_FAILED) {
     const fix = "That needs Describe on the topic, which consumers can do without.";
     return [warning(`${OFFSETS_TOPIC} was not checked: this client may not see it.`, fix)];
   }
-  throwIfError(topic.errorCode, { what: "Metadata", node: survey.entry.node, topic: OFFSETS_TOPIC });
-  return [...(await checkPartitions(survey, topic, "Commits")), checkReplication(survey, topic)];
+  throwIfError(topic.errorCode, { what: "Metadata", node: context.bootstrap.node, topic: OFFSETS_TOPIC });
+  return [...(await checkPartitions(context, topic, "Commits")), checkReplication(context, topic)];
 }
 
-function checkReplication({ entry }: Survey, { partitions }: Topic): Verdict {
+function checkReplication({ bootstrap }: ClusterContext, { partitions }: Topic): Verdict {
   const factor = partitions.reduce((least, { replicaNodes }) => Math.min(least, replicaNodes.length), Infinity);
   // A broker that is down is in no list of brokers, but is still among the replicas.
   const { size: brokers } = new Set([
-    ...entry.metadata.brokers.map(({ nodeId }) => nodeId),
+    ...bootstrap.metadata.brokers.map(({ nodeId }) => nodeId),
     ...partitions.flatMap(({ replicaNodes }) => replicaNodes),
   ]);
   const wanted = Math.min(brokers, USUAL_FACTOR);
@@ -57,12 +57,12 @@ function judgeFactor(factor: number, brokers: number, fact: string, fix: string)
 }
 
 /** Works out what the first group will meet. Looking for a coordinator would show it, but would create the topic. */
-async function checkCreation(survey: Survey): Promise<Verdict> {
-  const { node, metadata } = survey.entry;
-  const id = await whoAnswers(survey, node, metadata.brokers[0]?.nodeId ?? 0);
-  const read = (key: string) => readSetting(survey, node, { type: "broker", name: String(id) }, key);
+async function checkCreation(context: ClusterContext): Promise<Verdict> {
+  const { node, metadata } = context.bootstrap;
+  const id = await brokerIdAt(context, node, metadata.brokers[0]?.nodeId ?? 0);
+  const read = (key: string) => readNumericConfig(context, node, { type: "broker", name: String(id) }, key);
   const [factor, minIsr] = id === undefined ? [] : await Promise.all([read(FACTOR), read("min.insync.replicas")]);
-  const brokers = await countBrokers(survey);
+  const brokers = await countBrokers(context);
   const missing = `${OFFSETS_TOPIC} does not exist`;
   if (typeof factor !== "number" || typeof minIsr !== "number") {
     return warning(
@@ -77,7 +77,7 @@ async function checkCreation(survey: Survey): Promise<Verdict> {
       `Set ${FACTOR}=${brokers} on every broker and restart it, or start ${factor - brokers} more.`,
     );
   }
-  if (replicasNeeded(survey, minIsr, factor) > factor) {
+  if (replicasNeeded(context, minIsr, factor) > factor) {
     return problem(
       `${missing} yet, and will take no commits: min.insync.replicas is ${minIsr}, and ${FACTOR} only ${factor}.`,
       `Set min.insync.replicas to ${factor} or less on every broker.`,
@@ -92,9 +92,9 @@ async function checkCreation(survey: Survey): Promise<Verdict> {
 }
 
 /** KRaft also places replicas on brokers that are registered and down. From Kafka 4.0 on, it lists them. */
-async function countBrokers({ cluster, entry }: Survey): Promise<number> {
-  const up = entry.metadata.brokers.length;
-  if ((entry.versions.maxVersion(DescribeCluster) ?? -1) < FENCED_BROKERS_SINCE) return up;
-  const { brokers } = await cluster.network.send(entry.node, DescribeCluster, { includeFencedBrokers: true });
+async function countBrokers({ cluster, bootstrap }: ClusterContext): Promise<number> {
+  const up = bootstrap.metadata.brokers.length;
+  if ((bootstrap.versions.maxVersion(DescribeCluster) ?? -1) < FENCED_BROKERS_SINCE) return up;
+  const { brokers } = await cluster.network.send(bootstrap.node, DescribeCluster, { includeFencedBrokers: true });
   return Math.max(up, brokers.length);
 }

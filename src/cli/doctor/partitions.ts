@@ -5,9 +5,9 @@ import type { ResponseOf } from "../../protocol/api.ts";
 import { Fetch } from "../../protocol/apis/fetch.ts";
 import { Metadata } from "../../protocol/apis/metadata.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
-import { readSetting } from "./configs.ts";
+import { readNumericConfig } from "./configs.ts";
+import type { ClusterContext } from "./context.ts";
 import { brokersNamed, ok, problem, type Verdict, warning } from "./finding.ts";
-import type { Survey } from "./patient.ts";
 
 export type Topic = ResponseOf<typeof Metadata>["topics"][number];
 type Partition = Topic["partitions"][number];
@@ -17,8 +17,8 @@ const CAPS_MIN_ISR_SINCE_FETCH = 16;
 const AUTHORIZED_OPERATIONS_SINCE = 8;
 
 /** The metadata of some topics or, with null, of all. It creates none. */
-export async function loadTopics({ cluster, entry }: Survey, names: string[] | null): Promise<Topic[]> {
-  const response = await cluster.network.send(entry.node, Metadata, (version) => ({
+export async function loadTopics({ cluster, bootstrap }: ClusterContext, names: string[] | null): Promise<Topic[]> {
+  const response = await cluster.network.send(bootstrap.node, Metadata, (version) => ({
     topics: names?.map((name) => ({ name })) ?? null,
     allowAutoTopicCreation: false,
     includeTopicAuthorizedOperations: names !== null && version >= AUTHORIZED_OPERATIONS_SINCE,
@@ -27,22 +27,27 @@ export async function loadTopics({ cluster, entry }: Survey, names: string[] | n
 }
 
 /** How many in-sync replicas a write with acks=all, or a commit, really needs. */
-export function replicasNeeded({ entry }: Survey, minIsr: number, replicas: number): number {
-  return (entry.versions.maxVersion(Fetch) ?? 0) >= CAPS_MIN_ISR_SINCE_FETCH ? Math.min(minIsr, replicas) : minIsr;
+export function replicasNeeded({ bootstrap }: ClusterContext, minIsr: number, replicas: number): number {
+  return (bootstrap.versions.maxVersion(Fetch) ?? 0) >= CAPS_MIN_ISR_SINCE_FETCH ? Math.min(minIsr, replicas) : minIsr;
 }
 
 /** The leaders and in-sync replicas of a topic. `writes` is what fails without enough of them: "Commits". */
-export async function checkPartitions(survey: Survey, topic: Topic, writes: string): Promise<Verdict[]> {
+export async function checkPartitions(context: ClusterContext, topic: Topic, writes: string): Promise<Verdict[]> {
   const name = topic.name ?? "";
-  const setting = await readSetting(survey, survey.entry.node, { type: "topic", name }, "min.insync.replicas");
+  const setting = await readNumericConfig(
+    context,
+    context.bootstrap.node,
+    { type: "topic", name },
+    "min.insync.replicas",
+  );
   const minIsr = setting instanceof KafkaError ? 1 : setting;
-  const needed = ({ replicaNodes }: Partition) => replicasNeeded(survey, minIsr, replicaNodes.length);
+  const needed = ({ replicaNodes }: Partition) => replicasNeeded(context, minIsr, replicaNodes.length);
   const replicasOf = (partitions: Partition[]) => brokersNamed(partitions.flatMap(({ replicaNodes }) => replicaNodes));
-  const laggardsOf = (partitions: Partition[]) =>
+  const outOfSyncBrokersOf = (partitions: Partition[]) =>
     brokersNamed(partitions.flatMap((each) => each.replicaNodes.filter((id) => !each.isrNodes.includes(id))));
 
   // A partition is reported once, for the first of these that it has.
-  const faults: [has: (partition: Partition) => boolean, tell: (names: string, all: Partition[]) => Verdict][] = [
+  const faults: [has: (partition: Partition) => boolean, describe: (names: string, all: Partition[]) => Verdict][] = [
     [
       ({ errorCode }) => errorCode === errorCodes.LISTENER_NOT_FOUND,
       (names, all) =>
@@ -60,7 +65,7 @@ export async function checkPartitions(survey: Survey, topic: Topic, writes: stri
         ),
     ],
     [
-      ({ leaderId }) => !survey.reachable.has(leaderId),
+      ({ leaderId }) => !context.reachable.has(leaderId),
       (names, all) =>
         problem(
           `The leader of ${names} cannot be reached from here. ${writes} there fail.`,
@@ -80,7 +85,7 @@ export async function checkPartitions(survey: Survey, topic: Topic, writes: stri
       (names, all) =>
         problem(
           `Too few replicas of ${names} are in sync for min.insync.replicas=${minIsr}. ${writes} there fail.`,
-          `Bring ${laggardsOf(all)} back in sync, or lower min.insync.replicas of ${name}.`,
+          `Bring ${outOfSyncBrokersOf(all)} back in sync, or lower min.insync.replicas of ${name}.`,
         ),
     ],
     [
@@ -88,7 +93,7 @@ export async function checkPartitions(survey: Survey, topic: Topic, writes: stri
       (names, all) =>
         problem(
           `Not every replica of ${names} is in sync. ${writes} still work, with less to spare.`,
-          `Bring ${laggardsOf(all)} back in sync: start what is down, and let it catch up.`,
+          `Bring ${outOfSyncBrokersOf(all)} back in sync: start what is down, and let it catch up.`,
         ),
     ],
   ];

@@ -2,7 +2,7 @@ import { hasCode, KafkaError } from "../../common/errors.ts";
 import { counted } from "../../common/text.ts";
 import { formatAddress } from "../../common/transport.ts";
 import type { Node } from "../../network/node.ts";
-import { isLoginError } from "../../network/sasl/session.ts";
+import { isSaslStageError } from "../../network/sasl/session.ts";
 import { BrokerVersions, CLIENT_SOFTWARE, OPENING_VERSION } from "../../network/versions.ts";
 import type { ResponseOf } from "../../protocol/api.ts";
 import { ApiVersions } from "../../protocol/apis/api-versions.ts";
@@ -15,12 +15,12 @@ import { Metadata } from "../../protocol/apis/metadata.ts";
 import { OffsetCommit } from "../../protocol/apis/offset-commit.ts";
 import { OffsetFetch } from "../../protocol/apis/offset-fetch.ts";
 import { Produce } from "../../protocol/apis/produce.ts";
+import type { DoctorContext, ProbeTarget, ReachedBroker } from "./context.ts";
 import { type Check, FIX_SECURITY, type Finding, ok, problem, type Verdict } from "./finding.ts";
-import type { Contact, Patient, Target } from "./patient.ts";
-import { openSocket, resolveName, shakeHands } from "./socket.ts";
+import { checkTls, openSocket, resolveName } from "./socket.ts";
 
 /** One address, and what the steps so far have learned of it. */
-interface Probe extends Target {
+interface Probe extends ProbeTarget {
   versions?: BrokerVersions;
   metadata?: ResponseOf<typeof Metadata>;
 }
@@ -29,9 +29,9 @@ interface Probe extends Target {
 const STEPS: [Check, (probe: Probe) => Promise<Verdict | Finding | undefined>][] = [
   ["dns", resolveName],
   ["tcp", openSocket],
-  ["tls", shakeHands],
+  ["tls", checkTls],
   ["versions", agreeOnVersions],
-  ["sasl", confirmLogin],
+  ["sasl", confirmAuthentication],
   ["metadata", askForBrokers],
 ];
 
@@ -40,8 +40,11 @@ const ESSENTIAL_APIS = [Metadata, Produce, Fetch, ListOffsets, FindCoordinator, 
 const CONTROLLER_API_KEY = 62;
 
 /** Takes an address through the steps. There is a contact unless the last finding is a problem. */
-export async function probeAddress(patient: Patient, node: Node): Promise<{ findings: Finding[]; contact?: Contact }> {
-  const probe: Probe = { patient, node, address: formatAddress(node) };
+export async function probeAddress(
+  context: DoctorContext,
+  node: Node,
+): Promise<{ findings: Finding[]; reached?: ReachedBroker }> {
+  const probe: Probe = { context, node, address: formatAddress(node) };
   const findings: Finding[] = [];
   for (const [check, step] of STEPS) {
     const verdict = await step(probe);
@@ -49,17 +52,17 @@ export async function probeAddress(patient: Patient, node: Node): Promise<{ find
     if (verdict?.status === "problem") break;
   }
   const { versions, metadata } = probe;
-  return { findings, contact: versions && metadata && { node, versions, metadata } };
+  return { findings, reached: versions && metadata && { node, versions, metadata } };
 }
 
 /** The first request that is answered has come through the connection's own ApiVersions, and its login. */
-async function askForVersions({ patient, node }: Probe): Promise<ResponseOf<typeof ApiVersions>> {
+async function askForVersions({ context, node }: Probe): Promise<ResponseOf<typeof ApiVersions>> {
   let isKafka = false;
   const body = () => {
     isKafka = true;
     return CLIENT_SOFTWARE;
   };
-  const ask = () => patient.cluster.network.send(node, ApiVersions, body, { maxVersion: OPENING_VERSION });
+  const ask = () => context.cluster.network.send(node, ApiVersions, body, { maxVersion: OPENING_VERSION });
   try {
     return await ask();
   } catch (error) {
@@ -72,7 +75,7 @@ async function askForVersions({ patient, node }: Probe): Promise<ResponseOf<type
 function explainNoVersions(error: KafkaError): Verdict | Finding {
   const { message } = error;
   if (error.code === "SSL_AUTHENTICATION_FAILED") return { check: "tls", ...problem(message, FIX_SECURITY) };
-  if (isLoginError(error)) return { check: "sasl", ...problem(message, FIX_SECURITY) };
+  if (isSaslStageError(error)) return { check: "sasl", ...problem(message, FIX_SECURITY) };
   return problem(
     message,
     hasCode(error, "WRONG_PROTOCOL", "MALFORMED_MESSAGE")
@@ -81,13 +84,13 @@ function explainNoVersions(error: KafkaError): Verdict | Finding {
   );
 }
 
-async function confirmLogin({ patient, address }: Probe): Promise<Verdict | undefined> {
-  const { mechanism } = patient.cluster.network.security;
+async function confirmAuthentication({ context, address }: Probe): Promise<Verdict | undefined> {
+  const { mechanism } = context.cluster.network.security;
   return mechanism && ok(`${address} accepts the login, by ${mechanism.name}.`);
 }
 
 async function agreeOnVersions(probe: Probe): Promise<Verdict | Finding> {
-  const { patient, address } = probe;
+  const { context, address } = probe;
   let response: ResponseOf<typeof ApiVersions>;
   try {
     response = await askForVersions(probe);
@@ -113,7 +116,7 @@ async function agreeOnVersions(probe: Probe): Promise<Verdict | Finding> {
       "Use Kafka 2.1 or later, or a newer kafka-wire.",
     );
   }
-  if (patient.groupProtocol === "consumer" && !ranges.has(ConsumerGroupHeartbeat.key)) {
+  if (context.groupProtocol === "consumer" && !ranges.has(ConsumerGroupHeartbeat.key)) {
     return problem(
       `${address} lacks ConsumerGroupHeartbeat, which group.protocol=consumer needs.`,
       "Set group.protocol=classic, or use Kafka 4.0 or later.",
@@ -124,10 +127,10 @@ async function agreeOnVersions(probe: Probe): Promise<Verdict | Finding> {
 }
 
 async function askForBrokers(probe: Probe): Promise<Verdict> {
-  const { patient, node, address } = probe;
+  const { context, node, address } = probe;
   const fix = "If the broker is starting, wait for it. If not, read its log: it may have lost its controller.";
   try {
-    const metadata = await patient.cluster.network.send(node, Metadata, { topics: [] });
+    const metadata = await context.cluster.network.send(node, Metadata, { topics: [] });
     if (metadata.brokers.length === 0) return problem(`${address} knows of no brokers, not even itself.`, fix);
     probe.metadata = metadata;
     return ok(`${address} is in cluster ${metadata.clusterId}, with ${counted(metadata.brokers.length, "broker")} up.`);

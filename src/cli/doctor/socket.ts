@@ -1,21 +1,21 @@
 import { isIP } from "node:net";
 import { messageOf } from "../../common/errors.ts";
 import type { Address, Transport, TransportSocket } from "../../common/transport.ts";
+import type { DoctorContext, ProbeTarget } from "./context.ts";
 import { FIX_SECURITY, ok, problem, type Verdict, warning } from "./finding.ts";
-import type { Patient, Target } from "./patient.ts";
 
 /** The value of `step`, or undefined once the time is up. */
-function inTime<T>({ cluster, timeoutMs }: Patient, step: Promise<T>): Promise<T | undefined> {
+function inTime<T>({ cluster, timeoutMs }: DoctorContext, step: Promise<T>): Promise<T | undefined> {
   return cluster.deadline(timeoutMs).wait(step);
 }
 
-export async function resolveName({ patient, node: { host } }: Target): Promise<Verdict> {
+export async function resolveName({ context, node: { host } }: ProbeTarget): Promise<Verdict> {
   if (isIP(host)) return ok(`${host} needs no lookup.`);
   try {
-    const addresses = await inTime(patient, patient.resolve(host));
+    const addresses = await inTime(context, context.resolve(host));
     if (addresses) return ok(`${host} is ${addresses.join(", ")}.`);
     return problem(
-      `The lookup of ${host} got no answer in ${patient.timeoutMs} ms.`,
+      `The lookup of ${host} got no answer in ${context.timeoutMs} ms.`,
       "Check this machine's DNS servers, and any VPN.",
     );
   } catch (error) {
@@ -27,7 +27,7 @@ export async function resolveName({ patient, node: { host } }: Target): Promise<
 }
 
 /** Whether a connection opened in time. It is closed again. */
-async function opens(patient: Patient, transport: Transport, { host, port }: Address): Promise<boolean> {
+async function opens(context: DoctorContext, transport: Transport, { host, port }: Address): Promise<boolean> {
   let socket: TransportSocket | undefined;
   const connected = new Promise<true>((resolve, reject) => {
     socket = transport.connect(
@@ -35,14 +35,14 @@ async function opens(patient: Patient, transport: Transport, { host, port }: Add
       { onConnect: () => resolve(true), onClose: reject, onData() {}, nextBuffer: () => new Uint8Array(256) },
     );
   });
-  return (await inTime(patient, connected).finally(() => socket?.close())) ?? false;
+  return (await inTime(context, connected).finally(() => socket?.close())) ?? false;
 }
 
-export async function openSocket({ patient, node, address }: Target): Promise<Verdict> {
+export async function openSocket({ context, node, address }: ProbeTarget): Promise<Verdict> {
   try {
-    if (await opens(patient, patient.cluster.context.transport, node)) return ok(`${address} accepts connections.`);
+    if (await opens(context, context.cluster.context.transport, node)) return ok(`${address} accepts connections.`);
     return problem(
-      `${address} neither accepted nor refused a connection in ${patient.timeoutMs} ms.`,
+      `${address} neither accepted nor refused a connection in ${context.timeoutMs} ms.`,
       "Check that the host is up, and that firewalls and security groups let this machine reach that port.",
     );
   } catch (error) {
@@ -56,14 +56,14 @@ export async function openSocket({ patient, node, address }: Target): Promise<Ve
   }
 }
 
-export async function shakeHands({ patient, node, address }: Target): Promise<Verdict | undefined> {
-  const { context, network } = patient.cluster;
-  const { settings } = context;
+export async function checkTls({ context, node, address }: ProbeTarget): Promise<Verdict | undefined> {
+  const { network } = context.cluster;
+  const { settings } = context.cluster.context;
   if (!settings["security.protocol"].endsWith("SSL")) return undefined;
   try {
-    if (!(await opens(patient, network.security.transport, node))) {
+    if (!(await opens(context, network.security.transport, node))) {
       return problem(
-        `${address} did not finish the TLS handshake in ${patient.timeoutMs} ms.`,
+        `${address} did not finish the TLS handshake in ${context.timeoutMs} ms.`,
         "Check that this port speaks TLS, and look for a frozen broker or a proxy with no broker behind it.",
       );
     }

@@ -2,9 +2,9 @@ import { type AdminClient, KafkaError } from "../../index.ts";
 import { errorIn, errorJson, outcomesOf } from "../outcomes.ts";
 import { printDiagnostic } from "../stderr.ts";
 import type { Flags } from "./flags.ts";
+import { hasJavaException, javaException, javaMessage } from "./java-exceptions.ts";
 import { chosenGroups, distinct, explainMissingGroups, explainMissingTopic, leadersOf } from "./lookups.ts";
 import { parseTopicChoice } from "./options.ts";
-import { isRefusal, javaException, javaMessage } from "./refusals.ts";
 import type { Report } from "./report.ts";
 import { table } from "./table.ts";
 
@@ -52,7 +52,7 @@ export async function deleteOffsets(admin: AdminClient, flags: Flags, report: Re
   ];
   for (const { error } of rows) if (error) report.failed(error);
 
-  const first = errors.find((error) => error) ?? rows.find(({ error }) => error && !isRefusal(error))?.error;
+  const first = errors.find((error) => error) ?? rows.find(({ error }) => error && !hasJavaException(error))?.error;
   const objects = rows.map(({ error, ...row }) => ({ group, ...row, deleted: !error, error: errorJson(error) }));
   await report.print(objects, () => [
     ...(first ? ["", `Error: ${headline(first)}`] : [`Request succeeded for deleting offsets from group ${group}.`]),
@@ -77,5 +77,5 @@ export async function deleteOffsets(admin: AdminClient, flags: Flags, report: Re
 function headline(error: KafkaError): string {
   if (PARTITION_ERRORS.includes(error.code))
     return "Encountered some partition-level error, see the follow-up details.";
-  return isRefusal(error) ? javaMessage(error) : `Encountered some unknown error: ${error.code}`;
+  return hasJavaException(error) ? javaMessage(error) : `Encountered some unknown error: ${error.code}`;
 }

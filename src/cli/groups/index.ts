@@ -4,9 +4,9 @@ import { clientConfig } from "../connection.ts";
 import { deleteGroups, deleteOffsets } from "./delete.ts";
 import { describe } from "./describe/index.ts";
 import { FLAGS, type Flags, FOOTER } from "./flags.ts";
+import { CommandFailure, hasJavaException, javaException } from "./java-exceptions.ts";
 import { list } from "./list.ts";
 import { type Action, actionOf, timeoutOf } from "./options.ts";
-import { isRefusal, javaException, Refusal } from "./refusals.ts";
 import { Report } from "./report.ts";
 import { resetOffsets } from "./reset/index.ts";
 
@@ -24,13 +24,14 @@ export const groups = defineCommand(
     const action = ACTIONS[actionOf(flags)];
     const admin = new AdminClient(clientConfig(flags, {}, { "default.api.timeout.ms": timeoutOf(flags) }));
     const report = new Report(flags.json ?? false);
-    const refuse = (reason: string, advice: string) =>
-      report.refuse(`Executing consumer group command failed due to ${reason}`, advice);
+    const printError = (reason: string, advice: string) =>
+      report.printError(`Executing consumer group command failed due to ${reason}`, advice);
     try {
       await action(admin, flags, report);
     } catch (error) {
-      if (error instanceof Refusal) await refuse(error.message, error.advice);
-      else if (error instanceof KafkaError && isRefusal(error)) await refuse(javaException(error), error.message);
+      if (error instanceof CommandFailure) await printError(error.message, error.advice);
+      else if (error instanceof KafkaError && hasJavaException(error))
+        await printError(javaException(error), error.message);
       else throw error;
     } finally {
       await admin.close(0);

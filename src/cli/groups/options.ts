@@ -1,5 +1,5 @@
 import { didYouMean } from "../../common/nearest.ts";
-import { atMostOne, checkBelonging, exactlyOne } from "../flag-rules.ts";
+import { atMostOne, checkActionFlags, exactlyOne } from "../flag-rules.ts";
 import { parseInt32, usageError } from "../flags.ts";
 import { DEFAULT_TIMEOUT_MS, type Flags } from "./flags.ts";
 
@@ -18,7 +18,7 @@ const TARGETS = [
 export type Action = (typeof ACTIONS)[number];
 
 /** The flags that only some actions take. Kafka's tool lets others stray, so scripts may have them. */
-const BELONGS_TO: Partial<Record<keyof Flags, Action[]>> = {
+const ACTIONS_BY_FLAG: Partial<Record<keyof Flags, Action[]>> = {
   offsets: ["describe"],
   members: ["describe"],
   verbose: ["describe"],
@@ -34,7 +34,7 @@ export function actionOf(flags: Flags): Action {
     throw usageError("--validate-regex is not supported: it takes RE2/J, which only Kafka's own tool has.");
   }
   const action = exactlyOne(flags, ACTIONS, "Give one of");
-  checkBelonging(flags, action, BELONGS_TO);
+  checkActionFlags(flags, action, ACTIONS_BY_FLAG);
   // Kafka's tool passes over the flag, and deletes.
   if (flags["dry-run"] && action.startsWith("delete")) throw usageError(`--${action} has no --dry-run.`);
   if (action !== "list") exactlyOne(flags, ["group", "all-groups"], `--${action} needs one of`);

@@ -2,7 +2,7 @@ import { printable } from "../../common/text.ts";
 import type { KafkaError } from "../../index.ts";
 import { jsonLine, printLines } from "../print.ts";
 import { printDiagnostic } from "../stderr.ts";
-import { isRefusal } from "./refusals.ts";
+import { hasJavaException } from "./java-exceptions.ts";
 
 /**
  * What the command prints, and its exit status. When the cluster says no, Kafka's tool says so on standard output and
@@ -26,7 +26,7 @@ export class Report {
     else await printLines(["", printable(text)]);
   }
 
-  async refuse(message: string, advice?: string): Promise<void> {
+  async printError(message: string, advice?: string): Promise<void> {
     if (this.isJson) this.status = 1;
     if (!this.isJson || advice === undefined) await this.notice(`Error: ${message}`);
     if (advice !== undefined) printDiagnostic(advice);
@@ -34,6 +34,6 @@ export class Report {
 
   /** For the failure of one thing among several, which the results show. One that is no refusal is never passed over. */
   failed(error: KafkaError): void {
-    if (this.isJson || !isRefusal(error)) this.status = 1;
+    if (this.isJson || !hasJavaException(error)) this.status = 1;
   }
 }

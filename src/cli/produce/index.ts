@@ -6,7 +6,7 @@ import { onNextSignal } from "../signals.ts";
 import { printDiagnostic } from "../stderr.ts";
 import { FLAGS, FOOTER, type ProduceFlags } from "./flags.ts";
 import { resolveOptions } from "./options.ts";
-import { Writer } from "./writer.ts";
+import { ProduceLoop } from "./produce-loop.ts";
 
 /** How long after a signal the command may be silent about why it has not ended. */
 const QUIET_MS = 1000;
@@ -22,13 +22,13 @@ async function run(flags: ProduceFlags): Promise<number> {
   if (fstatSync(0).isDirectory()) throw usageError("The input is a directory; give a file after the <.");
   // The constructor checks the settings, which the compiler cannot.
   const producer = new KafkaProducer(options.config as ProducerConfig);
-  const writer = new Writer(producer, options);
+  const loop = new ProduceLoop(producer, options);
 
   let signalStatus = 0;
   onNextSignal((status) => {
     signalStatus = status;
-    writer.stop();
-    const explain = () => printDiagnostic(`Still delivering ${writer.unsettled} records. A second Ctrl-C gives up.`);
+    loop.stop();
+    const explain = () => printDiagnostic(`Still delivering ${loop.unsettled} records. A second Ctrl-C gives up.`);
     setTimeout(explain, QUIET_MS).unref();
     // This fails what is still unsent, so its lines are named.
     onNextSignal(() => void producer.close(0));
@@ -39,16 +39,16 @@ async function run(flags: ProduceFlags): Promise<number> {
   let isComplete = false;
   let lastError: KafkaError | undefined;
   try {
-    isComplete = await writer.write(process.stdin, prompt);
+    isComplete = await loop.write(process.stdin, prompt);
   } catch (error) {
     if (!(error instanceof KafkaError)) throw error;
     lastError = error;
   } finally {
-    await writer.flush();
+    await loop.flush();
     await producer.close();
   }
 
-  const { lines, sent, failures } = writer;
+  const { lines, sent, failures } = loop;
   if (lastError) printDiagnostic(lastError.message);
   const hasFailed = lastError !== undefined || failures.count > 0;
   // At a terminal, Ctrl-C is the usual way to leave.

@@ -86,10 +86,10 @@ function wellFormed(what: string, text: string): string {
 }
 
 function headersOf(headers: unknown): InputHeader[] {
-  const refuse = () => usageError('"headers" must be an array such as [{"key":"a","value":"b"}].');
-  if (!Array.isArray(headers)) throw refuse();
+  const invalid = () => usageError('"headers" must be an array such as [{"key":"a","value":"b"}].');
+  if (!Array.isArray(headers)) throw invalid();
   return headers.map((header: unknown) => {
-    if (!isObject(header) || typeof header.key !== "string" || Object.keys(header).length !== 2) throw refuse();
+    if (!isObject(header) || typeof header.key !== "string" || Object.keys(header).length !== 2) throw invalid();
     return { key: wellFormed("A header's key", header.key), value: bytesOf("A header's value", header.value) };
   });
 }

@@ -14,23 +14,23 @@ import type { ProduceOptions } from "./options.ts";
  */
 export async function awaitTopic({ topic, config }: ProduceOptions, signal: AbortSignal): Promise<number> {
   const context = new Context(resolveSettings(clientSettings, config), platform);
-  const [looking, creating] = [new Cluster(context, false), new Cluster(context, true)];
+  const [withoutAutoCreate, withAutoCreate] = [new Cluster(context, false), new Cluster(context, true)];
   const call = { timeoutMs: Number(config["max.block.ms"]), signal };
   try {
-    const count = (await lookUpTopics(looking, topic, call)).get(topic)?.length;
+    const count = (await lookUpTopics(withoutAutoCreate, topic, call)).get(topic)?.length;
     if (count) return count;
-    const { message } = missingTopic(topic, (await lookUpTopics(looking, null, call)).keys());
+    const { message } = missingTopic(topic, (await lookUpTopics(withoutAutoCreate, null, call)).keys());
     printDiagnostic(
       `${message} Waiting for "${topic}", which the broker creates unless auto.create.topics.enable is off.`,
     );
     const attempt = () =>
-      creating.metadata.load([topic]).compose(([found]) => {
+      withAutoCreate.metadata.load([topic]).compose(([found]) => {
         if (found?.error) throw found.error;
         return found?.partitions.size ?? 0;
       });
-    return await creating.calls.run({ ...call, what: `Waiting for topic "${topic}"`, attempt });
+    return await withAutoCreate.calls.run({ ...call, what: `Waiting for topic "${topic}"`, attempt });
   } finally {
-    looking.close();
-    creating.close();
+    withoutAutoCreate.close();
+    withAutoCreate.close();
   }
 }

@@ -11,10 +11,10 @@ const COLLISION_WARNING =
 
 export async function create(admin: AdminClient, { topic, mayExist }: CreateOptions, report: Report): Promise<void> {
   if (/[._]/.test(topic.name)) await report.notice(COLLISION_WARNING);
-  const [refusal] = (await outcomesOf(admin.createTopics([topic]))).map(errorIn);
-  const error = mayExist && refusal?.code === "TOPIC_ALREADY_EXISTS" ? undefined : refusal;
-  await report.print([{ topic: topic.name, created: !refusal, error: errorJson(error) }], () =>
-    refusal ? [] : [[`Created topic ${topic.name}.`]],
+  const [createError] = (await outcomesOf(admin.createTopics([topic]))).map(errorIn);
+  const error = mayExist && createError?.code === "TOPIC_ALREADY_EXISTS" ? undefined : createError;
+  await report.print([{ topic: topic.name, created: !createError, error: errorJson(error) }], () =>
+    createError ? [] : [[`Created topic ${topic.name}.`]],
   );
   await report.failWith([error]);
 }

@@ -1,7 +1,7 @@
 import { INT16_MAX, INT32_MAX } from "../../common/config/settings.ts";
 import type { NewTopic } from "../../index.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
-import { atMostOne, checkBelonging, exactlyOne } from "../flag-rules.ts";
+import { atMostOne, checkActionFlags, exactlyOne } from "../flag-rules.ts";
 import { parseInteger, usageError } from "../flags.ts";
 import { parsePairs } from "../properties.ts";
 import { parseTopicFilter, type TopicFilter } from "./filter.ts";
@@ -19,7 +19,7 @@ type Action = (typeof ACTIONS)[number];
 export type Condition = (typeof CONDITIONS)[number];
 
 /** The flags that only some actions take. */
-const BELONGS_TO: Partial<Record<keyof Flags, Action[]>> = {
+const ACTIONS_BY_FLAG: Partial<Record<keyof Flags, Action[]>> = {
   "topic-id": ["describe"],
   partitions: ["create", "alter"],
   "replication-factor": ["create"],
@@ -96,7 +96,7 @@ function actionOf(flags: Flags): Action {
   if (action === "alter" && (flags.config || (flags["delete-config"] && !flags.partitions))) {
     throw usageError("--alter only adds partitions. To change a topic's settings, use Kafka's kafka-configs.");
   }
-  checkBelonging(flags, action, BELONGS_TO);
+  checkActionFlags(flags, action, ACTIONS_BY_FLAG);
   return action;
 }
 
@@ -136,9 +136,9 @@ export function parseAssignments(text: string | undefined): number[][] | undefin
   const partitions = text.replace(/,+$/, "").split(",");
   const assignments = partitions.map((brokers) => brokers.split(":").map(parseBrokerId));
   for (const [partition, ids] of assignments.entries()) {
-    const refuse = (reason: string) => usageError(`--replica-assignment: partition ${partition} ${reason}.`);
-    if (new Set(ids).size < ids.length) throw refuse("names a broker twice");
-    if (ids.length !== assignments[0]?.length) throw refuse("must have as many replicas as partition 0");
+    const invalid = (reason: string) => usageError(`--replica-assignment: partition ${partition} ${reason}.`);
+    if (new Set(ids).size < ids.length) throw invalid("names a broker twice");
+    if (ids.length !== assignments[0]?.length) throw invalid("must have as many replicas as partition 0");
   }
   return assignments;
 }

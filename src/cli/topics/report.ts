@@ -34,11 +34,11 @@ export class Report {
   async failWith(outcomes: readonly unknown[]): Promise<void> {
     const errors = outcomes.filter((outcome) => outcome instanceof KafkaError);
     const distinct = new Map(errors.map((error) => [error.message, error]));
-    for (const error of distinct.values()) await this.fail(error.message, brokersWords(error));
+    for (const error of distinct.values()) await this.fail(error.message, brokerMessage(error));
   }
 }
 
 /** Java's message is the broker's own, which in ours follows the error's name. */
-function brokersWords({ code, message }: KafkaError): string {
+function brokerMessage({ code, message }: KafkaError): string {
   return message.split(`: ${code}. `)[1] ?? message;
 }

@@ -4,7 +4,7 @@ import type { Readable, Writable } from "node:stream";
 import { KafkaError } from "../../common/errors.ts";
 import { unicodeEscape } from "../../common/text.ts";
 import { isStruct, type Struct } from "../wire/fields.ts";
-import { brief } from "./verdict.ts";
+import { brief } from "./differences.ts";
 
 /** The program under test. It answers each line of JSON with one. */
 export class Program {

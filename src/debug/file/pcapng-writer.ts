@@ -37,7 +37,7 @@ export function brokerIn(comment: string | undefined): Address | undefined {
 
 export interface ConnectionWriter {
   write(direction: Direction, bytes: Uint8Array, time: number): void;
-  hangUp(by: Direction, time: number): void;
+  disconnect(by: Direction, time: number): void;
 }
 
 /** Writes frames as the TCP packets that could have carried them. Each call of `output` is whole blocks. */
@@ -89,7 +89,7 @@ export class PcapngWriter {
           ...starts.map((start) => segment(direction, PSH | ACK, at, bytes.subarray(start, start + MAX_PAYLOAD_BYTES))),
         );
       },
-      hangUp: (by, at) => send(segment(by, FIN | ACK, at)),
+      disconnect: (by, at) => send(segment(by, FIN | ACK, at)),
     };
   }
 }

@@ -9,13 +9,13 @@ export interface StreamListener {
   /** Bytes that were sent and not captured. */
   onGap(side: Side, length: number, time: number): void;
   /** A FIN or a reset. */
-  onHangUp(side: Side, time: number): void;
+  onDisconnect(side: Side, time: number): void;
   /** Nothing more will come, though perhaps nobody has hung up. */
   onClose(time: number): void;
 }
 
 /** Packets are captured out of order by milliseconds at most, so what was acknowledged a second ago will not come. */
-const PATIENCE_MS = 1000;
+const REORDER_WINDOW_MS = 1000;
 /** Above any receive window. */
 const MAX_HELD_BYTES = 16 * 1024 * 1024;
 /** What a segment counts for besides its payload. */
@@ -24,7 +24,7 @@ const SEGMENT_OVERHEAD = 256;
 /** Sequence numbers wrap around. */
 const distance = (from: number, to: number) => (to - from) | 0;
 
-class Half {
+class HalfStream {
   /** The sequence number of the SYN. */
   initial: number | undefined;
   /** That of the next byte to deliver. */
@@ -36,7 +36,7 @@ class Half {
   isFinished = false;
 
   /** How many bytes are still to be delivered before this one. */
-  lacksBefore(sequence: number | undefined): number {
+  bytesMissingBefore(sequence: number | undefined): number {
     return this.next === undefined || sequence === undefined ? 0 : Math.max(0, distance(this.next, sequence));
   }
 
@@ -58,7 +58,7 @@ class Half {
 export class TcpConnection {
   isClosed = false;
   readonly #listener: StreamListener;
-  readonly #halves = [new Half(), new Half()] as const;
+  readonly #halves = [new HalfStream(), new HalfStream()] as const;
   #heldBytes = 0;
   #time = 0;
 
@@ -82,17 +82,17 @@ export class TcpConnection {
     const [half, other] = [this.#halves[side], this.#halves[opposite(side)]];
     const segment = given.flags & SYN ? { ...given, sequence: (given.sequence + 1) >>> 0 } : given;
     if (given.flags & SYN) half.initial = given.sequence;
-    if (other.lacksBefore(segment.acknowledged) > 0) other.acknowledged = segment.acknowledged;
+    if (other.bytesMissingBefore(segment.acknowledged) > 0) other.acknowledged = segment.acknowledged;
     if (segment.flags & RST) {
       while (this.isWaiting) this.#giveUpWaiting();
-      this.#listener.onHangUp(side, Math.max(segment.time, this.#time));
+      this.#listener.onDisconnect(side, Math.max(segment.time, this.#time));
       this.close(segment.time);
       return;
     }
     if (segment.length > 0 || segment.flags & (SYN | FIN)) half.next ??= segment.sequence;
     if (segment.length === 0 && !(segment.flags & FIN)) return;
     // A view would keep a whole read of the file alive.
-    if (half.lacksBefore(segment.sequence) > 0) segment.payload = new Uint8Array(segment.payload);
+    if (half.bytesMissingBefore(segment.sequence) > 0) segment.payload = new Uint8Array(segment.payload);
     half.hold(segment);
     this.#heldBytes += segment.payload.length + SEGMENT_OVERHEAD;
     this.#drain();
@@ -102,9 +102,9 @@ export class TcpConnection {
 
   /** Stops waiting for what the capture has evidently lost. A hole that is not acknowledged may yet be sent again. */
   expire(now: number): void {
-    const isLost = ({ held: [first], next, acknowledged }: Half) =>
+    const isLost = ({ held: [first], next, acknowledged }: HalfStream) =>
       first !== undefined &&
-      now - first.time > PATIENCE_MS &&
+      now - first.time > REORDER_WINDOW_MS &&
       (distance(next as number, first.sequence) <= 0 || distance(next as number, acknowledged ?? (next as number)) > 0);
     while (this.#halves.some(isLost)) this.#giveUpWaiting();
   }
@@ -122,14 +122,14 @@ export class TcpConnection {
 
   #deliverIfDue(side: Side): boolean {
     const half = this.#halves[side];
-    const isDue = half.held[0] && half.lacksBefore(half.held[0].sequence) === 0 && !this.#awaitsOtherSide(side);
+    const isDue = half.held[0] && half.bytesMissingBefore(half.held[0].sequence) === 0 && !this.#awaitsOtherSide(side);
     if (isDue) this.#deliver(side);
     return Boolean(isDue);
   }
 
   #awaitsOtherSide(side: Side): boolean {
-    const lacking = this.#halves[opposite(side)].lacksBefore(this.#halves[side].held[0]?.acknowledged);
-    return lacking > 0 && lacking <= MAX_HELD_BYTES;
+    const missing = this.#halves[opposite(side)].bytesMissingBefore(this.#halves[side].held[0]?.acknowledged);
+    return missing > 0 && missing <= MAX_HELD_BYTES;
   }
 
   #giveUpWaiting(): void {
@@ -154,7 +154,7 @@ export class TcpConnection {
     half.next = (sequence + length + (flags & FIN)) >>> 0;
     if (flags & FIN) {
       half.isFinished = true;
-      this.#listener.onHangUp(side, this.#time);
+      this.#listener.onDisconnect(side, this.#time);
     }
   }
 }

@@ -10,10 +10,10 @@ type Commit = Pick<CommittedOffset, "committedOffset" | "metadata">;
  * What a live client and its recorded one have committed. A recorded OffsetFetch answer takes the recorded commits for
  * granted, and would make a slower client skip the records that it had not got to.
  */
-export class Commits {
+export class CommitTracker {
   readonly #names: TopicNames;
   /** The recorded commits that no answer has passed yet, with the next last. */
-  readonly #ahead: Step[];
+  readonly #futureCommits: Step[];
   readonly #recorded = new Map<string, Commit>();
   /** What the client last committed, or was told to start from. */
   readonly #live = new Map<string, Commit>();
@@ -23,18 +23,18 @@ export class Commits {
   /** `steps` are the commits of every recorded client. */
   constructor(steps: readonly Step[], names: TopicNames) {
     this.#names = names;
-    this.#ahead = steps.toReversed();
+    this.#futureCommits = steps.toReversed();
   }
 
-  follow(request: Message): void {
-    this.#note(request, this.#live);
+  onRequest(request: Message): void {
+    this.#storeCommits(request, this.#live);
   }
 
   /** The commits of both clients, if the live one is behind and would skip records by this answer of `step`. */
   lagAt(step: Step, key: string, { committedOffset, metadata }: CommittedOffset) {
-    while ((this.#ahead.at(-1)?.index ?? Infinity) < step.index) {
-      const { request } = this.#ahead.pop() as Step;
-      if (request.clientId === step.request.clientId) this.#note(request, this.#recorded);
+    while ((this.#futureCommits.at(-1)?.index ?? Infinity) < step.index) {
+      const { request } = this.#futureCommits.pop() as Step;
+      if (request.clientId === step.request.clientId) this.#storeCommits(request, this.#recorded);
     }
     const [live, recorded] = [this.#live.get(key), this.#recorded.get(key)];
     if (live && recorded && live.committedOffset < recorded.committedOffset && live.committedOffset < committedOffset) {
@@ -49,7 +49,7 @@ export class Commits {
     return undefined;
   }
 
-  #note({ body }: Message, commits: Map<string, Commit>): void {
+  #storeCommits({ body }: Message, commits: Map<string, Commit>): void {
     for (const topic of (body as Request<"OffsetCommit"> | null)?.topics ?? []) {
       for (const { partitionIndex, committedOffset, committedMetadata: metadata } of topic.partitions) {
         commits.set(this.#names.ofPartition(topic, partitionIndex), { committedOffset, metadata });

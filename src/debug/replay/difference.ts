@@ -1,12 +1,12 @@
 import { describePath, type Path } from "../../protocol/path.ts";
-import { Batches, opened } from "../text/opened.ts";
+import { Batches, expandBody } from "../text/expand-body.ts";
 import { showValue } from "../text/values.ts";
 import { isStruct } from "../wire/fields.ts";
 import type { Message } from "../wire/message.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
 
 /** Fields that differ from run to run, or with the client's software, and do not change the answer. */
-const INCIDENTAL = new Set([
+const IGNORED_FIELDS = new Set([
   "authBytes",
   "clientSoftwareVersion",
   "reason",
@@ -17,11 +17,11 @@ const INCIDENTAL = new Set([
   "includeClusterAuthorizedOperations",
 ]);
 
-export type Essence = string | Essence[] | { [field: string]: Essence };
+export type Normalized = string | Normalized[] | { [field: string]: Normalized };
 
 /** What a request asks, in a form in which two that ask the same are equal: whatever the order, and topics by name. */
-export function essenceOf(request: Message, names: TopicNames): Essence {
-  const reduce = (value: unknown, field: string): Essence => {
+export function normalize(request: Message, names: TopicNames): Normalized {
+  const reduce = (value: unknown, field: string): Normalized => {
     if (value instanceof Batches) return recordsIn(value).map((record) => reduce(record, field));
     if (Array.isArray(value)) {
       const items = value.map((item) => reduce(item, field)).map((item) => [JSON.stringify(item), item] as const);
@@ -30,41 +30,41 @@ export function essenceOf(request: Message, names: TopicNames): Essence {
     if (!isStruct(value)) return showValue(value, field);
     const { name, topic, topicId, ...rest } = value;
     const fields = topicId === undefined ? value : { topic: names.of(value), ...rest };
-    const kept = Object.entries(fields).filter(([each]) => !INCIDENTAL.has(each));
+    const kept = Object.entries(fields).filter(([each]) => !IGNORED_FIELDS.has(each));
     return Object.fromEntries(kept.map(([each, inner]) => [each, reduce(inner, each)]));
   };
   return request.body
-    ? reduce(opened(request, request.body), "")
+    ? reduce(expandBody(request, request.body), "")
     : showValue(request.bytes.subarray(request.bodyAt), "");
 }
 
 /** The first place where two requests differ, in words. */
-export function differenceOf(live: Essence, recorded: Essence, path: Path = []): string | undefined {
+export function differenceOf(live: Normalized, recorded: Normalized, path: Path = []): string | undefined {
   const place = describePath(path) || "its body";
   if (typeof live === "string" || typeof recorded === "string" || sizeOf(live) !== sizeOf(recorded)) {
     return live === recorded ? undefined : `${place} is ${brief(live)}, and the capture has ${brief(recorded)}`;
   }
   for (const [step, value] of Object.entries(live)) {
-    const other = (recorded as Record<string, Essence>)[step] ?? "nothing";
+    const other = (recorded as Record<string, Normalized>)[step] ?? "nothing";
     const difference = differenceOf(value, other, [...path, Array.isArray(live) ? Number(step) : step]);
     if (difference) return difference;
   }
   return undefined;
 }
 
-function sizeOf(essence: object): number {
-  return Object.keys(essence).length;
+function sizeOf(normalized: object): number {
+  return Object.keys(normalized).length;
 }
 
-function brief(essence: Essence): string {
-  const show = (value: Essence): string => {
+function brief(normalized: Normalized): string {
+  const show = (value: Normalized): string => {
     if (typeof value === "string") return value;
     if (Array.isArray(value)) return `[${value.map(show).join(", ")}]`;
     return `{ ${Object.entries(value)
       .map(([field, each]) => `${field}: ${show(each)}`)
       .join(", ")} }`;
   };
-  const text = show(essence);
+  const text = show(normalized);
   return text.length > 200 ? `${text.slice(0, 200)}...` : text;
 }
 

@@ -20,7 +20,7 @@ export function isSameFetch(live: object, recorded: object | null): boolean {
 }
 
 /** Something that a broker had to say about one partition: records, an error, or where else to ask. */
-interface News {
+interface PartitionResult {
   readonly key: string;
   /** Its place among the partition's. */
   readonly at: number;
@@ -36,18 +36,18 @@ interface News {
  * One client's recorded fetches, sorted into partitions. Which partitions share a request, and how many come back empty,
  * goes by timing, so a live fetch is answered by its offsets.
  */
-export class Fetches {
+export class RecordedFetches {
   /** The isolation level of the recorded requests. */
   readonly isolationLevel: number;
   /** Whether any recorded batch is transactional. If none is, the isolation level changes nothing. */
   readonly hasTransactions: boolean;
   readonly #names: TopicNames;
-  readonly #news = new Map<string, News[]>();
-  readonly #newsOfStep = new Map<Step, News[]>();
+  readonly #results = new Map<string, PartitionResult[]>();
+  readonly #resultsOfStep = new Map<Step, PartitionResult[]>();
   /** By broker. */
-  readonly #wanted = new Map<string | undefined, Set<string>>();
+  readonly #sessionPartitions = new Map<string | undefined, Set<string>>();
   /** Of each partition, the records that were sent last. */
-  readonly #sent = new Map<string, News>();
+  readonly #sent = new Map<string, PartitionResult>();
   /** The partitions in which the client has not asked beyond those. It may have dropped them as stale. */
   readonly #unconfirmed = new Set<string>();
   /** Of each partition, how far its log is known to go, and by which step. */
@@ -55,7 +55,7 @@ export class Fetches {
   /** Of each partition, the offsets that other members read, and that a client which is behind has to get across. */
   readonly #gaps = new Map<string, Map<bigint, bigint>>();
   /** Of each partition: where it was first and last asked for, where its records end, and the latest word on it. */
-  readonly #ends = new Map<string, { first: bigint; last: bigint; end?: bigint; answer?: Answer }>();
+  readonly #ranges = new Map<string, { first: bigint; last: bigint; end?: bigint; answer?: Answer }>();
 
   constructor(steps: readonly Step[], names: TopicNames) {
     this.#names = names;
@@ -69,20 +69,20 @@ export class Fetches {
       for (const topic of requestOf("Fetch", step.request)?.topics ?? []) {
         for (const { partition, fetchOffset } of topic.partitions) {
           const key = this.#names.ofPartition(topic, partition);
-          this.#ends.set(key, { first: fetchOffset, ...this.#ends.get(key), last: fetchOffset });
+          this.#ranges.set(key, { first: fetchOffset, ...this.#ranges.get(key), last: fetchOffset });
         }
       }
       for (const topic of responseOf("Fetch", step.response)?.responses ?? []) {
         for (const answer of topic.partitions)
-          this.#note(step, this.#names.ofPartition(topic, answer.partitionIndex), answer);
+          this.#addResult(step, this.#names.ofPartition(topic, answer.partitionIndex), answer);
       }
     }
   }
 
   /** Notes which partitions the client has, and how far it is. In a session, a request lists only what has changed. */
-  follow({ sessionEpoch, topics, forgottenTopicsData }: Request<"Fetch">, broker: string | undefined): void {
-    const keys = (sessionEpoch > 0 && this.#wanted.get(broker)) || new Set<string>();
-    this.#wanted.set(broker, keys);
+  onRequest({ sessionEpoch, topics, forgottenTopicsData }: Request<"Fetch">, broker: string | undefined): void {
+    const keys = (sessionEpoch > 0 && this.#sessionPartitions.get(broker)) || new Set<string>();
+    this.#sessionPartitions.set(broker, keys);
     for (const topic of forgottenTopicsData)
       for (const partition of topic.partitions) keys.delete(this.#names.ofPartition(topic, partition));
     for (const topic of topics) {
@@ -96,11 +96,11 @@ export class Fetches {
 
   /** Whether the client has been given all the records of its partitions that the recorded one had by this step. */
   hasServedUpTo(index: number): boolean {
-    const wanted = [...this.#wanted.values()].flatMap((keys) => [...keys]);
-    const isOwed = ({ step, to }: News) => step.index < index && to !== undefined;
+    const fetched = [...this.#sessionPartitions.values()].flatMap((keys) => [...keys]);
+    const isUnsent = ({ step, to }: PartitionResult) => step.index < index && to !== undefined;
     // It may not have fetched yet.
-    const keys = wanted.length > 0 ? wanted : [...this.#news.keys()];
-    return !keys.some((key) => nextUnused(this.#news.get(key) ?? [], LOOKAHEAD).some(isOwed));
+    const keys = fetched.length > 0 ? fetched : [...this.#results.keys()];
+    return !keys.some((key) => nextUnused(this.#results.get(key) ?? [], LOOKAHEAD).some(isUnsent));
   }
 
   /** Records from before this step do not count, for their partition may have been revoked. */
@@ -109,12 +109,12 @@ export class Fetches {
   }
 
   /** Notes that the answer of `step` has shown the client an offset of the log. */
-  reach(key: string, offset: bigint, step: Step): void {
+  markReached(key: string, offset: bigint, step: Step): void {
     if (step.index >= (this.#reached.get(key)?.step.index ?? 0)) this.#reached.set(key, { offset, step });
   }
 
   /** A fetch from `from` on gets the records at `to`, as in a compacted log. */
-  bridge(key: string, from: bigint, to: bigint): void {
+  addGap(key: string, from: bigint, to: bigint): void {
     this.#gaps.set(key, (this.#gaps.get(key) ?? new Map()).set(from, to));
   }
 
@@ -130,59 +130,69 @@ export class Fetches {
 
   /** For a step that was replayed as it is. */
   markServed(step: Step): void {
-    for (const news of this.#newsOfStep.get(step) ?? []) this.#send(news);
+    for (const result of this.#resultsOfStep.get(step) ?? []) this.#send(result);
   }
 
   /** Answers from the steps before `horizon`. It declines sessions, so every request says all that it wants. */
-  answer(request: Request<"Fetch">, broker: string | undefined, horizon: number, differs: (what: string) => void) {
-    let hasNews = false;
+  answer(
+    request: Request<"Fetch">,
+    broker: string | undefined,
+    firstFutureIndex: number,
+    differs: (what: string) => void,
+  ) {
+    let hasResults = false;
     const responses = request.topics.map((topic) => ({
       topic: topic.topic,
       topicId: topic.topicId,
       partitions: topic.partitions.map(({ partition, fetchOffset }) => {
         const key = this.#names.ofPartition(topic, partition);
-        const news = this.#take(key, fetchOffset, broker, horizon);
-        hasNews ||= news !== undefined;
-        return news ?? this.#nothingNew(key, partition, fetchOffset, differs);
+        const result = this.#take(key, fetchOffset, broker, firstFutureIndex);
+        hasResults ||= result !== undefined;
+        return result ?? this.#emptyResponse(key, partition, fetchOffset, differs);
       }),
     }));
-    return { hasNews, body: { responses } };
+    return { hasResults, body: { responses } };
   }
 
-  #take(key: string, offset: bigint, broker: string | undefined, horizon: number): Answer | undefined {
-    const all = this.#news.get(key) ?? [];
-    const fits = ({ step, from, to, isUsed }: News) =>
-      step.index < horizon &&
+  #take(key: string, offset: bigint, broker: string | undefined, firstFutureIndex: number): Answer | undefined {
+    const all = this.#results.get(key) ?? [];
+    const fits = ({ step, from, to, isUsed }: PartitionResult) =>
+      step.index < firstFutureIndex &&
       (to === undefined
         ? !isUsed && from === offset && (broker ?? step.request.broker) === step.request.broker
         : from <= offset && offset < to);
-    const isInLog = offset < (this.#ends.get(key)?.end ?? 0n);
+    const isInLog = offset < (this.#ranges.get(key)?.end ?? 0n);
     // A client that reads again goes on from the records that it was sent last.
     const at = this.#sent.get(key)?.at ?? 0;
     const again = () => all.slice(at, at + LOOKAHEAD).find(fits) ?? all.findLast(fits);
-    const news = nextUnused(all, LOOKAHEAD).find(fits) ?? (isInLog ? again() : undefined);
-    if (news) return this.#send(news);
+    const result = nextUnused(all, LOOKAHEAD).find(fits) ?? (isInLog ? again() : undefined);
+    if (result) return this.#send(result);
     const gap = [...(this.#gaps.get(key) ?? [])].find(([from, to]) => from <= offset && offset < to);
-    return gap && this.#take(key, gap[1], broker, horizon);
+    return gap && this.#take(key, gap[1], broker, firstFutureIndex);
   }
 
-  #send(news: News): Answer {
-    news.isUsed = true;
-    if (news.to !== undefined) {
-      this.#sent.set(news.key, news);
-      this.#unconfirmed.add(news.key);
-      this.reach(news.key, news.to, news.step);
+  #send(result: PartitionResult): Answer {
+    result.isUsed = true;
+    if (result.to !== undefined) {
+      this.#sent.set(result.key, result);
+      this.#unconfirmed.add(result.key);
+      this.markReached(result.key, result.to, result.step);
     }
-    return news.answer;
+    return result.answer;
   }
 
-  #nothingNew(key: string, partitionIndex: number, offset: bigint, differs: (what: string) => void): Partial<Answer> {
-    const ends = this.#ends.get(key);
-    const isKnown = ends && (offset === ends.last || (ends.first <= offset && offset <= (ends.end ?? ends.first)));
+  #emptyResponse(
+    key: string,
+    partitionIndex: number,
+    offset: bigint,
+    differs: (what: string) => void,
+  ): Partial<Answer> {
+    const range = this.#ranges.get(key);
+    const isKnown = range && (offset === range.last || (range.first <= offset && offset <= (range.end ?? range.first)));
     if (!isKnown)
-      differs(ends ? `the capture has no records of ${key} at offset ${offset}` : `the capture never fetches ${key}`);
+      differs(range ? `the capture has no records of ${key} at offset ${offset}` : `the capture never fetches ${key}`);
     // The end of the log is not given away before its records are.
-    const logStartOffset = ends?.answer?.logStartOffset ?? -1n;
+    const logStartOffset = range?.answer?.logStartOffset ?? -1n;
     return {
       partitionIndex,
       highWatermark: offset,
@@ -192,21 +202,21 @@ export class Fetches {
     };
   }
 
-  #note(step: Step, key: string, answer: Answer): void {
-    const ends = this.#ends.get(key);
+  #addResult(step: Step, key: string, answer: Answer): void {
+    const range = this.#ranges.get(key);
     const to = answer.records ? recordSetOf(answer.records).nextOffset() : undefined;
     const { errorCode, preferredReadReplica, divergingEpoch, records } = answer;
-    if (ends && errorCode === errorCodes.NONE) ends.answer = answer;
-    const isNews =
+    if (range && errorCode === errorCodes.NONE) range.answer = answer;
+    const isResult =
       errorCode !== errorCodes.NONE || preferredReadReplica >= 0 || divergingEpoch.epoch >= 0 || records?.length;
-    if (!isNews) return;
-    const all = this.#news.get(key) ?? [];
-    this.#news.set(key, all);
-    const news = { key, at: all.length, step, answer, from: ends?.last ?? 0n, to, isUsed: false };
-    all.push(news);
-    const ofStep = this.#newsOfStep.get(step) ?? [];
-    this.#newsOfStep.set(step, ofStep);
-    ofStep.push(news);
-    if (ends && to !== undefined && to > (ends.end ?? 0n)) ends.end = to;
+    if (!isResult) return;
+    const all = this.#results.get(key) ?? [];
+    this.#results.set(key, all);
+    const result = { key, at: all.length, step, answer, from: range?.last ?? 0n, to, isUsed: false };
+    all.push(result);
+    const ofStep = this.#resultsOfStep.get(step) ?? [];
+    this.#resultsOfStep.set(step, ofStep);
+    ofStep.push(result);
+    if (range && to !== undefined && to > (range.end ?? 0n)) range.end = to;
   }
 }

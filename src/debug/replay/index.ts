@@ -8,9 +8,9 @@ import { Writer } from "../../protocol/writer.ts";
 import { ADDRESS_APIS, Listeners } from "../serve/listeners.ts";
 import type { DebugServer, ListenOptions } from "../serve/options.ts";
 import { codecOf } from "../wire/api-names.ts";
+import { FrameSplitter, SIZE_BYTES } from "../wire/frame-splitter.ts";
 import { type Message, readRequest, sized } from "../wire/message.ts";
 import { withoutSecrets } from "../wire/secrets.ts";
-import { SIZE_BYTES, Splitter } from "../wire/splitter.ts";
 import { Player, type Reply } from "./player.ts";
 import { Script } from "./script.ts";
 
@@ -38,17 +38,17 @@ export async function startReplay(path: string, options: ReplayOptions = {}): Pr
       return player.reply(...args);
     } catch (error) {
       failure ??= { error };
-      return { kind: "hang up" };
+      return { kind: "disconnect" };
     }
   }
 
   async function* answers(client: Socket, broker: string | undefined): AsyncGenerator<Uint8Array> {
-    const splitter = new Splitter();
+    const splitter = new FrameSplitter();
     const gone = new AbortController();
     client.once("close", () => gone.abort());
     for await (const chunk of client.iterator({ destroyOnReturn: false })) {
       const frames = splitter.push(chunk);
-      if (splitter.refused) frames.push(splitter.refused.subarray(0, SIZE_BYTES));
+      if (splitter.invalidBytes) frames.push(splitter.invalidBytes.subarray(0, SIZE_BYTES));
       for (const bytes of frames) {
         const request = withoutSecrets(readRequest(bytes));
         let reply = replyTo(request, broker);
@@ -56,7 +56,7 @@ export async function startReplay(path: string, options: ReplayOptions = {}): Pr
           await sleep(Math.max(0, reply.ms), undefined, { signal: gone.signal });
           reply = replyTo(request, broker, true);
         }
-        if (reply.kind === "hang up") return;
+        if (reply.kind === "disconnect") return;
         if (reply.kind === "body" && ADDRESS_APIS.includes(request.api)) await listeners.redirect(reply.body, client);
         yield* framesFor(request, reply);
       }

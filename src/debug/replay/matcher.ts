@@ -2,7 +2,7 @@ import { apiOf } from "../text/headline.ts";
 import { quoted } from "../text/values.ts";
 import { eachStruct, mapFields } from "../wire/fields.ts";
 import type { Message } from "../wire/message.ts";
-import { differenceOf, type Essence, essenceOf } from "./difference.ts";
+import { differenceOf, type Normalized, normalize } from "./difference.ts";
 import type { Script, Step } from "./script.ts";
 import { LOOKAHEAD, nextUnused } from "./unused.ts";
 
@@ -21,7 +21,7 @@ export class Matcher {
   readonly #renames = new Map<string, string>();
   /** Of each list of steps, the latest that were given. */
   readonly #answered = new WeakMap<readonly Step[], Step[]>();
-  readonly #essences = new Map<Step, Essence>();
+  readonly #normalizedRequests = new Map<Step, Normalized>();
 
   constructor(script: Script, onDifference: (message: string) => void) {
     this.#script = script;
@@ -29,11 +29,11 @@ export class Matcher {
   }
 
   /** The next step that asks the same; else, as `other` allows, the next of all, or the last. */
-  match(request: Message, steps: readonly Step[], other: "allowed" | "refused" = "allowed"): Step | undefined {
-    const live = essenceOf(request, this.#script.names);
+  match(request: Message, steps: readonly Step[], mode: "closest" | "exact" = "closest"): Step | undefined {
+    const live = normalize(request, this.#script.names);
     const isSame = (step: Step) =>
       (step.request.version === request.version || request.api !== "ApiVersions") &&
-      differenceOf(live, this.#essenceOf(step)) === undefined;
+      differenceOf(live, this.#normalizedRequest(step)) === undefined;
     const unused = nextUnused(steps, LOOKAHEAD);
     const answered = this.#answered.get(steps) ?? [];
     this.#answered.set(steps, answered);
@@ -42,7 +42,7 @@ export class Matcher {
       return this.use(step);
     };
     const same = unused.find(isSame) ?? (REPEATABLE.test(request.api) ? answered.findLast(isSame) : undefined);
-    if (same || other === "refused") return same && take(same);
+    if (same || mode === "exact") return same && take(same);
     if (unused[0]) return this.compare(request, take(unused[0]));
     const last = answered.at(-1);
     if (last && REPEATABLE.test(request.api)) return this.compare(request, last);
@@ -66,10 +66,10 @@ export class Matcher {
       const isGiven = field === "memberId" && request.api !== "ConsumerGroupHeartbeat";
       if (old === undefined || isGiven || name === (this.#renames.get(old) ?? old)) continue;
       this.#renames.set(old, name);
-      this.#essences.clear();
+      this.#normalizedRequests.clear();
       if (field !== "memberId") this.report(request, `${field} is ${quoted(name)}, and the capture has ${quoted(old)}`);
     }
-    const difference = differenceOf(essenceOf(request, this.#script.names), this.#essenceOf(step));
+    const difference = differenceOf(normalize(request, this.#script.names), this.#normalizedRequest(step));
     if (difference) this.report(request, difference);
     return step;
   }
@@ -88,12 +88,13 @@ export class Matcher {
     );
   }
 
-  #essenceOf(step: Step): Essence {
+  #normalizedRequest(step: Step): Normalized {
     const { request } = step;
-    const essence =
-      this.#essences.get(step) ?? essenceOf({ ...request, body: this.renamed(request.body) }, this.#script.names);
-    this.#essences.set(step, essence);
-    return essence;
+    const normalized =
+      this.#normalizedRequests.get(step) ??
+      normalize({ ...request, body: this.renamed(request.body) }, this.#script.names);
+    this.#normalizedRequests.set(step, normalized);
+    return normalized;
   }
 }
 

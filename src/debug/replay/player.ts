@@ -10,9 +10,9 @@ import type { Message } from "../wire/message.ts";
 import { isSameFetch } from "./fetches.ts";
 import { asksForEndOffsets, type ListedOffset } from "./known-offsets.ts";
 import { Matcher } from "./matcher.ts";
-import { epochOf, Part } from "./part.ts";
 import { answersIn, holderOf, isByPartition, reshape, restrict } from "./reshape.ts";
 import type { Script, Step } from "./script.ts";
+import { epochOf, ReplaySession } from "./session.ts";
 import { LOOKAHEAD, nextUnused } from "./unused.ts";
 
 export type Reply =
@@ -21,7 +21,7 @@ export type Reply =
   | { readonly kind: "bytes"; readonly response: Frame }
   /** A Fetch with nothing to say yet. */
   | { readonly kind: "wait"; readonly ms: number }
-  | { readonly kind: "hang up" | "silence" };
+  | { readonly kind: "disconnect" | "silence" };
 
 const ISOLATION_LEVELS = ["read_uncommitted", "read_committed"];
 
@@ -29,7 +29,7 @@ const ISOLATION_LEVELS = ["read_uncommitted", "read_committed"];
 export class Player {
   readonly #script: Script;
   readonly #matcher: Matcher;
-  readonly #parts = new Map<string | null, Part>();
+  readonly #sessions = new Map<string | null, ReplaySession>();
 
   constructor(script: Script, onDifference: (message: string) => void) {
     this.#script = script;
@@ -44,67 +44,69 @@ export class Player {
   reply(request: Message, broker: string | undefined, hasWaited = false): Reply {
     if (request.error) {
       this.#matcher.report(request, request.error.replace(/\.$/, ""));
-      return { kind: "hang up" };
+      return { kind: "disconnect" };
     }
-    const part = this.#parts.get(request.clientId) ?? new Part(this.#script, this.#matcher, request.clientId);
-    this.#parts.set(request.clientId, part);
-    const reply = this.#dispatch(request, part, broker, hasWaited);
-    if (reply.kind === "body") part.offsets.onResponse(request.api, reply.body);
+    const session =
+      this.#sessions.get(request.clientId) ?? new ReplaySession(this.#script, this.#matcher, request.clientId);
+    this.#sessions.set(request.clientId, session);
+    const reply = this.#dispatch(request, session, broker, hasWaited);
+    if (reply.kind === "body") session.offsets.onResponse(request.api, reply.body);
     return reply;
   }
 
-  #dispatch(request: Message, part: Part, broker: string | undefined, hasWaited: boolean): Reply {
+  #dispatch(request: Message, session: ReplaySession, broker: string | undefined, hasWaited: boolean): Reply {
     const { api, body } = request;
     if (!body) {
-      return api === "ApiVersions" ? this.#unsupportedVersion() : this.#withoutCodec(request, part.steps(api));
+      return api === "ApiVersions" ? this.#unsupportedVersion() : this.#withoutCodec(request, session.steps(api));
     }
     switch (api) {
       case "ApiVersions":
-        return this.#versions(request, part);
+        return this.#versions(request, session);
       case "Metadata":
-        return this.#metadata(request, part);
+        return this.#metadata(request, session);
       case "Fetch":
-        return this.#fetch(request, part, broker, hasWaited);
+        return this.#fetch(request, session, broker, hasWaited);
       case "Heartbeat":
       case "ConsumerGroupHeartbeat":
-        return this.#heartbeat(request, part);
+        return this.#heartbeat(request, session);
       case "ListOffsets":
-        return this.#endOffsets(request, part) ?? this.#matched(request, part.steps(api));
+        return this.#endOffsets(request, session) ?? this.#matched(request, session.steps(api));
       case "OffsetFetch":
-        return this.#allGroupOffsets(request, part) ?? this.#offsets(request, part);
+        return this.#allGroupOffsets(request, session) ?? this.#offsets(request, session);
       case "OffsetForLeaderEpoch":
-        return this.#offsets(request, part);
+        return this.#offsets(request, session);
       case "OffsetCommit":
-        return this.#commit(request, part);
+        return this.#commit(request, session);
       case "JoinGroup":
-        part.joins("SyncGroup");
+        session.onJoin("SyncGroup");
         break;
       case "Produce":
         if ((body as Request<"Produce">).acks === 0) return { kind: "silence" };
         break;
       case "LeaveGroup":
         // A capture often ends before its client does.
-        if (part.steps(api).length === 0) return this.#made(request, {});
+        if (session.steps(api).length === 0) return this.#synthesized(request, {});
         break;
       case "SaslHandshake":
         // As a listener without SASL says.
-        if (part.steps(api).length === 0) return this.#made(request, { errorCode: errorCodes.ILLEGAL_SASL_STATE });
+        if (session.steps(api).length === 0)
+          return this.#synthesized(request, { errorCode: errorCodes.ILLEGAL_SASL_STATE });
     }
-    return this.#matched(request, part.steps(api));
+    return this.#matched(request, session.steps(api));
   }
 
   #matched(request: Message, steps: readonly Step[]): Reply {
-    return this.#fitted(request, this.#matcher.match(request, steps), steps);
+    return this.#adapted(request, this.#matcher.match(request, steps), steps);
   }
 
   /** The answer of the step that matches best, made to fit where the request is not the recorded one. */
-  #fitted(request: Message, step: Step | undefined, steps: readonly Step[]): Reply {
+  #adapted(request: Message, step: Step | undefined, steps: readonly Step[]): Reply {
     if (!step) return this.#unrecorded(request);
     if (!step.response?.body || !request.body || isDeepStrictEqual(request.body, step.request.body)) {
       return this.#recorded(request, step);
     }
     const renamed = this.#matcher.renamed(step.response.body as Struct);
-    return this.#made(request, reshape(request, renamed, steps, this.#script.names));
+    return this.#synthesized(request, reshape(request, renamed, steps, this.#script.names));
   }
 
   /** An answer in another version cannot be made to fit. */
@@ -112,12 +114,12 @@ export class Player {
     const version = steps[0]?.request.version ?? request.version;
     if (version === request.version) return this.#matched(request, steps);
     this.#matcher.report(request, `the capture has version ${version}`);
-    return { kind: "hang up" };
+    return { kind: "disconnect" };
   }
 
   /** A client of another make is held to the recorded versions, for whose requests the answers were meant. */
-  #versions(request: Message, part: Part): Reply {
-    const same = this.#matcher.match(request, part.steps(request.api), "refused");
+  #versions(request: Message, session: ReplaySession): Reply {
+    const same = this.#matcher.match(request, session.steps(request.api), "exact");
     if (same) return this.#recorded(request, same);
     const bodies = this.#script.all(request.api).map(({ response }) => responseOf("ApiVersions", response));
     const recorded = bodies.findLast((body) => body?.errorCode === errorCodes.NONE);
@@ -131,7 +133,7 @@ export class Player {
         range.apiKey === apis.ApiVersions.key ? undefined : this.#script.newestVersion(apiName(range.apiKey));
       return { ...range, maxVersion: Math.max(range.minVersion, newest ?? range.maxVersion) };
     });
-    return this.#made(request, { ...recorded, apiKeys });
+    return this.#synthesized(request, { ...recorded, apiKeys });
   }
 
   /** What a broker says to a version of ApiVersions that is too new for it. */
@@ -142,9 +144,9 @@ export class Player {
   }
 
   /** A request that was never made like this is answered with the latest that the client could know of each topic. */
-  #metadata(request: Message, part: Part): Reply {
-    const steps = part.steps(request.api);
-    const same = this.#matcher.match(request, steps, "refused");
+  #metadata(request: Message, session: ReplaySession): Reply {
+    const steps = session.steps(request.api);
+    const same = this.#matcher.match(request, steps, "exact");
     if (same) return this.#recorded(request, same);
     const [next] = nextUnused(steps);
     const order = [...(next ? [next] : []), ...steps.toReversed(), ...this.#script.all(request.api).toReversed()];
@@ -161,51 +163,53 @@ export class Player {
       if (!known.has(name)) this.#matcher.report(request, `the capture has no topic ${quoted(name)}`);
       return known.get(name) ?? { name, topicId: ZERO_UUID, errorCode: errorCodes.UNKNOWN_TOPIC_OR_PARTITION };
     });
-    return this.#made(request, { ...bodies[0], topics });
+    return this.#synthesized(request, { ...bodies[0], topics });
   }
 
-  #fetch(request: Message, part: Part, broker: string | undefined, hasWaited: boolean): Reply {
+  #fetch(request: Message, session: ReplaySession, broker: string | undefined, hasWaited: boolean): Reply {
     const body = request.body as Request<"Fetch">;
     // While a client asks exactly what the recorded one did, it gets exactly the same: sessions, throttling and all.
-    const next = nextUnused(part.steps("Fetch"), LOOKAHEAD).find(
+    const next = nextUnused(session.steps("Fetch"), LOOKAHEAD).find(
       (step) => (broker ?? step.request.broker) === step.request.broker,
     );
-    part.fetches.follow(body, broker);
-    if (part.fetches.hasTransactions && body.isolationLevel !== part.fetches.isolationLevel) {
-      const [live, recorded] = [body, part.fetches].map(({ isolationLevel }) => ISOLATION_LEVELS[isolationLevel]);
+    session.fetches.onRequest(body, broker);
+    if (session.fetches.hasTransactions && body.isolationLevel !== session.fetches.isolationLevel) {
+      const [live, recorded] = [body, session.fetches].map(({ isolationLevel }) => ISOLATION_LEVELS[isolationLevel]);
       this.#matcher.report(
         request,
         `isolation.level is ${live}, and the capture has transactions read with ${recorded}`,
       );
     }
-    if (next && next.index < part.horizon && !hasWaited && isSameFetch(body, next.request.body)) {
-      part.fetches.markServed(next);
+    if (next && next.index < session.firstFutureIndex && !hasWaited && isSameFetch(body, next.request.body)) {
+      session.fetches.markServed(next);
       return this.#recorded(request, this.#matcher.use(next));
     }
     if (body.sessionId !== 0 && body.sessionEpoch > 0) {
-      return this.#made(request, { errorCode: errorCodes.FETCH_SESSION_ID_NOT_FOUND });
+      return this.#synthesized(request, { errorCode: errorCodes.FETCH_SESSION_ID_NOT_FOUND });
     }
-    const answer = part.fetches.answer(body, broker, part.horizon, (what) => this.#matcher.report(request, what));
-    const isDue = answer.hasNews || hasWaited || body.topics.length === 0;
-    return isDue ? this.#made(request, answer.body) : { kind: "wait", ms: body.maxWaitMs };
+    const answer = session.fetches.answer(body, broker, session.firstFutureIndex, (what) =>
+      this.#matcher.report(request, what),
+    );
+    const isDue = answer.hasResults || hasWaited || body.topics.length === 0;
+    return isDue ? this.#synthesized(request, answer.body) : { kind: "wait", ms: body.maxWaitMs };
   }
 
   /**
    * Answers an end offset lookup for partitions in which the client has a position, or else returns undefined. A consumer
    * sends such lookups on a timer to measure its lag, so they are no difference, and must not use up other lookups.
    */
-  #endOffsets(request: Message, part: Part): Reply | undefined {
+  #endOffsets(request: Message, session: ReplaySession): Reply | undefined {
     const { names } = this.#script;
     const asked = request.body as Request<"ListOffsets">;
     const keys = asked.topics.flatMap((topic) =>
       topic.partitions.map((each) => names.ofPartition(topic, each.partitionIndex)),
     );
-    if (!asksForEndOffsets(asked) || keys.some((key) => part.offsets.endOffset(key) === undefined)) return undefined;
-    const same = this.#matcher.match(request, nextUnused(part.steps(request.api), LOOKAHEAD), "refused");
+    if (!asksForEndOffsets(asked) || keys.some((key) => session.offsets.endOffset(key) === undefined)) return undefined;
+    const same = this.#matcher.match(request, nextUnused(session.steps(request.api), LOOKAHEAD), "exact");
     if (same) return this.#recorded(request, same);
 
     const offsetsIn = (step?: Step) => new Map(answersIn<ListedOffset>(request.api, step?.response?.body, names));
-    const similar = nextUnused(part.steps(request.api), LOOKAHEAD).find((step) => {
+    const similar = nextUnused(session.steps(request.api), LOOKAHEAD).find((step) => {
       const recorded = requestOf("ListOffsets", step.request);
       return recorded && asksForEndOffsets(recorded) && keys.some((key) => offsetsIn(step).has(key));
     });
@@ -214,85 +218,87 @@ export class Player {
       name: topic.name,
       partitions: topic.partitions.map(({ partitionIndex }) => {
         const key = names.ofPartition(topic, partitionIndex);
-        return recorded.get(key) ?? { partitionIndex, offset: part.offsets.endOffset(key) };
+        return recorded.get(key) ?? { partitionIndex, offset: session.offsets.endOffset(key) };
       }),
     }));
-    return this.#made(request, { topics });
+    return this.#synthesized(request, { topics });
   }
 
   /**
    * Answers an OffsetFetch for all topics if the capture has none, or else returns undefined. A consumer sends one before
    * it joins. With no offsets in the answer, the consumer starts where the recorded one did.
    */
-  #allGroupOffsets(request: Message, part: Part): Reply | undefined {
+  #allGroupOffsets(request: Message, session: ReplaySession): Reply | undefined {
     const isForAllTopics = (message: Message) =>
       message.body && holderOf(message.body as Struct, message).topics === null;
-    if (!isForAllTopics(request) || part.steps(request.api).some((step) => isForAllTopics(step.request)))
+    if (!isForAllTopics(request) || session.steps(request.api).some((step) => isForAllTopics(step.request)))
       return undefined;
     const { groups } = request.body as Request<"OffsetFetch">;
-    return this.#made(request, { groups: groups.map(({ groupId }) => ({ groupId })) });
+    return this.#synthesized(request, { groups: groups.map(({ groupId }) => ({ groupId })) });
   }
 
   /** A consumer commits its starting offset before its first record. That must not use up the answer to a later commit. */
-  #commit(request: Message, part: Part): Reply {
-    part.commits.follow(request);
-    const steps = part.steps(request.api);
-    if (!part.offsets.commitsOnlyStartOffsets(request.body as Request<"OffsetCommit">))
+  #commit(request: Message, session: ReplaySession): Reply {
+    session.commits.onRequest(request);
+    const steps = session.steps(request.api);
+    if (!session.offsets.commitsOnlyStartOffsets(request.body as Request<"OffsetCommit">))
       return this.#matched(request, steps);
-    const same = this.#matcher.match(request, nextUnused(steps), "refused");
-    return this.#fitted(request, same, steps);
+    const same = this.#matcher.match(request, nextUnused(steps), "exact");
+    return this.#adapted(request, same, steps);
   }
 
   /** These answers speak of how far the recorded client was, and the live one may be elsewhere. */
-  #offsets(request: Message, part: Part): Reply {
-    const steps = part.steps(request.api);
+  #offsets(request: Message, session: ReplaySession): Reply {
+    const steps = session.steps(request.api);
     const step = this.#matcher.match(request, steps);
-    const reply = this.#fitted(request, step, steps);
+    const reply = this.#adapted(request, step, steps);
     if (!step || reply.kind !== "body") return reply;
-    if (request.api === "OffsetFetch") part.holdBack(request, reply.body, step);
-    else part.fetches.extendEpochs(reply.body, step);
+    if (request.api === "OffsetFetch") session.applyLiveCommits(request, reply.body, step);
+    else session.fetches.extendEpochs(reply.body, step);
     return reply;
   }
 
-  #heartbeat(request: Message, part: Part): Reply {
+  #heartbeat(request: Message, session: ReplaySession): Reply {
     const isClassic = request.api === "Heartbeat";
-    if (!isClassic) part.joins("ConsumerGroupHeartbeat");
-    const step = part.heartbeat(request);
+    if (!isClassic) session.onJoin("ConsumerGroupHeartbeat");
+    const step = session.heartbeat(request);
     if (step) return this.#recorded(request, step);
-    if (isClassic) return this.#made(request, {});
+    if (isClassic) return this.#synthesized(request, {});
     if (epochOf(request) === 0) {
       this.#matcher.report(request, "the capture has no further join");
       return this.#unrecorded(request);
     }
     const { memberId, memberEpoch } = request.body as Request<"ConsumerGroupHeartbeat">;
     const intervalOf = (step?: Step) => responseOf("ConsumerGroupHeartbeat", step?.response)?.heartbeatIntervalMs;
-    const heartbeatIntervalMs = intervalOf(part.steps(request.api).find(intervalOf)) ?? 1000;
+    const heartbeatIntervalMs = intervalOf(session.steps(request.api).find(intervalOf)) ?? 1000;
     const body: Partial<Response<"ConsumerGroupHeartbeat">> = { memberId, memberEpoch, heartbeatIntervalMs };
-    return this.#made(request, body);
+    return this.#synthesized(request, body);
   }
 
   /** An error, where the response has room for one. An empty response would pass for success. */
   #unrecorded(request: Message): Reply {
     const { api, version, body } = request;
-    if (body && isByPartition(api)) return this.#made(request, reshape(request, {}, [], this.#script.names));
+    if (body && isByPartition(api)) return this.#synthesized(request, reshape(request, {}, [], this.#script.names));
     const hasErrorCode = body && codecOf(api, version)?.response.body.type.fields?.errorCode?.isIn(version);
-    return hasErrorCode ? this.#made(request, { errorCode: errorCodes.UNKNOWN_SERVER_ERROR }) : { kind: "hang up" };
+    return hasErrorCode
+      ? this.#synthesized(request, { errorCode: errorCodes.UNKNOWN_SERVER_ERROR })
+      : { kind: "disconnect" };
   }
 
   #recorded(request: Message, step: Step): Reply {
-    if (!step.response) return { kind: "hang up" };
+    if (!step.response) return { kind: "disconnect" };
     const { response } = step;
     if (!response.body) return { kind: "bytes", response };
     const body = this.#matcher.renamed(response.body);
     return step.request.version === request.version
       ? { kind: "body", body, version: response.version }
-      : this.#made(request, body);
+      : this.#synthesized(request, body);
   }
 
-  #made({ api, version }: Message, body: object): Reply {
+  #synthesized({ api, version }: Message, body: object): Reply {
     const codec = codecOf(api, version);
     return codec
       ? { kind: "body", body: restrict(codec.response.body, body, version) as object, version }
-      : { kind: "hang up" };
+      : { kind: "disconnect" };
   }
 }

@@ -27,7 +27,7 @@ export class Script {
   #all = new Map<string, Step[]>();
   #byApi = new Map<string, Map<string | null, Step[]>>();
   /** For each live client, the recorded ones whose part it plays. */
-  readonly #roles = new Map<string | null, Set<string | null>>();
+  readonly #recordedIds = new Map<string | null, Set<string | null>>();
 
   static async load(path: string, clientId: string | undefined): Promise<Script> {
     if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_FILE_BYTES) {
@@ -68,13 +68,13 @@ export class Script {
    */
   stepsFor(api: string, clientId: string | null): readonly Step[] {
     const byClient = this.#byApi.get(api) ?? new Map<string | null, Step[]>();
-    const roles = this.#roles.get(clientId) ?? new Set([clientId]);
-    this.#roles.set(clientId, roles);
-    const role = [...roles, ...byClient.keys()].find((id) => byClient.has(id));
-    if (role === undefined) return [];
+    const recordedIds = this.#recordedIds.get(clientId) ?? new Set([clientId]);
+    this.#recordedIds.set(clientId, recordedIds);
+    const recordedId = [...recordedIds, ...byClient.keys()].find((id) => byClient.has(id));
+    if (recordedId === undefined) return [];
     // Every client makes these, so they say nothing of who it is.
-    if (!/^(?:ApiVersions|Metadata|FindCoordinator|Sasl)/.test(api)) roles.add(role);
-    return byClient.get(role) as Step[];
+    if (!/^(?:ApiVersions|Metadata|FindCoordinator|Sasl)/.test(api)) recordedIds.add(recordedId);
+    return byClient.get(recordedId) as Step[];
   }
 
   /** The newest version that the capture has of an API. */

@@ -4,7 +4,7 @@ import type { Frame } from "../wire/frame.ts";
 import { anchorOf, clientOf, type Finding } from "./finding.ts";
 
 /** A stretch of a member's lane. */
-export interface Tenure {
+export interface MemberPeriod {
   readonly state: "joining" | "member" | "evicted";
   readonly from: number;
   to?: number;
@@ -34,22 +34,22 @@ interface Eviction {
   /** When it spoke again, and was told. */
   backAt?: number;
   /** What became of its last heartbeat, if it was sending them in vain. */
-  readonly obstacle: string | undefined;
+  readonly heartbeatError: string | undefined;
   isFenced?: boolean;
 }
 
 export class Member {
   readonly id: string;
   readonly name: string;
-  readonly tenures: Tenure[] = [];
+  readonly periods: MemberPeriod[] = [];
   lastHeartbeatAt: number;
   /** The broker has it under KIP-848. */
   sessionTimeoutMs: number | undefined;
   subscription: string | undefined;
   /** What the latest heartbeat got, unless it was accepted. */
-  obstacle: string | undefined;
+  heartbeatError: string | undefined;
   /** The last that it was given. */
-  assignment: Pick<Tenure, "generation" | "partitions"> = {};
+  assignment: Pick<MemberPeriod, "generation" | "partitions"> = {};
   leftAt: number | undefined;
   eviction: Eviction | undefined;
 
@@ -63,15 +63,15 @@ export class Member {
     return this.leftAt !== undefined || this.eviction !== undefined;
   }
 
-  enter(tenure: Tenure): void {
-    if (tenure.state === "joining" && this.tenures.at(-1)?.state === "joining") return;
-    this.end(tenure.from);
-    this.tenures.push(tenure);
-    if (tenure.state === "member") this.assignment = tenure;
+  enter(period: MemberPeriod): void {
+    if (period.state === "joining" && this.periods.at(-1)?.state === "joining") return;
+    this.end(period.from);
+    this.periods.push(period);
+    if (period.state === "member") this.assignment = period;
   }
 
   end(time: number): void {
-    const last = this.tenures.at(-1);
+    const last = this.periods.at(-1);
     if (last) last.to ??= time;
   }
 }
@@ -99,7 +99,7 @@ export class Group {
   }
 
   /** The member that is present under this id, or a new one. */
-  admit(id: string, request: Frame): Member {
+  getOrAddMember(id: string, request: Frame): Member {
     const known = this.#latest.get(id);
     if (known && !known.isGone) return known;
     const member = new Member(id, request);
@@ -143,42 +143,42 @@ export class Group {
 
   evict(member: Member, time: number, anchor: string): void {
     if (member.isGone) return;
-    member.eviction = { time, lastHeartbeatAt: member.lastHeartbeatAt, anchor, obstacle: member.obstacle };
+    member.eviction = { time, lastHeartbeatAt: member.lastHeartbeatAt, anchor, heartbeatError: member.heartbeatError };
     member.enter({
       state: "evicted",
-      from: Math.max(member.lastHeartbeatAt, member.tenures.at(-1)?.from ?? 0),
+      from: Math.max(member.lastHeartbeatAt, member.periods.at(-1)?.from ?? 0),
       to: time,
     });
     this.#present.delete(member);
   }
 
   /** The coordinator has told a member that it does not know it. */
-  disown(id: string, request: Frame, isFenced = false): void {
+  onUnknownMember(id: string, request: Frame, isFenced = false): void {
     const member = this.find(id);
     if (member) this.evict(member, request.time, anchorOf(request));
     if (!member?.eviction || member.eviction.backAt !== undefined) return;
     member.eviction.backAt = request.time;
     member.eviction.isFenced = isFenced;
     member.eviction.anchor = anchorOf(request);
-    (member.tenures.at(-1) as Tenure).to = request.time;
+    (member.periods.at(-1) as MemberPeriod).to = request.time;
   }
 
   /** It has said goodbye, and learns that it had been evicted by then. */
-  disownLeaver(id: string, request: Frame): void {
+  onUnknownMemberAtLeave(id: string, request: Frame): void {
     const member = this.find(id);
-    const last = member?.tenures.at(-1);
+    const last = member?.periods.at(-1);
     if (member?.leftAt === request.time && last) [member.leftAt, last.to] = [undefined, undefined];
-    this.disown(id, request);
+    this.onUnknownMember(id, request);
   }
 
   findings(): Finding[] {
     const evictions = this.members.flatMap((member) =>
-      member.eviction ? this.#tellEviction(member, member.eviction) : [],
+      member.eviction ? this.#describeEviction(member, member.eviction) : [],
     );
-    return [...this.#findings, ...evictions, ...this.rebalances.map((rebalance) => this.#tellRebalance(rebalance))];
+    return [...this.#findings, ...evictions, ...this.rebalances.map((rebalance) => this.#describeRebalance(rebalance))];
   }
 
-  #tellRebalance({ startedAt, endedAt, cause, generation, remark, anchor }: Rebalance): Finding {
+  #describeRebalance({ startedAt, endedAt, cause, generation, remark, anchor }: Rebalance): Finding {
     const why = cause ?? "of something outside this capture: another member came or went, or a topic changed";
     const into = generation === undefined ? "" : ` into generation ${generation}`;
     return {
@@ -193,9 +193,9 @@ export class Group {
     };
   }
 
-  #tellEviction(
+  #describeEviction(
     { name, sessionTimeoutMs, assignment }: Member,
-    { time, lastHeartbeatAt, backAt, anchor, obstacle, isFenced }: Eviction,
+    { time, lastHeartbeatAt, backAt, anchor, heartbeatError, isFenced }: Eviction,
   ): Finding {
     const gapMs = (backAt ?? time) - lastHeartbeatAt;
     const gap = `${backAt === undefined ? "at least " : ""}${showDuration(gapMs)}`;
@@ -204,10 +204,10 @@ export class Group {
     let advice = "Look for a crash, a blocked event loop, a long pause or a broken network.";
     if (gapMs < (sessionTimeoutMs ?? 0))
       advice = "So it was removed, or was too slow to rejoin: check max.poll.interval.ms.";
-    if (obstacle) advice = `It sent them, and got ${obstacle}: look at its coordinator.`;
+    if (heartbeatError) advice = `It sent them, and got ${heartbeatError}: look at its coordinator.`;
     if (isFenced) advice = "It was fenced: its epoch was stale, or it was too slow to give partitions up.";
     const silence =
-      obstacle || isFenced || gapMs < (sessionTimeoutMs ?? 0) ? "had no heartbeat accepted" : "sent no heartbeat";
+      heartbeatError || isFenced || gapMs < (sessionTimeoutMs ?? 0) ? "had no heartbeat accepted" : "sent no heartbeat";
     const lost = assignment.partitions?.length ? ` It lost ${namesOf(assignment.partitions)}.` : "";
     return {
       severity: "problem",

@@ -2,8 +2,8 @@ import { errorCodes } from "../../protocol/error-codes.ts";
 import { type Exchange, type Frame, requestOf, responseOf } from "../wire/frame.ts";
 import { describeErrorCode } from "../wire/summary.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
-import { ClassicStory } from "./classic-story.ts";
-import { ConsumerStory } from "./consumer-story.ts";
+import { ClassicGroupTracker } from "./classic-group-tracker.ts";
+import { ConsumerGroupTracker } from "./consumer-group-tracker.ts";
 import { Group } from "./group.ts";
 
 const CLASSIC_APIS = ["JoinGroup", "SyncGroup", "Heartbeat", "LeaveGroup"];
@@ -11,48 +11,55 @@ const CLASSIC_APIS = ["JoinGroup", "SyncGroup", "Heartbeat", "LeaveGroup"];
 /** Hands each frame about membership to the story of its group. */
 export class Groups {
   readonly #names: TopicNames;
-  readonly #stories = new Map<string, { group: Group; classic: ClassicStory; consumer: ConsumerStory }>();
+  readonly #trackers = new Map<
+    string,
+    { group: Group; classic: ClassicGroupTracker; consumer: ConsumerGroupTracker }
+  >();
 
   constructor(names: TopicNames) {
     this.#names = names;
   }
 
   get all(): Group[] {
-    return [...this.#stories.values()].map(({ group }) => group);
+    return [...this.#trackers.values()].map(({ group }) => group);
   }
 
   onFrame(frame: Frame): void {
-    if (frame.direction === "request") this.#storyOf(frame)?.onRequest(frame);
+    if (frame.direction === "request") this.#trackerOf(frame)?.onRequest(frame);
   }
 
   onExchange({ request, response }: Exchange): void {
-    if (request && response?.body) this.#storyOf(request)?.onAnswer(request, response);
+    if (request && response?.body) this.#trackerOf(request)?.onResponse(request, response);
     if (!request) return;
     const heartbeat = requestOf("Heartbeat", request) ?? requestOf("ConsumerGroupHeartbeat", request);
-    const member = heartbeat && this.#stories.get(heartbeat.groupId)?.group.find(heartbeat.memberId);
-    if (member) member.obstacle = obstacleIn(response);
+    const member = heartbeat && this.#trackers.get(heartbeat.groupId)?.group.find(heartbeat.memberId);
+    if (member) member.heartbeatError = heartbeatErrorOf(response);
     // A commit is often the first thing that an evicted member tries.
     const commit = requestOf("OffsetCommit", request);
     const errorCode = responseOf("OffsetCommit", response)?.topics[0]?.partitions[0]?.errorCode;
     if (commit && errorCode === errorCodes.UNKNOWN_MEMBER_ID)
-      this.#stories.get(commit.groupId)?.group.disown(commit.memberId, request);
+      this.#trackers.get(commit.groupId)?.group.onUnknownMember(commit.memberId, request);
   }
 
-  #storyOf({ api, body }: Frame): ClassicStory | ConsumerStory | undefined {
+  #trackerOf({ api, body }: Frame): ClassicGroupTracker | ConsumerGroupTracker | undefined {
     const isClassic = CLASSIC_APIS.includes(api);
     if (!body || (!isClassic && api !== "ConsumerGroupHeartbeat")) return undefined;
     const { groupId } = body as { groupId: string };
-    let stories = this.#stories.get(groupId);
-    if (!stories) {
+    let trackers = this.#trackers.get(groupId);
+    if (!trackers) {
       const group = new Group(groupId);
-      stories = { group, classic: new ClassicStory(group), consumer: new ConsumerStory(group, this.#names) };
-      this.#stories.set(groupId, stories);
+      trackers = {
+        group,
+        classic: new ClassicGroupTracker(group),
+        consumer: new ConsumerGroupTracker(group, this.#names),
+      };
+      this.#trackers.set(groupId, trackers);
     }
-    return isClassic ? stories.classic : stories.consumer;
+    return isClassic ? trackers.classic : trackers.consumer;
   }
 }
 
-function obstacleIn(heartbeatResponse: Frame | undefined): string | undefined {
+function heartbeatErrorOf(heartbeatResponse: Frame | undefined): string | undefined {
   const code = (heartbeatResponse?.body as { errorCode: number } | null | undefined)?.errorCode;
   if (code === undefined) return "no answer";
   return code === errorCodes.NONE || code === errorCodes.REBALANCE_IN_PROGRESS ? undefined : describeErrorCode(code);

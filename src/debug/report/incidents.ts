@@ -14,7 +14,7 @@ interface Incident {
   totalMs: number;
   longestMs: number;
   readonly subjects: Set<string>;
-  tell(incident: Incident): Pick<Finding, "severity" | "title" | "detail">;
+  describe(incident: Incident): Pick<Finding, "severity" | "title" | "detail">;
 }
 
 const REPLAYED = "Whoever has the partition next will read these records again.";
@@ -52,7 +52,7 @@ export class Incidents {
     const client = clientOf(frame);
     const commit = responseOf("OffsetCommit", exchange.response) ?? responseOf("TxnOffsetCommit", exchange.response);
     const throttleMs = (exchange.response?.body as { throttleTimeMs?: number } | undefined)?.throttleTimeMs ?? 0;
-    if (throttleMs > 0) this.#add(frame, `throttled ${broker}`, [api], throttleMs, tellThrottling(client, broker));
+    if (throttleMs > 0) this.#add(frame, `throttled ${broker}`, [api], throttleMs, describeThrottling(client, broker));
     for (const error of summary.errors) {
       if (error === NO_ANSWER) {
         const ending = exchange.unanswered as string;
@@ -61,15 +61,15 @@ export class Incidents {
           `${api} ${broker} ${ending}`,
           [],
           exchange.time - frame.time,
-          tellSilence(client, api, broker, ending),
+          describeUnanswered(client, api, broker, ending),
         );
       } else if (error === MALFORMED) {
         for (const { error: reason, direction } of framesOf(exchange)) {
           if (reason)
-            this.#add(frame, `${api} ${direction}`, [], 0, tellMalformed(client, `${api} ${direction}`, reason));
+            this.#add(frame, `${api} ${direction}`, [], 0, describeMalformed(client, `${api} ${direction}`, reason));
         }
       } else if (error === CORRUPT_BATCH) {
-        this.#add(frame, `${api} ${error}`, summary.topics, 0, tellCorruption(client, api));
+        this.#add(frame, `${api} ${error}`, summary.topics, 0, describeCorruption(client, api));
       } else if (commit) {
         const failed = commit.topics.flatMap((topic) =>
           topic.partitions
@@ -77,21 +77,27 @@ export class Incidents {
             .map(({ partitionIndex }) => this.#names.ofPartition(topic, partitionIndex)),
         );
         const group = showList(summary.groups);
-        this.#add(frame, `commit ${group} ${error}`, failed, 0, tellCommit(client, group, error));
+        this.#add(frame, `commit ${group} ${error}`, failed, 0, describeCommit(client, group, error));
       } else if (!ROUTINE.test(`${api} ${error}`)) {
-        this.#add(frame, `${api} ${error}`, [...summary.groups, ...summary.topics], 0, tellError(client, api, error));
+        this.#add(
+          frame,
+          `${api} ${error}`,
+          [...summary.groups, ...summary.topics],
+          0,
+          describeError(client, api, error),
+        );
       }
     }
   }
 
   findings(): Finding[] {
-    return [...this.#all.values()].map((each) => ({ time: each.time, anchor: each.anchor, ...each.tell(each) }));
+    return [...this.#all.values()].map((each) => ({ time: each.time, anchor: each.anchor, ...each.describe(each) }));
   }
 
-  #add(frame: Frame, kind: string, subjects: Iterable<string>, ms: number, tell: Incident["tell"]): void {
+  #add(frame: Frame, kind: string, subjects: Iterable<string>, ms: number, describe: Incident["describe"]): void {
     const key = `${frame.clientId} ${kind}`;
     const first = { time: frame.time, anchor: anchorOf(frame), count: 0, totalMs: 0, longestMs: 0 };
-    const incident = this.#all.get(key) ?? { ...first, subjects: new Set<string>(), tell };
+    const incident = this.#all.get(key) ?? { ...first, subjects: new Set<string>(), describe };
     this.#all.set(key, incident);
     incident.count++;
     incident.totalMs += ms;
@@ -102,7 +108,7 @@ export class Incidents {
 
 const times = (count: number) => (count === 1 ? "once" : `${count} times`);
 
-function tellCommit(client: string, group: string, error: string): Incident["tell"] {
+function describeCommit(client: string, group: string, error: string): Incident["describe"] {
   return ({ count, subjects }) => ({
     severity: "problem",
     title: `${counted(count, "commit")} by ${client} failed with ${error}`,
@@ -111,7 +117,7 @@ function tellCommit(client: string, group: string, error: string): Incident["tel
   });
 }
 
-function tellThrottling(client: string, broker: string): Incident["tell"] {
+function describeThrottling(client: string, broker: string): Incident["describe"] {
   return ({ count, totalMs, longestMs, subjects }) => ({
     severity: "warning",
     title: `${client} was throttled for ${showDuration(totalMs)}`,
@@ -119,7 +125,7 @@ function tellThrottling(client: string, broker: string): Incident["tell"] {
   });
 }
 
-function tellSilence(client: string, api: string, broker: string, ending: string): Incident["tell"] {
+function describeUnanswered(client: string, api: string, broker: string, ending: string): Incident["describe"] {
   return ({ count, longestMs }) => ({
     severity: longestMs < SHORT_WAIT_MS && ending !== "the broker hung up" ? "note" : "problem",
     title: `${counted(count, `${api} request`)} from ${client} ${count === 1 ? "was" : "were"} never answered`,
@@ -127,7 +133,7 @@ function tellSilence(client: string, api: string, broker: string, ending: string
   });
 }
 
-function tellMalformed(client: string, what: string, firstReason: string): Incident["tell"] {
+function describeMalformed(client: string, what: string, firstReason: string): Incident["describe"] {
   return ({ count }) => ({
     severity: firstReason.startsWith("Cut off") ? "warning" : "problem",
     title: `${counted(count, what)} of ${client} could not be decoded`,
@@ -135,7 +141,7 @@ function tellMalformed(client: string, what: string, firstReason: string): Incid
   });
 }
 
-function tellCorruption(client: string, api: string): Incident["tell"] {
+function describeCorruption(client: string, api: string): Incident["describe"] {
   return ({ count, subjects }) => ({
     severity: "problem",
     title: `${client} had a corrupt record batch in a ${api} ${times(count)}`,
@@ -143,7 +149,7 @@ function tellCorruption(client: string, api: string): Incident["tell"] {
   });
 }
 
-function tellError(client: string, api: string, error: string): Incident["tell"] {
+function describeError(client: string, api: string, error: string): Incident["describe"] {
   return ({ count, subjects }) => ({
     severity: "warning",
     title: `${api} from ${client} got ${error}`,

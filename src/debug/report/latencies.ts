@@ -29,13 +29,13 @@ export class Latencies {
   /** Slowest first. */
   get all(): Latency[] {
     const rows = [...this.#byApi].map(([api, { buckets, count, max }]) => {
-      const percentile = (share: number) => {
+      const percentile = (fraction: number) => {
         let seen = 0;
         const bucket = buckets.findIndex((size = 0) => {
           seen += size;
-          return seen >= share * count;
+          return seen >= fraction * count;
         });
-        return share * count > count - 1 ? max : Math.min(max, LEAST_MS * GROWTH ** bucket);
+        return fraction * count > count - 1 ? max : Math.min(max, LEAST_MS * GROWTH ** bucket);
       };
       return { api, count, median: percentile(0.5), p99: percentile(0.99), max };
     });

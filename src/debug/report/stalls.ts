@@ -42,7 +42,7 @@ export class Stalls {
   onExchange({ request, response }: Exchange): void {
     const [asked, answered] = [requestOf("Fetch", request), responseOf("Fetch", response)];
     if (!request || !response || !asked || !answered || answered.errorCode !== errorCodes.NONE) return;
-    const { offsets, stalls } = this.#follow(request, asked);
+    const { offsets, stalls } = this.#trackOffsets(request, asked);
     const isEmpty = answered.responses.every(({ partitions }) => partitions.every(({ records }) => !records?.length));
     for (const topic of answered.responses) {
       for (const answer of topic.partitions) {
@@ -73,7 +73,7 @@ export class Stalls {
     }));
   }
 
-  #follow(request: Frame, { sessionEpoch, topics, forgottenTopicsData }: Request<"Fetch">) {
+  #trackOffsets(request: Frame, { sessionEpoch, topics, forgottenTopicsData }: Request<"Fetch">) {
     const offsets = this.#offsets.get(request.connection) ?? new Map<string, bigint>();
     const stalls = this.#stalls.get(request.clientId) ?? new Map<string, Stall>();
     this.#offsets.set(request.connection, offsets);

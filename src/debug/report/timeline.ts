@@ -1,6 +1,6 @@
 import { byTopic } from "../../common/topic-partition.ts";
 import { showDuration, showTime } from "../text/values.ts";
-import type { Group, Member, Tenure } from "./group.ts";
+import type { Group, Member, MemberPeriod } from "./group.ts";
 import { type Html, html } from "./html.ts";
 
 const TICKS = 12;
@@ -12,17 +12,17 @@ export function timelineOf(groups: Group[], from: number, to: number): Html {
   const percent = (ms: number) => `${((100 * ms) / lengthMs).toFixed(4)}%`;
   const place = (start: number, end = to) => `left:${percent(start - from)};width:${percent(Math.max(0, end - start))}`;
 
-  const bar = (tenure: Tenure) => {
-    const end = tenure.to ?? to;
-    const label = labelOf(tenure, end);
-    const hint = `${label}, from ${showTime(tenure.from)} for ${showDuration(end - tenure.from)}`;
-    const colour = tenure.state === "member" && ` c${Math.abs(tenure.generation ?? 0) % COLOURS}`;
-    return html`<div class="bar ${tenure.state}${colour}" style="${place(tenure.from, end)}" title="${hint}"><span>${label}</span></div>`;
+  const bar = (period: MemberPeriod) => {
+    const end = period.to ?? to;
+    const label = labelOf(period, end);
+    const hint = `${label}, from ${showTime(period.from)} for ${showDuration(end - period.from)}`;
+    const colour = period.state === "member" && ` c${Math.abs(period.generation ?? 0) % COLOURS}`;
+    return html`<div class="bar ${period.state}${colour}" style="${place(period.from, end)}" title="${hint}"><span>${label}</span></div>`;
   };
-  const lane = ({ name, id, tenures, leftAt }: Member) => html`
+  const lane = ({ name, id, periods, leftAt }: Member) => html`
     <div class="lane">
       <div class="who" title="${id}">${name}<small>${id.slice(-6)}</small></div>
-      <div class="track">${tenures.map(bar)}${
+      <div class="track">${periods.map(bar)}${
         leftAt !== undefined &&
         html`<div class="left" style="${place(leftAt, leftAt)}" title="left at ${showTime(leftAt)}"></div>`
       }</div>
@@ -52,7 +52,7 @@ export function timelineOf(groups: Group[], from: number, to: number): Html {
     </p>`;
 }
 
-function labelOf({ state, generation, partitions, from }: Tenure, end: number): string {
+function labelOf({ state, generation, partitions, from }: MemberPeriod, end: number): string {
   if (state === "joining") return "joining";
   if (state === "evicted") return `no heartbeat for ${showDuration(end - from)}`;
   const topics = byTopic(partitions ?? []).map(([topic, all]) => {

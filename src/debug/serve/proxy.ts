@@ -24,7 +24,7 @@ export interface ProxyOptions extends ListenOptions, CaptureOptions {
 }
 
 /** How long a silent broker is waited for once its client has closed. */
-const AFTER_HANG_UP_MS = 5000;
+const AFTER_DISCONNECT_MS = 5000;
 
 type Opener = (broker: Address) => { socket: Socket; explain(failure: unknown): unknown };
 
@@ -38,7 +38,7 @@ export async function startProxy(config: ClientConfig | ParsedProperties, option
   const open = await openerOf(settings);
   const listeners = new Listeners(options, async (client, broker) => {
     for (const address of broker ? [broker] : servers) {
-      const upstream = await reach(open, address, client, settings);
+      const upstream = await connectUpstream(open, address, client, settings);
       if (upstream) return relay(client, upstream, file.record(address, options.listener), listeners, logger);
     }
   });
@@ -67,19 +67,19 @@ async function relay(
 ): Promise<void> {
   /** When we are the ones to close, the capture ends with nobody having hung up. */
   const ended = (direction: Direction) => {
-    if (!listeners.isClosed) recording.hangUp(direction);
+    if (!listeners.isClosed) recording.disconnect(direction);
   };
 
   async function* framesFrom(from: Socket, direction: Direction): AsyncGenerator<Uint8Array> {
     // The socket must outlive the end of its input, for what is still to be written to it.
     for await (const chunk of from.iterator({ destroyOnReturn: false })) {
       for (const { frame, original } of recording.push(direction, chunk)) {
-        yield direction === "request" ? original : await keptInView(frame, original, client, listeners);
+        yield direction === "request" ? original : await rewriteResponse(frame, original, client, listeners);
       }
-      const refused = recording.refused(direction);
-      if (!refused) continue;
+      const invalidPrefix = recording.invalidPrefix(direction);
+      if (!invalidPrefix) continue;
       ended(direction);
-      logger.warn(explainRefusal(direction, refused));
+      logger.warn(explainInvalidFrame(direction, invalidPrefix));
       throw new Error("Not Kafka");
     }
     ended(direction);
@@ -91,9 +91,9 @@ async function relay(
   };
   const stop = () => void upstream.destroy();
 
-  client.once("error", () => recording.hangUp("request"));
+  client.once("error", () => recording.disconnect("request"));
   // A broker that hangs must not hold the sockets of every client that has given up on it.
-  void pass("request", client, upstream).then(() => upstream.setTimeout(AFTER_HANG_UP_MS, stop), stop);
+  void pass("request", client, upstream).then(() => upstream.setTimeout(AFTER_DISCONNECT_MS, stop), stop);
   client.once("close", stop);
   // A connection that breaks is a thing to record, and no failure of ours.
   await pass("response", upstream, client).catch(() => {});
@@ -111,7 +111,7 @@ async function openerOf(settings: ClientSettings): Promise<Opener> {
 }
 
 /** A connection to the broker for this client. Undefined, with a warning, if there is none to be had. */
-async function reach(open: Opener, broker: Address, client: Socket, settings: ClientSettings) {
+async function connectUpstream(open: Opener, broker: Address, client: Socket, settings: ClientSettings) {
   if (client.destroyed) return undefined;
   const { socket, explain } = open(broker);
   const timeoutMs = settings["socket.connection.setup.timeout.ms"];
@@ -141,7 +141,7 @@ async function reach(open: Opener, broker: Address, client: Socket, settings: Cl
 }
 
 /** The response as the client must see it, if it is not to go round the proxy. */
-async function keptInView(frame: Frame, original: Uint8Array, client: Socket, listeners: Listeners) {
+async function rewriteResponse(frame: Frame, original: Uint8Array, client: Socket, listeners: Listeners) {
   if (!frame.body || (frame.api !== "ApiVersions" && !ADDRESS_APIS.includes(frame.api))) return original;
   const copy = { ...frame, ...readAgain(frame, original) };
   const isRedirected = await listeners.redirect(copy.body as object, client);
@@ -161,7 +161,7 @@ function capVersions(frame: Frame): boolean {
   return isChanged;
 }
 
-function explainRefusal(direction: Direction, firstBytes: Uint8Array): string {
+function explainInvalidFrame(direction: Direction, firstBytes: Uint8Array): string {
   const who = direction === "request" ? "A client" : "A broker";
   if (!isTlsRecord(firstBytes)) return `${who} sent something that is no Kafka frame, so its connection was dropped.`;
   return `${who} speaks TLS. Give the TLS settings to the proxy, and the client PLAINTEXT or SASL_PLAINTEXT.`;

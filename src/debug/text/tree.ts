@@ -5,7 +5,7 @@ import { isStruct } from "../wire/fields.ts";
 import type { Message } from "../wire/message.ts";
 import { deepSpansOf, wireBodyOf } from "../wire/spans.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
-import { Batches, opened } from "./opened.ts";
+import { Batches, expandBody } from "./expand-body.ts";
 import { bufferOf, quoted, showBytes, showSpan, showValue } from "./values.ts";
 
 const WIDTH = 120;
@@ -16,7 +16,7 @@ const RECORDS_PER_PIECE = 100;
 /** A frame's fields, a line each unless a struct fits on one. */
 export function* treeOf(message: Message, names: TopicNames): Generator<string> {
   yield headingOf(message);
-  for (const [field, value] of Object.entries(opened(message, wireBodyOf(message)))) {
+  for (const [field, value] of Object.entries(expandBody(message, wireBodyOf(message)))) {
     yield* linesOf(value, field, `${field}:`, "    ", names);
   }
   yield* endingOf(message);

@@ -1,4 +1,4 @@
-import { type Direction, type Ending, type Exchange, type Frame, requestOf } from "./frame.ts";
+import { type Direction, type Exchange, type Frame, requestOf, type UnansweredReason } from "./frame.ts";
 import {
   correlationIdOf,
   hasNoHeader,
@@ -31,10 +31,10 @@ export class Conversation {
   readonly #pending: Frame[] = [];
   #pendingBytes = 0;
   /** After SaslHandshake v0, tokens travel as bare frames; a faulty client sends them so after v1 too. */
-  #isLoggingIn = false;
+  #isAuthenticating = false;
   /** Until then, a client that skips the handshake may send a token. */
-  #hasBegunWork = false;
-  #hangUp: { by: Direction; time: number } | undefined;
+  #isPastAuthentication = false;
+  #disconnect: { by: Direction; time: number } | undefined;
   /** Requests that were waiting when the capture lost bytes of the connection. */
   readonly #mayBeAnswered = new WeakSet<Frame>();
 
@@ -49,12 +49,13 @@ export class Conversation {
   }
 
   request(bytes: Uint8Array, time: number): Frame {
-    this.#isLoggingIn ||= !this.#hasBegunWork && hasNoHeader(bytes);
-    if (this.#isLoggingIn && !mayBeRequest(bytes)) return this.#alone(blankedToken(bytes, "request"), time);
+    this.#isAuthenticating ||= !this.#isPastAuthentication && hasNoHeader(bytes);
+    if (this.#isAuthenticating && !mayBeRequest(bytes)) return this.#unpaired(blankedToken(bytes, "request"), time);
     const message = withoutSecrets(readRequest(bytes));
-    this.#isLoggingIn = message.api === "SaslHandshake" || (this.#isLoggingIn && message.api === "SaslAuthenticate");
-    this.#hasBegunWork ||= !/^(?:ApiVersions|Sasl)/.test(message.api);
-    if (message.api === UNKNOWN.api) return this.#alone(message, time);
+    this.#isAuthenticating =
+      message.api === "SaslHandshake" || (this.#isAuthenticating && message.api === "SaslAuthenticate");
+    this.#isPastAuthentication ||= !/^(?:ApiVersions|Sasl)/.test(message.api);
+    if (message.api === UNKNOWN.api) return this.#unpaired(message, time);
     const request = this.#frame(message, time);
     if (requestOf("Produce", request)?.acks === 0) {
       this.#listener.onExchange?.({ request, time });
@@ -63,7 +64,7 @@ export class Conversation {
     this.#pending.push(request);
     this.#pendingBytes += bytes.length;
     while (this.#pending.length > (this.#pendingBytes > MAX_PENDING_BYTES ? MIN_PENDING : MAX_PENDING)) {
-      this.#giveUp("later requests piled up", time);
+      this.#reportUnanswered("later requests piled up", time);
     }
     return request;
   }
@@ -71,14 +72,14 @@ export class Conversation {
   response(bytes: Uint8Array, time: number): Frame {
     const request = this.pendingRequest(correlationIdOf(bytes));
     if (!request) {
-      if (this.#isLoggingIn) return this.#alone(blankedToken(bytes, "response"), time);
+      if (this.#isAuthenticating) return this.#unpaired(blankedToken(bytes, "response"), time);
       const message = readResponse(bytes, UNKNOWN);
       const error = message.error ?? `No request with correlation id ${message.correlationId} is waiting for it.`;
-      return this.#alone({ ...message, error }, time);
+      return this.#unpaired({ ...message, error }, time);
     }
-    this.#forget(request);
+    this.#removePending(request);
     const response = this.#frame(withoutSecrets(readResponse(bytes, request)), time);
-    const { by, time: leftAt = time } = this.#hangUp ?? {};
+    const { by, time: leftAt = time } = this.#disconnect ?? {};
     const isTooLate = by === "request" && leftAt - request.time > HALF_CLOSE_MS;
     const ending = isTooLate ? ({ unanswered: "the client hung up", time: leftAt } as const) : { time };
     this.#listener.onExchange?.({ request, response, ...ending });
@@ -86,8 +87,8 @@ export class Conversation {
   }
 
   /** The side that sends in this direction has closed. */
-  hangUp(by: Direction, time: number): void {
-    this.#hangUp ??= { by, time };
+  disconnect(by: Direction, time: number): void {
+    this.#disconnect ??= { by, time };
   }
 
   loseResponses(): void {
@@ -95,25 +96,25 @@ export class Conversation {
   }
 
   close(now: number): void {
-    const { by, time = now } = this.#hangUp ?? {};
+    const { by, time = now } = this.#disconnect ?? {};
     const ending =
       by === undefined ? "the capture ended" : by === "request" ? "the client hung up" : "the broker hung up";
-    while (this.#pending.length > 0) this.#giveUp(ending, time);
+    while (this.#pending.length > 0) this.#reportUnanswered(ending, time);
   }
 
-  #giveUp(ending: Ending, time: number): void {
+  #reportUnanswered(ending: UnansweredReason, time: number): void {
     const request = this.#pending[0] as Frame;
-    this.#forget(request);
+    this.#removePending(request);
     const unanswered = this.#mayBeAnswered.has(request) ? "its answer was not captured" : ending;
     this.#listener.onExchange?.({ request, unanswered, time: Math.max(time, request.time) });
   }
 
-  #forget(request: Frame): void {
+  #removePending(request: Frame): void {
     this.#pending.splice(this.#pending.indexOf(request), 1);
     this.#pendingBytes -= request.bytes.length;
   }
 
-  #alone(message: Message, time: number): Frame {
+  #unpaired(message: Message, time: number): Frame {
     const frame = this.#frame(message, time);
     this.#listener.onExchange?.({ [frame.direction]: frame, time });
     return frame;

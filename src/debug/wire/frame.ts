@@ -33,13 +33,13 @@ export interface Exchange {
   readonly request?: Frame;
   readonly response?: Frame;
   /** Why no response came, or none in time, to a request that was due one. */
-  readonly unanswered?: Ending;
+  readonly unanswered?: UnansweredReason;
   /** When the response came, or the wait for it ended. */
   readonly time: number;
 }
 
 /** @internal */
-export type Ending =
+export type UnansweredReason =
   | "the client hung up"
   | "the broker hung up"
   | "the capture ended"

@@ -1,7 +1,7 @@
 import { viewOf } from "../../common/bytes.ts";
 import { KafkaError } from "../../common/errors.ts";
 import { isTlsRecord } from "../../network/diagnosis.ts";
-import { refusesVersion } from "../../network/versions.ts";
+import { isUnsupportedVersion } from "../../network/versions.ts";
 import type { Api } from "../../protocol/api.ts";
 import {
   FIXED,
@@ -15,16 +15,16 @@ import { Reader } from "../../protocol/reader.ts";
 import { int32 } from "../../protocol/types.ts";
 import { API_NAMES, apiName, codecOf } from "./api-names.ts";
 import type { Frame } from "./frame.ts";
-import { isFrameSize, MAX_FRAME_BYTES, SIZE_BYTES } from "./splitter.ts";
+import { isFrameSize, MAX_FRAME_BYTES, SIZE_BYTES } from "./frame-splitter.ts";
 
 /** What a frame's bytes say, apart from when and where it was seen. */
 export type Message = Omit<Frame, "time" | "connection" | "broker">;
 /** A response does not say what it answers. */
-export type Question = Pick<Frame, "api" | "version" | "clientId">;
+export type RequestInfo = Pick<Frame, "api" | "version" | "clientId">;
 /** Is given the reader before it starts, to follow it. */
 type Tracer = (reader: Reader) => void;
 
-export const UNKNOWN: Question = { api: "Unknown", version: -1, clientId: null };
+export const UNKNOWN: RequestInfo = { api: "Unknown", version: -1, clientId: null };
 /** A size, an API key, a version, a correlation id and the length of a client id. */
 export const REQUEST_PREFIX_BYTES = 14;
 const MAX_LIKELY_VERSION = 63;
@@ -41,9 +41,9 @@ export function readRequest(bytes: Uint8Array, trace?: Tracer): Message {
   });
 }
 
-export function readResponse(bytes: Uint8Array, { api, version, clientId }: Question, trace?: Tracer): Message {
+export function readResponse(bytes: Uint8Array, { api, version, clientId }: RequestInfo, trace?: Tracer): Message {
   const message = { direction: "response" as const, api, version, correlationId: correlationIdOf(bytes), clientId };
-  if (api === "ApiVersions" && refusesVersion(bytes.subarray(8))) message.version = 0;
+  if (api === "ApiVersions" && isUnsupportedVersion(bytes.subarray(8))) message.version = 0;
   return read(bytes, message, trace, (reader, codec) => {
     responseHeader.read(reader, codec ? responseHeaderFormat(codec, message.version) : FIXED);
   });

@@ -1,7 +1,7 @@
 import { SECRET_KEY } from "../../common/config/secret-keys.ts";
 import type { Direction, Request } from "./frame.ts";
+import { SIZE_BYTES } from "./frame-splitter.ts";
 import { type Message, readAgain, withBody } from "./message.ts";
-import { SIZE_BYTES } from "./splitter.ts";
 
 const SASL_TOKEN = "SaslToken";
 

@@ -22,7 +22,7 @@ export interface Span {
 }
 
 /** Notes each value that `reader` passes, in `spans`. */
-export function follow(reader: Reader, spans: Span[], offset = 0, prefix: Path = []): void {
+export function traceSpans(reader: Reader, spans: Span[], offset = 0, prefix: Path = []): void {
   let start = 0;
   reader.onValue = (type, value) => {
     // An array or a struct is told of after its parts, which have taken all its bytes.
@@ -41,7 +41,7 @@ export function follow(reader: Reader, spans: Span[], offset = 0, prefix: Path =
 function spansOf(message: Message): Span[] {
   const { bytes } = message;
   const spans: Span[] = [];
-  const { error } = readAgain(message, bytes, (reader) => follow(reader, spans));
+  const { error } = readAgain(message, bytes, (reader) => traceSpans(reader, spans));
   // A frame of no known API is trusted for its size alone.
   if (message.version < 0 && !message.error) spans.length = Math.min(spans.length, 1);
   const start = spans.at(-1)?.end ?? 0;
@@ -100,7 +100,7 @@ export function wireBodyOf(message: Message): Record<string, unknown> {
 function nested(bytes: Uint8Array, offset: number, path: Path, read: (reader: Reader) => void): Span[] {
   const spans: Span[] = [];
   const reader = new Reader(bytes, "field");
-  follow(reader, spans, offset, path);
+  traceSpans(reader, spans, offset, path);
   try {
     read(reader);
   } catch (error) {

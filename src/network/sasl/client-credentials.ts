@@ -23,7 +23,7 @@ export class ClientCredentials implements TokenSource {
   readonly #url: URL;
   readonly #client: Client;
   readonly #clock: Clock;
-  #kept: { token: string; until: number } | undefined;
+  #cached: { token: string; until: number } | undefined;
 
   constructor(url: string, client: Client, clock: Clock) {
     if (!/^https?:\/\/[^/@]+(?:\/|$)/i.test(url) || !URL.canParse(url)) {
@@ -39,23 +39,23 @@ export class ClientCredentials implements TokenSource {
   async get(signal: AbortSignal): Promise<OAuthBearerToken> {
     // Wall time, since the other clock may stand still while the machine sleeps.
     const now = this.#clock.wallTime();
-    if (this.#kept && now < this.#kept.until) return { token: this.#kept.token };
+    if (this.#cached && now < this.#cached.until) return { token: this.#cached.token };
     const { status, answer } = await this.#ask(signal);
     const token = answer?.access_token;
     if (status === 200 && typeof token === "string") {
       // For half its life, so that a session that is renewed near its end always gets a new one.
-      this.#kept = { token, until: now + (Number(answer?.expires_in) * 1000) / 2 };
+      this.#cached = { token, until: now + (Number(answer?.expires_in) * 1000) / 2 };
       return { token };
     }
     // Only the error's code is shown: the rest of an answer may repeat the request.
     const code = /^[a-z_]{1,40}$/.test(String(answer?.error)) && answer?.error ? ` (${answer.error})` : "";
-    const isPassing = status >= 500 || status === 408 || status === 429;
-    const advice = isPassing ? "" : " Check its URL, and the client's id, secret and scope.";
-    throw this.#failure(`answered with status ${status}${code} and no token.${advice}`, isPassing);
+    const isTransient = status >= 500 || status === 408 || status === 429;
+    const advice = isTransient ? "" : " Check its URL, and the client's id, secret and scope.";
+    throw this.#failure(`answered with status ${status}${code} and no token.${advice}`, isTransient);
   }
 
-  forget(): void {
-    this.#kept = undefined;
+  invalidate(): void {
+    this.#cached = undefined;
   }
 
   async #ask(signal: AbortSignal): Promise<{ status: number; answer: Answer | undefined }> {

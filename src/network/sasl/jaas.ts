@@ -14,18 +14,18 @@ const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", 
 /** Reads `sasl.jaas.config`: `Class flag key=value ... ;`. An error never repeats the text, which holds a password. */
 export function parseJaas(text: string): LoginModule {
   const [className = "", flag = "", ...rest] = (text.match(TOKEN) ?? []).filter((token) => !/^\/[/*]/.test(token));
-  if (!/^[\w.$]+$/.test(className) || !FLAGS.test(flag)) throw mistake('it must start with a class and "required"');
+  if (!/^[\w.$]+$/.test(className) || !FLAGS.test(flag)) throw invalidJaas('it must start with a class and "required"');
   // Java insists on the semicolon, which is easily lost on the way through YAML and shells.
   if (rest.at(-1) === ";") rest.pop();
-  if (rest.includes(";")) throw mistake("it must have one login module, and a value with a ; must be in quotes");
+  if (rest.includes(";")) throw invalidJaas("it must have one login module, and a value with a ; must be in quotes");
   const options = new Map<string, string>();
   for (let at = 0; at < rest.length; at += 3) {
     const [key = "", equals, value = "="] = rest.slice(at, at + 3);
     if (equals !== "=" || /^[="']$/.test(key) || /^[="']$/.test(value)) {
-      throw mistake(`its option ${at / 3 + 1} is not key="value". Check the quotes`);
+      throw invalidJaas(`its option ${at / 3 + 1} is not key="value". Check the quotes`);
     }
     // They would be sent as part of the password.
-    if (/^[‘“]/.test(value)) throw mistake(`its option ${at / 3 + 1} is in curly quotes`);
+    if (/^[‘“]/.test(value)) throw invalidJaas(`its option ${at / 3 + 1} is in curly quotes`);
     options.set(unquoted(key), unquoted(value));
   }
   return { name: className.slice(className.lastIndexOf(".") + 1), options };
@@ -41,6 +41,6 @@ function unquoted(token: string): string {
     );
 }
 
-function mistake(reason: string) {
+function invalidJaas(reason: string) {
   return invalidConfig(`"sasl.jaas.config" is not valid: ${reason}.`);
 }

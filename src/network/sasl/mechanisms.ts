@@ -3,10 +3,10 @@ import type { SecuritySettings } from "../../common/config/security-config.ts";
 import { invalidConfig } from "../../common/config/settings.ts";
 import type { SaslMechanism } from "../../common/sasl.ts";
 import type { Clock } from "../../common/time/clock.ts";
+import { rethrowWithAdvice } from "./authentication-error.ts";
 import { ClientCredentials } from "./client-credentials.ts";
 import { type LoginModule, parseJaas } from "./jaas.ts";
 import { oauthBearer } from "./oauthbearer.ts";
-import { explainRefusal } from "./refusal.ts";
 import { scram } from "./scram.ts";
 
 type Options = LoginModule["options"];
@@ -29,12 +29,12 @@ export function mechanismOf(settings: SecuritySettings, clock: Clock): SaslMecha
 
   switch (name) {
     case "PLAIN":
-      return plain(...passwordLogin(settings, options));
+      return plain(...usernameAndPassword(settings, options));
     case "SCRAM-SHA-256":
     case "SCRAM-SHA-512":
-      return scram(name, ...passwordLogin(settings, options), options.get("tokenauth")?.toLowerCase() === "true");
+      return scram(name, ...usernameAndPassword(settings, options), options.get("tokenauth")?.toLowerCase() === "true");
     case "OAUTHBEARER":
-      return tokenLogin(settings, options, clock);
+      return oauthMechanism(settings, options, clock);
     case "GSSAPI":
       throw invalidConfig("Kerberos (GSSAPI) is not supported. Use a listener with SCRAM, OAUTHBEARER or mutual TLS.");
     case "AWS_MSK_IAM":
@@ -51,13 +51,13 @@ function plain(username: string, password: string): SaslMechanism {
   return {
     name: "PLAIN",
     async authenticate({ exchange }) {
-      const refused = explainRefusal(password, "Check the user name and the password.");
-      await exchange(encodeUtf8(`\0${username}\0${password}`)).catch(refused);
+      const addAdvice = rethrowWithAdvice(password, "Check the user name and the password.");
+      await exchange(encodeUtf8(`\0${username}\0${password}`)).catch(addAdvice);
     },
   };
 }
 
-function passwordLogin(settings: SecuritySettings, options: Options): [username: string, password: string] {
+function usernameAndPassword(settings: SecuritySettings, options: Options): [username: string, password: string] {
   const username = settings["sasl.username"] || options.get("username");
   const password = settings["sasl.password"] || options.get("password");
   if (username && password) return [username, password];
@@ -65,7 +65,7 @@ function passwordLogin(settings: SecuritySettings, options: Options): [username:
   throw invalidConfig(`"sasl.${missing}" is missing: set it, or give a ${missing} in "sasl.jaas.config".`);
 }
 
-function tokenLogin(settings: SecuritySettings, options: Options, clock: Clock): SaslMechanism {
+function oauthMechanism(settings: SecuritySettings, options: Options, clock: Clock): SaslMechanism {
   const listed = settings["sasl.oauthbearer.extensions"].split(",").filter((pair) => pair.trim() !== "");
   const extensions = Object.fromEntries([
     ...[...options].flatMap(([key, value]) =>
@@ -74,7 +74,7 @@ function tokenLogin(settings: SecuritySettings, options: Options, clock: Clock):
     ...listed.map((pair) => pair.split(/=(.*)/s, 2).map((part) => part.trim())),
   ]);
   const provider = settings["sasl.oauthbearer.token.provider"];
-  if (provider) return oauthBearer({ get: async () => provider(), forget() {} }, extensions);
+  if (provider) return oauthBearer({ get: async () => provider(), invalidate() {} }, extensions);
 
   const strimzi = (option: string) => options.get(`oauth.${option}`);
   const credential = (part: "id" | "secret", option: string) => {

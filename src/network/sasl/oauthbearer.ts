@@ -2,13 +2,13 @@ import { encodeUtf8 } from "../../common/bytes.ts";
 import { invalidConfig } from "../../common/config/settings.ts";
 import { hasCode } from "../../common/errors.ts";
 import type { OAuthBearerToken } from "../../common/sasl.ts";
-import { explainRefusal, loginFailure } from "./refusal.ts";
+import { authenticationError, rethrowWithAdvice } from "./authentication-error.ts";
 import type { ExpiringMechanism } from "./session.ts";
 
 export interface TokenSource {
   get(signal: AbortSignal): Promise<OAuthBearerToken>;
   /** A broker has refused the last token. */
-  forget(): void;
+  invalidate(): void;
 }
 
 const SEPARATOR = "\x01";
@@ -18,24 +18,24 @@ export function oauthBearer(source: TokenSource, fixedExtensions: Record<string,
   fieldsOf(fixedExtensions);
   return {
     name: "OAUTHBEARER",
-    async authenticate({ exchange, signal, endsBy }) {
+    async authenticate({ exchange, signal, setCredentialExpiry }) {
       const { token, expiresAt, extensions } = (await source.get(signal)) ?? {};
       if (typeof token !== "string" || !/^[!-~]+$/.test(token)) {
         throw invalidConfig(
           '"sasl.oauthbearer.token.provider" must give { token }: text with no "Bearer " and no spaces.',
         );
       }
-      if (expiresAt !== undefined) endsBy(Number(expiresAt));
+      if (expiresAt !== undefined) setCredentialExpiry(Number(expiresAt));
       const fields = ["n,,", `auth=Bearer ${token}`, ...fieldsOf({ ...fixedExtensions, ...extensions }), SEPARATOR];
       try {
         const challenge = await exchange(encodeUtf8(fields.join(SEPARATOR)));
         if (challenge.length === 0) return;
         // A challenge is a refusal. Once it is acknowledged, the broker sends it again as an error.
         await exchange(encodeUtf8(SEPARATOR));
-        throw loginFailure("It refused the token.");
+        throw authenticationError("It refused the token.");
       } catch (error) {
-        if (hasCode(error, "SASL_AUTHENTICATION_FAILED")) source.forget();
-        explainRefusal(token, "Check the token's expiry, audience, issuer and scope.")(error);
+        if (hasCode(error, "SASL_AUTHENTICATION_FAILED")) source.invalidate();
+        rethrowWithAdvice(token, "Check the token's expiry, audience, issuer and scope.")(error);
       }
     },
   };

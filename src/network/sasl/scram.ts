@@ -1,6 +1,6 @@
 import { decodeUtf8, encodeUtf8, fromBase64, toBase64 } from "../../common/bytes.ts";
 import type { SaslMechanism } from "../../common/sasl.ts";
-import { explainRefusal, loginFailure } from "./refusal.ts";
+import { authenticationError, rethrowWithAdvice } from "./authentication-error.ts";
 
 /** Fewer would let a false broker guess the password cheaply. More would let it keep us busy; Kafka allows 16,384. */
 const MIN_ITERATIONS = 4096;
@@ -17,7 +17,7 @@ export function scram(
 ): SaslMechanism {
   const bits = name === "SCRAM-SHA-256" ? 256 : 512;
   const hash = `SHA-${bits}`;
-  const refused = explainRefusal(
+  const addAdvice = rethrowWithAdvice(
     password,
     `Check the user name and the password, and whether the user was made for SCRAM-SHA-${bits === 256 ? 512 : 256} instead.`,
   );
@@ -35,7 +35,7 @@ export function scram(
   return {
     name,
     async authenticate({ exchange }) {
-      const say = (text: string) => exchange(encodeUtf8(text)).then(readAnswer).catch(refused);
+      const say = (text: string) => exchange(encodeUtf8(text)).then(readAnswer).catch(addAdvice);
       const ourNonce = newNonce();
       const saslName = username.replaceAll("=", "=3D").replaceAll(",", "=2C");
       const clientFirst = `n=${saslName},r=${ourNonce}${isDelegationToken ? ",tokenauth=true" : ""}`;
@@ -43,9 +43,9 @@ export function scram(
 
       const [, nonce, salt = "", count] = SERVER_FIRST.exec(serverFirst) ?? [];
       const iterations = Number(count);
-      if (!nonce?.startsWith(ourNonce)) throw loginFailure("Its challenge is not an answer to ours.");
+      if (!nonce?.startsWith(ourNonce)) throw authenticationError("Its challenge is not an answer to ours.");
       if (iterations < MIN_ITERATIONS || iterations > MAX_ITERATIONS) {
-        throw loginFailure(
+        throw authenticationError(
           `It asks for ${iterations} iterations, and we allow ${MIN_ITERATIONS} to ${MAX_ITERATIONS}.`,
         );
       }
@@ -60,7 +60,7 @@ export function scram(
 
       const expected = new Uint8Array(await hmac(await hmac(saltedPassword, "Server Key"), transcript));
       if (verifier !== `v=${toBase64(expected)}`) {
-        throw loginFailure("It could not prove that it knows the password, and may be an impostor.");
+        throw authenticationError("It could not prove that it knows the password, and may be an impostor.");
       }
     },
   };
@@ -70,6 +70,6 @@ export function scram(
 function readAnswer(bytes: Uint8Array): string {
   const answer = decodeUtf8(bytes);
   const [, error] = /^e=([^,]+)/.exec(answer) ?? [];
-  if (error) throw loginFailure(`It says: ${error}.`);
+  if (error) throw authenticationError(`It says: ${error}.`);
   return answer;
 }

@@ -8,11 +8,11 @@ import { errorCodes, errorName } from "../../protocol/error-codes.ts";
 import type { QueuedRequest } from "../in-flight-requests.ts";
 import { describeNode, type Node } from "../node.ts";
 import { RequestFuture } from "../request-future.ts";
-import { loginFailure } from "./refusal.ts";
+import { authenticationError } from "./authentication-error.ts";
 
 /** A mechanism that knows, in wall time, when its credential ends. */
 export interface ExpiringMechanism extends Pick<SaslMechanism, "name"> {
-  authenticate(session: SaslExchange & { endsBy(time: number): void }): Promise<void>;
+  authenticate(session: SaslExchange & { setCredentialExpiry(time: number): void }): Promise<void>;
 }
 
 export interface SessionListener {
@@ -22,20 +22,20 @@ export interface SessionListener {
 }
 
 /** A broker refuses to renew a session twice in a second. */
-const MIN_RENEWAL_INTERVAL_MS = 1100;
+const MIN_REAUTHENTICATION_INTERVAL_MS = 1100;
 /** So that even the shortest session lets the requests through that waited for it. */
 const MIN_USE_MS = 100;
 
-const loginErrors = new WeakSet<KafkaError>();
+const saslStageErrors = new WeakSet<KafkaError>();
 
 /** Whether it came at the stage of SASL. Its code cannot say: a wrong protocol or a hang-up may come at any stage. */
-export function isLoginError(error: KafkaError): boolean {
-  return loginErrors.has(error);
+export function isSaslStageError(error: KafkaError): boolean {
+  return saslStageErrors.has(error);
 }
 
-function loginError(code: string, message: string, details: KafkaErrorDetails): KafkaError {
+function saslStageError(code: string, message: string, details: KafkaErrorDetails): KafkaError {
   const error = new KafkaError(code, message, details);
-  loginErrors.add(error);
+  saslStageErrors.add(error);
   return error;
 }
 
@@ -53,9 +53,9 @@ export class SaslSession {
   readonly #mechanism: ExpiringMechanism | undefined;
   readonly #listener: SessionListener;
   readonly #closed = new AbortController();
-  #renewAt = -Infinity;
+  #reauthenticateAt = -Infinity;
   #holdAt = -Infinity;
-  #isRenewal = false;
+  #isReauthentication = false;
   /** While a login is under way: when the mechanism has had long enough for its step. */
   #stepEndsAt: number | undefined;
 
@@ -67,8 +67,8 @@ export class SaslSession {
   }
 
   /** Whether another request may be written now. Starts a login if one is due. */
-  admits(now: number): boolean {
-    if (now >= this.#renewAt && this.#stepEndsAt === undefined) {
+  maySend(now: number): boolean {
+    if (now >= this.#reauthenticateAt && this.#stepEndsAt === undefined) {
       this.#startStep();
       void Promise.resolve().then(() => this.#run());
     }
@@ -83,7 +83,7 @@ export class SaslSession {
 
   /** When to look again. */
   dueAt(hasWaitingRequests: boolean, now: number): number {
-    return this.#stepEndsAt ?? (hasWaitingRequests && now < this.#renewAt ? this.#renewAt : Infinity);
+    return this.#stepEndsAt ?? (hasWaitingRequests && now < this.#reauthenticateAt ? this.#reauthenticateAt : Infinity);
   }
 
   expire(now: number): void {
@@ -92,10 +92,10 @@ export class SaslSession {
   }
 
   /** The error for a connection that ends now, if that is in the exchange of its first login. */
-  explainHangUp(reason: string, cause: unknown): KafkaError | undefined {
-    if (!this.#mechanism || this.#isRenewal || this.#stepEndsAt !== Infinity) return undefined;
-    const message = `${this.#failed} The connection was lost: ${reason}. Check the credentials: some services refuse them that way.`;
-    return loginError("NETWORK_EXCEPTION", message, { retriable: true, cause });
+  explainDisconnect(reason: string, cause: unknown): KafkaError | undefined {
+    if (!this.#mechanism || this.#isReauthentication || this.#stepEndsAt !== Infinity) return undefined;
+    const message = `${this.#errorPrefix} The connection was lost: ${reason}. Check the credentials: some services refuse them that way.`;
+    return saslStageError("NETWORK_EXCEPTION", message, { retriable: true, cause });
   }
 
   close(error: KafkaError): void {
@@ -105,17 +105,17 @@ export class SaslSession {
 
   async #run(): Promise<void> {
     try {
-      if (this.#mechanism) await this.#logIn(this.#mechanism);
+      if (this.#mechanism) await this.#authenticate(this.#mechanism);
       else await this.#probe();
     } catch (error) {
       return this.#fail(error);
     }
-    this.#isRenewal = true;
+    this.#isReauthentication = true;
     this.#stepEndsAt = undefined;
     this.#listener.onChange();
   }
 
-  async #logIn(mechanism: ExpiringMechanism): Promise<void> {
+  async #authenticate(mechanism: ExpiringMechanism): Promise<void> {
     const { clock, random } = this.#context;
     let handshake: Promise<void> | undefined;
     let askedAt = 0;
@@ -125,30 +125,35 @@ export class SaslSession {
       host: this.#node.host,
       port: this.#node.port,
       signal: this.#closed.signal,
-      endsBy(time) {
+      setCredentialExpiry(time) {
         // If it seems to have passed, the broker's clock is the one that counts.
         if (time > clock.wallTime()) credentialMs = time - clock.wallTime();
       },
       exchange: async (authBytes) => {
-        handshake ??= this.#shakeHands(mechanism.name);
+        handshake ??= this.#handshake(mechanism.name);
         await handshake;
         askedAt = clock.now();
         const answer = await this.#send(SaslAuthenticate, { authBytes });
         if (answer.errorCode !== errorCodes.NONE) {
-          throw loginFailure(`It says: ${(answer.errorMessage ?? errorName(answer.errorCode)).replace(/\.?$/, ".")}`);
+          throw authenticationError(
+            `It says: ${(answer.errorMessage ?? errorName(answer.errorCode)).replace(/\.?$/, ".")}`,
+          );
         }
         grantedMs = Number(answer.sessionLifetimeMs);
         return answer.authBytes;
       },
     });
-    if (!handshake) throw loginFailure("The mechanism returned without calling exchange.");
+    if (!handshake) throw authenticationError("The mechanism returned without calling exchange.");
     // A broker that sets no limit cannot renew either.
     const lifetimeMs = grantedMs > 0 ? Math.min(grantedMs, credentialMs) : Infinity;
-    this.#renewAt = Math.max(askedAt + lifetimeMs * (0.75 + 0.1 * random()), clock.now() + MIN_RENEWAL_INTERVAL_MS);
+    this.#reauthenticateAt = Math.max(
+      askedAt + lifetimeMs * (0.75 + 0.1 * random()),
+      clock.now() + MIN_REAUTHENTICATION_INTERVAL_MS,
+    );
     this.#holdAt = Math.max(askedAt + lifetimeMs * 0.9, clock.now() + MIN_USE_MS);
   }
 
-  async #shakeHands(mechanism: string): Promise<void> {
+  async #handshake(mechanism: string): Promise<void> {
     this.#holdAt = -Infinity;
     const { errorCode, mechanisms } = await this.#send(SaslHandshake, { mechanism });
     if (errorCode === errorCodes.NONE) return;
@@ -162,7 +167,7 @@ export class SaslSession {
 
   async #probe(): Promise<void> {
     const { errorCode, mechanisms } = await this.#send(SaslHandshake, { mechanism: "" });
-    this.#renewAt = this.#holdAt = Infinity;
+    this.#reauthenticateAt = this.#holdAt = Infinity;
     if (errorCode !== errorCodes.UNSUPPORTED_SASL_MECHANISM || mechanisms.length === 0) return;
     const needed = `SASL_${this.#context.settings["security.protocol"]}`;
     const message = `It requires SASL (${mechanisms.join(", ")}). Set "security.protocol" to ${needed}, or use another port.`;
@@ -186,20 +191,22 @@ export class SaslSession {
     this.#stepEndsAt = this.#context.clock.now() + this.#context.settings["request.timeout.ms"];
   }
 
-  get #failed(): string {
+  get #errorPrefix(): string {
     const broker = describeNode(this.#node);
     return this.#mechanism ? `Cannot log in to ${broker} with ${this.#mechanism.name}.` : `Cannot talk to ${broker}.`;
   }
 
   #fail(error: unknown): void {
-    const failed = this.#failed;
+    const failed = this.#errorPrefix;
     if (error instanceof KafkaError) {
       // A new connection may succeed where a renewal cannot, as when the credential is for another principal.
-      const retriable = error.retriable || this.#isRenewal;
-      this.#listener.onFailure(loginError(error.code, `${failed} ${error.message}`, { retriable }));
+      const retriable = error.retriable || this.#isReauthentication;
+      this.#listener.onFailure(saslStageError(error.code, `${failed} ${error.message}`, { retriable }));
     } else {
       const message = `${failed} Getting its credential failed: ${messageOf(error)}`;
-      this.#listener.onFailure(loginError("SASL_AUTHENTICATION_FAILED", message, { retriable: true, cause: error }));
+      this.#listener.onFailure(
+        saslStageError("SASL_AUTHENTICATION_FAILED", message, { retriable: true, cause: error }),
+      );
     }
   }
 }

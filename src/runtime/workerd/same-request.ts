@@ -7,11 +7,11 @@ declare const WebSocketPair: new () => { 0: { readyState: number } };
  * which request it is in, but an object of I/O throws when it is touched from another, or made outside any.
  */
 export function sameRequestCheck(): () => void {
-  let witness: { readyState: number } | undefined;
+  let ioObject: { readyState: number } | undefined;
   return () => {
     try {
-      witness ??= new WebSocketPair()[0];
-      return witness.readyState;
+      ioObject ??= new WebSocketPair()[0];
+      return ioObject.readyState;
     } catch (cause) {
       const message = "In a Worker, a client works within one request. Make one for each request, and close it there.";
       throw new KafkaError("ILLEGAL_STATE", message, { cause });

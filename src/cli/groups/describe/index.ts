@@ -2,8 +2,8 @@ import { printable } from "../../../common/text.ts";
 import { type AdminClient, type ConsumerGroupDescription, KafkaError } from "../../../index.ts";
 import { outcomesOf } from "../../outcomes.ts";
 import type { Flags } from "../flags.ts";
+import { CommandFailure, javaException } from "../java-exceptions.ts";
 import { chosenGroups, explainMissingGroups } from "../lookups.ts";
-import { javaException, Refusal } from "../refusals.ts";
 import type { Report } from "../report.ts";
 import { membersView } from "./members.ts";
 import { offsetsView } from "./offsets.ts";
@@ -32,7 +32,7 @@ async function describeGroups(admin: AdminClient, flags: Flags): Promise<Consume
     else if (flags.group) {
       const groupId = groupIds[at] as string;
       const advice = await explainMissingGroups(admin, [groupId]);
-      throw new Refusal(javaException(outcome, `Group ${groupId} not found.`), advice);
+      throw new CommandFailure(javaException(outcome, `Group ${groupId} not found.`), advice);
     }
   }
   return groups;

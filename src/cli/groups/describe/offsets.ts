@@ -6,8 +6,8 @@ import {
   type MemberDescription,
   type StoredOffset,
 } from "../../../index.ts";
+import { hasJavaException } from "../java-exceptions.ts";
 import { distinct, leadersOf, offsetsAt } from "../lookups.ts";
-import { isRefusal } from "../refusals.ts";
 import { table } from "../table.ts";
 import type { View } from "./view.ts";
 
@@ -46,7 +46,7 @@ async function endOffsets(admin: AdminClient, partitions: TopicPartition[]): Pro
   const led = partitions.filter(({ topic, partition }) => {
     const leaders = topics.get(topic);
     if (!(leaders instanceof KafkaError)) return leaders?.get(partition);
-    if (isRefusal(leaders)) return false;
+    if (hasJavaException(leaders)) return false;
     throw leaders;
   });
   return offsetsAt(admin, led, "latest");

@@ -1,6 +1,6 @@
 import { OFFSETS_TOPIC, offsetsPartitionOf } from "../../../cluster/offsets-topic.ts";
 import { type AdminClient, KafkaError } from "../../../index.ts";
-import { isRefusal } from "../refusals.ts";
+import { hasJavaException } from "../java-exceptions.ts";
 import { table } from "../table.ts";
 import type { View } from "./view.ts";
 
@@ -44,7 +44,7 @@ async function countOffsetsPartitions(admin: AdminClient): Promise<number | unde
   try {
     return (await admin.describeTopics([OFFSETS_TOPIC]))[0]?.partitions.length;
   } catch (error) {
-    if (error instanceof KafkaError && isRefusal(error)) return undefined;
+    if (error instanceof KafkaError && hasJavaException(error)) return undefined;
     throw error;
   }
 }

@@ -5,7 +5,7 @@ import { printDiagnostic } from "../../stderr.ts";
 import { explainMissingTopic, inOrder, leadersOf } from "../lookups.ts";
 import type { Report } from "../report.ts";
 import { exportedName } from "./export.ts";
-import { keepInLogs, type PlannedOffset } from "./plan.ts";
+import { clampToLogRange, type PlannedOffset } from "./plan.ts";
 import { badLinesError, type PlanFile } from "./plan-file.ts";
 
 /** The plan of the lines before the first bad one, and what is wrong with the file, if anything. */
@@ -18,7 +18,7 @@ export async function planFromFile(
   const byGroup = groupBy(file.rows, ({ group }) => group);
   const rowsOf = (group: string) => byGroup.get(group) ?? byGroup.get(exportedName(group)) ?? [];
   for (const group of groups) {
-    if (rowsOf(group).length === 0) await report.refuse(`No reset plan for group ${group} found.`);
+    if (rowsOf(group).length === 0) await report.printError(`No reset plan for group ${group} found.`);
   }
   const rows = groups.flatMap((group) =>
     rowsOf(group)
@@ -46,7 +46,7 @@ export async function planFromFile(
     if (!fault) continue;
     const before = rows.filter((row) => row.line < line);
     const faults = [`line ${line}: ${fault}`, ...file.faults];
-    return { plan: await keepInLogs(admin, before), badLines: badLinesError({ ...file, faults }) };
+    return { plan: await clampToLogRange(admin, before), badLines: badLinesError({ ...file, faults }) };
   }
-  return { plan: await keepInLogs(admin, rows), badLines: badLinesError(file) };
+  return { plan: await clampToLogRange(admin, rows), badLines: badLinesError(file) };
 }

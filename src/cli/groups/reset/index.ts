@@ -27,11 +27,11 @@ export async function resetOffsets(admin: AdminClient, flags: Flags, report: Rep
   if (!flags.execute && !flags["dry-run"]) printDiagnostic("This is a dry run. Add --execute to make the reset.");
 
   const groupIds = await chosenGroups(admin, flags);
-  const idle = await idleGroups(admin, groupIds, report);
+  const inactive = await inactiveGroups(admin, groupIds, report);
   const { plan, badLines } =
     target.to === "file"
-      ? await planFromFile(admin, idle, target.file, report)
-      : { plan: await planFor(admin, idle, flags["all-topics"] ? undefined : choices, target, report) };
+      ? await planFromFile(admin, inactive, target.file, report)
+      : { plan: await planFor(admin, inactive, flags["all-topics"] ? undefined : choices, target, report) };
   stopAt(badLines, plan);
   const { done, failures } = flags.execute ? await commit(admin, plan) : { done: plan, failures: [] };
 
@@ -51,8 +51,8 @@ export async function resetOffsets(admin: AdminClient, flags: Flags, report: Rep
 }
 
 /** Those with no members. As in Kafka's tool, a group that does not exist is among them, and a reset makes it. */
-async function idleGroups(admin: AdminClient, groupIds: string[], report: Report): Promise<string[]> {
-  const idle: string[] = [];
+async function inactiveGroups(admin: AdminClient, groupIds: string[], report: Report): Promise<string[]> {
+  const inactive: string[] = [];
   const missing: string[] = [];
   for (const [at, outcome] of (await outcomesOf(admin.describeConsumerGroups(groupIds))).entries()) {
     const groupId = groupIds[at] as string;
@@ -60,16 +60,16 @@ async function idleGroups(admin: AdminClient, groupIds: string[], report: Report
       if (outcome.code !== "GROUP_ID_NOT_FOUND") throw outcome;
       missing.push(groupId);
     } else if (outcome.state !== "Empty" && outcome.state !== "Dead") {
-      await report.refuse(
+      await report.printError(
         `Assignments can only be reset if the group '${groupId}' is inactive, but the current state is ${outcome.state}.`,
       );
       continue;
     }
-    idle.push(groupId);
+    inactive.push(groupId);
   }
   if (missing.length > 0)
     printDiagnostic(`${await explainMissingGroups(admin, missing)} A reset that commits an offset creates the group.`);
-  return idle;
+  return inactive;
 }
 
 async function commit(

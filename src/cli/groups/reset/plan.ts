@@ -9,7 +9,7 @@ export interface PlannedOffset extends TopicPartition {
 }
 
 /** Moves an offset that is outside its log to the nearer end of it. */
-export async function keepInLogs(admin: AdminClient, plan: PlannedOffset[]): Promise<PlannedOffset[]> {
+export async function clampToLogRange(admin: AdminClient, plan: PlannedOffset[]): Promise<PlannedOffset[]> {
   const [starts, ends] = await Promise.all([offsetsAt(admin, plan, "earliest"), offsetsAt(admin, plan, "latest")]);
   return plan.map((row) => {
     const [start = row.offset, end = row.offset] = [starts.get(nameOf(row)), ends.get(nameOf(row))];

@@ -2,11 +2,11 @@ import { hasCode } from "../../../common/errors.ts";
 import { nameOf, namesOf, type TopicPartition } from "../../../common/topic-partition.ts";
 import { type AdminClient, KafkaError } from "../../../index.ts";
 import { usageError } from "../../flags.ts";
+import { CommandFailure, javaException, javaMessage } from "../java-exceptions.ts";
 import { distinct, explainMissingTopic, leadersOf, offsetsAt } from "../lookups.ts";
 import type { TopicChoice } from "../options.ts";
-import { javaException, javaMessage, Refusal } from "../refusals.ts";
 import type { Report } from "../report.ts";
-import { keepInLogs, type PlannedOffset } from "./plan.ts";
+import { clampToLogRange, type PlannedOffset } from "./plan.ts";
 import type { Target } from "./target.ts";
 
 interface GroupPartition extends TopicPartition {
@@ -69,7 +69,7 @@ export async function planFor(
       return place((each) => found.get(nameOf(each)) ?? ends.get(nameOf(each)));
     }
     case "offset":
-      return keepInLogs(
+      return clampToLogRange(
         admin,
         place(() => target.offset),
       );
@@ -79,7 +79,7 @@ export async function planFor(
         if (offset !== null) return offset + target.by;
         throw usageError(`Cannot shift ${nameOf(each)}: group "${each.group}" has no committed offset for it.`);
       });
-      return keepInLogs(admin, shifted);
+      return clampToLogRange(admin, shifted);
     }
   }
 }
@@ -92,7 +92,7 @@ async function resolve(admin: AdminClient, choices: TopicChoice[]): Promise<Topi
       // Kafka's tool finds out in another place if the partitions are named, and wraps the exception there.
       const isWhole = choices.some((choice) => choice.topic === topic && !choice.partitions);
       const message = isWhole ? javaMessage(error) : `java.util.concurrent.ExecutionException: ${javaException(error)}`;
-      throw new Refusal(message, await explainMissingTopic(admin, topic));
+      throw new CommandFailure(message, await explainMissingTopic(admin, topic));
     }
     if (error instanceof KafkaError) throw error;
   }
@@ -109,7 +109,7 @@ async function resolve(admin: AdminClient, choices: TopicChoice[]): Promise<Topi
     const bad = partitions.filter(({ topic, partition }) => leaders(topic).get(partition) === state);
     if (bad.length === 0) continue;
     const advice = `No offset was changed, because these partitions ${complaint}: ${namesOf(bad)}.`;
-    throw new Refusal(`The partitions "${bad.map(nameOf).join(",")}" ${complaint}`, advice);
+    throw new CommandFailure(`The partitions "${bad.map(nameOf).join(",")}" ${complaint}`, advice);
   }
   return partitions;
 }

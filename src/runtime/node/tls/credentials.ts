@@ -3,9 +3,9 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { SecuritySettings } from "../../../common/config/security-config.ts";
 import { invalidConfig } from "../../../common/config/settings.ts";
+import { type KeyStore, KeyStoreError } from "./key-store.ts";
 import { toPem } from "./pem.ts";
-import { readStore } from "./read-store.ts";
-import { type Store, StoreError } from "./store.ts";
+import { readKeyStore } from "./read-key-store.ts";
 
 const TRUST = ["ssl.truststore.location", "ssl.truststore.certificates", "ssl.ca.location", "ssl.ca.pem"] as const;
 const KEY = ["ssl.keystore.location", "ssl.keystore.key", "ssl.key.location", "ssl.key.pem"] as const;
@@ -16,7 +16,7 @@ type Source = (typeof TRUST | typeof KEY | typeof CHAIN)[number];
 const MAX_FILE_BYTES = 16 << 20;
 
 /** The certificates to trust, as PEM; undefined for the runtime's own. */
-export function trustOf(settings: SecuritySettings): string[] | undefined {
+export function trustedCertificatesOf(settings: SecuritySettings): string[] | undefined {
   const sources = TRUST.filter((source) => settings[source] && settings[source] !== "probe");
   if (sources.length === 0) return undefined;
   return sources.flatMap((source) => certificatesIn(settings, source, "ssl.truststore.password")).map(pemOf);
@@ -31,8 +31,8 @@ export function identityOf(settings: SecuritySettings): { key: string; cert: str
 
   const source = keySource ?? chainSource;
   const passwordKey = settings["ssl.key.password"] ? "ssl.key.password" : "ssl.keystore.password";
-  const stores = open(settings, source, "ssl.keystore.password");
-  const unlock = stores.flatMap(({ keys }) => keys)[0];
+  const keyStores = open(settings, source, "ssl.keystore.password");
+  const unlock = keyStores.flatMap(({ keys }) => keys)[0];
   if (!unlock) {
     throw invalidConfig(
       `"${source}" has no private key.${keySource ? "" : ' Give one there, or in "ssl.key.location".'}`,
@@ -63,11 +63,11 @@ function certificatesIn(settings: SecuritySettings, source: Source, passwordKey:
   return reading(`"${source}"`, passwordKey, () => found.map((der) => new X509Certificate(der)));
 }
 
-function open(settings: SecuritySettings, source: Source, passwordKey: PasswordKey): Store[] {
+function open(settings: SecuritySettings, source: Source, passwordKey: PasswordKey): KeyStore[] {
   const value = settings[source];
   return reading(`"${source}"`, passwordKey, () =>
     (source.endsWith(".location") ? filesAt(value) : [Buffer.from(value)]).map((bytes) =>
-      readStore(bytes, settings[passwordKey]),
+      readKeyStore(bytes, settings[passwordKey]),
     ),
   );
 }
@@ -75,10 +75,10 @@ function open(settings: SecuritySettings, source: Source, passwordKey: PasswordK
 /** A file, or those of a directory such as /etc/ssl/certs. */
 function filesAt(path: string): Buffer[] {
   // It would be shown in the error, and may be a private key.
-  if (/-----|^[\w+/=\s]{200}/.test(path)) throw new StoreError("it must be a file's path, not its content");
+  if (/-----|^[\w+/=\s]{200}/.test(path)) throw new KeyStoreError("it must be a file's path, not its content");
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) throw new StoreError(`there is no file ${JSON.stringify(path)}`);
-  if (stats.size > MAX_FILE_BYTES) throw new StoreError("it is larger than 16 MiB");
+  if (!stats) throw new KeyStoreError(`there is no file ${JSON.stringify(path)}`);
+  if (stats.size > MAX_FILE_BYTES) throw new KeyStoreError("it is larger than 16 MiB");
   if (!stats.isDirectory()) return [readFileSync(path)];
   const paths = readdirSync(path).map((name) => join(path, name));
   return paths.filter((each) => statSync(each, { throwIfNoEntry: false })?.isFile()).flatMap(filesAt);
@@ -89,7 +89,7 @@ function reading<T>(what: string, passwordKey: PasswordKey, step: () => T): T {
     return step();
   } catch (error) {
     const { message, syscall } = error as NodeJS.ErrnoException;
-    const reason = error instanceof StoreError || syscall ? message : "it is damaged, or not PEM, PKCS#12 or JKS";
+    const reason = error instanceof KeyStoreError || syscall ? message : "it is damaged, or not PEM, PKCS#12 or JKS";
     throw invalidConfig(
       `${what} cannot be read: ${reason}.${/password/.test(reason) ? ` Check "${passwordKey}".` : ""}`,
     );

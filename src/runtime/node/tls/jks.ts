@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
 import { Der } from "./der.ts";
-import { fromPkcs8, type Store, StoreError, withPassword } from "./store.ts";
+import { fromPkcs8, type KeyStore, KeyStoreError, withPassword } from "./key-store.ts";
 
 const DIGEST_BYTES = 20;
 const PRIVATE_KEY_ENTRY = 1;
 
 /** Java's own format. As in Java, the certificates can be read with no password, but not with a wrong one. */
-export function readJks(bytes: Buffer, password: string): Store {
-  const store: Store = { certificates: [], keys: [] };
+export function readJks(bytes: Buffer, password: string): KeyStore {
+  const keyStore: KeyStore = { certificates: [], keys: [] };
   let at = 8; // past the magic number and the version
   const number = (width: number) => {
     at += width;
@@ -24,24 +24,25 @@ export function readJks(bytes: Buffer, password: string): Store {
     sized(2); // the alias
     at += 8; // the date
     if (isKey) {
-      const sealed = new Der(sized(4)).at(1).octets;
-      store.keys.push((keyPassword) => withPassword(keyPassword, () => unseal(sealed, keyPassword)));
+      const encrypted = new Der(sized(4)).at(1).octets;
+      keyStore.keys.push((keyPassword) => withPassword(keyPassword, () => decryptJksKey(encrypted, keyPassword)));
     }
     for (let chain = isKey ? number(4) : 1; chain > 0; chain--) {
       sized(2); // "X.509"
-      store.certificates.push(sized(4));
+      keyStore.certificates.push(sized(4));
     }
   }
   if (at + DIGEST_BYTES > bytes.length) throw new RangeError("Cut short.");
   const digest = digestOf(password, Buffer.from("Mighty Aphrodite"), bytes.subarray(0, at));
-  if (password && !digest.equals(bytes.subarray(at, at + DIGEST_BYTES))) throw new StoreError("the password is wrong");
-  return store;
+  if (password && !digest.equals(bytes.subarray(at, at + DIGEST_BYTES)))
+    throw new KeyStoreError("the password is wrong");
+  return keyStore;
 }
 
 /** A salt, the key XORed with a chain of digests that starts from the salt, and a check. */
-function unseal(sealed: Buffer, password: string) {
-  let pad = sealed.subarray(0, DIGEST_BYTES);
-  const key = Buffer.from(sealed.subarray(DIGEST_BYTES, -DIGEST_BYTES));
+function decryptJksKey(encrypted: Buffer, password: string) {
+  let pad = encrypted.subarray(0, DIGEST_BYTES);
+  const key = Buffer.from(encrypted.subarray(DIGEST_BYTES, -DIGEST_BYTES));
   key.forEach((byte, at) => {
     if (at % DIGEST_BYTES === 0) pad = digestOf(password, pad);
     key[at] = byte ^ pad.readUInt8(at % DIGEST_BYTES);

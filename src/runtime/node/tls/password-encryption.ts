@@ -1,7 +1,7 @@
 import { createDecipheriv, createHash, type KeyObject, pbkdf2Sync } from "node:crypto";
 import type { Der } from "./der.ts";
+import { fromPkcs8, KeyStoreError, withPassword } from "./key-store.ts";
 import { decryptRc2 } from "./rc2.ts";
-import { fromPkcs8, StoreError, withPassword } from "./store.ts";
 
 export const PBES2 = "2a864886f70d01050d";
 const SHA1_AND_3DES = "2a864886f70d010c0103";
@@ -38,12 +38,12 @@ export function decrypt(scheme: Der, data: Buffer, password: string): Buffer {
       return decipher(`aes-${bits}-cbc`, key, parameters.at(1, 1).octets, data);
     }
   }
-  throw new StoreError("its cipher is not supported; export it again with AES-256");
+  throw new KeyStoreError("its cipher is not supported; export it again with AES-256");
 }
 
 /** Opens an EncryptedPrivateKeyInfo (RFC 5208). */
-export function decryptKey(sealed: Der, password: string): KeyObject {
-  return withPassword(password, () => fromPkcs8(decrypt(sealed.at(0), sealed.at(1).octets, password)));
+export function decryptKey(encrypted: Der, password: string): KeyObject {
+  return withPassword(password, () => fromPkcs8(decrypt(encrypted.at(0), encrypted.at(1).octets, password)));
 }
 
 function decipher(algorithm: string, key: Buffer, iv: Buffer, data: Buffer): Buffer {
@@ -54,7 +54,7 @@ function decipher(algorithm: string, key: Buffer, iv: Buffer, data: Buffer): Buf
 function iterationsOf(parameters: Der): number {
   const iterations = parameters.at(1).number;
   if (iterations <= MAX_ITERATIONS) return iterations;
-  throw new StoreError(`it asks for more than ${MAX_ITERATIONS} iterations`);
+  throw new KeyStoreError(`it asks for more than ${MAX_ITERATIONS} iterations`);
 }
 
 /** RFC 7292, appendix B.2. `purpose` is 1 for a key and 2 for an IV. */

@@ -1,13 +1,13 @@
 import { createPrivateKey } from "node:crypto";
 import { Der } from "./der.ts";
+import { type KeyStore, withPassword } from "./key-store.ts";
 import { decryptKey, PBES2 } from "./password-encryption.ts";
-import { type Store, withPassword } from "./store.ts";
 
 const BLOCK = /-----BEGIN ([A-Z ]+)-----((?:[^-]|-(?!-))*)-----END/g;
 
 /** Takes PEM as it arrives: on one line from a properties file, with `\n` spelled out by a shell, or as UTF-16. */
-export function readPem(bytes: Buffer): Store {
-  const store: Store = { certificates: [], keys: [] };
+export function readPem(bytes: Buffer): KeyStore {
+  const keyStore: KeyStore = { certificates: [], keys: [] };
   const text = bytes
     .toString("latin1")
     .replaceAll("\0", "")
@@ -16,19 +16,19 @@ export function readPem(bytes: Buffer): Store {
     // OpenSSL's older way to encrypt a key.
     const [headers = "", cipher] = /^\s*Proc-Type:\s*\S+\s+DEK-Info:\s*(\S+)/.exec(body) ?? [];
     const der = Buffer.from(body.slice(headers.length), "base64");
-    if (label === "CERTIFICATE") store.certificates.push(der);
+    if (label === "CERTIFICATE") keyStore.certificates.push(der);
     if (!label.endsWith("PRIVATE KEY")) continue;
     const key = toPem(label, der, cipher && `Proc-Type: 4,ENCRYPTED\nDEK-Info: ${cipher}\n\n`);
-    store.keys.push((passphrase) => {
-      const sealed = label.startsWith("ENCRYPTED") && new Der(der);
+    keyStore.keys.push((passphrase) => {
+      const encrypted = label.startsWith("ENCRYPTED") && new Der(der);
       // The runtime lacks most older ciphers, and fails on those just as it does on a wrong password.
-      if (sealed && sealed.at(0, 0).hex !== PBES2) return decryptKey(sealed, passphrase);
-      return sealed || cipher
+      if (encrypted && encrypted.at(0, 0).hex !== PBES2) return decryptKey(encrypted, passphrase);
+      return encrypted || cipher
         ? withPassword(passphrase, () => createPrivateKey({ key, passphrase }))
         : createPrivateKey(key);
     });
   }
-  return store;
+  return keyStore;
 }
 
 export function toPem(label: string, der: Buffer, headers = ""): string {

@@ -5,7 +5,7 @@ import { invalidConfig } from "../../../common/config/settings.ts";
 import { messageOf } from "../../../common/errors.ts";
 import type { Address, Transport } from "../../../common/transport.ts";
 import { adopt, socketOptions } from "../sockets.ts";
-import { identityOf, trustOf } from "./credentials.ts";
+import { identityOf, trustedCertificatesOf } from "./credentials.ts";
 import { explainFailure, type Phase } from "./failures.ts";
 
 export function tlsTransport(settings: SecuritySettings): Transport {
@@ -52,7 +52,7 @@ function secureContextOf(settings: SecuritySettings) {
     /^TLSv1\.[23]$/.test(version),
   ) as SecureVersion[];
   if (versions.length === 0) throw invalidConfig('"ssl.enabled.protocols" must include TLSv1.2 or TLSv1.3.');
-  const ca = trustOf(settings);
+  const ca = trustedCertificatesOf(settings);
   const options = {
     ca,
     // Java trusts whatever is in a truststore, so many hold only an intermediate CA or the broker's own certificate.

@@ -58,7 +58,7 @@ export function topOfStream(start: usize, end: usize): u32 {
 }
 
 /** For each symbol, its share of the states plus one. So 0 marks a symbol that is rarer than one state's share. */
-export const SHARES = memory.data(64 * 2, 2);
+export const NORMALIZED_COUNTS = memory.data(64 * 2, 2);
 const RANKS = memory.data(64 * 2, 2);
 const IN_ORDER = memory.data(512 + 16);
 const SPREAD = memory.data(512);
@@ -83,13 +83,13 @@ export function readTable(at: usize, end: usize, table: usize, symbols: usize, m
     const isLong = short >= shortValues;
     const value = short + select((1 << width) - shortValues, 0, <u32>isLong & <u32>(bits >> width));
     bit += width + <u32>isLong;
-    store<u16>(count++ << 1, value, SHARES);
+    store<u16>(count++ << 1, value, NORMALIZED_COUNTS);
     left -= select(value - 1, 1, value);
     if (value != 1) continue;
     for (let zeros: u32 = 3; zeros == 3; bit += 2) {
       check(count <= maxSymbol);
       zeros = lowBits(bitsAt(bit), 2);
-      store<u64>(count << 1, 0x0001000100010001, SHARES);
+      store<u64>(count << 1, 0x0001000100010001, NORMALIZED_COUNTS);
       count += zeros;
     }
   }
@@ -99,18 +99,18 @@ export function readTable(at: usize, end: usize, table: usize, symbols: usize, m
   return at;
 }
 
-/** From `SHARES`. Every batch builds three, so the loops over states have no branch that depends on the data. */
+/** From `NORMALIZED_COUNTS`. Every batch builds three, so the loops over states have no branch that depends on the data. */
 export function buildTable(table: usize, symbols: usize, tableBits: u32, count: u32): void {
   accuracy = tableBits;
   const size: u32 = 1 << tableBits;
   let common: u32 = 0;
   for (let symbol: u32 = 0; symbol < count; symbol++) {
-    const share = <i32>load<u16>(symbol << 1, SHARES) - 1;
-    store<u16>(symbol << 1, abs(share), RANKS);
+    const normalized = <i32>load<u16>(symbol << 1, NORMALIZED_COUNTS) - 1;
+    store<u16>(symbol << 1, abs(normalized), RANKS);
     let done = 0;
     do v128.store(common + done, i8x16.splat(<i8>symbol), IN_ORDER);
-    while ((done += 16) < share);
-    common += max(share, 0);
+    while ((done += 16) < normalized);
+    common += max(normalized, 0);
   }
   const step = (size >> 1) + (size >> 3) + 3;
   for (let left = size, slot: u32 = 0, next: u32 = 0; left; left--) {
@@ -121,7 +121,7 @@ export function buildTable(table: usize, symbols: usize, tableBits: u32, count: 
   // The rare symbols take the last states.
   for (let symbol: u32 = 0, slot = size; slot > common; symbol++) {
     store<u8>(slot - 1, symbol, SPREAD);
-    slot -= <u32>(load<u16>(symbol << 1, SHARES) == 0);
+    slot -= <u32>(load<u16>(symbol << 1, NORMALIZED_COUNTS) == 0);
   }
   const origin = table - size * STATE_BYTES;
   const leadingZeros = clz(size);

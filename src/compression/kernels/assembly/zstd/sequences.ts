@@ -7,7 +7,7 @@ import {
   extraBits,
   nextState,
   readTable,
-  SHARES,
+  NORMALIZED_COUNTS,
   setState,
   STATE_BYTES,
   stateBits,
@@ -30,14 +30,14 @@ const LITERAL_LENGTH = memory.data(<i32>ACCURACY + 1, 16);
 const OFFSET = memory.data(<i32>ACCURACY + 1, 16);
 const MATCH_LENGTH = memory.data(<i32>ACCURACY + 1, 16);
 
-// The predefined tables, as in `SHARES`.
-const LITERAL_SHARES = memory.data<u8>([
+// The predefined tables, as in `NORMALIZED_COUNTS`.
+const LITERAL_COUNTS = memory.data<u8>([
   5, 4, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 4, 3, 2, 2, 2, 2, 2, 0, 0, 0, 0,
 ]);
-const OFFSET_SHARES = memory.data<u8>([
+const OFFSET_COUNTS = memory.data<u8>([
   2, 2, 2, 2, 2, 2, 3, 3, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 0, 0, 0, 0, 0,
 ]);
-const MATCH_SHARES = memory.data<u8>([
+const MATCH_COUNTS = memory.data<u8>([
   2, 5, 4, 3, 3, 3, 3, 3, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2,
   2, 2, 2, 2, 2, 2, 2, 0, 0, 0, 0, 0, 0, 0,
 ]);
@@ -89,17 +89,17 @@ export function decodeSequences(at: usize, end: usize, history: usize, to: usize
   }
   const modes = <u32>load<u8>(at++);
   check((modes & 3) == 0);
-  at = selectTable(at, end, modes >> 6, LITERAL_LENGTH, LITERAL_SHARES, 36);
-  at = selectTable(at, end, (modes >> 4) & 3, OFFSET, OFFSET_SHARES, 29);
-  at = selectTable(at, end, (modes >> 2) & 3, MATCH_LENGTH, MATCH_SHARES, 53);
+  at = selectTable(at, end, modes >> 6, LITERAL_LENGTH, LITERAL_COUNTS, 36);
+  at = selectTable(at, end, (modes >> 4) & 3, OFFSET, OFFSET_COUNTS, 29);
+  at = selectTable(at, end, (modes >> 2) & 3, MATCH_LENGTH, MATCH_COUNTS, 53);
   return execute(at, end, count, history, to, limit);
 }
 
-function selectTable(at: usize, end: usize, mode: u32, field: usize, shares: usize, count: u32): usize {
+function selectTable(at: usize, end: usize, mode: u32, field: usize, counts: usize, count: u32): usize {
   const isOffset = field == OFFSET;
   const maxSymbol: u32 = isOffset ? 31 : count - 1;
   if (mode == PREDEFINED) {
-    for (let symbol: u32 = 0; symbol < count; symbol++) store<u16>(symbol << 1, load<u8>(shares + symbol), SHARES);
+    for (let symbol: u32 = 0; symbol < count; symbol++) store<u16>(symbol << 1, load<u8>(counts + symbol), NORMALIZED_COUNTS);
     buildTable(field, field + SYMBOLS, isOffset ? 5 : 6, count);
     store<u8>(field, accuracy, ACCURACY);
   } else if (mode == RLE) {

@@ -2,8 +2,8 @@ import { groupBy } from "../../common/topic-partition.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { responseOf } from "../wire/frame.ts";
 import type { Message } from "../wire/message.ts";
-import { Commits, type CommittedOffset } from "./commits.ts";
-import { Fetches } from "./fetches.ts";
+import { CommitTracker, type CommittedOffset } from "./commits.ts";
+import { RecordedFetches } from "./fetches.ts";
 import { KnownOffsets } from "./known-offsets.ts";
 import type { Matcher } from "./matcher.ts";
 import { answersIn } from "./reshape.ts";
@@ -19,15 +19,15 @@ const SPARE_HEARTBEATS = 10;
  * One live client's way through the script. It goes by cause and not by the clock: news of a rebalance waits for the
  * records that came before it, and the records that came after it wait for the rebalance.
  */
-export class Part {
+export class ReplaySession {
   readonly offsets: KnownOffsets;
   readonly #script: Script;
   readonly #matcher: Matcher;
   readonly #clientId: string | null;
-  #fetches: Fetches | undefined;
-  #commits: Commits | undefined;
+  #fetches: RecordedFetches | undefined;
+  #commits: CommitTracker | undefined;
   /** The steps that give the member its partitions. Empty until it asks to join. */
-  #turns: Step[] = [];
+  #assignmentSteps: Step[] = [];
   /** By API. */
   readonly #epochs = new Map<string, ReturnType<typeof byEpoch>>();
   #heartbeats = { spare: 0, settled: 0 };
@@ -39,38 +39,38 @@ export class Part {
     this.offsets = new KnownOffsets(script.names);
   }
 
-  get fetches(): Fetches {
-    this.#fetches ??= new Fetches(this.steps("Fetch"), this.#script.names);
+  get fetches(): RecordedFetches {
+    this.#fetches ??= new RecordedFetches(this.steps("Fetch"), this.#script.names);
     return this.#fetches;
   }
 
-  get commits(): Commits {
-    this.#commits ??= new Commits(this.#script.all("OffsetCommit"), this.#script.names);
+  get commits(): CommitTracker {
+    this.#commits ??= new CommitTracker(this.#script.all("OffsetCommit"), this.#script.names);
     return this.#commits;
   }
 
   /** The index of the first step that is still in the future. */
-  get horizon(): number {
-    return nextUnused(this.#turns)[0]?.index ?? Infinity;
+  get firstFutureIndex(): number {
+    return nextUnused(this.#assignmentSteps)[0]?.index ?? Infinity;
   }
 
   steps(api: string): readonly Step[] {
     return this.#script.stepsFor(api, this.#clientId);
   }
 
-  joins(api: "SyncGroup" | "ConsumerGroupHeartbeat"): void {
-    if (this.#turns.length === 0) this.#turns = this.steps(api).filter(hasNews);
+  onJoin(api: "SyncGroup" | "ConsumerGroupHeartbeat"): void {
+    if (this.#assignmentSteps.length === 0) this.#assignmentSteps = this.steps(api).filter(changesMembership);
   }
 
   /** Changes a copy of the answer of `step`: a client that is behind gets its own commits, as from a broker. */
-  holdBack(request: Message, body: object, step: Step): void {
+  applyLiveCommits(request: Message, body: object, step: Step): void {
     for (const [key, answer] of answersIn<CommittedOffset>(request.api, body, this.#script.names)) {
       if (answer.errorCode) continue;
-      this.fetches.reach(key, answer.committedOffset, step);
+      this.fetches.markReached(key, answer.committedOffset, step);
       const lag = this.commits.lagAt(step, key, answer);
       if (!lag) continue;
       const [live, recorded] = [lag.live.committedOffset, lag.recorded.committedOffset];
-      this.fetches.bridge(key, recorded, answer.committedOffset);
+      this.fetches.addGap(key, recorded, answer.committedOffset);
       // With no epoch the client validates nothing, for which the capture might have no answer.
       Object.assign(answer, lag.live, { committedLeaderEpoch: -1 });
       const committed = live < 0n ? "nothing" : live;
@@ -83,24 +83,24 @@ export class Part {
     const epoch = epochOf(request);
     const epochs = this.#epochs.get(request.api) ?? byEpoch(this.steps(request.api));
     this.#epochs.set(request.api, epochs);
-    const { all = [], withNews = [] } = epochs.get(epoch) ?? {};
-    const [[first], [news]] = [nextUnused(all), nextUnused(withNews)];
+    const { all = [], changes = [] } = epochs.get(epoch) ?? {};
+    const [[first], [change]] = [nextUnused(all), nextUnused(changes)];
     if (!first) return undefined;
     // Joining and leaving.
     if (epoch <= 0) return this.#matcher.compare(request, this.#matcher.use(first));
-    if (!news) return this.#matcher.use(first);
+    if (!change) return this.#matcher.use(first);
 
     const counts = this.#heartbeats;
-    const lastTurn = this.#turns.findLast(({ isUsed }) => isUsed)?.index ?? 0;
-    const isServed = this.fetches.hasServedUpTo(news.index) && !this.fetches.hasUnconfirmedSince(lastTurn);
+    const lastAssignmentIndex = this.#assignmentSteps.findLast(({ isUsed }) => isUsed)?.index ?? 0;
+    const isServed = this.fetches.hasServedUpTo(change.index) && !this.fetches.hasUnconfirmedSince(lastAssignmentIndex);
     const isDue =
-      (isServed && (first === news || counts.settled >= HEARTBEATS_TO_SETTLE)) || counts.spare >= SPARE_HEARTBEATS;
-    if (first === news) counts.spare++;
+      (isServed && (first === change || counts.settled >= HEARTBEATS_TO_SETTLE)) || counts.spare >= SPARE_HEARTBEATS;
+    if (first === change) counts.spare++;
     if (isServed) counts.settled++;
-    if (!isDue) return first === news ? undefined : this.#matcher.use(first);
+    if (!isDue) return first === change ? undefined : this.#matcher.use(first);
     this.#heartbeats = { spare: 0, settled: 0 };
-    for (const step of all) if (step.index < news.index) this.#matcher.use(step);
-    return this.#matcher.use(news);
+    for (const step of all) if (step.index < change.index) this.#matcher.use(step);
+    return this.#matcher.use(change);
   }
 }
 
@@ -111,10 +111,10 @@ export function epochOf({ body }: Message): number {
 
 function byEpoch(heartbeats: readonly Step[]) {
   const groups = [...groupBy(heartbeats, ({ request }) => epochOf(request))];
-  return new Map(groups.map(([epoch, all]) => [epoch, { all, withNews: all.filter(hasNews) }]));
+  return new Map(groups.map(([epoch, all]) => [epoch, { all, changes: all.filter(changesMembership) }]));
 }
 
-function hasNews({ request, response }: Step): boolean {
+function changesMembership({ request, response }: Step): boolean {
   if (!response?.body || request.api === "SyncGroup") return true;
   if ((response.body as { errorCode: number }).errorCode !== errorCodes.NONE) return true;
   const answer = responseOf("ConsumerGroupHeartbeat", response);

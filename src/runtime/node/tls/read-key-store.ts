@@ -1,18 +1,18 @@
 import { Der } from "./der.ts";
 import { readJks } from "./jks.ts";
+import { type KeyStore, KeyStoreError } from "./key-store.ts";
 import { readPem } from "./pem.ts";
 import { readPkcs12 } from "./pkcs12.ts";
-import { type Store, StoreError } from "./store.ts";
 
 const JKS = "feedfeed";
 const JCEKS = "cececece";
 const INTEGER = 2;
 
 /** Tells the format by the content, since keytool writes PKCS#12 or JKS under whatever name it is given. */
-export function readStore(bytes: Buffer, password: string): Store {
+export function readKeyStore(bytes: Buffer, password: string): KeyStore {
   const start = bytes.toString("hex", 0, 4);
   if (start === JKS) return readJks(bytes, password);
-  if (start === JCEKS) throw new StoreError("JCEKS is not supported; convert it with keytool -importkeystore");
+  if (start === JCEKS) throw new KeyStoreError("JCEKS is not supported; convert it with keytool -importkeystore");
   // A sequence with a long or an indefinite length, which no text starts with.
   if (!start.startsWith("308")) return readPem(bytes);
   const file = new Der(bytes);

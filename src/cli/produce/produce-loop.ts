@@ -13,10 +13,10 @@ const MAX_UNSETTLED = 100_000;
 /** Few enough to be garbage before the collector has to move them. */
 const RECORDS_PER_SEND = 512;
 /** Every later record would fail in the same way. */
-const HOPELESS = /^(?:\w*AUTH\w+_FAILED|INVALID_TOPIC_EXCEPTION)$/;
+const FATAL_ERRORS = /^(?:\w*AUTH\w+_FAILED|INVALID_TOPIC_EXCEPTION)$/;
 
 /** Takes lines to the producer, and keeps track of what became of each. */
-export class Writer {
+export class ProduceLoop {
   /** How many lines have been dealt with. */
   lines = 0;
   sent = 0;
@@ -113,7 +113,7 @@ export class Writer {
       results?.forEach((result, at) => {
         if (result.status === "fulfilled") return;
         this.failures.add(lines[at] as number, result.reason);
-        if (this.#options.sync || HOPELESS.test(result.reason.code)) this.stop();
+        if (this.#options.sync || FATAL_ERRORS.test(result.reason.code)) this.stop();
       });
       settle();
     };

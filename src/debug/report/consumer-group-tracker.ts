@@ -15,13 +15,13 @@ const [JOIN, LEAVE] = [0, -1];
  * Reads the life of a KIP-848 group from its heartbeats. There is no barrier to time: a rebalance runs from its cause to
  * the last change of an assignment in the epoch that follows.
  */
-export class ConsumerStory {
+export class ConsumerGroupTracker {
   readonly #group: Group;
   readonly #names: TopicNames;
   #epoch = 0;
   #current: Rebalance | undefined;
   /** What each member has said it holds, or been given since. */
-  readonly #holds = new WeakMap<Member, Set<string>>();
+  readonly #owned = new WeakMap<Member, Set<string>>();
 
   constructor(group: Group, names: TopicNames) {
     this.#group = group;
@@ -43,7 +43,7 @@ export class ConsumerStory {
       if (memberEpoch === LEAVE && this.#group.present.length > 0) this.#begin(request, `${member.name} left`);
       return;
     }
-    if (topicPartitions) this.#holds.set(member, new Set(this.#flatten(topicPartitions).map(keyOf)));
+    if (topicPartitions) this.#owned.set(member, new Set(this.#flatten(topicPartitions).map(keyOf)));
     const subscription = subscribedTopicRegex || subscribedTopicNames?.toSorted().join(", ");
     if (subscription !== undefined && subscription !== (member.subscription ?? subscription)) {
       this.#begin(request, `${member.name} changed its subscription to ${subscription || "nothing"}`);
@@ -51,11 +51,11 @@ export class ConsumerStory {
     member.subscription = subscription ?? member.subscription;
   }
 
-  onAnswer(request: Frame, response: Frame): void {
+  onResponse(request: Frame, response: Frame): void {
     const asked = request.body as Heartbeat;
     const { errorCode, memberId, memberEpoch, assignment } = response.body as Response<"ConsumerGroupHeartbeat">;
     if (errorCode === UNKNOWN_MEMBER_ID || errorCode === FENCED_MEMBER_EPOCH)
-      this.#group.disown(asked.memberId, request, errorCode === FENCED_MEMBER_EPOCH);
+      this.#group.onUnknownMember(asked.memberId, request, errorCode === FENCED_MEMBER_EPOCH);
     const open = this.#current?.endedAt === undefined ? this.#current : undefined;
     if (errorCode !== NONE && asked.memberEpoch === JOIN && open?.connection === request.connection) {
       this.#group.discard(open);
@@ -63,7 +63,7 @@ export class ConsumerStory {
     }
     if (errorCode !== NONE || asked.memberEpoch < JOIN) return;
     if (asked.memberEpoch !== JOIN && this.#group.find(asked.memberId)?.isGone) return;
-    const member = this.#group.admit(memberId || asked.memberId, request);
+    const member = this.#group.getOrAddMember(memberId || asked.memberId, request);
     member.lastHeartbeatAt = request.time;
     member.subscription ??= asked.subscribedTopicRegex || asked.subscribedTopicNames?.toSorted().join(", ");
     this.#epoch = Math.max(this.#epoch, asked.memberEpoch);
@@ -76,24 +76,24 @@ export class ConsumerStory {
     if (memberEpoch === asked.memberEpoch && before.generation === undefined) return;
 
     const isShrinking = memberEpoch === this.#epoch && (partitions?.length ?? 0) < (before.partitions?.length ?? 0);
-    const isNews = memberEpoch > this.#epoch || isShrinking;
-    if (!this.#current || (isNews && this.#current.generation !== undefined)) this.#begin(request, undefined);
+    const startsRebalance = memberEpoch > this.#epoch || isShrinking;
+    if (!this.#current || (startsRebalance && this.#current.generation !== undefined)) this.#begin(request, undefined);
     const rebalance = this.#current as Rebalance;
     if (memberEpoch > this.#epoch) rebalance.generation = memberEpoch;
     this.#epoch = Math.max(this.#epoch, memberEpoch);
     rebalance.endedAt = response.time;
-    if (assignment) this.#take(member, partitions ?? [], request, rebalance);
+    if (assignment) this.#takeOwnership(member, partitions ?? [], request, rebalance);
   }
 
   /** The coordinator hands a partition on only once its owner has let go, or is no more. */
-  #take(member: Member, partitions: readonly TopicPartition[], request: Frame, rebalance: Rebalance): void {
+  #takeOwnership(member: Member, partitions: readonly TopicPartition[], request: Frame, rebalance: Rebalance): void {
     const keys = partitions.map(keyOf);
     for (const other of this.#group.present) {
-      if (other === member || !keys.some((key) => this.#holds.get(other)?.has(key))) continue;
+      if (other === member || !keys.some((key) => this.#owned.get(other)?.has(key))) continue;
       this.#group.evict(other, request.time, anchorOf(request));
       rebalance.cause ??= `${other.name} fell silent, and was evicted`;
     }
-    this.#holds.set(member, new Set([...(this.#holds.get(member) ?? []), ...keys]));
+    this.#owned.set(member, new Set([...(this.#owned.get(member) ?? []), ...keys]));
   }
 
   #begin(request: Frame, cause: string | undefined): void {

@@ -9,9 +9,9 @@ export function isFrameSize(size: number): boolean {
 }
 
 /** Cuts a stream in either direction into frames, each with its size and in a buffer of its own. */
-export class Splitter {
+export class FrameSplitter {
   /** What came from an impossible size on. No frame follows that. */
-  refused: Uint8Array | undefined;
+  invalidBytes: Uint8Array | undefined;
   readonly #size = new Uint8Array(SIZE_BYTES);
   #target = this.#size;
   #filled = 0;
@@ -25,7 +25,7 @@ export class Splitter {
 
   push(chunk: Uint8Array): Uint8Array[] {
     const frames: Uint8Array[] = [];
-    for (let at = 0; at < chunk.length && !this.refused; ) {
+    for (let at = 0; at < chunk.length && !this.invalidBytes; ) {
       const piece = chunk.subarray(at, at + this.#target.length - this.#filled);
       this.#target.set(piece, this.#filled);
       this.#filled += piece.length;
@@ -45,7 +45,7 @@ export class Splitter {
       this.#target = new Uint8Array(SIZE_BYTES + size);
       this.#target.set(this.#size);
     } else {
-      this.refused = Buffer.concat([this.#size, following]);
+      this.invalidBytes = Buffer.concat([this.#size, following]);
       this.#filled = 0;
     }
   }

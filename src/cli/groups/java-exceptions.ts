@@ -15,7 +15,7 @@ const EXCEPTIONS: Record<string, [name: string, message: string]> = {
   UNKNOWN_TOPIC_OR_PARTITION: ["UnknownTopicOrPartitionException", "This server does not host this topic-partition."],
 };
 
-export const isRefusal = ({ code }: KafkaError) => Object.hasOwn(EXCEPTIONS, code);
+export const hasJavaException = ({ code }: KafkaError) => Object.hasOwn(EXCEPTIONS, code);
 
 export const javaMessage = (error: KafkaError) => EXCEPTIONS[error.code]?.[1] ?? error.message;
 
@@ -28,11 +28,13 @@ function lookupMessage({ code, message }: KafkaError): string | undefined {
 }
 
 export function javaException(error: KafkaError, message = lookupMessage(error) ?? javaMessage(error)): string {
-  return isRefusal(error) ? `org.apache.kafka.common.errors.${EXCEPTIONS[error.code]?.[0]}: ${message}` : message;
+  return hasJavaException(error)
+    ? `org.apache.kafka.common.errors.${EXCEPTIONS[error.code]?.[0]}: ${message}`
+    : message;
 }
 
 /** Ends the command as an exception ends Kafka's tool. `message` is that tool's; `advice` is ours. */
-export class Refusal extends Error {
+export class CommandFailure extends Error {
   readonly advice: string;
 
   constructor(message: string, advice: string) {

@@ -17,7 +17,7 @@ export class Batches {
 }
 
 /** A copy of a body with its record sets, subscriptions and assignments opened up. */
-export function opened(message: Message, body: object): object {
+export function expandBody(message: Message, body: object): object {
   return mapFields(body, (value, field) => {
     if (!(value instanceof Uint8Array)) return value;
     if (field === "records") return value.length > 0 ? new Batches(value) : [];

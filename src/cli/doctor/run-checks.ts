@@ -1,28 +1,28 @@
 import { KafkaError } from "../../common/errors.ts";
+import type { ClusterContext, DoctorContext } from "./context.ts";
 import { checkCoordinator } from "./coordinator.ts";
 import { type Check, type Finding, problem, type Verdict } from "./finding.ts";
 import { checkBootstrap, checkListeners } from "./listeners.ts";
 import { checkOffsetsTopic } from "./offsets-topic.ts";
-import type { Patient, Survey } from "./patient.ts";
 import { checkTopic } from "./topic.ts";
 
 /** Walks the way that a client takes, and gives the findings of each stage as it ends. `probe.ts` has an address's steps. */
-export async function* examine(patient: Patient): AsyncGenerator<Finding[]> {
-  const { findings, contacts } = await checkBootstrap(patient);
+export async function* runChecks(context: DoctorContext): AsyncGenerator<Finding[]> {
+  const { findings, reachedBrokers } = await checkBootstrap(context);
   yield findings;
-  const [entry] = contacts;
-  if (!entry) return;
+  const [bootstrap] = reachedBrokers;
+  if (!bootstrap) return;
 
-  const listeners = [...(await checkListeners(patient, entry, contacts))];
+  const listeners = [...(await checkListeners(context, bootstrap, reachedBrokers))];
   yield listeners.map(([, verdict]) => ({ check: "listeners", ...verdict }));
   const reachable = new Set(listeners.flatMap(([id, { status }]) => (status === "problem" ? [] : id)));
-  const survey: Survey = { ...patient, entry, reachable };
+  const clusterContext: ClusterContext = { ...context, bootstrap, reachable };
 
   // Side by side, so that a broker that has stopped answering is waited for once.
   const stages = [
-    stage("offsets-topic", checkOffsetsTopic(survey)),
-    ...(patient.groupId === undefined ? [] : [stage("coordinator", checkCoordinator(survey, patient.groupId))]),
-    ...patient.topics.map((topic) => stage("topic", checkTopic(survey, topic))),
+    stage("offsets-topic", checkOffsetsTopic(clusterContext)),
+    ...(context.groupId === undefined ? [] : [stage("coordinator", checkCoordinator(clusterContext, context.groupId))]),
+    ...context.topics.map((topic) => stage("topic", checkTopic(clusterContext, topic))),
   ];
   yield (await Promise.all(stages)).flat();
 }

@@ -9,20 +9,20 @@ import { clientOf } from "./finding.ts";
 import type { Group, Member, Rebalance } from "./group.ts";
 
 const { NONE, MEMBER_ID_REQUIRED, REBALANCE_IN_PROGRESS, UNKNOWN_MEMBER_ID } = errorCodes;
-const NO_REFUSALS: number[] = [NONE, MEMBER_ID_REQUIRED, REBALANCE_IN_PROGRESS];
+const EXPECTED_JOIN_CODES: number[] = [NONE, MEMBER_ID_REQUIRED, REBALANCE_IN_PROGRESS];
 /** A member that keeps the others waiting for longer is named. */
 const SLOW_MS = 1000;
 
 /** Reads the life of a classic group from JoinGroup, SyncGroup, Heartbeat and LeaveGroup. */
-export class ClassicStory {
+export class ClassicGroupTracker {
   readonly #group: Group;
-  #open: Rebalance | undefined;
+  #openRebalance: Rebalance | undefined;
   #generation = -1;
   /** Who has joined the newest generation, and when it asked to. */
   #joined = new Map<Member, number>();
   /** The member ids of this generation and of the last, where the leader's answer was captured. */
-  #roster: string[] | undefined;
-  #lastRoster: string[] | undefined;
+  #memberIds: string[] | undefined;
+  #previousMemberIds: string[] | undefined;
   /** What a cooperative member brought to the rebalance, and what it must give up after it. */
   readonly #owned = new WeakMap<Member, TopicPartition[]>();
 
@@ -33,83 +33,84 @@ export class ClassicStory {
   onRequest(request: Frame): void {
     const join = requestOf("JoinGroup", request);
     const leave = requestOf("LeaveGroup", request);
-    if (join) this.#askToJoin(request, join);
+    if (join) this.#onJoinRequest(request, join);
     for (const { memberId, reason } of leave?.memberId ? [{ ...leave, reason: null }] : (leave?.members ?? [])) {
       const member = this.#group.find(memberId);
       if (member && !member.isGone) this.#leave(request, member, reason);
     }
   }
 
-  onAnswer(request: Frame, response: Frame): void {
+  onResponse(request: Frame, response: Frame): void {
     const { memberId, generationId } = request.body as Request<"Heartbeat">;
     const { errorCode } = response.body as Response<"Heartbeat">;
     const left = responseOf("LeaveGroup", response);
     if (left) {
       const unknown = [{ memberId, errorCode }, ...left.members].filter((each) => each.errorCode === UNKNOWN_MEMBER_ID);
-      for (const each of unknown) this.#group.disownLeaver(each.memberId, request);
+      for (const each of unknown) this.#group.onUnknownMemberAtLeave(each.memberId, request);
       return;
     }
-    if (errorCode === UNKNOWN_MEMBER_ID) this.#group.disown(memberId, request);
+    if (errorCode === UNKNOWN_MEMBER_ID) this.#group.onUnknownMember(memberId, request);
     if (errorCode === REBALANCE_IN_PROGRESS && generationId >= this.#generation) {
-      this.#open ??= this.#group.begin(request, response.time);
+      this.#openRebalance ??= this.#group.begin(request, response.time);
     }
     if (request.api === "Heartbeat" && (errorCode === NONE || errorCode === REBALANCE_IN_PROGRESS)) {
       if (this.#group.find(memberId)?.isGone) return;
-      const member = this.#group.admit(memberId, request);
+      const member = this.#group.getOrAddMember(memberId, request);
       member.lastHeartbeatAt = request.time;
-      if (member.tenures.length === 0) member.enter({ state: "member", from: request.time, generation: generationId });
+      if (member.periods.length === 0) member.enter({ state: "member", from: request.time, generation: generationId });
       this.#generation = Math.max(this.#generation, generationId);
     }
-    const isRefusal = request.api === "JoinGroup" && !NO_REFUSALS.includes(errorCode);
-    if (isRefusal && this.#open?.connection === request.connection && this.#open.cause) this.#discard();
+    const hasJoinFailed = request.api === "JoinGroup" && !EXPECTED_JOIN_CODES.includes(errorCode);
+    if (hasJoinFailed && this.#openRebalance?.connection === request.connection && this.#openRebalance.cause)
+      this.#discard();
     if (errorCode !== NONE) return;
     const join = responseOf("JoinGroup", response);
     const sync = responseOf("SyncGroup", response);
     if (join) this.#join(request, response.time, join);
-    if (sync) this.#sync(this.#group.admit(memberId, request), response.time, generationId, sync);
+    if (sync) this.#sync(this.#group.getOrAddMember(memberId, request), response.time, generationId, sync);
   }
 
-  #askToJoin(request: Frame, join: Request<"JoinGroup">): void {
+  #onJoinRequest(request: Frame, join: Request<"JoinGroup">): void {
     const found = this.#group.find(join.memberId);
     const member = found?.isGone ? undefined : found;
-    this.#open ??= this.#group.begin(
+    this.#openRebalance ??= this.#group.begin(
       request,
       request.time,
-      member ? this.#whyAgain(member, join) : this.#group.describeJoin(request),
+      member ? this.#rejoinCause(member, join) : this.#group.describeJoin(request),
     );
     member?.enter({ state: "joining", from: request.time });
   }
 
-  #whyAgain(member: Member, join: Request<"JoinGroup">): string {
+  #rejoinCause(member: Member, join: Request<"JoinGroup">): string {
     const { topics } = subscriptionOf(join);
     const kept = new Set(member.assignment.partitions?.map(nameOf));
     const revoked = this.#owned.get(member)?.filter((each) => !kept.has(nameOf(each))) ?? [];
     if (topics !== (member.subscription ?? topics)) return `${member.name} changed its subscription to ${topics}`;
     if (revoked.length > 0)
       return `${member.name} gave up ${namesOf(revoked)}, for the second round of a cooperative rebalance`;
-    return `${member.name} asked for one${saying(join.reason)}`;
+    return `${member.name} asked for one${reasonSuffix(join.reason)}`;
   }
 
   #leave(request: Frame, member: Member, reason: string | null): void {
     this.#group.leave(member, request, reason);
     const who = clientOf(request) === member.name ? "left" : `was removed by ${clientOf(request)}`;
-    this.#open ??= this.#group.begin(request, request.time, `${member.name} ${who}${saying(reason)}`);
+    this.#openRebalance ??= this.#group.begin(request, request.time, `${member.name} ${who}${reasonSuffix(reason)}`);
     if (this.#group.present.length === 0) this.#discard();
   }
 
   #discard(): void {
-    this.#group.discard(this.#open);
-    this.#open = undefined;
+    this.#group.discard(this.#openRebalance);
+    this.#openRebalance = undefined;
   }
 
   #join(request: Frame, time: number, { memberId, generationId, members }: Response<"JoinGroup">): void {
     const join = request.body as Request<"JoinGroup">;
     const { topics, owned } = subscriptionOf(join);
-    const member = this.#group.admit(memberId, request);
+    const member = this.#group.getOrAddMember(memberId, request);
     member.enter({ state: "joining", from: request.time });
     Object.assign(member, { subscription: topics, sessionTimeoutMs: join.sessionTimeoutMs, lastHeartbeatAt: time });
     this.#owned.set(member, owned);
-    if (generationId === this.#generation && this.#open?.generation === undefined) {
+    if (generationId === this.#generation && this.#openRebalance?.generation === undefined) {
       // A static member that restarts, or one that asks again, gets the generation that there is.
       this.#discard();
       for (const other of this.#group.present) {
@@ -120,12 +121,12 @@ export class ClassicStory {
     }
     if (generationId !== this.#generation) {
       this.#joined = new Map();
-      [this.#lastRoster, this.#roster] = [this.#roster, undefined];
+      [this.#previousMemberIds, this.#memberIds] = [this.#memberIds, undefined];
     }
     this.#generation = generationId;
     this.#joined.set(member, request.time);
-    if (members.length > 0) this.#roster = members.map((each) => each.memberId);
-    if (this.#open) this.#open.generation = generationId;
+    if (members.length > 0) this.#memberIds = members.map((each) => each.memberId);
+    if (this.#openRebalance) this.#openRebalance.generation = generationId;
   }
 
   #sync(member: Member, time: number, generation: number, { assignment }: Response<"SyncGroup">): void {
@@ -134,14 +135,14 @@ export class ClassicStory {
     member.enter({ state: "member", from: time, generation, partitions: flatten(assigned) });
     const rebalance = this.#group.rebalances.slice(-2).findLast((each) => each.generation === generation);
     if (!rebalance || !this.#joined.has(member)) return;
-    if (rebalance === this.#open) this.#finish(rebalance, time);
+    if (rebalance === this.#openRebalance) this.#finish(rebalance, time);
     rebalance.endedAt = time;
   }
 
   #finish(rebalance: Rebalance, time: number): void {
-    this.#open = undefined;
+    this.#openRebalance = undefined;
     const isIn = (member: Member) =>
-      this.#roster?.includes(member.id) ?? (this.#joined.has(member) || member.tenures.at(-1)?.state === "joining");
+      this.#memberIds?.includes(member.id) ?? (this.#joined.has(member) || member.periods.at(-1)?.state === "joining");
     const absent = this.#group.present.filter((member) => !isIn(member));
     // One that was still heard from during the rebalance did not cause it.
     const isCause = rebalance.cause === undefined && absent.every((each) => each.lastHeartbeatAt < rebalance.startedAt);
@@ -153,12 +154,12 @@ export class ClassicStory {
     else if (joinedAt - rebalance.startedAt > SLOW_MS) {
       rebalance.remark = `It waited ${showDuration(joinedAt - rebalance.startedAt)} for ${slowest.name} to rejoin.`;
     }
-    rebalance.cause ??= this.#changeOfRoster();
+    rebalance.cause ??= this.#membershipChange();
   }
 
   /** For members whose own connections are not in the capture. */
-  #changeOfRoster(): string | undefined {
-    const [before, after] = [this.#lastRoster, this.#roster];
+  #membershipChange(): string | undefined {
+    const [before, after] = [this.#previousMemberIds, this.#memberIds];
     if (!before || !after) return undefined;
     const only = (some: string[], others: string[]) => printable(showList(some.filter((id) => !others.includes(id))));
     const [came, went] = [only(after, before), only(before, after)];
@@ -176,6 +177,6 @@ function subscriptionOf({ protocols }: Request<"JoinGroup">): { topics: string; 
   };
 }
 
-function saying(reason: string | null): string {
+function reasonSuffix(reason: string | null): string {
   return reason ? `, saying ${quoted(reason)}` : "";
 }

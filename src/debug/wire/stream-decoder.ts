@@ -5,9 +5,9 @@ import { brokerIn, KAFKA_PORT } from "../file/pcapng-writer.ts";
 import { addressOf, type Segment } from "../file/segment.ts";
 import { opposite, type Side, type StreamListener } from "../file/tcp-connection.ts";
 import { Conversation, type ConversationListener } from "./conversation.ts";
-import { Hunter, type Quarry } from "./hunter.ts";
+import { type FramePattern, FrameResync } from "./frame-resync.ts";
+import { FrameSplitter, SIZE_BYTES } from "./frame-splitter.ts";
 import { correlationIdOf, mayBeRequest, REQUEST_PREFIX_BYTES, readRequest, readResponse } from "./message.ts";
-import { SIZE_BYTES, Splitter } from "./splitter.ts";
 
 /** What a capture held that could not be decoded. */
 export interface Losses {
@@ -18,20 +18,20 @@ export interface Losses {
   skippedBytes: number;
 }
 
-const REQUESTS: Quarry = {
+const REQUESTS: FramePattern = {
   prefixBytes: REQUEST_PREFIX_BYTES,
   mayBegin: mayBeRequest,
   isFrame: (bytes) => readRequest(bytes).body !== null,
 };
 
 /** Follows one TCP connection of a capture: finds out whether it is Kafka, who the client is, and where frames begin. */
-export class Follower implements StreamListener {
+export class StreamDecoder implements StreamListener {
   readonly #number: number;
   readonly #first: Pick<Segment, "from" | "to" | "comment">;
   readonly #listener: ConversationListener;
   readonly #losses: Losses;
   /** A hunter until the place of a frame is known. */
-  readonly #streams: [Splitter | Hunter, Splitter | Hunter];
+  readonly #streams: [FrameSplitter | FrameResync, FrameSplitter | FrameResync];
   /** What remains, after a gap, of a frame that has been given as cut off. */
   readonly #toSkip: [number, number] = [0, 0];
   #client: Side | undefined;
@@ -45,12 +45,15 @@ export class Follower implements StreamListener {
     this.#listener = listener;
     this.#losses = losses;
     if (first.flags & SYN) this.#client = first.acknowledged === undefined ? 0 : 1;
-    this.#streams = first.flags & SYN ? [new Splitter(), new Splitter()] : [new Hunter(REQUESTS), new Hunter(REQUESTS)];
+    this.#streams =
+      first.flags & SYN
+        ? [new FrameSplitter(), new FrameSplitter()]
+        : [new FrameResync(REQUESTS), new FrameResync(REQUESTS)];
   }
 
   onData(side: Side, chunk: Uint8Array, time: number): void {
-    const isOurs = this.#first.comment !== undefined;
-    if (!this.#hasData) this.#isTls = !isOurs && this.#client === side && isTlsRecord(chunk);
+    const isOwnCapture = this.#first.comment !== undefined;
+    if (!this.#hasData) this.#isTls = !isOwnCapture && this.#client === side && isTlsRecord(chunk);
     this.#hasData = true;
     if (this.#isTls) return;
     const skipped = Math.min(this.#toSkip[side], chunk.length);
@@ -60,21 +63,21 @@ export class Follower implements StreamListener {
 
   onGap(side: Side, length: number, time: number): void {
     const stream = this.#streams[side];
-    const known = this.#toSkip[side] || (stream instanceof Splitter ? (stream.unfinished?.missing ?? 0) : 0);
-    this.#abandon(side, time);
+    const known = this.#toSkip[side] || (stream instanceof FrameSplitter ? (stream.unfinished?.missing ?? 0) : 0);
+    this.#flushUnfinished(side, time);
     if (this.#conversation) this.#losses.missingBytes += length;
     // A gap in the requests too: the answer to one that it cuts off may have come, and found nobody waiting.
     this.#conversation?.loseResponses();
     this.#toSkip[side] = Math.max(0, known - length);
-    this.#streams[side] = length <= known ? new Splitter() : this.#hunter(side);
+    this.#streams[side] = length <= known ? new FrameSplitter() : this.#newResync(side);
   }
 
-  onHangUp(side: Side, time: number): void {
-    this.#conversation?.hangUp(side === this.#client ? "request" : "response", time);
+  onDisconnect(side: Side, time: number): void {
+    this.#conversation?.disconnect(side === this.#client ? "request" : "response", time);
   }
 
   onClose(time: number): void {
-    for (const each of this.#client === 1 ? ([1, 0] as const) : ([0, 1] as const)) this.#abandon(each, time);
+    for (const each of this.#client === 1 ? ([1, 0] as const) : ([0, 1] as const)) this.#flushUnfinished(each, time);
     this.#conversation?.close(time);
     if (!this.#conversation && this.#hasData) this.#losses[this.#isTls ? "tlsConnections" : "otherConnections"]++;
   }
@@ -82,19 +85,19 @@ export class Follower implements StreamListener {
   /** Gives what is to be fed again, when a stream goes from hunting to splitting or back. */
   #feed(side: Side, bytes: Uint8Array, time: number): Uint8Array | undefined {
     const stream = this.#streams[side];
-    if (stream instanceof Hunter) {
+    if (stream instanceof FrameResync) {
       const found = stream.push(bytes);
       if (!found) return undefined;
       this.#losses.skippedBytes += stream.skipped;
-      if (!this.#conversation) this.#begin(side, this.#hunter(opposite(side), side));
-      this.#streams[side] = new Splitter();
+      if (!this.#conversation) this.#begin(side, this.#newResync(opposite(side), side));
+      this.#streams[side] = new FrameSplitter();
       return found;
     }
     for (const frame of stream.push(bytes)) this.#frame(side, frame, time);
-    if (!stream.refused) return undefined;
-    this.#frame(side, stream.refused.subarray(0, SIZE_BYTES), time);
-    this.#streams[side] = this.#hunter(side);
-    return stream.refused.subarray(SIZE_BYTES);
+    if (!stream.invalidBytes) return undefined;
+    this.#frame(side, stream.invalidBytes.subarray(0, SIZE_BYTES), time);
+    this.#streams[side] = this.#newResync(side);
+    return stream.invalidBytes.subarray(SIZE_BYTES);
   }
 
   #frame(side: Side, bytes: Uint8Array, time: number): void {
@@ -107,10 +110,10 @@ export class Follower implements StreamListener {
     this.#conversation?.[side === this.#client ? "request" : "response"](bytes, time);
   }
 
-  #begin(client: Side, responses: Splitter | Hunter): void {
+  #begin(client: Side, responses: FrameSplitter | FrameResync): void {
     const broker = formatAddress(brokerIn(this.#first.comment) ?? this.#serverFor(client));
     const replaced = this.#streams[opposite(client)];
-    if (replaced !== responses && replaced instanceof Hunter) this.#losses.skippedBytes += replaced.unexplainedBytes;
+    if (replaced !== responses && replaced instanceof FrameResync) this.#losses.skippedBytes += replaced.undecodedBytes;
     this.#client = client;
     this.#conversation = new Conversation(this.#number, broker, this.#listener);
     this.#streams[opposite(client)] = responses;
@@ -120,16 +123,16 @@ export class Follower implements StreamListener {
     return addressOf(client === 0 ? this.#first.to : this.#first.from);
   }
 
-  #abandon(side: Side, time: number): void {
+  #flushUnfinished(side: Side, time: number): void {
     const stream = this.#streams[side];
-    if (stream instanceof Hunter) this.#losses.skippedBytes += this.#conversation ? stream.unexplainedBytes : 0;
+    if (stream instanceof FrameResync) this.#losses.skippedBytes += this.#conversation ? stream.undecodedBytes : 0;
     else if (stream.unfinished) this.#frame(side, stream.unfinished.bytes, time);
   }
 
-  #hunter(side: Side, client = this.#client): Hunter {
-    if (client === undefined || client === side) return new Hunter(REQUESTS);
+  #newResync(side: Side, client = this.#client): FrameResync {
+    if (client === undefined || client === side) return new FrameResync(REQUESTS);
     const requestOf = (bytes: Uint8Array, at = 0) => this.#conversation?.pendingRequest(correlationIdOf(bytes, at));
-    return new Hunter({
+    return new FrameResync({
       prefixBytes: 8,
       mayBegin: (bytes, at) => (bytes[at] as number) < 4 && requestOf(bytes, at) !== undefined,
       isFrame(bytes) {

@@ -16,7 +16,7 @@ const POLL_UNTIL_END_MS = 50;
  * Moves records from the consumer to the output. The consumer commits what one poll gave when the next is called, so
  * between the two every record has either been written or been given back with a seek.
  */
-export class Reader {
+export class ConsumeLoop {
   /** As Java counts: a record that would not deserialize is among them. */
   processed = 0;
   readonly #consumer: KafkaConsumer;

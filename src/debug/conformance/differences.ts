@@ -2,16 +2,16 @@ import { describePath, type Path } from "../../protocol/path.ts";
 import { Reader } from "../../protocol/reader.ts";
 import { showSpan } from "../text/values.ts";
 import { isStruct, type Struct } from "../wire/fields.ts";
+import { SIZE_BYTES } from "../wire/frame-splitter.ts";
 import { readRequest, sized } from "../wire/message.ts";
-import { follow, type Span } from "../wire/spans.ts";
-import { SIZE_BYTES } from "../wire/splitter.ts";
+import { type Span, traceSpans } from "../wire/spans.ts";
 import type { Case } from "./cases.ts";
 
 /** How many bytes are shown on each side of the first that differs. */
 const CONTEXT_BYTES = 8;
 
 /** What is wrong with a program's answer, in lines. None if it is right. */
-export function faultsOf({ answer: expected, layout }: Case, answer: Struct): string[] {
+export function differencesOf({ answer: expected, layout }: Case, answer: Struct): string[] {
   if (expected === undefined) return "error" in answer ? [] : ["Java refuses this, and the program gave no error"];
   if ("error" in answer) return [`the program refused it: ${brief(answer.error)}`];
   if (typeof expected.bytes === "string" && typeof answer.bytes === "string") {
@@ -28,7 +28,7 @@ function differingByte(expected: Buffer, given: Buffer, layout: Case["layout"]):
   const spans: Span[] = [];
   if (layout) {
     const reader = new Reader(expected.subarray(layout.start), "vector");
-    follow(reader, spans, layout.start);
+    traceSpans(reader, spans, layout.start);
     layout.body.read(reader, layout.format);
   } else {
     spans.push(...requestHeaderSpans(expected));
@@ -48,7 +48,7 @@ function differingByte(expected: Buffer, given: Buffer, layout: Case["layout"]):
 
 function requestHeaderSpans(header: Uint8Array): Span[] {
   const spans: Span[] = [];
-  readRequest(sized(header), (reader) => follow(reader, spans, -SIZE_BYTES));
+  readRequest(sized(header), (reader) => traceSpans(reader, spans, -SIZE_BYTES));
   return spans;
 }
 

@@ -1,7 +1,7 @@
 import { createPrivateKey, type KeyObject } from "node:crypto";
 
 /** What a file of certificates and keys holds, whatever its format. */
-export interface Store {
+export interface KeyStore {
   /** As DER. */
   readonly certificates: Buffer[];
   /** Each opens with its own password, and is left shut if only the certificates are wanted. */
@@ -13,14 +13,14 @@ export function fromPkcs8(key: Buffer): KeyObject {
 }
 
 /** A reason, fit to be shown, why a store cannot be read. Any other error may quote what is in it. */
-export class StoreError extends Error {}
+export class KeyStoreError extends Error {}
 
 /** For a step that fails with a wrong password in whatever way the garbage leads it to. */
 export function withPassword<T>(password: string, step: () => T): T {
   try {
     return step();
   } catch (error) {
-    if (error instanceof StoreError) throw error;
-    throw new StoreError(password ? "the password is wrong" : "it needs a password");
+    if (error instanceof KeyStoreError) throw error;
+    throw new KeyStoreError(password ? "the password is wrong" : "it needs a password");
   }
 }

@@ -1,7 +1,7 @@
 import { viewOf } from "../../common/bytes.ts";
-import { SIZE_BYTES } from "./splitter.ts";
+import { SIZE_BYTES } from "./frame-splitter.ts";
 
-export interface Quarry {
+export interface FramePattern {
   /** How many bytes `mayBegin` looks at. */
   readonly prefixBytes: number;
   mayBegin(bytes: Uint8Array, at: number): boolean;
@@ -13,20 +13,20 @@ const MAX_CANDIDATE_BYTES = 64 * 1024 * 1024;
 const MAX_CANDIDATES = 64;
 
 /** Finds the first whole frame in a stream that was joined in the middle: one that looks right, and then decodes. */
-export class Hunter {
+export class FrameResync {
   /** How many bytes have been passed over. */
   skipped = 0;
-  readonly #quarry: Quarry;
+  readonly #pattern: FramePattern;
   #buffer = new Uint8Array(0);
   #length = 0;
   #scanned = 0;
   #candidates: { start: number; end: number }[] = [];
 
-  constructor(quarry: Quarry) {
-    this.#quarry = quarry;
+  constructor(pattern: FramePattern) {
+    this.#pattern = pattern;
   }
 
-  get unexplainedBytes(): number {
+  get undecodedBytes(): number {
     return this.skipped + this.#length;
   }
 
@@ -36,9 +36,9 @@ export class Hunter {
     const waiting = this.#candidates;
     this.#candidates = [];
     let found = waiting.find(({ start, end }) => this.#try(bytes, start, end))?.start;
-    for (; found === undefined && this.#scanned + this.#quarry.prefixBytes <= bytes.length; this.#scanned++) {
+    for (; found === undefined && this.#scanned + this.#pattern.prefixBytes <= bytes.length; this.#scanned++) {
       const start = this.#scanned;
-      if (!this.#quarry.mayBegin(bytes, start)) continue;
+      if (!this.#pattern.mayBegin(bytes, start)) continue;
       const size = viewOf(bytes).getInt32(start);
       if (size > 0 && size <= MAX_CANDIDATE_BYTES && this.#try(bytes, start, start + SIZE_BYTES + size)) found = start;
     }
@@ -48,7 +48,7 @@ export class Hunter {
   }
 
   #try(bytes: Uint8Array, start: number, end: number): boolean {
-    if (end <= bytes.length) return this.#quarry.isFrame(bytes.subarray(start, end));
+    if (end <= bytes.length) return this.#pattern.isFrame(bytes.subarray(start, end));
     if (this.#candidates.push({ start, end }) > MAX_CANDIDATES) this.#candidates.shift();
     return false;
   }

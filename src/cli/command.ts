@@ -9,18 +9,18 @@ const GENERAL_FLAGS = {
 const ZOOKEEPER = "give a broker's address instead, such as --bootstrap-server localhost:9092";
 
 interface Definition<Table> {
-  /** What follows "Usage: kafka-wire ". What must be given is in angle brackets. */
+  /** The text after "Usage: kafka-wire ". Required arguments are in angle brackets. */
   usage: string;
   flags: Table;
-  /** How many arguments that are not flags it takes. By default none. */
+  /** The number of positional arguments that the command takes. By default none. */
   operands?: number;
-  /** What to tell those who type a flag that cannot work. */
+  /** For each flag that is no longer supported, the advice to print. */
   retired?: Record<string, string>;
   /** The end of the help: notes and examples. */
   footer: string;
 }
 
-/** A command as `commands.ts` runs it. `run` gives the exit status, and is not called for `--help` or `--version`. */
+/** Builds a command for `commands.ts`. `run` returns the exit status, and is not called for `--help` or `--version`. */
 export function defineCommand<Table extends Record<string, Flag>>(
   { usage, flags, operands, retired, footer }: Definition<Table>,
   run: (flags: FlagValues<Table>, operands: string[]) => Promise<number>,

@@ -4,7 +4,7 @@ import { columns, usageError } from "./flags.ts";
 
 interface Command {
   summary: string;
-  /** Only the command that runs is loaded. It gives the exit status. */
+  /** Imports the command, so that only the one that runs is loaded. The loaded function returns the exit status. */
   load(): Promise<(args: string[]) => Promise<number>>;
 }
 
@@ -84,7 +84,7 @@ export async function run([name, ...args]: string[]): Promise<number> {
 }
 
 function suggest(typed: string): string {
-  // By its letters alone, kafka-consumer-groups is nearest to "consume".
+  // Compare only the last word: by edit distance, "kafka-consumer-groups" is nearer to "consume" than to "groups".
   const word = typed.replace(/\.(?:sh|bat)$/, "").replace(/^.*-(?=.)/, "");
   return didYouMean(word, COMMANDS.keys());
 }

@@ -7,7 +7,7 @@ import { forgetOrigins } from "./origins.ts";
 import { parsePairs, readPropertiesFile } from "./properties.ts";
 import { stderrLogger } from "./stderr.ts";
 
-/** The flags of every command that talks to a cluster. A command may lay its own older spellings over them. */
+/** The flags of every command that connects to a cluster. A command may add older spellings of its own. */
 export const CONNECTION_FLAGS = {
   "bootstrap-server": { value: "host:port", formerly: "broker-list", help: "Where to find the cluster. Required" },
   "command-config": { value: "file", help: "A file of client settings" },
@@ -46,7 +46,7 @@ export function clientConfig(
   };
 }
 
-/** Every frame is written at once, so the file needs no closing. */
+/** Each frame is written synchronously, so the file does not need to be closed. */
 export function captureOf({ capture, redact }: ConnectionFlags): Capture | undefined {
   if (redact && capture === undefined) throw usageError("--redact needs --capture <file>.");
   return capture === undefined ? undefined : createCapture(capture, { redact });

@@ -2,7 +2,7 @@ import { usageError } from "./flags.ts";
 
 const spelled = (names: readonly string[]) => names.map((name) => `--${name}`).join(", ");
 
-/** The one of `names` that was given, if any. */
+/** Returns the flag among `names` that was given, if any. Throws if several were given. */
 export function atMostOne<Flags, Name extends keyof Flags & string>(
   flags: Flags,
   names: readonly Name[],
@@ -12,7 +12,7 @@ export function atMostOne<Flags, Name extends keyof Flags & string>(
   return first;
 }
 
-/** If none was given, the error is `lead` and then the names. */
+/** Like `atMostOne`, but also throws if none was given. That error is `lead` followed by the names. */
 export function exactlyOne<Flags, Name extends keyof Flags & string>(
   flags: Flags,
   names: readonly Name[],
@@ -23,7 +23,7 @@ export function exactlyOne<Flags, Name extends keyof Flags & string>(
   return name;
 }
 
-/** `belongsTo` has the flags that only some actions take. */
+/** Throws if a flag is given with an action that does not take it. `actionsByFlag` lists only the restricted flags. */
 export function checkActionFlags(
   flags: object,
   action: string,

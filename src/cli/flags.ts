@@ -4,9 +4,9 @@ import { nearMiss } from "../common/nearest.ts";
 import { KafkaError } from "../index.ts";
 
 export interface Flag {
-  /** Left out for a flag that is only tolerated. */
+  /** Left out for a flag that is accepted but not shown in the help. */
   help?: string;
-  /** What the help calls its value. Left out for a switch. */
+  /** The name of the flag's value in the help. Left out for a flag with no value. */
   value?: string;
   /** The value may be left out, and is then empty. */
   optional?: true;
@@ -27,7 +27,9 @@ export function usageError(message: string): KafkaError {
   return new KafkaError("INVALID_ARGUMENT", message);
 }
 
-/** `retired` has what to tell those who type a flag that cannot work. No error repeats a value: it may be a secret. */
+/**
+ * `retired` holds advice for flags that are no longer supported. Errors never repeat a value, which may be a secret.
+ */
 export function parseFlags<Table extends Record<string, Flag>>(
   args: string[],
   table: Table,
@@ -45,10 +47,10 @@ export function parseFlags<Table extends Record<string, Flag>>(
   const isBare = (arg: string, next = "-") =>
     arg.startsWith("--") && spellings.get(arg.slice(2))?.optional && next.startsWith("-");
   const completed = args
-    // Kafka's tools take `-topic` for `--topic`.
+    // Kafka's tools accept `-topic` as well as `--topic`.
     .map((arg) => (spellings.has(/^-([^=]+)/.exec(arg)?.[1] ?? "") ? `-${arg}` : arg))
     .map((arg, at) => (isBare(arg, args[at + 1]) ? `${arg}=` : arg));
-  // Strict mode would refuse `--max-messages -1`, and suggests no flag.
+  // Strict mode would reject `--max-messages -1`, and would not suggest a flag for a typo.
   const { tokens } = parseArgs({ args: completed, options, strict: false, tokens: true });
 
   const values: Record<string, string[] | string | true> = {};

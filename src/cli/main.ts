@@ -3,7 +3,7 @@ import { run } from "./commands.ts";
 import { withOrigin } from "./origins.ts";
 import { printDiagnostic } from "./stderr.ts";
 
-// With `2>&1 | head`, stderr closes too, and offsets have yet to be committed.
+// With `2>&1 | head`, stderr closes too. That must not crash the command before it commits its offsets.
 process.stderr.on("error", () => {});
 
 try {
@@ -13,5 +13,5 @@ try {
   printDiagnostic(error.code === "INVALID_CONFIG" ? withOrigin(error.message) : error.message);
   process.exitCode = 1;
 }
-// A write that was given up would keep the process alive for as long as its reader stalls.
+// An abandoned write would keep the process alive for as long as the reader of standard output is stalled.
 if (process.stdout.writableLength > 0) process.exit();

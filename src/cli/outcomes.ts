@@ -1,6 +1,6 @@
 import { KafkaError } from "../index.ts";
 
-/** The value or the error of each thing in a call on several. */
+/** The value or the error for each item of an admin call on several items. */
 export async function outcomesOf<T>(call: Promise<T[]>): Promise<(T | KafkaError)[]> {
   try {
     return await call;

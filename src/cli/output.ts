@@ -11,7 +11,7 @@ export function outputFailed({ message }: Error): KafkaError {
   return new KafkaError("OUTPUT_FAILED", `Cannot write to standard output: ${message}`);
 }
 
-/** Gathers many small pieces into one write, and tells when the system has taken it. */
+/** Buffers many small pieces into one write, and reports when the write has completed. */
 export class Output {
   readonly #stream: Writable;
   #buffer = Buffer.allocUnsafe(2 * CHUNK_BYTES);
@@ -19,7 +19,7 @@ export class Output {
 
   constructor(stream: Writable) {
     this.#stream = stream;
-    // The write's callback is given the same error.
+    // Ignore the event, because the write's callback gets the same error.
     stream.on("error", () => {});
   }
 
@@ -38,7 +38,7 @@ export class Output {
     this.#length += this.#buffer.write(text, this.#length);
   }
 
-  /** Waits for as long as the reader takes, which is the backpressure, but only briefly once `stop` is aborted. */
+  /** Waits until the write completes, which gives backpressure. Once `stop` is aborted, it waits at most `GRACE_MS`. */
   flush(stop: AbortSignal): Promise<FlushResult> {
     if (this.#length === 0) return Promise.resolve("written");
     const chunk = this.#buffer.subarray(0, this.#length);

@@ -4,7 +4,7 @@ import { Output, outputFailed } from "./output.ts";
 const NEVER = new AbortController().signal;
 let stdout: Output | undefined;
 
-/** Writes to standard output, as fast as it is taken. False once the reader has left, as `head` does, which is no error. */
+/** Writes to standard output, with backpressure. Returns false if the reader has closed the pipe, as `head` does. */
 export async function print(pieces: Iterable<string>): Promise<boolean> {
   stdout ??= new Output(process.stdout);
   for (const piece of pieces) {
@@ -23,7 +23,7 @@ export function jsonLine(value: unknown): string {
   return printableJson(JSON.stringify(value, (_, each: unknown) => (typeof each === "bigint" ? String(each) : each)));
 }
 
-/** `JSON.stringify` leaves DEL, the C1 controls and those of direction as they are. */
+/** Escapes DEL, the C1 controls and the bidirectional controls, which `JSON.stringify` leaves unescaped. */
 export function printableJson(json: string): string {
   return json.replace(/[\p{Cc}\p{Bidi_Control}]/gu, unicodeEscape);
 }

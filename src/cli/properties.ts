@@ -5,7 +5,10 @@ import { printDiagnostic } from "./stderr.ts";
 import { parseTextFile } from "./text-file.ts";
 
 const COMMENT = /^\s*[#!]/;
-/** Every key of Kafka's has this form. What has not may be a secret that strayed onto a line of its own. */
+/**
+ * Every Kafka config key has this form. Other text may be a secret that was wrapped onto its own line, so it is not
+ * printed.
+ */
 const KEY = /^(?:[a-z]+|[a-z][\w-]*(?:\.[\w-]+)+)$/;
 
 export function readPropertiesFile(path: string | undefined): Record<string, string> {
@@ -21,19 +24,19 @@ export function readPropertiesFile(path: string | undefined): Record<string, str
     settings.set(key, value);
   }
   for (const [key, value] of settings) {
-    // Java reads them so too, and group.id="billing" is quietly another group.
+    // Java also keeps the quotes, so group.id="billing" silently names a different group.
     if (/^(["']).*\1\s*$/s.test(value))
       printDiagnostic(`${path}: the quotes around ${key} count as part of its value.`);
   }
   return Object.fromEntries(settings);
 }
 
-/** As in Kafka's tools, the first `=` divides, nothing is unescaped, and a bare key has an empty value. */
+/** As in Kafka's tools: split at the first `=`, unescape nothing, and give a key with no `=` an empty value. */
 export function parsePairs(flag: string, pairs: string[] = []): Record<string, string> {
   return Object.fromEntries(
     pairs.map((pair) => {
       const [key = "", ...value] = pair.split("=");
-      // Unknown keys are named in warnings, and `password:secret` must not become one.
+      // Warnings print unknown keys, so text such as `password:secret` must not be accepted as a key.
       if (!/^[\w.-]+$/.test(key)) throw usageError(`${flag} takes key=value, with no space before the "=".`);
       forgetOrigins([key]);
       return [key, value.join("=")];

@@ -6,7 +6,7 @@ export function printDiagnostic(message: string): void {
   process.stderr.write(`kafka-wire: ${message.split("\n").map(printable).join("\n")}\n`);
 }
 
-/** The clients' lines already say who is speaking. */
+/** The clients' log lines have their own prefix, so none is added. */
 const printLine = (line: string) => void process.stderr.write(`${line}\n`);
 
 export const stderrLogger: Logger = {

@@ -6,7 +6,7 @@ const EARLIEST_PLAUSIBLE_MS = 1e11;
 /** The year 5138. A larger number is microseconds or nanoseconds. */
 const LATEST_PLAUSIBLE_MS = 1e14;
 
-/** Gives epoch milliseconds. Whatever could mean two instants is refused. */
+/** Returns epoch milliseconds. Ambiguous input is rejected. */
 export function parseTime(flag: string, text: string): number {
   const invalid = (reason: string) => usageError(`${flag} ${text}: ${reason}`);
   if (/^\d+$/.test(text)) {
@@ -23,7 +23,7 @@ export function parseTime(flag: string, text: string): number {
 
   const offset = /z/i.test(zone) ? "Z" : `${zone.slice(0, 3)}:${zone.length > 3 ? zone.slice(-2) : "00"}`;
   const time = Date.parse(`${local}.${fraction.padEnd(3, "0").slice(0, 3)}${offset}`);
-  // Date.parse takes February 30 for a day in March.
+  // Date.parse accepts February 30 as a day in March.
   if (Number.isNaN(time) || !new Date(`${date}T00:00Z`).toISOString().startsWith(date as string)) {
     throw invalid("there is no such date or time.");
   }

@@ -7,7 +7,7 @@ export function parseTopicPattern(flag: string, text: string): RegExp {
   const source = text
     .slice(ignoreCase ? 4 : 0)
     .replace(/\\Q(.*?)(?:\\E|$)/gs, (_, quoted: string) => quoted.replace(/\W/g, "\\$&"));
-  // JavaScript would accept these, and take them for plain characters.
+  // JavaScript would accept this Java-only syntax, but treat it as literal characters.
   const javaOnly = /\\[AGHPRXZhpz]|&&/.exec(source);
   if (javaOnly) throw usageError(`${flag}: "${javaOnly[0]}" is Java's own syntax; write the pattern without it.`);
   try {

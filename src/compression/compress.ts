@@ -7,12 +7,12 @@ const DEFAULT_GZIP_LEVEL = -1;
 const DEFAULT_ZSTD_LEVEL = 3;
 
 /**
- * Undefined where the runtime cannot compress `type`: zstd before Node 22.15.
+ * Returns undefined if the runtime cannot compress `type`, as with zstd before Node 22.15.
  *
- * `level` is that of `compression.gzip.level` (-1, or 1 to 9) or `compression.zstd.level` (-131072 to 22), already
- * checked. Snappy has no levels, and our LZ4 has only the fast one, which is what Java uses by default.
+ * `level` is the validated `compression.gzip.level` (-1, or 1 to 9) or `compression.zstd.level` (-131072 to 22). Snappy
+ * has no levels, and our LZ4 has only the fast level, which is Java's default.
  *
- * The output stays valid, but may be a view of an allocation about as large as the input: copy it to keep it long.
+ * The output stays valid, but may be a view of a buffer about as large as the input. Copy it to keep it for long.
  */
 export function compressorFor(
   type: CompressionType,

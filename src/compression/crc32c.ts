@@ -12,7 +12,7 @@ const instantiate = /* @__PURE__ */ loadWasm(CRC32C);
 let kernel: Kernel<{ update(crc: number, at: number, end: number): number }> | null | undefined;
 let tables: Int32Array | undefined;
 
-/** Of `bytes` from `start` to `end`, as a signed number. */
+/** The CRC-32C of `bytes` from `start` to `end`, as a signed number. */
 export function crc32c(bytes: Uint8Array, start: number, end: number): number {
   if (end - start < MIN_KERNEL_BYTES) return crc32cInJavaScript(bytes, start, end);
   if (kernel === undefined) kernel = startKernel(instantiate, CHUNK_BYTES);
@@ -26,7 +26,7 @@ export function crc32c(bytes: Uint8Array, start: number, end: number): number {
   return ~crc;
 }
 
-/** Eight bytes a step, whose look-ups do not wait for each other. */
+/** Processes eight bytes per step. Their table lookups are independent, so the processor can overlap them. */
 export function crc32cInJavaScript(bytes: Uint8Array, start: number, end: number): number {
   tables ??= buildTables();
   const table = tables;

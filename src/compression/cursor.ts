@@ -20,7 +20,7 @@ export class Cursor {
     return this.position >= this.end;
   }
 
-  /** Gives the position of the bytes that it passed. */
+  /** Skips `length` bytes, and returns the position at which they start. */
   skip(length: number, what: string): number {
     const start = this.position;
     if (length > this.end - start) {
@@ -31,7 +31,7 @@ export class Cursor {
     return start;
   }
 
-  /** Unsigned. Inexact above 2^53, which no size that we accept comes near. */
+  /** Reads an unsigned integer. It is inexact above 2^53, which is far above any size that we accept. */
   littleEndian(length: number, what: string): number {
     const start = this.skip(length, what);
     let value = 0;

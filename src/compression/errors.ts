@@ -4,7 +4,7 @@ export function corrupt(codec: string, reason: string, position: number): KafkaE
   return new KafkaError("CORRUPT_MESSAGE", `Corrupt ${codec} data at byte ${position}: ${reason}`);
 }
 
-/** For a library's error, which tells no position. */
+/** Wraps a library's error, which has no byte position. */
 export function rejected(codec: string, cause: unknown): KafkaError {
   return new KafkaError("CORRUPT_MESSAGE", `Corrupt ${codec} data: ${messageOf(cause)}`, { cause });
 }

@@ -8,25 +8,26 @@ import { decompressZstd, nativeFrame } from "./zstd/index.ts";
 export type CompressionType = "gzip" | "snappy" | "lz4" | "zstd";
 
 export interface DecompressOptions {
-  /** The most that the input may expand to. */
+  /** The maximum size of the decompressed output. */
   maxBytes: number;
-  /** For message format 0, whose writers got the checksum of the LZ4 frame header wrong (KIP-57). */
+  /** Skips the LZ4 header checksum. Writers of message format 0 computed it wrongly (KIP-57). */
   legacyLz4Checksum?: boolean;
 }
 
 /**
- * Gives bytes that share their allocation with nothing else.
- * Throws `CORRUPT_MESSAGE` or `BATCH_TOO_LARGE`, in time and memory that the input and `maxBytes` bound.
+ * Returns bytes that do not share their buffer with anything else. Throws `CORRUPT_MESSAGE` or `BATCH_TOO_LARGE`. Time
+ * and memory are bounded by the input's size and `maxBytes`.
  */
 export function decompress(type: CompressionType, input: Uint8Array, options: DecompressOptions): Uint8Array {
   if (input.length >= fasterFromBytes && (type === "gzip" || (type === "zstd" && nativeFrame(input)))) {
     return decompressInJavaScript(type, input, options);
   }
-  // The kernels only make the usual case fast. The JavaScript decoders judge whatever they decline, and word the errors.
+  // The WebAssembly kernels handle only the usual case. For any other input, the JavaScript decoder decides whether it
+  // is valid and builds the error.
   return KERNEL_DECODERS[type](input, options.maxBytes) ?? decompressInJavaScript(type, input, options);
 }
 
-/** With the runtime's own zlib, where it has one. */
+/** Decompresses without the WebAssembly kernels. Uses the runtime's own zlib, if it has one. */
 export function decompressInJavaScript(
   type: CompressionType,
   input: Uint8Array,

@@ -49,8 +49,8 @@ function forEachBlock(input: Uint8Array, visit: (start: number, end: number) => 
 }
 
 /**
- * Adds up a block's elements. snappyjs takes the declared length on trust, so it would pad or cut the output silently,
- * it loops forever on a literal of 2 GiB or more, and it copies zeros from a distance as large.
+ * Validates a block and returns its decompressed size. snappyjs trusts the declared length, so it would silently pad or
+ * cut the output. It also loops forever on a literal of 2 GiB or more, and copies zeros for a distance that large.
  */
 function measureBlock(input: Uint8Array, start: number, end: number): number {
   let at = start;

@@ -8,16 +8,21 @@ import type { ConversationListener } from "./wire/conversation.ts";
 import type { Direction } from "./wire/frame.ts";
 
 export interface CaptureOptions {
-  /** Blanks keys, values and header values too. SASL payloads always are. */
+  /** Also blanks record keys, values and header values. SASL payloads are always blanked. */
   redact?: boolean;
 }
 
-/** Starts a pcapng file, in place of any that is there, for the `capture` setting. Several clients may share it. */
+/**
+ * Creates a pcapng file for the `capture` config, and replaces any existing file. Several clients may use one capture.
+ */
 export function createCapture(path: string, options: CaptureOptions = {}): Capture {
   return new CaptureFile(path, options);
 }
 
-/** @internal Each frame is written before it is passed on, so the file can be read whenever its process is killed. */
+/**
+ * @internal Each frame is written to the file before it is forwarded, so the file is readable even if the process is
+ * killed.
+ */
 export class CaptureFile implements Capture {
   readonly #path: string;
   readonly #redacts: boolean;
@@ -25,7 +30,7 @@ export class CaptureFile implements Capture {
   #file: number | undefined;
   #failure: KafkaError | undefined;
   #connections = 0;
-  /** Told once, if a write fails. Recording stops there. */
+  /** Called once if a write fails. Nothing more is recorded after that. */
   onFailure: (message: string) => void = () => {};
 
   constructor(path: string, { redact = false }: CaptureOptions) {

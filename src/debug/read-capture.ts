@@ -7,17 +7,17 @@ import { TcpConnections } from "./file/tcp-connections.ts";
 import { type Exchange, type Frame, framesOf } from "./wire/frame.ts";
 import { type Losses, StreamDecoder } from "./wire/stream-decoder.ts";
 
-/** @internal A frame when it is seen; an exchange when it is over; at the end, what could not be decoded. */
+/** @internal A frame is emitted when it is seen, and an exchange when it ends. Notices of undecoded data come last. */
 export type Event = { frame: Frame } | { exchange: Exchange } | { notice: string };
 
 export interface ReadCaptureOptions {
-  /** Told, at the end, of what could not be decoded: TLS, other protocols, lost packets. */
+  /** Called at the end with each kind of data that could not be decoded: TLS, other protocols, lost packets. */
   onNotice?: (message: string) => void;
 }
 
 const READ_BYTES = 256 * 1024;
 
-/** The Kafka frames of a pcap or pcapng file, in the order in which they were seen. The file is read as they are taken. */
+/** The Kafka frames of a pcap or pcapng file, in capture order. The file is read as the frames are consumed. */
 export async function* readCapture(
   path: string,
   options: ReadCaptureOptions = {},
@@ -30,7 +30,7 @@ export async function* readCapture(
   }
 }
 
-/** @internal The path "-" is standard input. A damaged file gives all that comes before the damage, and then throws. */
+/** @internal The path "-" is standard input. A damaged file yields all events before the damage, and then throws. */
 export async function* readEvents(path: string): AsyncGenerator<Event[], void, undefined> {
   const events: Event[] = [];
   const listener = {
@@ -66,12 +66,13 @@ export async function* readEvents(path: string): AsyncGenerator<Event[], void, u
   if (failure) throw failure;
 }
 
-/** @internal The same, for a caller that keeps no frame's bytes past its exchange. */
+/** @internal Like `readEvents`, but frees large frames. The caller must not use a frame's bytes after its exchange. */
 export async function* streamEvents(path: string): AsyncGenerator<Event[], void, undefined> {
   for await (const events of readEvents(path)) {
     yield events;
     for (const { bytes } of events.flatMap((event) => ("exchange" in event ? framesOf(event.exchange) : []))) {
-      // A large frame is old by now, and would wait for a full collection. This hands its memory to an object that is young.
+      // A large frame is in V8's old generation by now, so only a full garbage collection would free it. Transferring
+      // its memory to a new object lets the next minor collection free it.
       if (bytes.length > READ_BYTES) structuredClone(bytes.buffer, { transfer: [bytes.buffer as ArrayBuffer] });
     }
   }

@@ -7,7 +7,7 @@ import { redact } from "./wire/redact.ts";
 
 const now = () => performance.timeOrigin + performance.now();
 
-/** One live connection on its way into a capture file. Only whole, blanked frames get there. */
+/** Records one live connection in a capture file. Frames are written whole, with their secrets blanked. */
 export class Recording {
   readonly #conversation: Conversation;
   readonly #writer: ConnectionWriter;
@@ -21,12 +21,12 @@ export class Recording {
     this.#redacts = redacts;
   }
 
-  /** The first bytes of what was no frame. Nothing more is recorded in that direction. */
+  /** The first bytes of data that is not a Kafka frame, if any was seen. Recording stops in that direction. */
   invalidPrefix(direction: Direction): Uint8Array | undefined {
     return this.#splitters[direction].invalidBytes?.subarray(0, SIZE_BYTES);
   }
 
-  /** Gives the frames that these bytes complete, each with its bytes as they came. */
+  /** Returns the frames that this chunk completes, each with its original, unblanked bytes. */
   push(direction: Direction, chunk: Uint8Array): { frame: Frame; original: Uint8Array }[] {
     if (this.#ended.has(direction) || this.invalidPrefix(direction)) return [];
     const frames = this.#splitters[direction].push(chunk);

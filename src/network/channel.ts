@@ -10,9 +10,12 @@ import { type InFlightRequest, InFlightRequests } from "./in-flight-requests.ts"
 import { describeNode, type Node } from "./node.ts";
 import { decodeApiVersions } from "./versions.ts";
 
-/** Above the largest batch that a broker accepts (100 MiB), and below what TLS or HTTP look like as a size. */
+/**
+ * Larger than the largest batch that a broker accepts (100 MiB). Smaller than the first four bytes of TLS or HTTP, read
+ * as a frame size.
+ */
 export const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
-/** The first answer comes from something not yet known to be Kafka. */
+/** A smaller limit for the first response, because the peer is not yet known to be Kafka. */
 const MAX_API_VERSIONS_BYTES = 1024 * 1024;
 
 export interface ChannelListener {
@@ -20,7 +23,7 @@ export interface ChannelListener {
   onResponse(request: InFlightRequest, response: unknown): void;
   /** The socket failed or ended. */
   onDisconnect(reason: string, cause: unknown): void;
-  /** The peer sent what cannot be a response, so nothing more on this socket can be trusted. */
+  /** The peer sent bytes that are not a valid response, so the socket cannot be used any more. */
   onBadResponse(error: KafkaError): void;
 }
 
@@ -53,7 +56,7 @@ export class Channel {
     );
   }
 
-  /** Writes a request, and holds it as in flight. Gives the correlation id that it has put in the frame. */
+  /** Writes a request and tracks it as in flight. Returns the correlation id that was written into the frame. */
   write(request: InFlightRequest, frame: Uint8Array): number {
     const correlationId = this.inFlight.add(request);
     viewOf(frame).setInt32(CORRELATION_ID_AT, correlationId);
@@ -104,7 +107,7 @@ export class Channel {
   }
 
   #ended(error: unknown): void {
-    // A TLS alert is seven bytes, one short of a prefix.
+    // A TLS alert is only seven bytes long, so it never fills the eight-byte prefix of a frame.
     const wrongProtocol = this.#wrongProtocol(this.#frames.partialPrefix);
     const { progress } = this.#frames;
     const reason = error === undefined ? "it closed the connection" : messageOf(error);

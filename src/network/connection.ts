@@ -17,9 +17,9 @@ import { SaslSession } from "./sasl/session.ts";
 import type { Security } from "./security.ts";
 import { BrokerVersions, CLIENT_SOFTWARE } from "./versions.ts";
 
-/** As in Java's consumer. Further requests wait their turn. */
+/** The same limit as in Java's consumer. Further requests wait in the queue. */
 const MAX_IN_FLIGHT = 100;
-/** Far above any quota window. A false figure must not hold a connection for weeks. */
+/** Far above any quota window. A wrong throttle time must not block a connection for weeks. */
 const MAX_THROTTLE_MS = 5 * 60_000;
 
 type State =
@@ -27,7 +27,10 @@ type State =
   | { readonly name: "connecting" | "negotiating"; readonly channel: Channel }
   | { readonly name: "ready"; readonly channel: Channel; readonly versions: BrokerVersions };
 
-/** One connection's life: backoff, connecting, agreeing on versions, any login, then requests until it fails or falls idle. */
+/**
+ * One connection to a broker. It backs off, connects, negotiates API versions and authenticates. Then it sends requests
+ * until it fails or is idle for too long.
+ */
 export class Connection {
   readonly #context: Context;
   readonly #security: Security;
@@ -40,11 +43,11 @@ export class Connection {
   #sasl: SaslSession | undefined;
   #openingVersion: number;
   #setupTimeoutMs = 0;
-  /** When the backoff, the set-up or the allowed idleness ends, as the state has it. */
+  /** The deadline of the current state: the end of the backoff, the setup timeout or the idle timeout. */
   #stateEndsAt: number;
   #throttledUntil = -Infinity;
   #hasAnswered = false;
-  /** It has carried a Produce with `acks` 0, which may still be on its way though nothing is in flight. */
+  /** A Produce with `acks` 0 was written. It gets no response, so it may still be in the socket's buffer. */
   #hasUnconfirmedWrites = false;
 
   constructor(
@@ -61,7 +64,8 @@ export class Connection {
     this.#onClosed = onClosed;
     this.#openingVersion = endpoint.openingVersion;
     this.#stateEndsAt = endpoint.backoff.retryAt;
-    // After a blocked event loop or a suspended process, timers fire before the answers that came meanwhile are read.
+    // After a blocked event loop or a suspended process, timers fire before the sockets are read. Wait one turn, so
+    // that responses which have already arrived do not time out.
     this.#alarm = new Alarm(context.clock, () => void context.clock.nextTurn().then(() => this.#expire()));
   }
 
@@ -77,18 +81,21 @@ export class Connection {
     return this.#queue.length + (this.#state.channel?.inFlight.size ?? 0);
   }
 
-  /** Whether it can be closed with nothing lost. */
+  /** Whether the connection can be closed without losing a request. */
   get isUnused(): boolean {
     return this.isReady && this.load === 0 && !this.#hasUnconfirmedWrites;
   }
 
-  /** What is being waited for, if this connection has yet to answer a request. */
+  /** Describes the wait for this connection's first response. Undefined if it has had one, or has no requests. */
   get pending(): string | undefined {
     if (this.#hasAnswered || this.load === 0) return undefined;
     return `No answer yet from ${describeNode(this.#node)}. ${adviceOnUnreachable(this.#node, this.#endpoint)}`;
   }
 
-  /** After a suspension, a request may come before the timer that would have closed a connection long since dead. */
+  /**
+   * After the process was suspended, a request may arrive before the idle timer fires. The connection is probably dead
+   * by then, so check before each use.
+   */
   closeIfIdle(): void {
     if (this.isReady && this.load === 0 && this.#context.clock.now() >= this.#stateEndsAt) {
       this.#disconnected("it was idle", undefined);
@@ -100,7 +107,7 @@ export class Connection {
     this.#advance();
   }
 
-  /** Fails whatever is waiting with `error`. */
+  /** Closes the socket, and fails all queued and in-flight requests with `error`. */
   close(error: KafkaError, isFailure = false): void {
     if (this.#state.name === "closed") return;
     const { channel } = this.#state;
@@ -112,7 +119,7 @@ export class Connection {
     for (const { future } of [...(channel?.inFlight.takeAll() ?? []), ...this.#queue.splice(0)]) future.raise(error);
   }
 
-  /** The one place that decides what may happen next, and when to look again. */
+  /** The only place that connects, writes queued requests and sets the timer. */
   #advance(): void {
     const now = this.#context.clock.now();
     if (this.#state.name === "backing off" && now >= this.#stateEndsAt) this.#connect();
@@ -261,26 +268,27 @@ export class Connection {
     this.#advance();
   }
 
-  /** Starts the allowed idleness again. */
+  /** Restarts the `connections.max.idle.ms` timeout. */
   #resetIdleTimer(): void {
     const idleMs = this.#context.settings["connections.max.idle.ms"];
     if (this.isReady) this.#stateEndsAt = idleMs < 0 ? Infinity : this.#context.clock.now() + idleMs;
   }
 
   #disconnected(reason: string, cause: unknown): void {
-    // A proxy whose broker is down also breaks off a TLS handshake, so that is final only at the start.
+    // A proxy whose broker is down also breaks off the TLS handshake. So the error is fatal only if no broker has ever
+    // responded and no other bootstrap server is left.
     const isFinal =
       hasCode(cause, "WRONG_PROTOCOL", "SSL_AUTHENTICATION_FAILED") && this.#endpoint.isOnlyBootstrapLeft();
     if (cause instanceof KafkaError && (!cause.retriable || isFinal)) {
       const message = `Cannot talk to ${describeNode(this.#node)}: ${cause.message}`;
       this.close(new KafkaError(cause.code, message, { cause: cause.cause }), true);
     } else if (this.#state.name === "negotiating" && this.#openingVersion > 0) {
-      // Some services hang up on a version of ApiVersions that they do not know. Every one knows version 0.
+      // Some services disconnect on an ApiVersions version that they do not know. All of them know version 0.
       this.#openingVersion = 0;
       this.#state.channel.close();
       this.#connect();
     } else if (this.#state.name === "ready") {
-      // A broker that hangs up on the question too is not asked twice in a row.
+      // Do not probe with SaslHandshake again if the last probe also ended in a disconnect.
       this.#endpoint.mayRequireSasl = !this.#endpoint.everAnswered && !this.#sasl;
       const message = `Lost the connection to ${describeNode(this.#node)}: ${reason}.`;
       const lost = new KafkaError("NETWORK_EXCEPTION", message, { retriable: true, cause });

@@ -2,12 +2,12 @@ import { decodeUtf8 } from "../common/bytes.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { Node } from "./node.ts";
 
-/** A handshake or an alert. */
+/** Whether the bytes start a TLS handshake record or a TLS alert record. */
 export function isTlsRecord(firstBytes: Uint8Array): boolean {
   return (firstBytes[0] === 0x15 || firstBytes[0] === 0x16) && firstBytes[1] === 0x03;
 }
 
-/** What the first bytes from a port show it to be, if not a plaintext Kafka listener. */
+/** Returns advice if the first bytes from a port show that it speaks TLS or HTTP instead of Kafka. */
 export function recogniseProtocol(firstBytes: Uint8Array, protocol: string): string | undefined {
   if (isTlsRecord(firstBytes)) {
     return `it speaks TLS, and "security.protocol" is ${protocol}. Set that to SSL or SASL_SSL, or use another port.`;

@@ -3,9 +3,12 @@ import { hasCode, type KafkaError } from "../common/errors.ts";
 import { type Backoff, backoffMs } from "../common/time/backoff.ts";
 import { OPENING_VERSION } from "./versions.ts";
 
-/** Long enough to spare reconnections the failed attempt; short enough to notice an upgrade. */
+/** How long to keep using ApiVersions v0. Reconnections skip the failing attempt, and an upgrade is still noticed. */
 const VERSION_FALLBACK_MEMORY_MS = 5 * 60_000;
-/** Background work must not knock again and again with a wrong password: brokers log each try, and may lock it. */
+/**
+ * How long a fatal error is reused without reconnecting. Background requests must not retry a wrong password in a loop:
+ * brokers log each attempt, and may lock the account.
+ */
 const FATAL_ERROR_MEMORY_MS = 10_000;
 const FATAL_ERRORS = [
   "SASL_AUTHENTICATION_FAILED",
@@ -15,16 +18,19 @@ const FATAL_ERRORS = [
   "INVALID_CONFIG",
 ];
 
-/** What is remembered of one address from one connection to the next. */
+/** The state of one broker address that is kept between connections. */
 export class Endpoint {
   readonly backoff: Backoff;
-  /** Why the last connection ended, until a request is answered again. */
+  /** Why the last connection failed. Cleared by the next response. */
   failure: KafkaError | undefined;
   lastAttemptAt = -Infinity;
   everAnswered = false;
-  /** It hung up on its first request, as a listener does that wants a login. The next connection asks. */
+  /**
+   * The broker disconnected on the first request, as a SASL listener does with a client that has not authenticated. The
+   * next connection probes with SaslHandshake.
+   */
   mayRequireSasl = false;
-  /** Whether the client has never been answered, and has no other address left to try. */
+  /** Whether no broker has ever responded, and every other bootstrap server has failed. */
   readonly isOnlyBootstrapLeft: () => boolean;
   readonly #context: Context;
   #failedAt = -Infinity;
@@ -48,7 +54,7 @@ export class Endpoint {
     return this.#context.clock.now() < this.#versionFallbackUntil ? 0 : OPENING_VERSION;
   }
 
-  /** The failure that a new connection would meet again, if there was one a moment ago. */
+  /** A recent error that is not retriable, such as a wrong password. A new connection would fail in the same way. */
   get recentFatalError(): KafkaError | undefined {
     const { failure } = this;
     const isFresh = this.#context.clock.now() < this.#failedAt + FATAL_ERROR_MEMORY_MS;

@@ -1,26 +1,26 @@
 import { viewOf } from "../common/bytes.ts";
 
-/** A response begins with its size and its correlation id. Both are vetted before anything is allocated for it. */
+/** A response begins with its size and its correlation id. Both are validated before its buffer is allocated. */
 const PREFIX_BYTES = 8;
 const SIZE_BYTES = 4;
 const SCRATCH_BYTES = 16 * 1024;
 
 export interface FrameHandler {
   /**
-   * Throws to refuse the frame, and may give the memory for it. The prefix holds the first bytes as they came, for saying
-   * what they look like.
+   * Throws to reject the frame. May return the buffer to read the frame into. `prefix` holds the first raw bytes, so
+   * that an error can name the protocol that they look like.
    */
   onFrameStart(size: number, correlationId: number, prefix: Uint8Array): Uint8Array | undefined;
-  /** The frame without its size, in the memory that `onFrameStart` gave, or else in a buffer of its own. */
+  /** The frame without its size field. It is in the buffer that `onFrameStart` returned, or else in a new one. */
   onFrame(frame: Uint8Array): void;
 }
 
-/** Cuts a byte stream into responses. The body of a large one is read in place, and never copied. */
+/** Splits a byte stream into responses. The body of a large response is read in place and never copied. */
 export class FrameReader {
   readonly #handler: FrameHandler;
   readonly #scratch = new Uint8Array(SCRATCH_BYTES);
   readonly #prefix = new Uint8Array(PREFIX_BYTES);
-  /** What is being filled: the prefix, or a frame. */
+  /** The buffer that is being filled: the prefix, or a frame. */
   #target: Uint8Array = this.#prefix;
   #filled = 0;
 
@@ -28,7 +28,7 @@ export class FrameReader {
     this.#handler = handler;
   }
 
-  /** How far a response that has begun has come. */
+  /** How much of an unfinished response has arrived, for error messages. */
   get progress(): string | undefined {
     if (this.#target !== this.#prefix) return `${this.#filled} of ${this.#target.length} bytes`;
     return this.#filled > 0 ? `${this.#filled} bytes` : undefined;

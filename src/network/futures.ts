@@ -14,12 +14,12 @@ export function allOf<T>(futures: readonly RequestFuture<T>[]): RequestFuture<T[
   return all;
 }
 
-/** Calls `listener` on either outcome. */
+/** Calls `listener` when the future succeeds or fails. */
 export function whenDone(future: RequestFuture<unknown>, listener: () => void): void {
   future.addListener({ onSuccess: listener, onFailure: listener });
 }
 
-/** Begins a chain, so that what its first step throws becomes a failure like any other. */
+/** Runs `step` as a future, so that an exception becomes a failed future. */
 export function attempt<T>(step: () => T | RequestFuture<T>): RequestFuture<T> {
   return RequestFuture.success(undefined).compose(step);
 }

@@ -3,7 +3,7 @@ import type { RequestFuture } from "./request-future.ts";
 
 export type Allocator = (size: number) => Uint8Array;
 
-/** A request that waits to be written. Its body is made once the version is agreed. */
+/** A request that waits to be written. Its body is built once the API version is negotiated. */
 export interface QueuedRequest {
   readonly api: Api;
   readonly build: (version: number) => unknown;
@@ -31,7 +31,7 @@ export class InFlightRequests {
     return this.#requests.size;
   }
 
-  /** Gives the request its correlation id. */
+  /** Assigns a correlation id to the request, and returns it. */
   add(request: InFlightRequest): number {
     const correlationId = this.#nextId;
     this.#nextId = (correlationId + 1) & 0x7fffffff;
@@ -54,7 +54,7 @@ export class InFlightRequests {
     return first;
   }
 
-  /** A throttling broker stops reading, and that time is not the requests' fault. */
+  /** A throttling broker stops reading from the socket. That time must not count towards request timeouts. */
   extendDeadlines(byMs: number): void {
     for (const request of this.#requests.values()) request.deadline += byMs;
   }

@@ -17,22 +17,22 @@ export interface SendOptions {
   /** How long the broker may take to answer once the request is written; `request.timeout.ms` by default. */
   timeoutMs?: number;
   /**
-   * Any name: each has its own socket to the broker. A broker answers a socket's requests in order, so one that may
-   * wait there, such as Fetch or JoinGroup, should not share with those that must not.
+   * The name of the connection to use. Each name has its own socket to the broker. A broker answers a socket's requests
+   * in order, so give requests that may wait, such as Fetch or JoinGroup, their own connection.
    */
   connection?: string;
   /** The newest version to use. */
   maxVersion?: number;
-  /** @internal Gives the memory that the response is read into. */
+  /** @internal Returns the buffer that the response is read into. */
   allocate?: Allocator;
 }
 
-/** A request's body, or a function that makes it once the version is agreed. */
+/** A request's body, or a function that builds it once the API version is negotiated. */
 export type RequestBody<A extends Api> = RequestOf<A> | ((version: number) => RequestOf<A>);
 
 const SHARED = "shared";
 
-/** Sends requests to brokers and gives futures of their responses. It connects on demand, and never retries. */
+/** Sends requests to brokers and returns futures of their responses. It connects on demand, and never retries. */
 export class NetworkClient {
   /** @internal */
   readonly security: Security;
@@ -45,7 +45,7 @@ export class NetworkClient {
   #closed = false;
 
   constructor(config: ClientConfig | ParsedProperties);
-  /** @internal For the clients, which have read their settings already. */
+  /** @internal For the consumer, producer and admin client, which have already parsed their config. */
   constructor(context: Context);
   constructor(config: object) {
     if (config instanceof Context) {
@@ -60,8 +60,9 @@ export class NetworkClient {
   }
 
   /**
-   * Sends a request in the newest version that the broker speaks and that can say all of it. Error codes in the
-   * response are data; the future fails only if there is no response. A Produce with `acks` 0 gets an empty one.
+   * Sends a request in the newest version that the broker supports and that can encode all of its fields. The future
+   * fails only if there is no response; error codes in a response are data. A Produce with `acks` 0 gets an empty
+   * response.
    */
   send<A extends Api>(
     node: Node,
@@ -90,7 +91,7 @@ export class NetworkClient {
     const open = this.#connection(node, connection);
     if (open instanceof KafkaError) future.raise(open);
     else open.send({ api, build, maxVersion, timeoutMs, future, allocate });
-    // The caller may settle the future that it holds, to stop waiting. The connection's own is not affected.
+    // The caller may complete or fail its future to stop waiting, so the connection gets a separate future.
     const result = new RequestFuture<ResponseOf<A>>();
     future.addListener({
       onSuccess: (response) => result.isDone() || result.complete(response as ResponseOf<A>),
@@ -100,8 +101,9 @@ export class NetworkClient {
   }
 
   /**
-   * The best broker for a request that any can answer: a connected one with the fewest requests, else one that is
-   * connecting, else the one tried longest ago. Bootstrap servers stand in while no known broker answers (KIP-899).
+   * Chooses a broker for a request that any broker can answer. It prefers the connected broker with the fewest
+   * requests, then one that is connecting, then the one tried longest ago. If every known broker has failed, the
+   * bootstrap servers are candidates too (KIP-899).
    */
   leastLoadedNode(): Node {
     const rebootstrap =
@@ -111,7 +113,7 @@ export class NetworkClient {
     const ranked = nodes.map((node) => {
       const connection = this.#connections.get(keyOf(node, SHARED));
       const { failure, lastAttemptAt } = this.#endpoint(node);
-      // A failure comes first: a frozen broker's other connections still look ready.
+      // Check for a failure first: the other connections to a frozen broker still look ready.
       const rank = failure ? 3 : connection?.isReady && !connection.isThrottled ? 0 : connection ? 1 : 2;
       const order = rank === 0 ? (connection?.load ?? 0) : Math.max(lastAttemptAt, -1);
       return { node, rank, order, tieBreaker: this.#context.random() };
@@ -138,7 +140,7 @@ export class NetworkClient {
     return this.#hasReachedCluster;
   }
 
-  /** @internal What is wrong with the network right now, if anything, for a timeout to name. */
+  /** @internal The current network problem, if there is one. Timeout errors include it. */
   lastError(): KafkaError | undefined {
     const failing = [...this.#endpoints.values()].filter(({ failure }) => failure);
     const failure = failing.sort((a, b) => b.lastAttemptAt - a.lastAttemptAt)[0]?.failure;
@@ -172,7 +174,9 @@ export class NetworkClient {
     return connection;
   }
 
-  /** What silenced one connection to a broker has likely silenced all, and each would cost a timeout of its own. */
+  /**
+   * If one connection to a broker timed out, its idle ones are probably dead too. Closing them avoids more timeouts.
+   */
   #closeUnused(node: Node, error: KafkaError): void {
     for (const [key, connection] of this.#connections) {
       if (key.startsWith(keyOf(node, "")) && connection.isUnused) connection.close(error);
@@ -193,7 +197,10 @@ export class NetworkClient {
   }
 }
 
-/** By address and not by id, so a broker that moves is followed, and a bootstrap server's connection is reused. */
+/**
+ * Connections are keyed by address, not by broker id. So a broker that moves gets a new connection, and the connection
+ * to a bootstrap server is reused.
+ */
 function keyOf(node: Node, name: string): string {
   return `${formatAddress(node)} ${name}`;
 }

@@ -5,7 +5,7 @@ export interface RequestFutureListener<T> {
   onFailure?(error: unknown): void;
 }
 
-/** Java's form of a step in a chain: it settles the next future itself. A failure passes on unless it is handled. */
+/** A step in a chain, as in Java: it completes the next future itself. Without `onFailure`, a failure propagates. */
 export interface RequestFutureAdapter<T, U> {
   onSuccess(value: T, future: RequestFuture<U>): void;
   onFailure?(error: unknown, future: RequestFuture<U>): void;
@@ -14,9 +14,9 @@ export interface RequestFutureAdapter<T, U> {
 type Outcome<T> = { readonly ok: true; readonly value: T } | { readonly ok: false; readonly error: unknown };
 
 /**
- * The result of a request that may still be in flight. It can be awaited, but unlike a promise it can be looked into,
- * and its listeners run at the moment it settles: a response changes state before any other code can see the old one.
- * A failure that nobody looks at is not an unhandled rejection.
+ * The result of a request that may still be in flight. It can be awaited. Unlike a promise, it can be inspected, and
+ * its listeners run synchronously when it settles, so a response updates state before any other code runs. A failure
+ * with no listener is not an unhandled rejection.
  */
 export class RequestFuture<T> implements PromiseLike<T> {
   #outcome: Outcome<T> | undefined;
@@ -66,13 +66,13 @@ export class RequestFuture<T> implements PromiseLike<T> {
     this.#settle({ ok: false, error });
   }
 
-  /** Listeners run in the order added; at once, if the future is done. */
+  /** Listeners run in the order in which they were added. If the future is already done, the listener runs at once. */
   addListener(listener: RequestFutureListener<T>): void {
     if (this.#outcome) notify(listener, this.#outcome);
     else this.#listeners.push(listener);
   }
 
-  /** The future of a next step. Each function gives a value or another future, or throws. */
+  /** Returns the future of the next step. Each function returns a value or another future, or throws. */
   compose<U>(
     onSuccess: (value: T) => U | RequestFuture<U>,
     onFailure?: (error: unknown) => U | RequestFuture<U>,
@@ -97,7 +97,7 @@ export class RequestFuture<T> implements PromiseLike<T> {
     return next;
   }
 
-  /** Settles `future` as this one settles. */
+  /** Completes or fails `future` with the outcome of this one. */
   chain(future: RequestFuture<T>): void {
     this.addListener({ onSuccess: (value) => future.complete(value), onFailure: (error) => future.raise(error) });
   }
@@ -139,7 +139,7 @@ function notify<T>(listener: RequestFutureListener<T>, outcome: Outcome<T>): voi
     if (outcome.ok) listener.onSuccess?.(outcome.value);
     else listener.onFailure?.(outcome.error);
   } catch (error) {
-    // As EventTarget does: the fault is reported, and the other listeners and the connection carry on.
+    // As EventTarget does: report the error as uncaught, and let the other listeners and the connection continue.
     queueMicrotask(() => {
       throw error;
     });

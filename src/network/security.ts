@@ -5,13 +5,13 @@ import type { SaslMechanism } from "../common/sasl.ts";
 import type { Transport } from "../common/transport.ts";
 import { mechanismOf } from "./sasl/mechanisms.ts";
 
-/** How a client's connections are opened and logged in. */
+/** How a client's connections are opened and authenticated. */
 export interface Security {
   readonly transport: Transport;
   readonly mechanism: SaslMechanism | undefined;
 }
 
-/** Throws if the settings cannot work. It reads no file: the first connection does. */
+/** Throws if the security config is invalid. Truststores and keystores are read later, by the first connection. */
 export function securityOf(context: Context): Security {
   const { settings, log } = context;
   const protocol = settings["security.protocol"];
@@ -31,7 +31,8 @@ export function securityOf(context: Context): Security {
 function tlsTransportOf({ settings, tls }: Context): Transport {
   const { transport } = settings;
   if (!transport) return tls(settings);
-  // `connect` would be a fallback to plaintext, and a certificate that nobody checks must not look as if it were.
+  // Never fall back to `connect`, which is plaintext. Also reject "ssl." keys: a custom transport would ignore them,
+  // and the user would believe that they are applied.
   if (typeof transport.connectTls !== "function") {
     throw invalidConfig(`"security.protocol" is ${settings["security.protocol"]}, so "transport" needs connectTls.`);
   }

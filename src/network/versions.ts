@@ -8,13 +8,15 @@ import { describeNode, type Node } from "./node.ts";
 
 type ApiVersionsResponse = ResponseOf<typeof ApiVersions>;
 
-/** The version to open with. Newer ones add nothing that we use, and Azure Event Hubs drops the connection on them. */
+/**
+ * The ApiVersions version to start with. Newer ones add nothing that we use, and Azure Event Hubs disconnects on them.
+ */
 export const OPENING_VERSION = 3;
 
-/** The body of an ApiVersions request: what brokers are told that we are (KIP-511). */
+/** The body of an ApiVersions request: the client's name and version (KIP-511). */
 export const CLIENT_SOFTWARE = { clientSoftwareName: "kafka-wire", clientSoftwareVersion: VERSION };
 
-/** A broker that lacks the version we asked in says so in version 0, whatever we asked. */
+/** A broker that does not support our ApiVersions version responds with UNSUPPORTED_VERSION, encoded as version 0. */
 export function isUnsupportedVersion(apiVersionsResponse: Uint8Array): boolean {
   return apiVersionsResponse[0] === 0 && apiVersionsResponse[1] === errorCodes.UNSUPPORTED_VERSION;
 }
@@ -23,7 +25,7 @@ export function decodeApiVersions(body: Uint8Array, version: number): ApiVersion
   return ApiVersions.response.decode(body, isUnsupportedVersion(body) ? 0 : version);
 }
 
-/** What one broker speaks, and so the version that each request goes in. */
+/** The API versions that one broker supports. They decide the version of each request. */
 export class BrokerVersions {
   readonly #ranges: ReadonlyMap<number, { minVersion: number; maxVersion: number }>;
 
@@ -35,7 +37,7 @@ export class BrokerVersions {
     return this.#ranges.get(api.key)?.maxVersion;
   }
 
-  /** Encodes a request in the newest version that both sides speak and that can say all of it. */
+  /** Encodes a request in the newest version that both sides support and that can encode all of its fields. */
   encode(node: Node, api: Api, build: (version: number) => unknown, maxVersion: number, clientId: string) {
     const range = this.#ranges.get(api.key);
     const unsupported = (reason: string, cause?: unknown) =>

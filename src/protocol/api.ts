@@ -22,7 +22,7 @@ export interface Api<Request = unknown, RequestInput = unknown, Response = unkno
   readonly flexibleSince: number;
   /** @internal From this version on the broker answers a throttled request at once, and the client waits (KIP-219). */
   readonly clientThrottlesSince: number;
-  /** @internal Whether this version would name topics by ids that the request does not have. */
+  /** @internal Whether this version identifies topics by id, and the request lacks a topic id. */
   lacksTopicIds?(request: RequestInput, version: number): boolean;
   readonly request: Codec<Request, RequestInput>;
   readonly response: Codec<Response, ResponseInput>;

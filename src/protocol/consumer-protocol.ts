@@ -7,10 +7,10 @@ import { Writer } from "./writer.ts";
 
 /** A message that begins with its own version. */
 export interface VersionedCodec<T, In> {
-  /** At the newest version unless another is given. */
+  /** Encodes the newest version unless `version` is given. */
   encode(body: In, version?: number): Uint8Array;
   decode(bytes: Uint8Array): T & { version: number };
-  /** @internal What follows the version. */
+  /** @internal The fields after the version number. */
   readonly body: Field<T, In>;
 }
 
@@ -33,7 +33,8 @@ function versioned<F extends Fields>(name: string, fields: F): VersionedCodec<De
       const reader = new Reader(encoded, name);
       const version = reader.int16();
       if (version < 0) reader.fail(`its version is ${version}`);
-      // Newer versions only add fields at the end, so a group can mix them: read what we know and leave the rest.
+      // Newer versions only add fields at the end, so a group can mix versions. Read the known fields and ignore the
+      // rest.
       return { version, ...body.read(reader, { version, flexible: false }) };
     },
   };

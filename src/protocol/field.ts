@@ -8,15 +8,17 @@ export interface Format {
   readonly flexible: boolean;
 }
 
-/** How one kind of value is laid out. Types with no null on the wire never read one, and are never given one. */
+/**
+ * How one kind of value is encoded. A type that cannot encode null never reads null, and is never asked to write it.
+ */
 export interface WireType<T> {
-  /** As Kafka's schemas call it, or "array" or "struct". */
+  /** The type's name in Kafka's schemas, or "array" or "struct". */
   readonly name: string;
-  /** Of an array. */
+  /** For an array: the type of its elements. */
   readonly element?: Field<unknown, unknown>;
-  /** Of a struct. */
+  /** For a struct: its fields. */
   readonly fields?: Record<string, Field<unknown, unknown>>;
-  /** Of a struct that may be null: the byte that says so. */
+  /** For a nullable struct: the marker byte that means null. */
   readonly absent?: number;
   read(reader: Reader, format: Format): T | null;
   write(writer: Writer, value: unknown, format: Format): void;
@@ -41,7 +43,7 @@ const PLAIN: Traits = { since: 0, until: Infinity, nullableSince: Infinity, igno
  * Each modifier gives a new field: `string.since(3).nullable().default(null)`.
  */
 export class Field<T, In = T> {
-  /** Carries the types; never set. */
+  /** Exists only for the type checker, and is never set. */
   declare readonly types: { decoded: T; input: In };
   /** @internal */
   readonly type: WireType<unknown>;
@@ -72,12 +74,14 @@ export class Field<T, In = T> {
     return this.#with({ default: value });
   }
 
-  /** The value may be dropped when encoding a version without the field. For other fields that is an error. */
+  /**
+   * The value is dropped when encoding a version without this field. For other fields, a non-default value is an error.
+   */
   ignorable(): Field<T, In> {
     return this.#with({ ignorable: true });
   }
 
-  /** The field travels under this tag, and only when it differs from its default. */
+  /** The field is a tagged field (KIP-482). It is written only if it differs from its default. */
   tagged(tag: number): Field<T, In> {
     return this.#with({ tag });
   }

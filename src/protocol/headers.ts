@@ -24,8 +24,7 @@ export const FLEXIBLE = { version: 0, flexible: true };
 export const CORRELATION_ID_AT = 8;
 
 /**
- * A whole request as it goes on the wire: its size, its header and its body. All are
- * written together, so that record batches are copied once.
+ * Encodes a whole request frame: size, header and body. They share one writer, so record batches are copied only once.
  */
 export function encodeRequestFrame(
   api: Api,
@@ -38,7 +37,7 @@ export function encodeRequestFrame(
   writer.int32(0);
   requestHeader.write(writer, { ...header, requestApiKey: api.key, requestApiVersion: version }, FIXED);
   if (flexible) taggedFields.write(writer, {}, FLEXIBLE);
-  // A caller's own codec has only `encode`.
+  // A codec that the user supplies has only `encode`, and no `body`.
   if (api.request.body) api.request.body.write(writer, body, { version, flexible });
   else writer.bytes(api.request.encode(body, version));
   const frame = writer.finish();
@@ -46,12 +45,14 @@ export function encodeRequestFrame(
   return frame;
 }
 
-/** A client must read the answer to ApiVersions before it knows what the broker speaks, so that header never changes. */
+/**
+ * The ApiVersions response header is never flexible, because a client reads it before it knows the broker's versions.
+ */
 export function responseHeaderFormat(api: Api, version: number): Format {
   return version >= api.flexibleSince && api.key !== ApiVersions.key ? FLEXIBLE : FIXED;
 }
 
-/** What follows the header in a response frame, given without its size. */
+/** The body of a response. `frame` does not include the size field. */
 export function responseBodyOf(api: Api, version: number, frame: Uint8Array): Uint8Array {
   const reader = new Reader(frame, `${api.name} response header`);
   responseHeader.read(reader, responseHeaderFormat(api, version));

@@ -1,4 +1,4 @@
-/** The way from a message to one of its fields: names, and indexes into arrays. */
+/** The path from a message to one of its fields: field names and array indexes. */
 export type Path = (string | number)[];
 
 export function describePath(path: Path): string {

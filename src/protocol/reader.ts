@@ -2,11 +2,11 @@ import { viewOf } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
 import { describePath, type Path } from "./path.ts";
 
-/** Reads Kafka's primitives, never past the end, and knows which field it is in when the bytes are wrong. */
+/** Reads Kafka's primitive types, with bounds checks. It tracks the current field, so that errors can name it. */
 export class Reader {
   readonly path: Path = [];
   position = 0;
-  /** For the debugger: told of each value once `position` has passed it. */
+  /** For the debugger: called with each value, when `position` is just after that value. */
   onValue: ((type: string, value: unknown) => void) | undefined;
   readonly #subject: string;
   readonly #bytes: Uint8Array;

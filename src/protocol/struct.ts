@@ -33,7 +33,7 @@ export function structs<F extends Fields>(fields: F): Field<Decoded<F>[], readon
   return array(struct(fields));
 }
 
-/** A struct behind a byte that says whether it is there (KIP-893): 1, or `absent`, which under a tag is 0. */
+/** A struct with a marker byte before it (KIP-893): 1 if it is present, else `absent` (-1, or 0 in a tagged field). */
 export function nullableStruct<F extends Fields>(
   fields: F,
   absent: -1 | 0 = -1,

@@ -67,7 +67,9 @@ export const uuid = new Field<string>({
 
 type Prefix = "int16" | "int32";
 
-/** A length or a count, -1 for null. No element is shorter than a byte, so neither can exceed what remains. */
+/**
+ * Reads a length or a count; -1 means null. Each element takes at least one byte, so it cannot exceed the bytes left.
+ */
 function readLength(reader: Reader, format: Format, prefix: Prefix, noun: string): number {
   const length = format.flexible ? reader.unsignedVarint() - 1 : reader[prefix]();
   if (length < -1) reader.fail(`its ${noun} is ${length}`);

@@ -2,7 +2,7 @@ import { viewOf } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
 import { describePath, type Path } from "./path.ts";
 
-/** Longer bytes, such as record batches, are copied only once, when the size of the whole is known. */
+/** Longer byte arrays, such as record batches, are not buffered. They are copied once, when the total size is known. */
 const MAX_INLINE_BYTES = 256;
 
 /** Writes Kafka's primitives into a buffer that grows. */
@@ -54,7 +54,7 @@ export class Writer {
     this.#bytes.set(value, at);
   }
 
-  /** Runs `write`, and takes what it wrote back out, for a value whose size must come before it. */
+  /** Runs `write`, then removes and returns what it wrote. For a value whose size must be written before it. */
   encodeSeparately(write: () => void): Uint8Array {
     const start = this.#length;
     const firstInsert = this.#inserts.length;

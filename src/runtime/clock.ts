@@ -1,6 +1,6 @@
 import type { Clock } from "../common/time/clock.ts";
 
-/** The real clock. Runtimes differ only in how to wait for their next turn. */
+/** The real clock. Runtimes differ only in how to wait for the next turn of the event loop. */
 export function clockWith(onNextTurn: (callback: () => void) => unknown): Clock {
   return {
     now: () => performance.now(),

@@ -1,4 +1,4 @@
-/** Gives the exports of a new instance, or undefined where WebAssembly is absent or refuses. */
+/** Returns the exports of a new instance, or undefined if WebAssembly is missing or fails. */
 export type Instantiate = () => unknown;
 
 /** What `#wasm` exports: the runtimes differ in when they let a module be compiled. */
@@ -11,7 +11,7 @@ declare const WebAssembly: {
 
 export const compileWasm: LoadWasm = (hex) => {
   const module = attempt(() => new WebAssembly.Module(fromHex(hex)));
-  // An instance reserves gigabytes of addresses, which a limit on virtual memory may deny.
+  // An instance reserves gigabytes of address space, so it can fail under a limit on virtual memory.
   return () => module && attempt(() => new WebAssembly.Instance(module).exports);
 };
 

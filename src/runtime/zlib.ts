@@ -1,6 +1,6 @@
 /**
- * Gives the output, or undefined if it is longer than `maxBytes`; throws the runtime's own error on bad input.
- * `expectedBytes` is only a hint, for the size of the allocations.
+ * Returns the output, or undefined if it is longer than `maxBytes`. Throws the runtime's own error on bad input.
+ * `expectedBytes` is only a hint for the size of allocations.
  */
 export type Decompressor = (input: Uint8Array, expectedBytes: number, maxBytes: number) => Uint8Array | undefined;
 
@@ -14,7 +14,7 @@ export type Inflater = (input: Uint8Array, maxBytes: number) => { output: Uint8A
 
 /** What `#zlib` exports. A runtime may have no native gzip or zstd. Each zstd call takes one whole frame. */
 export interface Zlib {
-  /** The size of input from which its decompressors are at least as fast as our WebAssembly ones. */
+  /** From this input size on, the runtime's decompressors are at least as fast as our WebAssembly kernels. */
   fasterFromBytes: number;
   gunzip: Decompressor | undefined;
   inflate: Inflater;

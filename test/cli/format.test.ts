@@ -102,7 +102,7 @@ test.each([
   "kafka.coordinator.group.GroupMetadataManager$OffsetsMessageFormatter",
   "kafka.coordinator.group.GroupMetadataManager\\$OffsetsMessageFormatter",
   "GroupMetadataManager$OffsetsMessageFormatter",
-])("%s prints a commit, and says once that it passes over newer ones", (formatter) => {
+])("%s prints a commit, and says once that it skips newer ones", (formatter) => {
   const warnings: string[] = [];
   const format = chooseFormatter({ formatter }, (message) => warnings.push(message));
   const hex = (text: string) => Buffer.from(text.replaceAll(" ", ""), "hex");

@@ -105,7 +105,7 @@ describe("the default reader", () => {
     expect(message).not.toContain("hunter2");
   });
 
-  test.each([KEY, HEADERS])("with %j passes over blank lines, which can hold no record", (properties) => {
+  test.each([KEY, HEADERS])("with %j skips blank lines, which can hold no record", (properties) => {
     const reader = defaultReader(properties, expect.unreachable);
     expect([reader(bytes("")), reader(bytes("  "))]).toEqual([undefined, undefined]);
   });
@@ -159,7 +159,7 @@ describe("--json", () => {
     fc.assert(property, SEEDED);
   });
 
-  test("needs only the value, and passes over blank lines", () => {
+  test("needs only the value, and skips blank lines", () => {
     expect(readJson(bytes('{"value":"a"}'))).toEqual({ key: null, value: "a", headers: [] });
     expect(readJson(bytes('{"value":null,"timestamp":-1}'))).toEqual({ key: null, value: null, headers: [] });
     expect(readJson(bytes(" \t"))).toBeUndefined();

@@ -176,7 +176,7 @@ describe.each(PATHS)("$path", ({ decompress }) => {
     const MAGIC = "28b52ffd";
     const LAST_BLOCK_OF_A = "090000 61";
 
-    test("reads many frames and passes over skippable ones, with no regard for windows of 1 GiB", () => {
+    test("reads many frames and skips skippable ones, with no regard for windows of 1 GiB", () => {
       const input = hex("502a4d18 02000000 ffff", `${MAGIC} 00 a0 ${LAST_BLOCK_OF_A}`.repeat(20_000));
       expect(open("zstd", input).toString()).toBe("a".repeat(20_000));
       expect(() => open("zstd", input, 19_999)).toThrow(TOO_LARGE);

@@ -139,7 +139,7 @@ test("a future broker is held to the versions in which addresses can be rewritte
   ).toEqual([13, 50, 50]);
 });
 
-test("a server that is down is passed over, and a client that speaks TLS is told of", async () => {
+test("a server that is down is skipped, and a client that speaks TLS is told of", async () => {
   const proxy = await proxyTo(`127.0.0.1:${await freePort()},${cluster.bootstrapServers}`);
   expect(await say(proxy.bootstrapServers, Buffer.from("160301020001", "hex"))).toHaveLength(0);
   expect(proxy.warnings).toEqual([

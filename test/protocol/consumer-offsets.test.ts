@@ -37,7 +37,7 @@ describe.each(files)("$name", ({ name, typeId, maxVersion, types, vectors }) => 
     }
   });
 
-  test("a newer value is passed over", () => {
+  test("a newer value is skipped", () => {
     const newest = files.find((file) => file.name === type).maxVersion;
     expect(decode({ key, value: Uint8Array.of(0, newest + 1, 0xff) })).toBeUndefined();
   });
@@ -48,7 +48,7 @@ describe.each(files)("$name", ({ name, typeId, maxVersion, types, vectors }) => 
     for (const value of full.flatMap(cuts)) expect(() => decode({ key, value })).toThrow(`Malformed ${type} value at`);
   });
 
-  test("damaged, it decodes, is passed over, or is refused", () => {
+  test("damaged, it decodes, is skipped, or is refused", () => {
     const outcomes = new Set();
     const records = fc.oneof(
       fc.record({ key: mutationsOf(key), value: fc.constantFrom(...full) }),
@@ -68,7 +68,7 @@ test.each([
   ["no key", null],
   ["a share group's type", toBytes("000b000167")],
   ["a type of the future", toBytes("7fff")],
-])("a record with %s is passed over", (_, key) => {
+])("a record with %s is skipped", (_, key) => {
   expect(decode({ key, value: Uint8Array.of(1) })).toBeUndefined();
 });
 

@@ -106,7 +106,7 @@ test("a refused login is final, and the broker is then left alone for a while", 
   expect(cluster.sockets).toHaveLength(1);
 });
 
-test("a hang-up in the login is tried again, as in Java, and is said to be one", async () => {
+test("a disconnect during authentication is tried again, as in Java, and is said to be one", async () => {
   const { cluster, clock, beat } = setUp();
   const { SaslAuthenticate } = cluster.handlers;
   cluster.handlers.SaslAuthenticate = ({ socket }) => socket.hangUp();

@@ -24,7 +24,7 @@ type Warn = (message: string) => void;
 const FORMATTERS = new Map<string, (properties: Record<string, string>, warn: Warn) => Formatter>(
   Object.entries({
     DefaultMessageFormatter: defaultFormatter,
-    // All that it adds is a line at INFO, which Kafka's tools do not show.
+    // LoggingMessageFormatter only adds a log line at INFO, which Kafka's tools do not show.
     LoggingMessageFormatter: defaultFormatter,
     NoOpMessageFormatter: () => () => {},
     OffsetsMessageFormatter: (_, warn) => offsetsTopicFormatter("OffsetCommit", offsetCommitJson, warn),
@@ -42,7 +42,7 @@ export function chooseFormatter(flags: ConsumeFlags, warn: Warn): Formatter {
     if (other) throw usageError(`--json prints every field as it is stored, so it cannot be given with --${other}.`);
     return formatJson;
   }
-  // The backslash that keeps a shell from the "$" stays in the name inside single quotes, and on Windows.
+  // Users escape the "$" with a backslash. Inside single quotes, and on Windows, the shell leaves that backslash in.
   const name = (flags.formatter ?? "DefaultMessageFormatter").replace(PACKAGE, "").replace("\\$", "$");
   const create = FORMATTERS.get(name);
   if (!create) throw usageError(explainUnknown(name));

@@ -9,15 +9,15 @@ import type { ConsumeOptions } from "./options.ts";
 import { start } from "./start.ts";
 
 const POLL_MS = 60_000;
-/** A poll does not return for a position that moved with no record, so `--until-end` has to look. */
+/** `poll` does not return when the position advances without records, so `--until-end` checks positions this often. */
 const POLL_UNTIL_END_MS = 50;
 
 /**
- * Moves records from the consumer to the output. The consumer commits what one poll gave when the next is called, so
- * between the two every record has either been written or been given back with a seek.
+ * Polls the consumer and prints the records. Each poll lets the consumer commit the previous poll's records. So before
+ * the next poll, every record is either written or rewound with a seek.
  */
 export class ConsumeLoop {
-  /** As Java counts: a record that would not deserialize is among them. */
+  /** As in Java, this includes records that failed to deserialize. */
   processed = 0;
   readonly #consumer: KafkaConsumer;
   readonly #options: ConsumeOptions;
@@ -41,13 +41,13 @@ export class ConsumeLoop {
     try {
       await this.#loop();
     } catch (error) {
-      // A call that the signal cut short has not failed.
+      // A call that was aborted by the stop signal is not a failure.
       if (!this.#stop.aborted) throw error;
     }
     if (this.#failure) throw this.#failure;
   }
 
-  /** `close` would leave out what the last poll gave. */
+  /** Commits explicitly, because `close` does not commit the records of the last poll. */
   async commit(timeoutMs: number | undefined): Promise<void> {
     if (this.#options.commits && this.#consumer.assignment().length > 0)
       await this.#consumer.commitSync(undefined, { timeoutMs });
@@ -67,7 +67,7 @@ export class ConsumeLoop {
     const { untilEnd, timeoutMs } = this.#options;
     if (untilEnd) this.#ends = await EndOffsets.lookUp(this.#consumer, this.#options, signal);
     await start(this.#consumer, this.#options, this.#ends, this.#printedUpTo, signal);
-    // A fetch from an --offset past the end would reset it to the beginning.
+    // Check before the first poll: fetching from an `--offset` past the end would reset the position to the beginning.
     await this.#ends?.checkPositions(signal);
 
     let deadline = performance.now() + timeoutMs;
@@ -118,7 +118,7 @@ export class ConsumeLoop {
     }
   }
 
-  /** Gives false if the record stops the command. */
+  /** Returns false if the record cannot be formatted and the command must stop. */
   #write(record: PrintedRecord): boolean {
     this.processed++;
     try {

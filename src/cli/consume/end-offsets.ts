@@ -5,12 +5,12 @@ import type { ConsumeOptions } from "./options.ts";
 
 const INTERNAL_TOPICS = ["__consumer_offsets", "__transaction_state", "__share_group_state"];
 
-/** Where `--until-end` stops, and which of the assigned partitions have got there. */
+/** The offsets at which `--until-end` stops, and which assigned partitions have reached them. */
 export class EndOffsets {
   readonly partitions: TopicPartition[];
   readonly #consumer: KafkaConsumer;
   readonly #ends: Map<string, bigint>;
-  /** Undefined while a group has yet to say which partitions are ours. */
+  /** The assigned partitions that have not reached their end. Undefined while the group has not assigned partitions. */
   #unfinished: Map<string, TopicPartition> | undefined;
 
   static async lookUp(consumer: KafkaConsumer, options: ConsumeOptions, signal: AbortSignal): Promise<EndOffsets> {
@@ -30,7 +30,7 @@ export class EndOffsets {
     return this.#unfinished?.size === 0;
   }
 
-  /** A partition made since the start has nothing from before it. */
+  /** A partition that was created after the command started has the end offset 0. */
   of(partition: TopicPartition): bigint {
     return this.#ends.get(nameOf(partition)) ?? 0n;
   }
@@ -48,7 +48,9 @@ export class EndOffsets {
       this.#consumer.pause([partition]);
   }
 
-  /** Records alone cannot tell: a partition may be empty, or end in a transaction marker or aborted records. */
+  /**
+   * Checks positions as well as records: a partition may be empty, or end in a transaction marker or aborted records.
+   */
   async checkPositions(signal: AbortSignal): Promise<void> {
     for (const partition of [...(this.#unfinished?.values() ?? [])]) {
       this.advance(partition, await this.#consumer.position(partition, { signal }));

@@ -1,7 +1,7 @@
 import type { KafkaConsumer, KafkaError, PartitionInfo } from "../../index.ts";
 import { missingTopic } from "../missing-topic.ts";
 
-/** The partitions of a topic, or else the error that says which topic may have been meant. */
+/** The partitions of a topic. If it does not exist, an error that suggests a similar topic. */
 export async function findTopic(
   consumer: KafkaConsumer,
   topic: string,
@@ -10,7 +10,7 @@ export async function findTopic(
   const partitions = await consumer.partitionsFor(topic, { signal });
   if (partitions.length > 0) return partitions;
   const existing = await consumer.listTopics({ signal });
-  // Asking about it may have created it.
+  // `partitionsFor` may have auto-created the topic. Do not suggest the same name.
   existing.delete(topic);
   return missingTopic(topic, existing.keys());
 }

@@ -9,7 +9,9 @@ import { ConsumeLoop } from "./consume-loop.ts";
 import { CONSUME, type ConsumeFlags } from "./flags.ts";
 import { resolveOptions } from "./options.ts";
 
-/** For the commit, and again for leaving the group: whoever sent a signal will not wait long for a dead broker. */
+/**
+ * The timeout for the commit, and again for leaving the group, after a signal. A dead broker must not delay the exit.
+ */
 const AFTER_SIGNAL_MS = 4000;
 
 export const consume = defineCommand(CONSUME, run);
@@ -17,7 +19,7 @@ export const consume = defineCommand(CONSUME, run);
 async function run(flags: ConsumeFlags): Promise<number> {
   const options = resolveOptions(flags);
   const format = chooseFormatter(flags, printDiagnostic);
-  // The constructor checks the settings, which the compiler cannot.
+  // The constructor validates the config at run time, so the cast is safe.
   const consumer = new KafkaConsumer({
     ...options.settings,
     logger: stderrLogger,

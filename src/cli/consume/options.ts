@@ -14,10 +14,10 @@ export interface ConsumeOptions {
   settings: Record<string, string>;
   topics: string | RegExp;
   partition: number | undefined;
-  /** Where to start in `partition`, unless `fromTime` says. */
+  /** Where to start in `partition`. `fromTime` overrides it. */
   offset: bigint | "earliest" | "latest";
   fromTime: number | undefined;
-  /** Java invents a group when it is given none, and so do we where new topics and partitions have to be noticed. */
+  /** With no group given, Java generates a group id. We do that only if new topics and partitions must be noticed. */
   group: "named" | "generated" | "none";
   commits: boolean;
   untilEnd: boolean;
@@ -64,14 +64,14 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
   const settings: Record<string, string> = {
     "client.id": "console-consumer",
     "isolation.level": "read_committed",
-    // From the end to the end there would be nothing to print.
+    // With `--until-end`, starting at the latest offset would print nothing.
     "auto.offset.reset": has("from-beginning") || untilEnd ? "earliest" : "latest",
     ...(untilEnd && { "allow.auto.create.topics": "false" }),
     ...withOurNames(fromFile),
     ...withOurNames(fromFlags),
     ...(flags["isolation-level"] !== undefined && { "isolation.level": flags["isolation-level"] }),
     "bootstrap.servers": servers,
-    // An application's file names its own deserializers, but the formatter is given bytes.
+    // An application's config file may name deserializers, but the formatter needs the raw bytes.
     "key.deserializer": "bytes",
     "value.deserializer": "bytes",
   };
@@ -88,7 +88,7 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
   } else {
     settings["group.id"] = `console-consumer-${randomUUID()}`;
     settings["enable.auto.commit"] ??= "false";
-    // No other member waits for these partitions, so a pager may hold us up for as long as it likes.
+    // A generated group has no other member to wait for us, so a pager may block the output for any length of time.
     settings["max.poll.interval.ms"] ??= String(INT32_MAX);
   }
 

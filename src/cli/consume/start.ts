@@ -5,7 +5,7 @@ import type { EndOffsets } from "./end-offsets.ts";
 import { findTopic } from "./find-topic.ts";
 import type { ConsumeOptions } from "./options.ts";
 
-/** Subscribes or assigns, and moves each partition to where the flags say as it becomes ours. */
+/** Subscribes or assigns. When a partition is assigned, seeks it to the position that the flags ask for. */
 export async function start(
   consumer: KafkaConsumer,
   options: ConsumeOptions,
@@ -18,7 +18,8 @@ export async function start(
   const onPartitionsAssigned = async (partitions: readonly TopicPartition[]) => {
     const fresh: TopicPartition[] = [];
     for (const assigned of partitions) {
-      // Nothing is committed for an invented group, so without this each new topic would send the others back.
+      // A generated group commits nothing. Without this seek, each rebalance would reset the partitions that we already
+      // read.
       const resumeAt = group === "generated" ? printedUpTo.get(nameOf(assigned)) : undefined;
       if (resumeAt === undefined) fresh.push(assigned);
       else consumer.seek(assigned, resumeAt);
@@ -55,12 +56,14 @@ export async function start(
 function warnIfMissing(consumer: KafkaConsumer, topic: string, signal: AbortSignal): void {
   findTopic(consumer, topic, signal).then(
     (found) => found instanceof KafkaError && printDiagnostic(found.message),
-    // Reading does not wait for this, and meets the same failures.
+    // Ignore errors here: the consumer meets the same errors and reports them.
     () => {},
   );
 }
 
-/** As with `--from-beginning`, a group's commits come first: else every rebalance would rewind the group. */
+/**
+ * The partitions with no committed offset. As with `--from-beginning`, commits win, or every rebalance would rewind.
+ */
 async function withoutCommits(consumer: KafkaConsumer, partitions: TopicPartition[], signal: AbortSignal) {
   const commits = await consumer.committed(partitions, { signal });
   const resumed = commits.filter(({ offset }) => offset !== null);
@@ -76,7 +79,7 @@ async function seekToTime(
   timestamp: number,
   signal: AbortSignal,
 ) {
-  // The ends come first, so that a record written between the two lookups is not passed over.
+  // Look up the end offsets first, so that a record written between the two lookups is not skipped.
   const ends = await consumer.endOffsets(partitions, { signal });
   const queries = partitions.map(({ topic, partition }) => ({ topic, partition, timestamp }));
   const found = await consumer.offsetsForTimes(queries, { signal });

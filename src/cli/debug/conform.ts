@@ -19,7 +19,7 @@ docs/bindings.md lists them.
 Example:
   kafka-wire conform --only apis --match Heartbeat -- python3 conform.py schema.json`;
 
-/** Of each suite. One mistake fails hundreds of cases. */
+/** The most failures shown per suite. One bug can fail hundreds of cases. */
 const SHOWN_FAILURES = 5;
 
 export const conform = defineCommand(

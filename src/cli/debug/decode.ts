@@ -69,7 +69,8 @@ async function decodeFile(path: string, flags: Flags): Promise<number> {
       if ("notice" in event) continue;
       if ("frame" in event) {
         names.learn(event.frame);
-        // A filter needs both halves of an exchange. Without one, frames keep their order in time.
+        // A filter needs both the request and the response. With no filter, print frames at once to keep their order in
+        // time.
         if (flags.json && !filter) yield* jsonOf(event.frame);
         continue;
       }

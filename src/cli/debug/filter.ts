@@ -14,7 +14,7 @@ export const FILTER_FLAGS = {
 
 export type Filter = (exchange: Exchange, summary: () => Summary) => boolean;
 
-/** Undefined if no flag asks for one. An exchange must satisfy every flag, with any of its values. */
+/** Undefined if no filter flag is given. An exchange must match every flag, and any one of each flag's values. */
 export function filterOf({ api, topic, group, client, errors }: FlagValues<typeof FILTER_FLAGS>): Filter | undefined {
   if (!(api || topic || group || client || errors)) return undefined;
   const apis = api?.flatMap((list) => list.split(",")).map(parseApi);

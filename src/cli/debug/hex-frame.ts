@@ -7,7 +7,7 @@ import { withoutSecrets } from "../../debug/wire/secrets.ts";
 import { usageError } from "../flags.ts";
 import { parseApi } from "./filter.ts";
 
-/** What stands between the digits in dumps and in source code. */
+/** The separators and prefixes around hex digits in dumps and in source code. */
 const PUNCTUATION = /0x|\\x|[\s,:;"'[\]{}-]/gi;
 
 /** Whether an argument is meant as a frame, and not as the name of a file. */
@@ -15,7 +15,9 @@ export function isHex(argument: string): boolean {
   return /^[\da-f]{8,}$/i.test(argument.replace(PUNCTUATION, "")) && !existsSync(argument);
 }
 
-/** A request, unless `response` says what it answers, as "Fetch:17". Its size may be left off. */
+/**
+ * Decodes a request, or a response if `response` gives its API and version, as "Fetch:17". The size field is optional.
+ */
 export function frameFromHex(text: string, response: string | undefined): Frame {
   const digits = withoutColumns(text).replace(PUNCTUATION, "");
   const stray = /[^\da-f]/i.exec(digits);
@@ -30,7 +32,7 @@ export function frameFromHex(text: string, response: string | undefined): Frame 
   const hasSize = given.length >= SIZE_BYTES && viewOf(given).getInt32(0) === given.length - SIZE_BYTES;
   const lacksSize =
     read(sized(given)).body !== null || (!requestInfo && !mayBeRequest(given) && mayBeRequest(sized(given)));
-  // Where both readings decode, the one with its own size wins.
+  // If the bytes decode both with and without a size field, assume that they have one.
   const isWhole = hasSize && read(given).body !== null;
   const message = read(lacksSize && !isWhole ? sized(given) : given);
   return { time: 0, connection: 0, broker: "", ...withoutSecrets(message) };

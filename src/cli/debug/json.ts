@@ -6,7 +6,7 @@ import { wireBodyOf } from "../../debug/wire/spans.ts";
 import { jsonBytes } from "../format/json.ts";
 import { jsonLine } from "../print.ts";
 
-/** One line, in pieces, since that of a large Fetch may be longer than a string can be. */
+/** One line of JSON, in pieces: the line for a large Fetch may exceed the maximum length of a string. */
 export function* jsonOf(frame: Frame): Generator<string> {
   const { time, connection, direction, api, version, correlationId, clientId, error } = frame;
   const fields = frame.body ?? (error === undefined ? null : wireBodyOf(frame));

@@ -23,7 +23,7 @@ export function listenOptionsOf({
   return { host: address.host, port: Number(port), advertisedHost };
 }
 
-/** Says that clients may come, and serves them until a signal, which is the normal way to end. */
+/** Prints the listening address, and serves clients until SIGINT or SIGTERM, which is the normal way to stop. */
 export async function serveUntilSignal(server: DebugServer): Promise<void> {
   const signal = new Promise(onNextSignal);
   process.stderr.write(`listening on ${server.bootstrapServers}\n`);

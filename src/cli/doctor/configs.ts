@@ -7,7 +7,9 @@ import type { DoctorContext } from "./context.ts";
 
 const RESOURCE_TYPES = { topic: 2, broker: 4 };
 
-/** One numeric setting, asked of one address; or why it cannot be had, which seldom stops a client. */
+/**
+ * Reads one numeric config from one broker. An error is returned and not thrown, because clients rarely need configs.
+ */
 export async function readNumericConfig(
   { cluster }: DoctorContext,
   node: Node,
@@ -31,8 +33,8 @@ export async function readNumericConfig(
 }
 
 /**
- * The id of the broker that answers at an address, if it will tell. No response that all versions have carries it, but
- * a broker describes only its own settings, and gives its id in refusing those of another.
+ * The id of the broker at an address, or undefined if it does not say. No response carries the id in all versions. But
+ * a broker describes only its own configs, and its error for another broker's configs includes its own id.
  */
 export async function brokerIdAt(context: DoctorContext, node: Node, guess: number): Promise<number | undefined> {
   const answer = await readNumericConfig(context, node, { type: "broker", name: String(guess) }, "num.partitions");

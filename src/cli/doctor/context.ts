@@ -4,19 +4,21 @@ import type { BrokerVersions } from "../../network/versions.ts";
 import type { ResponseOf } from "../../protocol/api.ts";
 import type { Metadata } from "../../protocol/apis/metadata.ts";
 
-/** What is to be examined, and the means. Requests go to chosen addresses, never to whichever broker answers. */
+/**
+ * What the doctor checks, and the cluster connection. Each request goes to a chosen address, never to any free broker.
+ */
 export interface DoctorContext {
   readonly cluster: Cluster;
-  /** The addresses of a host name. */
+  /** Resolves a host name to its IP addresses. */
   readonly resolve: (host: string) => Promise<string[]>;
-  /** How long any one answer is waited for. */
+  /** The timeout of each request or lookup. */
   readonly timeoutMs: number;
   readonly groupId: string | undefined;
   readonly groupProtocol: string | undefined;
   readonly topics: readonly string[];
 }
 
-/** An address under examination. */
+/** An address that is being probed. */
 export interface ProbeTarget {
   readonly context: DoctorContext;
   readonly node: Node;
@@ -30,10 +32,10 @@ export interface ReachedBroker {
   readonly metadata: ResponseOf<typeof Metadata>;
 }
 
-/** What the checks of the cluster's insides build on. */
+/** The context of the topic and coordinator checks, which run once a bootstrap server has responded. */
 export interface ClusterContext extends DoctorContext {
   /** The bootstrap server that is asked about the cluster. */
   readonly bootstrap: ReachedBroker;
-  /** The ids of the brokers that are up, and that a client here reaches at the address that they advertise. */
+  /** The ids of the live brokers that this machine can reach at their advertised addresses. */
   readonly reachable: ReadonlySet<number>;
 }

@@ -16,7 +16,7 @@ const DESCRIBES_ANY_GROUP_UNTIL = 5;
 /** The last version that takes one key. */
 const SINGLE_KEY_UNTIL = 3;
 
-/** Follows a consumer's way to its coordinator, and stops short of joining or committing. */
+/** Finds and contacts the group's coordinator as a consumer does, but does not join or commit. */
 export async function checkCoordinator(context: ClusterContext, groupId: string): Promise<Verdict[]> {
   const { cluster, bootstrap, reachable } = context;
   const group = `group "${groupId}"`;

@@ -16,7 +16,7 @@ export const ok = (message: string): Verdict => ({ status: "ok", message, fix: n
 export const warning = (message: string, fix: string): Verdict => ({ status: "warning", message, fix });
 export const problem = (message: string, fix: string): Verdict => ({ status: "problem", message, fix });
 
-/** An error of TLS or SASL says by itself which setting is at fault. */
+/** A TLS or SASL error already names the config that is wrong. */
 export const FIX_SECURITY = "Change what that names. The client's settings go in the file of --command-config.";
 
 /** "broker 2", or "brokers 2, 3". */

@@ -30,7 +30,7 @@ Examples:
   kafka-wire doctor --bootstrap-server localhost:9092
   kafka-wire doctor --bootstrap-server localhost:9092 --group billing --topic orders`;
 
-/** What the network layer would warn of comes out as findings. */
+/** The network layer's warnings are not logged, because the findings report the same problems. */
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
 export const doctor = defineCommand(
@@ -64,7 +64,7 @@ function contextOf(flags: FlagValues<typeof FLAGS>): DoctorContext {
       "socket.connection.setup.timeout.max.ms": timeoutMs,
     },
   );
-  // The file may be an application's own, so a key that is not a connection's is no mistake.
+  // The file may be an application's own config, so keys that do not concern the connection are ignored.
   const settings = resolveSettings(clientSettings, { ...config, logger: SILENT });
   const setting = (key: string) => (config[key] as string | undefined)?.trim() || undefined;
   return {

@@ -5,7 +5,7 @@ import type { DoctorContext, ReachedBroker } from "./context.ts";
 import { type Finding, ok, problem, type Verdict } from "./finding.ts";
 import { probeAddress } from "./probe.ts";
 
-/** Every entry of `bootstrap.servers`. The contacts are those in the cluster of the first that answers. */
+/** Probes every bootstrap server. `reachedBrokers` are those in the same cluster as the first one that responds. */
 export async function checkBootstrap(
   context: DoctorContext,
 ): Promise<{ findings: Finding[]; reachedBrokers: ReachedBroker[] }> {
@@ -28,7 +28,7 @@ export async function checkBootstrap(
   return { findings, reachedBrokers };
 }
 
-/** The address of every broker that is up, as the cluster gives it to a client that came in at `entry`. */
+/** Checks the advertised address of every live broker, as listed in the metadata from `bootstrap`. */
 export async function checkListeners(
   context: DoctorContext,
   bootstrap: ReachedBroker,

@@ -9,13 +9,14 @@ import { ok, problem, type Verdict, warning } from "./finding.ts";
 import { checkPartitions, loadTopics, replicasNeeded, type Topic } from "./partitions.ts";
 
 const FACTOR = "offsets.topic.replication.factor";
-/** Kafka's default, which outlasts the loss of one broker with min.insync.replicas=2. */
+/** Kafka's default. With min.insync.replicas=2, it survives the loss of one broker. */
 const USUAL_FACTOR = 3;
 const FENCED_BROKERS_SINCE = 2;
 
-/** Undefined if it does not exist. */
+/** The metadata of `__consumer_offsets`, or undefined if the topic does not exist. */
 export async function loadOffsetsTopic(context: ClusterContext): Promise<Topic | undefined> {
-  // Before Kafka 2.8, which brought DescribeCluster, to ask for it by name is to create it, whatever the request says.
+  // Before Kafka 2.8, which added DescribeCluster, asking for this topic by name creates it even with auto-creation
+  // off.
   const canBeNamed = context.bootstrap.versions.maxVersion(DescribeCluster) !== undefined;
   const topics = await loadTopics(context, canBeNamed ? [OFFSETS_TOPIC] : null);
   return topics.find(
@@ -36,7 +37,7 @@ export async function checkOffsetsTopic(context: ClusterContext): Promise<Verdic
 
 function checkReplication({ bootstrap }: ClusterContext, { partitions }: Topic): Verdict {
   const factor = partitions.reduce((least, { replicaNodes }) => Math.min(least, replicaNodes.length), Infinity);
-  // A broker that is down is in no list of brokers, but is still among the replicas.
+  // A broker that is down is missing from the broker list, but still appears as a replica.
   const { size: brokers } = new Set([
     ...bootstrap.metadata.brokers.map(({ nodeId }) => nodeId),
     ...partitions.flatMap(({ replicaNodes }) => replicaNodes),
@@ -56,7 +57,10 @@ function judgeFactor(factor: number, brokers: number, fact: string, fix: string)
   return problem(`${fact} While any one broker is down, the groups that live on it can neither join nor commit.`, fix);
 }
 
-/** Works out what the first group will meet. Looking for a coordinator would show it, but would create the topic. */
+/**
+ * Predicts from the broker's configs whether the topic can be created. FindCoordinator would show that, but would
+ * create it.
+ */
 async function checkCreation(context: ClusterContext): Promise<Verdict> {
   const { node, metadata } = context.bootstrap;
   const id = await brokerIdAt(context, node, metadata.brokers[0]?.nodeId ?? 0);
@@ -91,7 +95,7 @@ async function checkCreation(context: ClusterContext): Promise<Verdict> {
   );
 }
 
-/** KRaft also places replicas on brokers that are registered and down. From Kafka 4.0 on, it lists them. */
+/** KRaft also places replicas on fenced brokers, which are registered but down. Kafka 4.0 and later can list them. */
 async function countBrokers({ cluster, bootstrap }: ClusterContext): Promise<number> {
   const up = bootstrap.metadata.brokers.length;
   if ((bootstrap.versions.maxVersion(DescribeCluster) ?? -1) < FENCED_BROKERS_SINCE) return up;

@@ -12,11 +12,11 @@ import { brokersNamed, ok, problem, type Verdict, warning } from "./finding.ts";
 export type Topic = ResponseOf<typeof Metadata>["topics"][number];
 type Partition = Topic["partitions"][number];
 
-/** Kafka 3.7, which brought this version of Fetch, stopped asking for more in-sync replicas than there are replicas. */
+/** From Kafka 3.7 on, min.insync.replicas is capped at the number of replicas. This Fetch version identifies 3.7. */
 const CAPS_MIN_ISR_SINCE_FETCH = 16;
 const AUTHORIZED_OPERATIONS_SINCE = 8;
 
-/** The metadata of some topics or, with null, of all. It creates none. */
+/** The metadata of the named topics, or of all topics if `names` is null. It never creates a topic. */
 export async function loadTopics({ cluster, bootstrap }: ClusterContext, names: string[] | null): Promise<Topic[]> {
   const response = await cluster.network.send(bootstrap.node, Metadata, (version) => ({
     topics: names?.map((name) => ({ name })) ?? null,
@@ -31,7 +31,7 @@ export function replicasNeeded({ bootstrap }: ClusterContext, minIsr: number, re
   return (bootstrap.versions.maxVersion(Fetch) ?? 0) >= CAPS_MIN_ISR_SINCE_FETCH ? Math.min(minIsr, replicas) : minIsr;
 }
 
-/** The leaders and in-sync replicas of a topic. `writes` is what fails without enough of them: "Commits". */
+/** Checks a topic's leaders and in-sync replicas. `writes` names what would fail in the messages, such as "Commits". */
 export async function checkPartitions(context: ClusterContext, topic: Topic, writes: string): Promise<Verdict[]> {
   const name = topic.name ?? "";
   const setting = await readNumericConfig(
@@ -46,7 +46,7 @@ export async function checkPartitions(context: ClusterContext, topic: Topic, wri
   const outOfSyncBrokersOf = (partitions: Partition[]) =>
     brokersNamed(partitions.flatMap((each) => each.replicaNodes.filter((id) => !each.isrNodes.includes(id))));
 
-  // A partition is reported once, for the first of these that it has.
+  // Each partition is reported once, for the first of these problems that it has.
   const faults: [has: (partition: Partition) => boolean, describe: (names: string, all: Partition[]) => Verdict][] = [
     [
       ({ errorCode }) => errorCode === errorCodes.LISTENER_NOT_FOUND,

@@ -25,7 +25,7 @@ interface Probe extends ProbeTarget {
   metadata?: ResponseOf<typeof Metadata>;
 }
 
-/** What a client does with an address, in order. Each step needs those before it, and gives nothing if it does not apply. */
+/** The steps of connecting, in order. Each needs the ones before it, and returns undefined if it does not apply. */
 const STEPS: [Check, (probe: Probe) => Promise<Verdict | Finding | undefined>][] = [
   ["dns", resolveName],
   ["tcp", openSocket],
@@ -39,7 +39,7 @@ const ESSENTIAL_APIS = [Metadata, Produce, Fetch, ListOffsets, FindCoordinator, 
 /** BrokerRegistration, which only controllers serve. */
 const CONTROLLER_API_KEY = 62;
 
-/** Takes an address through the steps. There is a contact unless the last finding is a problem. */
+/** Runs the steps for one address. `reached` is set unless the last finding is a problem. */
 export async function probeAddress(
   context: DoctorContext,
   node: Node,
@@ -55,7 +55,9 @@ export async function probeAddress(
   return { findings, reached: versions && metadata && { node, versions, metadata } };
 }
 
-/** The first request that is answered has come through the connection's own ApiVersions, and its login. */
+/**
+ * Sends ApiVersions as a normal request. A response shows that version negotiation and authentication both succeeded.
+ */
 async function askForVersions({ context, node }: Probe): Promise<ResponseOf<typeof ApiVersions>> {
   let isKafka = false;
   const body = () => {
@@ -66,7 +68,7 @@ async function askForVersions({ context, node }: Probe): Promise<ResponseOf<type
   try {
     return await ask();
   } catch (error) {
-    // A listener that wants a login hangs up here, and the next connection asks it which.
+    // A SASL listener disconnects a client that has not authenticated. The second connection probes for its mechanisms.
     if (isKafka && hasCode(error, "NETWORK_EXCEPTION")) return ask();
     throw error;
   }

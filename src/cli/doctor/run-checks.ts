@@ -6,7 +6,7 @@ import { checkBootstrap, checkListeners } from "./listeners.ts";
 import { checkOffsetsTopic } from "./offsets-topic.ts";
 import { checkTopic } from "./topic.ts";
 
-/** Walks the way that a client takes, and gives the findings of each stage as it ends. `probe.ts` has an address's steps. */
+/** Runs the checks in the order in which a client connects, and yields each stage's findings. See also `probe.ts`. */
 export async function* runChecks(context: DoctorContext): AsyncGenerator<Finding[]> {
   const { findings, reachedBrokers } = await checkBootstrap(context);
   yield findings;
@@ -18,7 +18,7 @@ export async function* runChecks(context: DoctorContext): AsyncGenerator<Finding
   const reachable = new Set(listeners.flatMap(([id, { status }]) => (status === "problem" ? [] : id)));
   const clusterContext: ClusterContext = { ...context, bootstrap, reachable };
 
-  // Side by side, so that a broker that has stopped answering is waited for once.
+  // Run these stages concurrently, so that an unresponsive broker costs only one timeout.
   const stages = [
     stage("offsets-topic", checkOffsetsTopic(clusterContext)),
     ...(context.groupId === undefined ? [] : [stage("coordinator", checkCoordinator(clusterContext, context.groupId))]),
@@ -27,7 +27,7 @@ export async function* runChecks(context: DoctorContext): AsyncGenerator<Finding
   yield (await Promise.all(stages)).flat();
 }
 
-/** A request that fails midway is one more finding, and the other stages go on. */
+/** A failed request becomes a finding, and the other stages continue. */
 async function stage(check: Check, verdicts: Promise<Verdict[]>): Promise<Finding[]> {
   try {
     return (await verdicts).map((verdict) => ({ check, ...verdict }));

@@ -26,7 +26,7 @@ export async function resolveName({ context, node: { host } }: ProbeTarget): Pro
   }
 }
 
-/** Whether a connection opened in time. It is closed again. */
+/** Opens a connection and closes it again. Returns whether it opened within the timeout. */
 async function opens(context: DoctorContext, transport: Transport, { host, port }: Address): Promise<boolean> {
   let socket: TransportSocket | undefined;
   const connected = new Promise<true>((resolve, reject) => {

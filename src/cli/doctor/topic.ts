@@ -26,7 +26,7 @@ export async function checkTopic(context: ClusterContext, name: string): Promise
 
   const verdicts = await checkPartitions(context, topic, "Writes with acks=all");
   if (!isAllowed(topic.topicAuthorizedOperations, "Read")) {
-    // With no group in question, the client may well be a producer.
+    // With no group given, the client may be a producer, so a missing Read permission is only a warning.
     const judge = context.groupId === undefined ? warning : problem;
     const message = `This client may not read ${name}, so it can neither fetch from it nor commit its offsets.`;
     verdicts.push(judge(message, "To consume, allow it Read on the topic, with kafka-acls."));

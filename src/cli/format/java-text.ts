@@ -1,6 +1,6 @@
 import { findDeserializer } from "../../consumer/deserializers.ts";
 
-/** Gives what Java prints for some bytes: the `toString()` of their deserialized value. */
+/** Returns what Java prints for some bytes: the `toString()` of their deserialized value. */
 type Renderer = (bytes: Uint8Array) => string | Uint8Array;
 
 /** Takes the names that `key.deserializer` does. */
@@ -20,13 +20,13 @@ export function findRenderer(name: string): Renderer | undefined {
     default:
       return (bytes) => {
         const value = deserialize(bytes);
-        // For a byte array Java prints an address, which is of use to nobody.
+        // For a byte array Java prints the object's address, which is useless, so print the bytes.
         return value instanceof Uint8Array ? value : String(value);
       };
   }
 }
 
-/** As Java 19 and later write it: the fewest digits, two at least, that `narrow` reads back as the same number. */
+/** Formats as Java 19 and later do: the fewest digits, at least two, that `narrow` reads back as the same number. */
 function floatingPointText(value: number, narrow: (value: number) => number): string {
   if (!Number.isFinite(value)) return String(value);
   if (value === 0) return Object.is(value, -0) ? "-0.0" : "0.0";
@@ -40,7 +40,7 @@ function floatingPointText(value: number, narrow: (value: number) => number): st
   return Number.isInteger(rounded) ? `${rounded}.0` : String(rounded);
 }
 
-/** `toExponential` rounds a tie away from zero. */
+/** Java rounds a tie to the even digit, but `toExponential` rounds it away from zero. */
 function roundHalfEven(value: number, decimals: number): string {
   const tie = /^(.*[02468])50{39}(e.*)$/.exec(value.toExponential(decimals + 40));
   return tie ? `${tie[1]}${tie[2]}` : value.toExponential(decimals);

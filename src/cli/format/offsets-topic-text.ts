@@ -1,4 +1,4 @@
-// What the formatters of Kafka 3.9 print, the last version to have them: the `toString` of Scala and Java objects.
+// The output of the formatters in Kafka 3.9, the last version that has them: `toString` of Scala and Java objects.
 import { hashCode } from "../../common/hash-code.ts";
 import type { RecordOf } from "./offsets-topic.ts";
 

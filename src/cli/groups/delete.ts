@@ -67,7 +67,7 @@ export async function deleteOffsets(admin: AdminClient, flags: Flags, report: Re
     ),
   ]);
   if (first?.code === "GROUP_ID_NOT_FOUND") printDiagnostic(await explainMissingGroups(admin, [group]));
-  // The error is the same for a partition that a topic lacks.
+  // A missing topic and a missing partition have the same error code, so check whether the topic exists.
   const unknown = rows.filter(({ error }) => error?.code === "UNKNOWN_TOPIC_OR_PARTITION");
   for (const [topic, error] of await leadersOf(admin, unknown)) {
     if (errorIn(error)?.code === "UNKNOWN_TOPIC_OR_PARTITION") printDiagnostic(await explainMissingTopic(admin, topic));

@@ -1,6 +1,6 @@
 import type { KafkaError } from "../../index.ts";
 
-/** How Java names and words the errors with which a cluster says no. Scripts look for these. */
+/** Java's exception class and message for each error code. Scripts search the output for these. */
 const EXCEPTIONS: Record<string, [name: string, message: string]> = {
   GROUP_AUTHORIZATION_FAILED: ["GroupAuthorizationException", "Group authorization failed."],
   GROUP_ID_NOT_FOUND: ["GroupIdNotFoundException", "The group id does not exist."],
@@ -19,7 +19,7 @@ export const hasJavaException = ({ code }: KafkaError) => Object.hasOwn(EXCEPTIO
 
 export const javaMessage = (error: KafkaError) => EXCEPTIONS[error.code]?.[1] ?? error.message;
 
-/** Java has other words for a group that may not even be looked up. */
+/** Java uses a different message if FindCoordinator itself is not authorized. */
 function lookupMessage({ code, message }: KafkaError): string | undefined {
   const groupId = /^FindCoordinator for group "(.*)" failed/s.exec(message)?.[1];
   if (code !== "GROUP_AUTHORIZATION_FAILED" || groupId === undefined) return undefined;
@@ -33,7 +33,9 @@ export function javaException(error: KafkaError, message = lookupMessage(error) 
     : message;
 }
 
-/** Ends the command as an exception ends Kafka's tool. `message` is that tool's; `advice` is ours. */
+/**
+ * Ends the command, as an exception ends Kafka's tool. `message` is the text of Kafka's tool, and `advice` is our own.
+ */
 export class CommandFailure extends Error {
   readonly advice: string;
 

@@ -19,12 +19,12 @@ async function allGroups(admin: AdminClient): Promise<string[]> {
   return (await admin.listConsumerGroups()).map(({ groupId }) => groupId);
 }
 
-/** Those of `--group` or `--all-groups`, sorted. */
+/** The group ids from `--group` or `--all-groups`, sorted. */
 export async function chosenGroups(admin: AdminClient, flags: Flags): Promise<string[]> {
   return flags.group ? [...new Set(flags.group)].sort() : allGroups(admin);
 }
 
-/** A guess is not worth failing for. */
+/** If the lookup for a "did you mean" suggestion fails, continue without a suggestion. */
 const orNone = (error: unknown): string[] => {
   if (error instanceof KafkaError) return [];
   throw error;
@@ -58,7 +58,7 @@ export async function leadersOf(
   );
 }
 
-/** By the partition's name. One with no record as late as the time is left out. */
+/** The offsets by partition name. A partition with no record at or after the timestamp is left out. */
 export async function offsetsAt(
   admin: AdminClient,
   partitions: readonly TopicPartition[],

@@ -17,7 +17,7 @@ const TARGETS = [
 
 export type Action = (typeof ACTIONS)[number];
 
-/** The flags that only some actions take. Kafka's tool lets others stray, so scripts may have them. */
+/** The flags that only some actions take. Kafka's tool ignores other misplaced flags, so scripts may rely on that. */
 const ACTIONS_BY_FLAG: Partial<Record<keyof Flags, Action[]>> = {
   offsets: ["describe"],
   members: ["describe"],
@@ -35,7 +35,7 @@ export function actionOf(flags: Flags): Action {
   }
   const action = exactlyOne(flags, ACTIONS, "Give one of");
   checkActionFlags(flags, action, ACTIONS_BY_FLAG);
-  // Kafka's tool passes over the flag, and deletes.
+  // Kafka's tool ignores --dry-run here and really deletes. Rejecting the flag is safer.
   if (flags["dry-run"] && action.startsWith("delete")) throw usageError(`--${action} has no --dry-run.`);
   if (action !== "list") exactlyOne(flags, ["group", "all-groups"], `--${action} needs one of`);
   if (action === "describe") {
@@ -60,7 +60,7 @@ export function timeoutOf({ timeout }: Flags): number {
   return timeout === undefined ? DEFAULT_TIMEOUT_MS : parseInt32("--timeout", timeout, 0);
 }
 
-/** A list with commas, of names in any case, as `known` spells them. */
+/** Parses a comma-separated list of names in any letter case. Returns them as `known` spells them. */
 export function parseNames<Name extends string>(flag: string, text = "", known: readonly Name[]): Name[] {
   const words = text.split(",").filter((word) => word.trim() !== "");
   return words.map((word) => {
@@ -72,7 +72,7 @@ export function parseNames<Name extends string>(flag: string, text = "", known: 
 
 export interface TopicChoice {
   readonly topic: string;
-  /** Undefined for all of them. */
+  /** Undefined means all partitions. */
   readonly partitions: number[] | undefined;
 }
 

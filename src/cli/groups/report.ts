@@ -5,8 +5,8 @@ import { printDiagnostic } from "../stderr.ts";
 import { hasJavaException } from "./java-exceptions.ts";
 
 /**
- * What the command prints, and its exit status. When the cluster says no, Kafka's tool says so on standard output and
- * exits with 0, and so do we; but under `--json`, standard output is all data, and the status tells.
+ * The command's output and exit status. If the cluster rejects an operation, Kafka's tool prints the error on standard
+ * output and exits with 0, and so do we. With `--json`, standard output holds only data and the exit status is 1.
  */
 export class Report {
   readonly isJson: boolean;
@@ -32,7 +32,9 @@ export class Report {
     if (advice !== undefined) printDiagnostic(advice);
   }
 
-  /** For the failure of one thing among several, which the results show. One that is no refusal is never passed over. */
+  /**
+   * Sets the exit status when one of several items fails. An error with no known Java exception always gives status 1.
+   */
   failed(error: KafkaError): void {
     if (this.isJson || !hasJavaException(error)) this.status = 1;
   }

@@ -2,7 +2,9 @@ import { printable } from "../../common/text.ts";
 
 type Cell = string | number | bigint | boolean | null;
 
-/** `width` is the least that it takes. A column that `grows` is as wide as its widest cell; any other is overrun. */
+/**
+ * `width` is the minimum width. A column that `grows` fits its widest cell. In other columns, a wide cell overflows.
+ */
 type Column<Row> = readonly [title: string, width: number, cell: (row: Row) => Cell, grows?: "grows"];
 
 /** A heading and rows, spaced as Kafka's tool spaces them, trailing blanks included. */

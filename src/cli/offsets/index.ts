@@ -62,7 +62,7 @@ async function choosePartitions(admin: AdminClient, rules: Rule[], listInternal:
   return chosen.sort((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1));
 }
 
-/** A partition with no leader fails at once. Kafka's tool waits a minute for it, and holds back the others' offsets. */
+/** A partition with no leader fails at once. Kafka's tool waits a minute for it, and delays the other offsets. */
 async function lookUp(
   admin: AdminClient,
   partitions: PartitionDescription[],
@@ -81,7 +81,7 @@ async function lookUp(
   });
 }
 
-/** Gives the exit status. Kafka's tool succeeds even if it skips every partition. */
+/** Returns the exit status. Kafka's tool succeeds even if it skips every partition. */
 async function print(rows: Row[], isJson: boolean): Promise<number> {
   const failed = rows.filter(({ error }) => error);
   for (const row of failed) {

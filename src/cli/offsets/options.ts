@@ -30,7 +30,7 @@ Examples, each after "kafka-wire offsets --bootstrap-server localhost:9092":
   --topic orders --partitions 0,1 --time earliest
   --topic-partitions 'orders:0-3,audit.*' --time 2024-01-31T09:30:00Z --json`;
 
-/** A partition is wanted if any rule has it. */
+/** A partition is selected if any rule matches it. */
 export interface Rule {
   readonly filter: TopicFilter;
   hasPartition(partition: number): boolean;
@@ -76,7 +76,7 @@ function parseRule(text: string): Rule {
   };
 }
 
-/** Unlike `parseTime`, this takes any number for milliseconds, as Kafka's tool does. */
+/** Unlike `parseTime`, this accepts any non-negative number as milliseconds, as Kafka's tool does. */
 export function parseWhen(text = "latest"): OffsetSpec["timestamp"] {
   const number = /^[+-]?\d+$/.test(text) ? BigInt(text) : undefined;
   const name = SPEC_NAMES.find((each) => each === text.toLowerCase() || OFFSET_SPECS[each].timestamp === number);

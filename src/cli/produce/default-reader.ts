@@ -35,7 +35,7 @@ export function defaultReader(given: Record<string, string>, warn: (message: str
   const known = Object.keys(DEFAULTS);
   for (const key of Object.keys(given)) {
     if (known.includes(key)) continue;
-    // The older --property is often taken for --producer-property.
+    // Users often confuse the older --property with --producer-property.
     const advice = didYouMean(key, known) || " A producer's setting goes with --command-property.";
     warn(withOrigin(`The reader has no property "${key}".${advice}`));
   }
@@ -56,12 +56,13 @@ export function defaultReader(given: Record<string, string>, warn: (message: str
 
   const orNull = (field: Buffer) => (field.length === nullMarker?.length && field.equals(nullMarker) ? null : field);
   const find = (line: Buffer, start: number, separator: Buffer, name: Separator) => {
-    // Looking for a number is several times quicker than looking for a buffer.
+    // `indexOf` is several times faster with a byte than with a buffer.
     const at = line.indexOf(separator.length === 1 ? (separator[0] as number) : separator, start);
     if (at !== -1 || ignoreError) return at;
     throw notFound(name, properties, "it");
   };
-  // Kafka's tool stops at a blank line that lacks a separator. It holds no record, and files often end with one.
+  // Kafka's tool fails on a blank line that lacks a separator. We skip it: it holds no record, and files often end with
+  // one.
   const required = ignoreError ? undefined : readHeaders ? headersDelimiter : keySeparator;
   const isBlank = (line: Buffer) => line.every((byte) => byte === SPACE);
 
@@ -99,7 +100,8 @@ function notFound(name: Separator, properties: Properties, where: string) {
 }
 
 function headersReader(properties: Properties, ignoreError: boolean): (field: Buffer) => InputHeader[] {
-  // The separator is a regular expression, so it needs text. Latin-1 keeps every byte of what is not UTF-8.
+  // The separator is a regular expression, so the headers must be decoded. Latin-1 keeps bytes that are not valid
+  // UTF-8.
   const readerFor = (encoding: "utf8" | "latin1") => {
     const recode = (text: string) => Buffer.from(text).toString(encoding);
     const separator = parseSeparator(recode(properties["headers.separator"]));
@@ -129,7 +131,7 @@ function headersReader(properties: Properties, ignoreError: boolean): (field: Bu
 
 function parseSeparator(text: string): RegExp {
   const whole = parseTopicPattern("headers.separator", text);
-  // Java would cut the headers into single characters.
+  // With a pattern that matches the empty string, Java would split the headers into single characters.
   if (whole.test("")) {
     throw usageError("headers.separator is a regular expression, and this one matches nothing at all. Write | as [|].");
   }

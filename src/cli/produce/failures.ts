@@ -1,6 +1,8 @@
 import type { KafkaError } from "../../index.ts";
 
-/** Names the lines whose records failed. A batch fails as one, so lines that share a cause share a message. */
+/**
+ * Reports the input lines whose records failed. A whole batch fails together, so lines with one cause get one message.
+ */
 export class Failures {
   count = 0;
   readonly #print: (message: string) => void;

@@ -8,7 +8,7 @@ import { FLAGS, FOOTER, type ProduceFlags } from "./flags.ts";
 import { resolveOptions } from "./options.ts";
 import { ProduceLoop } from "./produce-loop.ts";
 
-/** How long after a signal the command may be silent about why it has not ended. */
+/** If the command is still running this long after a signal, it prints why. */
 const QUIET_MS = 1000;
 
 export const produce = defineCommand(
@@ -18,9 +18,9 @@ export const produce = defineCommand(
 
 async function run(flags: ProduceFlags): Promise<number> {
   const options = resolveOptions(flags, printDiagnostic);
-  // Node would give it to us as an empty input.
+  // Node would read a directory as empty input.
   if (fstatSync(0).isDirectory()) throw usageError("The input is a directory; give a file after the <.");
-  // The constructor checks the settings, which the compiler cannot.
+  // The constructor validates the config at run time, so the cast is safe.
   const producer = new KafkaProducer(options.config as ProducerConfig);
   const loop = new ProduceLoop(producer, options);
 
@@ -30,7 +30,7 @@ async function run(flags: ProduceFlags): Promise<number> {
     loop.stop();
     const explain = () => printDiagnostic(`Still delivering ${loop.unsettled} records. A second Ctrl-C gives up.`);
     setTimeout(explain, QUIET_MS).unref();
-    // This fails what is still unsent, so its lines are named.
+    // `close(0)` fails the unsent records, so their line numbers are reported.
     onNextSignal(() => void producer.close(0));
   });
 

@@ -4,18 +4,18 @@ import { didYouMean } from "../../common/nearest.ts";
 import { usageError } from "../flags.ts";
 import type { InputHeader, LineReader } from "./line-reader.ts";
 
-/** The last four say where a record was read, and have no part in writing it. */
+/** The last four fields describe where a record was read. They are accepted and ignored. */
 const FIELDS = ["key", "value", "headers", "partition", "timestamp", "topic", "offset", "timestampType", "leaderEpoch"];
 const NO_TIMESTAMP = -1;
 const AS_IT_IS = "To send each line as it is, leave out --json.";
 
-/** Reads what `formatJson` prints. Whatever would not arrive as it was written is refused. */
+/** Reads the lines that `formatJson` prints. It rejects any input that could not be produced exactly as written. */
 export function jsonReader(warn: (message: string) => void): LineReader {
   let hasWarned = false;
   return (line) => {
     const record = readRecord(line);
     const timestamp = record?.timestamp ?? 0;
-    // Such a record may really be in a topic, so it cannot be refused.
+    // Only warn: a record copied from a topic may really have such a timestamp.
     if (timestamp >= 1e9 && timestamp < 1e10 && !hasWarned) {
       hasWarned = true;
       warn(
@@ -35,7 +35,7 @@ const readRecord: LineReader = (line) => {
     if (FIELDS.includes(field)) continue;
     throw usageError(`A record has no field "${field.slice(0, 40)}".${didYouMean(field, FIELDS)} ${AS_IT_IS}`);
   }
-  // Taken for null, a forgotten value would delete its key from a compacted topic.
+  // A missing value must not default to null: that tombstone would delete its key from a compacted topic.
   if (record.value === undefined) throw usageError('"value" is missing. For a tombstone, write "value":null.');
   return {
     key: bytesOf('"key"', record.key ?? null),
@@ -54,7 +54,7 @@ function parseObject(text: string): Record<string, unknown> {
   try {
     parsed = JSON.parse(text);
   } catch (error) {
-    // The parser's own message quotes the line.
+    // Do not use the parser's message, which quotes the line. The line may hold a secret.
     const position = /at position (\d+)/.exec((error as Error).message)?.[1];
     const where = position === undefined ? "" : ` at column ${Number(position) + 1}`;
     throw usageError(`It is not valid JSON${where}. Each line must be one whole object, as jq -c prints it.`);
@@ -75,7 +75,7 @@ function bytesOf(what: string, value: unknown): Uint8Array | string | null {
     throw usageError(`${what} must be a string, null or {"base64":"..."}. To send JSON, put it in a string.`);
   }
   const bytes = Buffer.from(value.base64, "base64");
-  // Node passes over whatever it cannot decode.
+  // Node silently skips invalid base64 characters, so check by encoding again.
   if (bytes.toString("base64") !== value.base64) throw usageError(`${what} is not standard base64 with padding.`);
   return bytes;
 }

@@ -3,5 +3,5 @@ import type { ProducerRecord } from "../../index.ts";
 export type InputRecord = Omit<ProducerRecord, "topic">;
 export type InputHeader = NonNullable<ProducerRecord["headers"]>[number];
 
-/** Gives a line's record, if it has one, or throws a KafkaError. No error repeats the line: it may hold a secret. */
+/** Returns a line's record, if it has one, or throws a KafkaError. No error repeats the line: it may hold a secret. */
 export type LineReader = (line: Buffer) => InputRecord | undefined;

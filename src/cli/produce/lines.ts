@@ -1,6 +1,6 @@
 import { usageError } from "../flags.ts";
 
-/** Above the largest request that a broker takes by default, and room for a large value in base64. */
+/** Larger than a broker's default request limit, with room for a large value in base64. */
 export const MAX_LINE_BYTES = 128 * 1024 * 1024;
 
 const LF = 0x0a;
@@ -9,8 +9,8 @@ const UTF8_BOM = Buffer.of(0xef, 0xbb, 0xbf);
 const UTF16_BOMS = ["fffe", "feff"];
 
 /**
- * Cuts input into lines where Java does: at LF, CRLF or CR. The lines stay bytes, so no encoding can harm them.
- * Its errors are about the line after the last that it gave.
+ * Splits input into lines as Java does: at LF, CRLF or CR. The lines stay bytes, so no decoding can change them. An
+ * error refers to the line after the last one that was yielded.
  */
 export class LineSplitter {
   /** The start of a line whose end has not come yet. */
@@ -23,7 +23,7 @@ export class LineSplitter {
     if (chunk.length === 0) return;
     let start = this.#afterCr && chunk[0] === LF ? 1 : 0;
     this.#afterCr = chunk.at(-1) === CR;
-    // Each is searched for only once it has been passed, or a file with none would be searched again for every line.
+    // Cache the next LF and CR positions. Otherwise a chunk with no CR would be scanned to its end for every line.
     let lf = -1;
     let cr = -1;
     for (;;) {

@@ -13,7 +13,7 @@ export interface ProduceOptions {
   sync: boolean;
 }
 
-/** Where Kafka's tool departs from the producer's own defaults, and the wait that the command needs to know. */
+/** The defaults of Kafka's tool that differ from the producer's, and `max.block.ms`, which the command reads itself. */
 const DEFAULTS = {
   "client.id": "console-producer",
   "linger.ms": 1000,
@@ -23,7 +23,7 @@ const DEFAULTS = {
   "max.block.ms": 60_000,
 };
 
-/** Of two flags for one setting, the later wins. */
+/** If two flags set the same config, the later one in this list wins. */
 const NUMBER_FLAGS = [
   ["timeout", "linger.ms"],
   ["batch-size", "batch.size"],
@@ -43,7 +43,7 @@ const READER_CLASS = /^(?:org\.apache\.kafka\.tools\.|kafka\.tools\.(?:ConsolePr
 export function resolveOptions(flags: ProduceFlags, warn: (message: string) => void): ProduceOptions {
   if (!flags.topic) throw usageError("Say where to write, with --topic <name>.");
   const overrides: Record<string, string | number> = {
-    // An application's file names its own serializers, but the lines are bytes already.
+    // An application's config file may name serializers, but the lines are already bytes.
     "key.serializer": "org.apache.kafka.common.serialization.ByteArraySerializer",
     "value.serializer": "org.apache.kafka.common.serialization.ByteArraySerializer",
   };

@@ -8,16 +8,19 @@ import { LineSplitter } from "./lines.ts";
 import type { ProduceOptions } from "./options.ts";
 import { awaitTopic } from "./topic.ts";
 
-/** Keeping track of a short record takes more memory than its bytes, which are all that `buffer.memory` counts. */
+/**
+ * Limits the records in flight. Tracking a short record takes more memory than its bytes, and `buffer.memory` counts
+ * only the bytes.
+ */
 const MAX_UNSETTLED = 100_000;
-/** Few enough to be garbage before the collector has to move them. */
+/** Small enough that the records are garbage before the collector promotes them to the old generation. */
 const RECORDS_PER_SEND = 512;
-/** Every later record would fail in the same way. */
+/** After one of these errors, every later record would fail in the same way. */
 const FATAL_ERRORS = /^(?:\w*AUTH\w+_FAILED|INVALID_TOPIC_EXCEPTION)$/;
 
-/** Takes lines to the producer, and keeps track of what became of each. */
+/** Sends input lines to the producer, and tracks the outcome of each. */
 export class ProduceLoop {
-  /** How many lines have been dealt with. */
+  /** The number of input lines processed so far. */
   lines = 0;
   sent = 0;
   unsettled = 0;
@@ -35,7 +38,7 @@ export class ProduceLoop {
     this.#options = options;
   }
 
-  /** Says whether it came to the end of the input. Throws at a bad line. Either way, `flush` has to follow. */
+  /** Returns whether it reached the end of the input. Throws at a bad line. In both cases, call `flush` afterwards. */
   async write(input: Readable, prompt: () => void): Promise<boolean> {
     const { signal } = this.#stop;
     const splitter = new LineSplitter();
@@ -54,12 +57,12 @@ export class ProduceLoop {
     return !signal.aborted;
   }
 
-  /** Takes no more lines. */
+  /** Stops reading input. */
   stop(): void {
     this.#stop.abort();
   }
 
-  /** Resolves once the fate of every record is known and told. */
+  /** Resolves once every record is acknowledged or has failed, and the failures are printed. */
   async flush(): Promise<void> {
     await this.#producer.flush();
     this.failures.flush();
@@ -97,12 +100,15 @@ export class ProduceLoop {
   async #awaitTopic(): Promise<number> {
     const { signal } = this.#stop;
     const partitions = await awaitTopic(this.#options, signal);
-    // Until the producer knows the topic too, it queues each record on its own, which takes far more memory.
+    // Load the producer's metadata too. Without it, the producer queues each record separately, which takes far more
+    // memory.
     await this.#producer.partitionsFor(this.#options.topic, { signal });
     return partitions;
   }
 
-  /** In one call, since a promise for each record would take most of the command's time. */
+  /**
+   * Sends the gathered records in one call, because a promise for each record would take most of the command's time.
+   */
   #sendGathered(): void {
     const lines = this.#gatheredLines;
     if (lines.length === 0) return;
@@ -120,12 +126,15 @@ export class ProduceLoop {
     this.sent += lines.length;
     this.unsettled += lines.length;
     this.#producer.send(this.#gathered).then(settle, report);
-    // The producer has copied the records, but holds on to their array.
+    // The producer has copied the records, but keeps a reference to the array. Emptying it frees them.
     this.#gathered.length = 0;
     this.#gatheredLines = [];
   }
 
-  /** In a copy to a smaller topic, the remainder keeps the records of each partition together and in order. */
+  /**
+   * Maps a partition onto a topic with fewer partitions. Modulo keeps each source partition's records together and in
+   * order.
+   */
   #fit(partition: number): number {
     const count = this.#partitions;
     if (partition >= count && !this.#hasMovedRecords) {

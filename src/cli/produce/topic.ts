@@ -9,8 +9,8 @@ import { printDiagnostic } from "../stderr.ts";
 import type { ProduceOptions } from "./options.ts";
 
 /**
- * Waits for the topic, and gives its number of partitions. The producer would create a mistyped one without a word, or
- * wait for it again with every record.
+ * Waits for the topic, and returns its number of partitions. On its own, the producer would silently create a mistyped
+ * topic, or wait for it again for every record.
  */
 export async function awaitTopic({ topic, config }: ProduceOptions, signal: AbortSignal): Promise<number> {
   const context = new Context(resolveSettings(clientSettings, config), platform);

@@ -31,7 +31,7 @@ async function newPartitions(admin: AdminClient, names: string[], options: Alter
   return (await admin.describeTopics(names)).map(({ name, partitions: { length } }) => ({
     name,
     partitions,
-    // With none to add, it is for the broker to say so.
+    // If there are no partitions to add, let the broker report the error.
     assignments: length < partitions ? assignments.slice(length) : undefined,
   }));
 }

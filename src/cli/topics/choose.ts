@@ -4,7 +4,7 @@ import { explainNoMatch } from "./filter.ts";
 import type { Choice } from "./options.ts";
 import type { Report } from "./report.ts";
 
-/** The topics that are meant, by name. If there have to be some and there are none, that is reported. */
+/** The topics that the flags select, sorted by name. Reports a failure if there are none and `mustExist` is set. */
 export async function chooseTopics(admin: AdminClient, choice: Choice, report: Report): Promise<TopicListing[]> {
   const { filter, topicId, listInternal, mustExist } = choice;
   const all = await admin.listTopics({ listInternal });

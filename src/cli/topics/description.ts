@@ -11,7 +11,7 @@ export interface ShownTopic {
   readonly isInternal: boolean;
   readonly partitionCount: number;
   readonly replicationFactor: number;
-  /** Those that are not Kafka's defaults, whether the topic or the broker sets them. */
+  /** The configs that differ from Kafka's defaults, whether the topic or the broker sets them. */
   readonly configs: Record<string, string | null>;
   readonly partitions: ShownPartition[];
 }
@@ -27,7 +27,7 @@ export function topicRow({ topic, topicId, partitionCount, replicationFactor, co
   ];
 }
 
-/** Kafka's tool has the eligible leaders only of topics that it finds by name. */
+/** Kafka's tool shows eligible leader replicas only for topics that are selected by name. */
 export function partitionRow(topic: string, partition: ShownPartition, isByName: boolean): string[] {
   const { addingReplicas: adding, removingReplicas: removing } = partition;
   const isMoving = adding.length + removing.length > 0;
@@ -45,7 +45,10 @@ export function partitionRow(topic: string, partition: ShownPartition, isByName:
   ];
 }
 
-/** Java's HashMap lists its entries by bucket, and within a bucket as they were put. Scripts compare the whole line. */
+/**
+ * Java's HashMap orders entries by bucket, then by insertion. We use the same order, because scripts compare whole
+ * lines.
+ */
 export function inHashMapOrder<T>(entries: [string, T][]): [string, T][] {
   let buckets = 16;
   while (entries.length > buckets * 0.75) buckets *= 2;

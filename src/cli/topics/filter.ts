@@ -2,7 +2,7 @@ import { missingTopic } from "../missing-topic.ts";
 import { parseTopicPattern } from "../topic-pattern.ts";
 
 export interface TopicFilter {
-  /** As it was typed. */
+  /** The filter as the user typed it. */
   readonly text: string;
   matches(topic: string): boolean;
 }

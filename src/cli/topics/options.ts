@@ -32,10 +32,10 @@ const ACTIONS_BY_FLAG: Partial<Record<keyof Flags, Action[]>> = {
   ...Object.fromEntries(CONDITIONS.map((condition) => [condition, ["describe"]])),
 };
 
-/** Which of the cluster's topics are meant. */
+/** Which topics the flags select. */
 export interface Choice {
   readonly filter: TopicFilter | undefined;
-  /** It overrides the filter. */
+  /** If set, it overrides `filter`. */
   readonly topicId: string | undefined;
   readonly listInternal: boolean;
   readonly mustExist: boolean;
@@ -56,7 +56,7 @@ export interface CreateOptions {
 export interface AlterOptions {
   readonly choice: Choice;
   readonly partitions: number;
-  /** Of every partition, not only the new ones. */
+  /** The replicas of every partition, not only of the new ones. */
   readonly assignments: number[][] | undefined;
 }
 

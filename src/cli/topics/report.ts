@@ -23,7 +23,10 @@ export class Report {
     else await printLines([printable(text)]);
   }
 
-  /** Kafka's tool gives its first failure on standard output, where scripts look for it. Ours are all on standard error. */
+  /**
+   * Kafka's tool prints its first failure on standard output, where scripts look for it, so we do too. Every failure
+   * also goes to standard error.
+   */
   async fail(message: string, javaMessage: string): Promise<void> {
     const isFirst = this.status === 0;
     this.status = 1;
@@ -38,7 +41,7 @@ export class Report {
   }
 }
 
-/** Java's message is the broker's own, which in ours follows the error's name. */
+/** Java prints only the broker's error message. In our message, that text follows the error code. */
 function brokerMessage({ code, message }: KafkaError): string {
   return message.split(`: ${code}. `)[1] ?? message;
 }

@@ -3,20 +3,20 @@ import { copyOf } from "../../common/bytes.ts";
 import { GZIP, LZ4, SNAPPY, ZSTD } from "./compiled.ts";
 import { type Kernel, SLACK_BYTES, startKernel } from "./kernel.ts";
 
-/** Room for input and output together. WebAssembly's memory cannot shrink, so only the smaller instance is kept. */
+/** Memory for input and output together. WebAssembly memory cannot shrink, so only the smaller instance is reused. */
 const KEPT_BYTES = 4 * 1024 * 1024;
 const ONE_USE_BYTES = 32 * 1024 * 1024;
 const NO_ROOM = Symbol();
 
-/** assembly/common.ts has the contract. */
+/** The contract is described in assembly/common.ts. */
 interface Functions {
   decode(at: number, end: number, output: number, limit: number): number;
   full: { value: number };
 }
 
 /**
- * Gives undefined for all that it cannot decode: damaged input, output above `maxBytes` or above its own memory, a rare
- * form of the format, or anything at all where there is no WebAssembly. It never says why.
+ * Returns undefined, with no reason, if the kernel cannot decode the input. The causes are damaged input, output larger
+ * than `maxBytes` or than the kernel's memory, a rare form of the format, or a runtime without WebAssembly.
  */
 type Decoder = (input: Uint8Array, maxBytes: number) => Uint8Array | undefined;
 

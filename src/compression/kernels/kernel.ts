@@ -1,5 +1,5 @@
 const PAGE_BYTES = 64 * 1024;
-/** How far a kernel's wide reads and writes may overshoot, and some more. */
+/** Padding for a kernel's wide reads and writes, which may go past the end of the data. */
 export const SLACK_BYTES = 128;
 
 interface Exports {
@@ -15,7 +15,7 @@ export interface Kernel<Functions> {
   start: number;
 }
 
-/** With `room` bytes for the caller, which cost memory only once they are touched. Null where it cannot be had. */
+/** Starts an instance with `room` bytes for the caller. Pages use memory only once touched. Null if it cannot start. */
 export function startKernel<Functions>(instantiate: () => unknown, room: number): Kernel<Functions> | null {
   const exports = instantiate() as (Exports & Functions) | undefined;
   if (!exports) return null;

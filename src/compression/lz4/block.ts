@@ -34,7 +34,7 @@ export function measureBlock(input: Uint8Array, start: number, end: number, hist
   throw corrupt("lz4", "a block's last sequence is cut off", end);
 }
 
-/** Decodes a block that `measureBlock` has accepted into `output` from `written` on, and gives where it stopped. */
+/** Decodes a block that `measureBlock` has accepted into `output` from `written` on, and returns where it stopped. */
 export function decodeBlock(
   input: Uint8Array,
   start: number,

@@ -10,13 +10,15 @@ const LAST_LITERALS = 5;
 const LAST_MATCH_START = 12;
 const HASH_BITS = 13;
 
-/** Where in the block each hash was last seen. Allocating it would cost more than compressing a small batch. */
+/**
+ * The last position of each hash in the block. Reused, since allocating it costs more than compressing a small batch.
+ */
 const lastSeen = new Uint16Array(1 << HASH_BITS);
 
 /** Writes the frame that Java writes. It has no checksum of the content, since the batch has one. */
 export function compressLz4(input: Uint8Array): Uint8Array {
   const blocks = Math.ceil(input.length / BLOCK_BYTES);
-  // A block that grew is written out before it is replaced by a stored one, so there must be room for one.
+  // A block that grows is first written compressed, then replaced by an uncompressed one. Leave room for that growth.
   const growth = Math.ceil(Math.min(input.length, BLOCK_BYTES) / 255) + 16;
   const output = new Uint8Array(HEADER.length + 4 * blocks + input.length + growth + 4);
   const source = viewOf(input);
@@ -39,7 +41,7 @@ export function compressLz4(input: Uint8Array): Uint8Array {
   return output.subarray(0, to + 4);
 }
 
-/** Takes the first match that one hash table offers, and gives where the output stopped. */
+/** Greedy compression with one hash table. Returns the position at which the output ends. */
 function compressBlock(
   input: Uint8Array,
   source: DataView,
@@ -60,7 +62,7 @@ function compressBlock(
     let earlier = start + (table[slot] as number);
     table[slot] = at - start;
     if (source.getInt32(earlier, true) !== word) {
-      // The stride grows, so that data that will not compress is passed quickly.
+      // The stride grows, so that incompressible data is skipped quickly.
       at += 1 + (misses++ >> 6);
       continue;
     }
@@ -75,7 +77,7 @@ function compressBlock(
     const match = stop - at - MIN_MATCH;
     to = writeToken(output, to, literals, match);
     if (literals <= 64) {
-      // Overshoots by up to 3 bytes, which what follows overwrites.
+      // Writes up to 3 bytes too many, which the next write overwrites.
       for (let index = 0; index < literals; index += 4) {
         target.setInt32(to + index, source.getInt32(anchor + index, true), true);
       }
@@ -104,7 +106,7 @@ function writeToken(output: Uint8Array, to: number, literals: number, match: num
   return writeLongLength(output, to + 1, literals);
 }
 
-/** What of a length does not fit into the token's four bits. */
+/** Writes the part of a length that does not fit in the token's four bits. */
 function writeLongLength(output: Uint8Array, written: number, length: number): number {
   if (length < 15) return written;
   let to = written;

@@ -17,7 +17,7 @@ export interface Frame {
 
 export const BlockType = { raw: 0, rle: 1, compressed: 2 } as const;
 
-/** Passes over one frame, reading only headers. A skippable frame gives undefined. */
+/** Skips one frame, reading only its headers. Returns undefined for a skippable frame. */
 export function readFrame(cursor: Cursor): Frame | undefined {
   const start = cursor.position;
   const magic = cursor.littleEndian(4, "the magic number");
@@ -63,7 +63,7 @@ export function isCutOffFrame(input: Uint8Array, start: number): boolean {
   }
 }
 
-/** `size` is that of the output for a raw or an RLE block, and that of the input for a compressed one. */
+/** `size` is the output size for a raw or RLE block, and the input size for a compressed block. */
 export function forEachBlock(cursor: Cursor, visit: (type: number, start: number, size: number) => void): void {
   for (let last = false; !last; ) {
     const header = cursor.littleEndian(3, "a block header");

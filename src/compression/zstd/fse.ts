@@ -18,7 +18,7 @@ export function bitsAt(bytes: Uint8Array, start: number, bit: number, count: num
   return (word >>> (bit & 7)) & ((1 << count) - 1);
 }
 
-/** A count of -1 marks a symbol that is rarer than one state's share. */
+/** A count of -1 marks a symbol whose probability is less than one state. */
 export function buildTable(accuracy: number, counts: readonly number[]): FseTable {
   const size = 1 << accuracy;
   const states = new Int32Array(size);
@@ -53,7 +53,7 @@ export function readTable(cursor: Cursor, maxAccuracy: number, maxSymbol: number
   let bit = 4;
   for (let left = 1 << accuracy; left > 0; ) {
     if (counts.length > maxSymbol) throw corrupt("zstd", "an entropy table has too many symbols", start);
-    // Values run from 0 to left + 1, and the lowest ones take a bit less.
+    // Values run from 0 to left + 1, and the lowest values are encoded with one bit fewer.
     const width = 32 - Math.clz32(left + 1);
     const shortValues = (1 << width) - 2 - left;
     let value = bitsAt(bytes, start, bit, width - 1);

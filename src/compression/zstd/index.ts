@@ -4,14 +4,14 @@ import { rejected, tooLarge } from "../errors.ts";
 import { type Frame, readFrame } from "./frame.ts";
 import { decompressPortably } from "./portable.ts";
 
-/** libzstd reserves the declared window at once. This is that of its levels up to 19. */
+/** libzstd allocates the declared window at once. This is the largest window of compression levels up to 19. */
 const MAX_NATIVE_WINDOW_BYTES = 8 * 1024 * 1024;
 const USUAL_RATIO = 8;
 const MAX_TRUSTED_RATIO = 1024;
 
-/** The input's frame, if the runtime's own decoder can take it. */
+/** The input's only frame, if the runtime's own decoder can decode it. */
 export function nativeFrame(input: Uint8Array): Frame | undefined {
-  // Also finds a frame that is cut off, for which node:zlib may return part of the output and no error.
+  // This also rejects a truncated frame, for which node:zlib may return partial output and no error.
   const frame = readFrame(new Cursor("zstd", input));
   // node:zlib stops after one frame, and a call for each of many tiny ones would be slow.
   return unzstd && frame?.end === input.length && frame.windowBytes <= MAX_NATIVE_WINDOW_BYTES ? frame : undefined;

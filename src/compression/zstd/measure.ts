@@ -43,7 +43,7 @@ function basesOf(extraBits: number[], first: number): number[] {
   });
 }
 
-/** What a block inherits from those before it in the frame. */
+/** The state that a block inherits from earlier blocks of the frame. */
 interface FrameState {
   size: number;
   tables: Map<Field, FseTable>;
@@ -51,8 +51,8 @@ interface FrameState {
 }
 
 /**
- * Gives the exact size of a frame's output by reading its sequences without copying anything. fzstd checks none of
- * them: a block of a dozen bytes can keep it copying for minutes, and a match out of range yields zeros.
+ * Returns the exact size of a frame's output, by reading its sequences without copying. fzstd does not validate
+ * sequences: a block of 12 bytes can keep it copying for minutes, and an out-of-range match yields zeros.
  */
 export function measureFrame(input: Uint8Array, frame: Frame, sizeBefore: number, maxBytes: number): number {
   const state: FrameState = { size: 0, tables: new Map(), recentOffsets: [1, 4, 8] };
@@ -78,7 +78,7 @@ function measureBlock(cursor: Cursor, state: FrameState): number {
   return size;
 }
 
-/** Gives the number of literals. */
+/** Returns the number of literals. */
 function skipLiterals(cursor: Cursor): number {
   const first = cursor.bytes[cursor.position] ?? 0;
   const type = first & 3;
@@ -99,7 +99,7 @@ function skipLiterals(cursor: Cursor): number {
   return sizes % scale;
 }
 
-/** fzstd reads weights until their bits run out, which is never if no state of their table takes a bit. */
+/** fzstd reads weights until their bits run out. It would loop forever if no state in their table consumes a bit. */
 function checkHuffmanWeights(cursor: Cursor): void {
   const start = cursor.position;
   const entropyCoded = cursor.littleEndian(1, "a Huffman table") < 128;

@@ -34,8 +34,8 @@ export function decompressPortably(input: Uint8Array, maxBytes: number): Uint8Ar
 }
 
 /**
- * Java's frames declare a window of megabytes and no size, so fzstd would allocate that window and shift it after
- * every block. Under a header with the exact size it allocates just the output and decodes in place.
+ * Java's frames declare a window of megabytes and no content size, so fzstd would allocate that window and shift it
+ * after every block. With a new header that has the exact size, fzstd allocates only the output and decodes in place.
  */
 function decodeFrame(input: Uint8Array, frame: Frame, size: number): Uint8Array {
   const blocks = input.subarray(frame.firstBlock, frame.end - (frame.hasChecksum ? 4 : 0));

@@ -11,9 +11,9 @@ import { isStruct, type Struct } from "../wire/fields.ts";
 export interface Case {
   readonly name: string;
   readonly question: Struct;
-  /** Undefined where the program must refuse. */
+  /** Undefined if the program must report an error. */
   readonly answer: Struct | undefined;
-  /** For naming the field in which the bytes of an answer go wrong. It may begin after a version or a type id. */
+  /** Used to name the field in which the answer's bytes differ. `start` skips a leading version or type id. */
   readonly layout?: { readonly body: Field<unknown, unknown>; readonly format: Format; readonly start: number };
 }
 
@@ -52,7 +52,7 @@ export const SUITES: Record<string, () => Iterable<Case>> = {
           question: { op: "encodeHeader", api, version, correlationId, clientId },
           answer: { bytes: request },
         };
-        // What follows shows that the program knows where the header ends.
+        // The trailing bytes check that the program finds the end of the header.
         const question = { op: "decodeHeader", api, version, bytes: `${taggedResponse}c0ffee` };
         yield { name, question, answer: { correlationId, rest: "c0ffee" } };
       }
@@ -78,13 +78,14 @@ export const SUITES: Record<string, () => Iterable<Case>> = {
       }
     }
   },
-  /** Only brokers write these. */
+  /** Only brokers write these records, so there are only decode cases. */
   *"consumer-offsets"() {
     const types = Object.entries<RecordType>(RECORD_TYPES);
     for (const { name, typeId, vectors } of filesIn<MessageVector>("consumer-offsets")) {
       const [consumerOffsets] = types.find(([, { typeIds }]) => typeIds.includes(typeId)) ?? [name];
       for (const { version, direction, case: kind, body, bytes } of vectors) {
-        // The old type has fewer fields than the one that reads it, and is its version 0.
+        // Skip the legacy type: it is version 0 of the current type, and its vectors have fewer fields than the decoded
+        // record.
         if (consumerOffsets !== name) continue;
         const question = { op: "decode", consumerOffsets, direction, version, bytes };
         yield { name: `${name} ${direction} v${version}, ${kind}`, question, answer: { body } };

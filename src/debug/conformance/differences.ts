@@ -10,7 +10,7 @@ import type { Case } from "./cases.ts";
 /** How many bytes are shown on each side of the first that differs. */
 const CONTEXT_BYTES = 8;
 
-/** What is wrong with a program's answer, in lines. None if it is right. */
+/** Describes how a program's answer differs from the expected one, as lines of text. Empty if the answer is right. */
 export function differencesOf({ answer: expected, layout }: Case, answer: Struct): string[] {
   if (expected === undefined) return "error" in answer ? [] : ["Java refuses this, and the program gave no error"];
   if ("error" in answer) return [`the program refused it: ${brief(answer.error)}`];

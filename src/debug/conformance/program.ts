@@ -6,7 +6,7 @@ import { unicodeEscape } from "../../common/text.ts";
 import { isStruct, type Struct } from "../wire/fields.ts";
 import { brief } from "./differences.ts";
 
-/** The program under test. It answers each line of JSON with one. */
+/** The program under test. It answers each line of JSON with one line of JSON. */
 export class Program {
   readonly #child: ChildProcessByStdio<Writable, Readable, null>;
   readonly #lines: AsyncIterator<string>;
@@ -15,7 +15,7 @@ export class Program {
 
   constructor([command = "", ...args]: string[], timeoutMs: number) {
     const child = spawn(command, args, { stdio: ["pipe", "pipe", "inherit"] });
-    // How it ended says more than the broken pipe does.
+    // Ignore a broken pipe: the program's exit status is reported instead, and is more useful.
     child.stdin.on("error", () => {});
     this.#child = child;
     this.#timeoutMs = timeoutMs;
@@ -26,7 +26,9 @@ export class Program {
     });
   }
 
-  /** Throws if the conversation cannot go on. `name` is the case's, for saying where. */
+  /**
+   * Throws if the program exits, times out or writes invalid output. `name` is the case's name, for the error message.
+   */
   async ask(question: Struct, name: string): Promise<Struct> {
     const fail = (what: string) => new KafkaError("INVALID_ARGUMENT", `At "${name}", the program ${what}.`);
     let timer: NodeJS.Timeout | undefined;
@@ -34,7 +36,7 @@ export class Program {
       const what = `gave no answer in ${this.#timeoutMs} ms. Does it flush its output after each line? Or raise --timeout`;
       timer = setTimeout(() => reject(fail(what)), this.#timeoutMs);
     });
-    // In ASCII, so that a program whose input is not read as UTF-8 still gets the right text.
+    // Escape non-ASCII characters, so that a program which does not read its input as UTF-8 still gets the right text.
     this.#child.stdin.write(`${JSON.stringify(question).replace(/[\u007f-\uffff]/g, unicodeEscape)}\n`);
     try {
       const line = await Promise.race([this.#nextLine(), late]);
@@ -54,7 +56,7 @@ export class Program {
     this.#child.unref();
   }
 
-  /** `trim` takes a byte order mark off too. */
+  /** `trim` also removes a byte order mark. */
   async #nextLine(): Promise<string | undefined> {
     for (;;) {
       const { done, value } = await this.#lines.next();

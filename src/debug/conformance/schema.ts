@@ -9,7 +9,7 @@ import { mapFields } from "../wire/fields.ts";
 
 type AnyField = Field<unknown, unknown>;
 
-/** What the codecs know, as plain data. docs/bindings.md describes it. */
+/** The schemas of all codecs, as plain data. docs/bindings.md describes the format. */
 export function describeProtocol(): object {
   return {
     formatVersion: 1,

@@ -8,7 +8,7 @@ function fileLayouts(u16: typeof u16be, u32: typeof u32be) {
     pcapHeader: struct([u32("magic"), u32("version"), blob(8, "reserved"), u32("snapLength"), u32("linkType")]),
     pcapPacket: struct([u32("seconds"), u32("fraction"), u32("captured"), u32("original")]),
     block: struct([u32("type"), u32("length")]),
-    /** Each block ends in its length again. */
+    /** Each block repeats its length at its end. */
     blockEnd: struct([u32("length")]),
     section: struct([u32("byteOrder"), u16("major"), u16("minor"), blob(8, "length")]),
     interface: struct([u16("linkType"), u16("reserved"), u32("snapLength")]),

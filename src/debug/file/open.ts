@@ -4,7 +4,7 @@ import { fchmodSync, fstatSync, openSync } from "node:fs";
 export function openPrivately(path: string): number {
   const file = openSync(path, "w", 0o600);
   const stats = fstatSync(file);
-  // One that was there keeps its mode otherwise.
+  // The mode given to `openSync` does not apply to a file that already exists.
   if (stats.isFile() && stats.uid === process.getuid?.()) fchmodSync(file, 0o600);
   return file;
 }

@@ -14,16 +14,16 @@ interface Interface {
   readonly ticksPerMs: number;
 }
 
-/** Far above the 256 KiB that tcpdump keeps of a packet. */
+/** Far above 256 KiB, which is the most that tcpdump captures of one packet. */
 const MAX_BLOCK_BYTES = 16 * 1024 * 1024;
 const PCAP_TICKS_PER_MS = new Map([
   [0xa1b2c3d4, 1e3],
   [0xa1b23c4d, 1e6],
 ]);
-/** The least that a pcapng block takes, and enough to tell the formats apart. */
+/** The smallest size of a pcapng block. It is also enough to tell pcap from pcapng. */
 const MIN_BYTES = 12;
 
-/** Cuts a pcap or pcapng file into packets, as its bytes come. */
+/** Splits a pcap or pcapng file into packets, as its bytes arrive. */
 export class PacketReader {
   readonly #onPacket: (packet: Packet) => void;
   #rest: Buffer = Buffer.alloc(0);
@@ -31,14 +31,14 @@ export class PacketReader {
   #layouts: FileLayouts = LITTLE_ENDIAN;
   #interfaces: Interface[] = [];
   #time = 0;
-  /** Reads what `bytes` begins with, and gives its size: 0 if it is not all there yet. */
+  /** Reads the next header, block or packet in `bytes`. Returns its size, or 0 if it is not complete yet. */
   #read: (bytes: Buffer) => number = (bytes) => this.#fileHeader(bytes);
 
   constructor(onPacket: (packet: Packet) => void) {
     this.#onPacket = onPacket;
   }
 
-  /** Throws `MALFORMED_CAPTURE`, after the packets before the fault. */
+  /** Throws `MALFORMED_CAPTURE` on damage, after delivering the packets before the damage. */
   push(chunk: Buffer): void {
     this.#rest = this.#rest.length > 0 ? Buffer.concat([this.#rest, chunk]) : chunk;
     while (this.#rest.length >= MIN_BYTES) {
@@ -49,7 +49,7 @@ export class PacketReader {
     }
   }
 
-  /** Gives the number of bytes after the last whole packet. */
+  /** Returns the number of bytes after the last whole packet. */
   end(): number {
     if (this.#position > 0) return this.#rest.length;
     throw malformed(this.#rest.length === 0 ? "it is empty" : "it is too short to be a pcap or pcapng file");
@@ -65,7 +65,7 @@ export class PacketReader {
     const ticksPerMs = PCAP_TICKS_PER_MS.get(layouts.block.decode(bytes).type);
     if (!ticksPerMs) throw malformed("it is neither a pcap nor a pcapng file");
     if (bytes.length < layouts.pcapHeader.span) return 0;
-    // The upper bits are about checksums.
+    // The upper 16 bits describe frame checksums, not the link type.
     const linkType = layouts.pcapHeader.decode(bytes).linkType & 0xffff;
     this.#layouts = layouts;
     this.#read = (next) => this.#pcapPacket(next, { linkType, ticksPerMs });
@@ -120,7 +120,7 @@ export class PacketReader {
     this.#onPacket({ time: this.#time, linkType, bytes: body.subarray(layout.span, layout.span + captured), comment });
   }
 
-  /** It has no time of its own. */
+  /** A simple packet block has no timestamp, so it gets the time of the previous packet. */
   #simplePacket(body: Buffer): void {
     const layout = this.#layouts.simplePacket;
     if (body.length < layout.span) this.#fail("the block of a packet is too short");

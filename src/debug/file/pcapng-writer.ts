@@ -18,19 +18,19 @@ import {
   tcp,
 } from "./layouts.ts";
 
-/** Wireshark decodes this port as Kafka unasked. */
+/** Wireshark decodes this port as Kafka by default. */
 export const KAFKA_PORT = 9092;
-/** 198.18.0.0/15 is set aside for tests (RFC 2544), so these cannot be taken for real hosts. */
+/** 198.18.0.0/15 is reserved for tests (RFC 2544), so these addresses cannot be mistaken for real hosts. */
 const [CLIENTS, BROKERS] = [0xc6120001, 0xc6130001];
 const [FIRST_CLIENT_PORT, CLIENT_PORTS] = [50_001, 10_000];
 const MAX_PAYLOAD_BYTES = 0xffff - ipv4.span - tcp.span;
-/** A window scale of 14, or Wireshark would mark a large response as having filled the window. */
+/** Sets a TCP window scale of 14. Without it, Wireshark marks a large response as filling the window. */
 const SYN_OPTIONS = Uint8Array.of(1, 3, 3, 14);
 /** The comment on a connection's first packet. The number is the version of the format. */
 const BROKER_COMMENT = "kafka-wire/1 broker=";
 const NOTHING = new Uint8Array(0);
 
-/** The real address of a connection in one of our own captures. */
+/** The broker's real address, from the packet comment in a capture that kafka-wire wrote. */
 export function brokerIn(comment: string | undefined): Address | undefined {
   return comment?.startsWith(BROKER_COMMENT) ? parseAddress(comment.slice(BROKER_COMMENT.length)) : undefined;
 }
@@ -40,7 +40,7 @@ export interface ConnectionWriter {
   disconnect(by: Direction, time: number): void;
 }
 
-/** Writes frames as the TCP packets that could have carried them. Each call of `output` is whole blocks. */
+/** Writes Kafka frames as synthetic TCP packets. `output` is always called with whole pcapng blocks. */
 export class PcapngWriter {
   readonly #output: (blocks: Uint8Array) => void;
   readonly #brokers = new Map<string, number>();
@@ -135,7 +135,7 @@ function block(type: number, parts: Uint8Array[], options: Uint8Array = NOTHING)
   return [encode(start, { type, length }), ...parts, padding, options, encode(blockEnd, { length })];
 }
 
-/** With the empty option that ends a list. */
+/** Encodes one option, followed by the empty option that ends an option list. */
 function option(code: number, text: string): Buffer {
   const { span } = LITTLE_ENDIAN.option;
   const length = Buffer.byteLength(text);

@@ -17,13 +17,15 @@ import type { Packet } from "./packet-reader.ts";
 
 export interface Segment {
   readonly time: number;
-  /** The IP address in hex, a colon and the port: quick to make, for a key. `addressOf` gives the usual form. */
+  /**
+   * The IP address in hex, a colon and the port. This is cheap to build as a map key; `addressOf` gives the usual form.
+   */
   readonly from: string;
   readonly to: string;
   readonly sequence: number;
   readonly acknowledged: number | undefined;
   readonly flags: number;
-  /** Of the payload as it was sent. The capture may have kept less. */
+  /** The length of the payload as it was sent. The captured payload may be shorter. */
   readonly length: number;
   payload: Uint8Array;
   readonly comment?: string;
@@ -32,7 +34,7 @@ export interface Segment {
 interface Datagram {
   readonly from: string;
   readonly to: string;
-  /** Of the TCP header. */
+  /** The position of the TCP header. */
   readonly start: number;
   readonly end: number;
 }
@@ -44,7 +46,7 @@ const IPV6_EXTENSIONS = [0, 43, 60];
 
 /** For each link type, where the IP header begins, if there is one. */
 const LINKS = new Map<number, (bytes: Buffer) => number | undefined>([
-  // Loopback on BSD, macOS and Windows: an address family, whose values differ among them.
+  // Loopback on BSD, macOS and Windows. The header is a 4-byte address family, whose values differ between systems.
   [0, () => 4],
   [108, () => 4],
   [1, (bytes) => afterEtherType(bytes, ethernet)],
@@ -99,7 +101,7 @@ function afterEtherType(bytes: Buffer, link: typeof linuxCooked | typeof etherne
   return undefined;
 }
 
-// A length of 0 is left by a network card that does the segmenting.
+// With TCP segmentation offload, the IP length is 0. The datagram then runs to the end of the packet.
 function readIpv4(bytes: Buffer, at: number): Datagram | undefined {
   if (at + ipv4.span > bytes.length) return undefined;
   const { versionAndWords, length, fragment, protocol, from, to } = ipv4.decode(bytes, at);

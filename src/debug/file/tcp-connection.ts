@@ -1,7 +1,7 @@
 import { FIN, RST, SYN } from "./layouts.ts";
 import type { Segment } from "./segment.ts";
 
-/** 0 sent the first packet that was captured. */
+/** One end of a connection. Side 0 is the one that sent the first captured packet. */
 export type Side = 0 | 1;
 
 export interface StreamListener {
@@ -10,15 +10,15 @@ export interface StreamListener {
   onGap(side: Side, length: number, time: number): void;
   /** A FIN or a reset. */
   onDisconnect(side: Side, time: number): void;
-  /** Nothing more will come, though perhaps nobody has hung up. */
+  /** No more data will follow. This is also called if the capture ends while the connection is open. */
   onClose(time: number): void;
 }
 
-/** Packets are captured out of order by milliseconds at most, so what was acknowledged a second ago will not come. */
+/** Packets are captured out of order by milliseconds at most. Bytes still missing a second after their ACK are lost. */
 const REORDER_WINDOW_MS = 1000;
-/** Above any receive window. */
+/** Larger than any TCP receive window. */
 const MAX_HELD_BYTES = 16 * 1024 * 1024;
-/** What a segment counts for besides its payload. */
+/** The estimated memory of a held segment, besides its payload. */
 const SEGMENT_OVERHEAD = 256;
 
 /** Sequence numbers wrap around. */
@@ -27,15 +27,15 @@ const distance = (from: number, to: number) => (to - from) | 0;
 class HalfStream {
   /** The sequence number of the SYN. */
   initial: number | undefined;
-  /** That of the next byte to deliver. */
+  /** The sequence number of the next byte to deliver. */
   next: number | undefined;
-  /** How far the other side says it has received. */
+  /** The highest sequence number that the other side has acknowledged. */
   acknowledged: number | undefined;
-  /** By sequence number. */
+  /** Segments that cannot be delivered yet, sorted by sequence number. */
   readonly held: Segment[] = [];
   isFinished = false;
 
-  /** How many bytes are still to be delivered before this one. */
+  /** The number of undelivered bytes before `sequence`. */
   bytesMissingBefore(sequence: number | undefined): number {
     return this.next === undefined || sequence === undefined ? 0 : Math.max(0, distance(this.next, sequence));
   }
@@ -52,8 +52,8 @@ class HalfStream {
 }
 
 /**
- * Puts one connection's segments back into two streams. A segment waits for the bytes before it, and for the other
- * side's bytes that it acknowledges, so that no response comes before its request.
+ * Reassembles one connection's segments into two byte streams. A segment waits for the bytes before it. It also waits
+ * for the other side's bytes that it acknowledges, so that no response is delivered before its request.
  */
 export class TcpConnection {
   isClosed = false;
@@ -91,7 +91,7 @@ export class TcpConnection {
     }
     if (segment.length > 0 || segment.flags & (SYN | FIN)) half.next ??= segment.sequence;
     if (segment.length === 0 && !(segment.flags & FIN)) return;
-    // A view would keep a whole read of the file alive.
+    // Copy the payload: a view would keep the whole chunk of the file in memory.
     if (half.bytesMissingBefore(segment.sequence) > 0) segment.payload = new Uint8Array(segment.payload);
     half.hold(segment);
     this.#heldBytes += segment.payload.length + SEGMENT_OVERHEAD;
@@ -100,7 +100,7 @@ export class TcpConnection {
     if (half.isFinished && other.isFinished) this.close(segment.time);
   }
 
-  /** Stops waiting for what the capture has evidently lost. A hole that is not acknowledged may yet be sent again. */
+  /** Stops waiting for bytes that the capture has lost. A gap that is not acknowledged may still be retransmitted. */
   expire(now: number): void {
     const isLost = ({ held: [first], next, acknowledged }: HalfStream) =>
       first !== undefined &&

@@ -1,7 +1,9 @@
 import type { Segment } from "./segment.ts";
 import { type StreamListener, TcpConnection } from "./tcp-connection.ts";
 
-/** Past this, the oldest is taken to have ended. Closed ones count, since they still swallow repeated segments. */
+/**
+ * Above this limit, the oldest connections are closed. Closed ones count too: they are kept to drop retransmissions.
+ */
 const MAX_CONNECTIONS = 20_000;
 const EXPIRY_INTERVAL_MS = 250;
 

@@ -7,17 +7,17 @@ export type CommittedOffset = Response<"OffsetFetch">["topics"][number]["partiti
 type Commit = Pick<CommittedOffset, "committedOffset" | "metadata">;
 
 /**
- * What a live client and its recorded one have committed. A recorded OffsetFetch answer takes the recorded commits for
- * granted, and would make a slower client skip the records that it had not got to.
+ * Tracks the commits of a live client and of the recorded client. A recorded OffsetFetch response reflects the recorded
+ * commits, so it would make a slower live client skip records that it has not read.
  */
 export class CommitTracker {
   readonly #names: TopicNames;
-  /** The recorded commits that no answer has passed yet, with the next last. */
+  /** The recorded commits that come after every OffsetFetch replayed so far, in reverse order. */
   readonly #futureCommits: Step[];
   readonly #recorded = new Map<string, Commit>();
-  /** What the client last committed, or was told to start from. */
+  /** By partition, the live client's last commit, or else the offset that it was told to start from. */
   readonly #live = new Map<string, Commit>();
-  /** Of each partition, the index of the latest step that has answered for it. */
+  /** By partition, the index of the latest OffsetFetch step that was replayed. */
   readonly #answeredAt = new Map<string, number>();
 
   /** `steps` are the commits of every recorded client. */
@@ -30,7 +30,10 @@ export class CommitTracker {
     this.#storeCommits(request, this.#live);
   }
 
-  /** The commits of both clients, if the live one is behind and would skip records by this answer of `step`. */
+  /**
+   * Returns both clients' commits if the live client is behind, and the OffsetFetch response of `step` would make it
+   * skip records.
+   */
   lagAt(step: Step, key: string, { committedOffset, metadata }: CommittedOffset) {
     while ((this.#futureCommits.at(-1)?.index ?? Infinity) < step.index) {
       const { request } = this.#futureCommits.pop() as Step;
@@ -40,7 +43,8 @@ export class CommitTracker {
     if (live && recorded && live.committedOffset < recorded.committedOffset && live.committedOffset < committedOffset) {
       return { live, recorded };
     }
-    // Both clients go on from here, so nothing is owed. An old answer that is given again says nothing of that.
+    // Both clients continue from this offset, so the live client is not behind. Ignore an older response that is
+    // repeated.
     if (step.index > (this.#answeredAt.get(key) ?? -1)) {
       this.#answeredAt.set(key, step.index);
       this.#live.set(key, { committedOffset, metadata });

@@ -19,7 +19,7 @@ const IGNORED_FIELDS = new Set([
 
 export type Normalized = string | Normalized[] | { [field: string]: Normalized };
 
-/** What a request asks, in a form in which two that ask the same are equal: whatever the order, and topics by name. */
+/** Normalizes a request so that equivalent requests are equal: arrays are sorted, and topic ids become names. */
 export function normalize(request: Message, names: TopicNames): Normalized {
   const reduce = (value: unknown, field: string): Normalized => {
     if (value instanceof Batches) return recordsIn(value).map((record) => reduce(record, field));
@@ -38,7 +38,7 @@ export function normalize(request: Message, names: TopicNames): Normalized {
     : showValue(request.bytes.subarray(request.bodyAt), "");
 }
 
-/** The first place where two requests differ, in words. */
+/** Describes the first difference between two requests. */
 export function differenceOf(live: Normalized, recorded: Normalized, path: Path = []): string | undefined {
   const place = describePath(path) || "its body";
   if (typeof live === "string" || typeof recorded === "string" || sizeOf(live) !== sizeOf(recorded)) {
@@ -68,7 +68,7 @@ function brief(normalized: Normalized): string {
   return text.length > 200 ? `${text.slice(0, 200)}...` : text;
 }
 
-/** Without their times, which are the producer's clock. */
+/** The records without their timestamps, which depend on the producer's clock. */
 function recordsIn(batches: Batches): object[] {
   return [...batches].flatMap(({ records = [] }) =>
     records.map(({ key, value, headers }) => ({ key, value, headers })),

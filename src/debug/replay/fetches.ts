@@ -19,22 +19,25 @@ export function isSameFetch(live: object, recorded: object | null): boolean {
   return isDeepStrictEqual(comparable(live), comparable(recorded));
 }
 
-/** Something that a broker had to say about one partition: records, an error, or where else to ask. */
+/**
+ * One partition's part of a recorded Fetch response that has records, an error, a preferred replica or a diverging
+ * epoch.
+ */
 interface PartitionResult {
   readonly key: string;
-  /** Its place among the partition's. */
+  /** Its index among the partition's results. */
   readonly at: number;
   readonly step: Step;
   readonly answer: Answer;
-  /** The offset that was asked for, and the one after the records, if there were any. */
+  /** `from` is the fetch offset. `to` is the offset after the records, or undefined if there were none. */
   readonly from: bigint;
   readonly to: bigint | undefined;
   isUsed: boolean;
 }
 
 /**
- * One client's recorded fetches, sorted into partitions. Which partitions share a request, and how many come back empty,
- * goes by timing, so a live fetch is answered by its offsets.
+ * One client's recorded fetches, by partition. Timing decides which partitions are in a request and how many responses
+ * are empty, so a live Fetch is answered by its offsets and not by its position in the capture.
  */
 export class RecordedFetches {
   /** The isolation level of the recorded requests. */
@@ -44,17 +47,22 @@ export class RecordedFetches {
   readonly #names: TopicNames;
   readonly #results = new Map<string, PartitionResult[]>();
   readonly #resultsOfStep = new Map<Step, PartitionResult[]>();
-  /** By broker. */
+  /** By broker, the partitions that the live client is fetching. */
   readonly #sessionPartitions = new Map<string | undefined, Set<string>>();
-  /** Of each partition, the records that were sent last. */
+  /** By partition, the records that were sent last. */
   readonly #sent = new Map<string, PartitionResult>();
-  /** The partitions in which the client has not asked beyond those. It may have dropped them as stale. */
+  /** Partitions in which the client has not fetched beyond `#sent`. It may have dropped those records as stale. */
   readonly #unconfirmed = new Set<string>();
-  /** Of each partition, how far its log is known to go, and by which step. */
+  /** By partition, the latest log offset that the client has been shown, and the step that showed it. */
   readonly #reached = new Map<string, { offset: bigint; step: Step }>();
-  /** Of each partition, the offsets that other members read, and that a client which is behind has to get across. */
+  /**
+   * By partition, the offset ranges that other members read. The capture lacks them, so the live client must skip them.
+   */
   readonly #gaps = new Map<string, Map<bigint, bigint>>();
-  /** Of each partition: where it was first and last asked for, where its records end, and the latest word on it. */
+  /**
+   * By partition: the first and last recorded fetch offsets, the end of the records, and the last response with no
+   * error.
+   */
   readonly #ranges = new Map<string, { first: bigint; last: bigint; end?: bigint; answer?: Answer }>();
 
   constructor(steps: readonly Step[], names: TopicNames) {
@@ -65,7 +73,7 @@ export class RecordedFetches {
         response && recordHoldersOf(response).some(({ records }) => [...splitBatches(records)].some(isTransactional)),
     );
     for (const step of steps) {
-      // In a session, a request lists only the partitions that have moved.
+      // In a fetch session, a request lists only the partitions whose offsets have changed.
       for (const topic of requestOf("Fetch", step.request)?.topics ?? []) {
         for (const { partition, fetchOffset } of topic.partitions) {
           const key = this.#names.ofPartition(topic, partition);
@@ -79,7 +87,7 @@ export class RecordedFetches {
     }
   }
 
-  /** Notes which partitions the client has, and how far it is. In a session, a request lists only what has changed. */
+  /** Tracks the live client's partitions and offsets. In a fetch session, a request lists only what has changed. */
   onRequest({ sessionEpoch, topics, forgottenTopicsData }: Request<"Fetch">, broker: string | undefined): void {
     const keys = (sessionEpoch > 0 && this.#sessionPartitions.get(broker)) || new Set<string>();
     this.#sessionPartitions.set(broker, keys);
@@ -94,31 +102,34 @@ export class RecordedFetches {
     }
   }
 
-  /** Whether the client has been given all the records of its partitions that the recorded one had by this step. */
+  /** Whether the live client has been sent all records of its partitions that were recorded before step `index`. */
   hasServedUpTo(index: number): boolean {
     const fetched = [...this.#sessionPartitions.values()].flatMap((keys) => [...keys]);
     const isUnsent = ({ step, to }: PartitionResult) => step.index < index && to !== undefined;
-    // It may not have fetched yet.
+    // If the client has not fetched yet, check every recorded partition.
     const keys = fetched.length > 0 ? fetched : [...this.#results.keys()];
     return !keys.some((key) => nextUnused(this.#results.get(key) ?? [], LOOKAHEAD).some(isUnsent));
   }
 
-  /** Records from before this step do not count, for their partition may have been revoked. */
+  /** Ignores records from before step `index`, because their partition may have been revoked. */
   hasUnconfirmedSince(index: number): boolean {
     return [...this.#unconfirmed].some((key) => (this.#sent.get(key)?.step.index ?? 0) > index);
   }
 
-  /** Notes that the answer of `step` has shown the client an offset of the log. */
+  /** Records that the response of `step` has shown the client this offset of the log. */
   markReached(key: string, offset: bigint, step: Step): void {
     if (step.index >= (this.#reached.get(key)?.step.index ?? 0)) this.#reached.set(key, { offset, step });
   }
 
-  /** A fetch from `from` on gets the records at `to`, as in a compacted log. */
+  /** A fetch at an offset from `from` up to `to` gets the records at `to`, as in a compacted log. */
   addGap(key: string, from: bigint, to: bigint): void {
     this.#gaps.set(key, (this.#gaps.get(key) ?? new Map()).set(from, to));
   }
 
-  /** Changes a copy of the answer of `step`. If the log has grown since, its ends would pass for a truncation. */
+  /**
+   * Raises the end offsets in `body`, a copy of the OffsetForLeaderEpoch response of `step`. If the client has seen
+   * later offsets since, the recorded end offsets would look like log truncation.
+   */
   extendEpochs(body: object, step: Step): void {
     for (const [key, answer] of answersIn<{ endOffset: bigint }>("OffsetForLeaderEpoch", body, this.#names)) {
       const reached = this.#reached.get(key);
@@ -128,12 +139,15 @@ export class RecordedFetches {
     }
   }
 
-  /** For a step that was replayed as it is. */
+  /** Marks the results of a step as sent, when its response was replayed unchanged. */
   markServed(step: Step): void {
     for (const result of this.#resultsOfStep.get(step) ?? []) this.#send(result);
   }
 
-  /** Answers from the steps before `horizon`. It declines sessions, so every request says all that it wants. */
+  /**
+   * Builds a response from the steps before `firstFutureIndex`. It opens no fetch session, so every request is a full
+   * fetch.
+   */
   answer(
     request: Request<"Fetch">,
     broker: string | undefined,
@@ -162,7 +176,7 @@ export class RecordedFetches {
         ? !isUsed && from === offset && (broker ?? step.request.broker) === step.request.broker
         : from <= offset && offset < to);
     const isInLog = offset < (this.#ranges.get(key)?.end ?? 0n);
-    // A client that reads again goes on from the records that it was sent last.
+    // If the client reads records again, search first from the records that it was sent last.
     const at = this.#sent.get(key)?.at ?? 0;
     const again = () => all.slice(at, at + LOOKAHEAD).find(fits) ?? all.findLast(fits);
     const result = nextUnused(all, LOOKAHEAD).find(fits) ?? (isInLog ? again() : undefined);
@@ -191,7 +205,8 @@ export class RecordedFetches {
     const isKnown = range && (offset === range.last || (range.first <= offset && offset <= (range.end ?? range.first)));
     if (!isKnown)
       differs(range ? `the capture has no records of ${key} at offset ${offset}` : `the capture never fetches ${key}`);
-    // The end of the log is not given away before its records are.
+    // Report the fetch offset as the high watermark, so that the client sees no end offset beyond the records that it
+    // has.
     const logStartOffset = range?.answer?.logStartOffset ?? -1n;
     return {
       partitionIndex,

@@ -8,8 +8,9 @@ interface Recorded {
 }
 
 /**
- * Members often share a client id, such as "rdkafka". This leaves out the coordinator connections of all but the first,
- * which is followed by its member ids, and to a new connection once its old ones have gone quiet.
+ * Members often have the same client id, such as "rdkafka". This keeps the group requests of the first member only.
+ * That member is recognised by its member ids. A new connection is also taken as its own if all its earlier connections
+ * have sent their last membership request.
  */
 export function withFirstMemberOnly<Step extends Recorded>(steps: readonly Step[]): Step[] {
   const membership = steps.filter(({ request }) => MEMBERSHIP.test(request.api));

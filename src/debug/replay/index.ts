@@ -15,9 +15,15 @@ import { Player, type Reply } from "./player.ts";
 import { Script } from "./script.ts";
 
 export interface ReplayOptions extends ListenOptions {
-  /** Whose answers to give, in a capture of several clients. By default a live client gets those of its namesake. */
+  /**
+   * The recorded client to replay, in a capture of several clients. By default, the one with the live client's
+   * `client.id`.
+   */
   clientId?: string;
-  /** Told of each way in which a request differs from the capture, once. What it throws rejects `close`. */
+  /**
+   * Called once for each difference between a live request and the capture. If it throws, `close` rejects with that
+   * error.
+   */
   onDifference?: (message: string) => void;
 }
 
@@ -64,7 +70,7 @@ export async function startReplay(path: string, options: ReplayOptions = {}): Pr
   }
 
   const sole = script.soleBroker;
-  // A client may go away at any moment.
+  // Ignore errors: a client may disconnect at any moment.
   const listeners: Listeners = new Listeners(options, (client, broker) =>
     pipeline(answers(client, sole || !broker ? undefined : formatAddress(broker)), client).catch(() => {}),
   );

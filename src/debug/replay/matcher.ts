@@ -8,18 +8,18 @@ import { LOOKAHEAD, nextUnused } from "./unused.ts";
 
 /** Names that a client chooses, and that responses repeat. A member id is random under KIP-848. */
 const CHOSEN_NAMES = ["groupId", "transactionalId", "key", "coordinatorKeys", "memberId"];
-/** Asking these once more than in the capture changes nothing. */
+/** Read-only APIs. Sending one more often than in the capture is not a difference. */
 const REPEATABLE = /^(?:ApiVersions|Metadata|FindCoordinator|Sasl|List|Describe|Offset(?!Delete)|\w+Describe$)/;
 
-/** Finds the recorded step for a live request, and names the ways in which they differ. */
+/** Finds the recorded step for a live request, and reports how the two requests differ. */
 export class Matcher {
-  /** Each once. */
+  /** The reported differences, without duplicates. */
   readonly differences = new Set<string>();
   readonly #script: Script;
   readonly #onDifference: (message: string) => void;
   /** From recorded names to live ones. */
   readonly #renames = new Map<string, string>();
-  /** Of each list of steps, the latest that were given. */
+  /** For each list of steps, the steps that were replayed most recently. */
   readonly #answered = new WeakMap<readonly Step[], Step[]>();
   readonly #normalizedRequests = new Map<Step, Normalized>();
 
@@ -28,7 +28,10 @@ export class Matcher {
     this.#onDifference = onDifference;
   }
 
-  /** The next step that asks the same; else, as `other` allows, the next of all, or the last. */
+  /**
+   * Returns the next step with an equivalent request. If there is none, "closest" mode returns the next unused step, or
+   * else the last one replayed.
+   */
   match(request: Message, steps: readonly Step[], mode: "closest" | "exact" = "closest"): Step | undefined {
     const live = normalize(request, this.#script.names);
     const isSame = (step: Step) =>
@@ -58,7 +61,7 @@ export class Matcher {
     return step;
   }
 
-  /** Takes over the live client's names, and reports any difference that remains. */
+  /** Maps the recorded group and member names to the live client's, and reports any difference that remains. */
   compare(request: Message, step: Step): Step {
     const [live, recorded] = [chosenNames(request), chosenNames(step.request)];
     for (const [field, name] of live) {

@@ -17,15 +17,15 @@ import { LOOKAHEAD, nextUnused } from "./unused.ts";
 
 export type Reply =
   | { readonly kind: "body"; readonly body: object; readonly version: number }
-  /** A recorded frame that could not be decoded, and goes as it is. */
+  /** A recorded frame that could not be decoded. It is sent unchanged. */
   | { readonly kind: "bytes"; readonly response: Frame }
-  /** A Fetch with nothing to say yet. */
+  /** A Fetch with no results yet. The caller waits, and then asks again. */
   | { readonly kind: "wait"; readonly ms: number }
   | { readonly kind: "disconnect" | "silence" };
 
 const ISOLATION_LEVELS = ["read_uncommitted", "read_committed"];
 
-/** Decides what each live request is answered with. It knows no sockets and no clock. */
+/** Decides the response to each live request. It uses no sockets and no clock. */
 export class Player {
   readonly #script: Script;
   readonly #matcher: Matcher;
@@ -40,7 +40,7 @@ export class Player {
     return [...this.#matcher.differences];
   }
 
-  /** `broker` is the recorded one that the request is meant for, if that is known. */
+  /** `broker` is the address of the recorded broker that the request is meant for, if that is known. */
   reply(request: Message, broker: string | undefined, hasWaited = false): Reply {
     if (request.error) {
       this.#matcher.report(request, request.error.replace(/\.$/, ""));
@@ -84,11 +84,11 @@ export class Player {
         if ((body as Request<"Produce">).acks === 0) return { kind: "silence" };
         break;
       case "LeaveGroup":
-        // A capture often ends before its client does.
+        // A capture often ends before its client leaves the group.
         if (session.steps(api).length === 0) return this.#synthesized(request, {});
         break;
       case "SaslHandshake":
-        // As a listener without SASL says.
+        // Respond as a listener without SASL does.
         if (session.steps(api).length === 0)
           return this.#synthesized(request, { errorCode: errorCodes.ILLEGAL_SASL_STATE });
     }
@@ -99,7 +99,7 @@ export class Player {
     return this.#adapted(request, this.#matcher.match(request, steps), steps);
   }
 
-  /** The answer of the step that matches best, made to fit where the request is not the recorded one. */
+  /** The response of `step`, adapted if the live request differs from the recorded one. */
   #adapted(request: Message, step: Step | undefined, steps: readonly Step[]): Reply {
     if (!step) return this.#unrecorded(request);
     if (!step.response?.body || !request.body || isDeepStrictEqual(request.body, step.request.body)) {
@@ -109,7 +109,7 @@ export class Player {
     return this.#synthesized(request, reshape(request, renamed, steps, this.#script.names));
   }
 
-  /** An answer in another version cannot be made to fit. */
+  /** Without a codec, a recorded response cannot be converted to another version. */
   #withoutCodec(request: Message, steps: readonly Step[]): Reply {
     const version = steps[0]?.request.version ?? request.version;
     if (version === request.version) return this.#matched(request, steps);
@@ -117,7 +117,7 @@ export class Player {
     return { kind: "disconnect" };
   }
 
-  /** A client of another make is held to the recorded versions, for whose requests the answers were meant. */
+  /** Limits a different client to the recorded API versions, because the recorded responses are in those versions. */
   #versions(request: Message, session: ReplaySession): Reply {
     const same = this.#matcher.match(request, session.steps(request.api), "exact");
     if (same) return this.#recorded(request, same);
@@ -136,14 +136,16 @@ export class Player {
     return this.#synthesized(request, { ...recorded, apiKeys });
   }
 
-  /** What a broker says to a version of ApiVersions that is too new for it. */
+  /** A broker's response to an ApiVersions version that it does not support. */
   #unsupportedVersion(): Reply {
     const { key: apiKey, minVersion, maxVersion } = apis.ApiVersions;
     const body = { errorCode: errorCodes.UNSUPPORTED_VERSION, apiKeys: [{ apiKey, minVersion, maxVersion }] };
     return { kind: "body", body, version: 0 };
   }
 
-  /** A request that was never made like this is answered with the latest that the client could know of each topic. */
+  /**
+   * If no recorded request is equivalent, each topic comes from the next unused response, or else from the latest one.
+   */
   #metadata(request: Message, session: ReplaySession): Reply {
     const steps = session.steps(request.api);
     const same = this.#matcher.match(request, steps, "exact");
@@ -168,7 +170,7 @@ export class Player {
 
   #fetch(request: Message, session: ReplaySession, broker: string | undefined, hasWaited: boolean): Reply {
     const body = request.body as Request<"Fetch">;
-    // While a client asks exactly what the recorded one did, it gets exactly the same: sessions, throttling and all.
+    // While the client sends the recorded requests, it gets the recorded responses, with their sessions and throttling.
     const next = nextUnused(session.steps("Fetch"), LOOKAHEAD).find(
       (step) => (broker ?? step.request.broker) === step.request.broker,
     );
@@ -247,7 +249,10 @@ export class Player {
     return this.#adapted(request, same, steps);
   }
 
-  /** These answers speak of how far the recorded client was, and the live one may be elsewhere. */
+  /**
+   * OffsetFetch and OffsetForLeaderEpoch responses reflect the recorded client's progress, so adjust them to the live
+   * one.
+   */
   #offsets(request: Message, session: ReplaySession): Reply {
     const steps = session.steps(request.api);
     const step = this.#matcher.match(request, steps);
@@ -275,7 +280,7 @@ export class Player {
     return this.#synthesized(request, body);
   }
 
-  /** An error, where the response has room for one. An empty response would pass for success. */
+  /** Responds with an error code if the API has one, or else disconnects. An empty response would look like success. */
   #unrecorded(request: Message): Reply {
     const { api, version, body } = request;
     if (body && isByPartition(api)) return this.#synthesized(request, reshape(request, {}, [], this.#script.names));

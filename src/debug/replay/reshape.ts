@@ -17,7 +17,7 @@ const LAYOUTS = new Map<string, { request: Nesting; response: Nesting }>([
   ["OffsetForLeaderEpoch", { request: USUAL, response: USUAL }],
   ["TxnOffsetCommit", { request: USUAL, response: USUAL }],
 ]);
-/** What a partition gets that the capture says nothing of: a commit is taken, and none is found. */
+/** The response for a partition that is not in the capture: a commit succeeds, and OffsetFetch finds no offset. */
 const UNRECORDED = new Map<string, object>([
   ["OffsetCommit", {}],
   ["OffsetFetch", { committedOffset: -1n }],
@@ -29,8 +29,8 @@ export function isByPartition(api: string): boolean {
 }
 
 /**
- * Makes a recorded body answer for exactly the partitions of a live request, which may have grouped them otherwise. What
- * the body lacks is taken from the other steps.
+ * Rebuilds a recorded response for exactly the partitions of a live request, which may group them differently.
+ * Partitions that the response lacks are taken from other steps.
  */
 export function reshape(request: Message, body: Struct, steps: readonly Step[], names: TopicNames): Struct {
   const layout = LAYOUTS.get(request.api);
@@ -53,11 +53,11 @@ export function reshape(request: Message, body: Struct, steps: readonly Step[], 
     }),
   }));
   const holder = { ...holderOf(body, request), groupId, [topics]: answered };
-  // Whichever of the two places the version lacks is dropped when it is encoded.
+  // Set the topics both at the top level and in `groups`. Encoding drops the one that the version lacks.
   return { ...body, ...holder, groups: [holder] };
 }
 
-/** What a response says of each partition, with the partition's name. These are the body's own structs. */
+/** Each partition's struct in a response, with the partition's name. The structs are not copies. */
 export function answersIn<Answer = Struct>(api: string, body: unknown, names: TopicNames): [string, Answer][] {
   const [topics, partitions] = LAYOUTS.get(api)?.response ?? USUAL;
   const answers: [string, Answer][] = [];
@@ -70,12 +70,12 @@ export function answersIn<Answer = Struct>(api: string, body: unknown, names: To
   return answers;
 }
 
-/** It has the index under each name that an API may give it. */
+/** APIs use different field names for the partition index, so all of them are set. */
 function unrecorded(api: string, index: number): Struct {
   return { index, partition: index, partitionIndex: index, ...(UNRECORDED.get(api) ?? NO_PARTITION) };
 }
 
-/** A value without the fields that a version lacks, so that it can be encoded in another than it was recorded in. */
+/** Removes the fields that `version` lacks, so that a value recorded in another version can be encoded. */
 export function restrict({ type }: Field<unknown, unknown>, value: unknown, version: number): unknown {
   const { element, fields } = type;
   if (element && Array.isArray(value)) return value.map((item) => restrict(element, item, version));

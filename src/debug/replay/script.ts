@@ -10,10 +10,10 @@ import { withFirstMemberOnly } from "./first-member.ts";
 
 /** A recorded exchange. */
 export interface Step {
-  /** Its place in the order of the answers. */
+  /** Its position in the capture, in the order of the responses. */
   readonly index: number;
   readonly request: Frame;
-  /** Undefined where the broker hung up instead. */
+  /** Undefined if the broker disconnected instead of responding. */
   readonly response: Frame | undefined;
   isUsed: boolean;
 }
@@ -21,12 +21,12 @@ export interface Step {
 /** A replay holds its capture in memory. */
 const MAX_FILE_BYTES = 1024 ** 3;
 
-/** What was recorded, by API and by client. */
+/** The recorded exchanges, by API and by client id. */
 export class Script {
   readonly names = new TopicNames();
   #all = new Map<string, Step[]>();
   #byApi = new Map<string, Map<string | null, Step[]>>();
-  /** For each live client, the recorded ones whose part it plays. */
+  /** For each live client id, the recorded client ids whose responses it gets. */
   readonly #recordedIds = new Map<string | null, Set<string | null>>();
 
   static async load(path: string, clientId: string | undefined): Promise<Script> {
@@ -57,14 +57,14 @@ export class Script {
     return script;
   }
 
-  /** Of every client, in order. */
+  /** The steps of one API from all clients, in order. */
   all(api: string): readonly Step[] {
     return this.#all.get(api) ?? [];
   }
 
   /**
-   * One recorded client's steps: those of the live client's namesake, else of one whose part it plays already, else of
-   * the first that used the API.
+   * The steps of one API from one recorded client. It prefers the client with the same id, then one that this live
+   * client has already been matched with, then the first client that used the API.
    */
   stepsFor(api: string, clientId: string | null): readonly Step[] {
     const byClient = this.#byApi.get(api) ?? new Map<string | null, Step[]>();
@@ -72,7 +72,7 @@ export class Script {
     this.#recordedIds.set(clientId, recordedIds);
     const recordedId = [...recordedIds, ...byClient.keys()].find((id) => byClient.has(id));
     if (recordedId === undefined) return [];
-    // Every client makes these, so they say nothing of who it is.
+    // Every client sends these APIs, so they do not identify a recorded client.
     if (!/^(?:ApiVersions|Metadata|FindCoordinator|Sasl)/.test(api)) recordedIds.add(recordedId);
     return byClient.get(recordedId) as Step[];
   }
@@ -83,7 +83,7 @@ export class Script {
     return steps.length === 0 ? undefined : steps.reduce((most, { request }) => Math.max(most, request.version), 0);
   }
 
-  /** The one broker that the capture names, if it names no other. */
+  /** The only broker in the capture's metadata. Undefined if there are several. */
   get soleBroker() {
     const brokers = this.all("Metadata").flatMap(({ response }) => responseOf("Metadata", response)?.brokers ?? []);
     return brokers.every(({ nodeId }) => nodeId === brokers[0]?.nodeId) ? brokers[0] : undefined;

@@ -10,14 +10,17 @@ import { answersIn } from "./reshape.ts";
 import type { Script, Step } from "./script.ts";
 import { nextUnused } from "./unused.ts";
 
-/** A client gets this many heartbeats' time to handle its records before the group moves on. */
+/**
+ * After its records are sent, the client has this many heartbeats to process them before the next rebalance is
+ * replayed.
+ */
 const HEARTBEATS_TO_SETTLE = 2;
-/** The group moves on after this many more than were recorded, even if the client has not fetched its records. */
+/** After this many more heartbeats than were recorded, the rebalance is replayed even if the client has not fetched. */
 const SPARE_HEARTBEATS = 10;
 
 /**
- * One live client's way through the script. It goes by cause and not by the clock: news of a rebalance waits for the
- * records that came before it, and the records that came after it wait for the rebalance.
+ * One live client's progress through the capture. Events are ordered by cause, not by time: a rebalance waits until the
+ * records before it are fetched, and the records after it wait for the rebalance.
  */
 export class ReplaySession {
   readonly offsets: KnownOffsets;
@@ -26,9 +29,9 @@ export class ReplaySession {
   readonly #clientId: string | null;
   #fetches: RecordedFetches | undefined;
   #commits: CommitTracker | undefined;
-  /** The steps that give the member its partitions. Empty until it asks to join. */
+  /** The steps that assign partitions to the member. Empty until the member asks to join. */
   #assignmentSteps: Step[] = [];
-  /** By API. */
+  /** The recorded heartbeats, by API and then by generation or member epoch. */
   readonly #epochs = new Map<string, ReturnType<typeof byEpoch>>();
   #heartbeats = { spare: 0, settled: 0 };
 
@@ -49,7 +52,7 @@ export class ReplaySession {
     return this.#commits;
   }
 
-  /** The index of the first step that is still in the future. */
+  /** The index of the next assignment step. Records from that step on are not sent yet. */
   get firstFutureIndex(): number {
     return nextUnused(this.#assignmentSteps)[0]?.index ?? Infinity;
   }
@@ -62,7 +65,10 @@ export class ReplaySession {
     if (this.#assignmentSteps.length === 0) this.#assignmentSteps = this.steps(api).filter(changesMembership);
   }
 
-  /** Changes a copy of the answer of `step`: a client that is behind gets its own commits, as from a broker. */
+  /**
+   * Edits `body`, a copy of the OffsetFetch response of `step`. A client that is behind gets its own commits, as from a
+   * broker.
+   */
   applyLiveCommits(request: Message, body: object, step: Step): void {
     for (const [key, answer] of answersIn<CommittedOffset>(request.api, body, this.#script.names)) {
       if (answer.errorCode) continue;
@@ -71,14 +77,14 @@ export class ReplaySession {
       if (!lag) continue;
       const [live, recorded] = [lag.live.committedOffset, lag.recorded.committedOffset];
       this.fetches.addGap(key, recorded, answer.committedOffset);
-      // With no epoch the client validates nothing, for which the capture might have no answer.
+      // With no leader epoch the client sends no OffsetForLeaderEpoch, for which the capture might have no response.
       Object.assign(answer, lag.live, { committedLeaderEpoch: -1 });
       const committed = live < 0n ? "nothing" : live;
       this.#matcher.report(request, `it has committed ${committed} for ${key}, and the capture has ${recorded}`);
     }
   }
 
-  /** The step that answers a heartbeat of either protocol. Undefined for "all is well". */
+  /** The step that answers a heartbeat of either group protocol. Undefined means a plain success with no change. */
   heartbeat(request: Message): Step | undefined {
     const epoch = epochOf(request);
     const epochs = this.#epochs.get(request.api) ?? byEpoch(this.steps(request.api));
@@ -86,7 +92,7 @@ export class ReplaySession {
     const { all = [], changes = [] } = epochs.get(epoch) ?? {};
     const [[first], [change]] = [nextUnused(all), nextUnused(changes)];
     if (!first) return undefined;
-    // Joining and leaving.
+    // Epoch 0 joins the group, and a negative epoch leaves it.
     if (epoch <= 0) return this.#matcher.compare(request, this.#matcher.use(first));
     if (!change) return this.#matcher.use(first);
 

@@ -1,7 +1,7 @@
-/** Of each list, what is not known to be used, with the next last. */
+/** For each list, the items that were unused when last checked, in reverse order. */
 const remainders = new WeakMap<readonly object[], object[]>();
 
-/** The first items of a list that are not used, in time that does not grow with those that are. */
+/** The first unused items of a list. The cost does not grow with the number of used items. */
 export function nextUnused<T extends { readonly isUsed: boolean }>(list: readonly T[], most = 1): T[] {
   const rest = (remainders.get(list) as T[] | undefined) ?? list.toReversed();
   remainders.set(list, rest);
@@ -14,5 +14,5 @@ export function nextUnused<T extends { readonly isUsed: boolean }>(list: readonl
   return found;
 }
 
-/** How far ahead of its turn a recorded answer is looked for, and how far back. */
+/** How many recorded steps are searched for a match, forwards or backwards. */
 export const LOOKAHEAD = 200;

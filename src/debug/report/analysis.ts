@@ -15,20 +15,20 @@ export interface Analysis {
   readonly frames: number;
   readonly clients: Set<string>;
   readonly brokers: Set<string>;
-  /** The worst first, and then by time. */
+  /** Sorted by severity, and then by time. */
   readonly findings: Finding[];
   /** What the file held that could not be decoded. */
   readonly notices: string[];
   readonly groups: Group[];
   readonly latencies: Latency[];
   readonly listing: Listing;
-  /** What ended the reading early. The rest covers the file up to there. */
+  /** The error that stopped the reading, if any. The analysis covers the file up to that point. */
   readonly failure?: unknown;
 }
 
 const SEVERITIES = ["problem", "warning", "note"];
 
-/** Reads a capture once, keeping what it finds and not the frames. */
+/** Reads a capture in one pass. It keeps the findings, but not the frames. */
 export async function analyse(path: string): Promise<Analysis> {
   const names = new TopicNames();
   const [groups, stalls, incidents] = [new Groups(names), new Stalls(names), new Incidents(names)];

@@ -10,20 +10,22 @@ import type { Group, Member, Rebalance } from "./group.ts";
 
 const { NONE, MEMBER_ID_REQUIRED, REBALANCE_IN_PROGRESS, UNKNOWN_MEMBER_ID } = errorCodes;
 const EXPECTED_JOIN_CODES: number[] = [NONE, MEMBER_ID_REQUIRED, REBALANCE_IN_PROGRESS];
-/** A member that keeps the others waiting for longer is named. */
+/** A member that delays a rebalance for longer than this is named in the report. */
 const SLOW_MS = 1000;
 
-/** Reads the life of a classic group from JoinGroup, SyncGroup, Heartbeat and LeaveGroup. */
+/** Tracks a classic group's members and rebalances from JoinGroup, SyncGroup, Heartbeat and LeaveGroup. */
 export class ClassicGroupTracker {
   readonly #group: Group;
   #openRebalance: Rebalance | undefined;
   #generation = -1;
-  /** Who has joined the newest generation, and when it asked to. */
+  /** The members of the newest generation, each with the time of its JoinGroup request. */
   #joined = new Map<Member, number>();
-  /** The member ids of this generation and of the last, where the leader's answer was captured. */
+  /** The member ids of this generation and the previous one, if the leader's JoinGroup response was captured. */
   #memberIds: string[] | undefined;
   #previousMemberIds: string[] | undefined;
-  /** What a cooperative member brought to the rebalance, and what it must give up after it. */
+  /**
+   * The partitions that a cooperative member owned when it joined. It must revoke those that it is not assigned again.
+   */
   readonly #owned = new WeakMap<Member, TopicPartition[]>();
 
   constructor(group: Group) {
@@ -111,7 +113,8 @@ export class ClassicGroupTracker {
     Object.assign(member, { subscription: topics, sessionTimeoutMs: join.sessionTimeoutMs, lastHeartbeatAt: time });
     this.#owned.set(member, owned);
     if (generationId === this.#generation && this.#openRebalance?.generation === undefined) {
-      // A static member that restarts, or one that asks again, gets the generation that there is.
+      // No rebalance happened: a static member that restarts, or a member that repeats JoinGroup, gets the current
+      // generation.
       this.#discard();
       for (const other of this.#group.present) {
         if (other !== member && join.groupInstanceId !== null && other.id.startsWith(`${join.groupInstanceId}-`))
@@ -144,7 +147,7 @@ export class ClassicGroupTracker {
     const isIn = (member: Member) =>
       this.#memberIds?.includes(member.id) ?? (this.#joined.has(member) || member.periods.at(-1)?.state === "joining");
     const absent = this.#group.present.filter((member) => !isIn(member));
-    // One that was still heard from during the rebalance did not cause it.
+    // A member that still sent heartbeats during the rebalance did not cause it.
     const isCause = rebalance.cause === undefined && absent.every((each) => each.lastHeartbeatAt < rebalance.startedAt);
     for (const member of absent) this.#group.evict(member, isCause ? rebalance.startedAt : time, rebalance.anchor);
     const names = showList(absent.map(({ name }) => name));
@@ -157,7 +160,10 @@ export class ClassicGroupTracker {
     rebalance.cause ??= this.#membershipChange();
   }
 
-  /** For members whose own connections are not in the capture. */
+  /**
+   * Describes who joined or left, from the leader's member lists. This covers members whose connections were not
+   * captured.
+   */
   #membershipChange(): string | undefined {
     const [before, after] = [this.#previousMemberIds, this.#memberIds];
     if (!before || !after) return undefined;

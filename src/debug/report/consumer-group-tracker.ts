@@ -8,19 +8,19 @@ import type { Group, Member, Rebalance } from "./group.ts";
 type Heartbeat = Request<"ConsumerGroupHeartbeat">;
 
 const { NONE, UNKNOWN_MEMBER_ID, FENCED_MEMBER_EPOCH } = errorCodes;
-/** The epochs by which a member joins and leaves. With -2, a static member leaves for a while. */
+/** The member epochs that mean join and leave. A static member leaves temporarily with -2. */
 const [JOIN, LEAVE] = [0, -1];
 
 /**
- * Reads the life of a KIP-848 group from its heartbeats. There is no barrier to time: a rebalance runs from its cause to
- * the last change of an assignment in the epoch that follows.
+ * Tracks a KIP-848 group's members and rebalances from its heartbeats. This protocol has no group-wide barrier, so a
+ * rebalance is timed from its cause to the last assignment change in the next epoch.
  */
 export class ConsumerGroupTracker {
   readonly #group: Group;
   readonly #names: TopicNames;
   #epoch = 0;
   #current: Rebalance | undefined;
-  /** What each member has said it holds, or been given since. */
+  /** The partitions that each member last reported as owned, plus those assigned to it since. */
   readonly #owned = new WeakMap<Member, Set<string>>();
 
   constructor(group: Group, names: TopicNames) {
@@ -33,7 +33,7 @@ export class ConsumerGroupTracker {
       request.body as Heartbeat;
     const member = this.#group.find(memberId);
     if (memberEpoch === JOIN) {
-      // It starts over, having given up what it had.
+      // A known member that joins again has lost its partitions, so treat it as having left first.
       if (member && !member.isGone) this.#group.leave(member, request);
       this.#begin(request, this.#group.describeJoin(request));
     }
@@ -72,7 +72,7 @@ export class ConsumerGroupTracker {
     const isMoved = String(partitions?.map(keyOf).sort()) !== String(before.partitions?.map(keyOf).sort());
     if (memberEpoch === before.generation && !isMoved) return;
     member.enter({ state: "member", from: response.time, generation: memberEpoch, partitions });
-    // A member that was there before the capture began.
+    // This member joined before the capture began, so this is not a rebalance.
     if (memberEpoch === asked.memberEpoch && before.generation === undefined) return;
 
     const isShrinking = memberEpoch === this.#epoch && (partitions?.length ?? 0) < (before.partitions?.length ?? 0);
@@ -85,7 +85,9 @@ export class ConsumerGroupTracker {
     if (assignment) this.#takeOwnership(member, partitions ?? [], request, rebalance);
   }
 
-  /** The coordinator hands a partition on only once its owner has let go, or is no more. */
+  /**
+   * The coordinator reassigns a partition only after its owner has revoked it or left. So any other owner was evicted.
+   */
   #takeOwnership(member: Member, partitions: readonly TopicPartition[], request: Frame, rebalance: Rebalance): void {
     const keys = partitions.map(keyOf);
     for (const other of this.#group.present) {
@@ -97,12 +99,12 @@ export class ConsumerGroupTracker {
   }
 
   #begin(request: Frame, cause: string | undefined): void {
-    // Causes that come together make one rebalance.
+    // Causes that arrive before the current rebalance has changed an assignment belong to that rebalance.
     if (this.#current && this.#current.endedAt === undefined) return;
     this.#current = this.#group.begin(request, request.time, cause);
   }
 
-  /** The name is looked up late, since a member learns it only after it is given the id. */
+  /** Topic names are resolved lazily, because a member gets the topic id first and looks up the name afterwards. */
   #flatten(topics: { topicId: string; partitions: number[] }[]): TopicPartition[] {
     const names = this.#names;
     return topics.flatMap(({ topicId, partitions }) =>

@@ -6,11 +6,11 @@ export interface Finding {
   readonly time: number;
   readonly title: string;
   readonly detail: string;
-  /** The exchange that shows it, as `anchorOf` names it. */
+  /** The id of the exchange that shows the finding; see `anchorOf`. */
   readonly anchor?: string;
 }
 
-/** Names an exchange without keeping its bytes alive. */
+/** An id for an exchange. Unlike a reference to the frame, it does not keep the frame's bytes in memory. */
 export function anchorOf({ connection, correlationId }: Frame): string {
   return `${connection}-${correlationId}`;
 }

@@ -3,27 +3,27 @@ import { showDuration, showTime } from "../text/values.ts";
 import type { Frame } from "../wire/frame.ts";
 import { anchorOf, clientOf, type Finding } from "./finding.ts";
 
-/** A stretch of a member's lane. */
+/** A period in which a member stays in one state. The timeline draws it as one bar. */
 export interface MemberPeriod {
   readonly state: "joining" | "member" | "evicted";
   readonly from: number;
   to?: number;
   /** Under KIP-848, the member's epoch. */
   readonly generation?: number;
-  /** Undefined where the capture began too late to tell. */
+  /** Undefined if the capture began after the assignment. */
   readonly partitions?: readonly TopicPartition[];
 }
 
 export interface Rebalance {
   readonly startedAt: number;
   readonly anchor: string;
-  /** That of the request which showed it. */
+  /** The connection of the request that first showed the rebalance. */
   readonly connection: number;
-  /** Completes "it began because". Undefined until, and unless, the capture shows it. */
+  /** Completes the sentence "It began because ...". Undefined if the capture does not show the cause. */
   cause?: string;
   generation?: number;
   endedAt?: number;
-  /** A further sentence. */
+  /** An extra sentence for the finding. */
   remark?: string;
 }
 
@@ -31,9 +31,9 @@ interface Eviction {
   readonly time: number;
   readonly lastHeartbeatAt: number;
   anchor: string;
-  /** When it spoke again, and was told. */
+  /** When the member next sent a request and learned of its eviction. */
   backAt?: number;
-  /** What became of its last heartbeat, if it was sending them in vain. */
+  /** The error of the member's last heartbeat, if it was sending heartbeats that failed. */
   readonly heartbeatError: string | undefined;
   isFenced?: boolean;
 }
@@ -43,12 +43,12 @@ export class Member {
   readonly name: string;
   readonly periods: MemberPeriod[] = [];
   lastHeartbeatAt: number;
-  /** The broker has it under KIP-848. */
+  /** Undefined under KIP-848, where the session timeout is a broker config. */
   sessionTimeoutMs: number | undefined;
   subscription: string | undefined;
-  /** What the latest heartbeat got, unless it was accepted. */
+  /** The error of the latest heartbeat. Undefined if the heartbeat was accepted. */
   heartbeatError: string | undefined;
-  /** The last that it was given. */
+  /** The member's latest assignment. */
   assignment: Pick<MemberPeriod, "generation" | "partitions"> = {};
   leftAt: number | undefined;
   eviction: Eviction | undefined;
@@ -76,10 +76,10 @@ export class Member {
   }
 }
 
-/** What a capture shows of one group's life, under either protocol. */
+/** What a capture shows of one group's members and rebalances, under either group protocol. */
 export class Group {
   readonly id: string;
-  /** In the order of their coming. One that comes back after an eviction is here twice. */
+  /** In the order in which they joined. A member that rejoins after an eviction appears twice. */
   readonly members: Member[] = [];
   readonly rebalances: Rebalance[] = [];
   readonly #latest = new Map<string, Member>();
@@ -115,7 +115,7 @@ export class Group {
     return rebalance;
   }
 
-  /** For what turned out to be no rebalance. */
+  /** Removes a rebalance that turned out not to be one. */
   discard(rebalance: Rebalance | undefined): void {
     if (rebalance && this.rebalances.at(-1) === rebalance) this.rebalances.pop();
   }
@@ -152,7 +152,7 @@ export class Group {
     this.#present.delete(member);
   }
 
-  /** The coordinator has told a member that it does not know it. */
+  /** The coordinator has responded to a member with UNKNOWN_MEMBER_ID or FENCED_MEMBER_EPOCH. */
   onUnknownMember(id: string, request: Frame, isFenced = false): void {
     const member = this.find(id);
     if (member) this.evict(member, request.time, anchorOf(request));
@@ -163,7 +163,7 @@ export class Group {
     (member.periods.at(-1) as MemberPeriod).to = request.time;
   }
 
-  /** It has said goodbye, and learns that it had been evicted by then. */
+  /** A LeaveGroup got UNKNOWN_MEMBER_ID: the member was evicted before it left. */
   onUnknownMemberAtLeave(id: string, request: Frame): void {
     const member = this.find(id);
     const last = member?.periods.at(-1);

@@ -8,7 +8,7 @@ import { Group } from "./group.ts";
 
 const CLASSIC_APIS = ["JoinGroup", "SyncGroup", "Heartbeat", "LeaveGroup"];
 
-/** Hands each frame about membership to the story of its group. */
+/** Routes each membership frame to the tracker of its group. */
 export class Groups {
   readonly #names: TopicNames;
   readonly #trackers = new Map<
@@ -34,7 +34,7 @@ export class Groups {
     const heartbeat = requestOf("Heartbeat", request) ?? requestOf("ConsumerGroupHeartbeat", request);
     const member = heartbeat && this.#trackers.get(heartbeat.groupId)?.group.find(heartbeat.memberId);
     if (member) member.heartbeatError = heartbeatErrorOf(response);
-    // A commit is often the first thing that an evicted member tries.
+    // An evicted member often learns of its eviction from a commit.
     const commit = requestOf("OffsetCommit", request);
     const errorCode = responseOf("OffsetCommit", response)?.topics[0]?.partitions[0]?.errorCode;
     if (commit && errorCode === errorCodes.UNKNOWN_MEMBER_ID)

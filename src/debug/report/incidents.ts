@@ -6,7 +6,7 @@ import { CORRUPT_BATCH, describeErrorCode, MALFORMED, NO_ANSWER, type Summary } 
 import type { TopicNames } from "../wire/topic-names.ts";
 import { anchorOf, clientOf, type Finding } from "./finding.ts";
 
-/** Something that happened once or many times, and is told once. */
+/** An event that happened one or more times, and is reported as one finding. */
 interface Incident {
   readonly time: number;
   readonly anchor: string;
@@ -31,10 +31,10 @@ const COMMIT_ADVICE = new Map([
   ["GROUP_AUTHORIZATION_FAILED", "It lacks READ on the group."],
   ["TOPIC_AUTHORIZATION_FAILED", "It lacks READ on the topic."],
 ]);
-/** Steps of the protocol, and things that the groups' stories tell. */
+/** Errors that are normal protocol steps, or that the group trackers already report. */
 const ROUTINE =
   /^(?:ApiVersions UNSUPPORTED_VERSION|JoinGroup MEMBER_ID_REQUIRED|(?:Heartbeat|SyncGroup) REBALANCE_IN_PROGRESS|(?:\w*Heartbeat|LeaveGroup) UNKNOWN_MEMBER_ID)$/;
-/** A request that has waited less when its client or the capture ends may only have been unlucky. */
+/** If the client or the capture ends sooner than this after a request, the missing response is only a note. */
 const SHORT_WAIT_MS = 1000;
 
 /** Counts failed commits, throttling, requests with no answer, damaged frames and every other error code. */

@@ -8,7 +8,7 @@ export interface Latency {
   readonly max: number;
 }
 
-/** Each bucket is this much wider than the last, so percentiles are right to 1% in memory that does not grow. */
+/** Each bucket is 2% wider than the previous one, so percentiles are accurate to 1% and memory stays bounded. */
 const GROWTH = 1.02;
 const LEAST_MS = 0.001;
 

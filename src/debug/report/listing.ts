@@ -8,9 +8,9 @@ import type { Summary } from "../wire/summary.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
 import { anchorOf } from "./finding.ts";
 
-/** Of each frame. `decode --hex` shows the rest. */
+/** The most bytes shown of each frame. `decode --hex` shows the rest. */
 const MAX_BYTES = 2048;
-/** For ordinary exchanges, and as much again for those that findings may point to. */
+/** Limits for ordinary exchanges. Errors and membership requests, which findings link to, get the same amount again. */
 const MAX_ROWS = 1500;
 const MAX_CHARACTERS = 6_000_000;
 const MEMBERSHIP = ["JoinGroup", "SyncGroup", "LeaveGroup"];
@@ -27,7 +27,7 @@ export class Listing {
     this.#names = names;
   }
 
-  /** Safe inside a script element. */
+  /** The JSON, escaped so that it is safe inside a script element. */
   get json(): string {
     const rows = this.#rows.toSorted((a, b) => a.time - b.time).map(({ json }) => json);
     return `[${rows.join(",\n")}]`.replaceAll("<", "\\u003c");

@@ -11,12 +11,12 @@ import { SCRIPT } from "./script.ts";
 import { STYLE } from "./style.ts";
 import { timelineOf } from "./timeline.ts";
 
-/** Further findings are folded away. */
+/** Findings after this many are collapsed. */
 const OPEN_FINDINGS = 12;
-/** The latency bars have a logarithmic scale from here. */
+/** The lower end of the latency bars' logarithmic scale. */
 const LEAST_MS = 0.1;
 
-/** One page that loads nothing else. Its policy lets no script run but its own. */
+/** A self-contained HTML page. Its Content-Security-Policy allows only its own script. */
 export function pageOf(name: string, analysis: Analysis): string {
   const { from, to, frames, clients, brokers, groups, latencies, listing } = analysis;
   const hash = createHash("sha256").update(SCRIPT).digest("base64");

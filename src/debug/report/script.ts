@@ -1,4 +1,4 @@
-/** What runs in the report. All that it shows goes in as text, never as markup. */
+/** The report page's script. It inserts all captured data as text, never as markup. */
 export const SCRIPT = `
 const $ = (id) => document.getElementById(id);
 const rows = JSON.parse($("data").textContent);

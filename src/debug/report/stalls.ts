@@ -9,7 +9,7 @@ import { anchorOf, clientOf, type Finding } from "./finding.ts";
 
 type Answer = Response<"Fetch">["responses"][number]["partitions"][number];
 
-/** Fetches of one partition at one offset, each of which should have moved it on. */
+/** Repeated fetches of one partition at the same offset, each of which should have advanced the offset. */
 interface Stall {
   readonly client: string;
   readonly partition: string;
@@ -21,7 +21,7 @@ interface Stall {
   reason: string;
 }
 
-/** Fewer are an ordinary retry. */
+/** Fewer fetches than this are ordinary retries. */
 const MIN_FETCHES = 5;
 const LONG_TRANSACTION_MS = 60_000;
 const READ_COMMITTED = 1;
@@ -30,9 +30,12 @@ const READ_COMMITTED = 1;
 export class Stalls {
   readonly #names: TopicNames;
   readonly #found: Stall[] = [];
-  /** By connection, then partition. In a session, neither side repeats what has not changed. */
+  /**
+   * Fetch offsets by connection, then by partition. In a fetch session, requests and responses omit unchanged
+   * partitions.
+   */
   readonly #offsets = new Map<number, Map<string, bigint>>();
-  /** By client, then partition: a client may connect anew for each try. */
+  /** Stalls by client id, then by partition. Not by connection, because a client may reconnect for each attempt. */
   readonly #stalls = new Map<string | null, Map<string, Stall>>();
 
   constructor(names: TopicNames) {
@@ -64,7 +67,7 @@ export class Stalls {
 
   findings(): Finding[] {
     return this.#found.map(({ client, partition, offset, from, to, fetches, reason, anchor }) => ({
-      // Transactions are open for a while by nature.
+      // It is normal for a transaction to stay open for a while.
       severity: reason.includes("transaction") && to - from < LONG_TRANSACTION_MS ? "warning" : "problem",
       time: from,
       title: `${client} made no progress in ${partition}`,
@@ -93,7 +96,7 @@ export class Stalls {
   }
 }
 
-/** What it would mean if the client asked for this offset again. Undefined if that would be in order. */
+/** Why the client would be stalled if it fetched this offset again. Undefined if fetching it again would be normal. */
 function reasonOf(
   answer: Answer,
   offset: bigint,
@@ -112,6 +115,6 @@ function reasonOf(
   if (isolationLevel === READ_COMMITTED && lastStableOffset <= offset) {
     return `${behind}, but a transaction has been open since offset ${lastStableOffset}, and it reads only what is committed.`;
   }
-  // Otherwise other partitions have filled the response, and this one's turn will come.
+  // If the response is not empty, other partitions have filled it, and this partition will be served later.
   return isResponseEmpty ? `${behind}, but the broker sends nothing. A quota may be holding it back.` : undefined;
 }

@@ -62,7 +62,7 @@ function labelOf({ state, generation, partitions, from }: MemberPeriod, end: num
   return `gen ${generation} · ${partitions ? topics.join("; ") || "no partitions" : "partitions not captured"}`;
 }
 
-/** 1, 2 or 5 times a power of ten; in minutes where they are shown. */
+/** Rounds up to 1, 2 or 5 times a power of ten. Long steps are rounded in minutes. */
 function niceStep(ms: number): number {
   const unit = ms > 20_000 ? 60_000 : 1;
   const power = 10 ** Math.floor(Math.log10(ms / unit));

@@ -11,7 +11,7 @@ export const ADDRESS_APIS = ["Metadata", "FindCoordinator", "DescribeCluster", "
 /** Serves one connection. The broker is undefined on the port that clients bootstrap from. */
 type Handler = (client: Socket, broker: Address | undefined) => Promise<void>;
 
-/** The ports that stand in for a cluster: one to bootstrap from, and a free one for each broker that it names. */
+/** The local ports that stand in for a cluster: one bootstrap port, and one free port for each broker. */
 export class Listeners {
   isClosed = false;
   readonly #options: ListenOptions;
@@ -26,26 +26,26 @@ export class Listeners {
     this.#handler = handler;
   }
 
-  /** `sole` is a broker that the bootstrap port always leads to, which then needs no other. */
+  /** If the bootstrap port always leads to one broker, pass that broker as `sole`. It then needs no port of its own. */
   async open(sole?: Address): Promise<Address> {
     const port = await this.#listen(this.#options.port ?? 0, undefined);
     if (sole) this.#ports.set(formatAddress(sole), Promise.resolve(port));
     return { host: this.#host, port };
   }
 
-  /** Puts our addresses in place of the brokers' in a response's body. Says whether there were any. */
+  /** Replaces the broker addresses in a response body with our own. Returns whether the body had any. */
   async redirect(body: object, client: Socket): Promise<boolean> {
     const named: { host: string; port: number }[] = [];
     eachStruct(body, (struct) => {
       if (struct.host && (struct.port as number) > 0) named.push(struct as (typeof named)[number]);
     });
-    // What the client reached us by is right even when we listen on every interface.
+    // The address that the client connected to is reachable for it, even if we listen on every interface.
     const host = this.#options.advertisedHost ?? client.localAddress?.replace(/^::ffff:/, "") ?? this.#host;
     for (const entry of named) {
       const broker = { host: entry.host, port: entry.port };
       const port = this.#ports.get(formatAddress(broker)) ?? this.#listen(0, broker);
       this.#ports.set(formatAddress(broker), port);
-      // The next response tries again.
+      // If listening fails, forget the port, so that the next response tries again.
       port.catch(() => this.#ports.delete(formatAddress(broker)));
       Object.assign(entry, { host, port: await port });
     }

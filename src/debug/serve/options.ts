@@ -7,7 +7,7 @@ export interface ListenOptions {
   advertisedHost?: string;
 }
 
-/** Something that clients take for a cluster. */
+/** A proxy or a replay. Clients connect to it as to a Kafka cluster. */
 export interface DebugServer extends AsyncDisposable {
   /** The `host:port` to give a client. */
   readonly bootstrapServers: string;

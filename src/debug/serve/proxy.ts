@@ -19,18 +19,18 @@ import type { DebugServer, ListenOptions } from "./options.ts";
 export interface ProxyOptions extends ListenOptions, CaptureOptions {
   /** The capture file to write. */
   output: string;
-  /** Told of each exchange. @internal */
+  /** Called for each frame and exchange. @internal */
   listener?: ConversationListener;
 }
 
-/** How long a silent broker is waited for once its client has closed. */
+/** How long to wait for a silent broker after the client has disconnected. */
 const AFTER_DISCONNECT_MS = 5000;
 
 type Opener = (broker: Address) => { socket: Socket; explain(failure: unknown): unknown };
 
 /**
- * Records any client's conversation with a cluster. Of `config` it uses the servers, the logger and the TLS settings.
- * The client speaks plaintext to the proxy, and does its own SASL.
+ * Records any client's traffic with a cluster. From `config` it uses the bootstrap servers, the logger and the TLS
+ * config. The client speaks plaintext to the proxy, and does its own SASL authentication.
  */
 export async function startProxy(config: ClientConfig | ParsedProperties, options: ProxyOptions): Promise<DebugServer> {
   const settings = resolveSettings(clientSettings, config);
@@ -43,7 +43,7 @@ export async function startProxy(config: ClientConfig | ParsedProperties, option
     }
   });
 
-  // The file comes second, so that a port which is taken does not cost an earlier capture.
+  // Listen before opening the file, so that an existing capture is not overwritten if the port is in use.
   const address = await listeners.open(servers.length === 1 ? servers[0] : undefined);
   let file: CaptureFile;
   try {
@@ -57,7 +57,7 @@ export async function startProxy(config: ClientConfig | ParsedProperties, option
   return { bootstrapServers: formatAddress(address), close, [Symbol.asyncDispose]: close };
 }
 
-/** Passes one connection's frames both ways, recording each, until it ends. */
+/** Forwards and records one connection's frames in both directions, until the connection ends. */
 async function relay(
   client: Socket,
   upstream: Socket,
@@ -65,13 +65,13 @@ async function relay(
   listeners: Listeners,
   logger: ClientSettings["logger"],
 ): Promise<void> {
-  /** When we are the ones to close, the capture ends with nobody having hung up. */
+  /** If the proxy itself is closing, do not record a disconnect by the client or the broker. */
   const ended = (direction: Direction) => {
     if (!listeners.isClosed) recording.disconnect(direction);
   };
 
   async function* framesFrom(from: Socket, direction: Direction): AsyncGenerator<Uint8Array> {
-    // The socket must outlive the end of its input, for what is still to be written to it.
+    // Keep the socket open after its input ends, because there may still be data to write to it.
     for await (const chunk of from.iterator({ destroyOnReturn: false })) {
       for (const { frame, original } of recording.push(direction, chunk)) {
         yield direction === "request" ? original : await rewriteResponse(frame, original, client, listeners);
@@ -92,10 +92,11 @@ async function relay(
   const stop = () => void upstream.destroy();
 
   client.once("error", () => recording.disconnect("request"));
-  // A broker that hangs must not hold the sockets of every client that has given up on it.
+  // After the client disconnects, time out the broker's socket. Otherwise a hung broker would keep sockets open for
+  // ever.
   void pass("request", client, upstream).then(() => upstream.setTimeout(AFTER_DISCONNECT_MS, stop), stop);
   client.once("close", stop);
-  // A connection that breaks is a thing to record, and no failure of ours.
+  // A broken connection is recorded in the capture. It is not an error of the proxy.
   await pass("response", upstream, client).catch(() => {});
   stop();
   ended("response");
@@ -110,7 +111,7 @@ async function openerOf(settings: ClientSettings): Promise<Opener> {
   return (await import("../../runtime/node/tls/transport.ts")).tlsOpener(settings);
 }
 
-/** A connection to the broker for this client. Undefined, with a warning, if there is none to be had. */
+/** Connects to the broker for this client. If that fails, logs a warning and returns undefined. */
 async function connectUpstream(open: Opener, broker: Address, client: Socket, settings: ClientSettings) {
   if (client.destroyed) return undefined;
   const { socket, explain } = open(broker);
@@ -123,7 +124,7 @@ async function connectUpstream(open: Opener, broker: Address, client: Socket, se
     if (!client.destroyed) settings.logger.warn(`Cannot reach ${formatAddress(broker)}: ${reason}.`);
   };
   let isOpen = false;
-  // A broker that wants a client certificate says so only after the handshake.
+  // A broker that requires a client certificate reports that only after the handshake.
   socket.on("error", (failure) => {
     if (hasCode(explain(failure), "SSL_AUTHENTICATION_FAILED") && isOpen) warn(failure);
   });
@@ -140,7 +141,7 @@ async function connectUpstream(open: Opener, broker: Address, client: Socket, se
   }
 }
 
-/** The response as the client must see it, if it is not to go round the proxy. */
+/** Rewrites broker addresses and API versions in a response, so that the client does not bypass the proxy. */
 async function rewriteResponse(frame: Frame, original: Uint8Array, client: Socket, listeners: Listeners) {
   if (!frame.body || (frame.api !== "ApiVersions" && !ADDRESS_APIS.includes(frame.api))) return original;
   const copy = { ...frame, ...readAgain(frame, original) };
@@ -149,7 +150,9 @@ async function rewriteResponse(frame: Frame, original: Uint8Array, client: Socke
   return isRedirected || isCapped ? withBody(copy, copy.body as object) : original;
 }
 
-/** In a version that is newer than our codecs, the addresses could not be found. Says whether it changed the frame. */
+/**
+ * Caps the APIs that carry addresses at the versions that we can decode and rewrite. Returns whether the frame changed.
+ */
 function capVersions(frame: Frame): boolean {
   let isChanged = false;
   for (const range of responseOf("ApiVersions", frame)?.apiKeys ?? []) {

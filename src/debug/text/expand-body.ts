@@ -16,7 +16,7 @@ export class Batches {
   }
 }
 
-/** A copy of a body with its record sets, subscriptions and assignments opened up. */
+/** A copy of a body with its record sets, subscriptions and assignments decoded. */
 export function expandBody(message: Message, body: object): object {
   return mapFields(body, (value, field) => {
     if (!(value instanceof Uint8Array)) return value;

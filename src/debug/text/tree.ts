@@ -10,10 +10,12 @@ import { bufferOf, quoted, showBytes, showSpan, showValue } from "./values.ts";
 
 const WIDTH = 120;
 const BYTES_PER_ROW = 16;
-/** Each piece passes through a generator for every level of the tree, which costs more than a record does. */
+/**
+ * Records are printed in groups, because yielding through every level of the tree costs more than formatting a record.
+ */
 const RECORDS_PER_PIECE = 100;
 
-/** A frame's fields, a line each unless a struct fits on one. */
+/** A frame's fields, one per line. A struct that fits is printed on one line. */
 export function* treeOf(message: Message, names: TopicNames): Generator<string> {
   yield headingOf(message);
   for (const [field, value] of Object.entries(expandBody(message, wireBodyOf(message)))) {
@@ -76,7 +78,7 @@ function* linesOf(value: unknown, field: string, label: string, indent: string, 
   }
 }
 
-/** Undefined if it does not fit. A single value, or a list of numbers, always does. */
+/** Formats a value on one line, or returns undefined if it does not fit. A scalar or a list of numbers always fits. */
 function inline(value: unknown, field: string, room: number, names: TopicNames): string | undefined {
   if (value instanceof Batches || isRecordList(value)) return undefined;
   if (!Array.isArray(value) && !isStruct(value)) return showValue(value, field, names);
@@ -92,7 +94,7 @@ function inline(value: unknown, field: string, room: number, names: TopicNames):
   return Array.isArray(value) ? `[${text}]` : `{ ${text} }`;
 }
 
-/** On one line however long it is, for grep. */
+/** A record is always printed on one line, so that grep can find it. */
 function showRecord({ offset, timestamp, key, value, headers }: ConsumerRecord): string {
   const pairs = headers.map((header) => `${quoted(header.key)}: ${showBytes(header.value)}`);
   const rest = pairs.length > 0 ? `, headers: { ${pairs.join(", ")} }` : "";

@@ -7,9 +7,9 @@ import type { TopicNames } from "../wire/topic-names.ts";
 
 const MAX_TEXT_BYTES = 1024;
 const MAX_BINARY_BYTES = 64;
-/** Control characters, but for tab and the line ends. A small integer is valid UTF-8, and still no text. */
+/** Control characters other than tab, CR and LF. A small binary integer is valid UTF-8, but it is not text. */
 const BINARY = /[^\t\n\r -~\u0080-\uffff]/;
-/** All but printable ASCII, and the single quote and backslash in that. */
+/** Matches a single quote, a backslash, or any character that is not printable ASCII. */
 const NEEDS_ESCAPES = /[^ -&(-[\]-~]/;
 
 export function bufferOf(bytes: Uint8Array): Buffer {
@@ -26,7 +26,7 @@ export function quoted(text: string): string {
   return printable(JSON.stringify(text));
 }
 
-/** One value that is no struct or array, on one line. */
+/** Formats a scalar value on one line. */
 export function showValue(value: unknown, field: string, names?: TopicNames): string {
   if (typeof value === "number" && isErrorField(field)) return describeErrorCode(value);
   if (value instanceof Uint8Array) return showBytes(value);
@@ -62,7 +62,7 @@ export function showDuration(ms: number): string {
   return ms < 120_000 ? `${(ms / 1000).toFixed(1)} s` : `${(ms / 60_000).toFixed(1)} min`;
 }
 
-/** In UTC. A damaged file may hold a time that no Date can. */
+/** Formats a time of day in UTC. A damaged file may hold a time that is outside the range of `Date`. */
 export function showTime(time: number): string {
   return new Date(time).toJSON()?.slice(-13, -1) ?? "??:??:??.???";
 }
@@ -75,7 +75,7 @@ export function showList(items: Iterable<string>, most = 3): string {
 
 export function showBytes(bytes: Uint8Array | null): string {
   if (bytes === null) return "null";
-  // Most values are short ASCII, and a large capture has millions.
+  // A fast path: most values are short ASCII, and a large capture has millions of them.
   const latin1 = bytes.length <= MAX_TEXT_BYTES ? bufferOf(bytes).toString("latin1") : undefined;
   if (latin1 !== undefined && !NEEDS_ESCAPES.test(latin1)) return latin1.includes('"') ? `'${latin1}'` : `"${latin1}"`;
   const text = textIn(bytes);

@@ -31,7 +31,7 @@ export function codecOf(name: string, version: number): Api | undefined {
   return api && version >= api.minVersion && version <= api.maxVersion ? api : undefined;
 }
 
-/** For a name as a user types it: in any letter case, as LIST_OFFSETS, or as its key. */
+/** Finds an API by what a user typed: its name in any letter case, a name such as LIST_OFFSETS, or its numeric key. */
 export function findApiName(typed: string): string | undefined {
   if (/^\d+$/.test(typed)) return apiName(Number(typed));
   const plain = typed.replace(/[_\s-]/g, "").toLowerCase();

@@ -21,7 +21,7 @@ import { struct } from "../../protocol/struct.ts";
 import { int8, int16, int32, int64 } from "../../protocol/types.ts";
 import { type Frame, requestOf, responseOf } from "./frame.ts";
 
-/** The header of message format 2, by name, where the record loop goes by position. */
+/** The batch header of message format 2, with field names. The consumer reads the same header by byte position. */
 export const batchHeader = struct({
   baseOffset: int64,
   batchLength: int32,
@@ -50,7 +50,7 @@ export function recordHoldersOf(frame: Frame): { records: Uint8Array | null }[] 
   );
 }
 
-/** The batches of a record set. The last piece may be one that is cut off, or all that follows an impossible length. */
+/** Splits a record set into batches. The last piece may be a truncated batch, or all bytes after an invalid length. */
 export function* splitBatches(records: Uint8Array | null): Generator<Uint8Array> {
   for (let at = 0; records && at < records.length; ) {
     const length = records.length - at < LOG_OVERHEAD ? 0 : viewOf(records).getInt32(at + LENGTH_AT);
@@ -72,7 +72,7 @@ export function isTransactional(batch: Uint8Array): boolean {
   return isFormat2(batch) && (viewOf(batch).getInt16(ATTRIBUTES_AT) & TRANSACTIONAL) !== 0;
 }
 
-/** By the header alone, so a compressed message of an old format counts as one. */
+/** Counts from the header only, so a compressed message of format 0 or 1 counts as one record. */
 export function countRecords(batch: Uint8Array): number {
   if (isCutOff(batch)) return 0;
   return isFormat2(batch) ? Math.max(0, viewOf(batch).getInt32(COUNT_AT)) : 1;
@@ -87,7 +87,10 @@ export function recordSetOf(bytes: Uint8Array, checkCrcs = true): RecordSet {
   });
 }
 
-/** Reads a batch, even a control batch. A fault leaves the records before it. With no `limit`, only the CRC is checked. */
+/**
+ * Reads any batch, even a control batch. On an error, it returns the records read so far. With no `limit`, it checks
+ * only the CRC.
+ */
 export function readBatch(bytes: Uint8Array, limit = 0): { records: ConsumerRecord[]; error?: string } {
   const records: ConsumerRecord[] = [];
   try {
@@ -104,7 +107,7 @@ export interface BatchDescription extends Record<string, unknown> {
   readonly records?: ConsumerRecord[];
 }
 
-/** A batch for people: what its header says, and its records. */
+/** A batch for display: its header fields and its records. */
 export function describeBatch(bytes: Uint8Array): BatchDescription {
   if (isCutOff(bytes)) return { cutOffAfter: bytes.length };
   const { records, error } = readBatch(bytes, Infinity);

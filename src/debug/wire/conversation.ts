@@ -15,27 +15,38 @@ export interface ConversationListener {
   onExchange?(exchange: Exchange): void;
 }
 
-/** For a capture that has lost the responses. A client has a handful of requests in flight, of a megabyte at most. */
+/**
+ * Limits on unanswered requests, for a capture that lost the responses. A real client has few in flight, each up to 1
+ * MB.
+ */
 const MAX_PENDING = 1000;
 const MAX_PENDING_BYTES = 16 * 1024 * 1024;
 const MIN_PENDING = 8;
-/** A client that closes its side this soon after a request may still be reading, as netcat is. A later one has given up. */
+/**
+ * A client that half-closes this soon after a request may still be reading, as netcat does. A later close means that it
+ * gave up.
+ */
 const HALF_CLOSE_MS = 10;
 
-/** Decodes the frames of one connection, blanks their secrets, and pairs them. */
+/** Decodes the frames of one connection, blanks their secrets, and pairs requests with responses. */
 export class Conversation {
   readonly #connection: number;
   readonly #broker: string;
   readonly #listener: ConversationListener;
-  /** Oldest first. A list, since a faulty client may repeat a correlation id. */
+  /** Unanswered requests, oldest first. A list and not a map, because a faulty client may repeat a correlation id. */
   readonly #pending: Frame[] = [];
   #pendingBytes = 0;
-  /** After SaslHandshake v0, tokens travel as bare frames; a faulty client sends them so after v1 too. */
+  /** After SaslHandshake v0, SASL tokens are sent as frames with no header. A faulty client does that after v1 too. */
   #isAuthenticating = false;
-  /** Until then, a client that skips the handshake may send a token. */
+  /**
+   * Set by the first request that is not ApiVersions or SASL. Before that, a client may send a token with no handshake.
+   */
   #isPastAuthentication = false;
   #disconnect: { by: Direction; time: number } | undefined;
-  /** Requests that were waiting when the capture lost bytes of the connection. */
+  /**
+   * Requests that were unanswered when the capture lost bytes of the connection. Their responses may be among those
+   * bytes.
+   */
   readonly #mayBeAnswered = new WeakSet<Frame>();
 
   constructor(connection: number, broker: string, listener: ConversationListener) {

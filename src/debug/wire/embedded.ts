@@ -13,7 +13,7 @@ const CODECS = new Map<string, Embedded>([
   ["memberAssignment", assignment],
 ]);
 
-/** Old versions do not say whether the group is one of consumers, so the bytes must also decode. */
+/** Old API versions do not carry the protocol type, so also check that the bytes decode as the consumer protocol. */
 export function embeddedCodec({ body }: Message, field: string, bytes: Uint8Array): Embedded | undefined {
   const codec = CODECS.get(field);
   const protocolType = (body as { protocolType?: string | null } | null)?.protocolType ?? "consumer";

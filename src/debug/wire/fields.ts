@@ -14,7 +14,7 @@ export function eachStruct(value: unknown, visit: (struct: Struct, field: string
   }
 }
 
-/** A copy of a body, in which `change` has had a say on each value that is no struct or array. */
+/** A deep copy of a body, with `change` applied to each value that is not a struct or an array. */
 export function mapFields<T>(value: T, change: (leaf: unknown, field: string) => unknown, field = ""): T {
   if (Array.isArray(value)) return value.map((item) => mapFields(item, change, field)) as T;
   if (!isStruct(value)) return change(value, field) as T;

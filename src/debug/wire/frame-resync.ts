@@ -8,13 +8,18 @@ export interface FramePattern {
   isFrame(bytes: Uint8Array): boolean;
 }
 
-/** A false candidate keeps all that follows it, up to the size that it claims. A larger frame is passed over. */
+/**
+ * A false candidate buffers as many bytes as it claims to have. So larger frames are not considered, and are skipped.
+ */
 const MAX_CANDIDATE_BYTES = 64 * 1024 * 1024;
 const MAX_CANDIDATES = 64;
 
-/** Finds the first whole frame in a stream that was joined in the middle: one that looks right, and then decodes. */
+/**
+ * Finds the next frame boundary when a capture starts or resumes in mid-stream. A candidate must look like a frame's
+ * start, and must then decode.
+ */
 export class FrameResync {
-  /** How many bytes have been passed over. */
+  /** The number of bytes skipped so far. */
   skipped = 0;
   readonly #pattern: FramePattern;
   #buffer = new Uint8Array(0);
@@ -30,7 +35,7 @@ export class FrameResync {
     return this.skipped + this.#length;
   }
 
-  /** Once it has found one, gives the stream from that frame on. */
+  /** Returns the stream from the first whole frame on, or undefined if none is found yet. */
   push(chunk: Uint8Array): Uint8Array | undefined {
     const bytes = this.#append(chunk);
     const waiting = this.#candidates;

@@ -8,15 +8,15 @@ export function isFrameSize(size: number): boolean {
   return size >= 0 && size <= MAX_FRAME_BYTES;
 }
 
-/** Cuts a stream in either direction into frames, each with its size and in a buffer of its own. */
+/** Splits a stream of requests or responses into frames. Each frame includes its size field and has its own buffer. */
 export class FrameSplitter {
-  /** What came from an impossible size on. No frame follows that. */
+  /** The bytes from an invalid size field on. Once this is set, no more frames are returned. */
   invalidBytes: Uint8Array | undefined;
   readonly #size = new Uint8Array(SIZE_BYTES);
   #target = this.#size;
   #filled = 0;
 
-  /** The frame that has begun, and how much it lacks, if its size is known by now. */
+  /** The incomplete frame, and the number of bytes that it lacks, if its size field has arrived. */
   get unfinished(): { bytes: Uint8Array; missing: number | undefined } | undefined {
     if (this.#filled === 0) return undefined;
     const missing = this.#target === this.#size ? undefined : this.#target.length - this.#filled;

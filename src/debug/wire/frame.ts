@@ -11,18 +11,18 @@ export interface Frame {
   /** The `host:port` that the connection went to. */
   readonly broker: string;
   readonly direction: Direction;
-  /** The name in Kafka's schemas, or "Unknown" if not even that can be told. */
+  /** The API's name in Kafka's schemas, or "Unknown" if the API cannot be identified. */
   readonly api: string;
-  /** This and the correlation id are -1 where they cannot be told. */
+  /** The version and the correlation id are -1 if they are unknown. */
   readonly version: number;
   readonly correlationId: number;
-  /** A response has that of its request. */
+  /** A response has the client id of its request. */
   readonly clientId: string | null;
   /** As `kafka-wire/protocol` decodes it. Null if there is no codec for this API and version, or there is an `error`. */
   readonly body: object | null;
   /** Why it could not be decoded, with the byte and the field. */
   readonly error?: string;
-  /** As on the wire, size first, but with secrets blanked. */
+  /** The bytes on the wire, including the size field, with secrets blanked. */
   readonly bytes: Uint8Array;
   /** @internal Where the body begins in `bytes`. */
   readonly bodyAt: number;
@@ -32,7 +32,7 @@ export interface Frame {
 export interface Exchange {
   readonly request?: Frame;
   readonly response?: Frame;
-  /** Why no response came, or none in time, to a request that was due one. */
+  /** Why a request that expected a response got none, or got it too late. */
   readonly unanswered?: UnansweredReason;
   /** When the response came, or the wait for it ended. */
   readonly time: number;
@@ -64,12 +64,12 @@ export function responseOf<Name extends keyof Apis>(name: Name, frame: Frame | u
     : undefined;
 }
 
-/** @internal The frame that speaks for an exchange. */
+/** @internal The request of an exchange, or its response if the request is missing. */
 export function firstOf({ request, response }: Exchange): Frame {
   return (request ?? response) as Frame;
 }
 
-/** @internal Those of its frames that there are. */
+/** @internal The request and the response of an exchange, leaving out a missing one. */
 export function framesOf({ request, response }: Exchange): Frame[] {
   return [request, response].filter((frame) => frame !== undefined);
 }

@@ -17,11 +17,11 @@ import { API_NAMES, apiName, codecOf } from "./api-names.ts";
 import type { Frame } from "./frame.ts";
 import { isFrameSize, MAX_FRAME_BYTES, SIZE_BYTES } from "./frame-splitter.ts";
 
-/** What a frame's bytes say, apart from when and where it was seen. */
+/** The decoded content of a frame, without its time and connection. */
 export type Message = Omit<Frame, "time" | "connection" | "broker">;
-/** A response does not say what it answers. */
+/** What is needed from a request to decode its response, which carries no API key or version. */
 export type RequestInfo = Pick<Frame, "api" | "version" | "clientId">;
-/** Is given the reader before it starts, to follow it. */
+/** Called with the reader before decoding starts, so that it can observe each field. */
 type Tracer = (reader: Reader) => void;
 
 export const UNKNOWN: RequestInfo = { api: "Unknown", version: -1, clientId: null };
@@ -29,7 +29,7 @@ export const UNKNOWN: RequestInfo = { api: "Unknown", version: -1, clientId: nul
 export const REQUEST_PREFIX_BYTES = 14;
 const MAX_LIKELY_VERSION = 63;
 
-/** Never throws: a fault ends up in `error`, with all that was read before it. */
+/** Never throws. A decoding error is put in `error`, beside the header fields that were read before it. */
 export function readRequest(bytes: Uint8Array, trace?: Tracer): Message {
   const view = viewOf(bytes);
   const [api, version] = bytes.length < 8 ? [UNKNOWN.api, -1] : [apiName(view.getInt16(4)), view.getInt16(6)];
@@ -49,7 +49,7 @@ export function readResponse(bytes: Uint8Array, { api, version, clientId }: Requ
   });
 }
 
-/** Reads other bytes as the same kind of message. */
+/** Decodes `bytes` with the same direction as `message` and, for a response, the same API and version. */
 export function readAgain(message: Message, bytes: Uint8Array, trace?: Tracer): Message {
   return message.direction === "request" ? readRequest(bytes, trace) : readResponse(bytes, message, trace);
 }
@@ -60,7 +60,7 @@ export function correlationIdOf(response: Uint8Array, at = 0): number {
 
 /** Whether a request of any API, even a future one, could begin here. */
 export function mayBeRequest(bytes: Uint8Array, at = 0): boolean {
-  // The upper bytes of the key and the version. Most places fail here, before anything is made.
+  // The high bytes of the API key and the version must be 0. Most positions fail this check, which allocates nothing.
   if (bytes[at + 4] !== 0 || bytes[at + 6] !== 0 || bytes.length < at + REQUEST_PREFIX_BYTES) return false;
   const view = viewOf(bytes);
   const [size, clientIdLength] = [view.getInt32(at), view.getInt16(at + 12)];
@@ -68,13 +68,13 @@ export function mayBeRequest(bytes: Uint8Array, at = 0): boolean {
   return isFrameSize(size) && size >= least && clientIdLength >= -1 && view.getInt16(at + 6) <= MAX_LIKELY_VERSION;
 }
 
-/** Whether a frame does not even begin with the key and a version of an API. */
+/** Whether the frame does not begin with a plausible API key and version. */
 export function hasNoHeader(bytes: Uint8Array): boolean {
   const view = viewOf(bytes);
   return bytes.length >= 8 && (view.getUint16(4) >= API_NAMES.length || view.getUint16(6) > MAX_LIKELY_VERSION);
 }
 
-/** The frame of a decoded message, with its header as it was and another body. */
+/** Re-encodes a message with its original header and a new body. */
 export function withBody({ api, version, direction, bytes, bodyAt }: Message, body: object): Uint8Array {
   const encoded = (codecOf(api, version) as Api)[direction].encode(body, version);
   return sized(bytes.subarray(SIZE_BYTES, bodyAt), encoded);

@@ -30,7 +30,9 @@ import type { Frame } from "./frame.ts";
 import { readAgain, sized, withBody } from "./message.ts";
 import { blankBody } from "./secrets.ts";
 
-/** The frame's bytes with zeros for keys, values and header values. What cannot be decoded may hold some, and goes whole. */
+/**
+ * The frame's bytes with record keys, values and header values zeroed. A body that cannot be decoded is zeroed whole.
+ */
 export function redact(frame: Frame): Uint8Array {
   if (!frame.body) return blankBody(frame);
   if (recordHoldersOf(frame).every(({ records }) => !records?.length)) return frame.bytes;
@@ -43,7 +45,8 @@ function redactSet(records: Uint8Array, isInner = false): Uint8Array {
   let isAtBoundary = true;
   const pieces = Array.from(splitBatches(records), (piece) => {
     const redacted = redactBatch(Buffer.from(piece), isInner);
-    // A batch that is cut off or corrupt keeps its header. Its length may be wrong, so what follows it need have none.
+    // A truncated or corrupt batch keeps its header. Its length may be wrong, so the next piece is zeroed with its
+    // header.
     const header = isAtBoundary ? piece.subarray(0, isFormat2(piece) ? HEADER_BYTES : LEGACY_ATTRIBUTES_AT) : [];
     isAtBoundary = redacted !== undefined;
     return redacted ?? Buffer.concat([Buffer.from(header)], piece.length);
@@ -64,7 +67,7 @@ function redactBatch(batch: Buffer, isInner: boolean): Buffer | undefined {
 
 function redactFormat2(batch: Buffer): Buffer {
   const attributes = batch.readInt16BE(ATTRIBUTES_AT);
-  // A transaction's marker is no user's data, and an emptied batch has none.
+  // A control batch holds no user data, and neither does a batch that compaction has emptied.
   if (attributes & CONTROL || batch.length === HEADER_BYTES) return batch;
   const withRecords = (records: Uint8Array, newAttributes: number) => {
     const made = Buffer.concat([batch.subarray(0, HEADER_BYTES), records]);
@@ -83,7 +86,7 @@ function redactFormat2(batch: Buffer): Buffer {
   return redacted;
 }
 
-/** A compressed message has further messages as its value, which comes last. */
+/** In formats 0 and 1, a compressed message holds a nested message set as its value, which is its last field. */
 function redactLegacy(message: Buffer, isInner: boolean): Buffer {
   const attributes = message.readInt8(LEGACY_ATTRIBUTES_AT);
   let redacted = message;
@@ -104,7 +107,7 @@ function redactLegacy(message: Buffer, isInner: boolean): Buffer {
   return redacted;
 }
 
-/** The records of an uncompressed batch are views of it. */
+/** The records of an uncompressed batch are views of its bytes, so zeroing them changes the batch. */
 function blankRecords(batch: Uint8Array): void {
   for (const { key, value, headers } of recordsOf(batch)) {
     for (const bytes of [key, value, ...headers.map((header) => header.value)]) bytes?.fill(0);

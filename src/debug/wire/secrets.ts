@@ -5,7 +5,9 @@ import { type Message, readAgain, withBody } from "./message.ts";
 
 const SASL_TOKEN = "SaslToken";
 
-/** Those without a codec lose their whole body. An Envelope holds any other request. */
+/**
+ * APIs that may carry secrets. If one has no codec, its whole body is blanked. An Envelope can wrap any other request.
+ */
 const MAY_HOLD_SECRETS = {
   request: /^(?:SaslAuthenticate|(?:Incremental)?AlterConfigs|AlterUserScramCredentials|\w+DelegationToken|Envelope)$/,
   response: /^(?:SaslAuthenticate|\w+DelegationToken|Envelope)$/,
@@ -16,14 +18,15 @@ export function withoutSecrets(message: Message): Message {
   const { api, direction, body, error } = message;
   if (!MAY_HOLD_SECRETS[direction].test(api)) return message;
   if (!body) {
-    // Where a length is missing, the secret's first bytes are read as one, and the error would quote it.
+    // Replace the error message. If a length field is missing, the secret's first bytes are read as a length and
+    // quoted.
     const blanked = readAgain(message, blankBody(message));
     return { ...blanked, body: null, error: error && "Malformed, and blanked since it may hold a secret." };
   }
   return readAgain(message, withBody(message, api === "SaslAuthenticate" ? blankSasl(body) : blankConfigs(body)));
 }
 
-/** All zeros after the header; if that is malformed, after the correlation id. */
+/** Zeroes everything after the header. If the header is malformed, zeroes everything after the correlation id. */
 export function blankBody({ bytes, bodyAt, direction, error }: Message): Uint8Array {
   const afterCorrelationId = direction === "request" ? 12 : 8;
   return new Uint8Array(bytes).fill(0, error && bodyAt === bytes.length ? afterCorrelationId : bodyAt);

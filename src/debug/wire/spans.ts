@@ -14,18 +14,18 @@ export interface Span {
   readonly end: number;
   readonly path: Path;
   /**
-   * A field's type, or what holds fields together: "count", "length", "presence", "tags" (how many) and "tag" (which, and
-   * its size). "opaque" is what we do not look into, and "unread" what follows a fault.
+   * A field's type, or a structural part: "count", "length", "presence", "tags" (the number of tagged fields) or "tag"
+   * (a tag and its size). "opaque" marks bytes that are not decoded, and "unread" the bytes after a decoding error.
    */
   readonly type: string;
   readonly value: unknown;
 }
 
-/** Notes each value that `reader` passes, in `spans`. */
+/** Adds a span to `spans` for each value that `reader` reads. */
 export function traceSpans(reader: Reader, spans: Span[], offset = 0, prefix: Path = []): void {
   let start = 0;
   reader.onValue = (type, value) => {
-    // An array or a struct is told of after its parts, which have taken all its bytes.
+    // An array or a struct is reported after its elements, whose spans already cover all its bytes.
     if (reader.position === start) return;
     spans.push({
       start: offset + start,
@@ -42,7 +42,7 @@ function spansOf(message: Message): Span[] {
   const { bytes } = message;
   const spans: Span[] = [];
   const { error } = readAgain(message, bytes, (reader) => traceSpans(reader, spans));
-  // A frame of no known API is trusted for its size alone.
+  // If the API is unknown, only the size field is reliable.
   if (message.version < 0 && !message.error) spans.length = Math.min(spans.length, 1);
   const start = spans.at(-1)?.end ?? 0;
   const type = error && message.error ? "unread" : "opaque";
@@ -51,7 +51,7 @@ function spansOf(message: Message): Span[] {
     : spans;
 }
 
-/** The same, with record sets, subscriptions and assignments opened up. */
+/** Like `spansOf`, but also decodes record sets, subscriptions and assignments. */
 export function* deepSpansOf(message: Message): Generator<Span> {
   for (const span of spansOf(message)) {
     const { value, type, path, end } = span;
@@ -79,7 +79,7 @@ export function* deepSpansOf(message: Message): Generator<Span> {
   }
 }
 
-/** The fields that are on the wire, and no defaults for the others. Of a malformed body, those before the fault. */
+/** Only the fields that are on the wire, with no defaults. For a malformed body, the fields before the error. */
 export function wireBodyOf(message: Message): Record<string, unknown> {
   const body: Record<string, unknown> = {};
   for (const { start, path, type, value } of spansOf(message)) {

@@ -13,7 +13,7 @@ import { correlationIdOf, mayBeRequest, REQUEST_PREFIX_BYTES, readRequest, readR
 export interface Losses {
   tlsConnections: number;
   otherConnections: number;
-  /** Of Kafka connections: sent and not captured, or captured and part of no whole frame. */
+  /** On Kafka connections, `missingBytes` were sent but not captured, and `skippedBytes` belong to no whole frame. */
   missingBytes: number;
   skippedBytes: number;
 }
@@ -24,15 +24,20 @@ const REQUESTS: FramePattern = {
   isFrame: (bytes) => readRequest(bytes).body !== null,
 };
 
-/** Follows one TCP connection of a capture: finds out whether it is Kafka, who the client is, and where frames begin. */
+/**
+ * Decodes one TCP connection of a capture. It detects whether it is Kafka, which side is the client, and where frames
+ * begin.
+ */
 export class StreamDecoder implements StreamListener {
   readonly #number: number;
   readonly #first: Pick<Segment, "from" | "to" | "comment">;
   readonly #listener: ConversationListener;
   readonly #losses: Losses;
-  /** A hunter until the place of a frame is known. */
+  /** For each side, a `FrameResync` until a frame boundary is known, and then a `FrameSplitter`. */
   readonly #streams: [FrameSplitter | FrameResync, FrameSplitter | FrameResync];
-  /** What remains, after a gap, of a frame that has been given as cut off. */
+  /**
+   * For each side, the bytes still to skip after a gap. They belong to a frame that was already reported as truncated.
+   */
   readonly #toSkip: [number, number] = [0, 0];
   #client: Side | undefined;
   #conversation: Conversation | undefined;
@@ -66,7 +71,7 @@ export class StreamDecoder implements StreamListener {
     const known = this.#toSkip[side] || (stream instanceof FrameSplitter ? (stream.unfinished?.missing ?? 0) : 0);
     this.#flushUnfinished(side, time);
     if (this.#conversation) this.#losses.missingBytes += length;
-    // A gap in the requests too: the answer to one that it cuts off may have come, and found nobody waiting.
+    // Also for a gap in the requests: the response to a truncated request may already have arrived, unmatched.
     this.#conversation?.loseResponses();
     this.#toSkip[side] = Math.max(0, known - length);
     this.#streams[side] = length <= known ? new FrameSplitter() : this.#newResync(side);
@@ -82,7 +87,7 @@ export class StreamDecoder implements StreamListener {
     if (!this.#conversation && this.#hasData) this.#losses[this.#isTls ? "tlsConnections" : "otherConnections"]++;
   }
 
-  /** Gives what is to be fed again, when a stream goes from hunting to splitting or back. */
+  /** Returns the bytes to feed again, if the stream has switched between `FrameResync` and `FrameSplitter`. */
   #feed(side: Side, bytes: Uint8Array, time: number): Uint8Array | undefined {
     const stream = this.#streams[side];
     if (stream instanceof FrameResync) {
@@ -103,7 +108,7 @@ export class StreamDecoder implements StreamListener {
   #frame(side: Side, bytes: Uint8Array, time: number): void {
     const client = this.#client;
     if (!this.#conversation && client !== undefined) {
-      // What is sent to Kafka's port is shown even if it is malformed from the start.
+      // Traffic to Kafka's port is shown even if its first frame is malformed.
       const isExpected = brokerIn(this.#first.comment) || this.#serverFor(client).port === KAFKA_PORT;
       if (isExpected || (side === client && mayBeRequest(bytes))) this.#begin(client, this.#streams[opposite(client)]);
     }

@@ -17,7 +17,7 @@ export interface Summary {
 
 export const [MALFORMED, CORRUPT_BATCH, NO_ANSWER] = ["MALFORMED", "CORRUPT_BATCH", "NO_ANSWER"];
 
-// Kafka's schemas spell these in many ways.
+// Kafka's schemas use many different field names for topics and groups.
 const TOPIC_FIELDS = new Set(["topic", "topicName", "topics", "topicNames", "subscribedTopicNames"]);
 const HOLDERS_OF_TOPICS = /topic|^responses$|^results$/i;
 const GROUP_FIELDS = new Set(["groupId", "groups", "groupsNames"]);
@@ -36,7 +36,7 @@ export function summarize(exchange: Exchange, names: TopicNames): Summary {
     for (const { records } of recordHoldersOf(frame)) {
       for (const batch of splitBatches(records)) {
         summary.records += countRecords(batch);
-        // Only a broker may end a record set in the middle of a batch.
+        // A Fetch response may end in the middle of a batch, but a Produce request may not.
         const isBad = isCutOff(batch) ? frame.direction === "request" : readBatch(batch).error;
         if (isBad) summary.errors.add(CORRUPT_BATCH);
       }
@@ -47,12 +47,12 @@ export function summarize(exchange: Exchange, names: TopicNames): Summary {
   return summary;
 }
 
-/** Unlike `errorName`, this does not pass a new code off as UNKNOWN_SERVER_ERROR. */
+/** Unlike `errorName`, this shows an unknown code by its number and not as UNKNOWN_SERVER_ERROR. */
 export function describeErrorCode(code: number): string {
   return errorCodes[errorName(code)] === code ? errorName(code) : `ERROR_${code}`;
 }
 
-/** A consumer nearly always has a Fetch waiting for records when it closes. */
+/** Whether this is a Fetch that was still within its `maxWaitMs`. A consumer nearly always has one when it closes. */
 function isCutShort({ request, unanswered, time }: Exchange): boolean {
   const maxWaitMs = (request?.body as { maxWaitMs?: number } | null)?.maxWaitMs;
   if (!request || maxWaitMs === undefined || unanswered === "the broker hung up") return false;

@@ -9,7 +9,7 @@ interface TopicReference {
   readonly topicId?: string;
 }
 
-/** Newer versions name topics by id alone, and only Metadata says which is which. */
+/** Maps topic ids to names. Newer API versions carry only the id, and Metadata responses give the name. */
 export class TopicNames {
   readonly #byId = new Map<string, string>();
 
@@ -23,7 +23,7 @@ export class TopicNames {
     return this.#byId.get(id);
   }
 
-  /** The id stands in for a name that the capture never gave. */
+  /** The topic's name, or its id if the capture never gave the name. */
   of({ name, topic, topicId = ZERO_UUID }: TopicReference): string {
     return name || topic || (this.#byId.get(topicId) ?? topicId);
   }

@@ -1,13 +1,17 @@
 import { hasCode, KafkaError } from "../../common/errors.ts";
 
-/** A shorter secret may be a word of the broker's sentence, and blanking that would give it away. */
+/**
+ * A shorter secret may also be an ordinary word in the broker's message. Blanking that word would reveal the secret.
+ */
 const MIN_BLANKED_LENGTH = 11;
 
 export function authenticationError(message: string): KafkaError {
   return new KafkaError("SASL_AUTHENTICATION_FAILED", message);
 }
 
-/** For `catch`: adds advice to a broker's refusal, and blanks the secret if the broker has repeated it. */
+/**
+ * For `catch`: adds advice to SASL_AUTHENTICATION_FAILED, and blanks the secret if the broker's message contains it.
+ */
 export function rethrowWithAdvice(secret: string, advice: string): (error: unknown) => never {
   return (error) => {
     if (!hasCode(error, "SASL_AUTHENTICATION_FAILED")) throw error;

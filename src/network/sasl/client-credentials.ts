@@ -37,17 +37,17 @@ export class ClientCredentials implements TokenSource {
   }
 
   async get(signal: AbortSignal): Promise<OAuthBearerToken> {
-    // Wall time, since the other clock may stand still while the machine sleeps.
+    // Use wall time, because the monotonic clock may stop while the machine sleeps.
     const now = this.#clock.wallTime();
     if (this.#cached && now < this.#cached.until) return { token: this.#cached.token };
     const { status, answer } = await this.#ask(signal);
     const token = answer?.access_token;
     if (status === 200 && typeof token === "string") {
-      // For half its life, so that a session that is renewed near its end always gets a new one.
+      // Cache the token for half its lifetime, so that re-authentication near the end of a session gets a new token.
       this.#cached = { token, until: now + (Number(answer?.expires_in) * 1000) / 2 };
       return { token };
     }
-    // Only the error's code is shown: the rest of an answer may repeat the request.
+    // Show only the error code: the rest of the response may repeat the request, with its secret.
     const code = /^[a-z_]{1,40}$/.test(String(answer?.error)) && answer?.error ? ` (${answer.error})` : "";
     const isTransient = status >= 500 || status === 408 || status === 429;
     const advice = isTransient ? "" : " Check its URL, and the client's id, secret and scope.";
@@ -78,9 +78,9 @@ export class ClientCredentials implements TokenSource {
       return { status: response.status, answer: answer as Answer | undefined };
     } catch (error) {
       const cause = (error as Error).cause ?? error;
-      // Deno repeats the URL, whose query may hold a key.
+      // Deno puts the URL in its error message, and the URL's query may hold a secret.
       const reason = messageOf(cause).replaceAll(this.#url.href, this.#url.origin);
-      // Runtimes agree on no code for this, but each uses the word.
+      // Runtimes have no common error code for an untrusted certificate, but all their messages say "certificate".
       if (!/certificate/i.test(reason.replaceAll(this.#url.hostname, "")))
         throw this.#failure(`cannot be reached: ${reason}.`, true);
       const advice =

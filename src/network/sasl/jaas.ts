@@ -6,7 +6,7 @@ export interface LoginModule {
   readonly options: ReadonlyMap<string, string>;
 }
 
-/** A comment, a quoted value, a mark or a word; and last, any other character, which is a mistake. */
+/** Matches a comment, a quoted value, `=` or `;`, or a word. The last alternative catches any invalid character. */
 const TOKEN = /\/\*.*?(?:\*\/|$)|\/\/[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[=;]|[^\s=;"']+|\S/gs;
 const FLAGS = /^(?:required|requisite|sufficient|optional)$/i;
 const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
@@ -15,7 +15,7 @@ const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", 
 export function parseJaas(text: string): LoginModule {
   const [className = "", flag = "", ...rest] = (text.match(TOKEN) ?? []).filter((token) => !/^\/[/*]/.test(token));
   if (!/^[\w.$]+$/.test(className) || !FLAGS.test(flag)) throw invalidJaas('it must start with a class and "required"');
-  // Java insists on the semicolon, which is easily lost on the way through YAML and shells.
+  // Java requires the final semicolon. Here it is optional, because YAML and shells easily lose it.
   if (rest.at(-1) === ";") rest.pop();
   if (rest.includes(";")) throw invalidJaas("it must have one login module, and a value with a ; must be in quotes");
   const options = new Map<string, string>();
@@ -24,14 +24,14 @@ export function parseJaas(text: string): LoginModule {
     if (equals !== "=" || /^[="']$/.test(key) || /^[="']$/.test(value)) {
       throw invalidJaas(`its option ${at / 3 + 1} is not key="value". Check the quotes`);
     }
-    // They would be sent as part of the password.
+    // Curly quotes would be sent as part of the password.
     if (/^[‘“]/.test(value)) throw invalidJaas(`its option ${at / 3 + 1} is in curly quotes`);
     options.set(unquoted(key), unquoted(value));
   }
   return { name: className.slice(className.lastIndexOf(".") + 1), options };
 }
 
-/** With the escapes of Java's StreamTokenizer. */
+/** Removes the quotes, and resolves escapes as Java's StreamTokenizer does. */
 function unquoted(token: string): string {
   if (!/^["']/.test(token)) return token;
   return token

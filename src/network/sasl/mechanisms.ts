@@ -18,7 +18,7 @@ const BY_LOGIN_MODULE = new Map([
   ["IAMLoginModule", "AWS_MSK_IAM"],
 ]);
 
-/** The mechanism that the settings ask for, with its credentials. */
+/** The SASL mechanism that the config selects, with its credentials. */
 export function mechanismOf(settings: SecuritySettings, clock: Clock): SaslMechanism {
   const given = settings["sasl.mechanism"] || settings["sasl.mechanisms"];
   if (typeof given !== "string") return given;

@@ -7,7 +7,7 @@ import type { ExpiringMechanism } from "./session.ts";
 
 export interface TokenSource {
   get(signal: AbortSignal): Promise<OAuthBearerToken>;
-  /** A broker has refused the last token. */
+  /** Drops any cached token, because a broker has rejected it. */
   invalidate(): void;
 }
 
@@ -30,7 +30,8 @@ export function oauthBearer(source: TokenSource, fixedExtensions: Record<string,
       try {
         const challenge = await exchange(encodeUtf8(fields.join(SEPARATOR)));
         if (challenge.length === 0) return;
-        // A challenge is a refusal. Once it is acknowledged, the broker sends it again as an error.
+        // A challenge means that the token was rejected. After our acknowledgement, the broker sends it again as an
+        // error.
         await exchange(encodeUtf8(SEPARATOR));
         throw authenticationError("It refused the token.");
       } catch (error) {

@@ -2,12 +2,15 @@ import { decodeUtf8, encodeUtf8, fromBase64, toBase64 } from "../../common/bytes
 import type { SaslMechanism } from "../../common/sasl.ts";
 import { authenticationError, rethrowWithAdvice } from "./authentication-error.ts";
 
-/** Fewer would let a false broker guess the password cheaply. More would let it keep us busy; Kafka allows 16,384. */
+/**
+ * With too few iterations, a fake broker could guess the password cheaply. With too many, it could keep our CPU busy.
+ * Kafka allows 4,096 to 16,384.
+ */
 const MIN_ITERATIONS = 4096;
 const MAX_ITERATIONS = 1_000_000;
 const SERVER_FIRST = /^r=([^,]+),s=((?:[a-zA-Z\d+/]{4})*(?:[a-zA-Z\d+/]{2}==|[a-zA-Z\d+/]{3}=)?),i=(\d+)(?:,|$)/;
 
-/** RFC 5802 as Kafka has it: no channel binding and no SASLprep. A delegation token logs in the same way (KIP-48). */
+/** RFC 5802 as Kafka implements it: no channel binding and no SASLprep. Delegation tokens use SCRAM too (KIP-48). */
 export function scram(
   name: "SCRAM-SHA-256" | "SCRAM-SHA-512",
   username: string,
@@ -66,7 +69,7 @@ export function scram(
   };
 }
 
-/** Kafka refuses with an error code. Another server may use SCRAM's own attribute. */
+/** Kafka reports a failure with an error code. Other servers may use SCRAM's `e=` attribute. */
 function readAnswer(bytes: Uint8Array): string {
   const answer = decodeUtf8(bytes);
   const [, error] = /^e=([^,]+)/.exec(answer) ?? [];

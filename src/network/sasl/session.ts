@@ -10,25 +10,28 @@ import { describeNode, type Node } from "../node.ts";
 import { RequestFuture } from "../request-future.ts";
 import { authenticationError } from "./authentication-error.ts";
 
-/** A mechanism that knows, in wall time, when its credential ends. */
+/** A mechanism that can report when its credential expires, in wall time. */
 export interface ExpiringMechanism extends Pick<SaslMechanism, "name"> {
   authenticate(session: SaslExchange & { setCredentialExpiry(time: number): void }): Promise<void>;
 }
 
 export interface SessionListener {
-  /** There is a request to write, or others may go again. */
+  /** A SASL request is ready to be written, or other requests may be sent again. */
   onChange(): void;
   onFailure(error: KafkaError): void;
 }
 
-/** A broker refuses to renew a session twice in a second. */
+/** A broker rejects two re-authentications within one second. */
 const MIN_REAUTHENTICATION_INTERVAL_MS = 1100;
-/** So that even the shortest session lets the requests through that waited for it. */
+/** The least time for which a new session is used, so that the requests which waited for it are sent. */
 const MIN_USE_MS = 100;
 
 const saslStageErrors = new WeakSet<KafkaError>();
 
-/** Whether it came at the stage of SASL. Its code cannot say: a wrong protocol or a hang-up may come at any stage. */
+/**
+ * Whether the error happened during SASL. Its code does not tell: WRONG_PROTOCOL or a disconnect can happen at any
+ * stage.
+ */
 export function isSaslStageError(error: KafkaError): boolean {
   return saslStageErrors.has(error);
 }
@@ -40,13 +43,14 @@ function saslStageError(code: string, message: string, details: KafkaErrorDetail
 }
 
 /**
- * One connection's login, and its renewal (KIP-368). Nothing is renewed until a request wants to go. From 75 to 85% of
- * the session on, that starts the mechanism; requests then wait only once it has its credential, or at 90%.
+ * Authenticates one connection, and re-authenticates it (KIP-368). Re-authentication starts only when a request is
+ * waiting and 75 to 85% of the session lifetime has passed. Other requests are held back once the mechanism has its
+ * credential, or at 90% of the lifetime.
  *
- * With no mechanism, it only asks whether the listener wants one.
+ * With no mechanism, it only probes whether the listener requires SASL.
  */
 export class SaslSession {
-  /** Our next request. It goes once all others are answered, which a broker would wait for in any case. */
+  /** The next SASL request. It is sent once no request is in flight; the broker would answer those first anyway. */
   next: QueuedRequest | undefined;
   readonly #context: Context;
   readonly #node: Node;
@@ -56,7 +60,10 @@ export class SaslSession {
   #reauthenticateAt = -Infinity;
   #holdAt = -Infinity;
   #isReauthentication = false;
-  /** While a login is under way: when the mechanism has had long enough for its step. */
+  /**
+   * The deadline of the mechanism's current step. Infinity while we wait for the broker; undefined when not
+   * authenticating.
+   */
   #stepEndsAt: number | undefined;
 
   constructor(context: Context, node: Node, mechanism: ExpiringMechanism | undefined, listener: SessionListener) {
@@ -66,7 +73,7 @@ export class SaslSession {
     this.#listener = listener;
   }
 
-  /** Whether another request may be written now. Starts a login if one is due. */
+  /** Whether a normal request may be written now. Starts authentication if that is due. */
   maySend(now: number): boolean {
     if (now >= this.#reauthenticateAt && this.#stepEndsAt === undefined) {
       this.#startStep();
@@ -81,7 +88,7 @@ export class SaslSession {
     return next;
   }
 
-  /** When to look again. */
+  /** When the connection's timer should next fire for this session. */
   dueAt(hasWaitingRequests: boolean, now: number): number {
     return this.#stepEndsAt ?? (hasWaitingRequests && now < this.#reauthenticateAt ? this.#reauthenticateAt : Infinity);
   }
@@ -91,7 +98,7 @@ export class SaslSession {
     this.#fail(new Error(`there was no credential after ${this.#context.settings["request.timeout.ms"]} ms`));
   }
 
-  /** The error for a connection that ends now, if that is in the exchange of its first login. */
+  /** The error to report if the broker disconnects during the first authentication. Undefined at any other time. */
   explainDisconnect(reason: string, cause: unknown): KafkaError | undefined {
     if (!this.#mechanism || this.#isReauthentication || this.#stepEndsAt !== Infinity) return undefined;
     const message = `${this.#errorPrefix} The connection was lost: ${reason}. Check the credentials: some services refuse them that way.`;
@@ -126,7 +133,7 @@ export class SaslSession {
       port: this.#node.port,
       signal: this.#closed.signal,
       setCredentialExpiry(time) {
-        // If it seems to have passed, the broker's clock is the one that counts.
+        // If our clock says that the credential has already expired, ignore the expiry and let the broker decide.
         if (time > clock.wallTime()) credentialMs = time - clock.wallTime();
       },
       exchange: async (authBytes) => {
@@ -144,7 +151,7 @@ export class SaslSession {
       },
     });
     if (!handshake) throw authenticationError("The mechanism returned without calling exchange.");
-    // A broker that sets no limit cannot renew either.
+    // A session lifetime of 0 means that the broker does not support re-authentication.
     const lifetimeMs = grantedMs > 0 ? Math.min(grantedMs, credentialMs) : Infinity;
     this.#reauthenticateAt = Math.max(
       askedAt + lifetimeMs * (0.75 + 0.1 * random()),
@@ -199,7 +206,7 @@ export class SaslSession {
   #fail(error: unknown): void {
     const failed = this.#errorPrefix;
     if (error instanceof KafkaError) {
-      // A new connection may succeed where a renewal cannot, as when the credential is for another principal.
+      // A new connection may succeed where re-authentication cannot, for example if the principal has changed.
       const retriable = error.retriable || this.#isReauthentication;
       this.#listener.onFailure(saslStageError(error.code, `${failed} ${error.message}`, { retriable }));
     } else {

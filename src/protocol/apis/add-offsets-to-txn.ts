@@ -1,7 +1,7 @@
 import { defineApi } from "../api.ts";
 import { int16, int32, int64, string } from "../types.ts";
 
-/** Enrols a group's partition of __consumer_offsets in a transaction. */
+/** Adds a group's partition of __consumer_offsets to a transaction. */
 export const AddOffsetsToTxn = defineApi({
   name: "AddOffsetsToTxn",
   key: 25,

@@ -2,7 +2,7 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { array, int16, int32, int64, string } from "../types.ts";
 
-/** Enrols partitions in a transaction. Versions 4 and later are between brokers, which explains the fields' names. */
+/** Adds partitions to a transaction. Only brokers send versions 4 and later, hence the "v3AndBelow" field names. */
 export const AddPartitionsToTxn = defineApi({
   name: "AddPartitionsToTxn",
   key: 24,

@@ -2,7 +2,10 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { bool, int16, int32, int64, string } from "../types.ts";
 
-/** Asks which versions a broker speaks. One that lacks the version asked in answers UNSUPPORTED_VERSION in version 0. */
+/**
+ * Asks which API versions a broker supports. If it lacks this request's version, it responds UNSUPPORTED_VERSION in
+ * version 0.
+ */
 export const ApiVersions = defineApi({
   name: "ApiVersions",
   key: 18,

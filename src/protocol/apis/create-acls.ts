@@ -2,7 +2,7 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { int8, int16, int32, string } from "../types.ts";
 
-/** Adds access rules. The results are in the order of the creations. */
+/** Creates ACLs. The results are in the order of the creations. */
 export const CreateAcls = defineApi({
   name: "CreateAcls",
   key: 30,

@@ -2,7 +2,7 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { array, bool, int8, int16, int32, string, uuid } from "../types.ts";
 
-/** Creates topics. A count of -1 leaves it to `assignments` or, from version 4 on, to the broker's default. */
+/** Creates topics. A count of -1 means that `assignments` decides or, from version 4 on, the broker's default. */
 export const CreateTopics = defineApi({
   name: "CreateTopics",
   key: 19,

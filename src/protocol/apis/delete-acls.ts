@@ -2,7 +2,9 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { int8, int16, int32, string } from "../types.ts";
 
-/** Deletes the access rules that match filters like that of DescribeAcls. The results are in the filters' order. */
+/**
+ * Deletes the ACLs that match the filters, which work as in DescribeAcls. The results are in the order of the filters.
+ */
 export const DeleteAcls = defineApi({
   name: "DeleteAcls",
   key: 31,

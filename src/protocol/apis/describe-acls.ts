@@ -2,7 +2,7 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { int8, int16, int32, string } from "../types.ts";
 
-/** Lists the access rules that match a filter, in which null, or 1 for a number, matches anything. */
+/** Lists the ACLs that match a filter. A null string, or 1 (ANY) in a numeric field, matches anything. */
 export const DescribeAcls = defineApi({
   name: "DescribeAcls",
   key: 29,

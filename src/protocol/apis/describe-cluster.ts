@@ -2,7 +2,7 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { bool, int8, int16, int32, string } from "../types.ts";
 
-/** Gives the cluster's id and its brokers (endpoint type 1) or controllers (2). */
+/** Returns the cluster's id and its brokers (endpoint type 1) or controllers (2). */
 export const DescribeCluster = defineApi({
   name: "DescribeCluster",
   key: 60,

@@ -2,7 +2,7 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { array, bool, int8, int16, int32, string } from "../types.ts";
 
-/** Reads the settings of topics, brokers and other resources. Null `configurationKeys` ask for all of them. */
+/** Reads the configs of topics, brokers and other resources. Null `configurationKeys` ask for all of them. */
 export const DescribeConfigs = defineApi({
   name: "DescribeConfigs",
   key: 32,

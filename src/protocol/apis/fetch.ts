@@ -2,7 +2,7 @@ import { defineApi } from "../api.ts";
 import { struct, structs } from "../struct.ts";
 import { array, int8, int16, int32, int64, lackIds, records, string, uuid } from "../types.ts";
 
-/** Reads record batches from partitions. From version 13 on, topics go by id alone. */
+/** Reads record batches from partitions. From version 13 on, topics are identified only by id. */
 export const Fetch = defineApi({
   name: "Fetch",
   key: 1,

@@ -2,7 +2,7 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { array, int8, int16, int32, string } from "../types.ts";
 
-/** Finds the broker that runs a group (key type 0) or a transaction (1). From version 4 on, for several keys at once. */
+/** Finds the coordinator of a group (key type 0) or a transaction (1). From version 4 on, for several keys at once. */
 export const FindCoordinator = defineApi({
   name: "FindCoordinator",
   key: 10,

@@ -2,7 +2,9 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { bool, int8, int16, int32, string } from "../types.ts";
 
-/** Sets (operation 0), deletes (1), appends to (2) or subtracts from (3) single settings, and leaves the rest. */
+/**
+ * Sets (operation 0), deletes (1), appends to (2) or subtracts from (3) single configs. Other configs are unchanged.
+ */
 export const IncrementalAlterConfigs = defineApi({
   name: "IncrementalAlterConfigs",
   key: 44,

@@ -2,7 +2,9 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { bool, bytes, int16, int32, string } from "../types.ts";
 
-/** Enters a classic group's next generation. The answer waits for the other members; only the leader's lists them. */
+/**
+ * Joins a classic group's next generation. The response waits for the other members, and only the leader's lists them.
+ */
 export const JoinGroup = defineApi({
   name: "JoinGroup",
   key: 11,

@@ -2,7 +2,7 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { array, int16, int32, string } from "../types.ts";
 
-/** Lists the groups that one broker coordinates. An empty filter lets all through. */
+/** Lists the groups that one broker coordinates. An empty filter matches every group. */
 export const ListGroups = defineApi({
   name: "ListGroups",
   key: 16,

@@ -2,7 +2,7 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { int16, int32, int64, lackIds, string, uuid } from "../types.ts";
 
-/** Stores, for a group, the next offset to read in each partition. From version 10 on, topics go by id alone. */
+/** Commits a group's next offset to read in each partition. From version 10 on, topics are identified only by id. */
 export const OffsetCommit = defineApi({
   name: "OffsetCommit",
   key: 8,

@@ -3,8 +3,8 @@ import { structs } from "../struct.ts";
 import { int16, int32, int64, lackIds, string, uuid } from "../types.ts";
 
 /**
- * Stores a group's offsets as part of a transaction. Versions 5 and later do the work of AddOffsetsToTxn too, and are for
- * transaction version 2 only (KIP-890). From version 6 on, topics go by id alone.
+ * Commits a group's offsets as part of a transaction. Versions 5 and later also do the work of AddOffsetsToTxn, and are
+ * only for transaction version 2 (KIP-890). From version 6 on, topics are identified only by id.
  */
 export const TxnOffsetCommit = defineApi({
   name: "TxnOffsetCommit",

@@ -11,7 +11,7 @@ export type ConsumerOffsetsRecord = {
     /** The number that the key begins with. */
     typeId: number;
     key: Types[Name]["key"]["types"]["decoded"];
-    /** Null in a tombstone, which deletes what the key names. */
+    /** Null in a tombstone, which deletes the entry with this key. */
     value: Types[Name]["value"]["types"]["decoded"] | null;
     /** -1 in a tombstone. */
     valueVersion: number;
@@ -28,8 +28,8 @@ const BY_ID = new Map(
 );
 
 /**
- * Gives undefined for a record with no key, of a type that is not known here, or whose value has a newer version.
- * Bytes in the result are views of the record's. As in Java, bytes after the last field are ignored.
+ * Returns undefined if the record has no key, an unknown type, or a value version newer than this codec. Bytes in the
+ * result are views of the record's bytes. As in Java, bytes after the last field are ignored.
  */
 export function decodeConsumerOffsetsRecord(record: RawRecord): ConsumerOffsetsRecord | undefined {
   if (![record?.key, record?.value].every((part) => part === null || part instanceof Uint8Array)) {

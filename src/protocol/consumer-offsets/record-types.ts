@@ -3,9 +3,9 @@ import { nullableStruct, struct, structs } from "../struct.ts";
 import { array, bytes, int8, int32, int64, string, uuid } from "../types.ts";
 
 export interface RecordType {
-  /** What a key of this type begins with. */
+  /** The numbers that a key of this type may begin with. */
   readonly typeIds: readonly number[];
-  /** These two are the value's. A key has one version, which is never flexible. */
+  /** `maxVersion` and `flexibleSince` describe the value. A key has one version, which is never flexible. */
   readonly maxVersion: number;
   readonly flexibleSince: number;
   readonly key: Field<object, unknown>;

@@ -6,7 +6,7 @@ export function socketOptions({ host, port }: Address, listener: TransportListen
   return {
     host,
     port,
-    // The bytes go straight into the frame of their response, with no copy between.
+    // The socket reads directly into the response's buffer, with no copy.
     onread: {
       buffer: () => listener.nextBuffer(),
       callback(length: number, buffer: Uint8Array) {
@@ -17,7 +17,7 @@ export function socketOptions({ host, port }: Address, listener: TransportListen
   };
 }
 
-/** `explain` gives the error that the listener is told of when the socket closes. */
+/** Wraps a Node socket as a `TransportSocket`. `explain` converts the socket's error before the listener gets it. */
 export function adopt(
   socket: Socket,
   readyEvent: "connect" | "secureConnect",

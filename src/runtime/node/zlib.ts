@@ -21,13 +21,14 @@ function adapt(call: ZlibCall): Decompressor {
     const chunkSize = Math.max(zlib.constants.Z_MIN_CHUNK, Math.min(expectedBytes, maxBytes) + 1);
     const output = withLimit(maxBytes, (maxOutputLength) => call(input, { chunkSize, maxOutputLength }));
     if (!output || output.length > maxBytes) return undefined;
-    // Records are views that keep their allocation alive, so they must not sit in Buffer's pool or a roomy chunk.
+    // Records are views that keep their whole buffer alive, so copy the output out of Buffer's pool or an oversized
+    // chunk.
     const fillsAllocation = output.buffer.byteLength - output.length <= 1;
     return fillsAllocation ? new Uint8Array(output.buffer, output.byteOffset, output.length) : new Uint8Array(output);
   };
 }
 
-/** Node takes long to set up a call, which only a large batch repays. Bun does not. */
+/** In Node, each zlib call has a high setup cost, so zlib is faster only for large batches. Bun has no such cost. */
 export const fasterFromBytes: Zlib["fasterFromBytes"] = "Bun" in globalThis ? 0 : 64 * 1024;
 
 export const gunzip: Zlib["gunzip"] = adapt(zlib.gunzipSync);
@@ -54,7 +55,7 @@ const { zstdDecompressSync } = zlib as { zstdDecompressSync?: ZlibCall };
 /** Node has it from 22.15 on. */
 export const unzstd: Zlib["unzstd"] = zstdDecompressSync && adapt(zstdDecompressSync);
 
-/** Room for input that does not shrink, so that the output comes in one piece and is not copied together. */
+/** Large enough for incompressible input, so that the output is one chunk and needs no concatenation. */
 function chunkSizeFor(input: Uint8Array): number {
   return input.length + (input.length >> 7) + 128;
 }
@@ -72,7 +73,7 @@ const ZSTD_C_COMPRESSION_LEVEL = 100;
 export const zstd: Zlib["zstd"] =
   zstdCompressSync &&
   ((level) => {
-    // Node takes a parameter of -1 for one that is not set, which would give the slower default; -2 is the nearest.
+    // Node treats a level of -1 as not set, and would use the slower default. The nearest level is -2.
     const params = { [ZSTD_C_COMPRESSION_LEVEL]: level === -1 ? -2 : level };
     return (input) => zstdCompressSync(input, { params, chunkSize: chunkSizeFor(input) });
   });

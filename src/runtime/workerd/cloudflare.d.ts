@@ -1,4 +1,4 @@
-/** The part that we use. */
+/** The part of the module that we use. */
 declare module "cloudflare:sockets" {
   export interface Socket {
     readonly opened: Promise<unknown>;

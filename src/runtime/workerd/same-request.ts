@@ -3,8 +3,9 @@ import { KafkaError } from "../../common/errors.ts";
 declare const WebSocketPair: new () => { 0: { readyState: number } };
 
 /**
- * A client's sockets and timers end with the request that made them, so in another it would hang. A Worker cannot ask
- * which request it is in, but an object of I/O throws when it is touched from another, or made outside any.
+ * A client's sockets and timers end with the Worker request that created them, so the client would hang in another
+ * request. A Worker cannot ask which request is running. But an I/O object throws if it is used from another request or
+ * created outside any request, so one serves as the check.
  */
 export function sameRequestCheck(): () => void {
   let ioObject: { readyState: number } | undefined;

@@ -2,7 +2,7 @@ import { connect, type Socket } from "cloudflare:sockets";
 import { KafkaError } from "../../common/errors.ts";
 import { type Address, formatAddress, type Transport, type TransportListener } from "../../common/transport.ts";
 
-/** The runtime's own reads are of 4 KiB. */
+/** By default the runtime reads only 4 KiB at a time. */
 const READ_BYTES = 64 * 1024;
 
 export function socketTransport(secureTransport: "on" | "off"): Transport {
@@ -11,7 +11,7 @@ export function socketTransport(secureTransport: "on" | "off"): Transport {
       const socket = connect(formatAddress(address), { secureTransport });
       const writer = socket.writable.getWriter();
       let isClosed = false;
-      // Whatever fails a write or the socket fails the read too.
+      // Any write or socket error also fails the read, which reports it.
       socket.closed.catch(ignore);
       const opened = socket.opened.catch(async (error) => {
         throw secureTransport === "on" && !isClosed && (await isListening(address)) ? handshakeFailure() : error;
@@ -31,7 +31,7 @@ export function socketTransport(secureTransport: "on" | "off"): Transport {
 async function read(socket: Socket, listener: TransportListener): Promise<void> {
   listener.onConnect();
   const reader = socket.readable.getReader({ mode: "byob" });
-  // A read takes its buffer away and gives it back, so it cannot go straight into a frame.
+  // A BYOB read detaches its buffer and returns a new one, so it cannot read directly into a frame's buffer.
   let buffer: Uint8Array = new Uint8Array(READ_BYTES);
   for (;;) {
     const { done, value } = await reader.read(buffer);
@@ -41,7 +41,10 @@ async function read(socket: Socket, listener: TransportListener): Promise<void> 
   }
 }
 
-/** The runtime gives one error for a closed port and for a bad certificate. This tells them apart, and sends nothing. */
+/**
+ * The runtime reports the same error for a closed port and a bad certificate. A plain TCP connection, on which nothing
+ * is sent, tells them apart.
+ */
 async function isListening(address: Address): Promise<boolean> {
   const socket = connect(formatAddress(address), { secureTransport: "off" });
   socket.closed.catch(ignore);

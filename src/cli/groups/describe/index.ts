@@ -28,7 +28,7 @@ async function describeGroups(admin: AdminClient, flags: Flags): Promise<Consume
   for (const [at, outcome] of outcomes.entries()) {
     if (!(outcome instanceof KafkaError)) groups.push(outcome);
     else if (outcome.code !== "GROUP_ID_NOT_FOUND") throw outcome;
-    // With --all-groups, it has been deleted since it was listed.
+    // With --all-groups, a missing group was deleted after it was listed, so it is skipped.
     else if (flags.group) {
       const groupId = groupIds[at] as string;
       const advice = await explainMissingGroups(admin, [groupId]);

@@ -29,7 +29,7 @@ export const membersView: View = async (_, groups, { verbose = false }) =>
           ["HOST", 15, (row) => row.host, "grows"],
           ["CLIENT-ID", 15, (row) => row.clientId, "grows"],
           ["#PARTITIONS", 15, (row) => row.currentAssignment.length],
-          // Without the columns that follow, Kafka's lines still have the space before them.
+          // When the verbose columns are absent, Kafka's tool still prints the space before them.
           !verbose && ["", 0, () => ""],
           verbose && ["CURRENT-EPOCH", 15, (row) => row.currentEpoch],
           verbose && ["CURRENT-ASSIGNMENT", 20, (row) => assignmentText(row.currentAssignment), "grows"],

@@ -40,7 +40,7 @@ export const offsetsView: View = async (admin, groups, { verbose = false }) => {
   });
 };
 
-/** A partition that is gone, hidden or without a leader has no end, and must not hold up the others. */
+/** Skips partitions that are deleted, hidden by ACLs or without a leader, so that they do not delay the others. */
 async function endOffsets(admin: AdminClient, partitions: TopicPartition[]): Promise<Map<string, bigint>> {
   const topics = await leadersOf(admin, partitions);
   const led = partitions.filter(({ topic, partition }) => {
@@ -52,7 +52,9 @@ async function endOffsets(admin: AdminClient, partitions: TopicPartition[]): Pro
   return offsetsAt(admin, led, "latest");
 }
 
-/** The partitions of each member, the busiest first, and then those that have an offset and no member. */
+/**
+ * Each member's partitions, starting with the member that has most. Then the partitions with an offset but no member.
+ */
 function offsetRows(
   { groupId, members }: ConsumerGroupDescription,
   committed: StoredOffset[],

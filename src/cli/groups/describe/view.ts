@@ -7,5 +7,5 @@ interface Section {
   readonly lines: () => string[];
 }
 
-/** Asks the cluster what it needs for all the groups at once. */
+/** Builds one section for each group. It fetches the data for all groups together. */
 export type View = (admin: AdminClient, groups: ConsumerGroupDescription[], flags: Flags) => Promise<Section[]>;

@@ -1,10 +1,13 @@
 import { printable } from "../../../common/text.ts";
 import type { PlannedOffset } from "./plan.ts";
 
-/** Kafka's tool quotes longer text without looking at it. */
+/** Kafka's tool always quotes text that is longer than this. */
 const LONGEST_UNQUOTED = 24;
 
-/** A group's id as `--export` writes it: unable to drive a terminal, or to be a spreadsheet's formula. */
+/**
+ * A group id as `--export` writes it. It is escaped so that it cannot control a terminal or act as a spreadsheet
+ * formula.
+ */
 export function exportedName(groupId: string): string {
   return printable(groupId).replace(/^(?=[=+@-])/, "'");
 }

@@ -8,7 +8,7 @@ import { exportedName } from "./export.ts";
 import { clampToLogRange, type PlannedOffset } from "./plan.ts";
 import { badLinesError, type PlanFile } from "./plan-file.ts";
 
-/** The plan of the lines before the first bad one, and what is wrong with the file, if anything. */
+/** The plan for the lines before the first bad line, and an error that lists the bad lines, if there are any. */
 export async function planFromFile(
   admin: AdminClient,
   groups: string[],

@@ -15,11 +15,11 @@ import { badLinesError } from "./plan-file.ts";
 import { targetOf } from "./target.ts";
 import { planFor } from "./to-target.ts";
 
-/** Every group's plan is made before any is carried out, so that a mistake in one changes none. */
+/** Plans every group's reset before it commits any, so that an error in one plan changes no offsets. */
 export async function resetOffsets(admin: AdminClient, flags: Flags, report: Report): Promise<void> {
   const target = targetOf(flags, Date.now());
   const choices = (flags.topic ?? []).map(parseTopicChoice);
-  // A dry run still shows what the lines before the first bad one come to.
+  // A dry run still shows the plan for the lines before the first bad line.
   const stopAt = (badLines: KafkaError | undefined, before: readonly PlannedOffset[]) => {
     if (badLines && (flags.execute || before.length === 0)) throw badLines;
   };
@@ -46,11 +46,11 @@ export async function resetOffsets(admin: AdminClient, flags: Flags, report: Rep
     flags.export ? [...formatPlan(done, flags.group?.length !== 1), ""] : planTable(done, groupIds),
   );
   if (badLines) throw badLines;
-  // Rejects with the first failure's code, and names the others.
+  // Throws an error with the first failure's code, whose message also names the other failures.
   valuesOf(failures.map((reason) => ({ status: "rejected", reason })));
 }
 
-/** Those with no members. As in Kafka's tool, a group that does not exist is among them, and a reset makes it. */
+/** The groups with no members. As in Kafka's tool, that includes a group that does not exist; a reset creates it. */
 async function inactiveGroups(admin: AdminClient, groupIds: string[], report: Report): Promise<string[]> {
   const inactive: string[] = [];
   const missing: string[] = [];

@@ -7,7 +7,7 @@ import type { PlannedOffset } from "./plan.ts";
 /** The CSV that `--export` writes and `--from-file` reads. */
 export interface PlanFile {
   readonly path: string;
-  /** Those before the first bad line. */
+  /** The rows before the first bad line. */
   readonly rows: (PlannedOffset & { readonly line: number })[];
   /** What is wrong with each bad line. */
   readonly faults: string[];
@@ -22,11 +22,11 @@ const COLUMNS = {
 
 interface Layout {
   readonly width: number;
-  /** Where each column is. Only the group may be missing, at -1. */
+  /** The index of each column. Only the group column may be missing; its index is then -1. */
   readonly places: Record<keyof typeof COLUMNS, number>;
 }
 
-/** Besides comments and Excel's `sep=`, the notices that `--export` prints among its rows. */
+/** Lines to skip: comments, Excel's `sep=`, and the notices that `--export` prints among its rows. */
 const NOT_DATA =
   /^(?:#|sep=.$|Warn: Partition \d+ from topic |Error: (?:Assignments can only be reset|No reset plan for group) )/;
 const MAX_OFFSET = 2n ** 63n - 1n;
@@ -56,7 +56,7 @@ export function parsePlan(text: string, onlyGroup: string | undefined): Omit<Pla
   let layout: Layout | undefined;
 
   for (const [at, untrimmed] of text.split(/\r\n?|\n/).entries()) {
-    // That takes a byte order mark off too, even where files were joined.
+    // Also removes a byte order mark, which may be on any line if files were concatenated.
     const content = untrimmed.replace(/^[ \uFEFF]+/, "");
     if (NOT_DATA.test(content)) continue;
     try {
@@ -85,7 +85,8 @@ export function parsePlan(text: string, onlyGroup: string | undefined): Omit<Pla
 
 /** The fields of a line, without empty ones at its end. */
 function splitFields(line: string): string[] {
-  // Spreadsheets also save with semicolons or tabs. Only a group's id may hold one, and it is never the last field.
+  // Spreadsheets may use semicolons or tabs. The last such character is the delimiter, because only a group id may
+  // contain one, and the group is never the last field.
   const marks = line
     .trimEnd()
     .replace(/"[^"]*"/g, "")
@@ -138,7 +139,9 @@ function readRow(fields: string[], { width, places }: Layout, onlyGroup: string 
   };
 }
 
-/** A data frame saves 5 as 5.0. But 5.000 may be five thousand, and 1.2E+11 has lost its last digits. */
+/**
+ * Accepts 5.0, which data frames write for 5. Rejects 5.000, which may mean 5000, and 1.2E+11, which has lost digits.
+ */
 function readNumber(what: string, text = "", max: bigint): bigint {
   const digits = /^\+?(\d{1,19})(?:\.0)?$/.exec(text.trim())?.[1];
   if (digits !== undefined && BigInt(digits) <= max) return BigInt(digits);

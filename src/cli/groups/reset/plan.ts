@@ -8,7 +8,7 @@ export interface PlannedOffset extends TopicPartition {
   readonly offset: bigint;
 }
 
-/** Moves an offset that is outside its log to the nearer end of it. */
+/** Clamps each offset to the range from its partition's log start offset to its log end offset. */
 export async function clampToLogRange(admin: AdminClient, plan: PlannedOffset[]): Promise<PlannedOffset[]> {
   const [starts, ends] = await Promise.all([offsetsAt(admin, plan, "earliest"), offsetsAt(admin, plan, "latest")]);
   return plan.map((row) => {

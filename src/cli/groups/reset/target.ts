@@ -31,7 +31,7 @@ export function targetOf(flags: Flags, now: number): Target {
 }
 
 function parseOffset(flag: string, text: string): bigint {
-  // That checks it; a number would round it.
+  // `parseInteger` only validates the text. Its result is not used, because a number would round a large offset.
   parseInteger(flag, text);
   return BigInt(text);
 }

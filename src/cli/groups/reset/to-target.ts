@@ -58,7 +58,7 @@ export async function planFor(
       return place((each) => committed.get(keyOf(each)) ?? ends.get(nameOf(each)));
     }
     case "time": {
-      // The ends come first, or a record written between the two lookups would be skipped.
+      // Look up the end offsets first, so that a record written between the two lookups is not skipped.
       const ends = await offsetsAt(admin, partitions, "latest");
       const found = await offsetsAt(admin, partitions, target.timestamp);
       for (const { topic, partition } of partitions.filter((each) => !found.has(nameOf(each)))) {
@@ -84,12 +84,12 @@ export async function planFor(
   }
 }
 
-/** The partitions that were chosen, each of which exists and has a leader. */
+/** Resolves the chosen partitions. Throws unless each one exists and has a leader. */
 async function resolve(admin: AdminClient, choices: TopicChoice[]): Promise<TopicPartition[]> {
   const topics = await leadersOf(admin, choices);
   for (const [topic, error] of topics) {
     if (hasCode(error, "UNKNOWN_TOPIC_OR_PARTITION")) {
-      // Kafka's tool finds out in another place if the partitions are named, and wraps the exception there.
+      // If partitions are named, Kafka's tool wraps this error in an ExecutionException. Print the same text.
       const isWhole = choices.some((choice) => choice.topic === topic && !choice.partitions);
       const message = isWhole ? javaMessage(error) : `java.util.concurrent.ExecutionException: ${javaException(error)}`;
       throw new CommandFailure(message, await explainMissingTopic(admin, topic));

@@ -1,9 +1,9 @@
 // AssemblyScript, compiled by scripts/kernels.mjs. Each decoder is a module of its own, which exports
-// `decode(at, end, output, limit)`: it reads memory from `at` to `end`, writes from `output` up to `limit`, and gives the
+// `decode(at, end, output, limit)`: it reads memory from `at` to `end`, writes from `output` up to `limit`, and returns the
 // end of what it wrote. It traps on whatever it does not accept, and the JavaScript decoder then says what is wrong.
 //
 // Reads and writes are wide, and may overshoot the input and the limit by up to 64 bytes, for which the caller leaves
-// room. What lies there is left from earlier calls, so a decoder must refuse any input whose result depends on it.
+// room. What lies there is left from earlier calls, so a decoder must reject any input whose result depends on it.
 
 /** Where the kernel's own tables end. */
 export const free: usize = __heap_base;

@@ -5,7 +5,7 @@
 const CHUNK_BYTES: usize = 64 * 1024;
 const MAX_DISTANCE: usize = 1024;
 const TABLES = memory.data(8 * 1024, 16);
-/** The bytes before it stay zero: they are the terms of a message's first bytes. */
+/** The bytes before this buffer stay zero. Folding reads them as the terms of a message's first bytes. */
 const FOLDED = memory.data(<i32>(MAX_DISTANCE + CHUNK_BYTES + 16), 16) + MAX_DISTANCE;
 const TAIL = memory.data(<i32>MAX_DISTANCE + 32, 16);
 
@@ -44,8 +44,8 @@ function termsAt(index: usize, a: usize, b: usize, c: usize, d: usize, e: usize)
 }
 
 /**
- * Carries `crc` on over more bytes, with no inversion at either end. The constants `a` to `e` ascend: they are how far
- * the multiple's other terms lie below its highest. `a` is 0 where there are only four.
+ * Updates `crc` with more bytes, with no inversion at either end. The constants `a` to `e` ascend: each is the distance
+ * from the multiple's highest term to one of its other terms. `a` is 0 if there are only four other terms.
  */
 @inline
 export function updateCrc(crc: u32, at: usize, end: usize, a: usize, b: usize, c: usize, d: usize, e: usize): u32 {
@@ -56,7 +56,7 @@ export function updateCrc(crc: u32, at: usize, end: usize, a: usize, b: usize, c
     for (let index: usize = 16; index < body; index += 16) {
       v128.store(index, v128.xor(v128.load(at + index), termsAt(index, a, b, c, d, e)), FOLDED);
     }
-    // The tail takes terms from the body, and gives none.
+    // Terms from the body are folded into the tail. The tail itself is not folded further.
     for (let index = body; index < length; index += 16) {
       v128.store(index - body, v128.xor(v128.load(at + index), termsAt(index, a, b, c, d, e)), TAIL);
       v128.store(index, i32x4.splat(0), FOLDED);

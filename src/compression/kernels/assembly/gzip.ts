@@ -15,8 +15,9 @@ const LITERAL: u32 = 0x2000;
 const END_OF_BLOCK: u32 = 0x4000;
 const INVALID: u32 = 0x8000;
 
-// A code is a table by the next few bits, in which 0 stands for a longer code; then, to find those, how many codes there
-// are of each length, and their entries in order. The tables are small because every batch builds its own.
+// A Huffman code has three parts. First, a table indexed by the next few bits, in which 0 means a longer code. Then,
+// for finding longer codes, the number of codes of each length, and their entries in order. The tables are small
+// because every batch builds its own.
 const LITERAL_TABLE_BITS: u32 = 10;
 const DISTANCE_TABLE_BITS: u32 = 8;
 const LENGTH_TABLE_BITS: u32 = 7;
@@ -25,10 +26,10 @@ const SORTED: usize = COUNTS + 16 * 4;
 const LITERAL_CODE = memory.data(<i32>SORTED + 288 * 4, 16);
 const DISTANCE_CODE = memory.data(<i32>SORTED + 32 * 4, 16);
 
-/** For each symbol, its entry less the code's bits. */
+/** For each symbol, its table entry without the code length. */
 const LITERAL_SYMBOLS = memory.data(288 * 4, 4);
 const DISTANCE_SYMBOLS = memory.data(32 * 4, 4);
-/** With room for a run that starts at the last one. */
+/** The code lengths, with room for a repeat run that starts at the last one. */
 const LENGTHS = memory.data(320 + 138);
 const NEXT_PLACES = memory.data(16 * 4, 4);
 const LENGTH_ORDER = memory.data<u8>([16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15]);
@@ -93,7 +94,7 @@ function read(count: u32): u32 {
   return lowBits(bitsAt(position - count), count);
 }
 
-/** A block with these codes can be ten bits long, so a run of them must not build tables for each. */
+/** A block with fixed codes can be just ten bits long, so do not rebuild the tables for each such block. */
 let hasFixedCodes = false;
 
 function useFixedCodes(): void {
@@ -115,7 +116,8 @@ function readCodes(end: usize): void {
   for (let index: u32 = 0; index < 19; index++) {
     store<u8>(load<u8>(index, LENGTH_ORDER), index < given ? read(3) : 0, LENGTHS);
   }
-  // The code of the lengths borrows the distances' place, and the literals' entries, whose values are their numbers.
+  // The code-length code is built in the distance code's memory. It reuses the literal entries, whose values are the
+  // symbol numbers.
   check(buildCode(DISTANCE_CODE, LENGTH_TABLE_BITS, LENGTHS, 19, LITERAL_SYMBOLS));
 
   let count: u32 = 0;
@@ -145,7 +147,7 @@ function buildCodes(literals: u32, distances: u32): void {
   buildCode(DISTANCE_CODE, DISTANCE_TABLE_BITS, LENGTHS + literals, distances, DISTANCE_SYMBOLS);
 }
 
-/** Says whether the code is complete. As in zlib, the only others allowed are no code at all, and one of one bit. */
+/** Returns whether the code is complete. As in zlib, an incomplete code must be empty or be a single one-bit code. */
 function buildCode(code: usize, tableBits: u32, lengths: usize, count: u32, symbols: usize): bool {
   memory.fill(code + COUNTS, 0, 16 * 4);
   for (let symbol: u32 = 0; symbol < count; symbol++) {
@@ -211,8 +213,8 @@ function valueOf(entry: u32, bits: u64): usize {
 }
 
 /**
- * The next entry is looked up from the bits that are left over, so that it need not wait for the next load. Shifts take
- * only the low bits of their count, so an entry serves as one unmasked.
+ * The next entry is looked up from the bits left over, so it does not wait for the next load. A shift uses only the low
+ * bits of its count, so an entry can be used as a shift count without a mask.
  */
 function decodeBlock(endBit: u32, output: usize, to: usize, limit: usize): usize {
   let bit = position;

@@ -12,17 +12,17 @@ const KEY = ["ssl.keystore.location", "ssl.keystore.key", "ssl.key.location", "s
 const CHAIN = ["ssl.keystore.certificate.chain", "ssl.certificate.location", "ssl.certificate.pem"] as const;
 type Source = (typeof TRUST | typeof KEY | typeof CHAIN)[number];
 
-/** Every public CA together is under 1 MiB. */
+/** The certificates of all public CAs together take less than 1 MiB. */
 const MAX_FILE_BYTES = 16 << 20;
 
-/** The certificates to trust, as PEM; undefined for the runtime's own. */
+/** The certificates to trust, as PEM. Undefined means the runtime's default CAs. */
 export function trustedCertificatesOf(settings: SecuritySettings): string[] | undefined {
   const sources = TRUST.filter((source) => settings[source] && settings[source] !== "probe");
   if (sources.length === 0) return undefined;
   return sources.flatMap((source) => certificatesIn(settings, source, "ssl.truststore.password")).map(pemOf);
 }
 
-/** The client's key, and its certificate followed by those that sign it. */
+/** The client's private key, and its certificate chain with the client's own certificate first. */
 export function identityOf(settings: SecuritySettings): { key: string; cert: string } | undefined {
   const [keySource, otherKey] = KEY.filter((source) => settings[source]);
   const chainSource = CHAIN.find((source) => settings[source]) ?? keySource;
@@ -43,7 +43,7 @@ export function identityOf(settings: SecuritySettings): { key: string; cert: str
   const certificates = certificatesIn(settings, chainSource, "ssl.keystore.password");
   const own = certificates.find(({ publicKey }) => spkiOf(publicKey).equals(spkiOf(createPublicKey(key))));
   if (!own) throw invalidConfig(`No certificate in "${chainSource}" belongs to the private key in "${source}".`);
-  // A store keeps no order, and may hold the CAs of others.
+  // A keystore is not ordered and may hold unrelated CAs, so build the chain by following each issuer.
   const chain = new Set([own]);
   for (const link of chain) chain.add(signerOf(link, certificates) ?? own);
   return { key: key.export({ type: "pkcs8", format: "pem" }) as string, cert: [...chain].map(pemOf).join("") };
@@ -51,7 +51,7 @@ export function identityOf(settings: SecuritySettings): { key: string; cert: str
 
 function signerOf(certificate: X509Certificate, candidates: X509Certificate[]): X509Certificate | undefined {
   const named = candidates.filter(({ subject }) => subject === certificate.issuer);
-  // A CA keeps its name when its key is replaced.
+  // A CA keeps its name when its key is replaced, so several candidates may have the issuer's name.
   return named.length > 1 ? named.find(({ publicKey }) => certificate.verify(publicKey)) : named[0];
 }
 
@@ -72,9 +72,9 @@ function open(settings: SecuritySettings, source: Source, passwordKey: PasswordK
   );
 }
 
-/** A file, or those of a directory such as /etc/ssl/certs. */
+/** Reads one file, or every file in a directory such as /etc/ssl/certs. */
 function filesAt(path: string): Buffer[] {
-  // It would be shown in the error, and may be a private key.
+  // The value looks like PEM or base64. It may be a private key, so it must not appear in the error as a path.
   if (/-----|^[\w+/=\s]{200}/.test(path)) throw new KeyStoreError("it must be a file's path, not its content");
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new KeyStoreError(`there is no file ${JSON.stringify(path)}`);

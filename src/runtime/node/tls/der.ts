@@ -1,4 +1,4 @@
-/** Stores nest a dozen deep. */
+/** Real keystores nest about 12 levels deep. */
 const MAX_DEPTH = 32;
 const CONSTRUCTED = 0x20;
 const INDEFINITE = 0x80;
@@ -6,7 +6,7 @@ const INDEFINITE = 0x80;
 /** An element of ASN.1, in DER or in the looser BER that Windows and Bouncy Castle write. Bad bytes throw. */
 export class Der {
   readonly tag: number;
-  /** With the tag and the length. */
+  /** The whole element, including its tag and length. */
   readonly bytes: Buffer;
   readonly children: Der[] = [];
   readonly #content: Buffer;
@@ -38,12 +38,12 @@ export class Der {
     }, this);
   }
 
-  /** A string's bytes, which may come in pieces. */
+  /** The bytes of an OCTET STRING. BER may split them into several child elements. */
   get octets(): Buffer {
     return this.tag & CONSTRUCTED ? Buffer.concat(this.children.map(({ octets }) => octets)) : this.#content;
   }
 
-  /** The form in which object identifiers are compared. */
+  /** The content as hex, for comparing object identifiers. */
   get hex(): string {
     return this.#content.toString("hex");
   }

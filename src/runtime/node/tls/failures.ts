@@ -29,7 +29,7 @@ const REASONS: [RegExp, string][] = [
   [/^CERT_|^INVALID_(?:CA|PURPOSE)|^PATH_LENGTH/, "its certificate is not valid for a server."],
 ];
 
-/** Says what to fix, if a TLS socket has closed for a reason that will not pass. */
+/** Converts a TLS socket's error into a KafkaError that says what to fix. Other errors are returned unchanged. */
 export function explainFailure(failure: unknown, phase: Phase): unknown {
   const { code = "", cert, message = "" } = (failure ?? {}) as TlsError;
   const reason =
@@ -37,12 +37,12 @@ export function explainFailure(failure: unknown, phase: Phase): unknown {
       ? `its certificate is for another host (${JSON.stringify(cert?.subjectaltname ?? cert?.subject?.CN ?? "")}). ` +
         "Use a name that it has, in bootstrap.servers and the broker's advertised.listeners."
       : REASONS.find(([codes]) => codes.test(code))?.[1];
-  // The failure is left out: it holds the whole certificate.
+  // The original error is not attached as the cause, because it holds the whole certificate.
   if (reason) return new KafkaError("SSL_AUTHENTICATION_FAILED", `${reason} (${code})`);
   if (phase !== "handshake") return failure;
   if (/WRONG_VERSION|PACKET_LENGTH/.test(code))
     return new KafkaError("WRONG_PROTOCOL", `it does not speak TLS. ${NO_TLS}`);
-  // Any other alert, or a key or a signature that is too weak. It speaks TLS, so plaintext must not be advised.
+  // Any other TLS alert, or a key or signature that is too weak. The peer speaks TLS, so do not advise plaintext.
   if (/^ERR_SSL_(?!UNEXPECTED_EOF)|^UNSPECIFIED$/.test(code)) {
     const detail = code === "UNSPECIFIED" ? message : code;
     return new KafkaError(

@@ -5,7 +5,9 @@ import { fromPkcs8, type KeyStore, KeyStoreError, withPassword } from "./key-sto
 const DIGEST_BYTES = 20;
 const PRIVATE_KEY_ENTRY = 1;
 
-/** Java's own format. As in Java, the certificates can be read with no password, but not with a wrong one. */
+/**
+ * Reads a JKS keystore or truststore. As in Java, certificates can be read with no password, but not with a wrong one.
+ */
 export function readJks(bytes: Buffer, password: string): KeyStore {
   const keyStore: KeyStore = { certificates: [], keys: [] };
   let at = 8; // past the magic number and the version
@@ -39,7 +41,7 @@ export function readJks(bytes: Buffer, password: string): KeyStore {
   return keyStore;
 }
 
-/** A salt, the key XORed with a chain of digests that starts from the salt, and a check. */
+/** The input is a salt, then the key XORed with a chain of digests that starts from the salt, then a checksum. */
 function decryptJksKey(encrypted: Buffer, password: string) {
   let pad = encrypted.subarray(0, DIGEST_BYTES);
   const key = Buffer.from(encrypted.subarray(DIGEST_BYTES, -DIGEST_BYTES));

@@ -1,10 +1,10 @@
 import { createPrivateKey, type KeyObject } from "node:crypto";
 
-/** What a file of certificates and keys holds, whatever its format. */
+/** The contents of a keystore or truststore, in any file format. */
 export interface KeyStore {
   /** As DER. */
   readonly certificates: Buffer[];
-  /** Each opens with its own password, and is left shut if only the certificates are wanted. */
+  /** Each function decrypts one key with that key's password. None is called if only the certificates are needed. */
   readonly keys: ((password: string) => KeyObject)[];
 }
 
@@ -12,10 +12,13 @@ export function fromPkcs8(key: Buffer): KeyObject {
   return createPrivateKey({ key, format: "der", type: "pkcs8" });
 }
 
-/** A reason, fit to be shown, why a store cannot be read. Any other error may quote what is in it. */
+/** Why a keystore cannot be read. Its message is safe to show; the message of any other error may quote the file. */
 export class KeyStoreError extends Error {}
 
-/** For a step that fails with a wrong password in whatever way the garbage leads it to. */
+/**
+ * Runs a decryption step. A wrong password yields garbage, which can cause any error, so report all as a wrong
+ * password.
+ */
 export function withPassword<T>(password: string, step: () => T): T {
   try {
     return step();

@@ -12,10 +12,10 @@ const HMACS: Record<string, string> = {
   "2a864886f70d020b": "sha512",
 };
 const AES_BITS: Record<string, number> = { "608648016503040102": 128, "60864801650304012a": 256 };
-/** Java's own limit. */
+/** The same limit as in Java. */
 const MAX_ITERATIONS = 5_000_000;
 
-/** Undoes the encryption that `scheme`, an AlgorithmIdentifier of a PKCS#12 store, describes. */
+/** Decrypts part of a PKCS#12 file. `scheme` is the AlgorithmIdentifier that describes the encryption. */
 export function decrypt(scheme: Der, data: Buffer, password: string): Buffer {
   const [name, parameters] = [scheme.at(0).hex, scheme.at(1)];
   if (name === SHA1_AND_RC2_40) {
@@ -41,7 +41,7 @@ export function decrypt(scheme: Der, data: Buffer, password: string): Buffer {
   throw new KeyStoreError("its cipher is not supported; export it again with AES-256");
 }
 
-/** Opens an EncryptedPrivateKeyInfo (RFC 5208). */
+/** Decrypts an EncryptedPrivateKeyInfo (RFC 5208). */
 export function decryptKey(encrypted: Der, password: string): KeyObject {
   return withPassword(password, () => fromPkcs8(decrypt(encrypted.at(0), encrypted.at(1).octets, password)));
 }
@@ -69,7 +69,7 @@ function legacyKey(password: string, parameters: Der, purpose: number, length: n
     let digest: Buffer = Buffer.concat([Buffer.alloc(BLOCK, purpose), input]);
     for (let left = iterationsOf(parameters); left > 0; left--) digest = createHash("sha1").update(digest).digest();
     key = Buffer.concat([key, digest]);
-    // Each block of the input, as one big number, grows by the repeated digest and 1.
+    // Treat each block of the input as one big number, and add the repeated digest plus 1 to it.
     for (let at = input.length - 1, sum = 0; at >= 0; at--) {
       const place = at % BLOCK;
       sum = input.readUInt8(at) + digest.readUInt8(place % digest.length) + (place === BLOCK - 1 ? 1 : sum >> 8);

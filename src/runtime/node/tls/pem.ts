@@ -5,7 +5,9 @@ import { decryptKey, PBES2 } from "./password-encryption.ts";
 
 const BLOCK = /-----BEGIN ([A-Z ]+)-----((?:[^-]|-(?!-))*)-----END/g;
 
-/** Takes PEM as it arrives: on one line from a properties file, with `\n` spelled out by a shell, or as UTF-16. */
+/**
+ * Also accepts PEM that is on one line (from a properties file), has a literal `\n` (from a shell), or is in UTF-16.
+ */
 export function readPem(bytes: Buffer): KeyStore {
   const keyStore: KeyStore = { certificates: [], keys: [] };
   const text = bytes
@@ -21,7 +23,8 @@ export function readPem(bytes: Buffer): KeyStore {
     const key = toPem(label, der, cipher && `Proc-Type: 4,ENCRYPTED\nDEK-Info: ${cipher}\n\n`);
     keyStore.keys.push((passphrase) => {
       const encrypted = label.startsWith("ENCRYPTED") && new Der(der);
-      // The runtime lacks most older ciphers, and fails on those just as it does on a wrong password.
+      // The runtime lacks most older ciphers, and its error for them looks like a wrong password. So decrypt those
+      // here.
       if (encrypted && encrypted.at(0, 0).hex !== PBES2) return decryptKey(encrypted, passphrase);
       return encrypted || cipher
         ? withPassword(passphrase, () => createPrivateKey({ key, passphrase }))

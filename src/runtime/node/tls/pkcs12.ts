@@ -8,8 +8,8 @@ const SHROUDED_KEY_BAG = "2a864886f70d010c0a0102";
 const CERTIFICATE_BAG = "2a864886f70d010c0a0103";
 
 /**
- * RFC 7292. Node's own `pfx` will not do: it refuses a store with no key, which a truststore is, and the ciphers of
- * Java 8 and OpenSSL 1. The MAC is not checked, since a wrong password shows in what it decrypts.
+ * Reads PKCS#12 (RFC 7292). Node's `pfx` option is not enough: it rejects truststores, which have no key, and the
+ * ciphers of Java 8 and OpenSSL 1. The MAC is not checked, because decryption fails with a wrong password anyway.
  */
 export function readPkcs12(file: Der, password: string): KeyStore {
   const keyStore: KeyStore = { certificates: [], keys: [] };

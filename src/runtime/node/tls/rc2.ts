@@ -9,8 +9,8 @@ const PI = Buffer.from(
 const SHIFTS = [1, 2, 3, 5];
 
 /**
- * RC2 in CBC mode, with every bit of the key effective. Java 8 and OpenSSL 1 put it round a store's certificates, and
- * no runtime has it any more. The padding is left on.
+ * RC2 in CBC mode, with all key bits effective. Java 8 and OpenSSL 1 encrypt a keystore's certificates with it, and no
+ * runtime supports it any more. The padding is not removed.
  */
 export function decryptRc2(key: Buffer, iv: Buffer, data: Buffer): Buffer {
   const schedule = expand(key);

@@ -8,12 +8,12 @@ const JKS = "feedfeed";
 const JCEKS = "cececece";
 const INTEGER = 2;
 
-/** Tells the format by the content, since keytool writes PKCS#12 or JKS under whatever name it is given. */
+/** Detects the format from the content, because keytool writes PKCS#12 or JKS under any file name. */
 export function readKeyStore(bytes: Buffer, password: string): KeyStore {
   const start = bytes.toString("hex", 0, 4);
   if (start === JKS) return readJks(bytes, password);
   if (start === JCEKS) throw new KeyStoreError("JCEKS is not supported; convert it with keytool -importkeystore");
-  // A sequence with a long or an indefinite length, which no text starts with.
+  // DER and PKCS#12 files start with a SEQUENCE of long or indefinite length. No text file starts with those bytes.
   if (!start.startsWith("308")) return readPem(bytes);
   const file = new Der(bytes);
   return file.at(0).tag === INTEGER ? readPkcs12(file, password) : { certificates: [file.bytes], keys: [] };

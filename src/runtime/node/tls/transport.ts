@@ -18,11 +18,13 @@ export function tlsTransport(settings: SecuritySettings): Transport {
   };
 }
 
-/** Reads the stores that the settings name, and throws if they cannot be used. `explain` words a socket's failure. */
+/**
+ * Reads the configured truststore and keystore, and throws if they are unusable. `explain` converts a socket's error.
+ */
 export function tlsOpener(settings: SecuritySettings) {
   const options: ConnectionOptions = {
     secureContext: secureContextOf(settings),
-    // Always given, so that NODE_TLS_REJECT_UNAUTHORIZED has no say.
+    // Always set, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn verification off.
     rejectUnauthorized: settings["enable.ssl.certificate.verification"],
     ...(settings["ssl.endpoint.identification.algorithm"] !== "https" && { checkServerIdentity: () => undefined }),
   };
@@ -40,8 +42,8 @@ export function tlsOpener(settings: SecuritySettings) {
 }
 
 /**
- * SNI goes whether or not the name is checked, since proxies route by it. It may not be an address or end in a dot
- * (RFC 6066), and Java breaks off the handshake if it has an underscore, as a container's name may.
+ * SNI is sent even if the host name is not verified, because proxies route by it. It must not be an IP address or end
+ * in a dot (RFC 6066). Java aborts the handshake if it has an underscore, as a container's name may.
  */
 function serverNameOf(host: string): string | undefined {
   return isIP(host) || host.includes("_") ? undefined : host.replace(/\.$/, "");
@@ -55,7 +57,7 @@ function secureContextOf(settings: SecuritySettings) {
   const ca = trustedCertificatesOf(settings);
   const options = {
     ca,
-    // Java trusts whatever is in a truststore, so many hold only an intermediate CA or the broker's own certificate.
+    // Java trusts every certificate in a truststore, so many hold only an intermediate CA or the broker's certificate.
     allowPartialTrustChain: ca !== undefined,
     ...identityOf(settings),
     minVersion: versions.sort()[0],
@@ -73,7 +75,10 @@ function listOf(text: string): string[] {
   return text.match(/[^\s,:]+/g) ?? [];
 }
 
-/** TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256 is ECDHE-RSA-AES128-GCM-SHA256. The suites of TLS 1.3 have one name. */
+/**
+ * Converts a Java cipher suite name to OpenSSL's: TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256 becomes
+ * ECDHE-RSA-AES128-GCM-SHA256. TLS 1.3 suites have the same name in both.
+ */
 function openSslName(suite: string): string {
   if (!suite.includes("_WITH_")) return suite;
   return suite

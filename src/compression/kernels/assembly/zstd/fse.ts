@@ -57,16 +57,16 @@ export function topOfStream(start: usize, end: usize): u32 {
   return (<u32>end << 3) + 23 - clz(last);
 }
 
-/** For each symbol, its share of the states plus one. So 0 marks a symbol that is rarer than one state's share. */
+/** For each symbol, its number of states plus one. 0 marks a symbol whose probability is less than one state. */
 export const NORMALIZED_COUNTS = memory.data(64 * 2, 2);
 const RANKS = memory.data(64 * 2, 2);
 const IN_ORDER = memory.data(512 + 16);
 const SPREAD = memory.data(512);
 
-/** That of the table last built. */
+/** The accuracy log of the table that was built last. */
 export let accuracy: u32 = 0;
 
-/** Gives the end of the table's description. */
+/** Reads a table description, and returns the address of its end. */
 export function readTable(at: usize, end: usize, table: usize, symbols: usize, maxAccuracy: u32, maxSymbol: u32): usize {
   let bit = <u32>at << 3;
   const tableBits = lowBits(bitsAt(bit), 4) + 5;
@@ -75,7 +75,7 @@ export function readTable(at: usize, end: usize, table: usize, symbols: usize, m
   let count: u32 = 0;
   for (let left: u32 = 1 << tableBits; left > 0; ) {
     check(count <= maxSymbol);
-    // Values run from 0 to left + 1, and the lowest ones take a bit less.
+    // Values run from 0 to left + 1, and the lowest values are encoded with one bit fewer.
     const width = 31 - clz(left + 1);
     const shortValues: u32 = (2 << width) - 2 - left;
     const bits = bitsAt(bit);
@@ -99,7 +99,7 @@ export function readTable(at: usize, end: usize, table: usize, symbols: usize, m
   return at;
 }
 
-/** From `NORMALIZED_COUNTS`. Every batch builds three, so the loops over states have no branch that depends on the data. */
+/** Builds a table from `NORMALIZED_COUNTS`. Every batch builds three, so the loops avoid data-dependent branches. */
 export function buildTable(table: usize, symbols: usize, tableBits: u32, count: u32): void {
   accuracy = tableBits;
   const size: u32 = 1 << tableBits;

@@ -11,7 +11,7 @@ const RLE: u32 = 1;
 const WITH_NEW_CODE: u32 = 2;
 const MAX_CODE_BITS: u32 = 11;
 
-/** By the next `codeBits` bits: `symbol << 8 | the length of its code`. */
+/** Indexed by the next `codeBits` bits. An entry is `symbol << 8 | code length`. */
 const TABLE = memory.data((2 << MAX_CODE_BITS) + 16, 16);
 const WEIGHTS = memory.data(256 + 2);
 const WEIGHT_STATES = memory.data(64 * STATE_BYTES, 16);
@@ -22,7 +22,7 @@ const ROW_LENGTHS = memory.data(16 * 2, 16);
 
 for (let weight: u32 = 0; weight <= MAX_CODE_BITS; weight++) describeSymbol(WEIGHT_SYMBOLS, weight, weight, 0);
 
-/** 0 until the frame has given a code. */
+/** 0 until the frame has defined a Huffman code. */
 let codeBits: u32 = 0;
 export let literalsStart: usize = 0;
 export let literalsEnd: usize = 0;
@@ -31,7 +31,7 @@ export function forgetCode(): void {
   codeBits = 0;
 }
 
-/** Sets `literalsStart` and `literalsEnd`, and gives the end of the section. */
+/** Sets `literalsStart` and `literalsEnd`, and returns the end of the section. */
 export function readLiterals(at: usize, end: usize): usize {
   const header = load<u64>(at);
   const type = <u32>header & 3;
@@ -81,7 +81,7 @@ function readCode(at: usize, end: usize): usize {
   return next;
 }
 
-/** Two states take turns until the bits run out. Gives the number of weights. */
+/** Decodes with two alternating FSE states until the bits run out. Returns the number of weights. */
 function decodeWeights(at: usize, end: usize): u32 {
   at = readTable(at, end, WEIGHT_STATES, WEIGHT_SYMBOLS, 6, MAX_CODE_BITS);
   const bottom = <u32>at << 3;
@@ -125,7 +125,7 @@ function buildCode(count: u32): void {
   check(load<u16>(ROW_LENGTHS + 2) != 0);
   codeBits = bits;
 
-  // Filling in order lets each wide store overshoot.
+  // The table is filled in order, so a wide store may overshoot: the next store overwrites the excess.
   let to = TABLE;
   for (let weight: u32 = 1; weight <= bits; weight++) {
     for (let index: u32 = 0; index < load<u16>(weight << 1, ROW_LENGTHS); index++) {
@@ -149,7 +149,7 @@ function entryFor(bits: u64, shift: u64): u32 {
   return load<u16>(<usize>(bits >> shift) << 1, TABLE);
 }
 
-/** Five codes fit in one load. Shifts take only the low six bits of their count, so an entry serves as one unmasked. */
+/** Five codes fit in one load. A shift uses only the low six bits of its count, so an entry needs no mask. */
 @inline
 function decodeFive(bit: u32, to: usize, shift: u64): u32 {
   let bits = bitsBelow(bit);
@@ -166,7 +166,7 @@ function decodeFive(bit: u32, to: usize, shift: u64): u32 {
   return bit - ((a + b + c + d + e) & 0xff);
 }
 
-/** Each code waits for the one before it, so the streams take turns, and the processor overlaps them. */
+/** Each code depends on the one before it, so the streams are interleaved to let the processor overlap them. */
 function decodeFourStreams(at: usize, end: usize, count: usize): void {
   const start1 = at + 6;
   const start2 = start1 + load<u16>(at);
@@ -192,7 +192,7 @@ function decodeFourStreams(at: usize, end: usize, count: usize): void {
   finishStream(bit4, start4, to + 3 * quarter, BUFFER + count);
 }
 
-/** A stream that is too short reads what lies below it, and is refused here. */
+/** A stream that is too short reads the bytes before its start. That is detected and rejected here. */
 function finishStream(bit: u32, start: usize, to: usize, stop: usize): void {
   for (; to < stop; to++) {
     const entry = entryFor(bitsBelow(bit), 64 - codeBits);

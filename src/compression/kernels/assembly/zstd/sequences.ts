@@ -20,7 +20,7 @@ const PREDEFINED: u32 = 0;
 const RLE: u32 = 1;
 const DESCRIBED: u32 = 2;
 const NO_TABLE: u32 = 0xff;
-/** As in the JavaScript decoder. With this, the extra bits of a sequence fit in one load. */
+/** The same limit as in the JavaScript decoder. It lets the extra bits of a sequence fit in one load. */
 const MAX_OFFSET_BITS: u32 = 25;
 
 // Each of a sequence's three numbers has a table of states, then what its symbols stand for, then the table's accuracy.
@@ -45,7 +45,7 @@ const MATCH_COUNTS = memory.data<u8>([
 const LITERAL_BITS = memory.data<u8>([1, 1, 1, 1, 2, 2, 3, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]);
 const MATCH_BITS = memory.data<u8>([1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]);
 
-/** The last three, and a candidate. In memory, so that one can be picked by its index. */
+/** The three repeat offsets, and a candidate. They are in memory so that one can be picked by index. */
 const RECENT_OFFSETS = memory.data(4 * 4, 4);
 
 describeLengths(LITERAL_LENGTH, 0, 16, 36, LITERAL_BITS);
@@ -73,7 +73,7 @@ export function forgetSequences(): void {
   store<u32>(RECENT_OFFSETS, 8, 8);
 }
 
-/** Writes the block's output at `to`, and gives its end. Matches may reach back to `history`. */
+/** Writes the block's output at `to`, and returns its end. Matches may reach back to `history`. */
 export function decodeSequences(at: usize, end: usize, history: usize, to: usize, limit: usize): usize {
   let count = <u32>load<u8>(at++);
   if (count == 255) {
@@ -121,8 +121,8 @@ function firstState(field: usize, bit: u32): usize {
 }
 
 /**
- * The states tell every width beforehand, so one load fetches a sequence's extra bits and one its next states, with no
- * test for a refill. Where the stream or the literals run out, it reads what lies beyond, and refuses at the end.
+ * The states give every bit width in advance. So one load reads a sequence's extra bits and one reads its next states,
+ * with no refill check. If the stream or the literals run out, it reads past them and rejects the block at the end.
  */
 function execute(at: usize, end: usize, count: u32, history: usize, to: usize, limit: usize): usize {
   let bit = topOfStream(at, end);

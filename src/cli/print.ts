@@ -18,7 +18,7 @@ export async function printLines(lines: Iterable<string>): Promise<void> {
   await print(Array.from(lines, (line) => `${line}\n`));
 }
 
-/** One line for `--json`. A bigint becomes a string, as a record's offset does, since JSON's readers round large numbers. */
+/** One line for `--json`. A bigint becomes a string, because JSON readers round large numbers. */
 export function jsonLine(value: unknown): string {
   return printableJson(JSON.stringify(value, (_, each: unknown) => (typeof each === "bigint" ? String(each) : each)));
 }

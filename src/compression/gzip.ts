@@ -11,7 +11,7 @@ const HEADER_AND_TRAILER_BYTES = 18;
 const MAX_DEFLATE_RATIO = 1032;
 const Flag = { headerChecksum: 0x02, extra: 0x04, name: 0x08, comment: 0x10 } as const;
 
-/** Reads every member (RFC 1952). As in Java, bytes after a member are ignored unless they start with a valid header. */
+/** Reads every member (RFC 1952). As in Java, trailing bytes are ignored unless they start with a valid header. */
 export function decompressGzip(input: Uint8Array, maxBytes: number): Uint8Array {
   if (input.length < HEADER_AND_TRAILER_BYTES) throw corrupt("gzip", "the stream is cut off", input.length);
   if (!gunzip) return decompressMembers(input, maxBytes);

@@ -7,7 +7,7 @@ export interface TopicFilter {
   matches(topic: string): boolean;
 }
 
-/** Kafka's `IncludeList`: a regular expression in which a comma means "or", and spaces and outer quotes do not count. */
+/** Kafka's `IncludeList`: a regular expression in which a comma means "or". Spaces and outer quotes are ignored. */
 export function parseTopicFilter(flag: string, text: string): TopicFilter {
   const source = text
     .trim()

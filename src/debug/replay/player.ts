@@ -239,7 +239,7 @@ export class Player {
     return this.#synthesized(request, { groups: groups.map(({ groupId }) => ({ groupId })) });
   }
 
-  /** A consumer commits its starting offset before its first record. That must not use up the answer to a later commit. */
+  /** A consumer commits its starting offset. That commit must not use up the recorded response to a later one. */
   #commit(request: Message, session: ReplaySession): Reply {
     session.commits.onRequest(request);
     const steps = session.steps(request.api);

@@ -2,7 +2,7 @@ import { defineApi } from "../api.ts";
 import { structs } from "../struct.ts";
 import { array, bool, int16, int32, string, uuid } from "../types.ts";
 
-/** Lists the brokers, and the leaders of some topics. Null asks for every topic; in version 0, so does an empty list. */
+/** Lists the brokers, and the leaders of some topics. Null asks for all topics, as an empty list does in version 0. */
 export const Metadata = defineApi({
   name: "Metadata",
   key: 3,

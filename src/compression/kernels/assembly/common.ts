@@ -23,7 +23,7 @@ export function checkRoom(condition: bool): void {
   }
 }
 
-/** At least 57 bits of a little-endian stream. A position counts bits from address 0, so it is a reader's whole state. */
+/** Reads at least 57 bits of a little-endian stream. `bit` counts from address 0, so it is a reader's whole state. */
 @inline
 export function bitsAt(bit: u32): u64 {
   return load<u64>(bit >> 3) >> (bit & 7);

@@ -160,7 +160,9 @@ function execute(at: usize, end: usize, count: u32, history: usize, to: usize, l
   return copyLastLiterals(literal, to, limit);
 }
 
-/** Values 1 to 3 repeat a recent offset, shifted by one after no literals. A branch here would often be mispredicted. */
+/**
+ * Values 1 to 3 select a repeat offset, shifted by one if there are no literals. Branch-free, as it is hard to predict.
+ */
 @inline
 function resolveOffset(value: u32, literals: u32): u32 {
   const latest = load<u32>(RECENT_OFFSETS);

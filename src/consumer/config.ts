@@ -18,7 +18,7 @@ import { DEFAULT_MAX_DECOMPRESSED_BYTES } from "../protocol/records/decode-recor
 import type { PartitionAssignor } from "./assignors/assignor.ts";
 import { type AssignorName, findAssignor } from "./assignors/index.ts";
 import { type Deserializer, type DeserializerFunction, findDeserializer, keepBytes } from "./deserializers.ts";
-import { type AutoOffsetReset, parseResetStrategy, type ResetStrategy } from "./offsets/reset-strategy.ts";
+import { type AutoOffsetReset, parseResetStrategy, type ResetStrategy } from "./reset-strategy.ts";
 
 /** Kafka's own property names, with Java's defaults. */
 export interface ConsumerConfig<Key extends Deserializer = Deserializer, Value extends Deserializer = Deserializer>

@@ -6,19 +6,19 @@ import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
 import { closedError } from "../network/network-client.ts";
 import { resolveConsumerSettings } from "./config.ts";
 import type { ConsumerCluster } from "./context.ts";
-import { Collector } from "./fetch/collector.ts";
+import { FetchCollector } from "./delivery/fetch-collector.ts";
+import { PollLoop } from "./delivery/poll-loop.ts";
+import { Delivery } from "./delivery/pull-reader.ts";
 import { FetchHandler } from "./fetch/fetch-handler.ts";
 import { Fetcher } from "./fetch/fetcher.ts";
 import { Group } from "./group/group.ts";
-import type { RebalanceListener } from "./group/handover.ts";
+import type { RebalanceListener } from "./group/partition-rebalancer.ts";
 import { ConsumerMeters } from "./metrics.ts";
-import { Commits } from "./offsets/commits.ts";
-import { Committer } from "./offsets/committer.ts";
+import { CommitManager } from "./offsets/commit-manager.ts";
+import { CommitQueue } from "./offsets/commit-queue.ts";
 import { Positions } from "./offsets/positions.ts";
-import { Delivery } from "./reading/delivery.ts";
-import { Reader } from "./reading/reader.ts";
-import { SubscriptionState } from "./subscription-state.ts";
-import { TopicWatcher } from "./topic-watcher.ts";
+import { TopicWatcher } from "./partition/topic-watcher.ts";
+import { SubscriptionState } from "./subscription.ts";
 
 /** A broker evicts a forgotten fetch session by itself, so closing one is not worth a long wait. */
 const CLOSE_SESSIONS_MS = 500;
@@ -26,8 +26,8 @@ const CLOSE_SESSIONS_MS = 500;
 /** The parts that exist only with a `group.id`. */
 interface GroupAccess {
   readonly coordinator: Coordinator;
-  readonly committer: Committer;
-  readonly commits: Commits;
+  readonly commitQueue: CommitQueue;
+  readonly commits: CommitManager;
 }
 
 /** Puts a consumer's parts together, and takes them through subscribing, leaving and closing. */
@@ -35,8 +35,8 @@ export class ConsumerCore {
   readonly cluster: ConsumerCluster;
   readonly subscription: SubscriptionState;
   readonly meters: ConsumerMeters;
-  readonly reader: Reader;
-  readonly collector: Collector;
+  readonly pollLoop: PollLoop;
+  readonly collector: FetchCollector;
   readonly delivery: Delivery;
   group: Group | undefined;
   readonly #access: GroupAccess | undefined;
@@ -57,9 +57,9 @@ export class ConsumerCore {
     this.cluster = cluster;
     this.subscription = new SubscriptionState(cluster);
     this.meters = new ConsumerMeters(context.clock);
-    this.reader = new Reader(cluster);
-    const { report } = this.reader;
-    this.collector = new Collector(cluster, this.subscription.budget);
+    this.pollLoop = new PollLoop(cluster);
+    const { report } = this.pollLoop;
+    this.collector = new FetchCollector(cluster, this.subscription.budget);
     this.delivery = new Delivery(this.collector, this.meters.records);
     this.#watcher = new TopicWatcher(cluster, this.subscription, report);
     this.#fetcher = new Fetcher(
@@ -70,11 +70,11 @@ export class ConsumerCore {
     );
     if (settings["group.id"] !== null) {
       const coordinator = new Coordinator(cluster, settings["group.id"]);
-      const committer = new Committer(cluster, coordinator, this.meters);
-      this.#access = { coordinator, committer, commits: new Commits(cluster, this.subscription, committer) };
+      const commitQueue = new CommitQueue(cluster, coordinator, this.meters);
+      this.#access = { coordinator, commitQueue, commits: new CommitManager(cluster, this.subscription, commitQueue) };
     }
 
-    const positions = new Positions(cluster, this.subscription, this.collector, this.#access?.committer);
+    const positions = new Positions(cluster, this.subscription, this.collector, this.#access?.commitQueue);
     // Positions come before the fetcher, so that nothing is fetched from a new leader before it has been checked.
     for (const manager of [
       this.#watcher,
@@ -83,7 +83,7 @@ export class ConsumerCore {
       this.#access?.commits,
       this.collector,
       this.meters,
-      this.reader,
+      this.pollLoop,
     ]) {
       if (manager) cluster.scheduler.add(manager);
     }
@@ -112,13 +112,13 @@ export class ConsumerCore {
     const access = this.requireGroup("subscribe");
     this.subscription.subscribe(wanted);
     if (!this.group) {
-      const { cluster, subscription, reader, meters } = this;
-      const group = new Group({ ...access, cluster, subscription, reader, meters, watcher: this.#watcher });
+      const { cluster, subscription, pollLoop, meters } = this;
+      const group = new Group({ ...access, cluster, subscription, pollLoop, meters, watcher: this.#watcher });
       this.group = group;
       if (this.#leaving) void this.#leaving.then(() => this.group === group && group.start());
       else group.start();
     }
-    this.group.handover.listener = listener;
+    this.group.rebalancer.listener = listener;
     this.cluster.scheduler.wake();
   }
 
@@ -153,7 +153,7 @@ export class ConsumerCore {
   async close(timeoutMs: number): Promise<void> {
     const isRepeat = this.#closing !== undefined;
     // Leaving waits for its listener, which therefore cannot wait for the leaving.
-    const isFromListener = this.#lastGroup?.handover.isCallingListener;
+    const isFromListener = this.#lastGroup?.rebalancer.isCallingListener;
     this.#closing ??= this.#close(timeoutMs);
     if (isFromListener) return void this.#closing.catch(() => {});
     if (!isRepeat) return this.#closing;
@@ -164,7 +164,7 @@ export class ConsumerCore {
   async #close(timeoutMs: number): Promise<void> {
     const { cluster } = this;
     const deadline = cluster.deadline(timeoutMs);
-    this.reader.close();
+    this.pollLoop.close();
     cluster.scheduler.remove(this.#fetcher);
     const sessions = cluster.deadline(Math.min(timeoutMs, CLOSE_SESSIONS_MS)).wait(this.#fetcher.closeSessions());
     try {

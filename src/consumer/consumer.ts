@@ -23,16 +23,16 @@ import { nameOf, type TopicPartition, toTopicPartition } from "../common/topic-p
 import { allOf } from "../network/futures.ts";
 import type { ConsumerRecord } from "../protocol/records/record.ts";
 import { ConsumerCore } from "./consumer-core.ts";
-import type { RebalanceListener } from "./group/handover.ts";
+import { ConsumerRecords } from "./delivery/consumer-records.ts";
+import { wakeupError } from "./delivery/poll-loop.ts";
+import { RecordIterator } from "./delivery/record-iterator.ts";
+import { checkRunArguments } from "./delivery/run-options.ts";
+import { type HandlerContext, Runner, type RunOptions, type Unit } from "./delivery/runner.ts";
 import { NO_GENERATION } from "./group/membership.ts";
+import type { RebalanceListener } from "./group/partition-rebalancer.ts";
 import type { ConsumerMetrics } from "./metrics.ts";
 import { awaitPosition } from "./offsets/position-waiter.ts";
-import type { PartitionState } from "./partition-state.ts";
-import { ConsumerRecords } from "./reading/consumer-records.ts";
-import { wakeupError } from "./reading/reader.ts";
-import { RecordIterator } from "./reading/record-iterator.ts";
-import { checkRunArguments } from "./reading/run-arguments.ts";
-import { type HandlerContext, Runner, type RunOptions, type Unit } from "./reading/runner.ts";
+import type { PartitionState } from "./partition/partition-state.ts";
 
 export interface PartitionOffset extends TopicPartition {
   readonly offset: bigint;
@@ -108,13 +108,13 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     this.#beginReading();
     const limit = core.cluster.context.settings["max.poll.records"];
     const collect = () => core.delivery.takeMany(limit, core.subscription.budget.decompressionBytes);
-    const records = await core.reader.wait({ collect, timeoutMs, signal });
+    const records = await core.pollLoop.wait({ collect, timeoutMs, signal });
     return (records ?? new ConsumerRecords([], [])) as ConsumerRecords<K, V>;
   }
 
   /** Records one at a time, until the consumer is closed. Each is finished when the next is asked for. */
   [Symbol.asyncIterator](): AsyncIterableIterator<ConsumerRecord<K, V>> {
-    const iterator = new RecordIterator(this.#core.reader, this.#core.delivery, () => this.#beginReading());
+    const iterator = new RecordIterator(this.#core.pollLoop, this.#core.delivery, () => this.#beginReading());
     return iterator as AsyncIterableIterator<ConsumerRecord<K, V>>;
   }
 
@@ -139,8 +139,8 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
 
   /** Rejects the pending read with `WAKEUP`; or else the pending lookups and commits; or else the next read. */
   wakeup(): void {
-    const { reader, cluster } = this.#core;
-    if (reader.isWaiting || !cluster.calls.interrupt(wakeupError())) reader.wakeup();
+    const { pollLoop, cluster } = this.#core;
+    if (pollLoop.isWaiting || !cluster.calls.interrupt(wakeupError())) pollLoop.wakeup();
   }
 
   /** The next record of this partition will be the first at or after `offset`. */
@@ -223,9 +223,9 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   /** The group's committed offsets. The partitions need not be assigned. */
   async committed(partitions: readonly TopicPartition[], options?: CallOptions): Promise<CommittedOffset[]> {
     this.#core.requireOpen(true);
-    const { committer } = this.#core.requireGroup("committed");
+    const { commitQueue } = this.#core.requireGroup("committed");
     const checked = checkPartitions(partitions);
-    const attempt = () => allOf(checked.length > 0 ? committer.fetchCommitted(checked) : []);
+    const attempt = () => allOf(checked.length > 0 ? commitQueue.fetchCommitted(checked) : []);
     const stored = await this.#core.cluster.calls.run({
       ...checkCallOptions(options),
       what: "Reading committed offsets",
@@ -276,10 +276,10 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   }
 
   groupMetadata(): GroupMetadata {
-    const { coordinator, committer } = this.#core.requireGroup("groupMetadata");
+    const { coordinator, commitQueue } = this.#core.requireGroup("groupMetadata");
     const groupInstanceId = this.#core.cluster.context.settings["group.instance.id"];
     // A coordinator takes a transaction's offsets unchecked if they name no member, so a loss must not show here yet.
-    const generation = this.#core.group?.handover.lostIn ?? committer.membership?.generation ?? NO_GENERATION;
+    const generation = this.#core.group?.rebalancer.lostIn ?? commitQueue.membership?.generation ?? NO_GENERATION;
     return { groupId: coordinator.key, ...generation, groupInstanceId };
   }
 
@@ -321,7 +321,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
 
   #beginReading(): void {
     this.#core.requireOpen();
-    this.#core.reader.requireIdle();
+    this.#core.pollLoop.requireIdle();
     this.#core.requireSubscription();
     this.#core.delivery.finishAndForget();
   }
@@ -333,8 +333,8 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   ): Promise<void> {
     checkRunArguments(handler, options);
     this.#beginReading();
-    const { cluster, reader, collector, meters } = this.#core;
-    const parts = { cluster, reader, collector, meter: meters.records };
+    const { cluster, pollLoop, collector, meters } = this.#core;
+    const parts = { cluster, pollLoop, collector, meter: meters.records };
     await new Runner(
       parts,
       (unit, context) => handler(unit as T, context),
@@ -381,6 +381,6 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
 
   /** An empty list means `unsubscribe`, as in Java; but here no promise is held by anyone. */
   #unsubscribeQuietly(): void {
-    this.unsubscribe().catch((error) => this.#core.reader.report(error));
+    this.unsubscribe().catch((error) => this.#core.pollLoop.report(error));
   }
 }

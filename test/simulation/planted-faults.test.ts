@@ -1,13 +1,13 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { Scheduler } from "../../src/common/time/scheduler.ts";
-import { ClassicMembership } from "../../src/consumer/group/classic-membership.ts";
+import { PollLoop } from "../../src/consumer/delivery/poll-loop.ts";
+import { ClassicMembership } from "../../src/consumer/group/classic/membership.ts";
 import { Group } from "../../src/consumer/group/group.ts";
-import { Handover } from "../../src/consumer/group/handover.ts";
 import { Heartbeats } from "../../src/consumer/group/heartbeats.ts";
-import { Commits } from "../../src/consumer/offsets/commits.ts";
-import { Committer } from "../../src/consumer/offsets/committer.ts";
-import { PartitionState } from "../../src/consumer/partition-state.ts";
-import { Reader } from "../../src/consumer/reading/reader.ts";
+import { PartitionRebalancer } from "../../src/consumer/group/partition-rebalancer.ts";
+import { CommitManager } from "../../src/consumer/offsets/commit-manager.ts";
+import { CommitQueue } from "../../src/consumer/offsets/commit-queue.ts";
+import { PartitionState } from "../../src/consumer/partition/partition-state.ts";
 import { NetworkClient } from "../../src/network/network-client.ts";
 import { RequestFuture } from "../../src/network/request-future.ts";
 import type { Rule } from "./checker.ts";
@@ -33,27 +33,35 @@ const FAULTS: [fault: string, rule: Rule, plant: () => void][] = [
   [
     "counting a record as finished when it is handed over",
     "no commit is ahead of the work",
-    () => plant(PartitionState, "handOver", (handOver, state, ...args) => [handOver(...args), state.finish()]),
+    () =>
+      plant(PartitionState, "markDelivered", (markDelivered, state, ...args) => [
+        markDelivered(...args),
+        state.finish(),
+      ]),
   ],
   [
     "committing a stale offset",
     "no commit goes backwards",
     () => {
       const stale = (entry) => (entry.offset > 5n ? { ...entry, offset: 0n } : entry);
-      plant(Committer, "prepare", (prepare, _, entries) => prepare(() => entries().map(stale)));
+      plant(CommitQueue, "prepare", (prepare, _, entries) => prepare(() => entries().map(stale)));
     },
   ],
-  ["keeping revoked partitions", "a partition has one holder", () => plant(Handover, "keepOnly", async () => {})],
+  [
+    "keeping revoked partitions",
+    "a partition has one holder",
+    () => plant(PartitionRebalancer, "keepOnly", async () => {}),
+  ],
   [
     "no commit before a revocation",
     "duplicates have a cause",
-    () => plant(Commits, "beforeRelease", () => RequestFuture.success(undefined)),
+    () => plant(CommitManager, "beforeRelease", () => RequestFuture.success(undefined)),
   ],
-  ["no listener at close", "listeners are called in order", () => plant(Handover, "end", async () => {})],
+  ["no listener at close", "listeners are called in order", () => plant(PartitionRebalancer, "end", async () => {})],
   [
     "listeners that do not wait for the caller",
     "listeners run while the caller waits",
-    () => plant(Reader, "atSafePoint", (_real, _reader, _states, run) => Promise.resolve().then(run).catch(String)),
+    () => plant(PollLoop, "atSafePoint", (_real, _reader, _states, run) => Promise.resolve().then(run).catch(String)),
   ],
   [
     "reading on after a stall",
@@ -63,7 +71,7 @@ const FAULTS: [fault: string, rule: Rule, plant: () => void][] = [
   [
     "giving up the partitions when a commit meets a rebalance",
     "errors have a cause",
-    () => plant(ClassicMembership, "onCommitRefused", (_, membership) => membership.abandon("a commit failed")),
+    () => plant(ClassicMembership, "onCommitError", (_, membership) => membership.abandon("a commit failed")),
   ],
   ["no heartbeats", "the group settles", () => plant(Heartbeats, "advance", () => Infinity)],
   [

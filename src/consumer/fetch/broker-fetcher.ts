@@ -6,9 +6,9 @@ import { RequestFuture } from "../../network/request-future.ts";
 import { Fetch } from "../../protocol/apis/fetch.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { PartitionState } from "../partition-state.ts";
-import type { ByteBudget } from "./byte-budget.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
 import type { FetchedPartition, FetchHandler } from "./fetch-handler.ts";
+import type { FetchMemory } from "./fetch-memory.ts";
 import { FetchSession, usesIds } from "./fetch-session.ts";
 
 const LAST_VERSION_WITH_NAMES = 12;
@@ -19,14 +19,14 @@ export class BrokerFetcher {
   isInFlight = false;
   readonly backoff: Backoff;
   readonly #cluster: ConsumerCluster;
-  readonly #budget: ByteBudget;
+  readonly #budget: FetchMemory;
   readonly #handler: FetchHandler;
   readonly #session = new FetchSession();
   /** The broker, as long as it answers. */
   #lastNode: Node | undefined;
   #shortWaitMs = FIRST_SHORT_WAIT_MS;
 
-  constructor(cluster: ConsumerCluster, budget: ByteBudget, handler: FetchHandler) {
+  constructor(cluster: ConsumerCluster, budget: FetchMemory, handler: FetchHandler) {
     this.#cluster = cluster;
     this.#budget = budget;
     this.#handler = handler;

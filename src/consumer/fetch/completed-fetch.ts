@@ -4,9 +4,9 @@ import { describeNode, type Node } from "../../network/node.ts";
 import type { Batch, BatchOptions } from "../../protocol/records/batch.ts";
 import type { ConsumerRecord } from "../../protocol/records/record.ts";
 import { RecordSet } from "../../protocol/records/record-set.ts";
-import type { Position } from "../offsets/position.ts";
+import type { Position } from "../partition/progress.ts";
 import { type AbortedTransaction, AbortedTransactions } from "./aborted-transactions.ts";
-import type { ByteBudget, Lease } from "./byte-budget.ts";
+import type { FetchMemory, Lease } from "./fetch-memory.ts";
 
 export interface FetchedData {
   readonly node: Node;
@@ -82,7 +82,7 @@ export class CompletedFetch {
   }
 
   /** The same from `offset` on, in memory of its own, so that the rest of the frame can go. */
-  copy(offset: bigint, budget: ByteBudget): CompletedFetch {
+  copy(offset: bigint, budget: FetchMemory): CompletedFetch {
     const { records, startOffset } = this.#data;
     const data = { ...this.#data, records: records.slice(), startOffset: offset > startOffset ? offset : startOffset };
     return new CompletedFetch(data, budget.lease(records.length));

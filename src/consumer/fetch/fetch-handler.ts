@@ -8,11 +8,11 @@ import { Fetch } from "../../protocol/apis/fetch.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import { outOfRangePolicy } from "../config.ts";
 import type { ConsumerCluster } from "../context.ts";
+import type { FetchCollector } from "../delivery/fetch-collector.ts";
 import type { ConsumerMeters } from "../metrics.ts";
-import type { PartitionState } from "../partition-state.ts";
-import type { Lease } from "./byte-budget.ts";
-import type { Collector } from "./collector.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
 import { CompletedFetch } from "./completed-fetch.ts";
+import type { Lease } from "./fetch-memory.ts";
 import type { SessionPartition } from "./fetch-session.ts";
 import type { PartitionBuffer } from "./partition-buffer.ts";
 
@@ -27,14 +27,14 @@ export interface FetchedPartition extends SessionPartition {
 /** Puts what a fetch brought where it belongs: records into their partition's buffer, errors to whoever can act. */
 export class FetchHandler {
   readonly #cluster: ConsumerCluster;
-  readonly #collector: Collector;
+  readonly #collector: FetchCollector;
   readonly #meters: ConsumerMeters;
   readonly #report: (error: unknown) => void;
   #served = 0;
 
   constructor(
     cluster: ConsumerCluster,
-    collector: Collector,
+    collector: FetchCollector,
     meters: ConsumerMeters,
     report: (error: unknown) => void,
   ) {
@@ -73,7 +73,7 @@ export class FetchHandler {
       owner.preferredReplica = undefined;
       this.#cluster.metadata.invalidate(owner.topic);
     }
-    if (isPassing(error)) {
+    if (isTransient(error)) {
       this.#cluster.retryLater(backoff, `fetch ${node.id}`, error);
     } else {
       backoff.fail();
@@ -101,7 +101,7 @@ export class FetchHandler {
     const abortedTransactions = readCommitted ? (data.abortedTransactions ?? []) : [];
     const fetch = new CompletedFetch(
       { node, records: data.records, startOffset: fetchOffset, abortedTransactions, options },
-      frame.share(),
+      frame.retain(),
     );
     const nextOffset = fetch.endOffset();
     if (nextOffset === undefined) {
@@ -149,7 +149,7 @@ export class FetchHandler {
       // A follower may only be behind; and what was fetched earlier is still to be delivered and finished.
       if (wasFollower || !fetched.buffer?.isEmpty || state.isInCallersHands) state.backoff.fail();
       else this.#outOfRange(node, fetched);
-    } else if (isPassing(error) && data.errorCode !== errorCodes.CORRUPT_MESSAGE) {
+    } else if (isTransient(error) && data.errorCode !== errorCodes.CORRUPT_MESSAGE) {
       const endpoints = nodeEndpoints.map(({ nodeId: id, host, port }) => ({ id, host, port }));
       metadata.invalidate(topic);
       if (!metadata.followHint(state, data.currentLeader, endpoints))
@@ -185,7 +185,7 @@ function isStale({ owner, buffer, fetchOffset }: FetchedPartition): boolean {
 }
 
 /** Java retries a fetch after UNKNOWN_SERVER_ERROR, and some services send it for passing faults. */
-function isPassing(error: unknown): error is KafkaError {
+function isTransient(error: unknown): error is KafkaError {
   return isRetriable(error) || (error instanceof KafkaError && error.code === "UNKNOWN_SERVER_ERROR");
 }
 

@@ -5,10 +5,10 @@ import { allOf } from "../../network/futures.ts";
 import type { Node } from "../../network/node.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { PartitionState } from "../partition-state.ts";
-import type { SubscriptionState } from "../subscription-state.ts";
+import type { FetchCollector } from "../delivery/fetch-collector.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
+import type { SubscriptionState } from "../subscription.ts";
 import { BrokerFetcher } from "./broker-fetcher.ts";
-import type { Collector } from "./collector.ts";
 import type { FetchHandler } from "./fetch-handler.ts";
 
 /** Keeps a response within what the network layer accepts. */
@@ -18,11 +18,16 @@ const MAX_FETCH_BYTES = 128 * 1024 * 1024;
 export class Fetcher implements Manager {
   readonly #cluster: ConsumerCluster;
   readonly #subscription: SubscriptionState;
-  readonly #collector: Collector;
+  readonly #collector: FetchCollector;
   readonly #handler: FetchHandler;
   readonly #brokers = new Map<number, BrokerFetcher>();
 
-  constructor(cluster: ConsumerCluster, subscription: SubscriptionState, collector: Collector, handler: FetchHandler) {
+  constructor(
+    cluster: ConsumerCluster,
+    subscription: SubscriptionState,
+    collector: FetchCollector,
+    handler: FetchHandler,
+  ) {
     this.#cluster = cluster;
     this.#subscription = subscription;
     this.#collector = collector;

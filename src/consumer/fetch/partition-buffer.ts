@@ -1,9 +1,9 @@
-import type { ByteBudget, Lease } from "./byte-budget.ts";
-import { Chunk, type Deserializers } from "./chunk.ts";
 import type { CompletedFetch } from "./completed-fetch.ts";
+import { DecodedRecords, type Deserializers } from "./decoded-records.ts";
+import type { FetchMemory, Lease } from "./fetch-memory.ts";
 
 export interface BufferOptions {
-  readonly budget: ByteBudget;
+  readonly budget: FetchMemory;
   readonly deserializers: Deserializers;
   /** The most records to decode at once. */
   readonly chunkRecords: number;
@@ -22,7 +22,7 @@ export class PartitionBuffer {
   /** Where the next fetch begins. */
   fetchOffset: bigint;
   /** The records decoded from the first fetch. */
-  chunk: Chunk | undefined;
+  chunk: DecodedRecords | undefined;
   readonly #options: BufferOptions;
   readonly #decompressed: Lease;
   #fetches: CompletedFetch[] = [];
@@ -61,12 +61,12 @@ export class PartitionBuffer {
   }
 
   /** Decodes the next chunk of the first fetch. It may hold no records, and still move the position. */
-  decode(): Chunk {
+  decode(): DecodedRecords {
     const fetch = this.#fetches[0] as CompletedFetch;
     const { chunkRecords, budget, deserializers } = this.#options;
     const records = fetch.read(chunkRecords, budget.decompressionBytes);
     this.#holdDecompressed(fetch.decompressedBytes);
-    this.chunk = new Chunk(records, fetch.reached, deserializers);
+    this.chunk = new DecodedRecords(records, fetch.reached, deserializers);
     return this.chunk;
   }
 

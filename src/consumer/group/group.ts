@@ -1,22 +1,22 @@
 import type { Coordinator } from "../../cluster/routing/coordinator.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
-import type { Committer } from "../offsets/committer.ts";
-import type { TopicWatcher } from "../topic-watcher.ts";
-import { ClassicMembership } from "./classic-membership.ts";
-import { ConsumerMembership } from "./consumer-membership.ts";
-import { Handover, type HandoverParts } from "./handover.ts";
+import type { CommitQueue } from "../offsets/commit-queue.ts";
+import type { TopicWatcher } from "../partition/topic-watcher.ts";
+import { ClassicMembership } from "./classic/membership.ts";
+import { ConsumerMembership } from "./consumer/membership.ts";
 import { Heartbeats } from "./heartbeats.ts";
 import type { Membership } from "./membership.ts";
+import { PartitionRebalancer, type RebalancerParts } from "./partition-rebalancer.ts";
 
-export interface GroupOptions extends HandoverParts {
+export interface GroupOptions extends RebalancerParts {
   readonly coordinator: Coordinator;
-  readonly committer: Committer;
+  readonly commitQueue: CommitQueue;
   readonly watcher: TopicWatcher;
 }
 
 /** The consumer's part in a group, from `subscribe` until it leaves. It also notices when the caller has stalled. */
 export class Group implements Manager {
-  readonly handover: Handover;
+  readonly rebalancer: PartitionRebalancer;
   readonly membership: Membership;
   readonly #options: GroupOptions;
   readonly #heartbeats: Heartbeats;
@@ -24,36 +24,37 @@ export class Group implements Manager {
   #expectedAt = Infinity;
   #lastRunAt = 0;
   /** The stall that has put our place in the group in doubt, and when it ended. */
-  #doubt: { readonly stallMs: number; readonly since: number } | undefined;
+  #suspectedStall: { readonly stallMs: number; readonly since: number } | undefined;
 
   constructor(options: GroupOptions) {
-    const { cluster, reader } = options;
+    const { cluster, pollLoop } = options;
     this.#options = options;
     this.#heartbeats = new Heartbeats(cluster);
-    this.handover = new Handover(options);
-    const report = (error: unknown, forGood?: boolean) =>
-      forGood ? reader.reportForGood(error) : reader.report(error);
-    const parts = { ...options, handover: this.handover, heartbeats: this.#heartbeats, report };
+    this.rebalancer = new PartitionRebalancer(options);
+    const report = (error: unknown, isFatal?: boolean) =>
+      isFatal ? pollLoop.reportFatal(error) : pollLoop.report(error);
+    const parts = { ...options, rebalancer: this.rebalancer, heartbeats: this.#heartbeats, report };
     const isClassic = cluster.context.settings["group.protocol"] === "classic";
     this.membership = isClassic ? new ClassicMembership(parts) : new ConsumerMembership(parts);
   }
 
   start(): void {
-    this.#options.committer.membership = this.membership;
+    this.#options.commitQueue.membership = this.membership;
     this.#options.cluster.scheduler.add(this);
     this.#options.cluster.scheduler.wake();
   }
 
   advance(now: number): number {
-    const { reader, cluster } = this.#options;
+    const { pollLoop, cluster } = this.#options;
     if (now > this.#expectedAt && this.membership.generation) this.#checkStall(now);
     const pollDeadline = this.#checkPollInterval(now);
-    if (this.#doubt && !this.#isStillInDoubt(this.#doubt.since, now)) {
+    if (this.#suspectedStall && !this.#isStillInDoubt(this.#suspectedStall.since, now)) {
       // Under KIP-848 the session timeout is the broker's, so only its answer shows that a stall was too long.
-      if (!this.membership.generation) this.#warnOfStall(this.#doubt.stallMs, "and the coordinator ended the session");
-      this.#doubt = undefined;
+      if (!this.membership.generation)
+        this.#warnOfStall(this.#suspectedStall.stallMs, "and the coordinator ended the session");
+      this.#suspectedStall = undefined;
     }
-    reader.isHeld = this.#doubt !== undefined;
+    pollLoop.isHeld = this.#suspectedStall !== undefined;
 
     const wakeAt = Math.min(this.membership.advance(now), pollDeadline);
     this.#lastRunAt = now;
@@ -65,20 +66,20 @@ export class Group implements Manager {
 
   /** Commits, tells the listener and leaves, giving up on what is not done within `timeoutMs`. */
   async leave(reason: string, timeoutMs: number): Promise<void> {
-    const { cluster, committer, reader } = this.#options;
+    const { cluster, commitQueue, pollLoop } = this.#options;
     const deadline = cluster.deadline(timeoutMs);
     this.membership.prepareToLeave();
     try {
-      await deadline.wait(this.handover.end(timeoutMs));
+      await deadline.wait(this.rebalancer.end(timeoutMs));
     } finally {
-      await deadline.wait(committer.flush());
-      this.handover.dropAll();
+      await deadline.wait(commitQueue.flush());
+      this.rebalancer.dropAll();
       // It is we who end the session, whatever stall came before.
-      this.#doubt = undefined;
+      this.#suspectedStall = undefined;
       await deadline.wait(this.membership.leave(reason));
       cluster.scheduler.remove(this);
-      reader.isHeld = false;
-      if (committer.membership === this.membership) committer.membership = undefined;
+      pollLoop.isHeld = false;
+      if (commitQueue.membership === this.membership) commitQueue.membership = undefined;
     }
   }
 
@@ -87,7 +88,7 @@ export class Group implements Manager {
     const stallMs = Math.round(now - this.#lastRunAt);
     const sessionMs = settings["session.timeout.ms"];
     if (stallMs > sessionMs) {
-      this.#doubt = undefined;
+      this.#suspectedStall = undefined;
       this.#warnOfStall(stallMs, `which is over the session timeout of ${sessionMs} ms`);
       this.membership.abandon(`the event loop was blocked, or the process suspended, for ${stallMs} ms`);
     } else if (now - this.#expectedAt > this.#heartbeats.intervalMs) {
@@ -95,7 +96,7 @@ export class Group implements Manager {
       const message = `The event loop was blocked for ${stallMs} ms, which held up the group's heartbeats.`;
       if (stallMs > sessionMs / 3) log.warnOngoing("stall", message);
       else log.debug(message);
-      this.#doubt = { stallMs, since: now };
+      this.#suspectedStall = { stallMs, since: now };
       this.#heartbeats.hurry();
     }
   }
@@ -119,17 +120,17 @@ export class Group implements Manager {
 
   /** Gives the time at which the caller will have been away for too long. */
   #checkPollInterval(now: number): number {
-    const { reader, cluster } = this.#options;
+    const { pollLoop, cluster } = this.#options;
     const { settings, log } = cluster.context;
     if (!this.membership.generation) return Infinity;
     const limitMs = settings["max.poll.interval.ms"];
-    const deadline = (reader.workingSince() ?? now) + limitMs;
+    const deadline = (pollLoop.workingSince() ?? now) + limitMs;
     if (now < deadline) return deadline;
     log.warn(
       `Leaving the group: the caller has not asked for records within max.poll.interval.ms (${limitMs} ms), ` +
         "and its partitions are lost. Raise that setting, or lower max.poll.records.",
     );
-    this.#doubt = undefined;
+    this.#suspectedStall = undefined;
     this.membership.abandon(`the caller did not ask for records within max.poll.interval.ms (${limitMs} ms)`);
     return Infinity;
   }

@@ -25,8 +25,8 @@ export function sendLeave<A extends typeof LeaveGroup | typeof ConsumerGroupHear
 }
 
 /** Tells the caller that the group has put us out, and gives the reason in short. */
-export function announceEviction({ handover, cluster, report }: GroupParts, error: KafkaError): string {
-  if (handover.held.length > 0) cluster.context.log.warn(`The partitions are lost. ${error.message}`);
+export function announceEviction({ rebalancer, cluster, report }: GroupParts, error: KafkaError): string {
+  if (rebalancer.held.length > 0) cluster.context.log.warn(`The partitions are lost. ${error.message}`);
   // Joining again would fence the other consumer in its turn, without end.
   if (error.code === "FENCED_INSTANCE_ID") report(error, true);
   return `the coordinator answered ${error.code}`;

@@ -3,10 +3,10 @@ import type { KafkaError } from "../../common/errors.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { SubscriptionState } from "../subscription-state.ts";
-import type { TopicWatcher } from "../topic-watcher.ts";
-import type { Handover } from "./handover.ts";
+import type { TopicWatcher } from "../partition/topic-watcher.ts";
+import type { SubscriptionState } from "../subscription.ts";
 import type { Heartbeats } from "./heartbeats.ts";
+import type { PartitionRebalancer } from "./partition-rebalancer.ts";
 
 /** Who a member is, and as of when. Under KIP-848 the generation is the member's epoch. */
 export interface Generation {
@@ -21,12 +21,12 @@ export interface Membership extends Manager {
   /** Undefined while not a member. */
   readonly generation: Generation | undefined;
   /** Why it is not, for errors. */
-  readonly whyOut: string;
+  readonly notMemberReason: string;
   /** Whether the generation is about to be replaced. */
   readonly isRebalancing: boolean;
   enforceRebalance(reason: string): void;
   /** Says whether the commit is worth trying again. If not, the partitions are lost. */
-  onCommitRefused(error: KafkaError, generation: Generation): boolean;
+  onCommitError(error: KafkaError, generation: Generation): boolean;
   /** Leaves the group with the partitions lost, and joins again when the caller next waits for records. */
   abandon(reason: string): void;
   /** Stops joining. Heartbeats go on, so that the partitions can be committed and revoked. */
@@ -41,8 +41,8 @@ export interface GroupParts {
   readonly coordinator: Coordinator;
   readonly subscription: SubscriptionState;
   readonly watcher: TopicWatcher;
-  readonly handover: Handover;
+  readonly rebalancer: PartitionRebalancer;
   readonly heartbeats: Heartbeats;
-  /** Rejects the caller's next read; with `forGood`, every later one too. */
-  readonly report: (error: unknown, forGood?: boolean) => void;
+  /** Rejects the caller's next read; with `isFatal`, every later one too. */
+  readonly report: (error: unknown, isFatal?: boolean) => void;
 }

@@ -3,7 +3,7 @@ import { KafkaError } from "../../common/errors.ts";
 import { whenDone } from "../../network/futures.ts";
 import { RequestFuture } from "../../network/request-future.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { PartitionState } from "../partition-state.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
 
 /** Waits for the background work that finds a partition its position. */
 export function awaitPosition(

@@ -7,15 +7,15 @@ import type { RequestFuture } from "../../network/request-future.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
 import { outOfRangePolicy } from "../config.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { Collector } from "../fetch/collector.ts";
-import type { Need, PartitionState } from "../partition-state.ts";
-import type { SubscriptionState } from "../subscription-state.ts";
-import type { Committer } from "./committer.ts";
+import type { FetchCollector } from "../delivery/fetch-collector.ts";
+import type { FetchState, PartitionState } from "../partition/partition-state.ts";
+import type { Position } from "../partition/progress.ts";
+import { timestampOf } from "../reset-strategy.ts";
+import type { SubscriptionState } from "../subscription.ts";
+import type { CommitQueue } from "./commit-queue.ts";
 import { type EpochEnd, fetchEpochEnds } from "./epoch-end-offsets.ts";
-import type { Position } from "./position.ts";
-import { timestampOf } from "./reset-strategy.ts";
 
-type Reset = Extract<Need, { kind: "reset" }>;
+type Reset = Extract<FetchState, { kind: "reset" }>;
 
 /** About half a minute with the default backoff, and longer than a broker outlives its session. */
 const TRIES_FOR_A_NEWER_LEADER = 30;
@@ -24,21 +24,21 @@ const TRIES_FOR_A_NEWER_LEADER = 30;
 export class Positions implements Manager {
   readonly #cluster: ConsumerCluster;
   readonly #subscription: SubscriptionState;
-  readonly #collector: Collector;
-  readonly #committer: Committer | undefined;
+  readonly #collector: FetchCollector;
+  readonly #commitQueue: CommitQueue | undefined;
   /** Each topic as this consumer first saw it, which shows what has been added since. */
   readonly #firstSeen = new Map<string, { id: string; partitionCount: number }>();
 
   constructor(
     cluster: ConsumerCluster,
     subscription: SubscriptionState,
-    collector: Collector,
-    committer: Committer | undefined,
+    collector: FetchCollector,
+    commitQueue: CommitQueue | undefined,
   ) {
     this.#cluster = cluster;
     this.#subscription = subscription;
     this.#collector = collector;
-    this.#committer = committer;
+    this.#commitQueue = commitQueue;
   }
 
   advance(now: number): number {
@@ -104,12 +104,12 @@ export class Positions implements Manager {
   }
 
   #fetchCommitted(states: PartitionState[]): void {
-    if (!this.#committer) {
+    if (!this.#commitQueue) {
       for (const state of states) this.#startWithoutOffset(state, false);
       this.#cluster.scheduler.wake();
       return;
     }
-    this.#track(states, this.#committer.fetchCommitted(states), (state, { offset, leaderEpoch }: StoredOffset) => {
+    this.#track(states, this.#commitQueue.fetchCommitted(states), (state, { offset, leaderEpoch }: StoredOffset) => {
       if (offset === null) return this.#startWithoutOffset(state, this.#isNew(state));
       state.seek({ offset, leaderEpoch });
       state.committed = offset;
@@ -220,7 +220,7 @@ export class Positions implements Manager {
     apply: (state: PartitionState, answer: T) => void,
   ): void {
     for (const [at, state] of states.entries()) {
-      const need = state.need as Need;
+      const need = state.need as FetchState;
       need.inFlight = true;
       (futures[at] as RequestFuture<T>)
         .compose((answer) => {

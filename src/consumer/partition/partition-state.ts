@@ -1,17 +1,17 @@
-import type { KafkaError } from "../common/errors.ts";
-import type { Backoff } from "../common/time/backoff.ts";
-import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
-import { ZERO_UUID } from "../protocol/types.ts";
-import type { AnyRecord, Chunk } from "./fetch/chunk.ts";
-import { type BufferOptions, PartitionBuffer } from "./fetch/partition-buffer.ts";
-import type { Position } from "./offsets/position.ts";
-import type { ResetStrategy } from "./offsets/reset-strategy.ts";
+import type { KafkaError } from "../../common/errors.ts";
+import type { Backoff } from "../../common/time/backoff.ts";
+import { nameOf, type TopicPartition } from "../../common/topic-partition.ts";
+import { ZERO_UUID } from "../../protocol/types.ts";
+import type { AnyRecord, DecodedRecords } from "../fetch/decoded-records.ts";
+import { type BufferOptions, PartitionBuffer } from "../fetch/partition-buffer.ts";
+import type { ResetStrategy } from "../reset-strategy.ts";
+import type { Position } from "./progress.ts";
 
 /** Records are delivered only while a partition is "active". In the states around it, listeners run or are awaited. */
 export type Ownership = "assigning" | "active" | "revoking" | "lost" | "gone";
 
 /** What must be asked of a broker before fetching. An answer counts only if the same object is still in place. */
-export type Need = { inFlight?: boolean } & (
+export type FetchState = { inFlight?: boolean } & (
   | { readonly kind: "committed" }
   | { readonly kind: "validation" }
   | {
@@ -37,7 +37,7 @@ export class PartitionState implements TopicPartition {
   topicId = ZERO_UUID;
   /** The leader's epoch when the position was last known to be in its log. */
   validatedEpoch = -1;
-  need: Need | undefined = { kind: "committed" };
+  need: FetchState | undefined = { kind: "committed" };
   position: Position | undefined;
   finished: Position | undefined;
   /** The offset last known to be stored for the group. */
@@ -115,7 +115,7 @@ export class PartitionState implements TopicPartition {
   }
 
   /** Moves the position past the next `count` records of a chunk. */
-  handOver(chunk: Chunk, count: number): void {
+  markDelivered(chunk: DecodedRecords, count: number): void {
     chunk.next += count;
     if (chunk.isUsedUp) {
       this.position = chunk.end ?? this.position;
@@ -126,9 +126,9 @@ export class PartitionState implements TopicPartition {
   }
 
   /** Moves past offsets that hold nothing to deliver. With no record in the caller's hands, they are finished too. */
-  passOver(chunk: Chunk): void {
+  passOver(chunk: DecodedRecords): void {
     const isSettled = !this.isInCallersHands;
-    this.handOver(chunk, 0);
+    this.markDelivered(chunk, 0);
     if (isSettled) this.finish();
   }
 
@@ -149,7 +149,7 @@ export class PartitionState implements TopicPartition {
     if (this.need) this.#bufferOptions.wake();
   }
 
-  #startOver(need: Need | undefined): void {
+  #startOver(need: FetchState | undefined): void {
     this.need = need;
     this.position = undefined;
     this.finished = undefined;

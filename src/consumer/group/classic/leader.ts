@@ -1,12 +1,12 @@
-import type { ClusterMetadata } from "../../cluster/metadata.ts";
-import { KafkaError } from "../../common/errors.ts";
-import { flatten, nameOf } from "../../common/topic-partition.ts";
-import type { RequestOf, ResponseOf } from "../../protocol/api.ts";
-import type { JoinGroup } from "../../protocol/apis/join-group.ts";
-import type { SyncGroup } from "../../protocol/apis/sync-group.ts";
-import { consumerProtocol } from "../../protocol/consumer-protocol.ts";
-import type { MemberAssignment, MemberSubscription, PartitionAssignor } from "../assignors/assignor.ts";
-import { nest } from "../assignors/topic-partitions.ts";
+import type { ClusterMetadata } from "../../../cluster/metadata.ts";
+import { KafkaError } from "../../../common/errors.ts";
+import { flatten, nameOf } from "../../../common/topic-partition.ts";
+import type { RequestOf, ResponseOf } from "../../../protocol/api.ts";
+import type { JoinGroup } from "../../../protocol/apis/join-group.ts";
+import type { SyncGroup } from "../../../protocol/apis/sync-group.ts";
+import { consumerProtocol } from "../../../protocol/consumer-protocol.ts";
+import type { MemberAssignment, MemberSubscription, PartitionAssignor } from "../../assignors/assignor.ts";
+import { nest } from "../../assignors/topic-partitions.ts";
 
 type JoinedMember = ResponseOf<typeof JoinGroup>["members"][number];
 export type Assignments = NonNullable<RequestOf<typeof SyncGroup>["assignments"]>;
@@ -80,12 +80,12 @@ function check(
       given.add(name);
     }
   }
-  if (assignor.cooperative) checkHandovers(members, results, wrong);
+  if (assignor.cooperative) checkCooperativeMoves(members, results, wrong);
   return results as readonly MemberAssignment[];
 }
 
 /** Its holder reads on until it hears the result, so a partition that moves must first go to nobody (KIP-429). */
-function checkHandovers(
+function checkCooperativeMoves(
   members: readonly MemberSubscription[],
   results: readonly MemberAssignment[],
   wrong: (what: string) => KafkaError,

@@ -4,11 +4,11 @@ import { FramePool } from "./frame-pool.ts";
 export class Lease {
   /** The frame, which goes back to the pool with the last holder. */
   memory: ArrayBufferLike | undefined;
-  readonly #budget: ByteBudget;
+  readonly #budget: FetchMemory;
   #bytes = 0;
   #holders = 1;
 
-  constructor(budget: ByteBudget, bytes: number) {
+  constructor(budget: FetchMemory, bytes: number) {
     this.#budget = budget;
     this.resize(bytes);
   }
@@ -23,7 +23,7 @@ export class Lease {
   }
 
   /** The partitions of one response are views of one frame, which stays in memory until the last is read. */
-  share(): Lease {
+  retain(): Lease {
     this.#holders++;
     return this;
   }
@@ -41,7 +41,7 @@ export class Lease {
 }
 
 /** One limit for all that is fetched ahead: requests in flight, responses not yet read, and decompressed batches. */
-export class ByteBudget {
+export class FetchMemory {
   used = 0;
   /** It keeps no more than the budget has room for. */
   readonly frames = new FramePool();

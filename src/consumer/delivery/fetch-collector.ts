@@ -1,23 +1,25 @@
 import type { Manager } from "../../common/time/scheduler.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { PartitionState } from "../partition-state.ts";
-import type { ByteBudget } from "./byte-budget.ts";
-import type { AnyRecord, Chunk } from "./chunk.ts";
+import type { AnyRecord, DecodedRecords } from "../fetch/decoded-records.ts";
+import type { FetchMemory } from "../fetch/fetch-memory.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
 
 /** Decides whose records the caller gets next. A partition keeps its turn for the length of one fetch, as in Java. */
-export class Collector implements Manager {
+export class FetchCollector implements Manager {
   /** The caller has asked for records and there were none, so a fetch is worth going over the budget for. */
   isStarving = false;
   readonly #cluster: ConsumerCluster;
-  readonly #budget: ByteBudget;
+  readonly #budget: FetchMemory;
   /** The partitions that may have records or an error, in turn. */
   readonly #queue = new Set<PartitionState>();
   /** Those that a handler is working on. They are out of the queue meanwhile. */
   readonly #claimed = new Set<PartitionState>();
   /** The last chunk that was found waiting for a deserializer, and since when it has waited for which record. */
-  #awaited: { readonly state: PartitionState; readonly chunk: Chunk; record?: AnyRecord; since: number } | undefined;
+  #awaited:
+    | { readonly state: PartitionState; readonly chunk: DecodedRecords; record?: AnyRecord; since: number }
+    | undefined;
 
-  constructor(cluster: ConsumerCluster, budget: ByteBudget) {
+  constructor(cluster: ConsumerCluster, budget: FetchMemory) {
     this.#cluster = cluster;
     this.#budget = budget;
   }
@@ -65,7 +67,7 @@ export class Collector implements Manager {
   }
 
   /** The chunk of a partition that `next` gave, if it has records ready. */
-  readyChunk(state: PartitionState): Chunk | undefined {
+  readyChunk(state: PartitionState): DecodedRecords | undefined {
     const chunk = state.buffer?.chunk;
     return chunk && chunk.ready > 0 ? chunk : undefined;
   }

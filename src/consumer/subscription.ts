@@ -1,9 +1,9 @@
 import { KafkaError } from "../common/errors.ts";
 import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
 import type { ConsumerCluster } from "./context.ts";
-import { ByteBudget } from "./fetch/byte-budget.ts";
+import { FetchMemory } from "./fetch/fetch-memory.ts";
 import type { BufferOptions } from "./fetch/partition-buffer.ts";
-import { type Ownership, PartitionState } from "./partition-state.ts";
+import { type Ownership, PartitionState } from "./partition/partition-state.ts";
 
 export type SubscriptionType = "none" | "topics" | "pattern" | "assigned";
 
@@ -15,7 +15,7 @@ export class SubscriptionState {
   pattern: RegExp | undefined;
   /** Sorted, and replaced only when it changes. Undefined until a pattern has been matched for the first time. */
   topics: readonly string[] | undefined = [];
-  readonly budget: ByteBudget;
+  readonly budget: FetchMemory;
   readonly #cluster: ConsumerCluster;
   readonly #bufferOptions: BufferOptions;
   readonly #states = new Map<string, PartitionState>();
@@ -23,7 +23,7 @@ export class SubscriptionState {
   constructor(cluster: ConsumerCluster) {
     const { settings } = cluster.context;
     this.#cluster = cluster;
-    this.budget = new ByteBudget(settings["fetch.buffer.max.bytes"]);
+    this.budget = new FetchMemory(settings["fetch.buffer.max.bytes"]);
     this.#bufferOptions = {
       budget: this.budget,
       wake: () => cluster.scheduler.wake(),

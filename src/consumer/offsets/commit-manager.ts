@@ -6,21 +6,21 @@ import { namesOf } from "../../common/topic-partition.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { PartitionState } from "../partition-state.ts";
-import type { SubscriptionState } from "../subscription-state.ts";
-import type { CommitEntry, Committer } from "./committer.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
+import type { SubscriptionState } from "../subscription.ts";
+import type { CommitEntry, CommitQueue } from "./commit-queue.ts";
 
 /** What is committed, and when: at the caller's word, on a timer, and before partitions are given up. */
-export class Commits implements Manager {
+export class CommitManager implements Manager {
   readonly #cluster: ConsumerCluster;
   readonly #subscription: SubscriptionState;
-  readonly #committer: Committer;
+  readonly #commitQueue: CommitQueue;
   #nextAutoCommitAt: number | undefined;
 
-  constructor(cluster: ConsumerCluster, subscription: SubscriptionState, committer: Committer) {
+  constructor(cluster: ConsumerCluster, subscription: SubscriptionState, commitQueue: CommitQueue) {
     this.#cluster = cluster;
     this.#subscription = subscription;
-    this.#committer = committer;
+    this.#commitQueue = commitQueue;
   }
 
   /** Without offsets, of all that is finished. */
@@ -32,7 +32,7 @@ export class Commits implements Manager {
       what: "Committing offsets",
       attempt: () => (lastTry = tryOnce()),
     });
-    result.addListener({ onFailure: () => this.#committer.withdraw(lastTry) });
+    result.addListener({ onFailure: () => this.#commitQueue.withdraw(lastTry) });
     return result;
   }
 
@@ -73,7 +73,7 @@ export class Commits implements Manager {
     const unsaved = context.settings["enable.auto.commit"]
       ? states.filter(({ finished, committed }) => finished?.offset !== committed)
       : [];
-    const attempt = this.#committer.prepare(this.#finished(unsaved));
+    const attempt = this.#commitQueue.prepare(this.#finished(unsaved));
     return calls.run({ what: "Committing offsets", attempt, timeoutMs, isInternal: true }).compose(
       () => {},
       (error) =>
@@ -85,14 +85,14 @@ export class Commits implements Manager {
   }
 
   #prepare(offsets: readonly ExplicitOffset[] | undefined): () => RequestFuture<void> {
-    if (!offsets) return this.#committer.prepare(this.#finished(this.#subscription.all()));
+    if (!offsets) return this.#commitQueue.prepare(this.#finished(this.#subscription.all()));
     const entries = offsets.map((offset): CommitEntry => {
       const state = this.#subscription.get(offset);
       // Or the next automatic commit would take the group's offset back.
       state?.finish({ offset: offset.offset, leaderEpoch: offset.leaderEpoch });
       return { ...offset, state, topicId: state?.topicId ?? ZERO_UUID };
     });
-    return this.#committer.prepare(() => entries);
+    return this.#commitQueue.prepare(() => entries);
   }
 
   /** The finished offsets as they are now. Each try leaves out those whose topic has been deleted since. */

@@ -10,8 +10,8 @@ import { errorCodes } from "../../protocol/error-codes.ts";
 import type { ConsumerCluster } from "../context.ts";
 import { type Generation, type Membership, NO_GENERATION } from "../group/membership.ts";
 import type { ConsumerMeters } from "../metrics.ts";
-import type { PartitionState } from "../partition-state.ts";
-import type { Position } from "./position.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
+import type { Position } from "../partition/progress.ts";
 
 export interface CommitEntry extends TopicPartition, Position {
   readonly metadata: string;
@@ -47,7 +47,7 @@ const GENERATION_ERRORS: number[] = [
  * Sends commits in the order of their calls. One request is in flight at a time, and all that queue behind it share
  * the next, so a commit after every record costs little and an old offset never overtakes a new one.
  */
-export class Committer {
+export class CommitQueue {
   /** Set while subscribed. Without it, commits are those of a consumer that assigns itself. */
   membership: Membership | undefined;
   readonly #cluster: ConsumerCluster;
@@ -168,7 +168,7 @@ export class Committer {
     if (cause.retriable && operation.topic) this.#cluster.metadata.invalidate(operation.topic);
     if (!GENERATION_ERRORS.includes(code)) return cause;
     // The generation moved on while the commit was on its way. If the partitions stay ours, the next one will take it.
-    if (membership?.onCommitRefused(cause, generation)) {
+    if (membership?.onCommitError(cause, generation)) {
       return new KafkaError("REBALANCE_IN_PROGRESS", `${cause.message} The group is rebalancing.`, {
         retriable: true,
         cause,
@@ -194,7 +194,7 @@ function refusal(entries: readonly CommitEntry[], membership: Membership | undef
   }
   const why = membership.generation
     ? "they have been taken from this consumer"
-    : `this consumer is not in its group (${membership.whyOut})`;
+    : `this consumer is not in its group (${membership.notMemberReason})`;
   return new KafkaError("COMMIT_FAILED", `Cannot commit ${namesOf(foreign.length > 0 ? foreign : entries)}: ${why}.`);
 }
 

@@ -1,19 +1,19 @@
-import type { AnyRecord } from "../fetch/chunk.ts";
-import type { Delivery } from "./delivery.ts";
-import type { Reader } from "./reader.ts";
+import type { AnyRecord } from "../fetch/decoded-records.ts";
+import type { PollLoop } from "./poll-loop.ts";
+import type { Delivery } from "./pull-reader.ts";
 
 const DONE: IteratorReturnResult<undefined> = { value: undefined, done: true };
 
 /** `for await` over a consumer. Written by hand, since an async generator costs several promises a record. */
 export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
-  readonly #reader: Reader;
+  readonly #pollLoop: PollLoop;
   readonly #delivery: Delivery;
   readonly #beginReading: () => void;
   #current: AnyRecord | undefined;
   #hasEnded = false;
 
-  constructor(reader: Reader, delivery: Delivery, beginReading: () => void) {
-    this.#reader = reader;
+  constructor(pollLoop: PollLoop, delivery: Delivery, beginReading: () => void) {
+    this.#pollLoop = pollLoop;
     this.#delivery = delivery;
     this.#beginReading = beginReading;
   }
@@ -23,7 +23,7 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
   }
 
   next(): Promise<IteratorResult<AnyRecord, undefined>> {
-    const value = this.#current && this.#reader.passAtOnce() ? this.#delivery.takeFollowing() : undefined;
+    const value = this.#current && this.#pollLoop.passAtOnce() ? this.#delivery.takeFollowing() : undefined;
     if (!value) return this.#wait();
     this.#current = value;
     // With the fields in this order, V8 knows that it is no thenable.
@@ -35,12 +35,12 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
     if (this.#current) this.#delivery.takeBack(this.#current);
     this.#current = undefined;
     this.#hasEnded = true;
-    this.#reader.notify();
+    this.#pollLoop.notify();
     return DONE;
   }
 
   async #wait(): Promise<IteratorResult<AnyRecord, undefined>> {
-    if (this.#hasEnded || this.#reader.isClosed) return DONE;
+    if (this.#hasEnded || this.#pollLoop.isClosed) return DONE;
     this.#beginReading();
     this.#current = undefined;
     const collect = () => {
@@ -48,7 +48,7 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
       this.#current = this.#delivery.takeOne();
       return this.#current;
     };
-    const value = await this.#reader.wait({ collect });
+    const value = await this.#pollLoop.wait({ collect });
     return value ? { value, done: false } : DONE;
   }
 }

@@ -4,10 +4,10 @@ import type { Backoff } from "../../common/time/backoff.ts";
 import { Alarm } from "../../common/time/clock.ts";
 import type { Meter } from "../../common/time/meter.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { AnyRecord, Chunk } from "../fetch/chunk.ts";
-import type { Collector } from "../fetch/collector.ts";
-import type { PartitionState } from "../partition-state.ts";
-import type { Reader } from "./reader.ts";
+import type { AnyRecord, DecodedRecords } from "../fetch/decoded-records.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
+import type { FetchCollector } from "./fetch-collector.ts";
+import type { PollLoop } from "./poll-loop.ts";
 
 export interface HandlerContext {
   /** Aborted when the consumer closes or the partition is lost: nothing that the handler does will be committed. */
@@ -34,8 +34,8 @@ export interface RunOptions<Failed> {
 
 export interface RunnerParts {
   readonly cluster: ConsumerCluster;
-  readonly reader: Reader;
-  readonly collector: Collector;
+  readonly pollLoop: PollLoop;
+  readonly collector: FetchCollector;
   readonly meter: Meter;
 }
 
@@ -75,14 +75,14 @@ export class Runner {
   }
 
   async run(): Promise<void> {
-    const { reader, cluster } = this.#parts;
+    const { pollLoop, cluster } = this.#parts;
     const { signal } = this.#options;
     const manager = { advance: () => this.#watchWorkers() };
     const wake = () => cluster.scheduler.wake();
     cluster.scheduler.add(manager);
     signal?.addEventListener("abort", wake);
     try {
-      await reader.wait({
+      await pollLoop.wait({
         collect: () => this.#dispatch(),
         handlers: {
           // One that outlived `unsubscribe` counts too, or its partition could come back and be handled twice at once.
@@ -145,15 +145,16 @@ export class Runner {
 
   /** Handles one chunk of a partition, then gives the other partitions a turn. */
   async #work(state: PartitionState): Promise<void> {
-    const { collector, reader } = this.#parts;
+    const { collector, pollLoop } = this.#parts;
     const worker: Worker = { controller: new AbortController(), since: undefined };
     this.#workers.set(state, worker);
     collector.claim(state);
     try {
       // The user's code never runs inside the dispatcher; and an endless supply of records must not starve the sockets.
-      await reader.takeTurnIfDue();
+      await pollLoop.takeTurnIfDue();
       const chunk = state.buffer?.chunk;
-      const mayGoOn = () => !this.#isStopping && state.isDeliverable && !reader.isHeld && state.buffer?.chunk === chunk;
+      const mayGoOn = () =>
+        !this.#isStopping && state.isDeliverable && !pollLoop.isHeld && state.buffer?.chunk === chunk;
       if (chunk?.isDeserializing && chunk.ready === 0)
         await this.#pause(worker, Infinity, () => chunk.isDeserializing && chunk.ready === 0 && mayGoOn());
       if (!mayGoOn()) return;
@@ -165,25 +166,30 @@ export class Runner {
     } finally {
       this.#workers.delete(state);
       collector.release(state);
-      reader.notify();
+      pollLoop.notify();
     }
   }
 
-  async #handleChunk(state: PartitionState, chunk: Chunk, worker: Worker, mayGoOn: () => boolean): Promise<void> {
-    const { reader, meter, cluster } = this.#parts;
+  async #handleChunk(
+    state: PartitionState,
+    chunk: DecodedRecords,
+    worker: Worker,
+    mayGoOn: () => boolean,
+  ): Promise<void> {
+    const { pollLoop, meter, cluster } = this.#parts;
     const { clock } = cluster.context;
     const context = { signal: worker.controller.signal };
     while (chunk.ready > 0 && mayGoOn()) {
       const now = clock.now();
-      if (reader.isTurnDue(now)) {
+      if (pollLoop.isTurnDue(now)) {
         worker.since = undefined;
-        await reader.takeTurn();
+        await pollLoop.takeTurn();
         if (!mayGoOn()) return;
       }
       const first = chunk.records[chunk.next] as AnyRecord;
       const count = this.#inBatches ? chunk.ready : 1;
       const unit = this.#inBatches ? chunk.records.slice(chunk.next, chunk.next + count) : first;
-      state.handOver(chunk, count);
+      state.markDelivered(chunk, count);
       meter.add(count);
       const after = state.position;
       let isFinished = false;
@@ -211,15 +217,15 @@ export class Runner {
     worker: Worker,
     context: HandlerContext,
   ): Promise<boolean> {
-    const { cluster, reader } = this.#parts;
+    const { cluster, pollLoop } = this.#parts;
     const backoff = cluster.context.backoff();
     const after = state.position;
-    const mayRetry = () => !this.#isStopping && state.isDeliverable && !reader.isHeld && state.position === after;
+    const mayRetry = () => !this.#isStopping && state.isDeliverable && !pollLoop.isHeld && state.position === after;
     for (let error = firstError; !context.signal.aborted; ) {
       if ((await this.#decide(error, unit, backoff)) === "skip") return true;
       await this.#pause(worker, backoff.retryAt, mayRetry);
       // The process may have been suspended meanwhile, and the group must see that first.
-      await reader.takeTurnIfDue();
+      await pollLoop.takeTurnIfDue();
       if (!mayRetry()) break;
       try {
         worker.since = cluster.context.clock.now();
@@ -234,7 +240,7 @@ export class Runner {
 
   async #handleFailure(
     state: PartitionState,
-    chunk: Chunk | undefined,
+    chunk: DecodedRecords | undefined,
     worker: Worker,
     mayGoOn: () => boolean,
   ): Promise<void> {
@@ -252,7 +258,7 @@ export class Runner {
         await this.#pause(worker, backoff.retryAt, mayGoOn);
       } else if (state.buffer?.chunk === chunk) {
         chunk.skipFailure();
-        state.handOver(chunk, 1);
+        state.markDelivered(chunk, 1);
         state.finish();
       }
     } finally {

@@ -1,19 +1,19 @@
-import { throwIfError } from "../../cluster/broker-error.ts";
-import { KafkaError } from "../../common/errors.ts";
-import type { TopicPartition } from "../../common/topic-partition.ts";
-import { flatten } from "../../common/topic-partition.ts";
-import { attempt } from "../../network/futures.ts";
-import { RequestFuture } from "../../network/request-future.ts";
-import type { ResponseOf } from "../../protocol/api.ts";
-import { JoinGroup } from "../../protocol/apis/join-group.ts";
-import { SyncGroup } from "../../protocol/apis/sync-group.ts";
-import { consumerProtocol } from "../../protocol/consumer-protocol.ts";
-import { errorCodes } from "../../protocol/error-codes.ts";
-import type { MemberAssignment } from "../assignors/assignor.ts";
-import { nest } from "../assignors/topic-partitions.ts";
-import { type Assignments, assign, countPartitions, readMember } from "./classic-leader.ts";
-import { shorten } from "./classic-requests.ts";
-import type { Generation, GroupParts } from "./membership.ts";
+import { throwIfError } from "../../../cluster/broker-error.ts";
+import { KafkaError } from "../../../common/errors.ts";
+import type { TopicPartition } from "../../../common/topic-partition.ts";
+import { flatten } from "../../../common/topic-partition.ts";
+import { attempt } from "../../../network/futures.ts";
+import { RequestFuture } from "../../../network/request-future.ts";
+import type { ResponseOf } from "../../../protocol/api.ts";
+import { JoinGroup } from "../../../protocol/apis/join-group.ts";
+import { SyncGroup } from "../../../protocol/apis/sync-group.ts";
+import { consumerProtocol } from "../../../protocol/consumer-protocol.ts";
+import { errorCodes } from "../../../protocol/error-codes.ts";
+import type { MemberAssignment } from "../../assignors/assignor.ts";
+import { nest } from "../../assignors/topic-partitions.ts";
+import type { Generation, GroupParts } from "../membership.ts";
+import { type Assignments, assign, countPartitions, readMember } from "./leader.ts";
+import { shorten } from "./requests.ts";
 
 const PROTOCOL_TYPE = "consumer";
 /** The coordinator answers once the slowest member has joined, or has run out of time. */

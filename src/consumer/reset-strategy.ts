@@ -1,5 +1,5 @@
-import { EARLIEST, LATEST } from "../../cluster/list-offsets.ts";
-import { parseDuration } from "../../common/time/duration.ts";
+import { EARLIEST, LATEST } from "../cluster/list-offsets.ts";
+import { parseDuration } from "../common/time/duration.ts";
 
 export type AutoOffsetReset = "earliest" | "latest" | "none" | `by_duration:${string}`;
 

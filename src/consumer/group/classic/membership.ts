@@ -1,13 +1,13 @@
-import { hasCode, isRetriable, type KafkaError } from "../../common/errors.ts";
-import type { Backoff } from "../../common/time/backoff.ts";
-import { RequestFuture } from "../../network/request-future.ts";
-import { sameTopics } from "../subscription-state.ts";
-import { type Assigned, type JoinResult, joinGroup } from "./classic-join.ts";
-import { countPartitions } from "./classic-leader.ts";
-import { sendHeartbeat, sendLeaveGroup } from "./classic-requests.ts";
-import { announceEviction } from "./leave.ts";
-import type { Generation, GroupParts, Membership } from "./membership.ts";
-import { StateMachine } from "./state-machine.ts";
+import { hasCode, isRetriable, type KafkaError } from "../../../common/errors.ts";
+import type { Backoff } from "../../../common/time/backoff.ts";
+import { RequestFuture } from "../../../network/request-future.ts";
+import { sameTopics } from "../../subscription.ts";
+import { announceEviction } from "../leave.ts";
+import type { Generation, GroupParts, Membership } from "../membership.ts";
+import { StateMachine } from "../state-machine.ts";
+import { type Assigned, type JoinResult, joinGroup } from "./join.ts";
+import { countPartitions } from "./leader.ts";
+import { sendHeartbeat, sendLeaveGroup } from "./requests.ts";
 
 const TRANSITIONS = {
   /** Has the assignment that it should have, unless there is a reason to join. */
@@ -28,7 +28,7 @@ const EVICTIONS = ["UNKNOWN_MEMBER_ID", "ILLEGAL_GENERATION", "FENCED_INSTANCE_I
 /** Membership by the classic protocol, in which a leader among the members assigns. Eager, or cooperative (KIP-429). */
 export class ClassicMembership implements Membership {
   generation: Generation | undefined;
-  whyOut = "it has not joined yet: poll first";
+  notMemberReason = "it has not joined yet: poll first";
   readonly #parts: GroupParts;
   readonly #state = new StateMachine(TRANSITIONS, "idle");
   readonly #backoff: Backoff;
@@ -78,8 +78,8 @@ export class ClassicMembership implements Membership {
     this.#parts.cluster.scheduler.wake();
   }
 
-  onCommitRefused(error: KafkaError, generation: Generation): boolean {
-    if (error.code !== "REBALANCE_IN_PROGRESS") this.#onRefused(error, generation);
+  onCommitError(error: KafkaError, generation: Generation): boolean {
+    if (error.code !== "REBALANCE_IN_PROGRESS") this.#onGenerationError(error, generation);
     return this.generation !== undefined;
   }
 
@@ -113,19 +113,19 @@ export class ClassicMembership implements Membership {
   }
 
   async #revokeAndJoin(reason: string): Promise<void> {
-    const { handover, subscription } = this.#parts;
+    const { rebalancer, subscription } = this.#parts;
     this.#state.moveTo("revoking");
-    handover.begin(reason);
+    rebalancer.begin(reason);
     const subscribed = new Set(subscription.topics);
-    const going = handover.held.filter(
+    const going = rebalancer.held.filter(
       ({ topic, isOwned }) => !(this.#isCooperative && isOwned && subscribed.has(topic)),
     );
     // A join that is tried again does not wait for the caller, who may be in a commit that waits for the join.
-    if (!this.#isJoinUnfinished || going.length > 0) await handover.release(going);
+    if (!this.#isJoinUnfinished || going.length > 0) await rebalancer.release(going);
     if (!this.#state.is("revoking")) return;
     // A new pattern has no topics yet; and partitions may have been lost since the last were released.
     if (this.#isFenced) this.#joinReason = undefined;
-    if (this.#isFenced || !subscription.topics || handover.held.some(({ isOwned }) => !isOwned)) this.#becomeIdle();
+    if (this.#isFenced || !subscription.topics || rebalancer.held.some(({ isOwned }) => !isOwned)) this.#becomeIdle();
     else this.#sendJoin(reason, subscription.topics);
   }
 
@@ -135,11 +135,11 @@ export class ClassicMembership implements Membership {
     this.#state.moveTo("joining");
     this.#joinReason = undefined;
     this.#joinedTopics = topics;
-    this.#owesRebalance ||= this.#parts.handover.held.length > 0;
+    this.#owesRebalance ||= this.#parts.rebalancer.held.length > 0;
     joinGroup(this.#parts, {
       memberId: this.#memberId,
       topics,
-      owned: this.#parts.handover.held,
+      owned: this.#parts.rebalancer.held,
       generationId: this.generation?.generationId ?? -1,
       previous: this.#assigned,
       reason,
@@ -152,13 +152,13 @@ export class ClassicMembership implements Membership {
   }
 
   #onJoined({ generationId, memberId }: Generation): void {
-    const { handover, cluster } = this.#parts;
+    const { rebalancer, cluster } = this.#parts;
     this.#memberId = memberId;
     if (generationId < 0) return;
     // A group goes on without a static member that is late, and keeps it listed. Others may have read its partitions.
-    if (this.#isStatic && generationId > (this.generation?.generationId ?? 0) + 1 && handover.held.length > 0) {
+    if (this.#isStatic && generationId > (this.generation?.generationId ?? 0) + 1 && rebalancer.held.length > 0) {
       cluster.context.log.warn("The partitions are lost. The group has been through a rebalance without this member.");
-      handover.markLost(this.generation);
+      rebalancer.markLost(this.generation);
     }
     this.generation = { generationId, memberId };
   }
@@ -171,7 +171,7 @@ export class ClassicMembership implements Membership {
   }
 
   async #assign({ assigned, partitionCounts }: JoinResult): Promise<void> {
-    const { handover, watcher } = this.#parts;
+    const { rebalancer, watcher } = this.#parts;
     const { generation } = this;
     this.#state.moveTo("assigning");
     this.#assigned = assigned;
@@ -181,10 +181,10 @@ export class ClassicMembership implements Membership {
     const subscribed = new Set(this.#joinedTopics);
     const wanted = assigned.partitions.filter(({ topic }) => subscribed.has(topic));
     if (wanted.length < assigned.partitions.length) this.#joinReason ??= "the assignment does not fit the subscription";
-    this.#owesRebalance = handover.notAmong(wanted).length > 0;
+    this.#owesRebalance = rebalancer.notAmong(wanted).length > 0;
     if (this.#owesRebalance) this.#joinReason ??= "partitions were given up for another member";
-    await handover.keepOnly(wanted);
-    await handover.acquire(wanted, () => this.generation === generation);
+    await rebalancer.keepOnly(wanted);
+    await rebalancer.acquire(wanted, () => this.generation === generation);
     if (this.#state.is("assigning")) this.#becomeIdle();
   }
 
@@ -221,13 +221,13 @@ export class ClassicMembership implements Membership {
       },
       (error) => {
         if (!hasCode(error, ...EVICTIONS)) throw error;
-        this.#onRefused(error, generation);
+        this.#onGenerationError(error, generation);
       },
     );
   }
 
   /** An answer about an old generation says nothing of the one that we are in, or are joining. */
-  #onRefused(error: KafkaError, generation: Generation): void {
+  #onGenerationError(error: KafkaError, generation: Generation): void {
     const awaitsJoin = this.isRebalancing && error.code === "ILLEGAL_GENERATION";
     if (generation === this.generation && !awaitsJoin) this.#onEvicted(error);
   }
@@ -239,9 +239,9 @@ export class ClassicMembership implements Membership {
   }
 
   #loseGeneration(reason: string): void {
-    this.#parts.handover.markLost(this.generation);
+    this.#parts.rebalancer.markLost(this.generation);
     this.generation = undefined;
-    this.whyOut = reason;
+    this.notMemberReason = reason;
     this.#assigned = undefined;
     this.#joinReason = reason;
     this.#endJoin(false);

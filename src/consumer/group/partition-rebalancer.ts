@@ -1,10 +1,10 @@
 import { nameOf, namesOf, type TopicPartition, toTopicPartition } from "../../common/topic-partition.ts";
 import type { ConsumerCluster } from "../context.ts";
+import type { PollLoop } from "../delivery/poll-loop.ts";
 import type { ConsumerMeters } from "../metrics.ts";
-import type { Commits } from "../offsets/commits.ts";
-import type { Ownership, PartitionState } from "../partition-state.ts";
-import type { Reader } from "../reading/reader.ts";
-import type { SubscriptionState } from "../subscription-state.ts";
+import type { CommitManager } from "../offsets/commit-manager.ts";
+import type { Ownership, PartitionState } from "../partition/partition-state.ts";
+import type { SubscriptionState } from "../subscription.ts";
 import type { Generation } from "./membership.ts";
 
 /** Told when partitions change hands. Each may be async, and may call the consumer. What it throws rejects the read. */
@@ -17,11 +17,11 @@ export interface RebalanceListener {
   onPartitionsLost?(partitions: TopicPartition[]): unknown;
 }
 
-export interface HandoverParts {
+export interface RebalancerParts {
   readonly cluster: ConsumerCluster;
   readonly subscription: SubscriptionState;
-  readonly commits: Commits;
-  readonly reader: Reader;
+  readonly commits: CommitManager;
+  readonly pollLoop: PollLoop;
   readonly meters: ConsumerMeters;
 }
 
@@ -29,11 +29,11 @@ export interface HandoverParts {
  * Moves partitions in and out of the consumer for either group protocol: stops their records, commits what is
  * finished, and runs the listener, each at a point where the caller holds none of their records.
  */
-export class Handover {
+export class PartitionRebalancer {
   listener: RebalanceListener = {};
   /** True from the call of a listener for partitions that are going, until its first `await`. */
   isCallingListener = false;
-  readonly #parts: HandoverParts;
+  readonly #parts: RebalancerParts;
   readonly #held = new Set<PartitionState>();
   /** Those whose going the listener has been told of. */
   readonly #announced = new WeakSet<PartitionState>();
@@ -41,7 +41,7 @@ export class Handover {
   #hasEnded = false;
   #lostIn: Generation | undefined;
 
-  constructor(parts: HandoverParts) {
+  constructor(parts: RebalancerParts) {
     this.#parts = parts;
   }
 
@@ -114,7 +114,7 @@ export class Handover {
   /** Gives up everything now, for `unsubscribe` and `close`, where the call itself is the safe point. */
   async end(timeoutMs: number): Promise<void> {
     this.#hasEnded = true;
-    this.#parts.reader.dropSafePoints();
+    this.#parts.pollLoop.dropSafePoints();
     for (const state of this.#held) if (state.isOwned) state.ownership = "revoking";
     await this.#parts.commits.beforeRelease(this.#in("revoking"), timeoutMs);
     await this.#letGo(this.held);
@@ -137,7 +137,7 @@ export class Handover {
 
   /** After `end` this never resolves, which is what stops a rebalance that was under way. */
   #atSafePoint(states: readonly PartitionState[], task: () => unknown): Promise<void> {
-    return this.#hasEnded ? new Promise(() => {}) : this.#parts.reader.atSafePoint(states, task);
+    return this.#hasEnded ? new Promise(() => {}) : this.#parts.pollLoop.atSafePoint(states, task);
   }
 
   async #letGo(states: readonly PartitionState[]): Promise<void> {

@@ -1,11 +1,11 @@
-import { throwIfError } from "../../cluster/broker-error.ts";
-import { hasCode, KafkaError } from "../../common/errors.ts";
-import type { RequestFuture } from "../../network/request-future.ts";
-import { Heartbeat } from "../../protocol/apis/heartbeat.ts";
-import { LeaveGroup } from "../../protocol/apis/leave-group.ts";
-import { errorCodes } from "../../protocol/error-codes.ts";
-import { sendLeave } from "./leave.ts";
-import type { Generation, GroupParts } from "./membership.ts";
+import { throwIfError } from "../../../cluster/broker-error.ts";
+import { hasCode, KafkaError } from "../../../common/errors.ts";
+import type { RequestFuture } from "../../../network/request-future.ts";
+import { Heartbeat } from "../../../protocol/apis/heartbeat.ts";
+import { LeaveGroup } from "../../../protocol/apis/leave-group.ts";
+import { errorCodes } from "../../../protocol/error-codes.ts";
+import { sendLeave } from "../leave.ts";
+import type { Generation, GroupParts } from "../membership.ts";
 
 /** The reason for a join or a leave, as long as a broker's log takes it. */
 export function shorten(reason: string): string {

@@ -1,11 +1,11 @@
-import type { TopicMetadata } from "../cluster/metadata.ts";
-import { Refresher } from "../cluster/refresher.ts";
-import type { Manager } from "../common/time/scheduler.ts";
-import { byTopic } from "../common/topic-partition.ts";
-import type { ConsumerCluster } from "./context.ts";
+import type { TopicMetadata } from "../../cluster/metadata.ts";
+import { Refresher } from "../../cluster/refresher.ts";
+import type { Manager } from "../../common/time/scheduler.ts";
+import { byTopic } from "../../common/topic-partition.ts";
+import type { ConsumerCluster } from "../context.ts";
+import type { Report } from "../delivery/poll-loop.ts";
+import type { SubscriptionState } from "../subscription.ts";
 import type { PartitionState } from "./partition-state.ts";
-import type { Report } from "./reading/reader.ts";
-import type { SubscriptionState } from "./subscription-state.ts";
 
 const MAX_PLACES_SHOWN = 10;
 

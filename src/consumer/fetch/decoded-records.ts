@@ -3,7 +3,7 @@ import { isThenable } from "../../common/results.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import type { ConsumerRecord } from "../../protocol/records/record.ts";
 import { type DeserializerFunction, keepBytes } from "../deserializers.ts";
-import type { Position } from "../offsets/position.ts";
+import type { Position } from "../partition/progress.ts";
 
 export type AnyRecord = ConsumerRecord<unknown, unknown>;
 
@@ -15,7 +15,7 @@ export interface Deserializers {
 }
 
 /** Records that are decoded and waiting to be handed over. They are deserialized in order, up to the first failure. */
-export class Chunk {
+export class DecodedRecords {
   readonly records: readonly AnyRecord[];
   /** The position once all are handed over. */
   readonly end: Position | undefined;

@@ -1,13 +1,13 @@
 import type { Meter } from "../../common/time/meter.ts";
-import type { AnyRecord, Chunk } from "../fetch/chunk.ts";
-import type { Collector } from "../fetch/collector.ts";
-import type { Position } from "../offsets/position.ts";
-import type { PartitionState } from "../partition-state.ts";
+import type { AnyRecord, DecodedRecords } from "../fetch/decoded-records.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
+import type { Position } from "../partition/progress.ts";
 import { ConsumerRecords } from "./consumer-records.ts";
+import type { FetchCollector } from "./fetch-collector.ts";
 
 /** Hands records to a caller that pulls them, and remembers which it holds: they are finished when it asks again. */
 export class Delivery {
-  readonly #collector: Collector;
+  readonly #collector: FetchCollector;
   readonly #meter: Meter;
   /** The partitions of the last poll, or the one of the last single record. */
   #held: PartitionState[] = [];
@@ -15,7 +15,7 @@ export class Delivery {
   #after: Position | undefined;
   #record: AnyRecord | undefined;
 
-  constructor(collector: Collector, meter: Meter) {
+  constructor(collector: FetchCollector, meter: Meter) {
     this.#collector = collector;
     this.#meter = meter;
   }
@@ -44,7 +44,7 @@ export class Delivery {
       const taken = chunk.records.slice(chunk.next, chunk.next + count);
       if (records.length === 0) records = taken;
       else for (const record of taken) records.push(record);
-      state.handOver(chunk, count);
+      state.markDelivered(chunk, count);
       decompressedBytes += state.buffer?.decompressedBytes ?? 0;
       if (this.#held.at(-1) !== state) this.#held.push(state);
     }
@@ -83,9 +83,9 @@ export class Delivery {
   }
 
   #take(state: PartitionState): AnyRecord {
-    const chunk = this.#collector.readyChunk(state) as Chunk;
+    const chunk = this.#collector.readyChunk(state) as DecodedRecords;
     this.#record = chunk.records[chunk.next] as AnyRecord;
-    state.handOver(chunk, 1);
+    state.markDelivered(chunk, 1);
     this.#after = state.position;
     this.#meter.add(1);
     return this.#record;

@@ -1,14 +1,14 @@
-import { throwIfError } from "../../cluster/broker-error.ts";
-import { hasCode, KafkaError } from "../../common/errors.ts";
-import { RequestFuture } from "../../network/request-future.ts";
-import type { RequestOf, ResponseOf } from "../../protocol/api.ts";
-import { ConsumerGroupHeartbeat } from "../../protocol/apis/consumer-group-heartbeat.ts";
-import { formatUuid } from "../../protocol/types.ts";
-import type { Assignment } from "./consumer-assignment.ts";
-import { Reconciler } from "./consumer-reconciler.ts";
-import { announceEviction, sendLeave } from "./leave.ts";
-import type { Generation, GroupParts, Membership } from "./membership.ts";
-import { StateMachine } from "./state-machine.ts";
+import { throwIfError } from "../../../cluster/broker-error.ts";
+import { hasCode, KafkaError } from "../../../common/errors.ts";
+import { RequestFuture } from "../../../network/request-future.ts";
+import type { RequestOf, ResponseOf } from "../../../protocol/api.ts";
+import { ConsumerGroupHeartbeat } from "../../../protocol/apis/consumer-group-heartbeat.ts";
+import { formatUuid } from "../../../protocol/types.ts";
+import { announceEviction, sendLeave } from "../leave.ts";
+import type { Generation, GroupParts, Membership } from "../membership.ts";
+import { StateMachine } from "../state-machine.ts";
+import type { Assignment } from "./assignment.ts";
+import { Reconciler } from "./reconciler.ts";
 
 const TRANSITIONS = {
   /** Not in the group, and about to try. */
@@ -41,7 +41,7 @@ interface Report {
 /** Membership by KIP-848: the coordinator assigns, and each member moves to its assignment at its own pace. */
 export class ConsumerMembership implements Membership {
   generation: Generation | undefined;
-  whyOut = "it has not joined yet: poll first";
+  notMemberReason = "it has not joined yet: poll first";
   readonly isRebalancing = false;
   readonly #parts: GroupParts;
   readonly #state = new StateMachine(TRANSITIONS, "out");
@@ -49,10 +49,10 @@ export class ConsumerMembership implements Membership {
   /** Made by the client and kept, so that a join whose answer is lost can be undone (KIP-1082). */
   #memberId: string;
   /** Identifies one stay in the group. The answer to a heartbeat of an earlier one is void. */
-  #stay: object | undefined;
+  #membership: object | undefined;
   #joinReason = "the consumer subscribed";
   /** The word that the last stay is over. The next waits for it, since it bears the same id and would end that too. */
-  #farewell: RequestFuture<unknown> = RequestFuture.success(undefined);
+  #pendingLeave: RequestFuture<unknown> = RequestFuture.success(undefined);
   /** The subscription, or the last one while a new pattern has yet to be matched. */
   #topics: readonly string[] | undefined;
   /** What the coordinator is known to have from us. Only differences are sent. */
@@ -86,7 +86,7 @@ export class ConsumerMembership implements Membership {
     );
   }
 
-  onCommitRefused(error: KafkaError, generation: Generation): boolean {
+  onCommitError(error: KafkaError, generation: Generation): boolean {
     // The epoch moves with every assignment, and the next heartbeat brings the new one.
     if (error.code === "STALE_MEMBER_EPOCH") this.#parts.heartbeats.hurry();
     else if (generation === this.generation) this.#onEvicted(error);
@@ -94,8 +94,8 @@ export class ConsumerMembership implements Membership {
   }
 
   abandon(reason: string): void {
-    if (this.#stay)
-      this.#farewell = sendLeave(this.#parts, { api: ConsumerGroupHeartbeat, body: this.#leaveRequest() });
+    if (this.#membership)
+      this.#pendingLeave = sendLeave(this.#parts, { api: ConsumerGroupHeartbeat, body: this.#leaveRequest() });
     this.#dropOut(reason);
   }
 
@@ -106,24 +106,24 @@ export class ConsumerMembership implements Membership {
   leave(): RequestFuture<unknown> {
     this.#state.moveTo("left");
     this.abandon("it has left");
-    return this.#farewell;
+    return this.#pendingLeave;
   }
 
   async #releaseAndJoin(): Promise<void> {
-    const { handover, heartbeats } = this.#parts;
+    const { rebalancer, heartbeats } = this.#parts;
     this.#state.moveTo("releasing");
-    handover.begin(this.#joinReason);
-    await handover.release([]);
-    await this.#farewell;
+    rebalancer.begin(this.#joinReason);
+    await rebalancer.release([]);
+    await this.#pendingLeave;
     if (!this.#state.is("releasing")) return;
     this.#state.moveTo(this.#isFenced ? "fenced" : "member");
-    this.#stay = this.#isFenced ? undefined : {};
+    this.#membership = this.#isFenced ? undefined : {};
     heartbeats.hurry();
   }
 
   #heartbeat(topics: readonly string[]): RequestFuture<void> {
     const { coordinator, heartbeats } = this.#parts;
-    const stay = this.#stay;
+    const stay = this.#membership;
     const report = { topics, claimed: this.#reconciler.claimed };
     const body = this.#request(report);
     // After any failure we cannot know what arrived, so the next one says everything.
@@ -135,14 +135,14 @@ export class ConsumerMembership implements Membership {
         body,
         handle: (response, operation) => {
           throwIfError(response.errorCode, { ...operation, detail: response.errorMessage });
-          if (stay !== this.#stay) return;
+          if (stay !== this.#membership) return;
           this.#sent = report;
           this.#onResponse(response);
         },
       })
       .compose(
         () => {},
-        (error) => (stay === this.#stay ? this.#onFailure(error) : undefined),
+        (error) => (stay === this.#membership ? this.#onFailure(error) : undefined),
       );
   }
 
@@ -186,7 +186,8 @@ export class ConsumerMembership implements Membership {
       const message = `${error.message} group.protocol "consumer" needs Kafka 4.0; use "classic".`;
       throw new KafkaError(error.code, message, { cause: error });
     }
-    if (!this.generation && hasCode(error, ...STILL_LISTED) && this.#state.is("member")) return this.#unlist(error);
+    if (!this.generation && hasCode(error, ...STILL_LISTED) && this.#state.is("member"))
+      return this.#leaveAndRejoin(error);
     // A refused join is an error, and not an eviction to be answered by joining again.
     if (!this.generation || !hasCode(error, ...EVICTIONS)) throw error;
     this.#onEvicted(error);
@@ -197,7 +198,7 @@ export class ConsumerMembership implements Membership {
    * The group may be listing this very member: it was fenced, or its leave or the answer to its join was lost. A leave
    * clears that at once, where waiting would take a session. The group takes it only from the member that it lists.
    */
-  #unlist(refusal: KafkaError): RequestFuture<void> {
+  #leaveAndRejoin(refusal: KafkaError): RequestFuture<void> {
     const { coordinator, heartbeats } = this.#parts;
     const tryAgain = new KafkaError(refusal.code, refusal.message, { retriable: true });
     return coordinator
@@ -222,11 +223,11 @@ export class ConsumerMembership implements Membership {
   }
 
   #dropOut(reason: string): void {
-    this.#parts.handover.markLost(this.generation);
+    this.#parts.rebalancer.markLost(this.generation);
     this.generation = undefined;
-    this.whyOut = reason;
+    this.notMemberReason = reason;
     this.#joinReason = reason;
-    this.#stay = undefined;
+    this.#membership = undefined;
     this.#sent = undefined;
     this.#reconciler.reset();
     if (this.#state.is("member")) this.#state.moveTo("out");

@@ -3,7 +3,7 @@ import { KafkaError, messageOf } from "../../common/errors.ts";
 import { Alarm, type Clock } from "../../common/time/clock.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { PartitionState } from "../partition-state.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
 
 /** Buffered records resolve in microtasks, which would starve sockets and heartbeats if nothing made room this often. */
 const TURN_EVERY_MS = 1;
@@ -36,7 +36,7 @@ export interface Read<T> {
  * The place where the one caller waits for records, in any of the three styles. Rebalance listeners run here and
  * nowhere else, and this is where errors from background work find a promise to reject.
  */
-export class Reader implements Manager {
+export class PollLoop implements Manager {
   /** No records for now: our place in the group is in doubt. */
   isHeld = false;
   readonly #cluster: ConsumerCluster;
@@ -164,7 +164,7 @@ export class Reader implements Manager {
   };
 
   /** Rejects every read from now on. */
-  reportForGood(error: unknown): void {
+  reportFatal(error: unknown): void {
     this.#fatal = error;
     this.notify();
   }

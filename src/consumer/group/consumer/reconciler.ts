@@ -1,5 +1,5 @@
-import { type Assignment, merge, sameAssignment, Target } from "./consumer-assignment.ts";
-import type { GroupParts } from "./membership.ts";
+import type { GroupParts } from "../membership.ts";
+import { type Assignment, merge, sameAssignment, Target } from "./assignment.ts";
 
 /** Moves a member to each assignment of one stay in a KIP-848 group, one at a time and at the caller's pace. */
 export class Reconciler {
@@ -49,18 +49,18 @@ export class Reconciler {
   }
 
   async #moveTo(target: Target): Promise<void> {
-    const { cluster, handover, heartbeats } = this.#parts;
+    const { cluster, rebalancer, heartbeats } = this.#parts;
     const wanted = target.partitionsIn(this.#topics);
     this.#isDue = false;
     this.#isMoving = true;
-    handover.begin("the assignment changed");
-    await handover.keepOnly(wanted);
+    rebalancer.begin("the assignment changed");
+    await rebalancer.keepOnly(wanted);
     if (this.#target) {
       // The acknowledgement is what lets the coordinator give our old partitions to their new owners.
       this.claimed = merge(target.assignment, this.#target.assignment);
       heartbeats.hurry();
     }
-    await handover.acquire(wanted, () => this.#target === target && !this.#isDue);
+    await rebalancer.acquire(wanted, () => this.#target === target && !this.#isDue);
     this.#isMoving = false;
     cluster.scheduler.wake();
   }

@@ -1,5 +1,5 @@
-import type { ClusterMetadata } from "../../cluster/metadata.ts";
-import { groupBy, type TopicPartition } from "../../common/topic-partition.ts";
+import type { ClusterMetadata } from "../../../cluster/metadata.ts";
+import { groupBy, type TopicPartition } from "../../../common/topic-partition.ts";
 
 /** Partitions by topic id, as a KIP-848 coordinator gives them and wants them back. */
 export type Assignment = readonly { readonly topicId: string; readonly partitions: readonly number[] }[];

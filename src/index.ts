@@ -13,9 +13,9 @@ export type { MemberAssignment, MemberSubscription, PartitionAssignor } from "./
 export type { ConsumerConfig } from "./consumer/config.ts";
 export type { CommittedOffset, OffsetAndTimestamp, PartitionOffset } from "./consumer/consumer.ts";
 export type { ConsumerRecords } from "./consumer/delivery/consumer-records.ts";
-export type { ErrorDecision, HandlerContext, RunOptions } from "./consumer/delivery/runner.ts";
+export type { ErrorDecision, HandlerContext, RunOptions } from "./consumer/delivery/run-options.ts";
 export type { Deserializer } from "./consumer/deserializers.ts";
-export type { RebalanceListener } from "./consumer/group/partition-rebalancer.ts";
+export type { RebalanceListener } from "./consumer/group/listener.ts";
 export { KafkaConsumer } from "./consumer/kafka-consumer.ts";
 export type { ConsumerMetrics } from "./consumer/metrics.ts";
 export type { RecordMetadata } from "./producer/batching/producer-batch.ts";

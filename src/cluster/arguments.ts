@@ -1,4 +1,5 @@
-import { hasMethods, INT32_MAX } from "../common/config/settings.ts";
+import { encodeUtf8 } from "../common/bytes.ts";
+import { hasMethods, INT16_MAX, INT32_MAX } from "../common/config/settings.ts";
 import { KafkaError } from "../common/errors.ts";
 import { nearMiss } from "../common/nearest.ts";
 import { printable } from "../common/text.ts";
@@ -51,6 +52,13 @@ export function checkFields(
   }
 }
 
+/** Like `checkFields`, for an object that may also have fields of the caller's own: only a near miss is refused. */
+export function checkSpelling(object: object, known: readonly string[], what: string): void {
+  const isUnrelated = (key: string) => RESULT_FIELDS.includes(key) || known.includes(key) || !nearMiss(key, known);
+  const unrelated = Object.keys(object ?? {}).filter(isUnrelated);
+  checkFields(object, known, what, unrelated);
+}
+
 export function checkArray<T>(value: Iterable<T>, ofWhat: string): T[] {
   if (typeof value !== "object" || typeof value?.[Symbol.iterator] !== "function")
     throw invalidArgument(`Expected an array of ${ofWhat}.`);
@@ -77,8 +85,12 @@ export function checkPartitionWith(given: TopicPartition, others: readonly strin
   return checkPartition(given);
 }
 
+/** Other fields are allowed, so the caller's own objects will do. */
 export function checkPartitions(partitions: Iterable<TopicPartition>): TopicPartition[] {
-  return checkArray(partitions, "{ topic, partition }").map((given) => checkPartitionWith(given, [], "A partition"));
+  return checkArray(partitions, "{ topic, partition }").map((given) => {
+    checkSpelling(given, ["topic", "partition"], "A partition");
+    return checkPartition(given);
+  });
 }
 
 /** A number above 2^53 may already have been rounded, so it is refused. */
@@ -90,7 +102,8 @@ export function checkInt64(value: bigint | number, what: string, of: TopicPartit
 
 export function checkOffsets(offsets: Iterable<OffsetToCommit>): ExplicitOffset[] {
   return checkArray(offsets, "{ topic, partition, offset }").map((given) => {
-    const partition = checkPartitionWith(given, ["offset", "leaderEpoch", "metadata"], "An offset to commit");
+    const partition = checkPartition(given);
+    checkSpelling(given, ["topic", "partition", "offset", "leaderEpoch", "metadata"], "An offset to commit");
     if ("value" in given && "key" in given) {
       throw invalidArgument(
         "A committed offset is the next to read, and a record's own would deliver it again: use commitRecords.",
@@ -103,6 +116,9 @@ export function checkOffsets(offsets: Iterable<OffsetToCommit>): ExplicitOffset[
         `In the commit for ${nameOf(partition)}, leaderEpoch must be a whole number and metadata a string.`,
       );
     }
+    // The request could not be encoded, and would fail the other commits that share it.
+    if (metadata.length > INT16_MAX / 3 && encodeUtf8(metadata).length > INT16_MAX)
+      throw invalidArgument(`In the commit for ${nameOf(partition)}, metadata is over ${INT16_MAX} bytes.`);
     return { ...partition, offset: checkInt64(given.offset, "offset", partition), leaderEpoch, metadata };
   });
 }

@@ -21,11 +21,13 @@ export class Cluster<S extends ClientSettings = ClientSettings> {
   readonly calls: Calls;
   readonly #closed = new Cancellation();
 
-  constructor(context: Context<S>, allowAutoCreate: boolean) {
+  /** `allowAutoCreate` says whether asking for a missing topic creates it: any topic, or the one given. */
+  constructor(context: Context<S>, allowAutoCreate: boolean | ((topic: string) => boolean)) {
+    const mayCreate = typeof allowAutoCreate === "boolean" ? () => allowAutoCreate : allowAutoCreate;
     this.context = context;
     this.scheduler = new Scheduler(context.clock);
     this.network = new NetworkClient(context);
-    this.metadata = new ClusterMetadata(context, this.network, allowAutoCreate, () => this.scheduler.wake());
+    this.metadata = new ClusterMetadata(context, this.network, mayCreate, () => this.scheduler.wake());
     this.calls = new Calls(context, this.network);
   }
 

@@ -5,7 +5,7 @@ import type { RequestFuture } from "../network/request-future.ts";
 import { ListOffsets } from "../protocol/apis/list-offsets.ts";
 import type { Cluster } from "./cluster.ts";
 import { perBroker } from "./each.ts";
-import { askLeaders } from "./routing/leaders.ts";
+import { type AskOptions, askLeaders } from "./routing/leaders.ts";
 
 export const LATEST = -1n;
 export const EARLIEST = -2n;
@@ -37,6 +37,7 @@ export function listOffsets(
   cluster: Cluster,
   queries: readonly OffsetQuery[],
   readCommitted: boolean,
+  options?: AskOptions,
 ): RequestFuture<ListedOffset>[] {
   // A request may name a partition only once, so repeats go in further rounds. So does each spec that a broker may lack.
   const seen = new Map<string, number>();
@@ -45,7 +46,7 @@ export function listOffsets(
     seen.set(nameOf(query), repeats + 1);
     return query.timestamp < EARLIEST ? `${repeats} ${query.timestamp}` : repeats;
   };
-  return perBroker(queries, roundOf, (_, round) => askRound(cluster, round, readCommitted));
+  return perBroker(queries, roundOf, (_, round) => askRound(cluster, round, readCommitted, options));
 }
 
 /** An older broker would take the spec for a time before 1970, and answer with the first offset. */
@@ -61,14 +62,16 @@ function askRound(
   { context, network, metadata }: Cluster,
   queries: readonly OffsetQuery[],
   readCommitted: boolean,
+  options: AskOptions | undefined,
 ): RequestFuture<ListedOffset>[] {
-  return askLeaders(metadata, ListOffsets.name, queries, (leader, led) =>
+  const ask = (leader: Node, led: OffsetQuery[]) =>
     network
       .send(leader, ListOffsets, (version) => {
         requireSpec(led[0]?.timestamp, version, leader);
         return {
           replicaId: -1,
-          isolationLevel: readCommitted ? 1 : 0,
+          // A broker without this field has no transactions either.
+          isolationLevel: readCommitted && version >= 2 ? 1 : 0,
           timeoutMs: context.settings["request.timeout.ms"],
           topics: byTopic(led).map(([name, partitions]) => ({
             name,
@@ -84,6 +87,6 @@ function askRound(
         topics.flatMap(({ name, partitions }) =>
           partitions.map((answer) => ({ ...answer, topic: name, partition: answer.partitionIndex })),
         ),
-      ),
-  );
+      );
+  return askLeaders(metadata, ListOffsets.name, queries, ask, options);
 }

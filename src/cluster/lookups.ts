@@ -5,6 +5,7 @@ import type { CallOptions } from "./calls.ts";
 import type { Cluster } from "./cluster.ts";
 import { type ListedOffset, listOffsets, type OffsetQuery } from "./list-offsets.ts";
 import type { TopicMetadata } from "./metadata.ts";
+import { RETRY_ANY_CODE } from "./routing/leaders.ts";
 
 export interface PartitionInfo extends TopicPartition {
   /** A broker's id; null while the partition has no leader. */
@@ -20,7 +21,7 @@ export function lookUpOffsets(
   readCommitted: boolean,
   options: CallOptions,
 ): RequestFuture<ListedOffset[]> {
-  const attempt = () => allOf(listOffsets(cluster, queries, readCommitted));
+  const attempt = () => allOf(listOffsets(cluster, queries, readCommitted, RETRY_ANY_CODE));
   return cluster.calls.run({ ...options, what: "Looking up offsets", attempt });
 }
 

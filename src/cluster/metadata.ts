@@ -58,16 +58,16 @@ export class ClusterMetadata {
   brokers: readonly BrokerInfo[] = [];
   readonly #context: Context;
   readonly #network: NetworkClient;
-  readonly #allowAutoCreate: boolean;
+  readonly #mayCreate: (topic: string) => boolean;
   readonly #onChange: () => void;
   readonly #topics = new Map<string, Entry>();
   #nodes = new Map<number, Node>();
   #requests = 0;
 
-  constructor(context: Context, network: NetworkClient, allowAutoCreate: boolean, onChange: () => void) {
+  constructor(context: Context, network: NetworkClient, mayCreate: (topic: string) => boolean, onChange: () => void) {
     this.#context = context;
     this.#network = network;
-    this.#allowAutoCreate = allowAutoCreate;
+    this.#mayCreate = mayCreate;
     this.#onChange = onChange;
   }
 
@@ -139,8 +139,24 @@ export class ClusterMetadata {
     return due.length > 0 ? this.load(due) : RequestFuture.success(undefined);
   }
 
-  /** One Metadata request, about some topics or, with null, all. */
-  load(names: readonly string[] | null, allowAutoCreate = this.#allowAutoCreate): RequestFuture<TopicMetadata[]> {
+  /** Asks about some topics or, with null, all. A missing topic is created only if the client may create that one. */
+  load(names: readonly string[] | null, allowAutoCreate?: boolean): RequestFuture<TopicMetadata[]> {
+    if (allowAutoCreate !== undefined || !names) return this.#request(names, allowAutoCreate ?? false);
+    if (names.every(this.#mayCreate)) return this.#request(names, names.length > 0);
+    // The flag covers a whole request, so the topics that may be created need one of their own.
+    return this.#request(names, false).compose((topics) => {
+      const missing = topics.filter(
+        ({ name, error }) => error?.code === "UNKNOWN_TOPIC_OR_PARTITION" && this.#mayCreate(name),
+      );
+      if (missing.length === 0) return topics;
+      return this.#request(
+        missing.map(({ name }) => name),
+        true,
+      ).compose(() => topics.map((topic) => this.topic(topic.name) ?? topic));
+    });
+  }
+
+  #request(names: readonly string[] | null, allowAutoCreate: boolean): RequestFuture<TopicMetadata[]> {
     const request = ++this.#requests;
     const node = this.#network.leastLoadedNode();
     let version = 0;

@@ -17,6 +17,10 @@ export class Cancellation {
     return this.#controller.signal;
   }
 
+  throwIfCancelled(): void {
+    if (this.#reason) throw this.#reason;
+  }
+
   /** Calls `listener` once, at once if the work is already cancelled. Returns a function that removes it. */
   onCancel(listener: () => void): () => void {
     if (this.#reason) {

@@ -18,6 +18,16 @@ export interface Platform {
   channel(name: string): DiagnosticsChannel;
   /** For runtimes that tie a client to the request that created it, as Workers do. Returns a new check. */
   callerCheck?(): () => void;
+  /** Where the runtime can follow asynchronous code across its awaits. */
+  asyncScope?(): AsyncScope;
+}
+
+/** Tells whether the running code was started by `run`, however many awaits ago. */
+export interface AsyncScope {
+  run<T>(code: () => T): T;
+  isInside(): boolean;
+  /** Following code slows down every promise in the process, until this is called. */
+  close(): void;
 }
 
 /** What all the parts of one client share. */

@@ -1,3 +1,4 @@
+import { isThenable } from "./results.ts";
 import { printable } from "./text.ts";
 import type { Clock } from "./time/clock.ts";
 
@@ -32,18 +33,18 @@ export class Log {
   }
 
   debug(message: string): void {
-    this.#logger.debug(this.#line(message));
+    this.#write("debug", message);
   }
 
   info(message: string): void {
-    this.#logger.info(this.#line(message));
+    this.#write("info", message);
   }
 
   warn(message: string): void {
-    this.#logger.warn(this.#line(message));
+    this.#write("warn", message);
   }
 
-  /** For trouble that every retry meets again: one warning per subject, and a reminder while it lasts. */
+  /** For a fault that every retry meets again: one warning per subject, and a reminder while it lasts. */
   warnOngoing(subject: string, message: string): void {
     const now = this.#clock.now();
     for (const [earlier, time] of this.#lastWarned) {
@@ -58,8 +59,12 @@ export class Log {
     }
   }
 
-  /** Names in a message come from the wire, and must not start a new line or drive a terminal. */
-  #line(message: string): string {
-    return printable(this.#prefix + message);
+  /** A logger that fails is ignored: it must not stop the client's work, and there is nowhere else to report it. */
+  #write(level: keyof Logger, message: string): void {
+    try {
+      // Names in a message come from the wire, and must not start a new line or drive a terminal.
+      const result: unknown = this.#logger[level](printable(this.#prefix + message));
+      if (isThenable(result)) result.then(undefined, () => {});
+    } catch {}
   }
 }

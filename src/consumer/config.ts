@@ -20,7 +20,7 @@ import { type AssignorName, findAssignor } from "./assignors/index.ts";
 import { type Deserializer, type DeserializerFunction, findDeserializer, keepBytes } from "./deserializers.ts";
 import { type AutoOffsetReset, parseResetStrategy, type ResetStrategy } from "./reset-strategy.ts";
 
-/** Kafka's own property names, with Java's defaults. */
+/** Kafka's own property names. The defaults are Java's, except where Java's can skip a record or show an aborted one. */
 export interface ConsumerConfig<Key extends Deserializer = Deserializer, Value extends Deserializer = Deserializer>
   extends ClientConfig {
   /** The group to join with `subscribe`, and to commit offsets for. */
@@ -49,13 +49,16 @@ export interface ConsumerConfig<Key extends Deserializer = Deserializer, Value e
   "enable.auto.commit"?: Flag;
   /** The time between automatic commits. @default 5000 */
   "auto.commit.interval.ms"?: Numeric;
-  /** Where to start with no usable offset: also `"by_duration:PT1H"`, or `"none"` for an error. @default "latest" */
+  /**
+   * Where a group with no committed offsets starts, and where a `seek` out of range lands: also `"by_duration:PT1H"`, or
+   * `"none"` for an error. @default "latest"
+   */
   "auto.offset.reset"?: AutoOffsetReset;
-  /** In place of `auto.offset.reset` when the position is no longer in the log. */
+  /** Where to go on when the position is no longer in the log. By default, the beginning. */
   "auto.offset.reset.out.of.range"?: AutoOffsetReset;
-  /** In place of `auto.offset.reset` for partitions that are added, or made again, while this consumer runs. */
+  /** Where to start in partitions that are added or recreated after the reading began. By default, the beginning. */
   "auto.offset.reset.new.partitions"?: AutoOffsetReset;
-  /** `"read_committed"` hides open and aborted transactions. @default "read_uncommitted" */
+  /** `"read_uncommitted"` also delivers open and aborted transactions. @default "read_committed" */
   "isolation.level"?: "read_uncommitted" | "read_committed";
   /** Turns a key's bytes into the record's key. @default "bytes" */
   "key.deserializer"?: Key;
@@ -69,7 +72,7 @@ export interface ConsumerConfig<Key extends Deserializer = Deserializer, Value e
   "fetch.max.bytes"?: Numeric;
   /** The same, for each partition. @default 1048576 */
   "max.partition.fetch.bytes"?: Numeric;
-  /** The byte budget for prefetched and decompressed data, over all partitions. @default 33554432 */
+  /** The byte budget for fetched, decompressed and decoded data, over all partitions. @default 33554432 */
   "fetch.buffer.max.bytes"?: Numeric;
   /** The largest size that one batch may expand to. @default 268435456 */
   "batch.decompressed.max.bytes"?: Numeric;
@@ -119,7 +122,7 @@ const table = {
   "auto.offset.reset": reset("latest" as const),
   "auto.offset.reset.out.of.range": reset(null),
   "auto.offset.reset.new.partitions": reset(null),
-  "isolation.level": oneOf("read_uncommitted", "read_committed"),
+  "isolation.level": oneOf("read_committed", "read_uncommitted"),
   "key.deserializer": deserializer,
   "value.deserializer": deserializer,
   "fetch.min.bytes": integer(1),
@@ -136,8 +139,17 @@ const table = {
 
 export type ConsumerSettings = Settings<typeof table>;
 
-export function outOfRangePolicy(settings: ConsumerSettings): ResetStrategy | "none" {
-  return settings["auto.offset.reset.out.of.range"] ?? settings["auto.offset.reset"];
+/** Only a position that the caller chose follows `auto.offset.reset`: for any other, "latest" would skip the log. */
+export function outOfRangePolicy(settings: ConsumerSettings, isSeek: boolean): ResetStrategy | "none" {
+  return settings["auto.offset.reset.out.of.range"] ?? (isSeek ? settings["auto.offset.reset"] : safePolicy(settings));
+}
+
+export function newPartitionPolicy(settings: ConsumerSettings): ResetStrategy | "none" {
+  return settings["auto.offset.reset.new.partitions"] ?? safePolicy(settings);
+}
+
+function safePolicy(settings: ConsumerSettings): "earliest" | "none" {
+  return settings["auto.offset.reset"] === "none" ? "none" : "earliest";
 }
 
 const NEEDS_PROTOCOL = {

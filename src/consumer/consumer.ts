@@ -2,6 +2,7 @@ import { platform as runtimePlatform } from "#platform";
 import {
   checkArray,
   checkCallOptions,
+  checkFields,
   checkInt64,
   checkOffsets,
   checkOptions,
@@ -10,29 +11,47 @@ import {
   checkTimeout,
   checkTopic,
   type ExplicitOffset,
-  invalidArgument,
   type OffsetToCommit,
 } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
+import { Cluster } from "../cluster/cluster.ts";
 import { EARLIEST, LATEST, type OffsetQuery } from "../cluster/list-offsets.ts";
 import { lookUpOffsets, lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
-import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
-import type { Platform } from "../common/context.ts";
+import { Coordinator, type GroupMetadata } from "../cluster/routing/coordinator.ts";
+import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
 import { nameOf, type TopicPartition, toTopicPartition } from "../common/topic-partition.ts";
 import { allOf } from "../network/futures.ts";
+import { closedError } from "../network/network-client.ts";
 import type { ConsumerRecord } from "../protocol/records/record.ts";
-import { ConsumerCore } from "./consumer-core.ts";
+import { resolveConsumerSettings } from "./config.ts";
+import type { ConsumerCluster } from "./context.ts";
 import { ConsumerRecords } from "./delivery/consumer-records.ts";
-import { wakeupError } from "./delivery/poll-loop.ts";
+import { FetchCollector } from "./delivery/fetch-collector.ts";
+import type { Job } from "./delivery/partition-worker.ts";
+import { PollLoop, wakeupError } from "./delivery/poll-loop.ts";
+import { PullReader } from "./delivery/pull-reader.ts";
 import { RecordIterator } from "./delivery/record-iterator.ts";
-import { checkRunArguments } from "./delivery/run-options.ts";
-import { type HandlerContext, Runner, type RunOptions, type Unit } from "./delivery/runner.ts";
-import { NO_GENERATION } from "./group/membership.ts";
-import type { RebalanceListener } from "./group/partition-rebalancer.ts";
-import type { ConsumerMetrics } from "./metrics.ts";
-import { awaitPosition } from "./offsets/position-waiter.ts";
+import { checkRunArguments, type HandlerContext, type RunOptions } from "./delivery/run-options.ts";
+import { Runner } from "./delivery/runner.ts";
+import { FetchBuffer } from "./fetch/fetch-buffer.ts";
+import { FetchHandler } from "./fetch/fetch-handler.ts";
+import type { FetchMemory } from "./fetch/fetch-memory.ts";
+import { Fetcher } from "./fetch/fetcher.ts";
+import { Group } from "./group/group.ts";
+import { checkListener, ListenerCalls, type RebalanceListener } from "./group/listener.ts";
+import { ConsumerMeters, type ConsumerMetrics } from "./metrics.ts";
+import { CommitManager } from "./offsets/commit-manager.ts";
+import { CommitQueue } from "./offsets/commit-queue.ts";
+import { EndOffsets } from "./offsets/end-offsets.ts";
+import { NO_GENERATION } from "./offsets/group-member.ts";
+import { NewPartitions } from "./offsets/new-partitions.ts";
+import { PositionWaiters } from "./offsets/position-waiters.ts";
+import { Positions } from "./offsets/positions.ts";
+import { Assignment } from "./partition/assignment.ts";
 import type { PartitionState } from "./partition/partition-state.ts";
+import { TopicWatcher } from "./partition/topic-watcher.ts";
+import { Subscription } from "./subscription.ts";
 
 export interface PartitionOffset extends TopicPartition {
   readonly offset: bigint;
@@ -52,13 +71,79 @@ export interface OffsetAndTimestamp extends TopicPartition {
 
 const DEFAULT_CLOSE_TIMEOUT_MS = 30_000;
 
-/** The methods of a `KafkaConsumer`: each checks its arguments, and hands over to the part that does the work. */
+/** A broker evicts a forgotten fetch session by itself, so closing one is not worth a long wait. */
+const CLOSE_SESSIONS_MS = 500;
+
+/** The parts that exist only with a `group.id`. */
+interface GroupAccess {
+  readonly coordinator: Coordinator;
+  readonly commits: CommitManager;
+}
+
+/** A `KafkaConsumer`. It puts the parts together, checks each call's arguments, and subscribes, leaves and closes. */
 export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, AsyncDisposable {
-  readonly #core: ConsumerCore;
+  readonly #cluster: ConsumerCluster;
+  readonly #subscription = new Subscription();
+  readonly #assignment: Assignment;
+  readonly #meters: ConsumerMeters;
+  readonly #watcher: TopicWatcher;
+  readonly #memory: FetchMemory;
+  readonly #fetcher: Fetcher;
+  readonly #positionWaiters: PositionWaiters;
+  readonly #pollLoop: PollLoop;
+  readonly #collector: FetchCollector;
+  readonly #pullReader: PullReader;
+  readonly #listenerCalls: ListenerCalls;
+  readonly #groupAccess: GroupAccess | undefined;
+  #group: Group | undefined;
+  /** The end of the last subscription, which the next one waits for. Never rejects. */
+  #leaving: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+  #isClosed = false;
 
   /** @internal */
   constructor(config: object, platform: Platform = runtimePlatform) {
-    this.#core = new ConsumerCore(config, platform);
+    const settings = resolveConsumerSettings(config);
+    const context = new Context(settings, platform);
+    context.warnOfUnknownKeys(config);
+    const mayCreate = (topic: string) => settings["allow.auto.create.topics"] && this.#watcher.mayCreate(topic);
+    const cluster = new Cluster(context, mayCreate);
+    const subscription = this.#subscription;
+    const assignment = new Assignment(context);
+    const buffers = new FetchBuffer(cluster, assignment);
+
+    this.#cluster = cluster;
+    this.#assignment = assignment;
+    this.#memory = buffers.memory;
+    this.#meters = new ConsumerMeters(context.clock);
+    this.#pollLoop = new PollLoop(cluster);
+    const { report, notify } = this.#pollLoop;
+    this.#watcher = new TopicWatcher(cluster, subscription, assignment, report);
+    this.#fetcher = new Fetcher(cluster, assignment, buffers, new FetchHandler(cluster, this.#meters.bytes, report));
+    this.#positionWaiters = new PositionWaiters(cluster, assignment);
+    this.#collector = new FetchCollector(cluster, buffers, notify);
+    this.#pullReader = new PullReader(this.#collector, context.clock, this.#meters.records);
+    this.#listenerCalls = new ListenerCalls(platform);
+    if (settings["group.id"] !== null) {
+      const coordinator = new Coordinator(cluster, settings["group.id"]);
+      const queue = new CommitQueue(cluster, coordinator, this.#meters);
+      this.#groupAccess = { coordinator, commits: new CommitManager(cluster, subscription, assignment, queue) };
+    }
+
+    const { coordinator, commits } = this.#groupAccess ?? {};
+    const newPartitions = new NewPartitions(cluster, subscription, assignment, coordinator);
+    const managers = [
+      this.#watcher,
+      // Before the fetcher, so that nothing is fetched from a new leader until the position is validated.
+      new Positions(cluster, assignment, newPartitions, commits),
+      this.#positionWaiters,
+      this.#fetcher,
+      new EndOffsets(cluster, assignment, this.#fetcher),
+      commits,
+      this.#collector,
+      this.#meters,
+    ];
+    for (const manager of managers) if (manager) cluster.scheduler.add(manager);
   }
 
   /**
@@ -66,55 +151,51 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
    * call replaces the subscription and the listener.
    */
   subscribe(topics: readonly string[] | RegExp, listener: RebalanceListener = {}): void {
-    this.#core.requireOpen();
-    if (typeof listener !== "object" || listener === null)
-      throw invalidArgument("A rebalance listener must be an object.");
+    this.#requireOpen();
+    checkListener(listener);
     const wanted = topics instanceof RegExp ? topics : checkArray(topics, "topics, or a RegExp").map(checkTopic);
     if (Array.isArray(wanted) && wanted.length === 0) this.#unsubscribeQuietly();
-    else this.#core.subscribe(wanted, listener);
+    else this.#subscribe(wanted, listener);
   }
 
   /** The topics subscribed to; for a RegExp, those that it has matched so far. */
   subscription(): string[] {
-    return [...(this.#core.subscription.topics ?? [])];
+    return [...(this.#subscription.topics ?? [])];
   }
 
   /** Reads exactly these partitions, without joining a group. Those that were assigned before keep their positions. */
   assign(partitions: readonly TopicPartition[]): void {
-    this.#core.requireOpen();
+    this.#requireOpen();
     const checked = checkPartitions(partitions);
     if (checked.length === 0) this.#unsubscribeQuietly();
-    else this.#core.assign(checked);
+    else this.#assign(checked);
   }
 
   assignment(): TopicPartition[] {
-    return this.#core.subscription.all().map(toTopicPartition);
+    return this.#assignment.all().map(toTopicPartition);
   }
 
   /** Gives up all partitions and leaves the group. With auto commit, what is finished is committed first. */
   async unsubscribe(): Promise<void> {
-    this.#core.requireOpen();
-    await this.#core.unsubscribe(
-      "the consumer unsubscribed",
-      this.#core.cluster.context.settings["default.api.timeout.ms"],
-    );
+    this.#requireOpen();
+    await this.#unsubscribe("the consumer unsubscribed", this.#cluster.context.settings["default.api.timeout.ms"]);
   }
 
   /** The next records, as soon as there are any; or none after `timeoutMs`. It finishes those of the last poll. */
   async poll(timeoutMs: number, options: { signal?: AbortSignal } = {}): Promise<ConsumerRecords<K, V>> {
-    const core = this.#core;
     checkTimeout(timeoutMs);
     const { signal } = checkOptions(options);
+    checkFields(options, ["signal"], "The options object");
     this.#beginReading();
-    const limit = core.cluster.context.settings["max.poll.records"];
-    const collect = () => core.delivery.takeMany(limit, core.subscription.budget.decompressionBytes);
-    const records = await core.pollLoop.wait({ collect, timeoutMs, signal });
+    const limit = this.#cluster.context.settings["max.poll.records"];
+    const collect = () => this.#pullReader.takeMany(limit, this.#memory.pollBytes);
+    const records = await this.#pollLoop.wait({ collect, timeoutMs, signal });
     return (records ?? new ConsumerRecords([], [])) as ConsumerRecords<K, V>;
   }
 
   /** Records one at a time, until the consumer is closed. Each is finished when the next is asked for. */
   [Symbol.asyncIterator](): AsyncIterableIterator<ConsumerRecord<K, V>> {
-    const iterator = new RecordIterator(this.#core.pollLoop, this.#core.delivery, () => this.#beginReading());
+    const iterator = new RecordIterator(this.#pollLoop, this.#pullReader, () => this.#beginReading());
     return iterator as AsyncIterableIterator<ConsumerRecord<K, V>>;
   }
 
@@ -137,56 +218,58 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     return this.#run(handler, options, true);
   }
 
-  /** Rejects the pending read with `WAKEUP`; or else the pending lookups and commits; or else the next read. */
+  /**
+   * Interrupts the pending read with `WAKEUP`. If there is none, it interrupts pending lookups and commits. If there are
+   * none either, the next read fails.
+   */
   wakeup(): void {
-    const { pollLoop, cluster } = this.#core;
-    if (pollLoop.isWaiting || !cluster.calls.interrupt(wakeupError())) pollLoop.wakeup();
+    if (this.#pollLoop.isWaiting || !this.#cluster.calls.interrupt(wakeupError())) this.#pollLoop.wakeup();
   }
 
   /** The next record of this partition will be the first at or after `offset`. */
   seek(partition: TopicPartition, offset: bigint | number): void {
     const [state] = this.#states([partition]) as [PartitionState];
-    state.seek({ offset: checkInt64(offset, "offset", state), leaderEpoch: null });
+    state.seek(checkInt64(offset, "offset", state));
   }
 
   /** With no argument, moves every assigned partition. */
   seekToBeginning(partitions?: readonly TopicPartition[]): void {
-    for (const state of this.#states(partitions ?? this.assignment())) state.reset("earliest");
+    for (const state of this.#states(partitions ?? this.assignment())) state.reset({ strategy: "earliest" });
   }
 
   /** With no argument, moves every assigned partition. The end is looked up later: await `position` to pin it down. */
   seekToEnd(partitions?: readonly TopicPartition[]): void {
-    for (const state of this.#states(partitions ?? this.assignment())) state.reset("latest");
+    for (const state of this.#states(partitions ?? this.assignment())) state.reset({ strategy: "latest" });
   }
 
-  /** The offset of the next record that will be handed over. */
+  /** The offset of the next record that will be delivered. */
   async position(partition: TopicPartition, options?: CallOptions): Promise<bigint> {
     const [state] = this.#states([partition]) as [PartitionState];
-    return awaitPosition(this.#core.cluster, state, checkCallOptions(options));
+    return this.#positionWaiters.wait(state, checkCallOptions(options));
   }
 
   /** Holds back these partitions' records, until `resume` or until a rebalance takes the partitions away. */
   pause(partitions: readonly TopicPartition[]): void {
-    for (const state of this.#states(partitions)) state.paused = true;
+    for (const state of this.#states(partitions)) state.setPaused(true);
   }
 
   resume(partitions: readonly TopicPartition[]): void {
-    for (const state of this.#states(partitions)) state.paused = false;
+    for (const state of this.#states(partitions)) state.setPaused(false);
   }
 
   paused(): TopicPartition[] {
-    return this.#core.subscription
+    return this.#assignment
       .all()
-      .filter(({ paused }) => paused)
+      .filter(({ isPaused }) => isPaused)
       .map(toTopicPartition);
   }
 
-  /** How far the position is behind the end, as of the last fetch; null until that is known. */
+  /** How far the position is behind the end of the log, which is at most 5 s old; null until both are known. */
   currentLag(partition: TopicPartition): bigint | null {
-    return this.#core.subscription.require(checkPartition(partition)).lag;
+    return this.#requireAssigned(checkPartition(partition)).lag;
   }
 
-  /** Commits these offsets, or else all that was handed over (under `run`, all that is finished). It retries. */
+  /** Commits these offsets, or else all that was delivered; under `run` or in a listener, all that is finished. */
   async commitSync(offsets?: readonly OffsetToCommit[], options?: CallOptions): Promise<void> {
     const checked = checkCallOptions(options);
     await this.#commits().sync(this.#offsetsToCommit(offsets), checked);
@@ -196,10 +279,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   commitAsync(offsets?: readonly OffsetToCommit[]): Promise<void> {
     const commit = (async () => this.#commits().once(this.#offsetsToCommit(offsets)))();
     commit.catch((error) =>
-      this.#core.cluster.context.log.warnOngoing(
-        `commitAsync ${error?.code}`,
-        `commitAsync failed. ${messageOf(error)}`,
-      ),
+      this.#cluster.context.log.warnOngoing(`commitAsync ${error?.code}`, `commitAsync failed. ${messageOf(error)}`),
     );
     return commit;
   }
@@ -222,11 +302,11 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
 
   /** The group's committed offsets. The partitions need not be assigned. */
   async committed(partitions: readonly TopicPartition[], options?: CallOptions): Promise<CommittedOffset[]> {
-    this.#core.requireOpen(true);
-    const { commitQueue } = this.#core.requireGroup("committed");
+    this.#requireOpen(true);
+    const { commits } = this.#requireGroup("committed");
     const checked = checkPartitions(partitions);
-    const attempt = () => allOf(checked.length > 0 ? commitQueue.fetchCommitted(checked) : []);
-    const stored = await this.#core.cluster.calls.run({
+    const attempt = () => allOf(checked.length > 0 ? commits.fetchCommitted(checked) : []);
+    const stored = await this.#cluster.calls.run({
       ...checkCallOptions(options),
       what: "Reading committed offsets",
       attempt,
@@ -249,7 +329,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     queries: readonly (TopicPartition & { readonly timestamp: number | bigint })[],
     options?: CallOptions,
   ): Promise<OffsetAndTimestamp[]> {
-    this.#core.requireOpen(true);
+    this.#requireOpen(true);
     const checked = checkArray(queries, "{ topic, partition, timestamp }").map((query) => ({
       ...checkPartition(query),
       timestamp: checkInt64(query.timestamp, "timestamp", query),
@@ -264,46 +344,47 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
 
   /** Empty if the topic does not exist. */
   async partitionsFor(topic: string, options?: CallOptions): Promise<PartitionInfo[]> {
-    this.#core.requireOpen(true);
-    const topics = await lookUpTopics(this.#core.cluster, checkTopic(topic), checkCallOptions(options));
+    this.#requireOpen(true);
+    const topics = await lookUpTopics(this.#cluster, checkTopic(topic), checkCallOptions(options));
     return topics.get(topic) ?? [];
   }
 
   /** The partitions of every topic that this client may see, by topic. */
   async listTopics(options?: CallOptions): Promise<Map<string, PartitionInfo[]>> {
-    this.#core.requireOpen(true);
-    return lookUpTopics(this.#core.cluster, null, checkCallOptions(options));
+    this.#requireOpen(true);
+    return lookUpTopics(this.#cluster, null, checkCallOptions(options));
   }
 
   groupMetadata(): GroupMetadata {
-    const { coordinator, commitQueue } = this.#core.requireGroup("groupMetadata");
-    const groupInstanceId = this.#core.cluster.context.settings["group.instance.id"];
-    // A coordinator takes a transaction's offsets unchecked if they name no member, so a loss must not show here yet.
-    const generation = this.#core.group?.rebalancer.lostIn ?? commitQueue.membership?.generation ?? NO_GENERATION;
-    return { groupId: coordinator.key, ...generation, groupInstanceId };
+    const { coordinator, commits } = this.#requireGroup("groupMetadata");
+    const { settings } = this.#cluster.context;
+    // A coordinator does not check a transaction's offsets if they name no member. So after a loss of partitions,
+    // this gives the old generation, which the coordinator will reject.
+    const generation = this.#group?.rebalancer.lostIn ?? commits.queue.generation ?? NO_GENERATION;
+    const metadata = { groupId: coordinator.key, ...generation, groupInstanceId: settings["group.instance.id"] };
+    return settings["enable.auto.commit"] ? { ...metadata, autoCommit: true } : metadata;
   }
 
   /** Makes a classic group rebalance, at the next read. */
   enforceRebalance(reason = "the caller asked for it"): void {
-    this.#core.requireOpen();
-    if (!this.#core.group)
-      throw new KafkaError("ILLEGAL_STATE", "There is no group to rebalance: call subscribe first.");
-    this.#core.group.membership.enforceRebalance(String(reason));
+    this.#requireOpen();
+    if (!this.#group) throw new KafkaError("ILLEGAL_STATE", "There is no group to rebalance: call subscribe first.");
+    this.#group.membership.enforceRebalance(String(reason));
   }
 
   metrics(): ConsumerMetrics {
-    const { meters, subscription, cluster } = this.#core;
-    const now = cluster.context.clock.now();
+    const meters = this.#meters;
+    const now = this.#cluster.context.clock.now();
     return {
-      partitions: subscription
+      partitions: this.#assignment
         .all()
         .map(({ topic, partition, lag }) => ({ topic, partition, lag: lag === null ? null : Number(lag) })),
       records: meters.records.read(now),
       bytes: meters.bytes.read(now),
-      bufferedBytes: subscription.budget.used,
+      bufferedBytes: this.#memory.usedBytes,
       rebalances: { ...meters.rebalances },
       commits: { ...meters.commits },
-      requests: cluster.context.telemetry.requests(),
+      requests: this.#cluster.context.telemetry.requests(),
     };
   }
 
@@ -312,18 +393,134 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
    * within `timeoutMs`. The records of the last `poll` are not finished: call `commitSync()` first.
    */
   async close(timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS): Promise<void> {
-    await this.#core.close(checkTimeout(timeoutMs));
+    checkTimeout(timeoutMs);
+    const isRepeat = this.#closing !== undefined;
+    const isAwaitedByLeave = this.#listenerCalls.isAwaitedByLeave;
+    this.#closing ??= this.#close(timeoutMs);
+    // Leaving waits for the listener, so the listener must not wait for the leaving.
+    if (isAwaitedByLeave) return void this.#closing.catch(() => {});
+    if (!isRepeat) return this.#closing;
+    // A later call may shorten the time that an earlier one gave.
+    await this.#cluster.deadline(timeoutMs).wait(this.#closing.catch(() => {}));
+    this.#shutDown();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
 
+  /** While closing, a listener can still commit and look things up. */
+  #requireOpen(evenWhileClosing = false): void {
+    if (this.#isClosed || (this.#closing && !evenWhileClosing)) throw closedError();
+    this.#cluster.context.checkCaller();
+  }
+
+  #requireGroup(forWhat: string): GroupAccess {
+    if (this.#groupAccess) return this.#groupAccess;
+    throw new KafkaError(
+      "INVALID_GROUP_ID",
+      `${forWhat} needs a "group.id" in the configuration. Without a group, use assign and seek.`,
+    );
+  }
+
+  #requireAssigned(wanted: TopicPartition): PartitionState {
+    const state = this.#assignment.get(wanted);
+    if (state) return state;
+    const advice = this.#subscription.usesGroup
+      ? " A group's partitions come while polling: use onPartitionsAssigned."
+      : "";
+    throw new KafkaError("NOT_ASSIGNED", `${nameOf(wanted)} is not assigned to this consumer.${advice}`, wanted);
+  }
+
+  /** All of them or an error, so that a bad call changes nothing. */
+  #states(partitions: readonly TopicPartition[]): PartitionState[] {
+    this.#requireOpen(true);
+    return checkPartitions(partitions).map((partition) => this.#requireAssigned(partition));
+  }
+
+  #subscribe(wanted: readonly string[] | RegExp, listener: RebalanceListener): void {
+    const access = this.#requireGroup("subscribe");
+    this.#subscription.subscribe(wanted);
+    if (!this.#group) {
+      const group = new Group({
+        ...access,
+        cluster: this.#cluster,
+        subscription: this.#subscription,
+        assignment: this.#assignment,
+        watcher: this.#watcher,
+        pollLoop: this.#pollLoop,
+        deserializers: this.#collector.deserializers,
+        listenerCalls: this.#listenerCalls,
+        meters: this.#meters,
+      });
+      this.#group = group;
+      if (this.#leaving) void this.#leaving.then(() => this.#group === group && group.start());
+      else group.start();
+    }
+    this.#group.rebalancer.setListener(listener);
+    this.#cluster.scheduler.wake();
+  }
+
+  #assign(partitions: readonly TopicPartition[]): void {
+    const assignment = this.#assignment;
+    const wasAssigned = this.#subscription.type === "assigned";
+    this.#subscription.assign(partitions.map(({ topic }) => topic));
+    const kept = new Set(partitions.map(nameOf));
+    // Partitions of a group that is still being left are replaced too.
+    const going = assignment.all().filter(({ name, ownership }) => !kept.has(name) || ownership !== "active");
+    if (wasAssigned) this.#groupAccess?.commits.beforeRelease(going);
+    assignment.remove(going);
+    assignment.add(
+      partitions.filter((partition) => !assignment.get(partition)),
+      "active",
+    );
+  }
+
+  /** Takes effect at once. The promise is for the commit, the listener and the request to leave. */
+  #unsubscribe(reason: string, timeoutMs: number): Promise<void> {
+    const assigned = this.#subscription.type === "assigned" ? this.#assignment.all() : [];
+    const work =
+      this.#group?.leave(reason, timeoutMs) ??
+      this.#cluster.deadline(timeoutMs).wait(this.#groupAccess?.commits.beforeRelease(assigned, timeoutMs));
+    this.#group = undefined;
+    this.#subscription.unsubscribe();
+    this.#assignment.remove(assigned);
+    this.#cluster.scheduler.wake();
+
+    const leaving = Promise.allSettled([work, this.#leaving]).then(() => {
+      if (this.#leaving === leaving) this.#leaving = undefined;
+    });
+    this.#leaving = leaving;
+    return work;
+  }
+
+  async #close(timeoutMs: number): Promise<void> {
+    const cluster = this.#cluster;
+    const deadline = cluster.deadline(timeoutMs);
+    this.#pollLoop.close();
+    cluster.scheduler.remove(this.#fetcher);
+    const sessions = cluster.deadline(Math.min(timeoutMs, CLOSE_SESSIONS_MS)).wait(this.#fetcher.closeSessions());
+    try {
+      await this.#unsubscribe("the consumer is closing", timeoutMs);
+    } finally {
+      await Promise.all([sessions, deadline.wait(this.#leaving)]);
+      this.#shutDown();
+    }
+  }
+
+  #shutDown(): void {
+    this.#isClosed = true;
+    this.#assignment.remove(this.#assignment.all());
+    this.#cluster.close();
+    this.#memory.frames.trim(0);
+  }
+
   #beginReading(): void {
-    this.#core.requireOpen();
-    this.#core.pollLoop.requireIdle();
-    this.#core.requireSubscription();
-    this.#core.delivery.finishAndForget();
+    this.#requireOpen();
+    this.#pollLoop.requireIdle();
+    if (this.#subscription.type === "none")
+      throw new KafkaError("ILLEGAL_STATE", "There is nothing to read: call subscribe or assign first.");
+    this.#pullReader.finishAndForget();
   }
 
   async #run<T>(
@@ -333,38 +530,31 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   ): Promise<void> {
     checkRunArguments(handler, options);
     this.#beginReading();
-    const { cluster, pollLoop, collector, meters } = this.#core;
-    const parts = { cluster, pollLoop, collector, meter: meters.records };
-    await new Runner(
-      parts,
-      (unit, context) => handler(unit as T, context),
-      options as RunOptions<Unit>,
-      inBatches,
-    ).run();
+    this.#pullReader.endTurn();
+    const parts = {
+      cluster: this.#cluster,
+      pollLoop: this.#pollLoop,
+      collector: this.#collector,
+      meter: this.#meters.records,
+    };
+    await new Runner(parts, this.#assignment, { handler, options, inBatches } as Job).run();
   }
 
-  /** All of them or an error, so that a bad call changes nothing. What the caller does with them is acted on after. */
-  #states(partitions: readonly TopicPartition[]): PartitionState[] {
-    const { subscription, cluster } = this.#core;
-    this.#core.requireOpen(true);
-    cluster.scheduler.wake();
-    return checkPartitions(partitions).map((partition) => subscription.require(partition));
-  }
-
-  #commits() {
-    this.#core.requireOpen(true);
-    return this.#core.requireGroup("Committing").commits;
+  #commits(): CommitManager {
+    this.#requireOpen(true);
+    return this.#requireGroup("Committing").commits;
   }
 
   #lookUpOffsets(queries: readonly OffsetQuery[], options: CallOptions | undefined) {
-    const { cluster } = this.#core;
+    const cluster = this.#cluster;
     const readCommitted = cluster.context.settings["isolation.level"] === "read_committed";
     return lookUpOffsets(cluster, queries, readCommitted, checkCallOptions(options));
   }
 
   #offsetsToCommit(offsets: readonly OffsetToCommit[] | undefined): ExplicitOffset[] | undefined {
     if (offsets !== undefined) return checkOffsets(offsets);
-    this.#core.delivery.finish();
+    // A listener may run because the caller's loop has thrown, with records that it never handled.
+    if (!this.#listenerCalls.isRunning) this.#pullReader.finish();
     return undefined;
   }
 
@@ -373,14 +563,14 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     timestamp: bigint,
     options?: CallOptions,
   ): Promise<PartitionOffset[]> {
-    this.#core.requireOpen(true);
+    this.#requireOpen(true);
     const queries = checkPartitions(partitions).map((partition) => ({ ...partition, timestamp }));
     const listed = await this.#lookUpOffsets(queries, options);
     return listed.map(({ topic, partition, offset }) => ({ topic, partition, offset }));
   }
 
-  /** An empty list means `unsubscribe`, as in Java; but here no promise is held by anyone. */
+  /** An empty list means `unsubscribe`, as in Java. The caller gets no promise, so a failure rejects the next read. */
   #unsubscribeQuietly(): void {
-    this.unsubscribe().catch((error) => this.#core.pollLoop.report(error));
+    this.unsubscribe().catch((error) => this.#pollLoop.report(error));
   }
 }

@@ -4,14 +4,14 @@ import { Meter } from "../common/time/meter.ts";
 import type { TopicPartition } from "../common/topic-partition.ts";
 
 export interface PartitionMetrics extends TopicPartition {
-  /** How far the position is behind the end, as of the last fetch; null until both are known. */
+  /** How far the position is behind the end of the log, which is at most 5 s old; null until both are known. */
   lag: number | null;
 }
 
 /** A snapshot, in plain numbers. Totals count from the consumer's creation; rates cover the last 30 to 60 seconds. */
 export interface ConsumerMetrics {
   partitions: PartitionMetrics[];
-  /** Records handed to the caller. */
+  /** Records delivered to the caller. */
   records: { total: number; perSecond: number };
   /** Bytes of record batches fetched, as they were on the wire. */
   bytes: { total: number; perSecond: number };

@@ -73,7 +73,8 @@ test("an idle consumer arms timers only for real deadlines, within the legal ran
   // Each fetch costs the scripted broker three timers of its own.
   const fetches = broker.requests.length - requests;
   expect(fetches).toBe(20);
-  expect(broker.clock.fired - fired - 3 * fetches).toBeLessThanOrEqual(4);
+  // Five of the rest check that the end offsets are fresh.
+  expect(broker.clock.fired - fired - 3 * fetches).toBeLessThanOrEqual(9);
   expect(broker.clock.delays).toEqual({ min: 0, max: 2 ** 31 - 1 });
 });
 

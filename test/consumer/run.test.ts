@@ -24,7 +24,7 @@ test("partitions run in parallel up to the concurrency, each in order, and all g
   const handler = async ({ value, partition }) => {
     expect(running).not.toContain(partition);
     most = Math.max(most, running.add(partition).size);
-    await sleep(10);
+    await sleep(25);
     running.delete(partition);
     if (seen.push(value) === 24) stop.abort();
   };

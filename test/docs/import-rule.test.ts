@@ -14,11 +14,18 @@ const FILES = {
   "src/protocol/records/up.ts": 'export { one } from "../../consumer/down.ts";',
   "src/network/node.ts": 'export { connect } from "node:net";',
   "src/cluster/global.ts": "export const pid = process.pid;",
+  "src/consumer/group/top.ts": "export type Top = 1;",
+  "src/consumer/fetch/up.ts": 'export type { Top } from "../group/top.ts";',
+  "src/consumer/consumer.ts": 'export type { Top } from "./group/top.ts";',
+  "src/consumer/group/facade.ts": 'export type { Top } from "../consumer.ts";',
+  "src/producer/sending/a.ts": 'import type { B } from "./b.ts";\nexport type A = B[];',
+  "src/producer/sending/b.ts": 'import type { A } from "./a.ts";\nexport type B = A[];',
+  "src/producer/config.ts": 'export type { A } from "./sending/a.ts";',
   "src/common/a.ts": 'import { b } from "./b.ts";\nexport const a = () => b;',
   "src/common/b.ts": 'import { a } from "./a.ts";\nexport const b = () => a;',
 };
 
-test("the linter refuses an upward import, Node outside the runtime, and a cycle", () => {
+test("the linter refuses an upward import, Node outside the runtime, and a cycle, in types too", () => {
   const directory = mkdtempSync(join(tmpdir(), "kafka-wire-lint-"));
   onTestFinished(() => rmSync(directory, { recursive: true }));
   for (const name of ["biome.json", ".gitignore"]) copyFileSync(join(root, name), join(directory, name));
@@ -39,7 +46,12 @@ test("the linter refuses an upward import, Node outside the runtime, and a cycle
     "src/cluster/global.ts noRestrictedGlobals",
     "src/common/a.ts noImportCycles",
     "src/common/b.ts noImportCycles",
+    "src/consumer/fetch/up.ts noRestrictedImports",
+    "src/consumer/group/facade.ts noRestrictedImports",
     "src/network/node.ts noNodejsModules",
+    "src/producer/config.ts noRestrictedImports",
+    "src/producer/sending/a.ts noImportCycles",
+    "src/producer/sending/b.ts noImportCycles",
     "src/protocol/records/up.ts noRestrictedImports",
   ]);
 });

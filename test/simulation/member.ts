@@ -1,4 +1,5 @@
 import { Consumer } from "../../src/consumer/consumer.ts";
+import { platform } from "../../src/runtime/node/platform.ts";
 import { BROKER_IDS } from "./brokers.ts";
 import type { Holding } from "./checker.ts";
 import { listenerOf } from "./listener.ts";
@@ -59,6 +60,7 @@ export class Member {
       transport: world.network.transportOf(this),
       random: world.random.next,
       channel: () => NO_CHANNEL,
+      asyncScope: platform.asyncScope,
     });
     world.members.push(this);
     this.trace(`starts: ${JSON.stringify(this.options)}`);

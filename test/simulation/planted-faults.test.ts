@@ -1,6 +1,7 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { Scheduler } from "../../src/common/time/scheduler.ts";
 import { PollLoop } from "../../src/consumer/delivery/poll-loop.ts";
+import { PartitionBuffer } from "../../src/consumer/fetch/partition-buffer.ts";
 import { ClassicMembership } from "../../src/consumer/group/classic/membership.ts";
 import { Group } from "../../src/consumer/group/group.ts";
 import { Heartbeats } from "../../src/consumer/group/heartbeats.ts";
@@ -27,17 +28,21 @@ const FAULTS: [fault: string, rule: Rule, plant: () => void][] = [
   [
     "starting one past the committed offset",
     "every record is processed",
-    () => plant(PartitionState, "seek", (seek, _, position) => seek({ ...position, offset: position.offset + 1n })),
+    () =>
+      plant(PartitionState, "startAtCommitted", (start, _, position) =>
+        start({ ...position, offset: position.offset + 1n }),
+      ),
   ],
-  ["dropping the record of a loop that breaks", "records come in order", () => plant(PartitionState, "takeBack")],
+  ["dropping the record of a loop that breaks", "records come in order", () => plant(PartitionBuffer, "takeBack")],
   [
     "counting a record as finished when it is handed over",
     "no commit is ahead of the work",
     () =>
-      plant(PartitionState, "markDelivered", (markDelivered, state, ...args) => [
-        markDelivered(...args),
-        state.finish(),
-      ]),
+      plant(PartitionState, "markDelivered", (markDelivered, state, end) => {
+        const delivery = markDelivered(end);
+        state.finish(delivery);
+        return delivery;
+      }),
   ],
   [
     "committing a stale offset",

@@ -2,6 +2,7 @@ import { channel } from "node:diagnostics_channel";
 import type { Platform } from "../../src/common/context.ts";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { apis } from "../../src/protocol/index.ts";
+import { platform } from "../../src/runtime/node/platform.ts";
 import { readRequest, responseFrame } from "./frames.ts";
 import { ManualClock } from "./manual-clock.ts";
 
@@ -33,6 +34,7 @@ export class ScriptedCluster {
     clock: this.clock,
     random: () => 0.5,
     channel,
+    asyncScope: platform.asyncScope,
     transport: { connect: (address, listener) => this.#connect(address, listener) },
   };
 

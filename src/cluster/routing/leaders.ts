@@ -10,17 +10,32 @@ export interface PartitionAnswer extends TopicPartition {
   readonly errorCode: number;
 }
 
+export interface AskOptions {
+  /** False for a caller that has a metadata refresh running in the background, and need not wait for one. */
+  readonly waitsForMetadata?: boolean;
+  /** Makes every error code retriable, except FINAL_CODES. Java's consumer treats its offset lookups so. */
+  readonly retriesAnyCode?: boolean;
+}
+
+export const RETRY_ANY_CODE: AskOptions = { retriesAnyCode: true };
+
+const FINAL_CODES: readonly number[] = [
+  errorCodes.TOPIC_AUTHORIZATION_FAILED,
+  errorCodes.UNSUPPORTED_VERSION,
+  errorCodes.UNSUPPORTED_FOR_MESSAGE_FORMAT,
+];
+
 /**
- * The one way to a partition's leader: a request to each leader for its share of `partitions`, and a future for each
+ * The one way to a partition's leader: a request to each leader for those of `partitions` that it leads, and a future for each
  * partition, in their order. It is a single try; after a failure that a new leader may explain, the next try
- * refreshes the metadata first. A caller that has a refresh running in the background can do without that wait.
+ * refreshes the metadata first.
  */
 export function askLeaders<P extends TopicPartition, Answer extends PartitionAnswer>(
   metadata: ClusterMetadata,
   what: string,
   partitions: readonly P[],
   ask: (leader: Node, partitions: P[]) => RequestFuture<Answer[]>,
-  { waitsForMetadata = true } = {},
+  { waitsForMetadata = true, retriesAnyCode = false }: AskOptions = {},
 ): RequestFuture<Answer>[] {
   const askOne = (leader: Node, led: P[]) =>
     ask(leader, led).compose((answers) => ({
@@ -44,7 +59,11 @@ export function askLeaders<P extends TopicPartition, Answer extends PartitionAns
       .compose(({ leader, byName }) => {
         const answer = byName.get(nameOf(wanted));
         if (answer?.errorCode === errorCodes.NONE) return answer;
-        if (answer) throw brokerError(answer.errorCode, { what, node: leader, topic, partition });
+        if (answer) {
+          const error = brokerError(answer.errorCode, { what, node: leader, topic, partition });
+          if (!retriesAnyCode || FINAL_CODES.includes(answer.errorCode)) throw error;
+          throw new KafkaError(error.code, error.message, { retriable: true, topic, partition });
+        }
         const message = `The ${what} response from ${describeNode(leader)} leaves out ${nameOf(wanted)}.`;
         throw new KafkaError("MALFORMED_MESSAGE", message, { topic, partition });
       });

@@ -53,7 +53,7 @@ export class Scheduler {
 
   /** Like `wake`, for news that comes in a stream of promises and is best looked at together. */
   wakeNextTurn(): void {
-    if (this.#wakingNextTurn) return;
+    if (this.#wakingNextTurn || this.#state !== "running") return;
     this.#wakingNextTurn = true;
     void this.#clock.nextTurn().then(() => {
       this.#wakingNextTurn = false;

@@ -1,136 +1,188 @@
 import type { Manager } from "../../common/time/scheduler.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { AnyRecord, DecodedRecords } from "../fetch/decoded-records.ts";
+import type { FetchBuffer } from "../fetch/fetch-buffer.ts";
 import type { FetchMemory } from "../fetch/fetch-memory.ts";
-import type { PartitionState } from "../partition/partition-state.ts";
+import type { PartitionBuffer } from "../fetch/partition-buffer.ts";
+import { PendingDeserializers } from "./pending-deserializers.ts";
 
-/** Decides whose records the caller gets next. A partition keeps its turn for the length of one fetch, as in Java. */
+/** How long a partition is served while others are waiting. Long enough to make switching cheap. */
+const TURN_MS = 50;
+
+/** One partition's turn at being served. Until `endTurn`, nobody else gets that partition. */
+export interface Turn {
+  readonly buffer: PartitionBuffer;
+}
+
+interface OpenTurn extends Turn {
+  endsAt: number;
+  readonly fillsUp: boolean;
+  /** A turn that began with records from an asynchronous deserializer jumped the queue, so it covers only those. */
+  readonly isResumed: boolean;
+  /** The partition's position and drained fetches when the turn began. */
+  readonly startOffset: bigint | undefined;
+  readonly drainedAtStart: number;
+}
+
+/**
+ * Decides which partition is served next. `poll`, `for await` and `run` all get their records here.
+ *
+ * A partition is in at most one place: the queue, a turn, or waiting for its deserializer. Every change in its state
+ * or its buffer passes through `#offer`, which queues it if it has something for the caller.
+ */
 export class FetchCollector implements Manager {
-  /** The caller has asked for records and there were none, so a fetch is worth going over the budget for. */
-  isStarving = false;
+  readonly deserializers: PendingDeserializers;
   readonly #cluster: ConsumerCluster;
-  readonly #budget: FetchMemory;
-  /** The partitions that may have records or an error, in turn. */
-  readonly #queue = new Set<PartitionState>();
-  /** Those that a handler is working on. They are out of the queue meanwhile. */
-  readonly #claimed = new Set<PartitionState>();
-  /** The last chunk that was found waiting for a deserializer, and since when it has waited for which record. */
-  #awaited:
-    | { readonly state: PartitionState; readonly chunk: DecodedRecords; record?: AnyRecord; since: number }
-    | undefined;
+  readonly #memory: FetchMemory;
+  readonly #onReady: () => void;
+  readonly #queue: PartitionBuffer[] = [];
+  /** Those whose deserializer has just answered. They go first, before their records are dropped to make room. */
+  readonly #resumed: PartitionBuffer[] = [];
+  /** Those that are queued, resumed or in a turn. */
+  readonly #placed = new Set<PartitionBuffer>();
+  /** The partition that began to wait for its deserializer last, and until when it may hold up others. */
+  #lastPending: { readonly buffer: PartitionBuffer; readonly until: number } | undefined;
+  #retryAt = Infinity;
 
-  constructor(cluster: ConsumerCluster, budget: FetchMemory) {
+  /** `onReady` is called when `nextTurn` may have something new to give. */
+  constructor(cluster: ConsumerCluster, buffers: FetchBuffer, onReady: () => void) {
     this.#cluster = cluster;
-    this.#budget = budget;
+    this.#memory = buffers.memory;
+    this.#onReady = onReady;
+    this.deserializers = new PendingDeserializers(cluster, (buffer) => this.#offer(buffer));
+    buffers.onRecords((buffer) => this.#offer(buffer));
   }
 
-  offer(state: PartitionState): void {
-    if (!this.#claimed.has(state)) this.#queue.add(state);
-    if (state.isDeliverable) this.isStarving = false;
-    this.#cluster.scheduler.wake();
+  /** Whether any partition is waiting for a turn. */
+  get hasWaiting(): boolean {
+    return this.#queue.length > 0 || this.#resumed.length > 0;
   }
 
   /**
-   * The first partition with records or a failure for the caller, or with records being deserialized. A caller that
-   * reads `inParallel` keeps a batch open in each partition, so it gets no further one while the budget is spent.
+   * Starts the turn of the next partition that has records ready or a failure to report. With `fillsUp`, its records
+   * come in batches that are as large as possible.
    */
-  next(inParallel = false): PartitionState | undefined {
-    let isHeldBack = false;
-    for (const state of this.#queue) {
-      const isOpen = Boolean(state.buffer?.decompressedBytes);
-      if (state.ownership !== "gone" && !state.isDeliverable) {
-        if (state.paused && isOpen && this.#budget.isSpentOnBatches) state.dropBuffered();
-      } else if (inParallel && !isOpen && this.#budget.isSpentOnBatches) {
-        isHeldBack = true;
-      } else if (this.#prepare(state)) {
-        return state;
-      } else {
-        this.#queue.delete(state);
-        // Its fetch ended, and it has another: it goes to the back, where this loop will come to it again.
-        if (state.buffer?.isEmpty === false) this.#queue.add(state);
+  nextTurn(fillsUp = false): Turn | undefined {
+    const { clock } = this.#cluster.context;
+    while (this.hasWaiting) {
+      const isResumed = this.#resumed.length > 0;
+      if (!isResumed && this.#mustWaitForDeserializer(clock.now())) return undefined;
+      const buffer = (isResumed ? this.#resumed : this.#queue).shift() as PartitionBuffer;
+      const drainedAtStart = buffer.drainedCount;
+      buffer.setIdle(false);
+      if (buffer.state.isDeliverable && this.#prepare(buffer, fillsUp)) {
+        this.#memory.setHandlerIdle(false);
+        const startOffset = buffer.state.position?.offset;
+        const turn: OpenTurn = {
+          buffer,
+          endsAt: clock.now() + TURN_MS,
+          fillsUp,
+          isResumed,
+          startOffset,
+          drainedAtStart,
+        };
+        return turn;
       }
+      this.#release(buffer);
     }
-    if (!this.isStarving && !isHeldBack) this.#cluster.scheduler.wake();
-    this.isStarving = !isHeldBack;
+    this.#memory.setHandlerIdle(true);
     return undefined;
   }
 
-  /** Keeps a partition from `next` until it is released, when it goes to the back. */
-  claim(state: PartitionState): void {
-    this.#queue.delete(state);
-    this.#claimed.add(state);
+  /**
+   * Whether the turn goes on, with records ready or a failure to report. If `givesWay`, it ends for a waiting
+   * partition once its time is up or it has read a large fetch to the end.
+   */
+  continues(turn: Turn, now: number, givesWay: boolean): boolean {
+    const open = turn as OpenTurn;
+    const { buffer } = open;
+    if (!buffer.state.isDeliverable) return false;
+    if (now < open.endsAt && buffer.readyCount > 0) return true;
+    if (givesWay && this.hasWaiting && this.#isOver(open, now)) return false;
+    return this.#prepare(buffer, open.fillsUp);
   }
 
-  release(state: PartitionState): void {
-    this.#claimed.delete(state);
-    this.#queue.add(state);
+  /** The partition goes to the back of the queue, if it has more. */
+  endTurn({ buffer }: Turn): void {
+    this.#release(buffer);
   }
 
-  /** The chunk of a partition that `next` gave, if it has records ready. */
-  readyChunk(state: PartitionState): DecodedRecords | undefined {
-    const chunk = state.buffer?.chunk;
-    return chunk && chunk.ready > 0 ? chunk : undefined;
+  advance(now: number): number {
+    if (now >= this.#retryAt) {
+      this.#retryAt = Infinity;
+      this.#onReady();
+    }
+    return Math.min(this.#retryAt, this.deserializers.advance(now));
   }
 
-  /** Whether a partition that `next` gave, and that has no records ready, is only waiting for a deserializer. */
-  isDeserializing(state: PartitionState): boolean {
-    return state.buffer?.chunk?.isDeserializing === true;
+  #isOver({ buffer, endsAt, isResumed, startOffset, drainedAtStart }: OpenTurn, now: number): boolean {
+    const offset = buffer.state.position?.offset;
+    // Every turn delivers something, however long it had to wait for the event loop.
+    if (offset === startOffset) return false;
+    if (now >= endsAt || isResumed) return true;
+    // Reading fetches in the order of their arrival frees each frame early. Small ones are not worth a turn each.
+    const count = Number((offset ?? 0n) - (startOffset ?? 0n));
+    return buffer.drainedCount > drainedAtStart && count >= this.#cluster.context.settings["max.poll.records"];
+  }
+
+  /** Decodes until the partition has records ready or a failure. False if it runs out, or waits for a deserializer. */
+  #prepare(buffer: PartitionBuffer, fillsUp: boolean): boolean {
+    while (buffer.readyCount === 0) {
+      buffer.retireDecoded();
+      const { decoded } = buffer;
+      if (decoded) {
+        decoded.deserialize();
+        // A deserializer is the caller's code, and may have paused or moved the partition.
+        if (!buffer.state.isDeliverable) return false;
+        if (decoded === buffer.decoded) return decoded.readyCount > 0 || decoded.failure !== undefined;
+      } else if (buffer.failure !== undefined) {
+        return true;
+      } else if (buffer.isEmpty) {
+        return false;
+      } else {
+        buffer.decode(fillsUp);
+      }
+    }
+    return true;
+  }
+
+  #release(buffer: PartitionBuffer): void {
+    buffer.retireDecoded();
+    this.#placed.delete(buffer);
+    if (isAwaitingDeserializer(buffer)) {
+      this.deserializers.add(buffer);
+      this.#lastPending = { buffer, until: this.#cluster.context.clock.now() + TURN_MS };
+    } else {
+      this.#offer(buffer);
+    }
+  }
+
+  #offer(buffer: PartitionBuffer): void {
+    if (this.#placed.has(buffer) || isAwaitingDeserializer(buffer)) return;
+    const isResumed = this.deserializers.delete(buffer);
+    const isReady = buffer.state.isDeliverable && (!buffer.isEmpty || buffer.state.error !== undefined);
+    buffer.setIdle(!(isReady && isResumed));
+    if (isReady) {
+      this.#placed.add(buffer);
+      (isResumed ? this.#resumed : this.#queue).push(buffer);
+      this.#memory.setHandlerIdle(false);
+    }
+    if (isReady || isResumed) this.#onReady();
   }
 
   /**
-   * The failure of a partition that `next` gave with no records ready. Whatever failed is tried again, after the
-   * other partitions have had their turn; so it fails again until it is mended or the caller seeks past it.
+   * Deserializers work on several partitions at once while memory allows. After that, the next partition waits for
+   * the last one's deserializer, but only for a turn's time: that deserializer may never answer.
    */
-  takeFailure(state: PartitionState): unknown {
-    const chunk = state.buffer?.chunk;
-    const failure = chunk?.failure ?? state.buffer?.failure ?? state.error;
-    if (chunk) chunk.failure = undefined;
-    if (failure === state.error) state.error = undefined;
-    if (this.#queue.delete(state)) this.#queue.add(state);
+  #mustWaitForDeserializer(now: number): boolean {
+    const last = this.#lastPending;
+    if (!last || now >= last.until || !this.deserializers.has(last.buffer)) return false;
+    if (this.#memory.makeDecodeRoom()) return false;
+    this.#retryAt = last.until;
     this.#cluster.scheduler.wake();
-    return failure;
+    return true;
   }
+}
 
-  /** A deserializer that never answers would otherwise stop the reading without a word. */
-  advance(now: number): number {
-    const awaited = this.#awaited;
-    const record = awaited?.state.buffer?.chunk === awaited?.chunk ? awaited?.chunk.awaitedRecord : undefined;
-    if (!awaited || !record) {
-      this.#awaited = undefined;
-      return Infinity;
-    }
-    const { settings, log } = this.#cluster.context;
-    const limitMs = Math.max(settings["request.timeout.ms"], 1);
-    if (record === awaited.record && now < awaited.since + limitMs) return awaited.since + limitMs;
-    if (record === awaited.record) {
-      const message = `Reading waits for a deserializer that has not answered for offset ${record.offset} of ${awaited.state.name}.`;
-      log.warnOngoing("deserializer", message);
-    }
-    awaited.record = record;
-    awaited.since = now;
-    return now + limitMs;
-  }
-
-  /** Decodes until the partition has something to show. False if its current fetch, or its buffer, has run out. */
-  #prepare(state: PartitionState): boolean {
-    const { buffer } = state;
-    const { scheduler } = this.#cluster;
-    while (buffer && !buffer.isEmpty) {
-      const chunk = buffer.chunk ?? buffer.decode();
-      chunk.deserialize();
-      if (chunk.isDeserializing && !this.#awaited) {
-        this.#awaited = { state, chunk, since: 0 };
-        scheduler.wakeNextTurn();
-      }
-      if (!chunk.isUsedUp) return true;
-      state.passOver(chunk);
-      if (buffer.failure) return true;
-      if (buffer.retireChunk()) {
-        // A partition that has run dry may now be fetched over the budget.
-        if (this.isStarving) scheduler.wakeNextTurn();
-        return buffer.isEmpty && state.error !== undefined;
-      }
-    }
-    return state.error !== undefined;
-  }
+function isAwaitingDeserializer({ decoded }: PartitionBuffer): boolean {
+  return decoded?.readyCount === 0 && decoded.awaited !== undefined;
 }

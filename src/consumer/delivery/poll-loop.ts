@@ -1,15 +1,12 @@
 import { abortedError, timeoutError } from "../../cluster/calls.ts";
 import { KafkaError, messageOf } from "../../common/errors.ts";
 import { Alarm, type Clock } from "../../common/time/clock.ts";
-import type { Manager } from "../../common/time/scheduler.ts";
-import type { ConsumerCluster } from "../context.ts";
+import { Deadline } from "../../common/time/deadline.ts";
+import type { ConsumerCluster, Report } from "../context.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 
 /** Buffered records resolve in microtasks, which would starve sockets and heartbeats if nothing made room this often. */
-const TURN_EVERY_MS = 1;
-
-/** Rejects the caller's next read, unless by then `stillMatters` says that the caller has moved on. */
-export type Report = (error: unknown, stillMatters?: () => boolean) => void;
+const LOOP_TURN_EVERY_MS = 1;
 
 interface SafePointTask {
   readonly states: readonly PartitionState[];
@@ -18,41 +15,45 @@ interface SafePointTask {
 }
 
 export interface Read<T> {
-  /** What the caller is waiting for, if it is there. Called again whenever something has changed. */
+  /** What the caller is waiting for, if it is there. Called again after each `notify`. */
   collect(): T | undefined;
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
   /** For a read that runs the caller's code itself. */
   readonly handlers?: {
-    /** Whether a handler is running that these partitions must wait for before they change hands. */
+    /** Whether a handler is running that a rebalance of these partitions must wait for. */
     isBusy(states: readonly PartitionState[]): boolean;
-    workingSince(): number | undefined;
+    /** When the oldest running call began, or Infinity. */
+    workingSince(): number;
     /** Takes an error in place of its being thrown, so that the handlers can finish first. */
     onError(error: unknown): void;
   };
 }
 
 /**
- * The place where the one caller waits for records, in any of the three styles. Rebalance listeners run here and
- * nowhere else, and this is where errors from background work find a promise to reject.
+ * The place where the one caller waits for records, in any of the three styles. Rebalance listeners run here, and
+ * errors from background work reject the read that waits here.
  */
-export class PollLoop implements Manager {
-  /** No records for now: our place in the group is in doubt. */
-  isHeld = false;
+export class PollLoop {
   readonly #cluster: ConsumerCluster;
   readonly #clock: Clock;
   readonly #alarm: Alarm;
   #read: Read<unknown> | undefined;
   #resume: (() => void) | undefined;
+  /** `notify` was called since the read last looked. */
+  #isNotified = false;
   #returnedAt: number;
-  #turnAt = -Infinity;
+  #loopTurnAt = -Infinity;
+  #loopTurns = 0;
   #tasks: SafePointTask[] = [];
   #taskStartedAt: number | undefined;
   #errors: { readonly error: unknown; readonly stillMatters?: () => boolean }[] = [];
   #fatal: unknown;
+  #isHeld = false;
   #isWoken = false;
   #isClosed = false;
-  #giveUpAt: number | undefined;
+  /** For the first response from any broker. */
+  #firstContact: Deadline | undefined;
 
   constructor(cluster: ConsumerCluster) {
     this.#cluster = cluster;
@@ -69,35 +70,47 @@ export class PollLoop implements Manager {
     return this.#read !== undefined;
   }
 
-  /** Since when the caller's code has been at work without asking for more, if it is. */
-  workingSince(): number | undefined {
-    if (!this.#read) return this.#returnedAt;
-    const handlersSince = this.#read.handlers?.workingSince();
-    return handlersSince === undefined ? this.#taskStartedAt : Math.min(handlersSince, this.#taskStartedAt ?? Infinity);
+  /** No records are delivered for now, because the consumer may have lost its place in the group. */
+  get isHeld(): boolean {
+    return this.#isHeld;
   }
 
-  /** Whether a record may be handed over with no wait. If so, that counts as a read. */
+  /** Whether something must happen in `wait` before more partitions are served. */
+  get needsAttention(): boolean {
+    const hasWork = this.#taskStartedAt !== undefined || this.#errors.length > 0 || this.#canStartTask();
+    return hasWork || this.#isHeld || this.#isWoken || this.#isClosed || this.#fatal !== undefined;
+  }
+
+  /** How many turns `takeLoopTurn` has given to the event loop. */
+  get loopTurns(): number {
+    return this.#loopTurns;
+  }
+
+  /** Since when the caller's code has been at work without asking for more; Infinity if it is not at work. */
+  workingSince(): number {
+    if (!this.#read) return this.#returnedAt;
+    return Math.min(this.#read.handlers?.workingSince() ?? Infinity, this.#taskStartedAt ?? Infinity);
+  }
+
+  /** Whether a record may be delivered with no wait. If so, that counts as a read. */
   passAtOnce(): boolean {
-    if (this.#read || this.#needsAttention) return false;
+    if (this.#read || this.needsAttention) return false;
     const now = this.#clock.now();
-    if (this.isTurnDue(now)) return false;
+    if (this.isLoopTurnDue(now)) return false;
     this.#returnedAt = now;
     return true;
   }
 
-  isTurnDue(now: number): boolean {
-    return now - this.#turnAt >= TURN_EVERY_MS;
+  isLoopTurnDue(now: number): boolean {
+    return now - this.#loopTurnAt >= LOOP_TURN_EVERY_MS;
   }
 
-  /** Lets the runtime read its sockets, and background work see what the time is. */
-  async takeTurn(): Promise<void> {
+  /** Lets the runtime read its sockets, and runs the background work that is overdue. */
+  async takeLoopTurn(): Promise<void> {
     await this.#clock.nextTurn();
-    this.#turnAt = this.#clock.now();
     this.#cluster.scheduler.runIfDue();
-  }
-
-  async takeTurnIfDue(): Promise<void> {
-    if (this.isTurnDue(this.#clock.now())) await this.takeTurn();
+    this.#loopTurnAt = this.#clock.now();
+    this.#loopTurns++;
   }
 
   requireIdle(): void {
@@ -117,26 +130,25 @@ export class PollLoop implements Manager {
     scheduler.runIfDue();
     scheduler.start();
     this.#read = read;
-    const notify = () => this.notify();
-    signal?.addEventListener("abort", notify);
+    signal?.addEventListener("abort", this.notify);
     try {
-      const deadline = this.#clock.now() + timeoutMs;
-      let hadTurn = this.isTurnDue(this.#clock.now());
-      if (hadTurn) await this.takeTurn();
+      const deadline = new Deadline(this.#clock, timeoutMs);
+      let hadTurn = this.isLoopTurnDue(this.#clock.now());
+      if (hadTurn) await this.takeLoopTurn();
       while (!this.#isClosed) {
         const result = this.#look(read);
         if (result !== undefined) return result;
         // A listener is the caller's own code, so the read outlasts it whatever the timeout.
-        if (this.#taskStartedAt !== undefined) await this.#changed(Infinity);
-        else if (this.#clock.now() < deadline) await this.#changed(Math.min(deadline, this.#giveUpAt ?? Infinity));
-        // A loop of polls that never wait must still let the answers in.
-        else if (!hadTurn) await this.takeTurn();
+        if (this.#taskStartedAt !== undefined) await this.#notified(Infinity);
+        else if (!deadline.hasPassed) await this.#notified(Math.min(deadline.at, this.#firstContact?.at ?? Infinity));
+        // A loop of polls that never wait must still let the responses in.
+        else if (!hadTurn) await this.takeLoopTurn();
         else break;
         hadTurn = true;
       }
       return undefined;
     } finally {
-      signal?.removeEventListener("abort", notify);
+      signal?.removeEventListener("abort", this.notify);
       this.#read = undefined;
       this.#returnedAt = this.#clock.now();
     }
@@ -150,7 +162,7 @@ export class PollLoop implements Manager {
     });
   }
 
-  /** Forgets what belonged to a subscription that has ended. */
+  /** Forgets the tasks and errors of a subscription that has ended. */
   dropSafePoints(): void {
     this.#tasks = [];
     this.#errors = [];
@@ -169,6 +181,12 @@ export class PollLoop implements Manager {
     this.notify();
   }
 
+  setHeld(isHeld: boolean): void {
+    if (isHeld === this.#isHeld) return;
+    this.#isHeld = isHeld;
+    this.notify();
+  }
+
   wakeup(): void {
     this.#isWoken = true;
     this.notify();
@@ -179,29 +197,22 @@ export class PollLoop implements Manager {
     this.notify();
   }
 
-  advance(): number {
-    this.notify();
-    return Infinity;
-  }
-
-  notify(): void {
+  /** Makes the pending read look again. A call made while it is looking is not lost. */
+  readonly notify = (): void => {
     const resume = this.#resume;
     this.#resume = undefined;
+    this.#isNotified = true;
     resume?.();
-  }
-
-  get #needsAttention(): boolean {
-    const hasWork = this.#tasks.length > 0 || this.#taskStartedAt !== undefined || this.#errors.length > 0;
-    return hasWork || this.isHeld || this.#isWoken || this.#isClosed || this.#fatal !== undefined;
-  }
+  };
 
   #look<T>(read: Read<T>): T | undefined {
+    this.#isNotified = false;
     try {
       this.#throwIfInterrupted(read.signal);
-      this.#startTask(read);
+      if (this.#canStartTask()) this.#startTask();
       if (this.#taskStartedAt !== undefined) return undefined;
       this.#throwIfFailed();
-      return this.isHeld ? undefined : read.collect();
+      return this.#isHeld && !read.handlers ? undefined : read.collect();
     } catch (error) {
       if (!read.handlers) throw error;
       read.handlers.onError(error);
@@ -209,25 +220,28 @@ export class PollLoop implements Manager {
     }
   }
 
-  async #changed(deadline: number): Promise<void> {
-    this.#alarm.set(deadline);
+  async #notified(until: number): Promise<void> {
+    if (this.#isNotified) return;
+    this.#alarm.set(until);
     await new Promise<void>((resume) => {
       this.#resume = resume;
     });
     this.#alarm.clear();
   }
 
-  #startTask({ handlers }: Read<unknown>): void {
+  #canStartTask(): boolean {
     const task = this.#tasks[0];
-    if (!task || this.#taskStartedAt !== undefined || handlers?.isBusy(task.states)) return;
-    this.#tasks.shift();
+    return task !== undefined && this.#taskStartedAt === undefined && !this.#read?.handlers?.isBusy(task.states);
+  }
+
+  #startTask(): void {
+    const task = this.#tasks.shift() as SafePointTask;
     this.#taskStartedAt = this.#clock.now();
     void (async () => task.run())()
       .catch((error) => this.#errors.push({ error }))
       .then(() => {
         this.#taskStartedAt = undefined;
         task.done();
-        this.#cluster.scheduler.wake();
         this.notify();
       });
   }
@@ -249,10 +263,10 @@ export class PollLoop implements Manager {
     const { network, context } = this.#cluster;
     const timeoutMs = context.settings["default.api.timeout.ms"];
     if (network.hasReachedCluster) {
-      this.#giveUpAt = undefined;
-    } else if (this.#clock.now() >= (this.#giveUpAt ?? -Infinity)) {
-      const lastError = this.#giveUpAt === undefined ? undefined : network.lastError();
-      this.#giveUpAt = this.#clock.now() + Math.max(timeoutMs, 1);
+      this.#firstContact = undefined;
+    } else if (this.#firstContact?.hasPassed ?? true) {
+      const lastError = this.#firstContact && network.lastError();
+      this.#firstContact = new Deadline(this.#clock, Math.max(timeoutMs, 1));
       if (lastError) throw timeoutError("Reaching the cluster", timeoutMs, lastError);
     }
   }

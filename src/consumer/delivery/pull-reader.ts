@@ -1,100 +1,121 @@
+import type { Clock } from "../../common/time/clock.ts";
 import type { Meter } from "../../common/time/meter.ts";
-import type { AnyRecord, DecodedRecords } from "../fetch/decoded-records.ts";
+import { type AnyRecord, DESERIALIZE_SLICE_MS, type DecodedRecords } from "../fetch/decoded-records.ts";
+import type { PartitionBuffer } from "../fetch/partition-buffer.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
-import type { Position } from "../partition/progress.ts";
-import { ConsumerRecords } from "./consumer-records.ts";
-import type { FetchCollector } from "./fetch-collector.ts";
+import type { Delivery } from "../partition/progress.ts";
+import { ConsumerRecords, type NextOffset } from "./consumer-records.ts";
+import type { FetchCollector, Turn } from "./fetch-collector.ts";
 
-/** Hands records to a caller that pulls them, and remembers which it holds: they are finished when it asks again. */
-export class Delivery {
+interface Held {
+  readonly buffer: PartitionBuffer;
+  readonly delivery: Delivery;
+}
+
+/** Serves `poll` and `for await`. It remembers what the caller holds, which is finished when the caller asks again. */
+export class PullReader {
   readonly #collector: FetchCollector;
+  readonly #clock: Clock;
   readonly #meter: Meter;
-  /** The partitions of the last poll, or the one of the last single record. */
-  #held: PartitionState[] = [];
-  /** The position just after the last single record, as long as that record can be taken back. */
-  #after: Position | undefined;
+  #turn: Turn | undefined;
+  /** The records of the last poll. */
+  #heldByPoll: Held[] = [];
+  /** The last single record, and its delivery. Its partition has the turn. */
   #record: AnyRecord | undefined;
+  #delivery: Delivery | undefined;
 
-  constructor(collector: FetchCollector, meter: Meter) {
+  constructor(collector: FetchCollector, clock: Clock, meter: Meter) {
     this.#collector = collector;
+    this.#clock = clock;
     this.#meter = meter;
   }
 
-  /** Counts all that was handed over as finished. */
+  /** The partition of the last single record. */
+  get current(): PartitionState | undefined {
+    return this.#turn?.buffer.state;
+  }
+
+  /** Counts all that the caller holds as finished. */
   finish(): void {
-    for (const state of this.#held) state.finish();
+    for (const { buffer, delivery } of this.#heldByPoll) buffer.state.finish(delivery);
+    if (this.#delivery) this.#turn?.buffer.state.finish(this.#delivery);
   }
 
   /** The caller has come back for more. */
   finishAndForget(): void {
     this.finish();
-    this.#held = [];
-    this.#record = undefined;
+    this.#heldByPoll = [];
+    this.#record = this.#delivery = undefined;
   }
 
-  /** Up to `limit` records. A failure is thrown only when there are none to give before it. */
-  takeMany(limit: number, maxDecompressedBytes: number): ConsumerRecords<unknown, unknown> | undefined {
+  endTurn(): void {
+    const turn = this.#turn;
+    this.#turn = undefined;
+    if (turn) this.#collector.endTurn(turn);
+  }
+
+  /** Up to `limit` records. A failure is thrown only when there are no records to give before it. */
+  takeMany(limit: number, maxBytes: number): ConsumerRecords<unknown, unknown> | undefined {
+    const nextOffsets = new Map<PartitionState, NextOffset>();
     let records: AnyRecord[] = [];
-    let decompressedBytes = 0;
-    while (records.length < limit && decompressedBytes < maxDecompressedBytes) {
-      const state = this.#nextReady(records.length === 0);
-      const chunk = state && this.#collector.readyChunk(state);
-      if (!chunk) break;
-      const count = Math.min(chunk.ready, limit - records.length);
-      const taken = chunk.records.slice(chunk.next, chunk.next + count);
+    let bytes = 0;
+    let now = this.#clock.now();
+    for (const endsAt = now + DESERIALIZE_SLICE_MS; records.length < limit; now = this.#clock.now()) {
+      if (records.length > 0 && (bytes >= maxBytes || now >= endsAt)) break;
+      const buffer = this.#nextReady(now, records.length === 0);
+      if (!buffer) break;
+      const taken = (buffer.decoded as DecodedRecords).take(Math.min(buffer.readyCount, limit - records.length));
       if (records.length === 0) records = taken;
       else for (const record of taken) records.push(record);
-      state.markDelivered(chunk, count);
-      decompressedBytes += state.buffer?.decompressedBytes ?? 0;
-      if (this.#held.at(-1) !== state) this.#held.push(state);
+      const delivery = buffer.markDelivered();
+      const { state } = buffer;
+      this.#heldByPoll.push({ buffer, delivery });
+      nextOffsets.set(state, { topic: state.topic, partition: state.partition, ...delivery.end });
+      bytes += buffer.decodedBytes;
+      // The caller has them now, so the next fetch need not wait for the next poll.
+      buffer.retireDecoded();
     }
     if (records.length === 0) return undefined;
     this.#meter.add(records.length);
-    const nextOffsets = [...new Set(this.#held)].map(({ topic, partition, position }) => ({
-      topic,
-      partition,
-      ...(position as Position),
-    }));
-    return new ConsumerRecords(records, nextOffsets);
+    return new ConsumerRecords(records, [...nextOffsets.values()]);
   }
 
   takeOne(): AnyRecord | undefined {
-    const state = this.#nextReady(true);
-    if (!state) return undefined;
-    this.#held = [state];
-    return this.#take(state);
+    const buffer = this.#nextReady(this.#clock.now(), true);
+    return buffer && this.#take(buffer);
   }
 
   /** Finishes the last single record and takes the one behind it, if that needs no decoding and no decision. */
   takeFollowing(): AnyRecord | undefined {
-    const state = this.#record && this.#held[0];
-    if (!state?.isDeliverable || !this.#collector.readyChunk(state)) return undefined;
-    state.finish();
-    return this.#take(state);
+    const buffer = this.#turn?.buffer;
+    if (!this.#delivery || !buffer?.state.isDeliverable || buffer.readyCount === 0) return undefined;
+    buffer.state.finish(this.#delivery);
+    return this.#take(buffer);
   }
 
   /** The caller stopped with this record in hand. Unless it has moved the position itself, the record comes again. */
   takeBack(record: AnyRecord): void {
-    const state = this.#held[0];
-    if (record !== this.#record || !state) return;
-    if (state.position === this.#after) state.takeBack(record);
-    this.#held = [];
-    this.#record = undefined;
+    if (record !== this.#record || !this.#delivery) return;
+    this.#turn?.buffer.takeBack(this.#delivery, record);
+    this.#record = this.#delivery = undefined;
   }
 
-  #take(state: PartitionState): AnyRecord {
-    const chunk = this.#collector.readyChunk(state) as DecodedRecords;
-    this.#record = chunk.records[chunk.next] as AnyRecord;
-    state.markDelivered(chunk, 1);
-    this.#after = state.position;
+  #take(buffer: PartitionBuffer): AnyRecord {
+    this.#record = (buffer.decoded as DecodedRecords).takeOne();
+    this.#delivery = buffer.markDelivered();
     this.#meter.add(1);
     return this.#record;
   }
 
-  #nextReady(mayThrow: boolean): PartitionState | undefined {
-    const state = this.#collector.next();
-    if (!state || this.#collector.readyChunk(state)) return state;
-    if (mayThrow && !this.#collector.isDeserializing(state)) throw this.#collector.takeFailure(state);
-    return undefined;
+  #nextReady(now: number, mayThrow: boolean): PartitionBuffer | undefined {
+    if (this.#turn && !this.#collector.continues(this.#turn, now, true)) this.endTurn();
+    this.#turn ??= this.#collector.nextTurn();
+    const buffer = this.#turn?.buffer;
+    if (!buffer || buffer.readyCount > 0) return buffer;
+    if (!mayThrow) return undefined;
+    const failure = buffer.takeFailure();
+    // The other partitions get their turn before this one fails again.
+    this.endTurn();
+    throw failure;
   }
 }

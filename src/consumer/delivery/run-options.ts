@@ -1,4 +1,28 @@
-import { checkOptions, invalidArgument } from "../../cluster/arguments.ts";
+import { checkFields, checkOptions, invalidArgument } from "../../cluster/arguments.ts";
+import type { RawRecord } from "../../common/errors.ts";
+
+export interface HandlerContext {
+  /** Aborted when the consumer closes or the partition is lost: nothing that the handler does will be committed. */
+  readonly signal: AbortSignal;
+}
+
+export type ErrorDecision = "retry" | "skip" | "throw";
+
+export interface RunOptions<Failed> {
+  /** How many partitions are handled at once; by default, all. */
+  concurrency?: number;
+  /**
+   * Decides what follows when the handler throws, or a record will not deserialize (it then gets the raw record).
+   * `attempt` counts from 1. A retry waits for `retry.backoff.ms`, doubling. The default is `"throw"`.
+   */
+  onError?(
+    error: unknown,
+    failed: Failed | RawRecord,
+    attempt: number,
+  ): ErrorDecision | undefined | Promise<ErrorDecision | undefined>;
+  /** Stops the run gracefully: it resolves once the handlers that are running have finished. */
+  signal?: AbortSignal;
+}
 
 export function checkRunArguments(
   handler: unknown,
@@ -6,6 +30,7 @@ export function checkRunArguments(
 ): void {
   const { concurrency = Infinity, onError } = checkOptions(options);
   if (typeof handler !== "function") throw invalidArgument("The handler must be a function.");
+  checkFields(options, ["concurrency", "onError", "signal"], "The options object");
   if (onError !== undefined && typeof onError !== "function")
     throw invalidArgument('onError must be a function, such as () => "skip".');
   if (!(concurrency >= 1) || concurrency !== Math.floor(concurrency))

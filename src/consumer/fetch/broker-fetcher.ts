@@ -6,97 +6,143 @@ import { RequestFuture } from "../../network/request-future.ts";
 import { Fetch } from "../../protocol/apis/fetch.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { PartitionState } from "../partition/partition-state.ts";
 import type { FetchedPartition, FetchHandler } from "./fetch-handler.ts";
-import type { FetchMemory } from "./fetch-memory.ts";
-import { FetchSession, usesIds } from "./fetch-session.ts";
+import type { FetchDemand, FetchMemory } from "./fetch-memory.ts";
+import { FetchSession } from "./fetch-session.ts";
+import type { PartitionBuffer } from "./partition-buffer.ts";
 
 const LAST_VERSION_WITH_NAMES = 12;
 const FIRST_SHORT_WAIT_MS = 5;
 
 /** The fetches to one broker: one at a time, in a session, on a connection of their own. */
 export class BrokerFetcher {
-  isInFlight = false;
-  readonly backoff: Backoff;
   readonly #cluster: ConsumerCluster;
-  readonly #budget: FetchMemory;
+  readonly #memory: FetchMemory;
   readonly #handler: FetchHandler;
-  readonly #session = new FetchSession();
-  /** The broker, as long as it answers. */
-  #lastNode: Node | undefined;
+  readonly #backoff: Backoff;
+  readonly #session = new FetchSession<FetchedPartition>();
+  /** The partitions that are read from this broker, and the bytes that each wants now; undefined if it wants none. */
+  readonly #partitions = new Map<PartitionBuffer, number | undefined>();
+  #wantingCount = 0;
+  #wantedBytes = 0;
+  /** Those that want a fetch and have nothing buffered. */
+  readonly #empty = new Set<PartitionBuffer>();
+  #starvedSince: number | undefined;
+  #isInFlight = false;
+  /** The broker and the time of its last response, until a fetch fails. */
+  #lastResponse: { readonly node: Node; readonly at: number } | undefined;
   #shortWaitMs = FIRST_SHORT_WAIT_MS;
 
-  constructor(cluster: ConsumerCluster, budget: FetchMemory, handler: FetchHandler) {
+  constructor(cluster: ConsumerCluster, memory: FetchMemory, handler: FetchHandler) {
     this.#cluster = cluster;
-    this.#budget = budget;
+    this.#memory = memory;
     this.#handler = handler;
-    this.backoff = cluster.context.backoff();
+    this.#backoff = cluster.context.backoff();
   }
 
-  /** `othersFollow` says that more of this broker's partitions will soon want fetching. */
-  fetch(node: Node, states: PartitionState[], maxBytes: number, othersFollow: boolean): void {
-    const { context, network, metadata, scheduler } = this.#cluster;
-    const { settings } = context;
-    const partitions = states
-      .sort((a, b) => a.servedAt - b.servedAt)
-      .map(
-        (owner): FetchedPartition => ({
-          topic: owner.topic,
-          partition: owner.partition,
-          topicId: owner.topicId,
-          fetchOffset: owner.buffer?.fetchOffset as bigint,
-          currentLeaderEpoch: metadata.partition(owner)?.leaderEpoch ?? -1,
-          owner,
-          buffer: owner.buffer,
-        }),
-      );
-    const maxWaitMs = this.#waitMs(othersFollow);
+  get hasPartitions(): boolean {
+    return this.#partitions.size > 0;
+  }
+
+  /** When the next fetch may go; Infinity while there is nothing to ask for, or one is in flight. */
+  get dueAt(): number {
+    return this.#isInFlight || this.#wantingCount === 0 ? Infinity : this.#backoff.retryAt;
+  }
+
+  demand(now: number): FetchDemand {
+    this.#starvedSince = this.#empty.size > 0 ? (this.#starvedSince ?? now) : undefined;
+    return { bytes: this.#wantedBytes, starvedSince: this.#starvedSince };
+  }
+
+  /** Whether a response since `time` has told of this partition's end offset, or shown that it has not moved. */
+  hasWatched({ state }: PartitionBuffer, time: number): boolean {
+    return (this.#lastResponse?.at ?? -Infinity) >= time && this.#session.get(state.name)?.owner === state;
+  }
+
+  /** Adds or updates a partition that is read from this broker. */
+  update(buffer: PartitionBuffer, wantsFetch: boolean): void {
+    this.remove(buffer);
+    const { state, fetchOffset, generation } = buffer;
+    const partitionMaxBytes = wantsFetch ? buffer.fetchBytes(this.#handler.lastBatchBytes) : undefined;
+    this.#partitions.set(buffer, partitionMaxBytes);
+    if (partitionMaxBytes === undefined) return;
+    this.#wantingCount++;
+    this.#wantedBytes += partitionMaxBytes;
+    if (buffer.isEmpty) this.#empty.add(buffer);
+    this.#session.set(state.name, {
+      topic: state.topic,
+      partition: state.partition,
+      topicId: state.topicId,
+      fetchOffset,
+      currentLeaderEpoch: this.#cluster.metadata.partition(state)?.leaderEpoch ?? -1,
+      partitionMaxBytes,
+      owner: state,
+      buffer,
+      generation,
+    });
+  }
+
+  remove(buffer: PartitionBuffer): void {
+    const bytes = this.#partitions.get(buffer);
+    this.#partitions.delete(buffer);
+    if (bytes === undefined) return;
+    this.#wantingCount--;
+    this.#wantedBytes -= bytes;
+    this.#empty.delete(buffer);
+    this.#session.delete(buffer.state.name, buffer.state);
+  }
+
+  fetch(node: Node, maxBytes: number): void {
+    const { context, network, scheduler } = this.#cluster;
+    const { settings, clock } = context;
+    const session = this.#session;
+    const { request, listed } = session.nextRequest();
+    const maxWaitMs = this.#waitMs();
     const body = {
-      ...this.#session.request(partitions, settings["max.partition.fetch.bytes"]),
+      ...request,
       maxWaitMs,
       minBytes: Math.min(settings["fetch.min.bytes"], maxBytes),
       maxBytes,
       isolationLevel: settings["isolation.level"] === "read_committed" ? 1 : 0,
       rackId: settings["client.rack"],
     };
-    // An incremental request may list no topics at all, so it is the session that decides whether ids can be used.
-    const maxVersion = usesIds(partitions) ? undefined : LAST_VERSION_WITH_NAMES;
-    const timeoutMs = settings["request.timeout.ms"] + maxWaitMs;
 
-    const lease = this.#budget.lease(maxBytes);
-    this.isInFlight = true;
+    const lease = this.#memory.lease(maxBytes);
+    this.#isInFlight = true;
+    this.#starvedSince = undefined;
     const done = network
       .send(node, Fetch, body, {
         connection: `fetch ${node.id}`,
-        maxVersion,
-        timeoutMs,
-        allocate: this.#budget.frames.take,
+        // An incremental request may list no topics at all, so the session decides whether ids can be used.
+        maxVersion: session.usesIds ? undefined : LAST_VERSION_WITH_NAMES,
+        timeoutMs: settings["request.timeout.ms"] + maxWaitMs,
+        allocate: this.#memory.frames.take,
       })
       .compose((response) => {
-        this.#session.onResponse(response);
+        session.onResponse(response);
         if (response.errorCode !== errorCodes.NONE) throw brokerError(response.errorCode, { what: Fetch.name, node });
-        this.#lastNode = node;
-        this.backoff.reset();
-        if (this.#handler.onResponse(node, partitions, response, lease)) this.#shortWaitMs = FIRST_SHORT_WAIT_MS;
+        this.#lastResponse = { node, at: clock.now() };
+        this.#backoff.reset();
+        if (this.#handler.onResponse(node, session, listed, response, lease)) this.#shortWaitMs = FIRST_SHORT_WAIT_MS;
       });
     done.addListener({
       onFailure: (error) => {
-        this.#session.reset();
-        this.#lastNode = undefined;
-        this.#handler.onFailure(node, partitions, this.backoff, error);
+        session.reset();
+        this.#lastResponse = undefined;
+        this.#handler.onFailure(node, session.partitions(), this.#backoff, error);
       },
     });
     whenDone(done, () => {
-      this.isInFlight = false;
+      this.#isInFlight = false;
       lease.release();
       scheduler.wake();
     });
   }
 
-  /** Never fails: a session that is left behind only waits to be evicted. */
+  /** Never fails: a broker evicts a forgotten session by itself. */
   closeSession(): RequestFuture<unknown> {
     const request = this.#session.closeRequest();
-    const node = this.#lastNode;
+    const node = this.#lastResponse?.node;
     if (!request || !node) return RequestFuture.success(undefined);
     const ignore = () => {};
     return this.#cluster.network
@@ -105,13 +151,14 @@ export class BrokerFetcher {
   }
 
   /**
-   * A fetch of idle partitions would hold the connection for `fetch.max.wait.ms` while a busy one that was left out
-   * runs dry. So it waits briefly, and longer each time that nothing comes.
+   * A fetch of idle partitions would hold the connection for `fetch.max.wait.ms`, while a busy partition that was left
+   * out runs out of records. So if any is left out, the fetch waits briefly, and longer each time that nothing comes.
    */
-  #waitMs(othersFollow: boolean): number {
+  #waitMs(): number {
     const longest = this.#cluster.context.settings["fetch.max.wait.ms"];
-    const waitMs = othersFollow ? Math.min(this.#shortWaitMs, longest) : longest;
-    this.#shortWaitMs = othersFollow ? waitMs * 2 : FIRST_SHORT_WAIT_MS;
+    const isPartial = this.#wantingCount < this.#partitions.size;
+    const waitMs = isPartial ? Math.min(this.#shortWaitMs, longest) : longest;
+    this.#shortWaitMs = isPartial ? waitMs * 2 : FIRST_SHORT_WAIT_MS;
     return waitMs;
   }
 }

@@ -1,5 +1,6 @@
 import { KafkaError, messageOf } from "../../common/errors.ts";
 import { isThenable } from "../../common/results.ts";
+import type { Clock } from "../../common/time/clock.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import type { ConsumerRecord } from "../../protocol/records/record.ts";
 import { type DeserializerFunction, keepBytes } from "../deserializers.ts";
@@ -10,106 +11,210 @@ export type AnyRecord = ConsumerRecord<unknown, unknown>;
 export interface Deserializers {
   readonly key: DeserializerFunction<unknown>;
   readonly value: DeserializerFunction<unknown>;
-  /** Called when an asynchronous deserializer has settled. */
-  readonly onProgress: () => void;
+  readonly clock: Clock;
 }
 
-/** Records that are decoded and waiting to be handed over. They are deserialized in order, up to the first failure. */
+/** How many records of a partition an asynchronous deserializer works on at once. */
+const WINDOW = 100;
+/** Slow deserializers are not called for longer than this in one go, so that heartbeats still get out. */
+export const DESERIALIZE_SLICE_MS = 100;
+/** The window is refilled for this long. Then the records that are ready are delivered. */
+const REFILL_MS = 1000;
+/** Reading the clock costs as much as a fast deserializer, so after the first few records only every 16th does. */
+const CLOCK_EVERY = 16;
+
+/** Decoded records of one partition, waiting to be delivered. They become ready in order, up to the first failure. */
 export class DecodedRecords {
-  readonly records: readonly AnyRecord[];
-  /** The position once all are handed over. */
-  readonly end: Position | undefined;
-  /** The index of the next to hand over. */
-  next = 0;
-  failure: KafkaError | undefined;
-  isDeserializing = false;
+  readonly #records: readonly AnyRecord[];
+  /** The position once all are delivered. */
+  readonly #end: Position | undefined;
   readonly #deserializers: Deserializers;
-  #deserialized: number;
+  readonly #onDeserialized: () => void;
+  // Four indexes, in ascending order.
+  #delivered = 0;
+  #ready = 0;
+  #deserialized = 0;
+  #started = 0;
+  /** By index, the records that a deserializer is still working on, or has failed on. */
+  #unsettled: Map<number, KafkaError | "pending"> | undefined;
+  #refillUntil = 0;
+  #isAbandoned = false;
 
-  constructor(records: readonly ConsumerRecord[], end: Position | undefined, deserializers: Deserializers) {
-    this.records = records;
-    this.end = end;
+  /** `onDeserialized` is called when asynchronous deserializers have finished, or one has failed. */
+  constructor(
+    records: readonly ConsumerRecord[],
+    end: Position | undefined,
+    deserializers: Deserializers,
+    onDeserialized: () => void,
+  ) {
+    this.#records = records;
+    this.#end = end;
     this.#deserializers = deserializers;
-    this.#deserialized = deserializers.key === keepBytes && deserializers.value === keepBytes ? records.length : 0;
+    this.#onDeserialized = onDeserialized;
+    if (deserializers.key === keepBytes && deserializers.value === keepBytes)
+      this.#ready = this.#deserialized = this.#started = records.length;
   }
 
-  get ready(): number {
-    return this.#deserialized - this.next;
+  get readyCount(): number {
+    return this.#ready - this.#delivered;
   }
 
-  /** The record that an asynchronous deserializer is working on. */
-  get awaitedRecord(): AnyRecord | undefined {
-    return this.isDeserializing ? this.records[this.#deserialized] : undefined;
+  get deliveredCount(): number {
+    return this.#delivered;
   }
 
   get isUsedUp(): boolean {
-    return this.next === this.records.length;
+    return this.#delivered === this.#records.length;
   }
 
-  /** Goes as far as it can at once; a promise from a deserializer carries it on from there. */
+  /** The first record that an asynchronous deserializer has not answered for. */
+  get awaited(): AnyRecord | undefined {
+    return this.#unsettled?.get(this.#deserialized) === "pending" ? this.#records[this.#deserialized] : undefined;
+  }
+
+  /** Whether records in front of the awaited one are deserialized, and held back for it. */
+  get hasPrefix(): boolean {
+    return this.#ready < this.#deserialized;
+  }
+
+  /** Why the next record to deliver would not deserialize. */
+  get failure(): KafkaError | undefined {
+    const outcome = this.#unsettled?.get(this.#delivered);
+    return outcome === "pending" ? undefined : outcome;
+  }
+
+  /** The position after the records delivered so far. */
+  get position(): Position | undefined {
+    if (this.isUsedUp) return this.#end;
+    const { offset, leaderEpoch } = this.#records[this.#delivered - 1] as AnyRecord;
+    return { offset: offset + 1n, leaderEpoch };
+  }
+
+  takeOne(): AnyRecord {
+    return this.#records[this.#delivered++] as AnyRecord;
+  }
+
+  take(count: number): AnyRecord[] {
+    this.#delivered += count;
+    return this.#records.slice(this.#delivered - count, this.#delivered);
+  }
+
+  /** Makes a delivered record the next one again. False if it is not one of these. */
+  rewind(record: AnyRecord): boolean {
+    const at = this.#records.lastIndexOf(record, this.#delivered);
+    if (at >= 0) this.#delivered = at;
+    return at >= 0;
+  }
+
+  /** Starts the deserializers on as many records as it can. A record whose failure was cleared is tried again. */
   deserialize(): void {
-    while (this.#deserialized < this.records.length && !this.isDeserializing && !this.failure) {
-      const record = this.records[this.#deserialized] as ConsumerRecord;
-      this.#convert(record, "key", undefined);
-    }
+    if (this.#deserialized === this.#records.length || this.#unsettled?.has(this.#deserialized)) return;
+    const now = this.#deserializers.clock.now();
+    this.#refillUntil = now + REFILL_MS;
+    if (this.#deserialized < this.#started) this.#convert(this.#deserialized, "key", undefined);
+    this.#fillWindow(now);
+    this.#advance();
   }
 
-  /** Counts the record that failed as ready, raw, so that it can be passed over. */
-  skipFailure(): void {
-    this.failure = undefined;
-    this.#deserialized++;
+  /** Stops waiting for the awaited record before delivering the ones in front of it. */
+  releasePrefix(): void {
+    this.#ready = this.#deserialized;
+  }
+
+  /** The next `deserialize` tries the failed record again. */
+  clearFailure(): void {
+    if (this.failure) this.#unsettled?.delete(this.#delivered);
+  }
+
+  /** Counts the failed record as ready, raw, so that it can be taken and skipped. */
+  acceptFailure(): void {
+    this.clearFailure();
+    this.#advance();
+    this.releasePrefix();
   }
 
   /** Calls no more deserializers. */
   abandon(): void {
-    this.#deserialized = Infinity;
+    this.#isAbandoned = true;
   }
 
-  #convert(record: ConsumerRecord, part: "key" | "value", key: unknown): void {
+  #fillWindow(now: number): void {
+    const first = this.#started;
+    const { clock } = this.#deserializers;
+    while (this.#started < this.#records.length && !this.#isAbandoned && (this.#unsettled?.size ?? 0) < WINDOW) {
+      const at = this.#started++;
+      this.#convert(at, "key", undefined);
+      if (this.#unsettled?.get(at) instanceof KafkaError) return;
+      const count = this.#started - first;
+      if ((count < 3 || count % CLOCK_EVERY === 0) && clock.now() >= now + DESERIALIZE_SLICE_MS) return;
+    }
+  }
+
+  /** Records become ready together, once none is awaited, so that a batch is not split into single records. */
+  #advance(): void {
+    if (!this.#unsettled) this.#deserialized = this.#started;
+    else while (this.#deserialized < this.#started && !this.#unsettled.has(this.#deserialized)) this.#deserialized++;
+    if (!this.awaited) this.#ready = this.#deserialized;
+  }
+
+  #convert(at: number, part: "key" | "value", key: unknown): void {
+    const record = this.#records[at] as ConsumerRecord;
     const bytes = record[part];
     let result: unknown = null;
     try {
       if (bytes !== null) result = this.#deserializers[part](bytes, { topic: record.topic, headers: record.headers });
     } catch (error) {
-      this.#fail(record, part, error);
+      this.#markUnsettled(at, deserializationError(record, part, error));
       return;
     }
-    if (!isThenable(result)) {
-      this.#converted(record, part, key, result);
-      return;
-    }
-    this.isDeserializing = true;
+    if (isThenable(result)) this.#await(at, part, key, result);
+    else this.#converted(at, part, key, result);
+  }
+
+  #await(at: number, part: "key" | "value", key: unknown, result: PromiseLike<unknown>): void {
+    this.#markUnsettled(at, "pending");
     const settle = (step: () => void) => {
-      this.isDeserializing = false;
+      if (this.#isAbandoned) return;
+      this.#unsettled?.delete(at);
       step();
-      this.deserialize();
-      this.#deserializers.onProgress();
+      const now = this.#deserializers.clock.now();
+      if (now < this.#refillUntil) this.#fillWindow(now);
+      // A record whose failure was cleared has to wait for `deserialize`, and must not be counted as done.
+      if (at !== this.#deserialized) return;
+      this.#advance();
+      if (!this.awaited) this.#onDeserialized();
     };
-    result.then(
-      (value) => settle(() => this.#converted(record, part, key, value)),
-      (error) => settle(() => this.#fail(record, part, error)),
+    // A thenable of the user's may call back at once, and a promise never does.
+    Promise.resolve(result).then(
+      (value) => settle(() => this.#converted(at, part, key, value)),
+      (error) =>
+        settle(() => this.#markUnsettled(at, deserializationError(this.#records[at] as ConsumerRecord, part, error))),
     );
   }
 
-  #converted(record: ConsumerRecord, part: "key" | "value", key: unknown, result: unknown): void {
+  #converted(at: number, part: "key" | "value", key: unknown, result: unknown): void {
     if (part === "key") {
-      this.#convert(record, "value", result);
+      this.#convert(at, "value", result);
       return;
     }
-    // Changed only once both parts are good, so that a record that fails is still whole.
-    const writable: { key: unknown; value: unknown } = record;
+    // The record is changed only once both parts are good, so that one that fails is still raw.
+    const writable: { key: unknown; value: unknown } = this.#records[at] as AnyRecord;
     writable.key = key;
     writable.value = result;
-    this.#deserialized++;
   }
 
-  #fail(record: ConsumerRecord, part: "key" | "value", cause: unknown): void {
-    const { topic, partition, offset } = record;
-    const message =
-      `Cannot deserialize the ${part} of ${nameOf(record)} at offset ${offset}: ${messageOf(cause)}. ` +
-      `Check ${part}.deserializer, or seek to ${offset + 1n} to pass over the record.`;
-    // A copy, since another try may yet deserialize the original.
-    const raw = Object.assign(Object.create(Object.getPrototypeOf(record)), record);
-    this.failure = new KafkaError("DESERIALIZATION_FAILED", message, { topic, partition, offset, record: raw, cause });
+  #markUnsettled(at: number, outcome: KafkaError | "pending"): void {
+    this.#unsettled ??= new Map();
+    this.#unsettled.set(at, outcome);
   }
+}
+
+function deserializationError(record: ConsumerRecord, part: "key" | "value", cause: unknown): KafkaError {
+  const { topic, partition, offset } = record;
+  const message =
+    `Cannot deserialize the ${part} of ${nameOf(record)} at offset ${offset}: ${messageOf(cause)}. ` +
+    `Check ${part}.deserializer, or seek to ${offset + 1n} to skip the record.`;
+  // A copy, since another try may yet deserialize the original.
+  const raw = Object.assign(Object.create(Object.getPrototypeOf(record)), record);
+  return new KafkaError("DESERIALIZATION_FAILED", message, { topic, partition, offset, record: raw, cause });
 }

@@ -1,15 +1,46 @@
+import type { ConsumerCluster } from "../context.ts";
+import type { Assignment } from "../partition/assignment.ts";
 import { FramePool } from "./frame-pool.ts";
 
-/** Bytes that are counted against the budget until their last holder lets go. */
+/** Keeps a response within what the network layer accepts. */
+const MAX_FETCH_BYTES = 128 * 1024 * 1024;
+/** A partition that reads a fetch within this time may fetch twice as much next. A slower one fetches half as much. */
+const FAST_MS = 250;
+/** Fetched bytes that stay unread for this long may be taken away for a partition that has none. */
+const STALE_MS = 500;
+/** Reclaiming visits every holder, so it is done at most this often. */
+const RECLAIM_EVERY_MS = 250;
+
+/** A partition's buffer, as far as FetchMemory needs to know it. */
+export interface MemoryHolder {
+  /** When its oldest unread fetch arrived. */
+  readonly oldestFetchAt: number;
+  /** How much it may fetch ahead. */
+  readonly window: number;
+  /** Copies its bytes out of the frames that it shares with partitions already read. */
+  unpinFrames(): void;
+  /** Drops its unread bytes, which will be fetched again. */
+  dropFetches(): void;
+  /** Drops its decoded records and its open batch, which will be decoded again. */
+  dropDecoded(): void;
+}
+
+/** What one broker's partitions would like to fetch. */
+export interface FetchDemand {
+  readonly bytes: number;
+  /** Since when one of them has had nothing buffered, with no fetch in flight. */
+  readonly starvedSince: number | undefined;
+}
+
+/** The bytes of one fetch: a reservation at first, then the response, which its partitions share. */
 export class Lease {
-  /** The frame, which goes back to the pool with the last holder. */
-  memory: ArrayBufferLike | undefined;
-  readonly #budget: FetchMemory;
   #bytes = 0;
   #holders = 1;
+  #frame: ArrayBufferLike | undefined;
+  readonly #account: (delta: number, freedFrame?: ArrayBufferLike) => void;
 
-  constructor(budget: FetchMemory, bytes: number) {
-    this.#budget = budget;
+  constructor(bytes: number, account: (delta: number, freedFrame?: ArrayBufferLike) => void) {
+    this.#account = account;
     this.resize(bytes);
   }
 
@@ -18,54 +49,180 @@ export class Lease {
   }
 
   resize(bytes: number): void {
-    this.#budget.used += bytes - this.#bytes;
+    this.#account(bytes - this.#bytes);
     this.#bytes = bytes;
   }
 
-  /** The partitions of one response are views of one frame, which stays in memory until the last is read. */
-  retain(): Lease {
+  /** Adds a holder. `frame` goes back to the pool when the last holder releases it. */
+  retain(frame: ArrayBufferLike): Lease {
+    this.#frame = frame;
     this.#holders++;
     return this;
   }
 
-  /** Says whether that was the last holder. */
-  release(): boolean {
-    if (--this.#holders > 0) return false;
-    this.resize(0);
-    const { frames, available } = this.#budget;
-    if (this.memory) frames.give(this.memory);
-    frames.trim(available);
-    this.memory = undefined;
-    return true;
+  release(): void {
+    if (--this.#holders === 0) this.#account(-this.#bytes, this.#frame);
   }
 }
 
-/** One limit for all that is fetched ahead: requests in flight, responses not yet read, and decompressed batches. */
+/**
+ * Owns `fetch.buffer.max.bytes`, and makes every decision about it. The budget is two pools, so that neither use can
+ * starve the other:
+ *
+ * - Three quarters are for fetches, in flight or unread. Each partition has a window that follows how fast it is read,
+ *   so slow partitions hold little. If the pool is full all the same, stale bytes are dropped and fetched again later.
+ * - One quarter is for open batches and decoded records. Those of a partition that is not being served are a cache,
+ *   and are dropped when room is needed. A partition that is being served may always open one batch.
+ */
 export class FetchMemory {
-  used = 0;
-  /** It keeps no more than the budget has room for. */
   readonly frames = new FramePool();
-  /** How many partitions hold decompressed records. */
-  openBatches = 0;
-  /** Kept free of fetches, for decompressing into. */
-  readonly decompressionBytes: number;
-  readonly fetchBytes: number;
+  readonly #cluster: ConsumerCluster;
+  readonly #assignment: Assignment;
+  readonly #fetchLimit: number;
+  /** Half of the decoded pool goes to whoever asks first. The other half is an equal share for each partition. */
+  readonly #commonDecodeLimit: number;
+  #fetchedBytes = 0;
+  #decodedBytes = 0;
+  readonly #fetchHolders = new Set<MemoryHolder>();
+  /** Those with decoded data that are not being served, the longest idle first. */
+  readonly #idleDecoded = new Set<MemoryHolder>();
+  #isHandlerIdle = false;
+  #hasRefused = false;
+  #reclaimedAt = -Infinity;
 
-  constructor(maxBytes: number) {
-    this.decompressionBytes = Math.ceil(maxBytes / 8);
-    this.fetchBytes = maxBytes - this.decompressionBytes;
+  constructor(cluster: ConsumerCluster, assignment: Assignment) {
+    const maxBytes = cluster.context.settings["fetch.buffer.max.bytes"];
+    this.#cluster = cluster;
+    this.#assignment = assignment;
+    this.#commonDecodeLimit = Math.floor(maxBytes / 8);
+    this.#fetchLimit = maxBytes - 2 * this.#commonDecodeLimit;
   }
 
-  get available(): number {
-    return this.fetchBytes - this.used;
+  get usedBytes(): number {
+    return this.#fetchedBytes + this.#decodedBytes;
   }
 
-  /** One open batch is allowed any size, and must not stop all other partitions by itself. */
-  get isSpentOnBatches(): boolean {
-    return this.openBatches > 1 && this.used > this.fetchBytes;
+  /** The most that one poll should take. */
+  get pollBytes(): number {
+    return this.#commonDecodeLimit;
+  }
+
+  // The fetch pool
+
+  /** The smallest window. A partition holds about two windows at most, so slow ones together hold half of the pool. */
+  get fairWindow(): number {
+    const share = Math.ceil(this.#fetchLimit / (4 * Math.max(this.#assignment.size, 1)));
+    return Math.min(share, this.#maxWindow);
+  }
+
+  /** The window of a partition that took `elapsedMs` to read a fetch of `fetchBytes`. */
+  nextWindow(window: number, fetchBytes: number, elapsedMs: number): number {
+    if (elapsedMs > FAST_MS) return Math.floor(window / 2);
+    // Only a fetch that filled its window shows that the window is too small.
+    return Math.min(Math.max(window, 2 * fetchBytes), this.#maxWindow);
+  }
+
+  /** The `maxBytes` for a broker's next fetch, or 0 if it has to wait. The scheduler is woken when room appears. */
+  grant({ bytes, starvedSince }: FetchDemand, brokerCount: number, now: number): number {
+    // Room for two fetches from each broker: one being read, and one in flight.
+    const share = Math.floor(this.#fetchLimit / (2 * brokerCount));
+    const { settings } = this.#cluster.context;
+    const wanted = Math.max(1, Math.min(bytes, share, settings["fetch.max.bytes"], MAX_FETCH_BYTES));
+    if (this.#fetchRoom >= wanted) return wanted;
+    // Only fetches in flight are in the way, and those of idle partitions would wait for long.
+    if (this.#fetchHolders.size === 0) return Math.max(1, this.#fetchRoom);
+
+    if (starvedSince !== undefined && (this.#isHandlerIdle || now >= starvedSince + STALE_MS)) {
+      const needed = Math.max(1, Math.min(wanted, this.#maxWindow));
+      if (this.#fetchRoom < needed) this.#reclaim(wanted, now);
+      if (this.#fetchRoom >= needed) return Math.min(wanted, this.#fetchRoom);
+    }
+    this.#hasRefused = true;
+    return 0;
+  }
+
+  /** When a starved broker that was refused should ask again, even if nothing is freed. */
+  retryAt(now: number): number {
+    return now + RECLAIM_EVERY_MS;
   }
 
   lease(bytes: number): Lease {
-    return new Lease(this, bytes);
+    return new Lease(bytes, this.#accountFetched);
+  }
+
+  setHoldsFetches(holder: MemoryHolder, holdsFetches: boolean): void {
+    if (holdsFetches) this.#fetchHolders.add(holder);
+    else this.#fetchHolders.delete(holder);
+  }
+
+  /** A handler is idle when it has asked for records and got none. Then memory is worth taking from others. */
+  setHandlerIdle(isIdle: boolean): void {
+    if (isIdle && !this.#isHandlerIdle) this.#wakeRefused();
+    this.#isHandlerIdle = isIdle;
+  }
+
+  // The decoded pool
+
+  /** Drops idle decoded data until there is room. False if the partitions being served fill the pool by themselves. */
+  makeDecodeRoom(): boolean {
+    if (this.#decodedBytes <= this.#commonDecodeLimit) return true;
+    for (const holder of this.#idleDecoded) {
+      holder.dropDecoded();
+      if (this.#decodedBytes <= this.#commonDecodeLimit) return true;
+    }
+    return false;
+  }
+
+  /** How much a partition may decode now. It gets one batch even if this is less. */
+  get decodeRoom(): number {
+    const share = this.#commonDecodeLimit / Math.max(this.#assignment.size, 1);
+    return Math.max(share, this.#commonDecodeLimit - this.#decodedBytes);
+  }
+
+  addDecoded(delta: number): void {
+    this.#decodedBytes += delta;
+  }
+
+  setIdleDecoded(holder: MemoryHolder, isIdle: boolean): void {
+    if (isIdle) this.#idleDecoded.add(holder);
+    else this.#idleDecoded.delete(holder);
+  }
+
+  get #maxWindow(): number {
+    return this.#cluster.context.settings["max.partition.fetch.bytes"];
+  }
+
+  get #fetchRoom(): number {
+    return this.#fetchLimit - this.#fetchedBytes;
+  }
+
+  /**
+   * Copying costs no fetch, so it comes first. While every handler is busy, only partitions that have slowed down give
+   * up their bytes: dropping those of any other would only fetch the same records over and over.
+   */
+  #reclaim(bytes: number, now: number): void {
+    if (now < this.#reclaimedAt + RECLAIM_EVERY_MS) return;
+    this.#reclaimedAt = now;
+    const stale = [...this.#fetchHolders]
+      .filter(({ oldestFetchAt }) => now >= oldestFetchAt + STALE_MS)
+      .sort((a, b) => b.window - a.window || a.oldestFetchAt - b.oldestFetchAt);
+    for (const holder of stale) holder.unpinFrames();
+    for (const holder of stale) {
+      if (this.#fetchRoom >= bytes) return;
+      if (this.#isHandlerIdle || holder.window > this.fairWindow) holder.dropFetches();
+    }
+  }
+
+  readonly #accountFetched = (delta: number, freedFrame?: ArrayBufferLike): void => {
+    this.#fetchedBytes += delta;
+    if (delta >= 0) return;
+    if (freedFrame) this.frames.give(freedFrame);
+    this.frames.trim(this.#fetchRoom);
+    this.#wakeRefused();
+  };
+
+  #wakeRefused(): void {
+    if (this.#hasRefused) this.#cluster.scheduler.wakeNextTurn();
+    this.#hasRefused = false;
   }
 }

@@ -8,6 +8,7 @@ export interface SessionPartition extends TopicPartition {
   readonly topicId: string;
   readonly fetchOffset: bigint;
   readonly currentLeaderEpoch: number;
+  readonly partitionMaxBytes: number;
   /** When this changes, the partition was assigned anew, and the broker must tell us all about it again. */
   readonly owner: object;
 }
@@ -18,49 +19,75 @@ type SessionRequest = Pick<RequestOf<typeof Fetch>, "sessionId" | "sessionEpoch"
 const FULL = 0;
 const CLOSE = -1;
 
-/** A fetch session with one broker (KIP-227): after the first, requests list only the partitions that changed. */
-export class FetchSession {
+/**
+ * A fetch session with one broker (KIP-227). After the first, a request lists only the partitions that changed, and
+ * building it visits only those.
+ */
+export class FetchSession<P extends SessionPartition = SessionPartition> {
   #id = 0;
   #epoch = FULL;
-  #partitions = new Map<string, SessionPartition>();
+  /** The partitions of the last request. Those that have waited longest for records come first. */
+  readonly #current = new Map<string, P>();
+  /** The changes for the next request. Undefined removes a partition. */
+  readonly #changes = new Map<string, P | undefined>();
+  readonly #topicNames = new Map<string, string>();
+  #countWithoutId = 0;
 
-  /** The session's part of a request for exactly these partitions. */
-  request(partitions: readonly SessionPartition[], partitionMaxBytes: number): SessionRequest {
-    const before = this.#partitions;
-    this.#partitions = new Map(partitions.map((partition) => [nameOf(partition), partition]));
-    const isReplaced = (now: SessionPartition) => {
-      const then = before.get(nameOf(now));
-      return then !== undefined && (then.topicId !== now.topicId || then.owner !== now.owner);
-    };
-    // A session goes by topic ids or by names, and cannot change from one to the other.
-    const byIds = usesIds(partitions);
-    if (partitions.some(isReplaced) || byIds !== usesIds([...before.values()])) this.reset();
+  /** Whether the last request could name its topics by id. */
+  get usesIds(): boolean {
+    return this.#countWithoutId === 0;
+  }
 
-    const isFull = this.#epoch === FULL;
-    const changed = partitions.filter((now) => {
-      const then = before.get(nameOf(now));
-      return isFull || then?.fetchOffset !== now.fetchOffset || then.currentLeaderEpoch !== now.currentLeaderEpoch;
-    });
-    const forgotten = isFull ? [] : [...before].filter(([name]) => !this.#partitions.has(name)).map(([, then]) => then);
-    return {
+  /** The partitions that the last request covers, listed in it or not. */
+  partitions(): P[] {
+    return [...this.#current.values()];
+  }
+
+  get(name: string): P | undefined {
+    return this.#current.get(name);
+  }
+
+  /** Finds a partition of a response, which has its topic's name or its id. */
+  find(topic: string, topicId: string, partition: number): P | undefined {
+    return this.#current.get(nameOf({ topic: topic || (this.#topicNames.get(topicId) ?? ""), partition }));
+  }
+
+  set(name: string, partition: P): void {
+    this.#changes.set(name, partition);
+  }
+
+  delete(name: string, owner: object): void {
+    if ((this.#changes.get(name) ?? this.#current.get(name))?.owner === owner) this.#changes.set(name, undefined);
+  }
+
+  /** Applies the changes. Returns the session's part of the next request, and the partitions that it lists. */
+  nextRequest(): { request: SessionRequest; listed: P[] } {
+    let { changed: listed, removed } = this.#applyChanges();
+    if (this.#epoch === FULL) {
+      [listed, removed] = [this.partitions(), []];
+      this.#topicNames.clear();
+    }
+    for (const { topicId, topic } of listed) this.#topicNames.set(topicId, topic);
+    const request = {
       sessionId: this.#id,
       sessionEpoch: this.#epoch,
-      topics: inRuns(changed).map((run) => ({
+      topics: inRuns(listed).map((run) => ({
         topic: run[0].topic,
         topicId: run[0].topicId,
-        partitions: run.map(({ partition, fetchOffset, currentLeaderEpoch }) => ({
+        partitions: run.map(({ partition, fetchOffset, currentLeaderEpoch, partitionMaxBytes }) => ({
           partition,
           fetchOffset,
           currentLeaderEpoch,
           partitionMaxBytes,
         })),
       })),
-      forgottenTopicsData: byTopic(forgotten).map(([topic, each]) => ({
+      forgottenTopicsData: byTopic(removed).map(([topic, each]) => ({
         topic,
         topicId: each[0]?.topicId,
         partitions: each.map(({ partition }) => partition),
       })),
     };
+    return { request, listed };
   }
 
   onResponse({ errorCode, sessionId }: Pick<ResponseOf<typeof Fetch>, "errorCode" | "sessionId">): void {
@@ -73,7 +100,7 @@ export class FetchSession {
     }
   }
 
-  /** For when the broker's view of the session is in doubt. */
+  /** Makes the next request a full one, for when the broker's view of the session is unknown. */
   reset(): void {
     this.#epoch = FULL;
   }
@@ -82,10 +109,37 @@ export class FetchSession {
   closeRequest(): SessionRequest | undefined {
     return this.#id === 0 ? undefined : { sessionId: this.#id, sessionEpoch: CLOSE };
   }
+
+  #applyChanges(): { changed: P[]; removed: P[] } {
+    const usedIds = this.usesIds;
+    const changed: P[] = [];
+    const removed: P[] = [];
+    for (const [name, now] of this.#changes) {
+      const before = this.#current.get(name);
+      this.#countWithoutId += Number(now?.topicId === ZERO_UUID) - Number(before?.topicId === ZERO_UUID);
+      // A partition that got records moves to the end, as it does in the broker's copy of the session.
+      if (now?.fetchOffset !== before?.fetchOffset) this.#current.delete(name);
+      if (!now) {
+        if (before) removed.push(before);
+        continue;
+      }
+      this.#current.set(name, now);
+      if (before && (before.topicId !== now.topicId || before.owner !== now.owner)) this.reset();
+      if (!before || asksDifferently(before, now)) changed.push(now);
+    }
+    this.#changes.clear();
+    // A session goes by topic ids or by names, and cannot change from one to the other.
+    if (usedIds !== this.usesIds) this.reset();
+    return { changed, removed };
+  }
 }
 
-export function usesIds(partitions: readonly SessionPartition[]): boolean {
-  return partitions.every(({ topicId }) => topicId !== ZERO_UUID);
+function asksDifferently(a: SessionPartition, b: SessionPartition): boolean {
+  return (
+    a.fetchOffset !== b.fetchOffset ||
+    a.currentLeaderEpoch !== b.currentLeaderEpoch ||
+    a.partitionMaxBytes !== b.partitionMaxBytes
+  );
 }
 
 /** Nests neighbours under their topic and keeps the order, in which the broker fills the response. */

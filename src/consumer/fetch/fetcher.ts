@@ -1,64 +1,87 @@
 import { KafkaError } from "../../common/errors.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
-import { groupBy } from "../../common/topic-partition.ts";
 import { allOf } from "../../network/futures.ts";
 import type { Node } from "../../network/node.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { FetchCollector } from "../delivery/fetch-collector.ts";
+import type { Assignment } from "../partition/assignment.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
-import type { SubscriptionState } from "../subscription.ts";
+import { WorkList } from "../partition/work-list.ts";
 import { BrokerFetcher } from "./broker-fetcher.ts";
+import type { FetchBuffer } from "./fetch-buffer.ts";
 import type { FetchHandler } from "./fetch-handler.ts";
 
-/** Keeps a response within what the network layer accepts. */
-const MAX_FETCH_BYTES = 128 * 1024 * 1024;
-
-/** Keeps a fetch in flight to every broker that has something for us, as far as the byte budget allows. */
+/** Routes each partition to a broker, and keeps a fetch in flight to every broker as far as memory allows. */
 export class Fetcher implements Manager {
   readonly #cluster: ConsumerCluster;
-  readonly #subscription: SubscriptionState;
-  readonly #collector: FetchCollector;
+  readonly #buffers: FetchBuffer;
   readonly #handler: FetchHandler;
+  readonly #work: WorkList;
+  /** By node id. A broker that has just fetched moves to the end, so each gets its turn at free memory. */
   readonly #brokers = new Map<number, BrokerFetcher>();
+  readonly #routes = new Map<PartitionState, BrokerFetcher>();
 
-  constructor(
-    cluster: ConsumerCluster,
-    subscription: SubscriptionState,
-    collector: FetchCollector,
-    handler: FetchHandler,
-  ) {
+  constructor(cluster: ConsumerCluster, assignment: Assignment, buffers: FetchBuffer, handler: FetchHandler) {
     this.#cluster = cluster;
-    this.#subscription = subscription;
-    this.#collector = collector;
+    this.#buffers = buffers;
     this.#handler = handler;
+    this.#work = new WorkList(cluster, assignment);
+    buffers.onDemand(({ state }) => this.#work.addForNextTurn(state));
   }
 
   advance(now: number): number {
-    const wanted = this.#subscription.all().filter((state) => state.isDeliverable && !state.error);
-    const byNode = groupBy(wanted, (state) => this.#source(state, now));
-    byNode.delete(undefined);
-
+    this.#routeChanged(now);
+    const { memory } = this.#buffers;
+    const brokers = [...this.#brokers].filter(([, broker]) => broker.hasPartitions);
     let wakeAt = Infinity;
-    for (const [node, states] of byNode as Map<Node, PartitionState[]>) {
-      const broker = this.#broker(node);
-      if (broker.isInFlight) continue;
-      const due: PartitionState[] = [];
-      for (const state of states) {
-        if (state.need || state.buffer?.isFull !== false) continue;
-        const dueAt = Math.max(state.backoff.retryAt, broker.backoff.retryAt);
-        if (dueAt <= now) due.push(state);
-        else wakeAt = Math.min(wakeAt, dueAt);
+    for (const [id, broker] of brokers) {
+      const node = this.#cluster.metadata.node(id);
+      if (broker.dueAt > now || !node) {
+        if (node) wakeAt = Math.min(wakeAt, broker.dueAt);
+        continue;
       }
-      const plan = due.length > 0 ? this.#fitToBudget(due, byNode.size) : undefined;
-      if (plan) broker.fetch(node, plan.states, plan.maxBytes, plan.states.length < states.length);
+      const demand = broker.demand(now);
+      const maxBytes = memory.grant(demand, brokers.length, now);
+      if (maxBytes > 0) {
+        broker.fetch(node, maxBytes);
+        this.#brokers.delete(id);
+        this.#brokers.set(id, broker);
+      } else if (demand.starvedSince !== undefined) {
+        wakeAt = Math.min(wakeAt, memory.retryAt(now));
+        // The brokers behind it must not take the room that it is waiting for.
+        break;
+      }
     }
-    return wakeAt;
+    return Math.min(wakeAt, this.#work.nextAt);
+  }
+
+  /** Whether fetch responses since `time` have kept the partition's end offset up to date. */
+  hasWatched(state: PartitionState, time: number): boolean {
+    return this.#routes.get(state)?.hasWatched(this.#buffers.of(state), time) === true;
   }
 
   /** Frees the fetch sessions, of which a broker keeps only so many. */
   closeSessions(): RequestFuture<unknown> {
     return allOf([...this.#brokers.values()].map((broker) => broker.closeSession()));
+  }
+
+  #routeChanged(now: number): void {
+    for (const state of this.#work.take(now)) {
+      const buffer = this.#buffers.of(state);
+      const node = state.isDeliverable && !state.error ? this.#source(state, now) : undefined;
+      const broker = node && this.#broker(node);
+      if (this.#routes.get(state) !== broker) this.#routes.get(state)?.remove(buffer);
+      if (!broker) {
+        this.#routes.delete(state);
+        continue;
+      }
+      this.#routes.set(state, broker);
+      const { retryAt } = state.backoff;
+      const wantsFetch = state.fetchState.kind === "fetching" && buffer.wantsFetch;
+      broker.update(buffer, wantsFetch && retryAt <= now);
+      if (wantsFetch && retryAt > now) this.#work.addAt(state, retryAt);
+      else if (state.preferredReplica) this.#work.addAt(state, state.preferredReplica.until);
+    }
   }
 
   /** The replica that the leader sent us to (KIP-392), or else the leader. */
@@ -67,46 +90,14 @@ export class Fetcher implements Manager {
     const preferred = state.preferredReplica;
     const replica = preferred && now < preferred.until ? metadata.node(preferred.id) : undefined;
     if (replica) return replica;
-    state.preferredReplica = undefined;
+    state.preferReplica(undefined);
     const leader = metadata.partition(state) && metadata.leader(state);
     return leader instanceof KafkaError ? undefined : leader;
   }
 
-  #fitToBudget(
-    states: PartitionState[],
-    brokerCount: number,
-  ): { states: PartitionState[]; maxBytes: number } | undefined {
-    const { settings } = this.#cluster.context;
-    const { budget } = this.#subscription;
-    // Room for two fetches from each broker: one being read, and one in flight.
-    const share = Math.floor(budget.fetchBytes / (2 * brokerCount));
-    const asked = Math.min(
-      settings["fetch.max.bytes"],
-      settings["max.partition.fetch.bytes"] * states.length,
-      MAX_FETCH_BYTES,
-    );
-    const maxBytes = Math.max(1, Math.min(asked, share));
-    if (budget.available >= maxBytes) return { states, maxBytes };
-
-    const starved = this.#collector.isStarving ? states.filter(({ buffer }) => buffer?.isEmpty) : [];
-    if (starved.length === 0) return undefined;
-    this.#reclaim(maxBytes);
-    // However little is asked for, the broker sends one whole batch.
-    return { states: starved, maxBytes: Math.max(1, Math.min(maxBytes, budget.available)) };
-  }
-
-  /** The budget is held by partitions that the caller is not reading. They must not starve the one that it would. */
-  #reclaim(bytes: number): void {
-    const { budget } = this.#subscription;
-    const holders = this.#subscription.all().filter(({ buffer }) => buffer?.isEmpty === false);
-    for (const { buffer, position } of holders) if (position) buffer?.unpin(position.offset);
-    for (const state of holders) if (state.paused && budget.available < bytes) state.dropBuffered();
-  }
-
-  #broker(node: Node): BrokerFetcher {
-    const broker =
-      this.#brokers.get(node.id) ?? new BrokerFetcher(this.#cluster, this.#subscription.budget, this.#handler);
-    this.#brokers.set(node.id, broker);
+  #broker({ id }: Node): BrokerFetcher {
+    const broker = this.#brokers.get(id) ?? new BrokerFetcher(this.#cluster, this.#buffers.memory, this.#handler);
+    this.#brokers.set(id, broker);
     return broker;
   }
 }

@@ -30,7 +30,7 @@ export class FramePool {
     if (memory.byteLength >= MIN_POOLED_BYTES) this.#spare.push(memory);
   }
 
-  /** Frees what is spare beyond `maxBytes`. Node 20 has no `transfer`, and leaves that to the collector. */
+  /** Frees what is spare beyond `maxBytes`. Node 20 has no `transfer`, and leaves that to the garbage collector. */
   trim(maxBytes: number): void {
     let bytes = this.#spare.reduce((sum, { byteLength }) => sum + byteLength, 0);
     while (bytes > maxBytes && this.#spare.length > 0) {

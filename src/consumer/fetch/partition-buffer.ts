@@ -1,112 +1,265 @@
+import type { ConsumerRecord } from "../../protocol/records/record.ts";
+import type { ConsumerSettings } from "../config.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
+import type { Delivery, Position } from "../partition/progress.ts";
 import type { CompletedFetch } from "./completed-fetch.ts";
-import { DecodedRecords, type Deserializers } from "./decoded-records.ts";
-import type { FetchMemory, Lease } from "./fetch-memory.ts";
-
-export interface BufferOptions {
-  readonly budget: FetchMemory;
-  readonly deserializers: Deserializers;
-  /** The most records to decode at once. */
-  readonly chunkRecords: number;
-  readonly partitionFetchBytes: number;
-  /** Tells background work that a partition which it was waiting for is free. */
-  readonly wake: () => void;
-  /** Tells it that there is room to fetch into. */
-  readonly onRoom: () => void;
-}
+import { type AnyRecord, DecodedRecords, type Deserializers } from "./decoded-records.ts";
+import type { FetchMemory, MemoryHolder } from "./fetch-memory.ts";
 
 /** Bounds the bookkeeping for a trickle of tiny fetches that nobody is reading. */
-const MAX_FETCHES = 32;
+const MAX_FETCHES = 1000;
+/** Java's `batch.size`: the least that a partition asks for, so that it usually gets a whole batch. */
+const USUAL_BATCH_BYTES = 16 * 1024;
 
-/** What has been fetched of one partition beyond its position. A seek replaces it, so late responses find it gone. */
-export class PartitionBuffer {
-  /** Where the next fetch begins. */
-  fetchOffset: bigint;
-  /** The records decoded from the first fetch. */
-  chunk: DecodedRecords | undefined;
-  readonly #options: BufferOptions;
-  readonly #decompressed: Lease;
+export interface BufferParts {
+  readonly settings: ConsumerSettings;
+  readonly memory: FetchMemory;
+  readonly deserializers: Deserializers;
+  /** The buffer may have become ready to deliver. */
+  readonly onRecords: (buffer: PartitionBuffer) => void;
+  /** What the buffer wants fetched has changed. */
+  readonly onDemand: (buffer: PartitionBuffer) => void;
+}
+
+/**
+ * What has been fetched of one partition beyond its position: the decoded records first, then the unread fetches.
+ * Together they cover every offset from the position up to `fetchOffset`.
+ */
+export class PartitionBuffer implements MemoryHolder {
+  readonly state: PartitionState;
+  readonly #parts: BufferParts;
+  #fetchEpoch = -1;
+  #generation = 0;
+  #fetchOffset = -1n;
   #fetches: CompletedFetch[] = [];
+  #fetchedBytes = 0;
+  #decoded: DecodedRecords | undefined;
+  #decodedBytes = 0;
+  /** The last fetch that the decoded records used up. */
+  #drained: CompletedFetch | undefined;
+  #drainedCount = 0;
+  /** Lowered when decoded records are dropped unread, so that less is decoded in vain next time. */
+  #decodeLimit = Infinity;
+  #window = 0;
+  #batchBytes: number | undefined;
 
-  constructor(offset: bigint, options: BufferOptions) {
-    this.fetchOffset = offset;
-    this.#options = options;
-    this.#decompressed = options.budget.lease(0);
+  constructor(state: PartitionState, parts: BufferParts) {
+    this.state = state;
+    this.#parts = parts;
+  }
+
+  /** Empties the buffer if the partition has moved, or has a new leader. */
+  followState(): void {
+    if (this.#fetchEpoch === this.state.fetchEpoch) return;
+    this.#fetchEpoch = this.state.fetchEpoch;
+    this.#restart();
+  }
+
+  // Filling
+
+  /** Where the next fetch begins. */
+  get fetchOffset(): bigint {
+    return this.#fetchOffset;
+  }
+
+  /** Grows whenever buffered data is dropped. A response to a fetch of an earlier generation is ignored. */
+  get generation(): number {
+    return this.#generation;
   }
 
   get isEmpty(): boolean {
-    return this.#fetches.length === 0;
+    return this.#fetches.length === 0 && !this.#decoded;
   }
 
-  /** One fetch being read and one behind it keep the caller busy. */
-  get isFull(): boolean {
-    const count = this.#fetches.length;
-    if (count < 2) return false;
-    return (
-      count >= MAX_FETCHES || this.#fetches.reduce((sum, { size }) => sum + size, 0) > this.#options.partitionFetchBytes
-    );
+  get window(): number {
+    return Math.max(this.#window, this.#parts.memory.fairWindow);
   }
 
-  get decompressedBytes(): number {
-    return this.#decompressed.bytes;
+  /** It fetches ahead of its records only within its window, and only if a whole batch fits into that. */
+  get wantsFetch(): boolean {
+    const { window } = this;
+    if (this.isEmpty) return true;
+    if (this.#fetches.length >= MAX_FETCHES) return false;
+    const isFullSize = window >= this.#parts.settings["max.partition.fetch.bytes"];
+    if (isFullSize && this.#fetches.length < 2) return true;
+    return this.#fetchedBytes <= window && (this.#batchBytes ?? 0) <= window;
   }
 
-  /** Why the first fetch can be decoded no further. */
-  get failure(): unknown {
-    return this.#fetches[0]?.failure;
+  /** The `partitionMaxBytes` of its next fetch. `otherBatchBytes` stands in until it has seen a batch of its own. */
+  fetchBytes(otherBatchBytes: number): number {
+    const { settings } = this.#parts;
+    const batchBytes = Math.max(this.#batchBytes ?? otherBatchBytes, USUAL_BATCH_BYTES);
+    // With a margin, since the next batch may be a little larger.
+    const wanted = Math.max(this.window, Math.ceil(batchBytes * 1.125), settings["fetch.min.bytes"]);
+    return Math.min(wanted, settings["max.partition.fetch.bytes"]);
   }
 
   add(fetch: CompletedFetch, endOffset: bigint): void {
     this.#fetches.push(fetch);
-    if (endOffset > this.fetchOffset) this.fetchOffset = endOffset;
+    this.#batchBytes = fetch.firstBatchBytes;
+    if (endOffset > this.#fetchOffset) this.#fetchOffset = endOffset;
+    this.#addFetchedBytes(fetch.size);
+    this.#parts.onRecords(this);
   }
 
-  /** Decodes the next chunk of the first fetch. It may hold no records, and still move the position. */
-  decode(): DecodedRecords {
-    const fetch = this.#fetches[0] as CompletedFetch;
-    const { chunkRecords, budget, deserializers } = this.#options;
-    const records = fetch.read(chunkRecords, budget.decompressionBytes);
-    this.#holdDecompressed(fetch.decompressedBytes);
-    this.chunk = new DecodedRecords(records, fetch.reached, deserializers);
-    return this.chunk;
+  // Reading
+
+  get decoded(): DecodedRecords | undefined {
+    return this.#decoded;
   }
 
-  /** Lets go of a chunk that is used up. Says whether that was the end of its fetch. */
-  retireChunk(): boolean {
-    const fetch = this.#fetches[0] as CompletedFetch;
-    this.chunk = undefined;
-    this.#holdDecompressed(fetch.openBatchBytes);
-    if (!fetch.isDrained) return false;
-    const wasFull = this.isFull;
-    this.#fetches.shift();
-    // The managers look at every partition, so they are woken only if another fetch may have become possible.
-    if (fetch.release() || wasFull) this.#options.onRoom();
-    return true;
+  get readyCount(): number {
+    return this.#decoded?.readyCount ?? 0;
   }
 
-  /** Copies what is left from `position` on out of the frames that it shares with partitions already read. */
-  unpin(position: bigint): void {
-    this.#fetches = this.#fetches.map((fetch, at) => {
-      if (!fetch.pinsFrame) return fetch;
-      if (at === 0) this.#dropChunk();
-      const copy = fetch.copy(position, this.#options.budget);
-      fetch.release();
-      return copy;
-    });
+  get decodedBytes(): number {
+    return this.#decodedBytes;
   }
 
-  discard(): void {
-    this.#dropChunk();
+  /** How many fetches have been read to their end. */
+  get drainedCount(): number {
+    return this.#drainedCount;
+  }
+
+  /** What stops the partition at its position: a deserializer, a corrupt batch or a broker's error, in that order. */
+  get failure(): unknown {
+    if (this.#decoded) return this.#decoded.failure;
+    return this.#fetches.length > 0 ? this.#fetches[0]?.failure : this.state.error;
+  }
+
+  /** Whatever failed is tried again, and fails again until it is mended or the caller seeks past it. */
+  takeFailure(): unknown {
+    const { failure } = this;
+    if (this.#decoded) this.#decoded.clearFailure();
+    else if (this.#fetches.length === 0) this.state.takeError();
+    return failure;
+  }
+
+  /**
+   * Decodes up to `max.poll.records`. Small fetches are joined. The end of a large one also ends the records, so that
+   * another partition can take its turn with no batch left open, unless `fillsUp` asks for all there is.
+   */
+  decode(fillsUp: boolean): void {
+    const { memory, settings, deserializers, onRecords } = this.#parts;
+    const limit = Math.min(settings["max.poll.records"], this.#decodeLimit);
+    this.#setDecodedBytes(0);
+    memory.makeDecodeRoom();
+    const maxBytes = memory.decodeRoom;
+    const records: ConsumerRecord[] = [];
+    let end: Position | undefined;
+    let bytes = 0;
+    for (let fetch = this.#fetches[0]; fetch; fetch = this.#fetches[0]) {
+      const wasBegun = fetch.reached !== undefined;
+      bytes += fetch.read(records, limit, maxBytes - bytes);
+      end = fetch.reached ?? end;
+      if (!fetch.isDrained) break;
+      this.#removeDrained(fetch);
+      if (wasBegun && !fillsUp) break;
+    }
+    this.#decodeLimit *= 2;
+    this.#decoded = new DecodedRecords(records, end, deserializers, () => onRecords(this));
+    this.#setDecodedBytes(bytes);
+    // The fetches held only markers, aborted records or compacted gaps.
+    if (records.length === 0 && end) this.state.finish(this.markDelivered());
+  }
+
+  /** Moves the position past the records just taken from `decoded`. */
+  markDelivered(): Delivery {
+    return this.state.markDelivered(this.#decoded?.position as Position);
+  }
+
+  /** The records of `delivery` will come again, from `first` on, unless the caller has moved the position since. */
+  takeBack(delivery: Delivery, first: AnyRecord): void {
+    if (delivery.progress !== this.state.progress) return;
+    const isStillDecoded = this.#decoded?.rewind(first);
+    this.state.rewind({ offset: first.offset, leaderEpoch: first.leaderEpoch });
+    if (!isStillDecoded) this.#restart();
+  }
+
+  /** Frees the decoded records if all have been delivered. */
+  retireDecoded(): void {
+    if (!this.#decoded?.isUsedUp) return;
+    const { memory, deserializers, onDemand } = this.#parts;
+    this.#decoded = undefined;
+    this.#setDecodedBytes(this.#fetches[0]?.openBatchBytes ?? 0);
+    const fetch = this.#drained;
+    this.#drained = undefined;
+    if (fetch) this.#window = memory.nextWindow(this.window, fetch.size, deserializers.clock.now() - fetch.arrivedAt);
+    if (fetch || this.isEmpty) onDemand(this);
+  }
+
+  /** While the partition is not being served, its decoded data may be dropped to make room. */
+  setIdle(isIdle: boolean): void {
+    this.#parts.memory.setIdleDecoded(this, isIdle && this.#decodedBytes > 0);
+  }
+
+  // Giving memory back
+
+  get oldestFetchAt(): number {
+    return this.#fetches.find(({ hasBytes }) => hasBytes)?.arrivedAt ?? Infinity;
+  }
+
+  unpinFrames(): void {
+    for (const fetch of this.#fetches) fetch.unpin(this.#parts.memory);
+  }
+
+  dropFetches(): void {
+    const [first, ...rest] = this.#fetches;
+    if (!first) return;
+    this.#fetchOffset = first.release();
+    for (const fetch of rest) fetch.release();
+    this.#fetches = first.openBatchBytes > 0 ? [first] : [];
+    if (!this.#decoded) this.#setDecodedBytes(first.openBatchBytes);
+    this.#window = 0;
+    this.#generation++;
+    this.#addFetchedBytes(-this.#fetchedBytes);
+  }
+
+  dropDecoded(): void {
+    const { offset } = this.state.position as Position;
+    const [first] = this.#fetches;
+    if (this.#decoded) this.#decodeLimit = 2 * this.#decoded.deliveredCount + 1;
+    if (!first?.hasBytes || first.startOffset > offset) {
+      this.#restart();
+      return;
+    }
+    this.#clearDecoded();
+    first.rewind(offset);
+  }
+
+  /** Drops everything. It is fetched again, from the position. */
+  #restart(): void {
+    this.#clearDecoded();
     for (const fetch of this.#fetches.splice(0)) fetch.release();
+    this.#fetchOffset = this.state.position?.offset ?? -1n;
+    this.#generation++;
+    this.#addFetchedBytes(-this.#fetchedBytes);
   }
 
-  #holdDecompressed(bytes: number): void {
-    this.#options.budget.openBatches += Math.sign(bytes) - Math.sign(this.#decompressed.bytes);
-    this.#decompressed.resize(bytes);
+  #clearDecoded(): void {
+    this.#decoded?.abandon();
+    this.#decoded = this.#drained = undefined;
+    this.#setDecodedBytes(0);
+    this.setIdle(false);
   }
 
-  #dropChunk(): void {
-    this.chunk?.abandon();
-    this.chunk = undefined;
-    this.#holdDecompressed(0);
+  #removeDrained(fetch: CompletedFetch): void {
+    const bytes = fetch.hasBytes ? fetch.size : 0;
+    fetch.release();
+    this.#fetches.shift();
+    this.#drained = fetch;
+    this.#drainedCount++;
+    this.#addFetchedBytes(-bytes);
+  }
+
+  #addFetchedBytes(delta: number): void {
+    this.#fetchedBytes += delta;
+    this.#parts.memory.setHoldsFetches(this, this.#fetchedBytes > 0);
+    this.#parts.onDemand(this);
+  }
+
+  #setDecodedBytes(bytes: number): void {
+    this.#parts.memory.addDecoded(bytes - this.#decodedBytes);
+    this.#decodedBytes = bytes;
   }
 }

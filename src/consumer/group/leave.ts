@@ -7,7 +7,7 @@ import type { LeaveGroup } from "../../protocol/apis/leave-group.ts";
 import type { GroupParts } from "./membership.ts";
 
 /**
- * Tells the coordinator that a member is going, and follows it once if it has moved. Never fails: if the word does
+ * Tells the coordinator that a member is going, and follows it once if it has moved. Never fails: if the request does
  * not arrive, the group only waits for the session to end.
  */
 export function sendLeave<A extends typeof LeaveGroup | typeof ConsumerGroupHeartbeat>(
@@ -24,10 +24,10 @@ export function sendLeave<A extends typeof LeaveGroup | typeof ConsumerGroupHear
   );
 }
 
-/** Tells the caller that the group has put us out, and gives the reason in short. */
+/** Tells the caller that the group has evicted this member. Returns the reason in short. */
 export function announceEviction({ rebalancer, cluster, report }: GroupParts, error: KafkaError): string {
   if (rebalancer.held.length > 0) cluster.context.log.warn(`The partitions are lost. ${error.message}`);
-  // Joining again would fence the other consumer in its turn, without end.
+  // Joining again would fence the other consumer, which would then fence this one, and so on.
   if (error.code === "FENCED_INSTANCE_ID") report(error, true);
   return `the coordinator answered ${error.code}`;
 }

@@ -3,23 +3,15 @@ import type { ConsumerCluster } from "../context.ts";
 import type { PollLoop } from "../delivery/poll-loop.ts";
 import type { ConsumerMeters } from "../metrics.ts";
 import type { CommitManager } from "../offsets/commit-manager.ts";
+import type { Generation } from "../offsets/group-member.ts";
+import type { Assignment } from "../partition/assignment.ts";
 import type { Ownership, PartitionState } from "../partition/partition-state.ts";
-import type { SubscriptionState } from "../subscription.ts";
-import type { Generation } from "./membership.ts";
-
-/** Told when partitions change hands. Each may be async, and may call the consumer. What it throws rejects the read. */
-export interface RebalanceListener {
-  /** With the partitions added, even if there are none. They are not read until this returns, so it can seek. */
-  onPartitionsAssigned?(partitions: TopicPartition[]): unknown;
-  /** Before the partitions go to another member: the last chance to commit them. */
-  onPartitionsRevoked?(partitions: TopicPartition[]): unknown;
-  /** After the group has taken them; it is too late to commit. Without this, `onPartitionsRevoked` is called. */
-  onPartitionsLost?(partitions: TopicPartition[]): unknown;
-}
+import type { ListenerCalls, RebalanceListener } from "./listener.ts";
 
 export interface RebalancerParts {
   readonly cluster: ConsumerCluster;
-  readonly subscription: SubscriptionState;
+  readonly assignment: Assignment;
+  readonly listenerCalls: ListenerCalls;
   readonly commits: CommitManager;
   readonly pollLoop: PollLoop;
   readonly meters: ConsumerMeters;
@@ -30,12 +22,10 @@ export interface RebalancerParts {
  * finished, and runs the listener, each at a point where the caller holds none of their records.
  */
 export class PartitionRebalancer {
-  listener: RebalanceListener = {};
-  /** True from the call of a listener for partitions that are going, until its first `await`. */
-  isCallingListener = false;
+  #listener: RebalanceListener = {};
   readonly #parts: RebalancerParts;
   readonly #held = new Set<PartitionState>();
-  /** Those whose going the listener has been told of. */
+  /** The partitions that the listener has been told are revoked or lost. */
   readonly #announced = new WeakSet<PartitionState>();
   #rebalance: { reason: string; startedAt: number } | undefined;
   #hasEnded = false;
@@ -45,13 +35,17 @@ export class PartitionRebalancer {
     this.#parts = parts;
   }
 
+  setListener(listener: RebalanceListener): void {
+    this.#listener = listener;
+  }
+
   get held(): PartitionState[] {
     return [...this.#held];
   }
 
   /** While the caller may still have records of lost partitions in hand: the last generation in which they were ours. */
   get lostIn(): Generation | undefined {
-    return this.#in("lost").length > 0 ? this.#lostIn : undefined;
+    return this.#lostIn;
   }
 
   /** Notes the start of a rebalance, unless one is under way. It ends with the next `acquire`. */
@@ -64,14 +58,14 @@ export class PartitionRebalancer {
 
   /** Stops all records at once. The listener hears of it in the next `release`. */
   markLost(generation: Generation | undefined): void {
-    this.#lostIn = this.lostIn ?? generation;
-    for (const state of this.#held) state.ownership = "lost";
+    if (this.#held.size > 0) this.#lostIn ??= generation;
+    for (const state of this.#held) state.changeOwnership("lost");
     this.#parts.cluster.scheduler.wake();
   }
 
   /** Gives up these partitions and any that are lost. Even with none, it waits until the caller asks for records. */
   async release(states: readonly PartitionState[]): Promise<void> {
-    for (const state of states) if (state.isOwned) state.ownership = "revoking";
+    for (const state of states) if (state.isOwned) state.changeOwnership("revoking");
     do {
       await this.#atSafePoint(this.#in("revoking", "lost"), () => {});
       if (this.#in("revoking").length > 0)
@@ -81,7 +75,7 @@ export class PartitionRebalancer {
     } while (this.#in("lost").length > 0);
   }
 
-  /** Those held that are lost, or are not among these. */
+  /** The held partitions that are lost, or are not among `partitions`. */
   notAmong(partitions: readonly TopicPartition[]): PartitionState[] {
     const kept = new Set(partitions.map(nameOf));
     return this.held.filter(({ name, isOwned }) => !isOwned || !kept.has(name));
@@ -92,21 +86,20 @@ export class PartitionRebalancer {
     if (going.length > 0) await this.release(going);
   }
 
-  /** Takes on those that are not held yet, unless they have stopped being ours by the time the caller asks for records. */
+  /** Adds the partitions that are not held yet, when the caller next asks for records and if `isValid` is true then. */
   async acquire(partitions: readonly TopicPartition[], isValid: () => boolean): Promise<void> {
-    const { subscription, cluster } = this.#parts;
+    const { assignment } = this.#parts;
     await this.#atSafePoint([], async () => {
       if (!isValid()) return;
       const held = new Set(this.held.map(nameOf));
       const missing = partitions.filter((partition) => !held.has(nameOf(partition)));
-      const added = subscription.add(missing, "assigning");
+      const added = assignment.add(missing, "assigning");
       for (const state of added) this.#held.add(state);
       this.#finishRebalance();
-      cluster.scheduler.wake();
       try {
-        await this.listener.onPartitionsAssigned?.(added.map(toTopicPartition));
+        await this.#call(this.#listener.onPartitionsAssigned, added.map(toTopicPartition));
       } finally {
-        for (const state of added) if (state.ownership === "assigning") state.ownership = "active";
+        for (const state of added) if (state.ownership === "assigning") state.changeOwnership("active");
       }
     });
   }
@@ -115,7 +108,7 @@ export class PartitionRebalancer {
   async end(timeoutMs: number): Promise<void> {
     this.#hasEnded = true;
     this.#parts.pollLoop.dropSafePoints();
-    for (const state of this.#held) if (state.isOwned) state.ownership = "revoking";
+    for (const state of this.#held) if (state.isOwned) state.changeOwnership("revoking");
     await this.#parts.commits.beforeRelease(this.#in("revoking"), timeoutMs);
     await this.#letGo(this.held);
   }
@@ -141,35 +134,28 @@ export class PartitionRebalancer {
   }
 
   async #letGo(states: readonly PartitionState[]): Promise<void> {
-    const { listener } = this;
+    const listener = this.#listener;
     const untold = states.filter((state) => !this.#announced.has(state));
     for (const state of untold) this.#announced.add(state);
     const lost = untold.filter(({ isOwned }) => !isOwned).map(toTopicPartition);
     const revoked = untold.filter(({ isOwned }) => isOwned).map(toTopicPartition);
     try {
-      if (lost.length > 0) await this.#call(listener, listener.onPartitionsLost ?? listener.onPartitionsRevoked, lost);
-      if (revoked.length > 0) await this.#call(listener, listener.onPartitionsRevoked, revoked);
+      if (lost.length > 0) await this.#call(listener.onPartitionsLost ?? listener.onPartitionsRevoked, lost);
+      if (revoked.length > 0) await this.#call(listener.onPartitionsRevoked, revoked);
     } finally {
       this.#remove(states);
     }
   }
 
-  #call(
-    listener: RebalanceListener,
-    method: RebalanceListener["onPartitionsRevoked"],
-    partitions: TopicPartition[],
-  ): unknown {
-    this.isCallingListener = true;
-    try {
-      return method?.call(listener, partitions);
-    } finally {
-      this.isCallingListener = false;
-    }
+  #call(method: RebalanceListener["onPartitionsRevoked"], partitions: TopicPartition[]): Promise<void> | undefined {
+    const listener = this.#listener;
+    return method && this.#parts.listenerCalls.run(() => method.call(listener, partitions), this.#hasEnded);
   }
 
   #remove(states: readonly PartitionState[]): void {
-    this.#parts.subscription.remove(states);
+    this.#parts.assignment.remove(states);
     for (const state of states) this.#held.delete(state);
+    if (this.#in("lost").length === 0) this.#lostIn = undefined;
   }
 
   #finishRebalance(): void {

@@ -1,44 +1,51 @@
 import type { ExplicitOffset } from "../../cluster/arguments.ts";
 import type { CallOptions } from "../../cluster/calls.ts";
-import { hasCode, messageOf } from "../../common/errors.ts";
+import type { StoredOffset } from "../../cluster/committed-offsets.ts";
+import { hasCode, isRetriable, messageOf } from "../../common/errors.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
-import { namesOf } from "../../common/topic-partition.ts";
+import { namesOf, type TopicPartition } from "../../common/topic-partition.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
 import type { ConsumerCluster } from "../context.ts";
+import type { Assignment } from "../partition/assignment.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
-import type { SubscriptionState } from "../subscription.ts";
+import type { Subscription } from "../subscription.ts";
 import type { CommitEntry, CommitQueue } from "./commit-queue.ts";
 
-/** What is committed, and when: at the caller's word, on a timer, and before partitions are given up. */
+/** Decides what is committed, and when: on the caller's call, on a timer, and before partitions are given up. */
 export class CommitManager implements Manager {
+  readonly queue: CommitQueue;
   readonly #cluster: ConsumerCluster;
-  readonly #subscription: SubscriptionState;
-  readonly #commitQueue: CommitQueue;
+  readonly #subscription: Subscription;
+  readonly #assignment: Assignment;
+  /** The partitions whose finished offset may differ from the committed one. */
+  readonly #uncommitted = new Set<PartitionState>();
+  #allCommittedAt = -Infinity;
   #nextAutoCommitAt: number | undefined;
 
-  constructor(cluster: ConsumerCluster, subscription: SubscriptionState, commitQueue: CommitQueue) {
+  constructor(cluster: ConsumerCluster, subscription: Subscription, assignment: Assignment, queue: CommitQueue) {
+    this.queue = queue;
     this.#cluster = cluster;
     this.#subscription = subscription;
-    this.#commitQueue = commitQueue;
+    this.#assignment = assignment;
+    assignment.onChange((state) => {
+      if (state.hasUncommitted) this.#uncommitted.add(state);
+      else this.#uncommitted.delete(state);
+    });
   }
 
-  /** Without offsets, of all that is finished. */
+  /** Retries until the call's deadline. Without offsets, it commits all that is finished. */
   sync(offsets: readonly ExplicitOffset[] | undefined, options: CallOptions): RequestFuture<void> {
-    const tryOnce = this.#prepare(offsets);
-    let lastTry: RequestFuture<void> | undefined;
-    const result = this.#cluster.calls.run({
-      ...options,
-      what: "Committing offsets",
-      attempt: () => (lastTry = tryOnce()),
-    });
-    result.addListener({ onFailure: () => this.#commitQueue.withdraw(lastTry) });
-    return result;
+    return this.#retry(this.#prepare(offsets), options);
   }
 
   /** One try. */
   once(offsets: readonly ExplicitOffset[] | undefined): RequestFuture<void> {
     return this.#prepare(offsets)();
+  }
+
+  fetchCommitted(partitions: readonly TopicPartition[]): RequestFuture<StoredOffset>[] {
+    return this.queue.fetchCommitted(partitions);
   }
 
   advance(now: number): number {
@@ -54,7 +61,7 @@ export class CommitManager implements Manager {
       this.#nextAutoCommitAt = clock.now() + intervalMs;
       this.#cluster.scheduler.wake();
     };
-    this.#prepare(undefined)().addListener({
+    this.once(undefined).addListener({
       onSuccess: again,
       onFailure: (error) => {
         if (!hasCode(error, "REBALANCE_IN_PROGRESS", "CLOSED")) this.#warn("An automatic commit failed", error);
@@ -65,16 +72,30 @@ export class CommitManager implements Manager {
   }
 
   /**
+   * One try at committing where partitions start. It fails only if another try is worthwhile: a consumer that may never
+   * commit is warned and reads on, as it does after any automatic commit.
+   */
+  commitStart(states: readonly PartitionState[]): RequestFuture<void> {
+    return this.queue
+      .prepare(this.#finished(states))()
+      .compose(
+        () => {},
+        (error) => {
+          if (isRetriable(error)) throw error;
+          if (states.some(({ isOwned }) => isOwned) && !hasCode(error, "CLOSED"))
+            this.#warn(`The starting offsets of ${namesOf(states)} were not committed`, error);
+        },
+      );
+  }
+
+  /**
    * With auto commit on, commits what is finished of partitions that are about to go. Never fails: the partitions go
    * whatever happens, and a warning says that their records will come again.
    */
   beforeRelease(states: readonly PartitionState[], timeoutMs?: number): RequestFuture<void> {
-    const { context, calls } = this.#cluster;
-    const unsaved = context.settings["enable.auto.commit"]
-      ? states.filter(({ finished, committed }) => finished?.offset !== committed)
-      : [];
-    const attempt = this.#commitQueue.prepare(this.#finished(unsaved));
-    return calls.run({ what: "Committing offsets", attempt, timeoutMs, isInternal: true }).compose(
+    const isAuto = this.#cluster.context.settings["enable.auto.commit"];
+    const unsaved = isAuto ? states.filter(({ hasUncommitted }) => hasUncommitted) : [];
+    return this.#retry(this.queue.prepare(this.#finished(unsaved)), { timeoutMs, isInternal: true }).compose(
       () => {},
       (error) =>
         this.#warn(
@@ -84,15 +105,32 @@ export class CommitManager implements Manager {
     );
   }
 
+  #retry(tryOnce: () => RequestFuture<void>, options: CallOptions & { isInternal?: boolean }): RequestFuture<void> {
+    let lastTry: RequestFuture<void> | undefined;
+    const attempt = () => (lastTry = tryOnce());
+    const result = this.#cluster.calls.run({ ...options, what: "Committing offsets", attempt });
+    result.addListener({ onFailure: () => this.queue.withdraw(lastTry) });
+    return result;
+  }
+
   #prepare(offsets: readonly ExplicitOffset[] | undefined): () => RequestFuture<void> {
-    if (!offsets) return this.#commitQueue.prepare(this.#finished(this.#subscription.all()));
+    if (!offsets) return this.queue.prepare(this.#finished(this.#partitionsToCommit()));
     const entries = offsets.map((offset): CommitEntry => {
-      const state = this.#subscription.get(offset);
-      // Or the next automatic commit would take the group's offset back.
-      state?.finish({ offset: offset.offset, leaderEpoch: offset.leaderEpoch });
+      const state = this.#assignment.get(offset);
+      // Otherwise the next automatic commit would move the group's offset back.
+      state?.finishUpTo({ offset: offset.offset, leaderEpoch: offset.leaderEpoch });
       return { ...offset, state, topicId: state?.topicId ?? ZERO_UUID };
     });
-    return this.#commitQueue.prepare(() => entries);
+    return this.queue.prepare(() => entries);
+  }
+
+  /** Those that have moved. Once in each `auto.commit.interval.ms` it is all, or an idle one's offset could expire. */
+  #partitionsToCommit(): PartitionState[] {
+    const { settings, clock } = this.#cluster.context;
+    const now = clock.now();
+    if (now < this.#allCommittedAt + settings["auto.commit.interval.ms"]) return [...this.#uncommitted];
+    this.#allCommittedAt = now;
+    return this.#assignment.all();
   }
 
   /** The finished offsets as they are now. Each try leaves out those whose topic has been deleted since. */

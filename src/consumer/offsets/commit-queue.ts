@@ -1,21 +1,22 @@
 import { brokerError, type Operation } from "../../cluster/broker-error.ts";
+import type { IfWanted } from "../../cluster/calls.ts";
 import { fetchCommitted, type StoredOffset, sendCommit } from "../../cluster/committed-offsets.ts";
 import { eachOf } from "../../cluster/each.ts";
 import type { Coordinator } from "../../cluster/routing/coordinator.ts";
-import { isRetriable, KafkaError } from "../../common/errors.ts";
+import { hasCode, isRetriable, KafkaError } from "../../common/errors.ts";
 import { nameOf, namesOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { whenDone } from "../../network/futures.ts";
 import { RequestFuture } from "../../network/request-future.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import type { ConsumerCluster } from "../context.ts";
-import { type Generation, type Membership, NO_GENERATION } from "../group/membership.ts";
 import type { ConsumerMeters } from "../metrics.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import type { Position } from "../partition/progress.ts";
+import { type Generation, type GroupMember, NO_GENERATION } from "./group-member.ts";
 
 export interface CommitEntry extends TopicPartition, Position {
   readonly metadata: string;
-  /** The topic that the offset was read from. A broker that takes ids refuses it for one made since. */
+  /** The topic that the offset was read from. A broker that takes ids rejects it for a recreated topic. */
   readonly topicId: string;
   /** The partition, if it was assigned when the commit was asked for. */
   readonly state: PartitionState | undefined;
@@ -28,7 +29,7 @@ interface Commit {
   readonly future: RequestFuture<void>;
 }
 
-/** One partition's share of a call. */
+/** One partition's part of a call. */
 interface Write {
   readonly sequence: number;
   readonly entry: CommitEntry;
@@ -48,14 +49,16 @@ const GENERATION_ERRORS: number[] = [
  * the next, so a commit after every record costs little and an old offset never overtakes a new one.
  */
 export class CommitQueue {
-  /** Set while subscribed. Without it, commits are those of a consumer that assigns itself. */
-  membership: Membership | undefined;
   readonly #cluster: ConsumerCluster;
   readonly #coordinator: Coordinator;
   readonly #meters: ConsumerMeters;
   /** For each partition, the latest call whose offset was stored or, if the answer was lost, may have been. */
   readonly #written = new Map<string, Write & { readonly isConfirmed: boolean }>();
+  /** Set while subscribed. Without it, commits are those of a consumer that assigns itself. */
+  #membership: GroupMember | undefined;
   #queue: Commit[] = [];
+  /** The tries that their callers have given up on. */
+  readonly #withdrawn = new WeakSet<RequestFuture<void>>();
   #isInFlight = false;
   #calls = 0;
 
@@ -63,6 +66,18 @@ export class CommitQueue {
     this.#cluster = cluster;
     this.#coordinator = coordinator;
     this.#meters = meters;
+  }
+
+  get generation(): Generation | undefined {
+    return this.#membership?.generation;
+  }
+
+  attach(membership: GroupMember): void {
+    this.#membership = membership;
+  }
+
+  detach(membership: GroupMember): void {
+    if (this.#membership === membership) this.#membership = undefined;
   }
 
   /** Takes a place in the order. Each call of the result is one try. */
@@ -76,9 +91,11 @@ export class CommitQueue {
     };
   }
 
-  /** Takes back a try that has not been sent, when its caller has given up. */
+  /** Makes sure that a try is not sent, if it has not been yet. Its caller has been told of a timeout or an abort. */
   withdraw(future: RequestFuture<void> | undefined): void {
-    if (future?.isDone() === false) this.#queue = this.#queue.filter((commit) => commit.future !== future);
+    if (future?.isDone() !== false) return;
+    this.#withdrawn.add(future);
+    this.#queue = this.#queue.filter((commit) => commit.future !== future);
   }
 
   /** Done once all earlier tries are. */
@@ -96,35 +113,47 @@ export class CommitQueue {
   #sendNext(): void {
     if (this.#isInFlight || this.#queue.length === 0) return;
     this.#isInFlight = true;
-    const { membership } = this;
-    // The broker may refuse metadata, and that must not take other commits down with it.
-    const alone = this.#queue.findIndex(({ entries }) => entries.some(({ metadata }) => metadata !== ""));
-    const commits = this.#queue
-      .splice(0, alone < 0 ? Infinity : Math.max(alone, 1))
-      .sort((a, b) => a.sequence - b.sequence);
-    const refusals = new Map(commits.map((commit) => [commit, refusal(commit.entries, membership)]));
+    const commits = this.#queue.splice(0).sort((a, b) => a.sequence - b.sequence);
+    const unsendable = new Map(commits.map((commit) => [commit, ownershipError(commit.entries, this.#membership)]));
     const latest = new Map<string, Write>();
     for (const commit of commits) {
-      for (const entry of refusals.get(commit) ? [] : commit.entries) {
+      for (const entry of unsendable.get(commit) ? [] : commit.entries) {
         const write = this.#inPlaceOf({ entry, sequence: commit.sequence });
         if (write) latest.set(nameOf(entry), write);
       }
     }
 
-    const entries = [...latest.values()].map(({ entry }) => entry);
-    const errors =
-      entries.length === 0 ? RequestFuture.success(new Map<string, KafkaError>()) : this.#send(entries, membership);
+    // Finding the coordinator and connecting can take long, and a caller may give up meanwhile.
+    let withdrawal: KafkaError | undefined;
+    const ifWanted: IfWanted = (body) => {
+      if (!commits.some(({ future }) => this.#withdrawn.has(future))) return body;
+      withdrawal = new KafkaError("ABORTED", "A commit was withdrawn, so its request was not sent.");
+      throw withdrawal;
+    };
+    const errors = this.#send(
+      [...latest.values()].map(({ entry }) => entry),
+      ifWanted,
+    );
     whenDone(errors, () => {
       const errorOf = (entry: CommitEntry) =>
         errors.failed() ? errors.exception() : errors.value().get(nameOf(entry));
-      for (const write of latest.values()) this.#remember(write, errorOf(write.entry));
-      for (const commit of commits) this.#settle(commit, refusals.get(commit) ?? worstOf(commit.entries.map(errorOf)));
+      const wasSent = withdrawal === undefined;
+      for (const write of wasSent ? latest.values() : []) this.#remember(write, errorOf(write.entry));
+      // A commit must not fail for the larger metadata of the one that replaced it.
+      const wasReplacedInVain = (entry: CommitEntry) =>
+        hasCode(errorOf(entry), "OFFSET_METADATA_TOO_LARGE") &&
+        entry.metadata.length < (latest.get(nameOf(entry))?.entry.metadata.length ?? 0);
+      for (const commit of commits) {
+        if (wasSent && !commit.entries.some(wasReplacedInVain))
+          this.#settle(commit, unsendable.get(commit) ?? worstOf(commit.entries.map(errorOf)));
+        else if (!this.#withdrawn.has(commit.future)) this.#queue.push(commit);
+      }
       this.#isInFlight = false;
       this.#sendNext();
     });
   }
 
-  /** A retry that a later call has overtaken needs nothing sent, or that call's offset until it is confirmed. */
+  /** What to send for a retry that a later call has overtaken: that call's offset until it is confirmed, then nothing. */
   #inPlaceOf(write: Write): Write | undefined {
     const last = this.#written.get(nameOf(write.entry));
     if (!last || write.sequence >= last.sequence) return write;
@@ -136,7 +165,7 @@ export class CommitQueue {
     if (error && !isRetriable(error)) return;
     this.#written.set(nameOf(entry), { entry, sequence, isConfirmed: !error });
     const { state, offset } = entry;
-    if (state && state.committed !== offset) state.committed = error ? undefined : offset;
+    if (state && state.committed !== offset) state.markCommitted(error ? undefined : offset);
   }
 
   #settle({ entries, future }: Commit, error: unknown): void {
@@ -154,16 +183,27 @@ export class CommitQueue {
   }
 
   /** Gives the errors of single partitions, by name. */
-  #send(entries: readonly CommitEntry[], membership: Membership | undefined): RequestFuture<Map<string, KafkaError>> {
+  #send(entries: readonly CommitEntry[], ifWanted: IfWanted): RequestFuture<Map<string, KafkaError>> {
+    if (entries.length === 0) return RequestFuture.success(new Map());
     const { settings } = this.#cluster.context;
+    const membership = this.#membership;
     const generation = membership?.generation ?? NO_GENERATION;
     const member = { ...generation, groupInstanceId: membership ? settings["group.instance.id"] : null };
-    return sendCommit(this.#coordinator, member, entries, (code, operation) =>
-      this.#explain(code, operation, generation, membership),
+    return sendCommit(
+      this.#coordinator,
+      member,
+      entries,
+      (code, operation) => this.#explain(code, operation, generation, membership),
+      ifWanted,
     );
   }
 
-  #explain(code: number, operation: Operation, generation: Generation, membership: Membership | undefined): KafkaError {
+  #explain(
+    code: number,
+    operation: Operation,
+    generation: Generation,
+    membership: GroupMember | undefined,
+  ): KafkaError {
     const cause = brokerError(code, operation);
     if (cause.retriable && operation.topic) this.#cluster.metadata.invalidate(operation.topic);
     if (!GENERATION_ERRORS.includes(code)) return cause;
@@ -182,7 +222,7 @@ export class CommitQueue {
 }
 
 /** Why a commit must not be sent: it could overwrite the offsets of the partitions' new owner. */
-function refusal(entries: readonly CommitEntry[], membership: Membership | undefined): KafkaError | undefined {
+function ownershipError(entries: readonly CommitEntry[], membership: GroupMember | undefined): KafkaError | undefined {
   if (!membership || entries.length === 0) return undefined;
   const foreign = entries.filter(({ state }) => (state ? !state.isOwned : membership.isRebalancing));
   if (membership.generation && foreign.length === 0) return undefined;

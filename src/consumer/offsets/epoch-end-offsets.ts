@@ -37,6 +37,9 @@ export function fetchEpochEnds(
       .compose(({ topics }) =>
         topics.flatMap(({ topic, partitions }) => partitions.map((answer) => ({ ...answer, topic }))),
       );
-  // This stands between a leader hint and the next fetch, and a hint is there to spare that wait (KIP-951).
-  return askLeaders(metadata, OffsetForLeaderEpoch.name, queries, ask, { waitsForMetadata: false });
+  // It does not wait for a metadata refresh, which a leader hint is meant to spare the next fetch (KIP-951).
+  return askLeaders(metadata, OffsetForLeaderEpoch.name, queries, ask, {
+    waitsForMetadata: false,
+    retriesAnyCode: true,
+  });
 }

@@ -1,159 +1,167 @@
 import type { StoredOffset } from "../../cluster/committed-offsets.ts";
-import { type ListedOffset, listOffsets } from "../../cluster/list-offsets.ts";
+import { eachOf } from "../../cluster/each.ts";
+import { LATEST, listOffsets } from "../../cluster/list-offsets.ts";
+import { RETRY_ANY_CODE } from "../../cluster/routing/leaders.ts";
 import { hasCode, isRetriable, KafkaError, messageOf } from "../../common/errors.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
 import { groupBy } from "../../common/topic-partition.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
-import { ZERO_UUID } from "../../protocol/types.ts";
-import { outOfRangePolicy } from "../config.ts";
+import { newPartitionPolicy, outOfRangePolicy } from "../config.ts";
 import type { ConsumerCluster } from "../context.ts";
-import type { FetchCollector } from "../delivery/fetch-collector.ts";
-import type { FetchState, PartitionState } from "../partition/partition-state.ts";
+import type { Assignment } from "../partition/assignment.ts";
+import type { FetchState, PartitionState, Reset } from "../partition/partition-state.ts";
 import type { Position } from "../partition/progress.ts";
+import { WorkList } from "../partition/work-list.ts";
 import { timestampOf } from "../reset-strategy.ts";
-import type { SubscriptionState } from "../subscription.ts";
-import type { CommitQueue } from "./commit-queue.ts";
+import type { CommitManager } from "./commit-manager.ts";
 import { type EpochEnd, fetchEpochEnds } from "./epoch-end-offsets.ts";
-
-type Reset = Extract<FetchState, { kind: "reset" }>;
+import type { NewPartitions } from "./new-partitions.ts";
 
 /** About half a minute with the default backoff, and longer than a broker outlives its session. */
 const TRIES_FOR_A_NEWER_LEADER = 30;
 
-/** Finds each partition a position that is in its leader's log: from the group's commit, by a reset, or by checking. */
+/** Takes each partition to the "fetching" state: from the group's commit, by a reset, or by validating its position. */
 export class Positions implements Manager {
   readonly #cluster: ConsumerCluster;
-  readonly #subscription: SubscriptionState;
-  readonly #collector: FetchCollector;
-  readonly #commitQueue: CommitQueue | undefined;
-  /** Each topic as this consumer first saw it, which shows what has been added since. */
-  readonly #firstSeen = new Map<string, { id: string; partitionCount: number }>();
+  readonly #newPartitions: NewPartitions;
+  readonly #commits: CommitManager | undefined;
+  readonly #work: WorkList;
+  /** The states that a request is in flight for. Its response counts only if the partition is still in that state. */
+  readonly #inFlight = new WeakSet<FetchState>();
 
   constructor(
     cluster: ConsumerCluster,
-    subscription: SubscriptionState,
-    collector: FetchCollector,
-    commitQueue: CommitQueue | undefined,
+    assignment: Assignment,
+    newPartitions: NewPartitions,
+    commits: CommitManager | undefined,
   ) {
     this.#cluster = cluster;
-    this.#subscription = subscription;
-    this.#collector = collector;
-    this.#commitQueue = commitQueue;
+    this.#newPartitions = newPartitions;
+    this.#commits = commits;
+    this.#work = new WorkList(cluster, assignment);
   }
 
   advance(now: number): number {
-    let wakeAt = Infinity;
-    const due: PartitionState[] = [];
-    for (const topic of this.#subscription.topics ?? []) this.#remember(topic);
-    for (const state of this.#subscription.all()) {
-      if (!state.isOwned || !this.#followMetadata(state)) continue;
-      if (!state.need || state.need.inFlight || state.error || state.isInCallersHands) continue;
-      if (state.backoff.retryAt <= now) due.push(state);
-      else wakeAt = Math.min(wakeAt, state.backoff.retryAt);
-    }
-    for (const [kind, states] of groupBy(due, ({ need }) => need?.kind)) {
-      if (kind === "committed") this.#fetchCommitted(states);
-      else if (kind === "reset") this.#reset(states);
+    this.#newPartitions.observe();
+    const due = this.#work.take(now).filter((state) => this.#followMetadata(state) && this.#isDue(state, now));
+    for (const [kind, states] of groupBy(due, ({ fetchState }) => fetchState.kind)) {
+      if (kind === "initializing") this.#fetchCommitted(states);
+      else if (kind === "awaitReset") this.#reset(states);
+      else if (kind === "awaitStartCommit") this.#commitStart(states);
       else this.#validate(states);
     }
-    return wakeAt;
+    return this.#work.nextAt;
   }
 
-  /** Notices a new topic id or a new leader. False while the partition is not in the metadata. */
+  /** Notices a new topic id or a new leader. False if the partition is not in the metadata, or is no longer ours. */
   #followMetadata(state: PartitionState): boolean {
-    const { metadata } = this.#cluster;
+    const { metadata, context } = this.#cluster;
     const leaderEpoch = metadata.partition(state)?.leaderEpoch;
-    if (leaderEpoch === undefined) return false;
+    if (leaderEpoch === undefined || !state.isOwned) return false;
 
     const topicId = metadata.topicId(state.topic);
-    if (topicId !== state.topicId) {
-      const wasRecreated = state.topicId !== ZERO_UUID && topicId !== ZERO_UUID;
-      state.topicId = topicId;
-      if (wasRecreated) this.#recreated(state);
+    const { position } = state;
+    if (topicId !== state.topicId && state.changeTopicId(topicId)) {
+      const lost = position ? ` Whatever followed offset ${position.offset} in the old one is gone.` : "";
+      context.log.warn(`${state.name} was deleted and recreated, so its offsets start over.${lost}`);
+      this.#startWithoutOffset(state, true);
     }
-    if (leaderEpoch !== state.validatedEpoch && state.position) {
-      state.validatedEpoch = leaderEpoch;
-      state.preferredReplica = undefined;
-      state.backoff.reset();
-      // What was fetched ahead may be what the new leader lacks.
-      state.dropBuffered();
-      if (leaderEpoch >= 0 && state.position.leaderEpoch !== null) state.need = { kind: "validation" };
-    }
+    if (leaderEpoch !== state.leaderEpoch && state.position) state.changeLeader(leaderEpoch);
     return true;
   }
 
-  #recreated(state: PartitionState): void {
-    const lost = state.position ? ` Whatever followed offset ${state.position.offset} in the old one is gone.` : "";
-    this.#cluster.context.log.warn(`${state.name} was deleted and made again, so its offsets start over.${lost}`);
-    state.committed = undefined;
-    state.endOffset = undefined;
-    this.#startWithoutOffset(state, true);
-  }
-
-  #remember(name: string): void {
-    const topic = this.#firstSeen.has(name) ? undefined : this.#cluster.metadata.topic(name);
-    // A topic that was missing is remembered with no partitions, so all of them are new once it comes.
-    if (topic) this.#firstSeen.set(name, { id: topic.id, partitionCount: topic.partitions.size });
-  }
-
-  #isNew({ topic, partition, topicId }: PartitionState): boolean {
-    const first = this.#firstSeen.get(topic);
-    return (
-      first !== undefined && (partition >= first.partitionCount || (first.id !== topicId && first.id !== ZERO_UUID))
-    );
+  #isDue(state: PartitionState, now: number): boolean {
+    const { fetchState, backoff } = state;
+    if (fetchState.kind === "fetching" || this.#inFlight.has(fetchState) || state.error || state.hasUnfinished)
+      return false;
+    // The listener may yet seek, or look at the committed offsets, and must find them as they were.
+    if (fetchState.kind === "awaitStartCommit" && state.ownership !== "active") return false;
+    if (backoff.retryAt > now) this.#work.addAt(state, backoff.retryAt);
+    return backoff.retryAt <= now;
   }
 
   #fetchCommitted(states: PartitionState[]): void {
-    if (!this.#commitQueue) {
-      for (const state of states) this.#startWithoutOffset(state, false);
-      this.#cluster.scheduler.wake();
+    const commits = this.#commits;
+    if (!commits) {
+      for (const state of states) this.#startWithoutOffset(state, this.#newPartitions.hasAppeared(state));
       return;
     }
-    this.#track(states, this.#commitQueue.fetchCommitted(states), (state, { offset, leaderEpoch }: StoredOffset) => {
-      if (offset === null) return this.#startWithoutOffset(state, this.#isNew(state));
-      state.seek({ offset, leaderEpoch });
-      state.committed = offset;
-      state.validatedEpoch = -1;
+    const futures = eachOf(
+      states,
+      this.#newPartitions.loadHistory().compose(() => commits.fetchCommitted(states)),
+    );
+    this.#track(states, futures, (state, { offset, leaderEpoch }: StoredOffset) => {
+      if (offset === null) this.#startWithoutOffset(state, this.#isNew(state));
+      else state.startAtCommitted({ offset, leaderEpoch });
     });
+  }
+
+  #isNew(state: PartitionState): boolean {
+    if (this.#newPartitions.hasAppeared(state)) return true;
+    if (!this.#newPartitions.isAboveCommitted(state)) return false;
+    this.#cluster.context.log.warn(
+      `${state.name} is numbered above every partition of its topic that the group has committed, so it counts as new. ` +
+        "It starts at auto.offset.reset.new.partitions, by default from the beginning.",
+    );
+    return true;
   }
 
   #startWithoutOffset(state: PartitionState, isNew: boolean): void {
     const { settings } = this.#cluster.context;
-    const strategy = (isNew && settings["auto.offset.reset.new.partitions"]) || settings["auto.offset.reset"];
-    if (strategy !== "none") {
-      state.reset(
-        strategy,
-        isNew && strategy !== "earliest" ? { from: 0n, because: `${state.name} is new` } : undefined,
-      );
-      return;
+    const strategy = isNew ? newPartitionPolicy(settings) : settings["auto.offset.reset"];
+    const { topic, partition, name } = state;
+    if (strategy === "none") {
+      const message = `${name} has no committed offset, and the reset policy is "none". Seek, or set auto.offset.reset.`;
+      this.#fail(state, new KafkaError("NO_OFFSET_FOR_PARTITION", message, { topic, partition }));
+    } else {
+      const warning = isNew && strategy !== "earliest" ? { from: 0n, because: `${name} is new` } : undefined;
+      state.reset({ strategy, isStart: true, warning });
     }
-    const { topic, partition } = state;
-    const message = `${state.name} has no committed offset, and the reset policy is "none". Seek, or set auto.offset.reset.`;
-    state.forgetPosition();
-    this.#fail(state, new KafkaError("NO_OFFSET_FOR_PARTITION", message, { topic, partition }));
   }
 
   #reset(states: PartitionState[]): void {
-    const { settings, clock, log } = this.#cluster.context;
-    const queries = states.map(({ topic, partition, need }) => ({
-      topic,
-      partition,
-      timestamp: timestampOf((need as Reset).strategy, clock.wallTime()),
-    }));
-    const futures = listOffsets(this.#cluster, queries, settings["isolation.level"] === "read_committed");
-    this.#track(states, futures, (state, { offset }: ListedOffset) => {
-      const { strategy, skipping } = state.need as Reset;
-      if (offset < 0n && typeof strategy === "object") return state.reset("latest", skipping);
-      if (offset < 0n)
+    const { settings, clock } = this.#cluster.context;
+    const queries = states.map(({ topic, partition, fetchState }) => {
+      const reset = fetchState as Reset;
+      return {
+        topic,
+        partition,
+        timestamp: needsEndOffset(reset) ? LATEST : timestampOf(reset.strategy, clock.wallTime()),
+      };
+    });
+    const readCommitted = settings["isolation.level"] === "read_committed";
+    this.#track(states, listOffsets(this.#cluster, queries, readCommitted, RETRY_ANY_CODE), (state, listed) => {
+      const reset = state.fetchState as Reset;
+      const offset = listed.offset < 0n ? reset.endOffset : listed.offset;
+      if (offset === undefined)
         throw new KafkaError("OFFSET_NOT_AVAILABLE", `ListOffsets has no offset for ${state.name}.`, {
           retriable: true,
         });
-      state.seek({ offset, leaderEpoch: null });
-      if (strategy === "latest") state.endOffset = offset;
-      if (!skipping || offset === skipping.from) return;
-      const skipped = offset > skipping.from ? `: offsets ${skipping.from} to ${offset - 1n} are skipped` : "";
-      log.warn(`${skipping.because}. The reset policy goes on from offset ${offset}${skipped}.`);
+      if (needsEndOffset(reset)) state.reset({ ...reset, endOffset: offset });
+      else this.#finishReset(state, reset, offset);
     });
+  }
+
+  #finishReset(state: PartitionState, { strategy, isStart, warning }: Reset, offset: bigint): void {
+    const { settings, log } = this.#cluster.context;
+    // If this member dies before its first commit, the next one must start here too, and not at a later end.
+    const isRepeatable = strategy === "earliest" && settings["auto.offset.reset"] === "earliest";
+    const mustCommit = isStart && settings["enable.auto.commit"] && !isRepeatable;
+    state.startAt({ offset, leaderEpoch: null }, mustCommit ? "awaitStartCommit" : "fetching");
+    if (strategy === "latest") state.updateEndOffset(offset);
+    if (!warning || offset === warning.from) return;
+    const fate = strategy === "earliest" ? "are no longer in the log" : "are skipped";
+    const gap = offset > warning.from ? `: offsets ${warning.from} to ${offset - 1n} ${fate}` : "";
+    log.warn(`${warning.because}. The reset policy goes on from offset ${offset}${gap}.`);
+  }
+
+  #commitStart(states: PartitionState[]): void {
+    const committed = (this.#commits as CommitManager).commitStart(states);
+    this.#track(
+      states,
+      states.map(() => committed),
+      (state) => state.confirmPosition(),
+    );
   }
 
   #validate(states: PartitionState[]): void {
@@ -172,76 +180,81 @@ export class Positions implements Manager {
       ),
     );
     this.#track(states, futures, (state, end) => {
-      if (end && end.endOffset < 0n) this.#doubtLeader(state);
-      state.backoff.reset();
-      if (end && end.endOffset < (state.position as Position).offset) this.#truncated(state, end);
-      else state.need = undefined;
+      if (end && end.endOffset < 0n) this.#throwIfLeaderIsStale(state);
+      if (end && end.endOffset < (state.position as Position).offset) this.#onTruncated(state, end);
+      else state.confirmPosition();
     });
   }
 
   /**
-   * A leader that does not know an epoch after its own may have been deposed, unknown to it and to our metadata. But
-   * the offset may also come from another cluster or an older topic, so the wait for a newer leader has an end.
+   * A leader that does not know the position's epoch may have been replaced, without it or our metadata knowing yet.
+   * But the offset may also come from another cluster or an older topic, so the wait for a newer leader has an end.
    */
-  #doubtLeader(state: PartitionState): void {
+  #throwIfLeaderIsStale(state: PartitionState): void {
     const leaderEpoch = state.position?.leaderEpoch ?? -1;
-    if (leaderEpoch <= state.validatedEpoch || state.backoff.failures >= TRIES_FOR_A_NEWER_LEADER) return;
+    if (leaderEpoch <= state.leaderEpoch || state.backoff.failures >= TRIES_FOR_A_NEWER_LEADER) return;
     this.#cluster.metadata.invalidate(state.topic);
-    const message = `The position in ${state.name} is from leader epoch ${leaderEpoch}, and the metadata is at ${state.validatedEpoch}.`;
+    const message = `The position in ${state.name} is from leader epoch ${leaderEpoch}, and the metadata is at ${state.leaderEpoch}.`;
     throw new KafkaError("UNKNOWN_LEADER_EPOCH", message, { retriable: true });
   }
 
   /** The log no longer has records that we were given: an unclean election, most likely (KIP-320). */
-  #truncated(state: PartitionState, { endOffset, leaderEpoch }: EpochEnd): void {
+  #onTruncated(state: PartitionState, { endOffset, leaderEpoch }: EpochEnd): void {
     const { settings, log } = this.#cluster.context;
     const { topic, partition, name } = state;
     const { offset } = state.position as Position;
-    const strategy = outOfRangePolicy(settings);
+    const strategy = outOfRangePolicy(settings, false);
     const isKnown = endOffset >= 0n && leaderEpoch >= 0;
     const what = isKnown
       ? `${name} was truncated: offsets ${endOffset} to ${offset - 1n}, already read, are no longer in its log`
       : `The leader of ${name} does not know the epoch of offset ${offset}`;
     if (strategy === "none") {
       const message = `${what}. The reset policy is "none", so seek to go on.`;
+      state.backoff.reset();
       throw new KafkaError("LOG_TRUNCATION", message, { topic, partition, offset: isKnown ? endOffset : undefined });
     }
     if (isKnown) {
       log.warn(`${what}. Going on from offset ${endOffset}.`);
-      state.seek({ offset: endOffset, leaderEpoch });
+      state.startAt({ offset: endOffset, leaderEpoch });
     } else {
-      state.reset(strategy, { from: offset, because: what });
+      state.reset({ strategy, warning: { from: offset, because: what } });
     }
   }
 
-  /** Applies each answer, unless a seek or a rebalance has overtaken the question. */
+  /** Applies each response, unless a seek or a rebalance has changed the partition's state since the request. */
   #track<T>(
     states: PartitionState[],
     futures: RequestFuture<T>[],
     apply: (state: PartitionState, answer: T) => void,
   ): void {
     for (const [at, state] of states.entries()) {
-      const need = state.need as FetchState;
-      need.inFlight = true;
+      const { fetchState } = state;
+      this.#inFlight.add(fetchState);
       (futures[at] as RequestFuture<T>)
         .compose((answer) => {
-          if (state.need === need) apply(state, answer);
-          this.#cluster.scheduler.wake();
+          this.#inFlight.delete(fetchState);
+          if (state.fetchState === fetchState) apply(state, answer);
         })
         .addListener({
           onFailure: (error) => {
-            if (state.need !== need) return;
-            need.inFlight = false;
+            this.#inFlight.delete(fetchState);
+            if (state.fetchState !== fetchState) return;
             if (!isRetriable(error)) return this.#fail(state, error);
-            state.lastFailure = error;
             this.#cluster.retryLater(state.backoff, state.topic, error);
+            state.markRetrying(error);
           },
         });
     }
   }
 
   #fail(state: PartitionState, error: unknown): void {
-    state.error =
-      error instanceof KafkaError ? error : new KafkaError("ILLEGAL_STATE", messageOf(error), { cause: error });
-    this.#collector.offer(state);
+    state.fail(
+      error instanceof KafkaError ? error : new KafkaError("ILLEGAL_STATE", messageOf(error), { cause: error }),
+    );
   }
+}
+
+/** A reset by time looks up the end first. The other way round, a record that arrived in between would be skipped. */
+function needsEndOffset({ strategy, endOffset }: Reset): boolean {
+  return typeof strategy === "object" && endOffset === undefined;
 }

@@ -2,160 +2,329 @@ import type { KafkaError } from "../../common/errors.ts";
 import type { Backoff } from "../../common/time/backoff.ts";
 import { nameOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
-import type { AnyRecord, DecodedRecords } from "../fetch/decoded-records.ts";
-import { type BufferOptions, PartitionBuffer } from "../fetch/partition-buffer.ts";
 import type { ResetStrategy } from "../reset-strategy.ts";
-import type { Position } from "./progress.ts";
+import { StateMachine } from "../state-machine.ts";
+import { type Delivery, type Position, Progress } from "./progress.ts";
 
-/** Records are delivered only while a partition is "active". In the states around it, listeners run or are awaited. */
-export type Ownership = "assigning" | "active" | "revoking" | "lost" | "gone";
+const OWNERSHIP = {
+  /** `onPartitionsAssigned` has not returned yet. */
+  assigning: ["active", "revoking", "lost", "gone"],
+  /** The only state in which records are fetched and delivered. */
+  active: ["revoking", "lost", "gone"],
+  /** About to go to another member. Its offsets can still be committed. */
+  revoking: ["lost", "gone"],
+  /** The group has taken it, and the listener has not been told yet. */
+  lost: ["gone"],
+  gone: [],
+} as const;
 
-/** What must be asked of a broker before fetching. An answer counts only if the same object is still in place. */
-export type FetchState = { inFlight?: boolean } & (
-  | { readonly kind: "committed" }
-  | { readonly kind: "validation" }
-  | {
-      readonly kind: "reset";
-      readonly strategy: ResetStrategy;
-      /** Set if the reset is not the caller's wish, and may pass over records. */
-      readonly skipping?: { readonly from: bigint; readonly because: string };
-    }
-);
+export type Ownership = keyof typeof OWNERSHIP;
+
+export interface Reset {
+  readonly strategy: ResetStrategy;
+  /** The group has no committed offset for the partition, so this is where it starts. */
+  readonly isStart?: boolean;
+  /** Set if the caller did not ask for the reset and must be warned of it. */
+  readonly warning?: { readonly from: bigint; readonly because: string };
+  /** For a reset by time: the end of the log before the time was looked up. It is used if no record is that late. */
+  readonly endOffset?: bigint;
+}
+
+/** What a partition needs from a broker before it can be fetched. Each transition makes a new object. */
+export type FetchState =
+  | { readonly kind: "initializing" }
+  | ({ readonly kind: "awaitReset" } & Reset)
+  | { readonly kind: "awaitStartCommit" }
+  | { readonly kind: "awaitValidation" }
+  | { readonly kind: "fetching" };
 
 /**
- * One assigned partition. Three offsets move through it, in this order: `finished`, which may be committed;
- * `position`, the next to hand over; and the buffer's `fetchOffset`.
+ * One assigned partition. Its fields change only through the transitions below, and each transition that could give
+ * background work something to do calls `onChange`. So no caller has to remember to wake anything.
  */
 export class PartitionState implements TopicPartition {
   readonly topic: string;
   readonly partition: number;
   readonly name: string;
-  ownership: Ownership;
-  paused = false;
-
-  /** The topic that the offsets belong to. One that is deleted and made again has the same name and another id. */
-  topicId = ZERO_UUID;
-  /** The leader's epoch when the position was last known to be in its log. */
-  validatedEpoch = -1;
-  need: FetchState | undefined = { kind: "committed" };
-  position: Position | undefined;
-  finished: Position | undefined;
-  /** The offset last known to be stored for the group. */
-  committed: bigint | undefined;
-  buffer: PartitionBuffer | undefined;
-
-  /** The high watermark or, when reading committed records only, the last stable offset. */
-  endOffset: bigint | undefined;
-  preferredReplica: { readonly id: number; readonly until: number } | undefined;
-  /** When a fetch last brought records; those that have waited longest are asked for first. */
-  servedAt = -1;
-  /** Waits for the caller, after any records that are buffered. Nothing is tried again until the caller has had it. */
-  error: KafkaError | undefined;
+  /** Spaces out the retries of this partition's lookups and fetches. */
   readonly backoff: Backoff;
-  /** The last failure that was retried, for a timeout to name. */
-  lastFailure: KafkaError | undefined;
-
-  readonly #bufferOptions: BufferOptions;
+  readonly #onChange: (state: PartitionState) => void;
+  readonly #ownership: StateMachine<Ownership>;
+  #isPaused = false;
+  #fetchState: FetchState = { kind: "initializing" };
+  #fetchEpoch = 0;
+  #progress: Progress | undefined;
+  #isUncheckedSeek = false;
+  #topicId = ZERO_UUID;
+  #leaderEpoch = -1;
+  #committed: bigint | undefined;
+  #endOffset: bigint | undefined;
+  #preferredReplica: { readonly id: number; readonly until: number } | undefined;
+  #error: KafkaError | undefined;
+  #lastRetriedError: KafkaError | undefined;
 
   constructor(
     { topic, partition }: TopicPartition,
-    ownership: Ownership,
+    ownership: "assigning" | "active",
     backoff: Backoff,
-    bufferOptions: BufferOptions,
+    onChange: (state: PartitionState) => void,
   ) {
     this.topic = topic;
     this.partition = partition;
     this.name = nameOf(this);
-    this.ownership = ownership;
     this.backoff = backoff;
-    this.#bufferOptions = bufferOptions;
+    this.#onChange = onChange;
+    this.#ownership = new StateMachine<Ownership>(OWNERSHIP, ownership);
+  }
+
+  // Ownership
+
+  get ownership(): Ownership {
+    return this.#ownership.current;
+  }
+
+  /** Whether this consumer may still commit its offsets. */
+  get isOwned(): boolean {
+    return !this.#ownership.is("lost") && !this.#ownership.is("gone");
+  }
+
+  get isPaused(): boolean {
+    return this.#isPaused;
   }
 
   get isDeliverable(): boolean {
-    return this.ownership === "active" && !this.paused;
+    return this.#ownership.is("active") && !this.#isPaused;
   }
 
-  /** Whether its offsets are still ours to commit. */
-  get isOwned(): boolean {
-    return this.ownership !== "lost" && this.ownership !== "gone";
+  changeOwnership(to: Ownership): void {
+    if (this.#ownership.is(to)) return;
+    this.#ownership.moveTo(to);
+    if (to === "gone") this.#restart({ kind: "initializing" });
+    else this.#onChange(this);
   }
 
-  /** Whether records are handed over and not finished. Until they are, only the caller may move the position. */
-  get isInCallersHands(): boolean {
-    return this.position !== undefined && this.finished !== undefined && this.finished.offset < this.position.offset;
+  setPaused(isPaused: boolean): void {
+    if (isPaused === this.#isPaused) return;
+    this.#isPaused = isPaused;
+    this.#onChange(this);
   }
 
-  get lag(): bigint | null {
-    if (this.endOffset === undefined || !this.position) return null;
-    return this.endOffset > this.position.offset ? this.endOffset - this.position.offset : 0n;
+  // Finding a position
+
+  get fetchState(): FetchState {
+    return this.#fetchState;
   }
 
-  /** Goes on from `position`. All before it counts as finished, and nothing after. */
-  seek(position: Position): void {
-    this.#startOver(undefined);
-    this.position = position;
-    this.finished = position;
-    this.dropBuffered();
+  /** Grows whenever the records that were fetched ahead become invalid. */
+  get fetchEpoch(): number {
+    return this.#fetchEpoch;
+  }
+
+  /** The position is the caller's own choice, and no broker has accepted a fetch from it yet. */
+  get isUncheckedSeek(): boolean {
+    return this.#isUncheckedSeek;
+  }
+
+  /** The topic that the offsets belong to. A recreated topic has the same name and another id. */
+  get topicId(): string {
+    return this.#topicId;
+  }
+
+  /** The epoch of the leader that the position is validated against. */
+  get leaderEpoch(): number {
+    return this.#leaderEpoch;
+  }
+
+  /** The caller's `seek`. */
+  seek(offset: bigint): void {
+    // So the next commit includes this partition, even if the offset is the one committed last.
+    this.#committed = undefined;
+    this.#restart({ kind: "fetching" }, { offset, leaderEpoch: null });
+    this.#isUncheckedSeek = true;
+  }
+
+  /** Goes on from a position that the consumer found by itself. Everything before it counts as finished. */
+  startAt(position: Position, next: "fetching" | "awaitStartCommit" = "fetching"): void {
+    this.#restart({ kind: next }, position);
+  }
+
+  startAtCommitted(position: Position): void {
+    this.#committed = position.offset;
+    // Another consumer may have read it from an earlier leader, so it is validated again.
+    this.#leaderEpoch = -1;
+    this.startAt(position);
   }
 
   /** Forgets the position until ListOffsets has given a new one. */
-  reset(strategy: ResetStrategy, skipping?: { from: bigint; because: string }): void {
-    this.#startOver({ kind: "reset", strategy, skipping });
+  reset(reset: Reset): void {
+    this.#restart({ ...reset, kind: "awaitReset" });
   }
 
-  /** Forgets the position, and starts as if just assigned. */
-  forgetPosition(): void {
-    this.#startOver({ kind: "committed" });
-  }
-
-  /** Throws away what was fetched ahead. It is fetched again, from the position. */
-  dropBuffered(): void {
-    this.buffer?.discard();
-    this.buffer = this.position && new PartitionBuffer(this.position.offset, this.#bufferOptions);
-  }
-
-  /** Moves the position past the next `count` records of a chunk. */
-  markDelivered(chunk: DecodedRecords, count: number): void {
-    chunk.next += count;
-    if (chunk.isUsedUp) {
-      this.position = chunk.end ?? this.position;
-    } else {
-      const { offset, leaderEpoch } = chunk.records[chunk.next - 1] as AnyRecord;
-      this.position = { offset: offset + 1n, leaderEpoch };
-    }
-  }
-
-  /** Moves past offsets that hold nothing to deliver. With no record in the caller's hands, they are finished too. */
-  passOver(chunk: DecodedRecords): void {
-    const isSettled = !this.isInCallersHands;
-    this.markDelivered(chunk, 0);
-    if (isSettled) this.finish();
-  }
-
-  /** Returns the position to a record that was handed over and not finished. */
-  takeBack(record: AnyRecord): void {
-    const chunk = this.buffer?.chunk;
-    const at = chunk?.records.lastIndexOf(record, chunk.next) ?? -1;
-    this.position = { offset: record.offset, leaderEpoch: record.leaderEpoch };
-    if (chunk && at >= 0) chunk.next = at;
-    else this.dropBuffered();
-    if (this.need) this.#bufferOptions.wake();
-  }
-
-  /** Counts what was handed over as finished; or with `upTo`, the part of it below that. */
-  finish(upTo?: Position): void {
-    const reached = upTo && this.position && upTo.offset < this.position.offset ? upTo : this.position;
-    if (reached && this.finished && reached.offset > this.finished.offset) this.finished = reached;
-    if (this.need) this.#bufferOptions.wake();
-  }
-
-  #startOver(need: FetchState | undefined): void {
-    this.need = need;
-    this.position = undefined;
-    this.finished = undefined;
-    this.error = undefined;
-    this.lastFailure = undefined;
+  /** Ends "awaitValidation" or "awaitStartCommit". */
+  confirmPosition(): void {
+    this.#fetchState = { kind: "fetching" };
     this.backoff.reset();
-    this.dropBuffered();
+    this.#onChange(this);
+  }
+
+  /** The broker took a fetch from the position. */
+  markInRange(): void {
+    this.#isUncheckedSeek = false;
+  }
+
+  /** If the id shows that the topic was recreated, the partition starts over with no offsets. Says whether it did. */
+  changeTopicId(topicId: string): boolean {
+    const isRecreated = this.#topicId !== ZERO_UUID && topicId !== ZERO_UUID;
+    this.#topicId = topicId;
+    if (isRecreated) {
+      this.#committed = this.#endOffset = undefined;
+      this.#restart({ kind: "initializing" });
+    } else {
+      this.#onChange(this);
+    }
+    return isRecreated;
+  }
+
+  /** The new leader may lack what was fetched ahead, and even what was delivered (KIP-320). */
+  changeLeader(leaderEpoch: number): void {
+    this.#leaderEpoch = leaderEpoch;
+    this.#preferredReplica = undefined;
+    this.#fetchEpoch++;
+    this.backoff.reset();
+    if (leaderEpoch >= 0 && this.position?.leaderEpoch !== null) this.#fetchState = { kind: "awaitValidation" };
+    this.#onChange(this);
+  }
+
+  // Progress
+
+  /** The next record to deliver. */
+  get position(): Position | undefined {
+    return this.#progress?.position;
+  }
+
+  /** What may be committed. */
+  get finished(): Position | undefined {
+    return this.#progress?.finished;
+  }
+
+  /** While the caller has unfinished records, only the caller may move the position. */
+  get hasUnfinished(): boolean {
+    return this.#progress?.hasUnfinished === true;
+  }
+
+  /** The offset last known to be stored for the group. */
+  get committed(): bigint | undefined {
+    return this.#committed;
+  }
+
+  get hasUncommitted(): boolean {
+    return this.#progress !== undefined && this.#progress.finished.offset !== this.#committed;
+  }
+
+  /** Identifies the progress since the last seek or reset. */
+  get progress(): object | undefined {
+    return this.#progress;
+  }
+
+  markDelivered(end: Position): Delivery {
+    return (this.#progress as Progress).markDelivered(end);
+  }
+
+  finish(delivery: Delivery): void {
+    const isNews = this.#isFinishingNews;
+    delivery.progress.finish(delivery);
+    if (isNews) this.#onChange(this);
+  }
+
+  /** The caller has committed `upTo`, so the delivered records before it are finished. */
+  finishUpTo(upTo: Position): void {
+    const isNews = this.#isFinishingNews;
+    this.#progress?.finishUpTo(upTo);
+    if (isNews) this.#onChange(this);
+  }
+
+  /** Moves the position back to a delivered record that was not finished. */
+  rewind(start: Position): void {
+    this.#progress?.rewind(start);
+    this.#onChange(this);
+  }
+
+  /** Undefined means that a commit's response was lost, so the stored offset is unknown. */
+  markCommitted(offset: bigint | undefined): void {
+    if (offset === this.#committed) return;
+    this.#committed = offset;
+    this.#onChange(this);
+  }
+
+  // What brokers said
+
+  /** The high watermark or, under `read_committed`, the last stable offset. */
+  get endOffset(): bigint | undefined {
+    return this.#endOffset;
+  }
+
+  get lag(): bigint | null {
+    const { position } = this;
+    if (this.#endOffset === undefined || !position) return null;
+    return this.#endOffset > position.offset ? this.#endOffset - position.offset : 0n;
+  }
+
+  /** The follower that the leader sent us to (KIP-392). */
+  get preferredReplica(): { readonly id: number; readonly until: number } | undefined {
+    return this.#preferredReplica;
+  }
+
+  /** An error for the caller, who gets it after the buffered records. Nothing is retried until then. */
+  get error(): KafkaError | undefined {
+    return this.#error;
+  }
+
+  /** For a timeout to name as its cause. */
+  get lastRetriedError(): KafkaError | undefined {
+    return this.#lastRetriedError;
+  }
+
+  updateEndOffset(endOffset: bigint): void {
+    this.#endOffset = endOffset;
+  }
+
+  /** With undefined, fetches go to the leader. */
+  preferReplica(replica: { readonly id: number; readonly until: number } | undefined): void {
+    if (replica === this.#preferredReplica) return;
+    this.#preferredReplica = replica;
+    this.#onChange(this);
+  }
+
+  /** A request for this partition failed, and `backoff` says when to try again. */
+  markRetrying(error?: KafkaError): void {
+    this.#lastRetriedError = error ?? this.#lastRetriedError;
+    this.#onChange(this);
+  }
+
+  fail(error: KafkaError): void {
+    this.#error = error;
+    this.#onChange(this);
+  }
+
+  takeError(): KafkaError | undefined {
+    const error = this.#error;
+    this.#error = undefined;
+    this.#onChange(this);
+    return error;
+  }
+
+  /** Finishing is on the path of every record, so it calls `onChange` only when that can start some work. */
+  get #isFinishingNews(): boolean {
+    return !this.hasUncommitted || this.#fetchState.kind !== "fetching";
+  }
+
+  #restart(fetchState: FetchState, position?: Position): void {
+    this.#fetchState = fetchState;
+    this.#progress = position && new Progress(position);
+    this.#fetchEpoch++;
+    this.#isUncheckedSeek = false;
+    this.#error = this.#lastRetriedError = undefined;
+    this.backoff.reset();
+    this.#onChange(this);
   }
 }

@@ -19,9 +19,11 @@ export interface Batch {
   readonly isControl: boolean;
   /** The producer, if the batch is part of a transaction. */
   readonly transactionalProducerId: bigint | null;
-  /** The size of the records once decompressed: 0 until they are read, and for a batch that is not compressed. */
-  readonly decompressedBytes: number;
-  /** Appends records to `out` until it holds `limit`. Says whether the batch is now used up. */
+  /** The bytes that its records are views of: its size, or once it is decompressed, the size that it has then. */
+  readonly memoryBytes: number;
+  /** How many headers the records read so far have. */
+  readonly headersRead: number;
+  /** Appends records to `out` until it holds `limit`, or fewer if they have many headers. Says whether it is used up. */
   read(out: ConsumerRecord[], limit: number): boolean;
 }
 

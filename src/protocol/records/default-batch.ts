@@ -1,4 +1,5 @@
 import { decodeUtf8 } from "../../common/bytes.ts";
+import { KafkaError } from "../../common/errors.ts";
 import { crc32c } from "../../compression/crc32c.ts";
 import { type Batch, type BatchOptions, checkCrc, corrupt, decompressRecords } from "./batch.ts";
 import {
@@ -20,6 +21,8 @@ import { ConsumerRecord, type Header } from "./record.ts";
 
 /** Its length, attributes, timestamp, offset, key, value and header count take a byte each, at least. */
 const MIN_RECORD_BYTES = 7;
+/** An empty header is 2 bytes in a batch and over 100 on the heap, so a small batch could otherwise exhaust memory. */
+const MAX_HEADERS = 100_000;
 
 /** A batch in message format 2. This is the hot loop: straight-line code that allocates only what the caller gets. */
 export class DefaultBatch implements Batch {
@@ -27,7 +30,8 @@ export class DefaultBatch implements Batch {
   readonly leaderEpoch: number | null;
   readonly isControl: boolean;
   readonly transactionalProducerId: bigint | null;
-  decompressedBytes = 0;
+  memoryBytes: number;
+  headersRead = 0;
 
   readonly #options: BatchOptions;
   readonly #attributes: number;
@@ -58,6 +62,7 @@ export class DefaultBatch implements Batch {
     this.#bytes = bytes;
     this.#position = start + HEADER_BYTES;
     this.#end = end;
+    this.memoryBytes = end - start;
     this.nextOffset = this.#baseOffset + BigInt(this.#lastOffsetDelta + 1);
     this.leaderEpoch = leaderEpoch < 0 ? null : leaderEpoch;
     this.isControl = (attributes & CONTROL) !== 0;
@@ -71,8 +76,9 @@ export class DefaultBatch implements Batch {
     const epoch = this.leaderEpoch;
     const logAppendTime = (this.#attributes & LOG_APPEND_TIME) !== 0;
     const timestampType = logAppendTime ? "LogAppendTime" : "CreateTime";
+    const maxHeadersRead = this.headersRead + MAX_HEADERS;
 
-    for (; this.#index < this.#count && out.length < limit; this.#index++) {
+    for (; this.#index < this.#count && out.length < limit && this.headersRead < maxHeadersRead; this.#index++) {
       const length = this.#varint();
       const end = this.#position + length;
       if (length < MIN_RECORD_BYTES - 1 || end > this.#end) this.#fail(`has a length of ${length}, which does not fit`);
@@ -119,7 +125,7 @@ export class DefaultBatch implements Batch {
       this.#bytes = decompressRecords(compressed, this.#attributes, 2, this.#options.maxDecompressedBytes);
       this.#position = 0;
       this.#end = this.#bytes.length;
-      this.decompressedBytes = this.#bytes.length;
+      this.memoryBytes = this.#bytes.length;
     }
     const size = this.#end - this.#position;
     if (this.#count < 0 || this.#count * MIN_RECORD_BYTES > size) {
@@ -129,6 +135,11 @@ export class DefaultBatch implements Batch {
 
   #headers(count: number, end: number): Header[] {
     if (count < 0 || count * 2 > end - this.#position) this.#fail(`has a header count of ${count}, which does not fit`);
+    if (count > MAX_HEADERS) {
+      const reason = `record ${this.#index + 1} of ${this.#count} has ${count} headers, and the limit is ${MAX_HEADERS}`;
+      throw new KafkaError("TOO_MANY_HEADERS", reason);
+    }
+    this.headersRead += count;
     const { buffer, byteOffset } = this.#bytes;
     const headers: Header[] = [];
     while (headers.length < count) {
@@ -141,9 +152,10 @@ export class DefaultBatch implements Batch {
   /** The buffer is passed in because asking a typed array for it is a call into the runtime. */
   #slice(buffer: ArrayBufferLike, byteOffset: number, end: number): Uint8Array | null {
     const length = this.#varint();
-    if (length === -1) return null;
+    // Writers use -1, and Java reads any negative length as null.
+    if (length < 0) return null;
     const start = this.#position;
-    if (length < 0 || start + length > end) this.#fail(`has a field of ${length} bytes, which does not fit`);
+    if (start + length > end) this.#fail(`has a field of ${length} bytes, which does not fit`);
     this.#position = start + length;
     return new Uint8Array(buffer, byteOffset + start, length);
   }

@@ -20,7 +20,8 @@ export class LegacyBatch implements Batch {
   readonly leaderEpoch = null;
   readonly isControl = false;
   readonly transactionalProducerId = null;
-  decompressedBytes = 0;
+  readonly headersRead = 0;
+  memoryBytes: number;
 
   readonly #options: BatchOptions;
   readonly #outer: Message;
@@ -29,6 +30,7 @@ export class LegacyBatch implements Batch {
 
   constructor(bytes: Uint8Array, options: BatchOptions) {
     this.#options = options;
+    this.memoryBytes = bytes.length;
     this.#outer = readMessage(new Reader(options.copyBatches ? copyOf(bytes) : bytes, "message"), options.checkCrcs);
     // A wrapper carries the offset of its last message.
     this.nextOffset = this.#outer.offset + 1n;
@@ -53,7 +55,7 @@ export class LegacyBatch implements Batch {
     const { value, attributes, magic, offset } = this.#outer;
     if (value === null) throw corrupt("it is compressed, and its value is null");
     const messages = decompressRecords(value, attributes, magic, this.#options.maxDecompressedBytes);
-    this.decompressedBytes = messages.length;
+    this.memoryBytes = messages.length;
     const reader = new Reader(messages, "message set");
     // Inner offsets are absolute in format 0, and relative in format 1 unless the wrapper never got an offset.
     if (magic === 1 && offset !== 0n) {

@@ -5,6 +5,7 @@ import { DefaultBatch } from "./default-batch.ts";
 import {
   ATTRIBUTES_AT,
   COMPRESSION_MASK,
+  CONTROL,
   HEADER_BYTES,
   LAST_OFFSET_DELTA_AT,
   LENGTH_AT,
@@ -17,6 +18,19 @@ import { LegacyBatch } from "./legacy-batch.ts";
 const MIN_LENGTH = 14;
 /** Batches are copied together up to this size, since an allocation costs as much as copying several kilobytes. */
 const COPY_BYTES = 64 * 1024;
+
+export interface BatchPlace {
+  readonly offset: bigint;
+  readonly byte: number;
+}
+
+export function explainAt(error: unknown, { offset, byte }: BatchPlace): unknown {
+  if (!(error instanceof KafkaError)) return error;
+  const reason = error.message.replace(/\.$/, "");
+  const code = error.code === "MALFORMED_MESSAGE" ? "CORRUPT_MESSAGE" : error.code;
+  const message = `Cannot read the batch at offset ${offset} (byte ${byte} of the record set): ${reason}.`;
+  return new KafkaError(code, message, { offset, cause: error.cause });
+}
 
 /** Walks the batches in the `records` of a Fetch or a Produce. Formats may be mixed, and the last batch cut off. */
 export class RecordSet {
@@ -66,19 +80,33 @@ export class RecordSet {
     return last < 0 ? undefined : this.#offsetAfter(last, at);
   }
 
+  /** 0 if it is cut off. */
+  firstBatchBytes(): number {
+    return (this.#lengthAt(0) ?? -LOG_OVERHEAD) + LOG_OVERHEAD;
+  }
+
+  /** Whether `next` would give a control batch or nothing, from the header alone. */
+  isNextControlOrEnd(): boolean {
+    const start = this.#end;
+    const length = this.#lengthAt(start);
+    if (length === undefined) return true;
+    if (LOG_OVERHEAD + length < HEADER_BYTES || this.#view.getInt8(start + MAGIC_AT) !== 2) return false;
+    return (this.#view.getInt16(start + ATTRIBUTES_AT) & CONTROL) !== 0;
+  }
+
   /** The offset after the batch that `next` came to last, as its header has it. */
   offsetAfterCurrent(): bigint {
     return this.#offsetAfter(this.#start, this.#end);
   }
 
+  /** Where the batch is that `next` came to last. */
+  currentPlace(): BatchPlace {
+    return { offset: this.#view.getBigInt64(this.#start), byte: this.#start };
+  }
+
   /** Adds the place to what `next`, or the batch that it gave last, has thrown. */
   explain(error: unknown): unknown {
-    if (!(error instanceof KafkaError)) return error;
-    const offset = this.#view.getBigInt64(this.#start);
-    const reason = error.message.replace(/\.$/, "");
-    const code = error.code === "MALFORMED_MESSAGE" ? "CORRUPT_MESSAGE" : error.code;
-    const message = `Cannot read the batch at offset ${offset} (byte ${this.#start} of the record set): ${reason}.`;
-    return new KafkaError(code, message, { offset, cause: error.cause });
+    return explainAt(error, this.currentPlace());
   }
 
   /** Decompressing makes a copy anyway. */

@@ -1,7 +1,8 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { channel } from "node:diagnostics_channel";
 import { connect } from "node:net";
 import type { SecuritySettings } from "../../common/config/security-config.ts";
-import type { Platform } from "../../common/context.ts";
+import type { AsyncScope, Platform } from "../../common/context.ts";
 import type { Transport, TransportSocket } from "../../common/transport.ts";
 import { clockWith } from "../clock.ts";
 import { adopt, socketOptions } from "./sockets.ts";
@@ -34,4 +35,20 @@ function tls(settings: SecuritySettings): Transport {
   };
 }
 
-export const platform: Platform = { clock: clockWith(setImmediate), transport, tls, random: Math.random, channel };
+function asyncScope(): AsyncScope {
+  const storage = new AsyncLocalStorage<true>();
+  return {
+    run: (code) => storage.run(true, code),
+    isInside: () => storage.getStore() === true,
+    close: () => storage.disable(),
+  };
+}
+
+export const platform: Platform = {
+  clock: clockWith(setImmediate),
+  transport,
+  tls,
+  random: Math.random,
+  channel,
+  asyncScope,
+};

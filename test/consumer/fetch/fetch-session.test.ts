@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { nameOf } from "../../../src/common/topic-partition.ts";
 import { FetchSession } from "../../../src/consumer/fetch/fetch-session.ts";
 import { errorCodes } from "../../../src/protocol/error-codes.ts";
 import { SEEDED } from "../../support/properties.ts";
@@ -11,15 +12,23 @@ const at = (partition, fetchOffset, topicId = "first") => ({
   partition,
   fetchOffset,
   currentLeaderEpoch: 0,
+  partitionMaxBytes: 1,
   owner,
 });
+
+/** The request for exactly these partitions. */
+function requestFor(session, partitions) {
+  for (const partition of session.partitions()) session.delete(nameOf(partition), owner);
+  for (const partition of partitions) session.set(nameOf(partition), partition);
+  return session.nextRequest().request;
+}
 
 test("after the first request, only what changed is listed", () => {
   const session = new FetchSession();
   expect(session.closeRequest()).toBeUndefined();
-  expect(session.request([at(0, 0n), at(1, 0n), at(2, 0n)], 1)).toMatchObject({ sessionId: 0, sessionEpoch: 0 });
+  expect(requestFor(session, [at(0, 0n), at(1, 0n), at(2, 0n)])).toMatchObject({ sessionId: 0, sessionEpoch: 0 });
   session.onResponse({ errorCode: 0, sessionId: 7 });
-  expect(session.request([at(0, 0n), at(1, 5n)], 1)).toMatchObject({
+  expect(requestFor(session, [at(0, 0n), at(1, 5n)])).toMatchObject({
     sessionId: 7,
     sessionEpoch: 1,
     topics: [{ partitions: [{ partition: 1, fetchOffset: 5n }] }],
@@ -43,9 +52,9 @@ test("whatever is lost or refused, a broker that accepts a request then holds ex
       let broker = { id: 0, epoch: 0, held: new Map() };
       let wasRefused = false;
       for (const [turn, { wanted, topicId, fate }] of steps.entries()) {
-        const request = session.request(
+        const request = requestFor(
+          session,
           wanted.map(([partition, offset]) => at(partition, offset, topicId)),
-          1,
         );
         if (wasRefused) expect(request).toMatchObject({ sessionId: 0, sessionEpoch: 0 });
         if (fate === "request lost") {

@@ -1,8 +1,9 @@
 import { throwIfError } from "../../../cluster/broker-error.ts";
+import type { Cancellation } from "../../../common/cancellation.ts";
 import { KafkaError } from "../../../common/errors.ts";
 import type { TopicPartition } from "../../../common/topic-partition.ts";
 import { flatten } from "../../../common/topic-partition.ts";
-import { attempt } from "../../../network/futures.ts";
+import { attempt, whenDone } from "../../../network/futures.ts";
 import { RequestFuture } from "../../../network/request-future.ts";
 import type { ResponseOf } from "../../../protocol/api.ts";
 import { JoinGroup } from "../../../protocol/apis/join-group.ts";
@@ -11,7 +12,8 @@ import { consumerProtocol } from "../../../protocol/consumer-protocol.ts";
 import { errorCodes } from "../../../protocol/error-codes.ts";
 import type { MemberAssignment } from "../../assignors/assignor.ts";
 import { nest } from "../../assignors/topic-partitions.ts";
-import type { Generation, GroupParts } from "../membership.ts";
+import type { Generation } from "../../offsets/group-member.ts";
+import type { GroupParts } from "../membership.ts";
 import { type Assignments, assign, countPartitions, readMember } from "./leader.ts";
 import { shorten } from "./requests.ts";
 
@@ -37,13 +39,15 @@ export interface JoinRequest {
   readonly reason: string;
   /** Told as soon as the coordinator has given us an id, and again when it has a generation for it. */
   onJoined(generation: Generation): void;
-  isAbandoned(): boolean;
+  /** Told when a JoinGroup without a member id is sent. Only its response says which member it has created. */
+  onAnonymousJoin(memberId: RequestFuture<string>): void;
+  readonly cancellation: Cancellation;
 }
 
 /** One try at a rebalance, as a chain of futures: FindCoordinator, JoinGroup, the leader's assignment, SyncGroup. */
 export function joinGroup(parts: GroupParts, request: JoinRequest): RequestFuture<JoinResult> {
   const unlessAbandoned = <T>(value: T) => {
-    if (request.isAbandoned()) throw new KafkaError("REBALANCE_IN_PROGRESS", "The rebalance was abandoned.");
+    request.cancellation.throwIfCancelled();
     return value;
   };
   const join = (memberId: string) =>
@@ -75,19 +79,25 @@ function sendJoin({ cluster, coordinator }: GroupParts, request: JoinRequest, me
       rackId: settings["client.rack"] || null,
     }),
   }));
-  return coordinator.send({
+  const body = {
+    groupId: coordinator.key,
+    sessionTimeoutMs: settings["session.timeout.ms"],
+    rebalanceTimeoutMs: settings["max.poll.interval.ms"],
+    memberId,
+    groupInstanceId: settings["group.instance.id"],
+    protocolType: PROTOCOL_TYPE,
+    protocols,
+    reason: shorten(request.reason),
+  };
+  const givenId = new RequestFuture<string>();
+  const response = coordinator.send({
     api: JoinGroup,
     parks: true,
     timeoutMs: Math.max(settings["request.timeout.ms"], settings["max.poll.interval.ms"] + JOIN_MARGIN_MS),
-    body: {
-      groupId: coordinator.key,
-      sessionTimeoutMs: settings["session.timeout.ms"],
-      rebalanceTimeoutMs: settings["max.poll.interval.ms"],
-      memberId,
-      groupInstanceId: settings["group.instance.id"],
-      protocolType: PROTOCOL_TYPE,
-      protocols,
-      reason: shorten(request.reason),
+    body() {
+      request.cancellation.throwIfCancelled();
+      if (memberId === "") request.onAnonymousJoin(givenId);
+      return body;
     },
     handle(joined, operation) {
       // The usual first answer: it brings the id to join with.
@@ -101,6 +111,8 @@ function sendJoin({ cluster, coordinator }: GroupParts, request: JoinRequest, me
       return joined;
     },
   });
+  whenDone(response, () => givenId.complete(response.failed() ? "" : response.value().memberId));
+  return response;
 }
 
 /** The leader assigns for everyone, from fresh metadata of everyone's topics. A follower has nothing to do. */
@@ -117,7 +129,8 @@ function lead({ cluster, coordinator }: GroupParts, joined: Joined) {
   }
   const members = joined.members.map(readMember);
   const topics = [...new Set(members.flatMap((member) => member.topics))];
-  return metadata.load(topics).compose((): Led => {
+  // Each member creates the topics that it names. A topic here may have been matched by a pattern, and deleted since.
+  return metadata.load(topics, false).compose((): Led => {
     const partitionCounts = countPartitions(metadata, topics);
     // A static leader that returns to a stable group keeps the group's assignment, and only watches (KIP-814).
     return { assignments: joined.skipAssignment ? [] : assign(assignor, members, partitionCounts), partitionCounts };

@@ -1,10 +1,12 @@
-import { hasCode, isRetriable, type KafkaError } from "../../../common/errors.ts";
+import { Cancellation } from "../../../common/cancellation.ts";
+import { hasCode, isRetriable, KafkaError } from "../../../common/errors.ts";
 import type { Backoff } from "../../../common/time/backoff.ts";
 import { RequestFuture } from "../../../network/request-future.ts";
+import type { Generation } from "../../offsets/group-member.ts";
+import { StateMachine } from "../../state-machine.ts";
 import { sameTopics } from "../../subscription.ts";
 import { announceEviction } from "../leave.ts";
-import type { Generation, GroupParts, Membership } from "../membership.ts";
-import { StateMachine } from "../state-machine.ts";
+import type { GroupParts, Membership } from "../membership.ts";
 import { type Assigned, type JoinResult, joinGroup } from "./join.ts";
 import { countPartitions } from "./leader.ts";
 import { sendHeartbeat, sendLeaveGroup } from "./requests.ts";
@@ -36,15 +38,21 @@ export class ClassicMembership implements Membership {
   readonly #isStatic: boolean;
   #memberId = "";
   #joinReason: string | undefined = "the consumer subscribed";
-  /** Identifies the join in flight; dropping it abandons that join. */
-  #join: object | undefined;
-  /** A join has failed, perhaps after the coordinator took it, so the group may be a generation on with us in it. */
+  /** The join in flight. */
+  #join: Cancellation | undefined;
+  /** The id that the coordinator gives, or gave, to our last JoinGroup without one. Empty if that failed. */
+  #anonymousJoin: RequestFuture<string> | undefined;
+  /** When the last request was sent whose response showed that no rebalance was waiting for us. */
+  #stableAt = -Infinity;
+  /** A join has failed, perhaps after the coordinator accepted it. So we may be in the next generation without knowing. */
   #isJoinUnfinished = false;
-  /** Partitions that we brought to a join are, or may be, held back from everyone until we set off another rebalance. */
+  /** The leader may have assigned some partitions that we owned to nobody (KIP-429). They wait until we rejoin or leave. */
   #owesRebalance = false;
   #joinedTopics: readonly string[] = [];
   #assigned: Assigned | undefined;
   #partitionCounts: ReadonlyMap<string, number> = new Map();
+  /** The metadata revision that `#partitionCounts` was last compared with. */
+  #countedRevision = -1;
   #isFenced = false;
 
   constructor(parts: GroupParts) {
@@ -92,23 +100,31 @@ export class ClassicMembership implements Membership {
 
   prepareToLeave(): void {
     this.#state.moveTo("leaving");
-    this.#parts.watcher.groupTopics = [];
+    this.#parts.watcher.watchGroupTopics([]);
   }
 
   leave(reason: string): RequestFuture<unknown> {
     this.#state.moveTo("left");
+    // A member that joins and never syncs holds up the whole group for a session, so even a static one must leave.
+    this.#owesRebalance ||= this.#join !== undefined;
     this.#loseGeneration("it has left");
-    return this.#sendLeave(reason);
+    if (this.#anonymousJoin?.isDone() !== false) return this.#sendLeave(reason);
+    return this.#anonymousJoin.compose((memberId) => {
+      this.#memberId = memberId;
+      return this.#sendLeave(reason);
+    });
   }
 
   #whatChanged(): string | undefined {
     const { subscription, cluster } = this.#parts;
     if (this.#isFenced) return undefined;
     if (!sameTopics(subscription.topics ?? [], this.#joinedTopics)) return "the subscription changed";
+    if (cluster.metadata.revision === this.#countedRevision) return undefined;
     for (const [topic, count] of countPartitions(cluster.metadata, this.#partitionCounts.keys())) {
       const before = this.#partitionCounts.get(topic);
       if (count !== before) return `topic "${topic}" went from ${before} partitions to ${count}`;
     }
+    this.#countedRevision = cluster.metadata.revision;
     return undefined;
   }
 
@@ -120,7 +136,7 @@ export class ClassicMembership implements Membership {
     const going = rebalancer.held.filter(
       ({ topic, isOwned }) => !(this.#isCooperative && isOwned && subscribed.has(topic)),
     );
-    // A join that is tried again does not wait for the caller, who may be in a commit that waits for the join.
+    // A retried join must not wait for the caller: the caller may be in a commit that waits for this join.
     if (!this.#isJoinUnfinished || going.length > 0) await rebalancer.release(going);
     if (!this.#state.is("revoking")) return;
     // A new pattern has no topics yet; and partitions may have been lost since the last were released.
@@ -130,7 +146,8 @@ export class ClassicMembership implements Membership {
   }
 
   #sendJoin(reason: string, topics: readonly string[]): void {
-    const join = {};
+    const join = new Cancellation();
+    const sentAt = this.#parts.cluster.context.clock.now();
     this.#join = join;
     this.#state.moveTo("joining");
     this.#joinReason = undefined;
@@ -143,10 +160,13 @@ export class ClassicMembership implements Membership {
       generationId: this.generation?.generationId ?? -1,
       previous: this.#assigned,
       reason,
-      isAbandoned: () => this.#join !== join,
+      cancellation: join,
+      onAnonymousJoin: (memberId) => {
+        this.#anonymousJoin = memberId;
+      },
       onJoined: (generation) => this.#join === join && this.#onJoined(generation),
     }).addListener({
-      onSuccess: (result) => this.#join === join && this.#onSynced(result),
+      onSuccess: (result) => this.#join === join && this.#onSynced(result, sentAt),
       onFailure: (error) => this.#join === join && this.#onJoinFailed(reason, error),
     });
   }
@@ -155,15 +175,26 @@ export class ClassicMembership implements Membership {
     const { rebalancer, cluster } = this.#parts;
     this.#memberId = memberId;
     if (generationId < 0) return;
-    // A group goes on without a static member that is late, and keeps it listed. Others may have read its partitions.
-    if (this.#isStatic && generationId > (this.generation?.generationId ?? 0) + 1 && rebalancer.held.length > 0) {
+    if (this.#hasMissedRebalance(generationId) && rebalancer.held.length > 0) {
       cluster.context.log.warn("The partitions are lost. The group has been through a rebalance without this member.");
       rebalancer.markLost(this.generation);
     }
     this.generation = { generationId, memberId };
   }
 
-  #onSynced(result: JoinResult): void {
+  /**
+   * A group goes on without a static member that is late, and keeps it listed, so others may have read its partitions.
+   * A gap in the generations is not proof: KIP-848 members raise the generation too. The group must also have had
+   * time to wait its whole rebalance timeout for us.
+   */
+  #hasMissedRebalance(generationId: number): boolean {
+    const { clock, settings } = this.#parts.cluster.context;
+    const hasGap = generationId > (this.generation?.generationId ?? 0) + 1;
+    return this.#isStatic && hasGap && clock.now() >= this.#stableAt + settings["max.poll.interval.ms"];
+  }
+
+  #onSynced(result: JoinResult, joinSentAt: number): void {
+    this.#stableAt = joinSentAt;
     this.#endJoin(false);
     this.#backoff.reset();
     this.#parts.heartbeats.restart();
@@ -176,7 +207,8 @@ export class ClassicMembership implements Membership {
     this.#state.moveTo("assigning");
     this.#assigned = assigned;
     this.#partitionCounts = partitionCounts;
-    watcher.groupTopics = [...partitionCounts.keys()];
+    watcher.watchGroupTopics(partitionCounts.keys());
+    this.#countedRevision = -1;
 
     const subscribed = new Set(this.#joinedTopics);
     const wanted = assigned.partitions.filter(({ topic }) => subscribed.has(topic));
@@ -207,6 +239,7 @@ export class ClassicMembership implements Membership {
   }
 
   #endJoin(isUnfinished: boolean): void {
+    this.#join?.cancel(new KafkaError("REBALANCE_IN_PROGRESS", "The rebalance was abandoned."));
     this.#join = undefined;
     this.#isJoinUnfinished = isUnfinished;
     this.#parts.cluster.scheduler.wake();
@@ -214,10 +247,12 @@ export class ClassicMembership implements Membership {
 
   #heartbeat(): RequestFuture<void> {
     const generation = this.generation as Generation;
+    const sentAt = this.#parts.cluster.context.clock.now();
     return sendHeartbeat(this.#parts, generation).compose(
       (hasBegun) => {
-        const isNews = hasBegun && generation === this.generation && !this.#join;
-        if (isNews) this.enforceRebalance("the coordinator began a rebalance");
+        if (generation !== this.generation || this.#join) return;
+        if (hasBegun) this.enforceRebalance("the coordinator began a rebalance");
+        else this.#stableAt = sentAt;
       },
       (error) => {
         if (!hasCode(error, ...EVICTIONS)) throw error;
@@ -226,7 +261,7 @@ export class ClassicMembership implements Membership {
     );
   }
 
-  /** An answer about an old generation says nothing of the one that we are in, or are joining. */
+  /** An error about an old generation says nothing of the one that we are in, or are joining. */
   #onGenerationError(error: KafkaError, generation: Generation): void {
     const awaitsJoin = this.isRebalancing && error.code === "ILLEGAL_GENERATION";
     if (generation === this.generation && !awaitsJoin) this.#onEvicted(error);
@@ -253,7 +288,7 @@ export class ClassicMembership implements Membership {
     this.#parts.cluster.scheduler.wake();
   }
 
-  /** A static member stays in the group until its session ends, in case it comes back; unless others wait for it. */
+  /** A static member stays in the group until its session ends, in case it comes back. It leaves if others wait for it. */
   #sendLeave(reason: string): RequestFuture<unknown> {
     const staysListed = this.#isStatic && !this.#owesRebalance;
     if (this.#memberId === "" || staysListed) return RequestFuture.success(undefined);

@@ -4,10 +4,11 @@ import type { RequestFuture } from "../../../network/request-future.ts";
 import { Heartbeat } from "../../../protocol/apis/heartbeat.ts";
 import { LeaveGroup } from "../../../protocol/apis/leave-group.ts";
 import { errorCodes } from "../../../protocol/error-codes.ts";
+import type { Generation } from "../../offsets/group-member.ts";
 import { sendLeave } from "../leave.ts";
-import type { Generation, GroupParts } from "../membership.ts";
+import type { GroupParts } from "../membership.ts";
 
-/** The reason for a join or a leave, as long as a broker's log takes it. */
+/** Cuts the reason for a join or a leave to the length that a broker logs. */
 export function shorten(reason: string): string {
   return reason.slice(0, 255);
 }
@@ -30,7 +31,7 @@ export function sendHeartbeat(parts: GroupParts, generation: Generation): Reques
     .compose(
       (hasBegun) => hasBegun,
       (error) => {
-        // As in Java, a broker's passing fault costs one heartbeat and not the caller's read.
+        // As in Java, a broker's transient fault fails one heartbeat, and not the caller's read.
         if (!hasCode(error, "UNKNOWN_SERVER_ERROR")) throw error;
         throw new KafkaError(error.code, error.message, { retriable: true });
       },

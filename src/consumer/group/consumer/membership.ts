@@ -4,9 +4,10 @@ import { RequestFuture } from "../../../network/request-future.ts";
 import type { RequestOf, ResponseOf } from "../../../protocol/api.ts";
 import { ConsumerGroupHeartbeat } from "../../../protocol/apis/consumer-group-heartbeat.ts";
 import { formatUuid } from "../../../protocol/types.ts";
+import type { Generation } from "../../offsets/group-member.ts";
+import { StateMachine } from "../../state-machine.ts";
 import { announceEviction, sendLeave } from "../leave.ts";
-import type { Generation, GroupParts, Membership } from "../membership.ts";
-import { StateMachine } from "../state-machine.ts";
+import type { GroupParts, Membership } from "../membership.ts";
 import type { Assignment } from "./assignment.ts";
 import { Reconciler } from "./reconciler.ts";
 
@@ -29,11 +30,11 @@ const LEAVE_EPOCH = -1;
 const STATIC_LEAVE_EPOCH = -2;
 
 const EVICTIONS = ["FENCED_MEMBER_EPOCH", "UNKNOWN_MEMBER_ID", "FENCED_INSTANCE_ID", "GROUP_ID_NOT_FOUND"];
-/** What a join is answered with while the group still lists the member, or its instance id. */
+/** The errors that a join gets while the group still lists the member, or its instance id. */
 const STILL_LISTED = ["FENCED_MEMBER_EPOCH", "UNRELEASED_INSTANCE_ID"];
 
 /** The fields of a heartbeat that can change. */
-interface Report {
+interface HeartbeatFields {
   readonly topics: readonly string[];
   readonly claimed: Assignment;
 }
@@ -48,15 +49,15 @@ export class ConsumerMembership implements Membership {
   readonly #reconciler: Reconciler;
   /** Made by the client and kept, so that a join whose answer is lost can be undone (KIP-1082). */
   #memberId: string;
-  /** Identifies one stay in the group. The answer to a heartbeat of an earlier one is void. */
+  /** Identifies the current membership. Responses to the heartbeats of an earlier one are ignored. */
   #membership: object | undefined;
   #joinReason = "the consumer subscribed";
-  /** The word that the last stay is over. The next waits for it, since it bears the same id and would end that too. */
+  /** The pending leave heartbeat. Rejoin only after it: both carry the same member id. */
   #pendingLeave: RequestFuture<unknown> = RequestFuture.success(undefined);
   /** The subscription, or the last one while a new pattern has yet to be matched. */
   #topics: readonly string[] | undefined;
   /** What the coordinator is known to have from us. Only differences are sent. */
-  #sent: Report | undefined;
+  #sent: HeartbeatFields | undefined;
   #isFenced = false;
 
   constructor(parts: GroupParts) {
@@ -123,10 +124,10 @@ export class ConsumerMembership implements Membership {
 
   #heartbeat(topics: readonly string[]): RequestFuture<void> {
     const { coordinator, heartbeats } = this.#parts;
-    const stay = this.#membership;
-    const report = { topics, claimed: this.#reconciler.claimed };
-    const body = this.#request(report);
-    // After any failure we cannot know what arrived, so the next one says everything.
+    const membership = this.#membership;
+    const fields = { topics, claimed: this.#reconciler.claimed };
+    const body = this.#request(fields);
+    // After a failure we cannot know what arrived, so the next heartbeat sends every field.
     this.#sent = undefined;
     return coordinator
       .send({
@@ -135,18 +136,18 @@ export class ConsumerMembership implements Membership {
         body,
         handle: (response, operation) => {
           throwIfError(response.errorCode, { ...operation, detail: response.errorMessage });
-          if (stay !== this.#membership) return;
-          this.#sent = report;
+          if (membership !== this.#membership) return;
+          this.#sent = fields;
           this.#onResponse(response);
         },
       })
       .compose(
         () => {},
-        (error) => (stay === this.#membership ? this.#onFailure(error) : undefined),
+        (error) => (membership === this.#membership ? this.#onFailure(error) : undefined),
       );
   }
 
-  #request({ topics, claimed }: Report): RequestOf<typeof ConsumerGroupHeartbeat> {
+  #request({ topics, claimed }: HeartbeatFields): RequestOf<typeof ConsumerGroupHeartbeat> {
     const { settings } = this.#parts.cluster.context;
     const request = this.#identify(this.generation?.generationId ?? JOIN_EPOCH);
     if (topics === this.#sent?.topics)
@@ -178,7 +179,7 @@ export class ConsumerMembership implements Membership {
     if (memberEpoch !== this.generation?.generationId)
       this.generation = { generationId: memberEpoch, memberId: this.#memberId };
     if (heartbeatIntervalMs > 0) this.#parts.heartbeats.intervalMs = heartbeatIntervalMs;
-    if (assignment) this.#reconciler.aimAt(assignment.topicPartitions);
+    if (assignment) this.#reconciler.setTarget(assignment.topicPartitions);
   }
 
   #onFailure(error: unknown): RequestFuture<void> | undefined {
@@ -188,19 +189,19 @@ export class ConsumerMembership implements Membership {
     }
     if (!this.generation && hasCode(error, ...STILL_LISTED) && this.#state.is("member"))
       return this.#leaveAndRejoin(error);
-    // A refused join is an error, and not an eviction to be answered by joining again.
+    // An error for a join is reported. Only an eviction is answered by joining again.
     if (!this.generation || !hasCode(error, ...EVICTIONS)) throw error;
     this.#onEvicted(error);
     return undefined;
   }
 
   /**
-   * The group may be listing this very member: it was fenced, or its leave or the answer to its join was lost. A leave
-   * clears that at once, where waiting would take a session. The group takes it only from the member that it lists.
+   * The group may still list this member: it was fenced, or its leave or the response to its join was lost. A leave
+   * removes it at once, without waiting for the session to end. The leave fails if the listed member is another one.
    */
-  #leaveAndRejoin(refusal: KafkaError): RequestFuture<void> {
+  #leaveAndRejoin(joinError: KafkaError): RequestFuture<void> {
     const { coordinator, heartbeats } = this.#parts;
-    const tryAgain = new KafkaError(refusal.code, refusal.message, { retriable: true });
+    const tryAgain = new KafkaError(joinError.code, joinError.message, { retriable: true });
     return coordinator
       .send({
         api: ConsumerGroupHeartbeat,
@@ -211,7 +212,7 @@ export class ConsumerMembership implements Membership {
       .compose(
         () => RequestFuture.failure(tryAgain),
         (error) => {
-          if (hasCode(error, "FENCED_INSTANCE_ID")) throw refusal;
+          if (hasCode(error, "FENCED_INSTANCE_ID")) throw joinError;
           throw hasCode(error, "UNKNOWN_MEMBER_ID") ? tryAgain : error;
         },
       );

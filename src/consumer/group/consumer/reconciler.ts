@@ -1,17 +1,17 @@
 import type { GroupParts } from "../membership.ts";
 import { type Assignment, merge, sameAssignment, Target } from "./assignment.ts";
 
-/** Moves a member to each assignment of one stay in a KIP-848 group, one at a time and at the caller's pace. */
+/** Moves a member to each assignment that a KIP-848 coordinator gives it, one at a time and at the caller's pace. */
 export class Reconciler {
   /**
    * What we tell the coordinator that we own. It gives whatever is left out to another member at once, so this has
-   * every partition that we hold or may yet take up.
+   * every partition that we hold or may yet add.
    */
   claimed: Assignment = [];
   readonly #parts: GroupParts;
   #target: Target | undefined;
   #topics: readonly string[] = [];
-  /** The target, its names or the subscription have changed since we last set out. */
+  /** The target, its names or the subscription have changed since the last move began. */
   #isDue = false;
   #isMoving = false;
 
@@ -23,14 +23,14 @@ export class Reconciler {
     return this.#isMoving;
   }
 
-  aimAt(assignment: Assignment): void {
+  setTarget(assignment: Assignment): void {
     if (this.#target && sameAssignment(assignment, this.#target.assignment)) return;
     this.#target = new Target(assignment, this.#target);
     this.claimed = merge(this.claimed, assignment);
     this.#isDue = true;
   }
 
-  /** The stay is over. A move that is under way takes up nothing more. */
+  /** The membership has ended. A move that is under way adds no more partitions. */
   reset(): void {
     this.#target = undefined;
     this.claimed = [];

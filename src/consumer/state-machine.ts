@@ -1,6 +1,6 @@
-import { KafkaError } from "../../common/errors.ts";
+import { KafkaError } from "../common/errors.ts";
 
-/** A state, and a table of where each may lead. A move that the table lacks is a bug, and is caught where it happens. */
+/** A state, and a table of the states that may follow each. A move that the table lacks is a bug, and throws. */
 export class StateMachine<State extends string> {
   readonly #transitions: Readonly<Record<State, readonly State[]>>;
   #state: State;
@@ -10,13 +10,17 @@ export class StateMachine<State extends string> {
     this.#state = initial;
   }
 
+  get current(): State {
+    return this.#state;
+  }
+
   is(state: State): boolean {
     return this.#state === state;
   }
 
   moveTo(state: State): void {
     if (!this.#transitions[this.#state].includes(state)) {
-      throw new KafkaError("ILLEGAL_STATE", `A member cannot go from "${this.#state}" to "${state}".`);
+      throw new KafkaError("ILLEGAL_STATE", `The consumer cannot go from "${this.#state}" to "${state}".`);
     }
     this.#state = state;
   }

@@ -1,0 +1,238 @@
+import { Cancellation } from "../../common/cancellation.ts";
+import { hasCode, KafkaError, type RawRecord } from "../../common/errors.ts";
+import { isThenable } from "../../common/results.ts";
+import type { Backoff } from "../../common/time/backoff.ts";
+import { Alarm } from "../../common/time/clock.ts";
+import type { Meter } from "../../common/time/meter.ts";
+import type { ConsumerCluster } from "../context.ts";
+import type { AnyRecord, DecodedRecords } from "../fetch/decoded-records.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
+import type { Delivery } from "../partition/progress.ts";
+import type { FetchCollector, Turn } from "./fetch-collector.ts";
+import type { PollLoop } from "./poll-loop.ts";
+import type { HandlerContext, RunOptions } from "./run-options.ts";
+
+/** What the handler gets in one call: a record for `run`, an array of them for `runBatches`. */
+export type Unit = AnyRecord | AnyRecord[];
+
+export interface DeliveryParts {
+  readonly cluster: ConsumerCluster;
+  readonly pollLoop: PollLoop;
+  readonly collector: FetchCollector;
+  readonly meter: Meter;
+}
+
+export interface Job {
+  readonly handler: (unit: Unit, context: HandlerContext) => unknown;
+  readonly options: RunOptions<Unit>;
+  readonly inBatches: boolean;
+}
+
+/** What a worker needs from its Runner. */
+export interface Supervisor {
+  readonly isStopping: boolean;
+  /** Whether every slot that `concurrency` allows is taken. */
+  readonly isFull: boolean;
+  /** The tries so far at the record that will not deserialize. They outlast the worker. */
+  deserializerBackoff(state: PartitionState, offset: bigint): Backoff;
+  /** The worker must be resumed after the event loop has had a turn. */
+  onYield(worker: PartitionWorker): void;
+  onEnd(worker: PartitionWorker): void;
+  onFailure(error: unknown): void;
+}
+
+/** Calls the handler for one partition's records, in order, for the length of one turn. */
+export class PartitionWorker {
+  readonly state: PartitionState;
+  readonly #parts: DeliveryParts;
+  readonly #job: Job;
+  readonly #supervisor: Supervisor;
+  readonly #turn: Turn;
+  /** Renewed with each set of decoded records, so that listeners left on its signal do not pile up. */
+  #scope: { decoded: DecodedRecords | undefined; cancellation: Cancellation; context: HandlerContext } | undefined;
+  /** The records that the handler has, or will be given again. */
+  #unit: Unit | undefined;
+  #first: AnyRecord | undefined;
+  #delivery: Delivery | undefined;
+  #backoff: Backoff | undefined;
+  #workingSince = Infinity;
+  #calledInLoopTurn = -1;
+  #isCpuBound = false;
+  /** Ends the wait before a retry, if there is no point in it any more. */
+  #recheck: (() => void) | undefined;
+
+  constructor(parts: DeliveryParts, job: Job, supervisor: Supervisor, turn: Turn) {
+    this.state = turn.buffer.state;
+    this.#parts = parts;
+    this.#job = job;
+    this.#supervisor = supervisor;
+    this.#turn = turn;
+  }
+
+  /** When its present call of the user's code began; Infinity between calls. */
+  get workingSince(): number {
+    return this.#workingSince;
+  }
+
+  /** Whether its last call finished without waiting for the event loop. More such workers would only compete. */
+  get isCpuBound(): boolean {
+    return this.#isCpuBound;
+  }
+
+  /** Calls the handler until it returns a promise, the event loop is due a turn, or the partition's turn is over. */
+  resume(): void {
+    const { cluster, pollLoop } = this.#parts;
+    for (;;) {
+      const now = cluster.context.clock.now();
+      if (!this.#mayGoOn()) return void this.#end();
+      if (pollLoop.isLoopTurnDue(now)) return void this.#supervisor.onYield(this);
+      if (!this.#delivery && !this.#takeNext(now)) return;
+      this.#workingSince = now;
+      this.#calledInLoopTurn = pollLoop.loopTurns;
+      try {
+        const result = this.#job.handler(this.#unit as Unit, this.#scope?.context as HandlerContext);
+        if (isThenable(result)) return void Promise.resolve(result).then(this.#onResolved, this.#onRejected);
+      } catch (error) {
+        return void this.#onRejected(error);
+      }
+      this.#finish();
+    }
+  }
+
+  /** The partition or the run has changed. With `isAbandoned`, nothing that the handler does will count. */
+  recheck(isAbandoned: boolean): void {
+    if (isAbandoned)
+      this.#scope?.cancellation.cancel(new KafkaError("ABORTED", `${this.state.name} is no longer ours.`));
+    this.#recheck?.();
+  }
+
+  get #isAbandoned(): boolean {
+    return this.#scope?.cancellation.isCancelled === true;
+  }
+
+  /** A retry is given up if the handler has moved the position: the seek wins. */
+  #mayGoOn(): boolean {
+    if (this.#supervisor.isStopping || !this.state.isDeliverable || this.#parts.pollLoop.isHeld) return false;
+    return !this.#delivery || this.#delivery.progress === this.state.progress;
+  }
+
+  /** False if there is nothing to call the handler with. The worker has then ended, or is dealing with a failure. */
+  #takeNext(now: number): boolean {
+    const { buffer } = this.#turn;
+    if (!this.#parts.collector.continues(this.#turn, now, this.#isCpuBound || this.#supervisor.isFull)) {
+      this.#end();
+      return false;
+    }
+    const { decoded, readyCount } = buffer;
+    if (!this.#scope || this.#scope.decoded !== decoded) this.#renewScope(decoded);
+    if (!decoded || readyCount === 0) {
+      this.#resumeAfter(this.#onPartitionFailure());
+      return false;
+    }
+    const batch = this.#job.inBatches ? decoded.take(readyCount) : undefined;
+    this.#first = batch ? batch[0] : decoded.takeOne();
+    this.#unit = batch ?? this.#first;
+    this.#delivery = buffer.markDelivered();
+    this.#parts.meter.add(batch ? readyCount : 1);
+    return true;
+  }
+
+  #renewScope(decoded: DecodedRecords | undefined): void {
+    const cancellation = new Cancellation();
+    const context = {
+      get signal() {
+        return cancellation.signal;
+      },
+    };
+    this.#scope = { decoded, cancellation, context };
+  }
+
+  #finish(): void {
+    this.#workingSince = Infinity;
+    this.#isCpuBound = this.#calledInLoopTurn === this.#parts.pollLoop.loopTurns;
+    if (this.#isAbandoned) return;
+    this.state.finish(this.#delivery as Delivery);
+    this.#delivery = this.#backoff = undefined;
+  }
+
+  #end(): void {
+    if (this.#delivery) this.#turn.buffer.takeBack(this.#delivery, this.#first as AnyRecord);
+    this.#parts.collector.endTurn(this.#turn);
+    this.#supervisor.onEnd(this);
+  }
+
+  readonly #onResolved = (): void => {
+    this.#finish();
+    this.resume();
+  };
+
+  readonly #onRejected = (error: unknown): void => {
+    this.#resumeAfter(this.#onHandlerFailure(error));
+  };
+
+  #resumeAfter(step: Promise<void>): void {
+    void step
+      .catch((error) => {
+        // A handler that gives up because its signal told it to has not failed.
+        if (!this.#isAbandoned) this.#supervisor.onFailure(error);
+      })
+      .then(() => {
+        this.#workingSince = Infinity;
+        this.resume();
+      });
+  }
+
+  async #onHandlerFailure(error: unknown): Promise<void> {
+    if (this.#isAbandoned) return;
+    this.#backoff ??= this.#parts.cluster.context.backoff();
+    const backoff = this.#backoff;
+    if ((await this.#askOnError(error, this.#unit as Unit, backoff)) === "skip") this.#finish();
+    else await this.#waitUntil(backoff.retryAt, () => true);
+  }
+
+  /** Only a record that will not deserialize goes to `onError`. Any other failure of the partition ends the run. */
+  async #onPartitionFailure(): Promise<void> {
+    const { buffer } = this.#turn;
+    const { decoded, failure } = buffer;
+    if (!decoded || !hasCode(failure, "DESERIALIZATION_FAILED")) throw buffer.takeFailure();
+
+    const backoff = this.#supervisor.deserializerBackoff(this.state, failure.offset as bigint);
+    const isCurrent = () => buffer.decoded === decoded;
+    this.#workingSince = this.#parts.cluster.context.clock.now();
+    try {
+      if ((await this.#askOnError(failure, failure.record as RawRecord, backoff)) === "retry") {
+        await this.#waitUntil(backoff.retryAt, isCurrent);
+      } else if (isCurrent()) {
+        decoded.acceptFailure();
+        decoded.takeOne();
+        this.state.finish(buffer.markDelivered());
+      }
+    } finally {
+      if (decoded.failure === failure) decoded.clearFailure();
+    }
+  }
+
+  async #askOnError(error: unknown, failed: Unit | RawRecord, backoff: Backoff): Promise<"retry" | "skip"> {
+    const decision = (await this.#job.options.onError?.(error, failed, backoff.failures + 1)) ?? "throw";
+    backoff.fail();
+    if (decision === "retry" || decision === "skip") return decision;
+    if (decision === "throw") throw error;
+    throw new KafkaError("INVALID_ARGUMENT", 'onError must give "retry", "skip" or "throw".', { cause: error });
+  }
+
+  /** The wait before a retry. It does not count against `max.poll.interval.ms`. */
+  #waitUntil(time: number, isWanted: () => boolean): Promise<void> {
+    this.#workingSince = Infinity;
+    return new Promise((resolve) => {
+      const end = () => {
+        alarm.clear();
+        this.#recheck = undefined;
+        resolve();
+      };
+      const alarm = new Alarm(this.#parts.cluster.context.clock, end);
+      alarm.set(time);
+      this.#recheck = () => (this.#mayGoOn() && isWanted()) || end();
+      this.#recheck();
+    });
+  }
+}

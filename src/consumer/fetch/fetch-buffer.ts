@@ -1,0 +1,47 @@
+import type { ConsumerCluster } from "../context.ts";
+import type { Assignment } from "../partition/assignment.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
+import { FetchMemory } from "./fetch-memory.ts";
+import { type BufferParts, PartitionBuffer } from "./partition-buffer.ts";
+
+type BufferListener = (buffer: PartitionBuffer) => void;
+
+/** The buffers of all assigned partitions. The Fetcher fills them, and the FetchCollector reads them. */
+export class FetchBuffer {
+  readonly memory: FetchMemory;
+  readonly #buffers = new WeakMap<PartitionState, PartitionBuffer>();
+  #onRecords: BufferListener = () => {};
+  #onDemand: BufferListener = () => {};
+
+  constructor(cluster: ConsumerCluster, assignment: Assignment) {
+    const { settings, clock } = cluster.context;
+    this.memory = new FetchMemory(cluster, assignment);
+    const parts: BufferParts = {
+      settings,
+      memory: this.memory,
+      deserializers: { key: settings["key.deserializer"], value: settings["value.deserializer"], clock },
+      onRecords: (buffer) => this.#onRecords(buffer),
+      onDemand: (buffer) => this.#onDemand(buffer),
+    };
+    assignment.onChange((state) => {
+      const buffer = this.#buffers.get(state) ?? new PartitionBuffer(state, parts);
+      this.#buffers.set(state, buffer);
+      buffer.followState();
+      this.#onRecords(buffer);
+    });
+  }
+
+  of(state: PartitionState): PartitionBuffer {
+    return this.#buffers.get(state) as PartitionBuffer;
+  }
+
+  /** The listener is called whenever a partition may have become ready to deliver, or stopped being so. */
+  onRecords(listener: BufferListener): void {
+    this.#onRecords = listener;
+  }
+
+  /** The listener is called whenever what a partition wants fetched may have changed. */
+  onDemand(listener: BufferListener): void {
+    this.#onDemand = listener;
+  }
+}

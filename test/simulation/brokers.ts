@@ -1,7 +1,8 @@
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { apis } from "../../src/protocol/index.ts";
 import { formatUuid } from "../../src/protocol/types.ts";
-import { batch, concat } from "../support/batches.ts";
+import { Fetches } from "./fetches.ts";
+import { emptyRecords, Log, type Produced } from "./log.ts";
 
 export const BROKER_IDS = [1, 2];
 export const GROUP_APIS = ["JoinGroup", "SyncGroup", "Heartbeat", "LeaveGroup", "ConsumerGroupHeartbeat"];
@@ -13,26 +14,20 @@ const API_KEYS = Object.values(apis)
   .filter(({ name }) => name !== "Produce")
   .map(({ key: apiKey, minVersion, maxVersion }) => ({ apiKey, minVersion, maxVersion }));
 
-/** Records carry nothing but their offsets, so every run can share the same batches. */
-const batches = new Map<string, Uint8Array>();
-function batchOf(baseOffset: number, count: number, leaderEpoch: number) {
-  const key = `${baseOffset} ${count} ${leaderEpoch}`;
-  if (!batches.has(key))
-    batches.set(key, batch(Array(count).fill({ timestamp: 0 }), { baseOffset: BigInt(baseOffset), leaderEpoch }));
-  return batches.get(key);
-}
+const [LATEST, EARLIEST] = [-1n, -2n];
 
 /** A cluster's topics, leaders and stored offsets. The group itself is left to `world.coordinator`. */
 export class Brokers {
   readonly topics = new Map<string, { name: string; id: string; partitions }>();
   readonly down = new Set<number>();
   coordinatorId = BROKER_IDS[0];
+  readonly fetches: Fetches;
   readonly #world;
   #loadedAt = 0;
-  readonly #parkedFetches = new Set<() => void>();
 
   constructor(world) {
     this.#world = world;
+    this.fetches = new Fetches(this, world.timeline);
   }
 
   get partitions() {
@@ -48,19 +43,32 @@ export class Brokers {
       const partition = partitions.length;
       const leaderId = BROKER_IDS[partition % BROKER_IDS.length];
       const name = `${topic}-${partition}`;
-      partitions.push({ name, topic, topicId, partition, leaderId, leaderEpoch: 0, log: [], end: 0, committed: -1 });
+      const log = new Log();
+      partitions.push({ name, topic, topicId, partition, leaderId, leaderEpoch: 0, log, end: 0, committed: -1 });
     }
   }
 
-  append(partition, count: number) {
-    partition.log.push({ bytes: batchOf(partition.end, count, partition.leaderEpoch), end: partition.end + count });
-    partition.end += count;
-    for (const retry of [...this.#parkedFetches]) retry();
+  /** Writes one batch: the one given, or so many empty records. */
+  append(partition, batch: Produced | number) {
+    const produced = typeof batch === "number" ? emptyRecords(batch) : batch;
+    partition.log.append(produced, partition.leaderEpoch, this.#world.timeline.now);
+    partition.end = partition.log.end;
+    this.fetches.wake(partition);
+  }
+
+  /** Keeps what is written from now on from `read_committed` consumers, for a time. */
+  openTransaction(partition, ms: number) {
+    const { timeline } = this.#world;
+    partition.log.beginTransaction();
+    timeline.after(ms, () => {
+      partition.log.commitTransaction(timeline.now);
+      this.fetches.wake(partition);
+    });
   }
 
   moveLeader(partition, leaderId: number) {
     Object.assign(partition, { leaderId, leaderEpoch: partition.leaderEpoch + 1 });
-    for (const retry of [...this.#parkedFetches]) retry();
+    this.fetches.wake(partition);
   }
 
   moveCoordinator(brokerId: number, loadingMs: number) {
@@ -76,7 +84,7 @@ export class Brokers {
       if (errorCode) reply({ errorCode });
       else this.#world.coordinator[name](request, (response) => reply(withErrorCode(response)));
     } else if (name === "Fetch") {
-      this.#fetch(request, errorCode, reply);
+      this.fetches.serve(request, errorCode, reply);
     } else {
       reply(this.#answers[name](request, errorCode));
     }
@@ -88,12 +96,12 @@ export class Brokers {
     return this.#world.timeline.now < this.#loadedAt ? "COORDINATOR_LOAD_IN_PROGRESS" : undefined;
   }
 
-  #find(topicOrId: string, index: number) {
+  find(topicOrId: string, index: number) {
     for (const { name, id, partitions } of this.topics.values())
       if (name === topicOrId || id === topicOrId) return partitions[index];
   }
 
-  #leaderError({ leaderId, leaderEpoch }, brokerId: number, currentLeaderEpoch: number) {
+  leaderError({ leaderId, leaderEpoch }, brokerId: number, currentLeaderEpoch: number) {
     if (currentLeaderEpoch >= 0 && currentLeaderEpoch < leaderEpoch) return errorCodes.FENCED_LEADER_EPOCH;
     return leaderId === brokerId ? 0 : errorCodes.NOT_LEADER_OR_FOLLOWER;
   }
@@ -125,12 +133,10 @@ export class Brokers {
       topics: body.topics.map(({ name, partitions }) => ({
         name,
         partitions: partitions.map(({ partitionIndex, currentLeaderEpoch, timestamp }) => {
-          const partition = this.#find(name, partitionIndex);
-          return {
-            partitionIndex,
-            errorCode: errorCode || this.#leaderError(partition, brokerId, currentLeaderEpoch),
-            offset: timestamp === -2n ? 0n : BigInt(partition.end),
-          };
+          const partition = this.find(name, partitionIndex);
+          const error = errorCode || this.leaderError(partition, brokerId, currentLeaderEpoch);
+          if (error) return { partitionIndex, errorCode: error };
+          return { partitionIndex, ...listOffset(partition, timestamp, body.isolationLevel === 1) };
         }),
       })),
     }),
@@ -139,10 +145,10 @@ export class Brokers {
       topics: body.topics.map(({ topic, partitions }) => ({
         topic,
         partitions: partitions.map(({ partition: index, currentLeaderEpoch, leaderEpoch }) => {
-          const partition = this.#find(topic, index);
+          const partition = this.find(topic, index);
           return {
             partition: index,
-            errorCode: errorCode || this.#leaderError(partition, brokerId, currentLeaderEpoch),
+            errorCode: errorCode || this.leaderError(partition, brokerId, currentLeaderEpoch),
             leaderEpoch,
             endOffset: BigInt(partition.end),
           };
@@ -153,11 +159,12 @@ export class Brokers {
       groups: body.groups.map(({ groupId, topics }) => ({
         groupId,
         errorCode,
-        topics: topics.map(({ name, partitionIndexes }) => ({
+        topics: (topics ?? this.#committedTopics()).map(({ name, topicId, partitionIndexes }) => ({
           name,
+          topicId,
           partitions: partitionIndexes.map((partitionIndex) => ({
             partitionIndex,
-            committedOffset: BigInt(this.#find(name, partitionIndex).committed),
+            committedOffset: BigInt(this.find(name || topicId, partitionIndex).committed),
           })),
         })),
       })),
@@ -169,7 +176,7 @@ export class Brokers {
         name,
         topicId,
         partitions: partitions.map(({ partitionIndex, committedOffset }) => {
-          const partition = this.#find(name || topicId, partitionIndex);
+          const partition = this.find(name || topicId, partitionIndex);
           checker.onCommit(member, partition, Number(committedOffset), !errorCode);
           if (!errorCode) partition.committed = Number(committedOffset);
           return { partitionIndex, errorCode };
@@ -179,31 +186,22 @@ export class Brokers {
     },
   };
 
-  /** Keeps no fetch sessions, and waits for records as a broker does. */
-  #fetch({ body, brokerId }, injected: number, reply) {
-    const attempt = (isLast = false) => {
-      let hasNews = false;
-      const responses = body.topics.map(({ topic, topicId, partitions }) => ({
-        topic,
-        topicId,
-        partitions: partitions.map(({ partition: partitionIndex, currentLeaderEpoch, fetchOffset }) => {
-          const partition = this.#find(topic || topicId, partitionIndex);
-          const errorCode = injected || this.#leaderError(partition, brokerId, currentLeaderEpoch);
-          const served = errorCode ? [] : partition.log.filter(({ end }) => end > fetchOffset).slice(0, 4);
-          hasNews ||= errorCode !== 0 || served.length > 0;
-          const records = served.length > 0 ? concat(...served.map(({ bytes }) => bytes)) : undefined;
-          return { partitionIndex, errorCode, highWatermark: BigInt(partition.end), records };
-        }),
-      }));
-      if (!hasNews && !isLast) return;
-      cancel();
-      this.#parkedFetches.delete(attempt);
-      reply({ responses });
-    };
-    const cancel = this.#world.timeline.after(body.maxWaitMs, () => attempt(true));
-    this.#parkedFetches.add(attempt);
-    attempt();
+  /** What an OffsetFetch that names no topics is about. */
+  #committedTopics() {
+    return [...this.topics.values()].flatMap(({ name, id: topicId, partitions }) => {
+      const partitionIndexes = partitions.filter(({ committed }) => committed >= 0).map(({ partition }) => partition);
+      return partitionIndexes.length > 0 ? { name, topicId, partitionIndexes } : [];
+    });
   }
+}
+
+/** Every record has the timestamp 0. */
+function listOffset({ log, leaderEpoch }, timestamp: bigint, isReadCommitted: boolean) {
+  const end = log.visibleEnd(isReadCommitted);
+  if (timestamp === LATEST) return { offset: BigInt(end), leaderEpoch };
+  const first = { offset: 0n, leaderEpoch: log.batchAt(0)?.leaderEpoch ?? leaderEpoch };
+  if (timestamp === EARLIEST) return first;
+  return timestamp === 0n && end > 0 ? { ...first, timestamp } : {};
 }
 
 /** The coordinators name their errors. */

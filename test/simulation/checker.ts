@@ -48,6 +48,8 @@ export class Checker {
   readonly #world;
   /** For each partition, the end of the unbroken run of records that someone has processed. */
   readonly #processed = new Map<object, number>();
+  /** The holdings of each partition. */
+  readonly #holders = new Map<object, Holding[]>();
   /** The members that have sought backwards in each partition. */
   readonly #rewound = new Set<string>();
 
@@ -74,13 +76,14 @@ export class Checker {
     return partitions.map((given) => {
       const partition = this.#world.brokers.topics.get(given.topic).partitions[given.partition];
       const holding: Holding = { member, partition, since, phase: "assigning", floor: partition.committed, inHand: 0 };
-      for (const other of this.holdings) {
-        if (other.partition !== partition) continue;
+      const others = this.#holders.get(partition) ?? [];
+      for (const other of others) {
         const what = `${member.name} was given ${partition.name}, which ${other.member.name} holds`;
         this.require(other.member !== member, "listeners are called in order", what);
         this.require(!this.#isRightful(other) || !this.#isRightful(holding), "a partition has one holder", what);
       }
       this.holdings.add(holding);
+      this.#holders.set(partition, [...others, holding]);
       return holding;
     });
   }
@@ -88,7 +91,7 @@ export class Checker {
   /** The listener has been called to say that these are revoked or lost. */
   onGoing(member, partitions): Holding[] {
     return partitions.flatMap((partition) => {
-      const holding = this.#find(member, partition);
+      const holding = this.holdingOf(member, partition);
       const isReady = member.isLeaving ? holding?.phase !== "going" : holding?.phase === "active" && !holding.inHand;
       this.require(
         holding && isReady,
@@ -116,6 +119,10 @@ export class Checker {
       `${member.name} took ${partition.name} for lost, though the group still counts it as its own`,
     );
     this.holdings.delete(holding);
+    this.#holders.set(
+      partition,
+      this.#holders.get(partition).filter((other) => other !== holding),
+    );
   }
 
   onSeek(holding: Holding, offset: number) {
@@ -126,7 +133,7 @@ export class Checker {
 
   onDelivered(member, record): Holding | undefined {
     const offset = Number(record.offset);
-    const holding = this.#find(member, record);
+    const holding = this.holdingOf(member, record);
     const what = `${member.name} got ${nameOf(record)}@${offset}`;
     this.#world.trace(what);
     this.require(holding?.phase === "active", "listeners are called in order", `${what}, and does not hold it`);
@@ -173,11 +180,9 @@ export class Checker {
     );
   }
 
-  #find(member, { topic, partition }) {
-    for (const holding of this.holdings) {
-      if (holding.member === member && holding.partition.topic === topic && holding.partition.partition === partition)
-        return holding;
-    }
+  holdingOf(member, { topic, partition }) {
+    const holders = this.#holders.get(this.#world.brokers.find(topic, partition));
+    return holders?.find((holding) => holding.member === member);
   }
 
   #isRightful({ member, since }: Holding) {

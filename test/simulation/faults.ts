@@ -63,6 +63,7 @@ export const FAULTS = {
     const id = random.pick(BROKER_IDS);
     const ms = random.between(500, 2 * SESSION_MS);
     brokers.down.add(id);
+    brokers.fetches.forgetSessions(id);
     for (const socket of network.sockets) if (socket.brokerId === id) socket.cut();
     timeline.after(random.between(0, ms), () => {
       for (const each of brokers.partitions) if (each.leaderId === id) brokers.moveLeader(each, otherBroker(id));

@@ -9,11 +9,14 @@ import * as timings from "./timings.ts";
 import type { World } from "./world.ts";
 
 export interface MemberOptions {
-  style?: keyof typeof READING_STYLES;
+  /** The name of a way to read, or a function like those. */
+  style?: keyof typeof READING_STYLES | ((member: Member) => Promise<unknown>);
   topics?: string[] | RegExp;
   /** When the application commits for itself, besides at a revocation. */
   commits?: "auto" | "sync" | "async" | "records";
   instanceId?: string;
+  /** It joins no group, and assigns itself every partition. */
+  assigns?: boolean;
   /** The most that a record, or a listener, takes. */
   workMs?: number;
   /** The chance of each odd thing that an application may do: throw, seek, or leave from inside a listener. */
@@ -64,7 +67,8 @@ export class Member {
     });
     world.members.push(this);
     this.trace(`starts: ${JSON.stringify(this.options)}`);
-    this.subscribe(this.options.topics);
+    if (options.assigns) this.#assignAll();
+    else this.subscribe(this.options.topics);
     void this.#live();
   }
 
@@ -125,7 +129,8 @@ export class Member {
     this.trace("has closed");
     this.isClosed = true;
     const untold = checker.heldBy(this).filter(({ phase }) => phase !== "going");
-    checker.require(untold.length === 0, "listeners are called in order", `${this.name} closed, holding ${this.held}`);
+    const isTold = untold.length === 0 || this.options.assigns;
+    checker.require(isTold, "listeners are called in order", `${this.name} closed, holding ${this.held}`);
     timeline.after(1, () => {
       require(this.process.timers.pending === 0, `left ${this.process.timers.pending} timers`);
       require(![...network.sockets].some(({ member }) => member === this), "left a socket");
@@ -186,10 +191,20 @@ export class Member {
     this.world.checker.require(hasCause, "errors have a cause", () => `${this.name}: ${error.stack}`);
   }
 
+  #assignAll() {
+    const { brokers, checker } = this.world;
+    const partitions = brokers.partitions.map(({ topic, partition }) => ({ topic, partition }));
+    this.topics = [...brokers.topics.keys()];
+    this.consumer.assign(partitions);
+    for (const holding of checker.onAssigned(this, partitions)) holding.phase = "active";
+  }
+
   async #live() {
+    const { style } = this.options;
+    const read = typeof style === "function" ? style : READING_STYLES[style];
     while (!this.isClosing) {
       try {
-        if (this.topics) await READING_STYLES[this.options.style](this);
+        if (this.topics) await read(this);
       } catch (error) {
         const expected = /nothing to read/.test(error.message) && this.hasUnsubscribed ? ["ILLEGAL_STATE"] : [];
         if (error.message.startsWith("Reaching the cluster") && !this.world.isCalm) expected.push("TIMEOUT");

@@ -54,7 +54,7 @@ class Socket {
   }
 
   write(frame: Uint8Array) {
-    this.#waiting.push(frame);
+    this.#waiting.push({ frame, sentAt: this.member.process.now });
     this.#serveNext();
   }
 
@@ -75,10 +75,12 @@ class Socket {
     if (this.#isServing || this.#waiting.length === 0) return;
     this.#isServing = true;
     const { world, requests } = this.#network;
-    const request = readRequest(this.#waiting.shift());
+    const { frame, sentAt } = this.#waiting.shift();
+    const request = readRequest(frame);
     Object.assign(request, { member: this.member, brokerId: this.brokerId });
     const fate = this.#network.fateOf(request) ?? {};
-    world.timeline.after(this.#network.latencyMs() + (fate.requestDelayMs ?? 0), () => {
+    const leavesAt = Math.max(world.timeline.now, sentAt);
+    world.timeline.at(leavesAt + this.#network.latencyMs() + (fate.requestDelayMs ?? 0), () => {
       if (!this.#carries("request", fate)) return;
       requests.push(request);
       world.brokers.serve(request, fate.error, (response) => {

@@ -16,22 +16,28 @@ const MAX_TIMERS = { burst: 100, rate: 40 };
 /** Plays the schedule of a seed, and gives its world, whose checker has the verdict. `prepare` sees the world first. */
 export async function play(seed: number, prepare: (world: World) => void = () => {}) {
   const world = new World(PROTOCOLS[seed % PROTOCOLS.length], new Random(seed));
-  const onUnhandled = (error) => world.checker.require(false, "nothing is unhandled", error?.stack ?? String(error));
-  process.on("unhandledRejection", onUnhandled).on("uncaughtException", onUnhandled);
-  try {
+  await watchingForUnhandled(world, async () => {
     prepare(world);
     const cast = setUp(world);
     await stir(world, cast);
     await settle(world, cast);
-    for (const member of world.living) member.process.receive(() => member.close());
-    await world.run(60_000, () => world.members.every(({ isClosed, process }) => isClosed || process.isDead));
-    await world.run(10);
-  } catch (error) {
-    onUnhandled(error);
-  }
+    await closeAll(world);
+  });
+  return world;
+}
+
+export async function watchingForUnhandled({ checker }: World, body: () => Promise<void>) {
+  const onUnhandled = (error) => checker.require(false, "nothing is unhandled", error?.stack ?? String(error));
+  process.on("unhandledRejection", onUnhandled).on("uncaughtException", onUnhandled);
+  await body().catch(onUnhandled);
   await setImmediate();
   process.off("unhandledRejection", onUnhandled).off("uncaughtException", onUnhandled);
-  return world;
+}
+
+export async function closeAll(world: World) {
+  for (const member of world.living) member.process.receive(() => member.close());
+  await world.run(60_000, () => world.members.every(({ isClosed, process }) => isClosed || process.isDead));
+  await world.run(10);
 }
 
 /** Gives the means to add members, each different. */

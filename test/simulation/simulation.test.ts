@@ -1,19 +1,17 @@
 import { expect, test } from "vitest";
 import { play } from "./schedule.ts";
+import { seedRanges } from "./seeds.ts";
 
-const SEEDS_PER_TEST = 100;
-/** SIMULATION_SEED=17 plays one schedule and prints its history; SIMULATION_SEED=1000-9999 plays a range. */
-const [first, last = first] = (process.env.SIMULATION_SEED ?? "0-999").split("-").map(Number);
+const { ranges, isReplay } = seedRanges("0-999", 100);
 
 const withHistory = (world) => {
   world.history = [];
 };
 
-for (let from = first; from <= last; from += SEEDS_PER_TEST) {
-  const to = Math.min(from + SEEDS_PER_TEST - 1, last);
+for (const [from, to] of ranges) {
   test(`schedules ${from} to ${to} break no rule`, async () => {
     for (let seed = from; seed <= to; seed++) {
-      const { checker, history } = await play(seed, first === last ? withHistory : undefined);
+      const { checker, history } = await play(seed, isReplay ? withHistory : undefined);
       if (history) console.log(history.join("\n"));
       if (!checker.violation) continue;
       expect.fail(

@@ -12,10 +12,18 @@ export class Timeline {
   readonly #events: { at: number; run: (() => void) | undefined }[] = [];
 
   after(delayMs: number, run: () => void) {
-    const event = { at: this.now + delayMs, run };
-    let index = this.#events.length;
-    while (index > 0 && this.#events[index - 1].at <= event.at) index--;
-    this.#events.splice(index, 0, event);
+    return this.at(this.now + delayMs, run);
+  }
+
+  at(time: number, run: () => void) {
+    const event = { at: time, run };
+    let [low, high] = [0, this.#events.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (this.#events[middle].at <= event.at) high = middle;
+      else low = middle + 1;
+    }
+    this.#events.splice(low, 0, event);
     return () => {
       event.run = undefined;
     };
@@ -41,7 +49,7 @@ export class Timeline {
   }
 }
 
-/** More readings of the clock than this in one event can only be a loop of promises, which would never yield. */
+/** More readings of the clock than this in one event, with no work between them, can only be a loop of promises, which would never yield. */
 const MAX_READINGS = 20_000;
 
 /** The event loop of one consumer's process, which can stall or die while the rest of the world goes on. */
@@ -50,19 +58,20 @@ export class Process {
   readonly timers = { pending: 0, fired: 0 };
   isDead = false;
   readonly #timeline: Timeline;
-  /** While stalled, what has come due. */
-  #backlog: { timers: (() => void)[]; input: (() => void)[] } | undefined;
+  /** While stalled or blocked: what is left of this turn of the loop, and what has come due for the next. */
+  #backlog: Record<"turn" | "timers" | "input", (() => void)[]> | undefined;
+  #blockedUntil = 0;
   #cancelCatchUp = () => {};
   #readings = { step: 0, count: 0 };
 
   readonly clock: Clock = {
     now: () => {
-      const { steps, now } = this.#timeline;
+      const { steps } = this.#timeline;
       if (this.#readings.step !== steps) this.#readings = { step: steps, count: 0 };
       if (++this.#readings.count > MAX_READINGS) throw new Error("A loop of promises never lets time pass.");
-      return now;
+      return this.now;
     },
-    wallTime: () => 1_700_000_000_000 + this.#timeline.now,
+    wallTime: () => 1_700_000_000_000 + Math.floor(this.now),
     after: (delayMs, callback) => {
       let isPending = true;
       const end = () => {
@@ -70,7 +79,7 @@ export class Process {
         isPending = false;
       };
       this.timers.pending++;
-      const cancel = this.#timeline.after(delayMs, () =>
+      const cancel = this.#after(delayMs, () =>
         this.#enter("timers", () => {
           if (!isPending) return;
           end();
@@ -83,11 +92,16 @@ export class Process {
         cancel();
       };
     },
-    nextTurn: () => new Promise((resolve) => this.#timeline.after(0, () => this.receive(resolve))),
+    nextTurn: () => new Promise((resolve) => this.#after(0, () => this.receive(resolve))),
   };
 
   constructor(timeline: Timeline) {
     this.#timeline = timeline;
+  }
+
+  /** Ahead of the timeline while synchronous code is running: see `block`. */
+  get now() {
+    return Math.max(this.#timeline.now, this.#blockedUntil);
   }
 
   get isStalled() {
@@ -96,7 +110,7 @@ export class Process {
 
   /** For the application, whose timers are not the consumer's to clear. */
   sleep(ms: number) {
-    return new Promise<void>((resolve) => this.#timeline.after(ms, () => this.#enter("timers", resolve)));
+    return new Promise<void>((resolve) => this.#after(ms, () => this.#enter("timers", resolve)));
   }
 
   /** Something from outside: bytes on a socket, or a signal. */
@@ -107,20 +121,39 @@ export class Process {
   /** Nothing runs for `ms`. Then the code that awaits this goes on, then the timers, and last the input, as in Node. */
   stall(ms: number) {
     return new Promise<void>((resolve) => {
-      this.#backlog ??= { timers: [], input: [] };
-      this.#backlog.timers.unshift(resolve);
-      this.#cancelCatchUp();
-      this.#catchUpAfter(ms);
+      this.#holdUntil(this.now + ms);
+      this.#backlog.turn.unshift(resolve);
     });
   }
 
-  #catchUpAfter(ms: number) {
-    this.#cancelCatchUp = this.#timeline.after(ms, () => {
-      const next = this.#backlog.timers.shift() ?? this.#backlog.input.shift();
-      if (next) this.#catchUpAfter(0);
-      else this.#backlog = undefined;
-      if (!this.isDead) next?.();
-    });
+  /**
+   * Synchronous work. The process's clock runs ahead, and its promises go on at once. What they send leaves at that
+   * later time, and no timer or input gets in until the world has caught up.
+   */
+  block(ms: number) {
+    this.#blockedUntil = this.now + ms;
+    this.#readings.count = 0;
+    if (!this.#backlog) this.#holdUntil(this.#blockedUntil);
+  }
+
+  #holdUntil(time: number) {
+    this.#backlog ??= { turn: [], timers: [], input: [] };
+    this.#cancelCatchUp();
+    this.#cancelCatchUp = this.#timeline.at(time, () => this.#catchUp());
+  }
+
+  #catchUp() {
+    if (this.#blockedUntil > this.#timeline.now) return this.#holdUntil(this.#blockedUntil);
+    const { turn, timers, input } = this.#backlog;
+    if (turn.length === 0) turn.push(...timers.splice(0), ...input.splice(0));
+    const next = turn.shift();
+    if (next) this.#holdUntil(this.now);
+    else this.#backlog = undefined;
+    if (!this.isDead) next?.();
+  }
+
+  #after(ms: number, run: () => void) {
+    return this.#timeline.at(this.now + ms, run);
   }
 
   #enter(kind: "timers" | "input", run: () => void) {

@@ -36,18 +36,24 @@ export class World {
     return this.members.filter(({ process, isClosing }) => !process.isDead && !isClosing);
   }
 
-  /** Whether the group is at rest, with each subscribed partition at one member and all its records processed. */
+  /** Whether the group is at rest, and all its records are processed. */
   get isSettled() {
+    return this.isAssigned && this.wantedPartitions.every((each) => this.checker.processedOf(each) === each.end);
+  }
+
+  /** Whether the group is at rest, with each subscribed partition at one member. */
+  get isAssigned() {
     const { living, coordinator, checker } = this;
     if (!coordinator.isStable || coordinator.members.size !== living.length) return false;
     if (this.protocol !== "consumer" && living.some(({ assignedIn }) => assignedIn !== coordinator.generation))
       return false;
     const holdings = [...checker.holdings].filter(({ member }) => living.includes(member));
+    const held = new Set(holdings.map(({ partition }) => partition));
     const wanted = this.wantedPartitions;
     return (
       holdings.length === wanted.length &&
       holdings.every(({ phase, since }) => phase === "active" && coordinator.standingOf(since) === "member") &&
-      wanted.every((each) => checker.processedOf(each) === each.end && holdings.some((h) => h.partition === each))
+      wanted.every((each) => held.has(each))
     );
   }
 
@@ -62,7 +68,7 @@ export class World {
   }
 
   trace(line: string) {
-    this.history?.push(`${String(this.timeline.now).padStart(6)} ${line}`);
+    this.history?.push(`${String(Math.floor(this.timeline.now)).padStart(6)} ${line}`);
   }
 
   traceRequest({ member, api, brokerId, body, response }, fate) {

@@ -1,0 +1,243 @@
+import type { Holding } from "../checker.ts";
+import type { Member } from "../member.ts";
+import { SESSION_MS } from "../timings.ts";
+import { readLabel } from "./batches.ts";
+import { TURN_MS } from "./bounds.ts";
+import type { Trial } from "./trial.ts";
+
+/** A member's totals. What a partition has waited for is the difference between two of these. */
+interface Totals {
+  now: number;
+  /** The time with a handler free, the loop not blocked and no deserializer at work. */
+  freeMs: number;
+  /** The turns that were taken while no other handler was free. A short call is a part of a turn. */
+  turns: number;
+  /** The log's bytes that those turns handled. */
+  bytes: number;
+}
+
+interface Wait {
+  readonly since: Totals;
+  /** Once it has had time to be fetched, the totals then. */
+  fetched?: Totals;
+}
+
+/** Holds one member to the rules of serving, memory and lag. It sees what the application and the brokers see. */
+export class Monitor {
+  readonly #trial: Trial;
+  readonly #member: Member;
+  readonly #isPaused: (holding: Holding) => boolean;
+  readonly #totals: Totals;
+  /** The partitions that have records and could be handled. */
+  readonly #waits = new Map<Holding, Wait>();
+  /** `freeMs` when one of those was last served. */
+  #progressAt = 0;
+  readonly #servedAt = new Map<Holding, number>();
+  #calls = 0;
+  #running = 0;
+  /** The pending calls of the deserializer, by partition; and how many of them do not hang. */
+  readonly #windows = new Map<number, number>();
+  #deserializing = 0;
+  /** For each number of handlers and windows, when there last were that many. */
+  readonly #busyAt = new Map<number, number>();
+  #lagCheckedAt = 0;
+
+  constructor(trial: Trial, member: Member, isPaused: (holding: Holding) => boolean) {
+    this.#trial = trial;
+    this.#member = member;
+    this.#isPaused = isPaused;
+    this.#totals = { now: member.process.now, freeMs: 0, turns: 0, bytes: 0 };
+  }
+
+  /** The handler is called. Gives what to call when it ends. */
+  onCall(records, holdings: Holding[]) {
+    const { concurrency = Infinity, handler, partitions } = this.#trial.workload;
+    const startedAt = this.#advance();
+    this.#running++;
+    const isLastFree = this.#running >= concurrency || handler.kind === "blocking";
+    for (const [at, record] of records.entries()) this.#onRecord(record, holdings[at], isLastFree);
+    // The cost of `metrics` grows with the partitions.
+    if (++this.#calls % (4 + partitions) === 0) this.#checkMemory(this.#member.consumer.metrics().bufferedBytes);
+    return () => {
+      const ms = this.#advance() - startedAt;
+      this.#running--;
+      if (isLastFree) this.#totals.turns += Math.min(1, ms / TURN_MS);
+    };
+  }
+
+  /** An asynchronous deserializer is called. Gives what to call when it answers. */
+  onDeserializer(partition: number, hangs: boolean) {
+    const count = (change: number) => {
+      this.#advance();
+      const pending = (this.#windows.get(partition) ?? 0) + change;
+      if (pending > 0) this.#windows.set(partition, pending);
+      else this.#windows.delete(partition);
+      if (!hangs) this.#deserializing += change;
+    };
+    count(1);
+    return () => count(-1);
+  }
+
+  /** Synchronous code is about to run for so long. */
+  onBlock(ms: number) {
+    const { name, world } = this.#member;
+    this.#totals.now = this.#advance() + ms;
+    const blockedMs = this.#totals.now - world.timeline.now;
+    const detail = () => `${name} ran handlers and deserializers for ${SESSION_MS} ms without a turn of the event loop`;
+    this.#trial.require(blockedMs < SESSION_MS, "the event loop turns", detail);
+  }
+
+  /** What a fetch asks for shows how much the consumer holds, whatever it says of itself. */
+  onFetch(served) {
+    const { checker } = this.#member.world;
+    let bytes = 0;
+    for (const { partition, fetchOffset } of served) {
+      const holding = checker.holdingOf(this.#member, partition);
+      if (holding?.phase !== "active" || holding.next === undefined) continue;
+      bytes += Math.max(0, partition.log.positionOf(fetchOffset) - partition.log.positionOf(holding.next));
+    }
+    this.#checkMemory(bytes, "has fetched ahead");
+  }
+
+  /** Runs in the member's event loop, several times a second. */
+  sample() {
+    const member = this.#member;
+    const { checker, coordinator } = member.world;
+    const now = this.#advance();
+    const holdings = checker.heldBy(member).filter(({ phase }) => phase === "active");
+    const { bufferedBytes, partitions } = member.consumer.metrics();
+    for (const holding of holdings) if (member.isWaiting) member.finish(holding);
+    this.#checkMemory(bufferedBytes);
+    const isEvicted = holdings.some(({ since }) => coordinator.standingOf(since) === "evicted");
+    this.#trial.require(!isEvicted || !member.world.isCalm, "the event loop turns", () => `${member.name} was evicted`);
+
+    if (!this.#trial.isSteady) return this.#waits.clear();
+    this.#checkServing(holdings);
+    if (now < this.#lagCheckedAt + 500 || now < this.#trial.steadySince + this.#trial.bounds.lagAgeMs) return;
+    this.#lagCheckedAt = now;
+    const lags = new Map(partitions.map(({ partition, lag }) => [partition, lag]));
+    for (const holding of holdings) this.#checkLag(holding, lags.get(holding.partition.partition) ?? null);
+    if (holdings.length === 0) return;
+    const holding = holdings[Math.floor(now) % holdings.length];
+    const { topic, partition } = holding.partition;
+    const lag = member.consumer.currentLag({ topic, partition });
+    this.#checkLag(holding, lag === null ? null : Number(lag));
+  }
+
+  /** Brings the totals up to the present, and gives the time. */
+  #advance() {
+    const { concurrency = Infinity } = this.#trial.workload;
+    const { now } = this.#member.process;
+    if (this.#running < concurrency && this.#deserializing === 0) this.#totals.freeMs += now - this.#totals.now;
+    this.#totals.now = now;
+    this.#busyAt.set(this.#handlers, now);
+    return now;
+  }
+
+  get #handlers() {
+    const { style } = this.#trial.workload;
+    return this.#windows.size + (style === "poll" || style === "iterate" ? 1 : this.#running);
+  }
+
+  #onRecord(record, holding: Holding, isLastFree: boolean) {
+    const trial = this.#trial;
+    const { now, freeMs } = this.#totals;
+    const offset = Number(record.offset);
+    const batch = holding.partition.log.batchAt(offset);
+    const what = () => `${this.#member.name} got ${holding.partition.name}@${offset}`;
+    const { index } = record.value instanceof Uint8Array ? readLabel(record.value) : record.value;
+    trial.require(index === offset - batch.baseOffset, "a record has its own value", what);
+    trial.require(!this.#isPaused(holding), "a paused partition gives nothing", what);
+    if (isLastFree) this.#totals.bytes += batch.bytes.length / batch.count;
+    if (this.#waits.delete(holding)) this.#progressAt = freeMs;
+    this.#servedAt.set(holding, now);
+  }
+
+  #checkMemory(bytes: number, verb = "reports") {
+    const { bounds } = this.#trial;
+    if (bytes <= bounds.budget) return;
+    const since = this.#member.process.now - bounds.excuseMs;
+    let handlers = this.#handlers;
+    for (const [count, at] of this.#busyAt) if (at >= since) handlers = Math.max(handlers, count);
+    const limit = bounds.memory(handlers);
+    const detail = () => `${this.#member.name} ${verb} ${bytes} bytes; with ${handlers} handlers the limit is ${limit}`;
+    this.#trial.require(bytes <= limit, "memory stays within the budget", detail);
+  }
+
+  #checkServing(holdings: Holding[]) {
+    const trial = this.#trial;
+    const { bounds } = trial;
+    const totals = { ...this.#totals };
+    const waiting = new Set(holdings.filter((holding) => this.#couldBeHandled(holding)));
+    for (const holding of this.#waits.keys()) if (!waiting.has(holding)) this.#waits.delete(holding);
+    if (this.#waits.size === 0) this.#progressAt = totals.freeMs;
+    if (waiting.size === 0) return;
+
+    const { name } = this.#member;
+    const idleMs = Math.round(totals.freeMs - this.#progressAt);
+    const idle = () =>
+      `${name} had a free handler for ${idleMs} ms, and served none of ${waiting.size} partitions that have records`;
+    trial.require(idleMs <= bounds.fetchMs, "a free handler gets records", idle);
+
+    const allowed = bounds.serving(holdings.map(({ partition }) => partition.partition));
+    for (const holding of waiting) {
+      if (!this.#waits.has(holding)) this.#waits.set(holding, { since: totals });
+      const wait = this.#waits.get(holding);
+      const what = () =>
+        `${holding.partition.name} has waited at ${name} for ${Math.round(totals.now - wait.since.now)} ms`;
+      const freeMs = Math.round(totals.freeMs - wait.since.freeMs);
+      trial.require(
+        freeMs <= allowed.freeMs,
+        "a free handler gets records",
+        () => `${what()}, ${freeMs} with a handler free`,
+      );
+
+      if (totals.now >= wait.since.now + bounds.fetchMs) wait.fetched ??= totals;
+      const { now, turns, bytes } = wait.fetched ?? totals;
+      const passed = Math.floor(totals.turns - turns);
+      if (
+        passed > bounds.turns(0) &&
+        totals.bytes - bytes > allowed.workBytes &&
+        !trial.hasBroken("partitions take turns")
+      ) {
+        const others = holdings.filter((other) => this.#servedAt.get(other) >= now).length;
+        const detail = () => `${what()}, while ${others} others had ${passed} turns`;
+        trial.require(passed <= bounds.turns(others), "partitions take turns", detail);
+      }
+      this.#checkLatency(holding);
+    }
+  }
+
+  #couldBeHandled(holding: Holding) {
+    const { partition, inHand } = holding;
+    const position = positionOf(holding);
+    if (inHand > 0 || this.#isPaused(holding) || this.#trial.isBehindHang(partition, position)) return false;
+    return position < partition.log.visibleEnd(this.#trial.isReadCommitted);
+  }
+
+  /** What piled up before the group was steady takes less time again to work off. */
+  #checkLatency(holding: Holding) {
+    const { bounds, steadySince } = this.#trial;
+    const { now } = this.#totals;
+    if (now < 2 * (steadySince + bounds.latencyMs)) return;
+    const ageMs = Math.round(now - holding.partition.log.batchAt(positionOf(holding)).appendedAt);
+    const detail = () =>
+      `${holding.partition.name} is ${ageMs} ms behind, and the limit is ${Math.round(bounds.latencyMs)}`;
+    this.#trial.require(ageMs <= bounds.latencyMs, "lag settles", detail);
+  }
+
+  /** Records in the application's hands may count as lag or not. */
+  #checkLag(holding: Holding, lag: number | null) {
+    const { bounds, isReadCommitted } = this.#trial;
+    const { log, name } = holding.partition;
+    const least = log.visibleEndAt(this.#totals.now - bounds.lagAgeMs, isReadCommitted) - positionOf(holding);
+    const most = log.visibleEnd(isReadCommitted) - ((holding.next ?? Math.max(0, holding.floor)) - holding.inHand);
+    const detail = () =>
+      `${this.#member.name} gives ${name} a lag of ${lag}, and it is from ${Math.max(0, least)} to ${most}`;
+    this.#trial.require(lag !== null && lag >= least && lag <= most, "reported lag is true", detail);
+  }
+}
+
+function positionOf({ next, floor, partition }: Holding) {
+  return next ?? Math.max(0, floor, partition.committed);
+}

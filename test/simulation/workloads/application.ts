@@ -14,6 +14,7 @@ export class Application {
   readonly #trial: Trial;
   /** For each paused partition, how many reasons there are. */
   readonly #pauses = new Map<Holding, number>();
+  #shared: Promise<void> | undefined;
 
   constructor(trial: Trial) {
     const { world, workload } = trial;
@@ -25,6 +26,7 @@ export class Application {
     this.member = new Member(world, {
       // It starts once this object is whole.
       style: (member) => member.process.sleep(0).then(() => this.#read()),
+      commits: workload.commits,
       assigns: workload.members === 0,
       config: { ...workload.config, "value.deserializer": deserializer[workload.deserializer.kind] ?? "bytes" },
     });
@@ -74,18 +76,28 @@ export class Application {
     const holdings = records.map((record) => checker.onDelivered(member, record));
     if (holdings.includes(undefined)) return undefined;
 
-    const endCall = monitor.onCall(records, holdings);
+    const workMs = this.#trial.isUnderLoad ? handler.callMs + handler.recordMs * records.length : 0;
+    const extraMs = this.#extraWaitMs(records);
+    const isSynchronous = handler.kind === "blocking" && extraMs === 0;
+    const endCall = monitor.onCall(records, holdings, isSynchronous);
     const finish = () => {
       for (const [at, { offset }] of records.entries()) checker.onProcessed(holdings[at], Number(offset));
       endCall();
       if (backpressureMs && this.#trial.isUnderLoad)
         for (const holding of new Set<Holding>(holdings)) this.#pause(holding, backpressureMs);
     };
-    const workMs = this.#trial.isUnderLoad ? handler.callMs + handler.recordMs * records.length : 0;
-    const waitMs = Math.max(handler.kind === "async" ? workMs : 0, this.#extraWaitMs(records));
-    this.#block(LEAST_WORK_MS + (handler.kind === "blocking" ? workMs : 0));
-    if (waitMs > 0) return member.process.sleep(waitMs).then(finish);
-    return handler.kind === "async" ? Promise.resolve().then(finish) : finish();
+    this.#block(LEAST_WORK_MS + (isSynchronous ? workMs : 0));
+    if (isSynchronous) return finish();
+    if (handler.kind === "shared" && workMs > 0 && extraMs === 0) return this.#sharedWork(workMs).then(finish);
+    const waitMs = Math.max(workMs, extraMs);
+    return (waitMs > 0 ? member.process.sleep(waitMs) : Promise.resolve()).then(finish);
+  }
+
+  #sharedWork(ms: number) {
+    this.#shared ??= this.member.process.sleep(ms).then(() => {
+      this.#shared = undefined;
+    });
+    return this.#shared;
   }
 
   #extraWaitMs(records) {
@@ -93,7 +105,7 @@ export class Application {
     const { slow, hang } = trial.workload;
     const hangs = hang?.in === "handler" && records.some((record) => trial.isHanging(record));
     const isSlow = slow && trial.isUnderLoad && records.some(({ partition }) => partition < slow.partitions);
-    return Math.max(hangs ? trial.hang(this.member) : 0, isSlow ? slow.ms : 0);
+    return Math.max(hangs ? trial.hang(this.member.process.now) : 0, isSlow ? slow.ms : 0);
   }
 
   #deserializeNow(bytes: Uint8Array) {
@@ -105,7 +117,7 @@ export class Application {
     const trial = this.#trial;
     const { hang, deserializer } = trial.workload;
     const label = readLabel(bytes);
-    const hangMs = label.hangs && hang.in === "deserializer" ? trial.hang(this.member) : 0;
+    const hangMs = label.hangs && hang.in === "deserializer" ? trial.hang(this.member.process.now) : 0;
     const ms = hangMs || (trial.isUnderLoad ? Math.ceil(deserializer.ms * trial.world.random.pick([0.5, 1])) : 0);
     const endCall = this.monitor.onDeserializer(label.partition, hangMs > 0);
     await (ms > 0 ? this.member.process.sleep(ms) : undefined);

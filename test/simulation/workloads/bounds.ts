@@ -1,4 +1,6 @@
 import { BROKER_IDS } from "../brokers.ts";
+import { HEARTBEAT_MS, REQUEST_TIMEOUT_MS } from "../timings.ts";
+import { MAX_POLL_MS } from "./themes.ts";
 import { costsOf, type Workload } from "./workload.ts";
 
 // What the consumer promises. Every allowance of the workloads' rules is in this file.
@@ -27,8 +29,11 @@ export class Bounds {
   readonly fetchMs: number;
   /** How old the end offset behind a reported lag may be. */
   readonly lagAgeMs: number;
-  /** For how long a handler that has ended still excuses its batch. */
-  readonly excuseMs = RECLAIM_MS + SLACK_MS;
+  /** How long memory may stay with a handler that has ended, or with a partition that is not using it. */
+  readonly reclaimMs = RECLAIM_MS + SLACK_MS;
+  /** How long a hang may last before it is warned of, and before the member has left its group. */
+  readonly hangWarningMs = REQUEST_TIMEOUT_MS + 2 * HEARTBEAT_MS;
+  readonly hangLeaveMs = MAX_POLL_MS + 3 * HEARTBEAT_MS;
   /** How long a record may take from its write to its handler. Infinity if the handlers need not keep up. */
   readonly latencyMs: number;
   readonly #workload: Workload;
@@ -78,6 +83,16 @@ export class Bounds {
     };
   }
 
+  /** The least that a fetch should bring a partition that has run dry: a small part of an even share. */
+  leastFetchBytes() {
+    const { config, partitions } = this.#workload;
+    return (
+      Math.min(this.budget / 4, config["fetch.max.bytes"], config["max.partition.fetch.bytes"] * partitions) /
+      partitions /
+      2
+    );
+  }
+
   /** How many turns may pass while a partition waits, when so many others take them. One can count double. */
   turns(others: number) {
     return 4 * others + 10;
@@ -86,9 +101,9 @@ export class Bounds {
   /** How many bytes of whole batches the group may fetch, when the logs have so many and buffers were lost so often. */
   fetchedBytes(logBytes: number, losses: number) {
     const { slow, pause, hang, backpressureMs, concurrency, handler, deserializer } = this.#workload;
-    const waitsInParallel = concurrency !== 1 && handler.kind === "async" && handler.callMs + handler.recordMs > 0;
-    const mayReclaim = slow || pause || hang || waitsInParallel || deserializer.ms > 0;
-    const factor = mayReclaim ? 3 : backpressureMs ? 2 : 1.25;
+    const worksInParallel = concurrency !== 1 && handler.callMs + handler.recordMs > 0;
+    const mayReclaim = slow || pause || hang || worksInParallel || deserializer.ms > 0;
+    const factor = mayReclaim ? 3 : backpressureMs ? 2 : 1.5;
     return factor * logBytes + losses * Math.min(logBytes, this.memory(this.#sizes.length));
   }
 
@@ -106,14 +121,18 @@ export class Bounds {
 
   /** A few rounds of the partitions, if one round's records fit in a call each, and in the budget. */
   #settledLatencyMs(roundTripMs: number) {
-    const { shape, trickle, slow, pause, hang, backpressureMs, transactionMs, config } = this.#workload;
+    const { shape, trickle, slow, pause, hang, backpressureMs, transactionMs, deserializer, config } = this.#workload;
     if (shape !== "trickle" || slow || pause || hang || backpressureMs || transactionMs) return Infinity;
     const { recordMs, turnMs } = costsOf(this.#workload, trickle.partitions);
     const perMs = trickle.batchRecords / trickle.everyMs;
     const roundMs = (trickle.partitions * turnMs + roundTripMs + TURN_MS) / (1 - perMs * recordMs);
     const records = perMs * roundMs + trickle.batchRecords;
     const recordBytes = DECODED_RECORD_BYTES + (2 * this.#largest.plainBytes) / this.#largest.count;
-    const fitsInCall = records / trickle.partitions <= Math.min(config["max.poll.records"], DESERIALIZER_WINDOW) / 2;
+    const mostInCall = Math.min(
+      config["max.poll.records"],
+      deserializer.kind === "async" ? DESERIALIZER_WINDOW : Infinity,
+    );
+    const fitsInCall = records / trickle.partitions <= mostInCall / 2;
     const fitsInBudget = records * recordBytes <= Math.min(this.budget / 4, config["fetch.max.bytes"]);
     const fitsInFetch = (records / trickle.partitions) * recordBytes <= config["max.partition.fetch.bytes"];
     if (!fitsInCall || !fitsInBudget || !fitsInFetch) return Infinity;

@@ -1,4 +1,5 @@
 import type { Holding } from "../checker.ts";
+import type { Served } from "../fetches.ts";
 import type { Member } from "../member.ts";
 import { SESSION_MS } from "../timings.ts";
 import { readLabel } from "./batches.ts";
@@ -41,6 +42,10 @@ export class Monitor {
   /** For each number of handlers and windows, when there last were that many. */
   readonly #busyAt = new Map<number, number>();
   #lagCheckedAt = 0;
+  /** Since when the hanging record has held up its partition. */
+  #hungSince: number | undefined;
+  /** For each partition, the run of small fetches that it is in. */
+  readonly #smallFetches = new Map<Holding, { since: number; count: number }>();
 
   constructor(trial: Trial, member: Member, isPaused: (holding: Holding) => boolean) {
     this.#trial = trial;
@@ -50,11 +55,11 @@ export class Monitor {
   }
 
   /** The handler is called. Gives what to call when it ends. */
-  onCall(records, holdings: Holding[]) {
-    const { concurrency = Infinity, handler, partitions } = this.#trial.workload;
+  onCall(records, holdings: Holding[], isSynchronous: boolean) {
+    const { concurrency = Infinity, partitions } = this.#trial.workload;
     const startedAt = this.#advance();
     this.#running++;
-    const isLastFree = this.#running >= concurrency || handler.kind === "blocking";
+    const isLastFree = this.#running >= concurrency || isSynchronous;
     for (const [at, record] of records.entries()) this.#onRecord(record, holdings[at], isLastFree);
     // The cost of `metrics` grows with the partitions.
     if (++this.#calls % (4 + partitions) === 0) this.#checkMemory(this.#member.consumer.metrics().bufferedBytes);
@@ -88,15 +93,16 @@ export class Monitor {
   }
 
   /** What a fetch asks for shows how much the consumer holds, whatever it says of itself. */
-  onFetch(served) {
-    const { checker } = this.#member.world;
-    let bytes = 0;
-    for (const { partition, fetchOffset } of served) {
-      const holding = checker.holdingOf(this.#member, partition);
+  onFetch(served: Served[]) {
+    if (!this.#trial.isSteady) return;
+    let aheadBytes = 0;
+    for (const { partition, fetchOffset, wholeBytes } of served) {
+      const holding = this.#member.world.checker.holdingOf(this.#member, partition);
       if (holding?.phase !== "active" || holding.next === undefined) continue;
-      bytes += Math.max(0, partition.log.positionOf(fetchOffset) - partition.log.positionOf(holding.next));
+      aheadBytes += Math.max(0, partition.log.positionOf(fetchOffset) - partition.log.positionOf(holding.next));
+      if (wholeBytes > 0) this.#checkFetchSize(holding, fetchOffset, wholeBytes);
     }
-    this.#checkMemory(bytes, "has fetched ahead");
+    this.#checkMemory(aheadBytes, "has fetched ahead");
   }
 
   /** Runs in the member's event loop, several times a second. */
@@ -111,6 +117,7 @@ export class Monitor {
     const isEvicted = holdings.some(({ since }) => coordinator.standingOf(since) === "evicted");
     this.#trial.require(!isEvicted || !member.world.isCalm, "the event loop turns", () => `${member.name} was evicted`);
 
+    this.#checkHang(holdings);
     if (!this.#trial.isSteady) return this.#waits.clear();
     this.#checkServing(holdings);
     if (now < this.#lagCheckedAt + 500 || now < this.#trial.steadySince + this.#trial.bounds.lagAgeMs) return;
@@ -156,12 +163,48 @@ export class Monitor {
   #checkMemory(bytes: number, verb = "reports") {
     const { bounds } = this.#trial;
     if (bytes <= bounds.budget) return;
-    const since = this.#member.process.now - bounds.excuseMs;
+    const since = this.#member.process.now - bounds.reclaimMs;
     let handlers = this.#handlers;
     for (const [count, at] of this.#busyAt) if (at >= since) handlers = Math.max(handlers, count);
     const limit = bounds.memory(handlers);
     const detail = () => `${this.#member.name} ${verb} ${bytes} bytes; with ${handlers} handlers the limit is ${limit}`;
     this.#trial.require(bytes <= limit, "memory stays within the budget", detail);
+  }
+
+  /** A partition that keeps running dry, with a backlog in the log, must not be fed a little at a time. */
+  #checkFetchSize(holding: Holding, fetchOffset: number, bytes: number) {
+    const { bounds, isReadCommitted } = this.#trial;
+    const { log, name } = holding.partition;
+    const { now } = this.#member.world.timeline;
+    const least = bounds.leastFetchBytes();
+    const available = log.positionOf(log.visibleEnd(isReadCommitted)) - log.positionOf(fetchOffset);
+    const isDry = fetchOffset === holding.next && holding.inHand === 0;
+    const isSmall = available > least && bytes + log.batchAt(fetchOffset).bytes.length < least;
+    if (!isDry || !isSmall) return void this.#smallFetches.delete(holding);
+    const run = this.#smallFetches.get(holding) ?? { since: now, count: 0 };
+    this.#smallFetches.set(holding, run);
+    const detail = () => `${name} has a backlog and ran dry ${run.count} times in a row; it got ${bytes} bytes last`;
+    this.#trial.require(++run.count < 30 || now < run.since + bounds.reclaimMs, "fetches are full", detail);
+  }
+
+  /** A fault may delay the member's leaving, and a paused partition holds nobody up. */
+  #checkHang(holdings: Holding[]) {
+    const trial = this.#trial;
+    const { hang, members, faults } = trial.workload;
+    const { name, warnings, world } = this.#member;
+    const holding = hang && faults === 0 && holdings.find((each) => trial.isHung(each) && !this.#isPaused(each));
+    this.#hungSince = holding ? (this.#hungSince ?? this.#totals.now) : undefined;
+    if (!holding) return;
+    const ms = Math.round(this.#totals.now - this.#hungSince);
+    const detail = () => `the ${hang.in} of ${name} has held up ${holding.partition.name} for ${ms} ms`;
+    if (hang.in === "deserializer" && ms > trial.bounds.hangWarningMs) {
+      const hasWarned = warnings.some((warning) => /deserializ/i.test(warning));
+      trial.require(hasWarned, "a hung deserializer is reported", detail);
+    }
+    if (members > 0 && ms > trial.bounds.hangLeaveMs) {
+      const hasLeft = world.coordinator.standingOf(holding.since) !== "member";
+      trial.require(hasLeft, "a hang counts against max.poll.interval.ms", detail);
+    }
   }
 
   #checkServing(holdings: Holding[]) {
@@ -210,9 +253,8 @@ export class Monitor {
 
   #couldBeHandled(holding: Holding) {
     const { partition, inHand } = holding;
-    const position = positionOf(holding);
-    if (inHand > 0 || this.#isPaused(holding) || this.#trial.isBehindHang(partition, position)) return false;
-    return position < partition.log.visibleEnd(this.#trial.isReadCommitted);
+    if (inHand > 0 || this.#isPaused(holding) || this.#trial.isHung(holding)) return false;
+    return positionOf(holding) < partition.log.visibleEnd(this.#trial.isReadCommitted);
   }
 
   /** What piled up before the group was steady takes less time again to work off. */
@@ -238,6 +280,7 @@ export class Monitor {
   }
 }
 
-function positionOf({ next, floor, partition }: Holding) {
+/** The offset that the application is to get next. */
+export function positionOf({ next, floor, partition }: Holding) {
   return next ?? Math.max(0, floor, partition.committed);
 }

@@ -1,4 +1,4 @@
-import type { Rule } from "../checker.ts";
+import type { Holding, Rule } from "../checker.ts";
 import { badFate, CHANGES, FAULTS } from "../faults.ts";
 import type { Member } from "../member.ts";
 import { Random } from "../random.ts";
@@ -8,11 +8,14 @@ import { PROTOCOLS, World } from "../world.ts";
 import { Application } from "./application.ts";
 import { Batches } from "./batches.ts";
 import { type BatchSize, Bounds } from "./bounds.ts";
-import { drawWorkload, LOAD_MS, MAX_POLL_MS, type Workload } from "./workload.ts";
+import { positionOf } from "./monitor.ts";
+import { MAX_POLL_MS } from "./themes.ts";
+import { drawWorkload, LOAD_MS, type Workload } from "./workload.ts";
 
 export type LoadRule =
   | "a free handler gets records"
   | "partitions take turns"
+  | "fetches are full"
   | "lag settles"
   | "memory stays within the budget"
   | "reported lag is true"
@@ -57,7 +60,7 @@ export class Trial {
   /** `changes` replace parts of the seed's workload. */
   constructor(seed: number, changes: Partial<Workload> = {}) {
     this.world = new World(PROTOCOLS[seed % PROTOCOLS.length], new Random(seed));
-    this.workload = { ...drawWorkload(this.world.random), ...changes };
+    this.workload = { ...drawWorkload(seed, this.world.random), ...changes };
     this.isReadCommitted = this.workload.config["isolation.level"] === "read_committed";
     this.#batches = new Batches(this.workload);
   }
@@ -98,18 +101,22 @@ export class Trial {
     return partition === this.workload.partitions - 1 && Number(offset) === this.#hang?.offset;
   }
 
-  /** Whether this position's record is with a deserializer that hangs. */
-  isBehindHang({ partition }, offset: number) {
-    const isHung = this.workload.hang?.in === "deserializer" && this.world.timeline.now < this.#hang?.until;
-    return isHung && this.isHanging({ partition, offset });
+  /** Whether the hanging record is in the handler's hands, or is next and with the deserializer. */
+  isHung(holding: Holding) {
+    const { hang, partitions } = this.workload;
+    if (holding.partition.partition !== partitions - 1 || !(this.world.timeline.now < this.#hang?.until)) return false;
+    const ahead = positionOf(holding) - this.#hang.offset;
+    return hang.in === "deserializer" ? ahead === 0 && holding.inHand === 0 : ahead > 0 && ahead <= holding.inHand;
   }
 
   /** The hanging record has been met. Gives how much longer it hangs, for whoever meets it. */
-  hang(member: Member) {
-    const { now } = member.process;
+  hang(now: number) {
+    const { hang, members } = this.workload;
     if (this.#hang.until === undefined) {
-      this.#hang.until = now + this.workload.hang.ms;
-      this.#watchHang(member);
+      const until = now + hang.ms;
+      this.#hang.until = until;
+      if (members > 0 && hang.ms > MAX_POLL_MS)
+        this.world.timeline.at(now + MAX_POLL_MS - HEARTBEAT_MS, () => this.#disturb(until + RECOVERY_MS));
     }
     return Math.max(0, this.#hang.until - now);
   }
@@ -198,29 +205,6 @@ export class Trial {
     if (isRebalancing || world.timeline.now < this.#disturbedUntil) this.steadySince = world.timeline.now;
     this.#inEachMember(({ monitor }) => monitor.sample());
     world.timeline.after(SAMPLE_MS, () => this.#sample());
-  }
-
-  /** A hang is warned of, and costs the member its place in the end; unless a rebalance or a pause comes between. */
-  #watchHang(member: Member) {
-    const { timeline, coordinator, checker, brokers } = this.world;
-    const { hang, members, pause, backpressureMs, partitions } = this.workload;
-    const { now } = member.process;
-    const holding = checker.holdingOf(member, brokers.partitions.at(-1));
-    const mayBePaused = hang.in === "deserializer" && (backpressureMs || pause?.partitions === partitions);
-    const isUndisturbed = () => this.workload.faults === 0 && !mayBePaused && holding?.phase === "active";
-    const check = (afterMs: number, rule: LoadRule, holds: () => boolean) =>
-      timeline.at(now + afterMs, () =>
-        this.require(!isUndisturbed() || holds(), rule, () => `${member.name}'s ${hang.in} has hung for ${afterMs} ms`),
-      );
-
-    if (hang.in === "deserializer") {
-      const hasWarned = () => member.warnings.some((warning) => /deserializ/i.test(warning));
-      check(REQUEST_TIMEOUT_MS + 3 * HEARTBEAT_MS, "a hung deserializer is reported", hasWarned);
-    }
-    if (members === 0 || hang.ms < MAX_POLL_MS) return;
-    const hasLeft = () => coordinator.standingOf(holding.since) !== "member";
-    check(MAX_POLL_MS + 3 * HEARTBEAT_MS, "a hang counts against max.poll.interval.ms", hasLeft);
-    timeline.at(now + MAX_POLL_MS - HEARTBEAT_MS, () => this.#disturb(this.#hang.until + RECOVERY_MS));
   }
 
   async #drain() {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { seedRanges } from "../seeds.ts";
 import { Trial } from "./trial.ts";
 
-const { ranges, isReplay } = seedRanges("0-119", 10);
+const { ranges, isReplay } = seedRanges("0-103", 13);
 
 function play(seed: number, keepsHistory: boolean) {
   const trial = new Trial(seed);

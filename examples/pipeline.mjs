@@ -1,7 +1,7 @@
 // Copies a topic of JSON values to a file, one a line, through a stream pipeline. Ctrl-C stops it.
 //   node examples/pipeline.mjs HOST:PORT TOPIC GROUP FILE
-import { appendFile } from "node:fs/promises";
-import { Readable, Writable } from "node:stream";
+import { createWriteStream } from "node:fs";
+import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { KafkaConsumer } from "kafka-wire";
 
@@ -16,29 +16,22 @@ const consumer = new KafkaConsumer({
   "group.id": group,
   "auto.offset.reset": "earliest",
   "value.deserializer": "json",
-  // A stream reads ahead, so auto commit would count the records in its buffers as finished, and a crash lose them.
-  "enable.auto.commit": false,
 });
 consumer.subscribe([topic]);
 
+async function* toLines(records) {
+  for await (const { value } of records) yield `${JSON.stringify(value)}\n`;
+}
+
+// One pipeline for each batch: the batch counts as finished only when its last line is written. A stream over the
+// whole consumer would read ahead, and records that are still in its buffers would count as finished.
 async function store(records) {
-  await appendFile(file, records.map(({ value }) => `${JSON.stringify(value)}\n`).join(""));
-  // Only now are they safe. A stop between these two lines writes them again next time, and loses none.
-  await consumer.commitRecords(records);
+  await pipeline(Readable.from(records), toLines, createWriteStream(file, { flags: "a" }));
   console.log(`stored ${records.length}`);
 }
 
-// `writev` gets all that queued up during the last write, so there is one commit for many records.
-const sink = new Writable({
-  objectMode: true,
-  highWaterMark: 1000,
-  writev: (entries, done) => store(entries.map(({ chunk }) => chunk)).then(() => done(), done),
-});
-
 try {
-  await pipeline(Readable.from(consumer), sink, { signal: stop.signal });
-} catch (error) {
-  if (error.name !== "AbortError") throw error;
+  await consumer.runBatches(store, { concurrency: 1, signal: stop.signal });
 } finally {
   await consumer.close();
 }

@@ -250,6 +250,8 @@ describe.each(PROTOCOLS)("under group.protocol %s", (protocol) => {
     expect([seen, member.paused()]).toEqual([[0n, "CONCURRENT_READ"], [{ topic, partition: 0 }]]);
     member.resume(member.assignment());
     expect(valuesOf(await take(member, 3))).toEqual(["7", "8", "9"]);
+    // This finishes them. The listener's commit covers only finished records.
+    await member.poll(0);
     await member.close();
     expect(await join().committed([{ topic, partition: 0 }])).toMatchObject([{ offset: 10n }]);
   });
@@ -411,8 +413,8 @@ describe.each(PROTOCOLS)("under group.protocol %s", (protocol) => {
   });
 
   test.each([
-    [undefined, [], ["offsets 0 to 1 are skipped"]],
-    ["earliest", ["new0", "new1"], []],
+    ["latest", [], ["offsets 0 to 1 are skipped"]],
+    [undefined, ["new0", "new1"], []],
   ])("at latest, a partition that is added follows the policy %s", async (policy, early, warned) => {
     const topic = await admin.createTopic();
     const member = groupOf(

@@ -85,10 +85,10 @@ describe("auto.offset.reset", () => {
   });
 
   test.each([
-    [{ "auto.offset.reset": "earliest" }, 8n, "offsets 5 to 7 are skipped"],
-    [{ "auto.offset.reset": "earliest", "group.protocol": "consumer" }, 8n, "offsets 5 to 7 are skipped"],
-    [{ "auto.offset.reset": "latest" }, 10n, "offsets 5 to 9 are skipped"],
-    [{ "auto.offset.reset": "latest", "auto.offset.reset.out.of.range": "earliest" }, 8n, "offsets 5 to 7 are skipped"],
+    [{ "auto.offset.reset": "earliest" }, 8n, "offsets 5 to 7 are no longer in the log"],
+    [{ "auto.offset.reset": "earliest", "group.protocol": "consumer" }, 8n, "offsets 5 to 7 are no longer in the log"],
+    [{ "auto.offset.reset.out.of.range": "latest" }, 10n, "offsets 5 to 9 are skipped"],
+    [{ "auto.offset.reset": "latest" }, 8n, "offsets 5 to 7 are no longer in the log"],
   ])("a commit below the log's start, with %j, goes on at %s and reports the range", async (config, offset, report) => {
     const { topic, partition } = await filled();
     const group = { "group.id": uniqueName("group") };

@@ -104,10 +104,10 @@ test("read_committed passes 5 MB of aborted records, and stops before an open tr
   await open.produce(["undecided"]);
   await admin.produce(topic, 0, ["behind it"]);
 
-  const reader = reading(topic, { "isolation.level": "read_committed", "max.partition.fetch.bytes": 64 * 1024 });
+  const reader = reading(topic, { "max.partition.fetch.bytes": 64 * 1024 });
   expect(valuesOf(await pollUntil(reader, () => reader.currentLag(partition) === 0n))).toEqual(["committed"]);
   expect(await reader.endOffsets([partition])).toEqual([{ ...partition, offset: 103n }]);
-  expect(await take(reading(topic), 103)).toHaveLength(103);
+  expect(await take(reading(topic, { "isolation.level": "read_uncommitted" }), 103)).toHaveLength(103);
   await open.end("abort");
   expect(valuesOf(await take(reader, 1))).toEqual(["behind it"]);
 });

@@ -82,7 +82,7 @@ describe("pipeline.mjs", () => {
 
     const result = await start("pipeline.mjs", file).exited;
     expect(result).toMatchObject({ stderr: expect.stringContaining("ENOENT"), exitCode: 1 });
-    expect(await committed()).toEqual([null]);
+    expect(await committed()).toEqual([0n]);
   });
 });
 

@@ -57,7 +57,7 @@ export class PartitionWorker {
   #backoff: Backoff | undefined;
   #workingSince = Infinity;
   #calledInLoopTurn = -1;
-  #isCpuBound = false;
+  #isCpuBound = true;
   /** Ends the wait before a retry, if there is no point in it any more. */
   #recheck: (() => void) | undefined;
 
@@ -74,7 +74,7 @@ export class PartitionWorker {
     return this.#workingSince;
   }
 
-  /** Whether its last call finished without waiting for the event loop. More such workers would only compete. */
+  /** False once a call has had to wait for the event loop. More CPU-bound workers would only compete. */
   get isCpuBound(): boolean {
     return this.#isCpuBound;
   }

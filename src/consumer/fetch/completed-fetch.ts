@@ -54,8 +54,9 @@ export class CompletedFetch {
     return this.#data.arrivedAt;
   }
 
-  get startOffset(): bigint {
-    return this.#data.startOffset;
+  /** The first offset that is neither decoded nor in the open batch. */
+  get resumeOffset(): bigint {
+    return this.#batch?.nextOffset ?? this.#nextOffset;
   }
 
   /** How far decoding has come, control batches, aborted records and compacted gaps included. */
@@ -112,7 +113,9 @@ export class CompletedFetch {
   /** Closes the open batch. Decoding will go on from `offset`. */
   rewind(offset: bigint): void {
     this.#batch = this.#reached = undefined;
-    this.#nextOffset = offset;
+    this.#isDrained = false;
+    this.#nextOffset = this.#data.startOffset;
+    if (offset > this.#nextOffset) this.#nextOffset = offset;
     this.#scan(this.#bytes);
   }
 
@@ -124,12 +127,12 @@ export class CompletedFetch {
     this.#lease = memory.lease(this.size);
   }
 
-  /** Keeps only the open batch. Returns the offset from which the rest must be fetched again. */
-  release(): bigint {
-    this.#lease?.release();
+  /** Gives up its bytes, and keeps only the open batch. */
+  release(): void {
+    if (!this.#lease) return;
+    this.#lease.release();
     this.#lease = undefined;
     this.#scan(NO_BYTES);
-    return this.#batch?.nextOffset ?? this.#nextOffset;
   }
 
   /** Starts again at the first batch, since only a scan from there shows which transactions were aborted. */

@@ -19,6 +19,8 @@ export interface MemoryHolder {
   readonly window: number;
   /** Copies its bytes out of the frames that it shares with partitions already read. */
   unpinFrames(): void;
+  /** Drops the fetches that are wholly decoded. */
+  releaseDrained(): void;
   /** Drops its unread bytes, which will be fetched again. */
   dropFetches(): void;
   /** Drops its decoded records and its open batch, which will be decoded again. */
@@ -197,12 +199,14 @@ export class FetchMemory {
   }
 
   /**
-   * Copying costs no fetch, so it comes first. While every handler is busy, only partitions that have slowed down give
+   * What costs no second fetch comes first. While every handler is busy, only partitions that have slowed down give
    * up their bytes: dropping those of any other would only fetch the same records over and over.
    */
   #reclaim(bytes: number, now: number): void {
     if (now < this.#reclaimedAt + RECLAIM_EVERY_MS) return;
     this.#reclaimedAt = now;
+    for (const holder of this.#fetchHolders) if (!this.#idleDecoded.has(holder)) holder.releaseDrained();
+    if (this.#fetchRoom >= bytes) return;
     const stale = [...this.#fetchHolders]
       .filter(({ oldestFetchAt }) => now >= oldestFetchAt + STALE_MS)
       .sort((a, b) => b.window - a.window || a.oldestFetchAt - b.oldestFetchAt);

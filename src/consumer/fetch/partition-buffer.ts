@@ -8,7 +8,7 @@ import type { FetchMemory, MemoryHolder } from "./fetch-memory.ts";
 
 /** Bounds the bookkeeping for a trickle of tiny fetches that nobody is reading. */
 const MAX_FETCHES = 1000;
-/** Java's `batch.size`: the least that a partition asks for, so that it usually gets a whole batch. */
+/** Java's `batch.size`. A partition that cannot know its next batch's size asks for at least this. */
 const USUAL_BATCH_BYTES = 16 * 1024;
 
 export interface BufferParts {
@@ -35,8 +35,8 @@ export class PartitionBuffer implements MemoryHolder {
   #fetchedBytes = 0;
   #decoded: DecodedRecords | undefined;
   #decodedBytes = 0;
-  /** The last fetch that the decoded records used up. */
-  #drained: CompletedFetch | undefined;
+  /** The fetches that `#decoded` has used up. They stay until it is delivered, in case it must be decoded again. */
+  #drained: CompletedFetch[] = [];
   #drainedCount = 0;
   /** Lowered when decoded records are dropped unread, so that less is decoded in vain next time. */
   #decodeLimit = Infinity;
@@ -88,7 +88,8 @@ export class PartitionBuffer implements MemoryHolder {
   /** The `partitionMaxBytes` of its next fetch. `otherBatchBytes` stands in until it has seen a batch of its own. */
   fetchBytes(otherBatchBytes: number): number {
     const { settings } = this.#parts;
-    const batchBytes = Math.max(this.#batchBytes ?? otherBatchBytes, USUAL_BATCH_BYTES);
+    const hasBacklog = (this.state.endOffset ?? 0n) > this.#fetchOffset;
+    const batchBytes = Math.max(this.#batchBytes ?? otherBatchBytes, hasBacklog ? 0 : USUAL_BATCH_BYTES);
     // With a margin, since the next batch may be a little larger.
     const wanted = Math.max(this.window, Math.ceil(batchBytes * 1.125), settings["fetch.min.bytes"]);
     return Math.min(wanted, settings["max.partition.fetch.bytes"]);
@@ -153,7 +154,9 @@ export class PartitionBuffer implements MemoryHolder {
       bytes += fetch.read(records, limit, maxBytes - bytes);
       end = fetch.reached ?? end;
       if (!fetch.isDrained) break;
-      this.#removeDrained(fetch);
+      this.#drained.push(fetch);
+      this.#fetches.shift();
+      this.#drainedCount++;
       if (wasBegun && !fillsUp) break;
     }
     this.#decodeLimit *= 2;
@@ -182,8 +185,9 @@ export class PartitionBuffer implements MemoryHolder {
     const { memory, deserializers, onDemand } = this.#parts;
     this.#decoded = undefined;
     this.#setDecodedBytes(this.#fetches[0]?.openBatchBytes ?? 0);
-    const fetch = this.#drained;
-    this.#drained = undefined;
+    const fetch = this.#drained.at(-1);
+    this.releaseDrained();
+    this.#drained = [];
     if (fetch) this.#window = memory.nextWindow(this.window, fetch.size, deserializers.clock.now() - fetch.arrivedAt);
     if (fetch || this.isEmpty) onDemand(this);
   }
@@ -196,60 +200,68 @@ export class PartitionBuffer implements MemoryHolder {
   // Giving memory back
 
   get oldestFetchAt(): number {
-    return this.#fetches.find(({ hasBytes }) => hasBytes)?.arrivedAt ?? Infinity;
+    return this.#allFetches.find(({ hasBytes }) => hasBytes)?.arrivedAt ?? Infinity;
   }
 
   unpinFrames(): void {
-    for (const fetch of this.#fetches) fetch.unpin(this.#parts.memory);
+    for (const fetch of this.#allFetches) fetch.unpin(this.#parts.memory);
+  }
+
+  releaseDrained(): void {
+    this.#release(this.#drained);
   }
 
   dropFetches(): void {
-    const [first, ...rest] = this.#fetches;
+    const [first] = this.#fetches;
+    this.#release(this.#allFetches);
+    this.#window = 0;
     if (!first) return;
-    this.#fetchOffset = first.release();
-    for (const fetch of rest) fetch.release();
+    this.#fetchOffset = first.resumeOffset;
     this.#fetches = first.openBatchBytes > 0 ? [first] : [];
     if (!this.#decoded) this.#setDecodedBytes(first.openBatchBytes);
-    this.#window = 0;
     this.#generation++;
-    this.#addFetchedBytes(-this.#fetchedBytes);
   }
 
   dropDecoded(): void {
     const { offset } = this.state.position as Position;
-    const [first] = this.#fetches;
+    const fetches = this.#allFetches;
     if (this.#decoded) this.#decodeLimit = 2 * this.#decoded.deliveredCount + 1;
-    if (!first?.hasBytes || first.startOffset > offset) {
+    if (!fetches.every(({ hasBytes }) => hasBytes)) {
       this.#restart();
       return;
     }
     this.#clearDecoded();
-    first.rewind(offset);
+    this.#fetches = fetches;
+    for (const fetch of fetches) fetch.rewind(offset);
+  }
+
+  get #allFetches(): CompletedFetch[] {
+    return [...this.#drained, ...this.#fetches];
   }
 
   /** Drops everything. It is fetched again, from the position. */
   #restart(): void {
+    this.#release(this.#allFetches);
     this.#clearDecoded();
-    for (const fetch of this.#fetches.splice(0)) fetch.release();
+    this.#fetches = [];
     this.#fetchOffset = this.state.position?.offset ?? -1n;
     this.#generation++;
-    this.#addFetchedBytes(-this.#fetchedBytes);
+    this.#parts.onDemand(this);
   }
 
   #clearDecoded(): void {
     this.#decoded?.abandon();
-    this.#decoded = this.#drained = undefined;
+    this.#decoded = undefined;
+    this.#drained = [];
     this.#setDecodedBytes(0);
     this.setIdle(false);
   }
 
-  #removeDrained(fetch: CompletedFetch): void {
-    const bytes = fetch.hasBytes ? fetch.size : 0;
-    fetch.release();
-    this.#fetches.shift();
-    this.#drained = fetch;
-    this.#drainedCount++;
-    this.#addFetchedBytes(-bytes);
+  #release(fetches: readonly CompletedFetch[]): void {
+    for (const fetch of fetches) {
+      if (fetch.hasBytes) this.#addFetchedBytes(-fetch.size);
+      fetch.release();
+    }
   }
 
   #addFetchedBytes(delta: number): void {

@@ -43,7 +43,8 @@ export class Monitor {
   readonly #busyAt = new Map<number, number>();
   #lagCheckedAt = 0;
   /** Since when the hanging record has held up its partition. */
-  #hungSince: number | undefined;
+  #hungSince = 0;
+  #hung: Holding | undefined;
   /** For each partition, the run of small fetches that it is in. */
   readonly #smallFetches = new Map<Holding, { since: number; count: number }>();
 
@@ -193,7 +194,8 @@ export class Monitor {
     const { hang, members, faults } = trial.workload;
     const { name, warnings, world } = this.#member;
     const holding = hang && faults === 0 && holdings.find((each) => trial.isHung(each) && !this.#isPaused(each));
-    this.#hungSince = holding ? (this.#hungSince ?? this.#totals.now) : undefined;
+    // A member that has left may join again, and meet the same record, between two samples.
+    if (holding !== this.#hung) [this.#hung, this.#hungSince] = [holding, this.#totals.now];
     if (!holding) return;
     const ms = Math.round(this.#totals.now - this.#hungSince);
     const detail = () => `the ${hang.in} of ${name} has held up ${holding.partition.name} for ${ms} ms`;

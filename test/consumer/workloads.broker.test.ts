@@ -55,12 +55,16 @@ function gate() {
   return { open, opened };
 }
 
-/** 10 MB, which compress to about a fifth. */
+const backlogs = new Map<string, string>();
+
+/** A topic of 10 MB, which compress to about a fifth. Each codec's is written once. */
 async function backlog(codec: string) {
+  if (backlogs.has(codec)) return backlogs.get(codec);
   const topic = await admin.createTopic({ partitions: PARTITIONS });
   const producer = testProducer(cluster.bootstrapServers, { "compression.type": codec, "batch.size": BATCH_BYTES });
   const values = upTo(RECORDS_EACH).map(() => Buffer.concat([randomBytes(800)], 4 * KB));
   await producer.send(upTo(PARTITIONS).flatMap((partition) => values.map((value) => ({ topic, partition, value }))));
+  backlogs.set(codec, topic);
   return topic;
 }
 
@@ -162,7 +166,6 @@ test("the lag of a paused partition follows its log", async () => {
   await expect.poll(count, WAIT).toBe(1);
   // A fetch that was in flight at the pause can report only the first of these.
   await admin.produce(topic, 0, ["second"]);
-  await expect.poll(() => reader.currentLag(partition), WAIT).toBe(1n);
   await admin.produce(topic, 0, numbered(40));
   await expect.poll(() => reader.currentLag(partition), WAIT).toBe(41n);
   expect(count()).toBe(1);

@@ -36,6 +36,8 @@ export class Bounds {
   readonly hangLeaveMs = MAX_POLL_MS + 3 * HEARTBEAT_MS;
   /** How long a record may take from its write to its handler. Infinity if the handlers need not keep up. */
   readonly latencyMs: number;
+  /** The least that a fetch should bring a partition that has run dry. */
+  readonly leastFetchBytes: number;
   readonly #workload: Workload;
   readonly #sizes: BatchSize[];
   readonly #largest: BatchSize;
@@ -53,6 +55,10 @@ export class Bounds {
     const hangMs = hang?.in === "deserializer" ? HANG_MS : 0;
     this.fetchMs = RECLAIM_MS + hangMs + 2 * config["fetch.max.wait.ms"] + 8 * maxLatencyMs + SLACK_MS;
     this.lagAgeMs = END_OFFSET_AGE_MS + 3 * roundTripMs + SLACK_MS;
+    // A small part of an even share, unless open batches alone may fill the budget.
+    const shareBytes = Math.min(this.budget / 4, config["fetch.max.bytes"]) / sizes.length;
+    const fits = openBytesOf(sizes) <= this.budget / 2;
+    this.leastFetchBytes = fits ? Math.min(shareBytes, config["max.partition.fetch.bytes"]) / 2 : 0;
     this.latencyMs = this.#settledLatencyMs(roundTripMs);
   }
 
@@ -69,7 +75,7 @@ export class Bounds {
     const { config } = this.#workload;
     const sizes = partitions.map((partition) => this.#sizes[partition]);
     const wireBytes = sum(sizes.map((size) => size.wireBytes));
-    const openBytes = wireBytes + sum(sizes.map((size) => size.plainBytes + DECODED_RECORD_BYTES * size.count));
+    const openBytes = openBytesOf(sizes);
     const fitsInBudget = openBytes <= this.budget / 2;
     // A batch over the partition's limit comes only when it is the first in a response.
     const oversized = sizes.filter((size) => size.wireBytes > config["max.partition.fetch.bytes"]).length;
@@ -81,16 +87,6 @@ export class Bounds {
       /** With none free, beside the turns of the others: the bytes of the log that may be handled first. */
       workBytes: fitsInBudget && byFetchSize + oversized === 0 ? 0 : 2 * (this.memory(0) + wireBytes),
     };
-  }
-
-  /** The least that a fetch should bring a partition that has run dry: a small part of an even share. */
-  leastFetchBytes() {
-    const { config, partitions } = this.#workload;
-    return (
-      Math.min(this.budget / 4, config["fetch.max.bytes"], config["max.partition.fetch.bytes"] * partitions) /
-      partitions /
-      2
-    );
   }
 
   /** How many turns may pass while a partition waits, when so many others take them. One can count double. */
@@ -139,6 +135,11 @@ export class Bounds {
     const batchMs = trickle.batchRecords * costsOf(this.#workload, 1).recordMs;
     return 2 * config["fetch.max.wait.ms"] + 3 * roundMs + batchMs + SLACK_MS;
   }
+}
+
+/** What one batch of each partition takes: fetched, decompressed and decoded. */
+function openBytesOf(sizes: BatchSize[]) {
+  return sum(sizes.map(({ wireBytes, plainBytes, count }) => wireBytes + plainBytes + DECODED_RECORD_BYTES * count));
 }
 
 const sum = (numbers: number[]) => numbers.reduce((total, each) => total + each, 0);

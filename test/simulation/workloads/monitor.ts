@@ -177,7 +177,7 @@ export class Monitor {
     const { bounds, isReadCommitted } = this.#trial;
     const { log, name } = holding.partition;
     const { now } = this.#member.world.timeline;
-    const least = bounds.leastFetchBytes();
+    const least = bounds.leastFetchBytes;
     const available = log.positionOf(log.visibleEnd(isReadCommitted)) - log.positionOf(fetchOffset);
     const isDry = fetchOffset === holding.next && holding.inHand === 0;
     const isSmall = available > least && bytes + log.batchAt(fetchOffset).bytes.length < least;

@@ -57,10 +57,9 @@ export class Trial {
   #hang: { offset: number; until?: number } | undefined;
   readonly #fetches = { bytes: 0, withRecords: 0 };
 
-  /** `changes` replace parts of the seed's workload. */
-  constructor(seed: number, changes: Partial<Workload> = {}) {
+  constructor(seed: number) {
     this.world = new World(PROTOCOLS[seed % PROTOCOLS.length], new Random(seed));
-    this.workload = { ...drawWorkload(seed, this.world.random), ...changes };
+    this.workload = drawWorkload(seed, this.world.random);
     this.isReadCommitted = this.workload.config["isolation.level"] === "read_committed";
     this.#batches = new Batches(this.workload);
   }

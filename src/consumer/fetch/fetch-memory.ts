@@ -90,7 +90,7 @@ export class FetchMemory {
   readonly #idleDecoded = new Set<MemoryHolder>();
   #isHandlerIdle = false;
   #hasRefused = false;
-  #reclaimedAt = -Infinity;
+  readonly #reclaimedAt = { idle: -Infinity, busy: -Infinity };
 
   constructor(cluster: ConsumerCluster, assignment: Assignment) {
     const maxBytes = cluster.context.settings["fetch.buffer.max.bytes"];
@@ -203,8 +203,9 @@ export class FetchMemory {
    * up their bytes: dropping those of any other would only fetch the same records over and over.
    */
   #reclaim(bytes: number, now: number): void {
-    if (now < this.#reclaimedAt + RECLAIM_EVERY_MS) return;
-    this.#reclaimedAt = now;
+    const handlers = this.#isHandlerIdle ? "idle" : "busy";
+    if (now < this.#reclaimedAt[handlers] + RECLAIM_EVERY_MS) return;
+    this.#reclaimedAt[handlers] = now;
     for (const holder of this.#fetchHolders) if (!this.#idleDecoded.has(holder)) holder.releaseDrained();
     if (this.#fetchRoom >= bytes) return;
     const stale = [...this.#fetchHolders]

@@ -99,8 +99,9 @@ export class Bounds {
     const { slow, pause, hang, backpressureMs, concurrency, handler, deserializer } = this.#workload;
     const worksInParallel = concurrency !== 1 && handler.callMs + handler.recordMs > 0;
     const mayReclaim = slow || pause || hang || worksInParallel || deserializer.ms > 0;
-    // The budget must then be taken from a partition in the middle of its batch, for as long as that batch lasts.
-    if (mayReclaim && this.#largest.wireBytes > this.budget / 2) return Infinity;
+    // If the batches do not fit together, partitions can take turns only by giving theirs up half read.
+    const fits = sum(this.#sizes.map(({ wireBytes }) => wireBytes)) <= this.budget / 2;
+    if (!fits && (mayReclaim || backpressureMs)) return Infinity;
     const factor = mayReclaim ? 3 : backpressureMs ? 2 : 1.5;
     return factor * logBytes + losses * Math.min(logBytes, this.memory(this.#sizes.length));
   }

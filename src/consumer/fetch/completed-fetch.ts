@@ -54,6 +54,10 @@ export class CompletedFetch {
     return this.#data.arrivedAt;
   }
 
+  get startOffset(): bigint {
+    return this.#data.startOffset;
+  }
+
   /** The first offset that is neither decoded nor in the open batch. */
   get resumeOffset(): bigint {
     return this.#batch?.nextOffset ?? this.#nextOffset;

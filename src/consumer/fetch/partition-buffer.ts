@@ -226,7 +226,8 @@ export class PartitionBuffer implements MemoryHolder {
     const { offset } = this.state.position as Position;
     const fetches = this.#allFetches;
     if (this.#decoded) this.#decodeLimit = 2 * this.#decoded.deliveredCount + 1;
-    if (!fetches.every(({ hasBytes }) => hasBytes)) {
+    const [first] = fetches;
+    if (!first || first.startOffset > offset || fetches.some(({ hasBytes }) => !hasBytes)) {
       this.#restart();
       return;
     }

@@ -75,14 +75,15 @@ export class PartitionBuffer implements MemoryHolder {
     return Math.max(this.#window, this.#parts.memory.fairWindow);
   }
 
-  /** It fetches ahead of its records only within its window, and only if a whole batch fits into that. */
+  /** It fetches ahead only within its window. If a batch does not fit into that, it must have shown that it reads fast. */
   get wantsFetch(): boolean {
-    const { window } = this;
     if (this.isEmpty) return true;
     if (this.#fetches.length >= MAX_FETCHES) return false;
-    const isFullSize = window >= this.#parts.settings["max.partition.fetch.bytes"];
-    if (isFullSize && this.#fetches.length < 2) return true;
-    return this.#fetchedBytes <= window && (this.#batchBytes ?? 0) <= window;
+    const { window } = this;
+    const maxWindow = this.#parts.settings["max.partition.fetch.bytes"];
+    if ((this.#batchBytes ?? 0) > window && this.#window < maxWindow) return false;
+    // At full speed, there is one fetch being read and one behind it.
+    return this.#fetchedBytes <= window || (window >= maxWindow && this.#fetches.length < 2);
   }
 
   /** The `partitionMaxBytes` of its next fetch. `otherBatchBytes` stands in until it has seen a batch of its own. */

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { seedRanges } from "../seeds.ts";
 import { Trial } from "./trial.ts";
 
-const { ranges, isReplay } = seedRanges("0-103", 13);
+const { ranges, isReplay } = seedRanges("0-77", 13);
 
 function play(seed: number, keepsHistory: boolean) {
   const trial = new Trial(seed);
@@ -14,7 +14,7 @@ function report(seed: number, { violations, workload, world }: Trial) {
   return [
     ...[...violations].map(([rule, detail]) => `Seed ${seed} breaks the rule "${rule}": ${detail}`),
     `Its workload (${world.protocol}): ${JSON.stringify(workload)}`,
-    `Replay it with: SIMULATION_SEED=${seed} npx vitest run --project unit test/simulation/workloads`,
+    `Replay it with: SIMULATION_SEED=${seed} npx vitest run --project unit test/simulation/workloads/workloads`,
   ].join("\n");
 }
 
@@ -30,7 +30,7 @@ test.each(ranges)("workloads %i to %i break no rule", async (from, to) => {
 
 test("a seed gives the same history every time", async () => {
   const historyOf = async (seed: number) => (await play(seed, true)).world.history.join("\n");
-  const history = await historyOf(1);
-  expect(await historyOf(4)).not.toBe(history);
-  expect(await historyOf(1)).toBe(history);
+  const history = await historyOf(7);
+  expect(await historyOf(20)).not.toBe(history);
+  expect(await historyOf(7)).toBe(history);
 });

@@ -87,6 +87,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   readonly #assignment: Assignment;
   readonly #meters: ConsumerMeters;
   readonly #watcher: TopicWatcher;
+  readonly #newPartitions: NewPartitions;
   readonly #memory: FetchMemory;
   readonly #fetcher: Fetcher;
   readonly #positionWaiters: PositionWaiters;
@@ -131,11 +132,12 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     }
 
     const { coordinator, commits } = this.#groupAccess ?? {};
-    const newPartitions = new NewPartitions(cluster, subscription, assignment, coordinator);
+    this.#newPartitions = new NewPartitions(cluster, subscription, assignment, coordinator);
     const managers = [
       this.#watcher,
+      this.#newPartitions,
       // Before the fetcher, so that nothing is fetched from a new leader until the position is validated.
-      new Positions(cluster, assignment, newPartitions, commits),
+      new Positions(cluster, assignment, this.#newPartitions, commits),
       this.#positionWaiters,
       this.#fetcher,
       new EndOffsets(cluster, assignment, this.#fetcher),
@@ -448,6 +450,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
         subscription: this.#subscription,
         assignment: this.#assignment,
         watcher: this.#watcher,
+        newPartitions: this.#newPartitions,
         pollLoop: this.#pollLoop,
         deserializers: this.#collector.deserializers,
         listenerCalls: this.#listenerCalls,

@@ -1,5 +1,6 @@
 import type { Manager } from "../../common/time/scheduler.ts";
 import type { ConsumerCluster } from "../context.ts";
+import { DESERIALIZE_SLICE_MS } from "../fetch/decoded-records.ts";
 import type { FetchBuffer } from "../fetch/fetch-buffer.ts";
 import type { FetchMemory } from "../fetch/fetch-memory.ts";
 import type { PartitionBuffer } from "../fetch/partition-buffer.ts";
@@ -63,6 +64,7 @@ export class FetchCollector implements Manager {
    */
   nextTurn(fillsUp = false): Turn | undefined {
     const { clock } = this.#cluster.context;
+    const sliceEndsAt = clock.now() + DESERIALIZE_SLICE_MS;
     while (this.hasWaiting) {
       const isResumed = this.#resumed.length > 0;
       if (!isResumed && this.#mustWaitForDeserializer(clock.now())) return undefined;
@@ -83,6 +85,8 @@ export class FetchCollector implements Manager {
         return turn;
       }
       this.#release(buffer);
+      // Asynchronous deserializers may compute for long before they return their promise.
+      if (clock.now() >= sliceEndsAt) return void clock.nextTurn().then(this.#onReady);
     }
     this.#memory.setHandlerIdle(true);
     return undefined;

@@ -1,5 +1,5 @@
 import { Cancellation } from "../../common/cancellation.ts";
-import { hasCode, KafkaError, type RawRecord } from "../../common/errors.ts";
+import { hasCode, KafkaError, messageOf, type RawRecord } from "../../common/errors.ts";
 import { isThenable } from "../../common/results.ts";
 import type { Backoff } from "../../common/time/backoff.ts";
 import { Alarm } from "../../common/time/clock.ts";
@@ -97,6 +97,17 @@ export class PartitionWorker {
       }
       this.#finish();
     }
+  }
+
+  /** Waits before the first call. The wait counts against `max.poll.interval.ms`, so another member gets its chance. */
+  waitWhile(isBlocked: () => boolean): void {
+    void this.#waitUntil(Infinity, isBlocked).then(() => (isBlocked() ? this.#end() : this.resume()));
+    this.#workingSince = this.#parts.cluster.context.clock.now();
+  }
+
+  /** What it is working on, for a warning. */
+  describe(): string {
+    return this.#delivery ? `offset ${this.#first?.offset} of ${this.state.name}` : this.state.name;
   }
 
   /** The partition or the run has changed. With `isAbandoned`, nothing that the handler does will count. */
@@ -217,7 +228,11 @@ export class PartitionWorker {
     backoff.fail();
     if (decision === "retry" || decision === "skip") return decision;
     if (decision === "throw") throw error;
-    throw new KafkaError("INVALID_ARGUMENT", 'onError must give "retry", "skip" or "throw".', { cause: error });
+    throw new KafkaError(
+      "INVALID_ARGUMENT",
+      `onError must give "retry", "skip" or "throw". It was asked about: ${messageOf(error)}`,
+      { cause: error },
+    );
   }
 
   /** The wait before a retry. It does not count against `max.poll.interval.ms`. */

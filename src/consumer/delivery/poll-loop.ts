@@ -14,6 +14,12 @@ interface SafePointTask {
   readonly done: () => void;
 }
 
+export interface Work {
+  readonly workingSince: number;
+  /** Only for a handler of `run`: which record it has. */
+  describe?(): string;
+}
+
 export interface Read<T> {
   /** What the caller is waiting for, if it is there. Called again after each `notify`. */
   collect(): T | undefined;
@@ -23,8 +29,8 @@ export interface Read<T> {
   readonly handlers?: {
     /** Whether a handler is running that a rebalance of these partitions must wait for. */
     isBusy(states: readonly PartitionState[]): boolean;
-    /** When the oldest running call began, or Infinity. */
-    workingSince(): number;
+    /** The call that has been running for longest. */
+    slowest(): Work | undefined;
     /** Takes an error in place of its being thrown, so that the handlers can finish first. */
     onError(error: unknown): void;
   };
@@ -86,10 +92,12 @@ export class PollLoop {
     return this.#loopTurns;
   }
 
-  /** Since when the caller's code has been at work without asking for more; Infinity if it is not at work. */
-  workingSince(): number {
-    if (!this.#read) return this.#returnedAt;
-    return Math.min(this.#read.handlers?.workingSince() ?? Infinity, this.#taskStartedAt ?? Infinity);
+  /** The caller's code that has been at work for longest without asking for more, if any is. */
+  slowestWork(): Work | undefined {
+    if (!this.#read) return { workingSince: this.#returnedAt };
+    const handler = this.#read.handlers?.slowest();
+    const listenerSince = this.#taskStartedAt ?? Infinity;
+    return listenerSince < (handler?.workingSince ?? Infinity) ? { workingSince: listenerSince } : handler;
   }
 
   /** Whether a record may be delivered with no wait. If so, that counts as a read. */

@@ -13,7 +13,7 @@ export interface RunOptions<Failed> {
   concurrency?: number;
   /**
    * Decides what follows when the handler throws, or a record will not deserialize (it then gets the raw record).
-   * `attempt` counts from 1. A retry waits for `retry.backoff.ms`, doubling. The default is `"throw"`.
+   * Under `runBatches`, a handler's failure is that of its whole batch. `attempt` counts from 1. A retry waits for `retry.backoff.ms`, doubling. The default is `"throw"`.
    */
   onError?(
     error: unknown,
@@ -29,7 +29,11 @@ export function checkRunArguments(
   options: { concurrency?: number; onError?: unknown; signal?: AbortSignal },
 ): void {
   const { concurrency = Infinity, onError } = checkOptions(options);
-  if (typeof handler !== "function") throw invalidArgument("The handler must be a function.");
+  if (typeof handler !== "function")
+    throw invalidArgument("The handler must be a function, as in run(async (record) => { ... }, options).");
+  // Calling one runs none of its code, so every record would count as finished.
+  if (String(Reflect.get(handler, Symbol.toStringTag)).endsWith("GeneratorFunction"))
+    throw invalidArgument("The handler must not be a generator function.");
   checkFields(options, ["concurrency", "onError", "signal"], "The options object");
   if (onError !== undefined && typeof onError !== "function")
     throw invalidArgument('onError must be a function, such as () => "skip".');

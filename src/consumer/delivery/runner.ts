@@ -1,4 +1,6 @@
+import { messageOf } from "../../common/errors.ts";
 import type { Backoff } from "../../common/time/backoff.ts";
+import { Alarm } from "../../common/time/clock.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import { type DeliveryParts, type Job, PartitionWorker, type Supervisor } from "./partition-worker.ts";
@@ -17,8 +19,13 @@ export class Runner implements Supervisor {
   readonly #workers = new Map<PartitionState, PartitionWorker>();
   /** The workers that wait for the event loop to have its turn, in the order in which they go on. */
   readonly #yielded: PartitionWorker[] = [];
-  /** Workers that outlived `unsubscribe`. Their partition could come back, and must not be handled twice at once. */
+  /** The workers whose partition is lost or gone. A rebalance waits for them, for `max.poll.interval.ms` at most. */
   readonly #orphans = new Set<PartitionWorker>();
+  /** By partition name, the orphans that it no longer waits for. Their handlers may never return. */
+  readonly #hung = new Map<string, PartitionWorker>();
+  /** By partition name, the workers that wait for a hung one: a partition must not be handled twice at once. */
+  readonly #blocked = new Map<string, PartitionWorker>();
+  readonly #orphanAlarm: Alarm;
   readonly #deserializerTries = new WeakMap<PartitionState, { readonly offset: bigint; readonly backoff: Backoff }>();
   /** How many more workers may start before the event loop's next turn. */
   #startsLeft = 1;
@@ -30,6 +37,7 @@ export class Runner implements Supervisor {
     this.#parts = parts;
     this.#assignment = assignment;
     this.#job = job;
+    this.#orphanAlarm = new Alarm(parts.cluster.context.clock, () => this.#giveUpOnOrphans());
   }
 
   get isStopping(): boolean {
@@ -37,7 +45,7 @@ export class Runner implements Supervisor {
   }
 
   get isFull(): boolean {
-    return this.#workers.size >= (this.#job.options.concurrency ?? Infinity);
+    return this.#workers.size + this.#hung.size - this.#blocked.size >= this.#concurrency;
   }
 
   async run(): Promise<void> {
@@ -51,14 +59,14 @@ export class Runner implements Supervisor {
         collect: () => this.#startWorkers(),
         handlers: {
           isBusy: (states) => this.#orphans.size > 0 || states.some((state) => this.#workers.has(state)),
-          workingSince: () =>
-            [...this.#workers.values()].reduce((first, { workingSince }) => Math.min(first, workingSince), Infinity),
+          slowest: () => this.#slowest(),
           onError: (error) => this.onFailure(error),
         },
       });
     } finally {
       this.#isStopping = true;
       for (const worker of this.#workers.values()) worker.recheck(true);
+      this.#orphanAlarm.clear();
       stopWatching();
       signal?.removeEventListener("abort", stop);
     }
@@ -81,14 +89,37 @@ export class Runner implements Supervisor {
   onEnd(worker: PartitionWorker): void {
     this.#workers.delete(worker.state);
     this.#orphans.delete(worker);
+    const { name } = worker.state;
+    if (this.#hung.get(name) === worker) {
+      this.#hung.delete(name);
+      this.#blocked.get(name)?.recheck(false);
+      this.#blocked.delete(name);
+    }
+    if (this.#blocked.get(name) === worker) this.#blocked.delete(name);
     this.#startsLeft ||= 1;
     this.#parts.pollLoop.notify();
   }
 
   /** The run rejects with the first error, once the other handlers have finished. */
   onFailure(error: unknown): void {
+    // The failing worker is still among them.
+    if (!this.#failure && this.#workers.size > 1)
+      this.#parts.cluster.context.log.warn(
+        `The run will fail once its other handlers have finished. ${messageOf(error)}`,
+      );
     this.#failure ??= { error };
     this.#stop();
+  }
+
+  get #concurrency(): number {
+    return this.#job.options.concurrency ?? Infinity;
+  }
+
+  #slowest(): PartitionWorker | undefined {
+    let slowest: PartitionWorker | undefined;
+    for (const worker of this.#workers.values())
+      if (worker.workingSince < (slowest?.workingSince ?? Infinity)) slowest = worker;
+    return slowest;
   }
 
   #stop(): void {
@@ -101,10 +132,31 @@ export class Runner implements Supervisor {
   #onPartitionChange(state: PartitionState): void {
     const worker = this.#workers.get(state);
     if (!worker) return;
-    if (state.ownership === "gone") this.#orphans.add(worker);
-    // Not inside the transition, since listeners on the handler's signal are the caller's code.
-    if (!state.isOwned) queueMicrotask(() => worker.recheck(true));
     worker.recheck(false);
+    if (state.isOwned) return;
+    this.#orphans.add(worker);
+    this.#orphanAlarm.set(-Infinity);
+    // Not inside the transition, since listeners on the handler's signal are the caller's code.
+    queueMicrotask(() => worker.recheck(true));
+  }
+
+  /** One handler that never returns must not keep the consumer out of its group, unless no other handler could run. */
+  #giveUpOnOrphans(): void {
+    const { cluster, pollLoop } = this.#parts;
+    const { clock, settings } = cluster.context;
+    let nextAt = Infinity;
+    for (const worker of this.#orphans) {
+      const dueAt = worker.workingSince + settings["max.poll.interval.ms"];
+      if (dueAt > clock.now()) {
+        nextAt = Math.min(nextAt, dueAt);
+      } else if (this.#hung.size + 1 < this.#concurrency && !this.#hung.has(worker.state.name)) {
+        this.#orphans.delete(worker);
+        this.#workers.delete(worker.state);
+        this.#hung.set(worker.state.name, worker);
+        pollLoop.notify();
+      }
+    }
+    this.#orphanAlarm.set(nextAt);
   }
 
   /** Returns true when the run is over. */
@@ -120,9 +172,15 @@ export class Runner implements Supervisor {
       const worker = new PartitionWorker(this.#parts, this.#job, this, turn);
       this.#workers.set(worker.state, worker);
       this.#startsLeft--;
-      worker.resume();
+      const { name } = worker.state;
+      if (this.#hung.has(name)) {
+        this.#blocked.set(name, worker);
+        worker.waitWhile(() => this.#hung.has(name));
+      } else {
+        worker.resume();
+      }
     }
-    return (this.#isStopping && this.#workers.size === 0) || undefined;
+    return (this.#isStopping && this.#workers.size + this.#hung.size === 0) || undefined;
   }
 
   #awaitLoopTurn(): void {

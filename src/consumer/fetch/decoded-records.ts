@@ -37,6 +37,12 @@ export class DecodedRecords {
   #started = 0;
   /** By index, the records that a deserializer is still working on, or has failed on. */
   #unsettled: Map<number, KafkaError | "pending"> | undefined;
+  /** Calls overlap only while they really wait. If they compute, a full window would block the event loop for long. */
+  #window = 1;
+  /** How many turns of the event loop have been seen while calls were pending. */
+  #loopTurns = 0;
+  #isAwaitingLoopTurn = false;
+  #sliceEndsAt = 0;
   #refillUntil = 0;
   #isAbandoned = false;
 
@@ -111,8 +117,9 @@ export class DecodedRecords {
     if (this.#deserialized === this.#records.length || this.#unsettled?.has(this.#deserialized)) return;
     const now = this.#deserializers.clock.now();
     this.#refillUntil = now + REFILL_MS;
+    this.#sliceEndsAt = now + DESERIALIZE_SLICE_MS;
     if (this.#deserialized < this.#started) this.#convert(this.#deserialized, "key", undefined);
-    this.#fillWindow(now);
+    this.#fillWindow();
     this.#advance();
   }
 
@@ -138,15 +145,15 @@ export class DecodedRecords {
     this.#isAbandoned = true;
   }
 
-  #fillWindow(now: number): void {
+  #fillWindow(): void {
     const first = this.#started;
     const { clock } = this.#deserializers;
-    while (this.#started < this.#records.length && !this.#isAbandoned && (this.#unsettled?.size ?? 0) < WINDOW) {
+    while (this.#started < this.#records.length && !this.#isAbandoned && (this.#unsettled?.size ?? 0) < this.#window) {
       const at = this.#started++;
       this.#convert(at, "key", undefined);
       if (this.#unsettled?.get(at) instanceof KafkaError) return;
       const count = this.#started - first;
-      if ((count < 3 || count % CLOCK_EVERY === 0) && clock.now() >= now + DESERIALIZE_SLICE_MS) return;
+      if ((count < 3 || count % CLOCK_EVERY === 0) && clock.now() >= this.#sliceEndsAt) return;
     }
   }
 
@@ -173,12 +180,13 @@ export class DecodedRecords {
 
   #await(at: number, part: "key" | "value", key: unknown, result: PromiseLike<unknown>): void {
     this.#markUnsettled(at, "pending");
+    this.#awaitLoopTurn();
+    const startedInTurn = this.#loopTurns;
     const settle = (step: () => void) => {
       if (this.#isAbandoned) return;
       this.#unsettled?.delete(at);
       step();
-      const now = this.#deserializers.clock.now();
-      if (now < this.#refillUntil) this.#fillWindow(now);
+      this.#refill(this.#loopTurns > startedInTurn);
       // A record whose failure was cleared has to wait for `deserialize`, and must not be counted as done.
       if (at !== this.#deserialized) return;
       this.#advance();
@@ -190,6 +198,23 @@ export class DecodedRecords {
       (error) =>
         settle(() => this.#markUnsettled(at, deserializationError(this.#records[at] as ConsumerRecord, part, error))),
     );
+  }
+
+  #awaitLoopTurn(): void {
+    if (this.#isAwaitingLoopTurn) return;
+    this.#isAwaitingLoopTurn = true;
+    void this.#deserializers.clock.nextTurn().then(() => {
+      this.#isAwaitingLoopTurn = false;
+      this.#loopTurns++;
+      if (this.awaited) this.#refill(true);
+    });
+  }
+
+  #refill(hasWaited: boolean): void {
+    const now = this.#deserializers.clock.now();
+    this.#window = hasWaited ? WINDOW : 1;
+    if (hasWaited) this.#sliceEndsAt = now + DESERIALIZE_SLICE_MS;
+    if (now < Math.min(this.#sliceEndsAt, this.#refillUntil)) this.#fillWindow();
   }
 
   #converted(at: number, part: "key" | "value", key: unknown, result: unknown): void {

@@ -4,8 +4,9 @@ import { FramePool } from "./frame-pool.ts";
 
 /** Keeps a response within what the network layer accepts. */
 const MAX_FETCH_BYTES = 128 * 1024 * 1024;
-/** A partition that reads a fetch within this time may fetch twice as much next. A slower one fetches half as much. */
-const FAST_MS = 250;
+/** A partition's window is about what it reads in this time. */
+const WINDOW_MS = 250;
+const MAX_GROWTH = 8;
 /** Fetched bytes that stay unread for this long may be taken away for a partition that has none. */
 const STALE_MS = 500;
 /** Reclaiming visits every holder, so it is done at most this often. */
@@ -119,9 +120,10 @@ export class FetchMemory {
 
   /** The window of a partition that took `elapsedMs` to read a fetch of `fetchBytes`. */
   nextWindow(window: number, fetchBytes: number, elapsedMs: number): number {
-    if (elapsedMs > FAST_MS) return Math.floor(window / 2);
-    // Only a fetch that filled its window shows that the window is too small.
-    return Math.min(Math.max(window, 2 * fetchBytes), this.#maxWindow);
+    if (elapsedMs > WINDOW_MS) return Math.floor(window / 2);
+    const growth = Math.min(Math.max(WINDOW_MS / elapsedMs, 2), MAX_GROWTH);
+    // A small fetch shows only that little was there, so it does not shrink the window.
+    return Math.min(Math.max(window, Math.ceil(growth * fetchBytes)), this.#maxWindow);
   }
 
   /** The `maxBytes` for a broker's next fetch, or 0 if it has to wait. The scheduler is woken when room appears. */

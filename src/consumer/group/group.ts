@@ -1,5 +1,6 @@
 import type { Coordinator } from "../../cluster/routing/coordinator.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
+import type { NewPartitions } from "../offsets/new-partitions.ts";
 import type { TopicWatcher } from "../partition/topic-watcher.ts";
 import type { Subscription } from "../subscription.ts";
 import { ClassicMembership } from "./classic/membership.ts";
@@ -13,6 +14,7 @@ export interface GroupOptions extends RebalancerParts, StallParts {
   readonly coordinator: Coordinator;
   readonly subscription: Subscription;
   readonly watcher: TopicWatcher;
+  readonly newPartitions: NewPartitions;
 }
 
 /** The consumer's part in a group, from `subscribe` until it leaves. */
@@ -21,6 +23,7 @@ export class Group implements Manager {
   readonly membership: Membership;
   readonly #options: GroupOptions;
   readonly #stalls: StallDetector;
+  #mayJoin = false;
 
   constructor(options: GroupOptions) {
     const { cluster, pollLoop } = options;
@@ -43,6 +46,8 @@ export class Group implements Manager {
   }
 
   advance(now: number): number {
+    this.#mayJoin ||= this.#options.newPartitions.hasHistory;
+    if (!this.#mayJoin) return Infinity;
     this.#stalls.check(now);
     return this.#stalls.scheduleNext(now, this.membership.advance(now));
   }

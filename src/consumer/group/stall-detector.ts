@@ -80,13 +80,20 @@ export class StallDetector {
   #checkPollInterval(now: number): void {
     const { pollLoop, deserializers, cluster } = this.#parts;
     const limitMs = cluster.context.settings["max.poll.interval.ms"];
-    const callerSince = pollLoop.workingSince();
+    const work = pollLoop.slowestWork();
+    const callerSince = work?.workingSince ?? Infinity;
     this.#pollDeadline = Math.min(callerSince, deserializers.workingSince(), now) + limitMs;
     if (now < this.#pollDeadline) return;
-    const isCaller = now >= callerSince + limitMs;
-    const what = isCaller ? "the caller has not asked for records" : "a deserializer has not answered";
+    let [what, advice] = ["a deserializer has not answered", "Give the deserializer a timeout."];
+    if (now >= callerSince + limitMs && work?.describe) {
+      [what, advice] = [
+        `the handler for ${work.describe()} has not finished`,
+        "Raise that setting, or give the handler a timeout.",
+      ];
+    } else if (now >= callerSince + limitMs) {
+      [what, advice] = ["the caller has not asked for records", "Raise that setting, or lower max.poll.records."];
+    }
     const reason = `${what} within max.poll.interval.ms (${limitMs} ms)`;
-    const advice = isCaller ? "Raise that setting, or lower max.poll.records." : "Give the deserializer a timeout.";
     cluster.context.log.warn(`Leaving the group: ${reason}, and its partitions are lost. ${advice}`);
     this.#abandon(reason);
   }

@@ -61,13 +61,17 @@ export class CommitManager implements Manager {
       this.#nextAutoCommitAt = clock.now() + intervalMs;
       this.#cluster.scheduler.wake();
     };
-    this.once(undefined).addListener({
-      onSuccess: again,
-      onFailure: (error) => {
-        if (!hasCode(error, "REBALANCE_IN_PROGRESS", "CLOSED")) this.#warn("An automatic commit failed", error);
-        again();
-      },
-    });
+    // A listener that is still running may be about to seek.
+    const states = this.#partitionsToCommit().filter(({ ownership }) => ownership !== "assigning");
+    this.queue
+      .prepare(this.#finished(states))()
+      .addListener({
+        onSuccess: again,
+        onFailure: (error) => {
+          if (!hasCode(error, "REBALANCE_IN_PROGRESS", "CLOSED")) this.#warn("An automatic commit failed", error);
+          again();
+        },
+      });
     return Infinity;
   }
 

@@ -1,6 +1,8 @@
 import { fetchAllCommitted } from "../../cluster/committed-offsets.ts";
 import type { Coordinator } from "../../cluster/routing/coordinator.ts";
 import { isRetriable } from "../../common/errors.ts";
+import type { Backoff } from "../../common/time/backoff.ts";
+import type { Manager } from "../../common/time/scheduler.ts";
 import { RequestFuture } from "../../network/request-future.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
 import { newPartitionPolicy } from "../config.ts";
@@ -20,11 +22,12 @@ const NOT_THERE: FirstSeen = { id: ZERO_UUID, partitionCount: 0 };
  * Tells a partition that was created after the consumer, or its group, began to read. Such a partition has no committed
  * offset either, but starting it at `auto.offset.reset` would skip what was written before anyone noticed it.
  */
-export class NewPartitions {
+export class NewPartitions implements Manager {
   readonly #cluster: ConsumerCluster;
   readonly #subscription: Subscription;
   readonly #assignment: Assignment;
   readonly #coordinator: Coordinator | undefined;
+  readonly #backoff: Backoff;
   #firstSeen = new Map<string, FirstSeen>();
   #observedRevisions = -1;
   /** The pattern, once it has been matched. Topics that match it later are new. */
@@ -43,13 +46,25 @@ export class NewPartitions {
     this.#subscription = subscription;
     this.#assignment = assignment;
     this.#coordinator = coordinator;
+    this.#backoff = cluster.context.backoff();
+  }
+
+  /** The first join waits for this. After it, the first commits of other new members would make our partitions look new. */
+  get hasHistory(): boolean {
+    return this.#history?.loaded.succeeded() === true;
+  }
+
+  advance(now: number): number {
+    this.#observeTopics();
+    if (now < this.#backoff.retryAt) return this.#backoff.retryAt;
+    this.loadHistory();
+    return Infinity;
   }
 
   /** Notes each topic as the consumer first sees it. */
-  observe(): void {
+  #observeTopics(): void {
     const { metadata } = this.#cluster;
     const { pattern, topics, revision } = this.#subscription;
-    if (this.#history?.revision !== revision) this.loadHistory();
     const revisions = metadata.version + revision + this.#assignment.revision;
     if (revisions === this.#observedRevisions || !topics) return;
     this.#observedRevisions = revisions;
@@ -64,10 +79,7 @@ export class NewPartitions {
     }
   }
 
-  /**
-   * Reads the group's offsets, once for each subscription. The request goes before the first JoinGroup. Later, the
-   * first commits of the members that joined with us would make our own partitions look new.
-   */
+  /** Reads the group's offsets, once for each subscription. */
   loadHistory(): RequestFuture<void> {
     const { settings } = this.#cluster.context;
     const { revision, usesGroup } = this.#subscription;
@@ -103,12 +115,16 @@ export class NewPartitions {
     const highest = this.#highestCommitted;
     return fetchAllCommitted(coordinator, false).compose(
       (offsets) => {
+        this.#backoff.reset();
+        this.#cluster.scheduler.wake();
         for (const { topic, partition, offset } of offsets)
           if (offset !== null && partition > (highest.get(topic) ?? -1)) highest.set(topic, partition);
       },
       (error) => {
         // Not every service lists a group's offsets. If the cause is ours, the lookup of each partition reports it.
-        if (isRetriable(error)) throw error;
+        if (!isRetriable(error)) return this.#cluster.scheduler.wake();
+        this.#cluster.retryLater(this.#backoff, "offsets", error);
+        throw error;
       },
     );
   }

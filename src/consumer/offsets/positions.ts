@@ -42,7 +42,6 @@ export class Positions implements Manager {
   }
 
   advance(now: number): number {
-    this.#newPartitions.observe();
     const due = this.#work.take(now).filter((state) => this.#followMetadata(state) && this.#isDue(state, now));
     for (const [kind, states] of groupBy(due, ({ fetchState }) => fetchState.kind)) {
       if (kind === "initializing") this.#fetchCommitted(states);

@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
 import { Consumer } from "../../src/consumer/consumer.ts";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
-import { concat } from "./batches.ts";
+import { type BatchOptions, batch, concat, type TestRecord } from "./batches.ts";
 import { recordingLogger } from "./consumers.ts";
 import { ScriptedCluster } from "./scripted-cluster.ts";
 
@@ -12,6 +12,10 @@ export const partitionOf = (partition = 0) => ({ topic: TOPIC, partition });
 const baseOffsetOf = (batch) => Buffer.from(batch.buffer, batch.byteOffset).readBigInt64BE(0);
 const nextOffsetOf = (batch) =>
   baseOffsetOf(batch) + BigInt(Buffer.from(batch.buffer, batch.byteOffset).readInt32BE(23)) + 1n;
+
+/** A partition's log of `count` batches, each with these records. */
+export const logOf = (count: number, records: (TestRecord | string)[], options: BatchOptions = {}) =>
+  Array.from({ length: count }, (_, at) => batch(records, { ...options, baseOffset: BigInt(at * records.length) }));
 
 /** One scripted broker with one topic, whose partitions are lists of batches. It keeps offsets, and no fetch sessions. */
 export class ScriptedLog extends ScriptedCluster {
@@ -44,7 +48,7 @@ export class ScriptedLog extends ScriptedCluster {
             offset:
               timestamp === -2n && logs[partitionIndex][0]
                 ? baseOffsetOf(logs[partitionIndex][0])
-                : this.#endOf(partitionIndex),
+                : this.endOf(partitionIndex),
           })),
         })),
       }),
@@ -67,6 +71,12 @@ export class ScriptedLog extends ScriptedCluster {
 
   /** A consumer of strings, from the start of every partition. It closes with the test. */
   consumer(config = {}) {
+    const consumer = this.unassignedConsumer(config);
+    consumer.assign(this.logs.map((_, partition) => partitionOf(partition)));
+    return consumer;
+  }
+
+  unassignedConsumer(config = {}) {
     const logger = recordingLogger();
     const defaults = {
       "bootstrap.servers": "broker.test:9092",
@@ -74,7 +84,6 @@ export class ScriptedLog extends ScriptedCluster {
       "value.deserializer": "string",
     };
     const consumer = new Consumer({ ...defaults, logger, ...config }, this.platform);
-    consumer.assign(this.logs.map((_, partition) => partitionOf(partition)));
     onTestFinished(() => this.clock.until(consumer.close()));
     return Object.assign(consumer, {
       warnings: logger.warnings,
@@ -89,7 +98,23 @@ export class ScriptedLog extends ScriptedCluster {
     });
   }
 
-  #endOf(partition: number) {
+  /** Writes one batch at the end of a partition. */
+  append(partition: number, records: (TestRecord | string)[], options: BatchOptions = {}) {
+    this.logs[partition].push(batch(records, { ...options, baseOffset: this.endOf(partition) }));
+  }
+
+  sleep(ms: number) {
+    return new Promise<void>((resolve) => this.clock.after(ms, resolve));
+  }
+
+  /** Lets time pass until `isDone`, which must be within `withinMs`. */
+  async until(isDone: () => unknown, withinMs = 10_000) {
+    const end = this.clock.now() + withinMs;
+    while (!isDone() && this.clock.now() < end) await this.clock.advance(Math.ceil(withinMs / 200));
+    if (!isDone()) throw new Error(`Not within ${withinMs} ms: ${isDone}`);
+  }
+
+  endOf(partition: number) {
     const last = this.logs[partition].at(-1);
     return last ? nextOffsetOf(last) : 0n;
   }
@@ -108,7 +133,7 @@ export class ScriptedLog extends ScriptedCluster {
           size += batch.length;
           total += batch.length;
         }
-        const end = this.#endOf(asked.partition);
+        const end = this.endOf(asked.partition);
         const errorCode = asked.fetchOffset > end ? errorCodes.OFFSET_OUT_OF_RANGE : 0;
         const answer = {
           partitionIndex: asked.partition,

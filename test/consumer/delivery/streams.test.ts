@@ -1,0 +1,53 @@
+import { Readable, Writable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { expect, test } from "vitest";
+import { batch } from "../../support/batches.ts";
+import { numbered, valuesOf } from "../../support/consumers.ts";
+import { ScriptedLog } from "../../support/scripted-log.ts";
+
+/** Pipes the consumer into a sink that takes 10 ms for a record, and fails on its fourth. Gives what it handled. */
+async function pipeUntilFailure(broker, consumer) {
+  const handled = [];
+  const write = (record, _, done) =>
+    broker.clock.after(10, () =>
+      handled.length === 3 ? done(new Error("disk full")) : done(void handled.push(record)),
+    );
+  const piped = pipeline(Readable.from(consumer), new Writable({ objectMode: true, write }));
+  await expect(broker.clock.until(piped)).rejects.toThrow("disk full");
+  return handled;
+}
+
+test.each([
+  ["a long log", [numbered(100)]],
+  ["a log that the stream has read to its end", [numbered(8)]],
+  ["several partitions", [numbered(2), numbered(6), numbered(100)]],
+])("when a stream's sink fails on %s, nothing unhandled is committed", async (_, logs) => {
+  const broker = new ScriptedLog(...logs.map((values) => [batch(values)]));
+  const consumer = broker.consumer({ "group.id": "g" });
+  const handled = await pipeUntilFailure(broker, consumer);
+  await broker.clock.until(consumer.close());
+
+  for (const at of logs.keys())
+    expect(broker.committed.get(at) ?? 0).toBeLessThanOrEqual(handled.filter((r) => r.partition === at).length);
+});
+
+test("after a stream has failed, reading goes on from the committed offset", async () => {
+  const broker = new ScriptedLog([batch(numbered(100))]);
+  broker.committed.set(0, 50n);
+  const consumer = broker.consumer({ "group.id": "g" });
+  await pipeUntilFailure(broker, consumer);
+
+  expect(valuesOf(await consumer.drain())).toEqual(numbered(50, "", 50));
+});
+
+test("a throw in a for await loop keeps what was finished before it", async () => {
+  const broker = new ScriptedLog([batch(numbered(100))]);
+  const consumer = broker.consumer({ "group.id": "g" });
+  const loop = async () => {
+    for await (const { value } of consumer) if (value === "3") throw new Error("disk full");
+  };
+  await expect(broker.clock.until(loop())).rejects.toThrow("disk full");
+  await broker.clock.until(consumer.close());
+
+  expect(broker.committed.get(0)).toBe(3n);
+});

@@ -1,0 +1,76 @@
+import { expect, test } from "vitest";
+import { batch, marker, withCrc } from "../../support/batches.ts";
+import { valuesOf } from "../../support/consumers.ts";
+import { logOf, partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
+
+const withHeaders = (count) => ({ value: "v", headers: Array(count).fill(["", null]) });
+
+test("a record may have 100,000 headers, and one more is refused with a way to go on", async () => {
+  const broker = new ScriptedLog([]);
+  for (const count of [100_000, 100_001, 0]) broker.append(0, [withHeaders(count)], { gzip: true });
+  const consumer = broker.consumer();
+  expect((await consumer.next()).map(({ headers }) => headers.length)).toEqual([100_000]);
+  await expect(consumer.next()).rejects.toMatchObject({
+    code: "TOO_MANY_HEADERS",
+    offset: 1n,
+    message: expect.stringMatching(/100001 headers, and the limit is 100000.*seek to 2/),
+  });
+  consumer.seek(partitionOf(0), 2);
+
+  expect(valuesOf(await consumer.drain())).toEqual(["v"]);
+});
+
+test.each([
+  ["headers", [withHeaders(1000)], 1000],
+  ["records", Array(500).fill(""), 500],
+])("decoded %s count in bufferedBytes", async (_, records, objectCount) => {
+  const broker = new ScriptedLog(logOf(1, records, { gzip: true }));
+  const consumer = broker.consumer();
+  void consumer.run(() => new Promise(() => {}));
+  await broker.clock.advance(100);
+  // Otherwise the room for the next fetch would count too.
+  consumer.pause([partitionOf(0)]);
+  await broker.clock.advance(1000);
+
+  expect(consumer.metrics().bufferedBytes).toBeGreaterThan(objectCount * 100);
+  expect(consumer.metrics().bufferedBytes).toBeLessThan(objectCount * 400);
+});
+
+test.each([
+  ["many batches", () => logOf(40, [withHeaders(2000)], { gzip: true })],
+  ["one batch", () => logOf(1, Array(40).fill(withHeaders(2000)), { gzip: true })],
+])("records with many headers, in %s, are decoded only as far as the budget goes", async (_, log) => {
+  const consumer = new ScriptedLog(log()).consumer({ "fetch.buffer.max.bytes": 4 << 20 });
+  const { length } = await consumer.next();
+
+  expect(length).toBeGreaterThan(0);
+  expect(length * 2000 * 100).toBeLessThanOrEqual(4 << 20);
+});
+
+test.each([
+  ["key", 65, { key: null, value: "v" }],
+  ["value", 66, { key: null, value: null }],
+])("any negative %s length means null, as in Java", async (_, at, record) => {
+  const bytes = batch([record]);
+  // The varints of -1 and -2.
+  expect(bytes[at]).toBe(1);
+  bytes[at] = 3;
+
+  expect(await new ScriptedLog([withCrc(bytes)]).consumer().drain()).toMatchObject([record]);
+});
+
+test.each([
+  [undefined, 1, ["kept"]],
+  ["read_uncommitted", 0, ["aborted", "kept"]],
+])("with isolation.level %s, requests carry level %i", async (level, code, expected) => {
+  const broker = new ScriptedLog([
+    batch(["aborted"], { transaction: { producerId: 7n } }),
+    marker("abort", 7n, { baseOffset: 1n }),
+    batch(["kept"], { baseOffset: 2n }),
+  ]);
+  const abortedTransactions = code === 1 ? [{ producerId: 7n, firstOffset: 0n }] : null;
+  broker.editFetch = (answer) => ({ ...answer, abortedTransactions });
+
+  expect(valuesOf(await broker.consumer({ "isolation.level": level }).drain())).toEqual(expected);
+  for (const api of ["Fetch", "ListOffsets"]) expect(broker.requestsOf(api)[0].body.isolationLevel).toBe(code);
+});

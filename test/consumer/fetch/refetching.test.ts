@@ -1,0 +1,38 @@
+import { expect, test } from "vitest";
+import { logOf, partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
+
+test.each([false, true])("pause and resume round each poll fetch nothing twice (gzip: %s)", async (gzip) => {
+  const log = logOf(10, Array(20).fill("x".repeat(1000)), { gzip });
+  const broker = new ScriptedLog(log, log, log);
+  const consumer = broker.consumer({ "max.poll.records": 7, "fetch.buffer.max.bytes": 1 << 20 });
+  for (let count = 0; count < 600; ) {
+    const { length } = await consumer.next();
+    expect(length).toBeGreaterThan(0);
+    count += length;
+    consumer.pause(consumer.assignment());
+    expect(await consumer.next(20)).toEqual([]);
+    consumer.resume(consumer.assignment());
+  }
+
+  expect(consumer.metrics().bytes.total).toBe(3 * Buffer.concat(log).length);
+});
+
+test.each(["slow", "paused"])("40 %s partitions do not shrink the fetches of a fast one", async (kind) => {
+  const log = logOf(200, ["x".repeat(16_000)]);
+  const broker = new ScriptedLog(log, ...Array(40).fill(log));
+  const consumer = broker.consumer({ "fetch.buffer.max.bytes": 8 << 20, "max.partition.fetch.bytes": 256 << 10 });
+  let [fetches, count] = [0, 0];
+  broker.editFetch = (answer, { partition }) => {
+    if (partition === 0 && answer.records.length > 0) fetches++;
+    return answer;
+  };
+  void consumer.run(({ partition }) => {
+    if (partition === 0) count++;
+    else if (kind === "slow") return broker.sleep(10_000);
+    else consumer.pause([partitionOf(partition)]);
+  });
+  await broker.until(() => count === 200, 2000);
+
+  // 13 full ones, and a few while its window grows.
+  expect(fetches).toBeLessThanOrEqual(18);
+});

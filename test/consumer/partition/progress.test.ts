@@ -1,0 +1,50 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Progress } from "../../../src/consumer/partition/progress.ts";
+import { SEEDED } from "../../support/properties.ts";
+
+const at = (offset: number) => ({ offset: BigInt(offset), leaderEpoch: offset });
+
+const steps = fc.array(
+  fc.tuple(fc.constantFrom("deliver", "deliver", "finish", "finish", "finishUpTo", "rewind"), fc.nat(50)),
+  { maxLength: 40, size: "max" },
+);
+
+test("finished is always the first unfinished record, whatever the order of finishing and rewinding", () => {
+  const property = fc.property(steps, (steps) => {
+    const progress = new Progress(at(0));
+    /** For each delivered offset, whether it is finished. */
+    const done: boolean[] = [];
+    const deliveries = [];
+    const firstUnfinished = () => (done.includes(false) ? done.indexOf(false) : done.length);
+
+    for (const [name, number] of steps) {
+      if (name === "deliver") {
+        const start = done.length;
+        done.push(...Array(1 + (number % 3)).fill(false));
+        deliveries.push({ start, end: done.length, delivery: progress.markDelivered(at(done.length)) });
+      } else if (name === "finishUpTo") {
+        progress.finishUpTo(at(number));
+        done.fill(true, 0, number);
+      } else if (name === "finish" && deliveries.length > 0) {
+        // Also one that is finished already, or that a rewind has forgotten.
+        const { start, end, delivery, isForgotten } = deliveries[number % deliveries.length];
+        progress.finish(delivery);
+        if (!isForgotten) done.fill(true, start, end);
+      } else if (name === "rewind") {
+        const unfinished = deliveries.filter(({ start, isForgotten }) => !isForgotten && !done[start]);
+        if (unfinished.length === 0) continue;
+        const { start } = unfinished[number % unfinished.length];
+        progress.rewind(at(start));
+        done.length = start;
+        for (const each of deliveries) each.isForgotten ||= each.end > start;
+      }
+      expect([progress.position, progress.finished, progress.hasUnfinished]).toEqual([
+        at(done.length),
+        at(firstUnfinished()),
+        done.includes(false),
+      ]);
+    }
+  });
+  fc.assert(property, SEEDED);
+});

@@ -14,6 +14,17 @@ function setUp(logs, convert, config = {}) {
   return { broker, consumer };
 }
 
+function block(value, { clock }) {
+  clock.jump(50);
+  return value;
+}
+
+const BLOCKING = {
+  sync: block,
+  "async, before any await": async (value, broker) => block(value, broker),
+  "async, after an await": (value, broker) => Promise.resolve().then(() => block(value, broker)),
+};
+
 /** Each reads until the consumer closes, and adds what one call gave it to `calls`. */
 const STYLES = {
   run: (consumer, calls) => consumer.run(({ value }) => calls.push([value])),
@@ -85,13 +96,9 @@ describe.each(Object.keys(STYLES))("%s", (style) => {
     expect(consumer.warnings.join()).toContain("max.poll.interval.ms");
   });
 
-  test.each(["sync", "async"])("one that blocks (%s) lets the heartbeats out", async (kind) => {
+  test.each(Object.keys(BLOCKING))("one that blocks (%s) lets the heartbeats out", async (kind) => {
     const config = { "session.timeout.ms": 3000, "heartbeat.interval.ms": 500 };
-    const block = (value, { clock }) => {
-      clock.jump(50);
-      return kind === "sync" ? value : Promise.resolve(value);
-    };
-    const { broker, consumer } = setUp([numbered(300)], block, config);
+    const { broker, consumer } = setUp([numbered(300)], BLOCKING[kind], config);
     const { calls } = read(consumer);
     await broker.until(() => calls.flat().length >= 300, 20_000);
 

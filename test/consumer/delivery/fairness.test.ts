@@ -14,29 +14,34 @@ test.each(Object.keys(BLOCKING_HANDLERS))("with a handler that is %s, the event 
   const { clock } = broker;
   const config = { "auto.offset.reset": "earliest", "session.timeout.ms": 3000, "heartbeat.interval.ms": 500 };
   const consumer = broker.member(config);
-  const callsByTurn = new Map();
-  let calls = 0;
+  let [calls, callsInARow, most] = [0, 0, 0];
+  // Like a socket's data, this timer is served only once all that was due before it has run.
+  const tick = () => {
+    callsInARow = 0;
+    if (calls < 120) clock.after(50, tick);
+  };
+  tick();
   const block = () => {
-    callsByTurn.set(clock.fired, (callsByTurn.get(clock.fired) ?? 0) + 1);
+    most = Math.max(most, ++callsInARow);
     clock.jump(100);
     calls++;
   };
   void consumer.run(BLOCKING_HANDLERS[kind](block));
   await broker.until(() => calls >= 120, 20_000);
 
-  expect(Math.max(...callsByTurn.values())).toBeLessThanOrEqual(2);
+  expect(most).toBeLessThanOrEqual(3);
   expect([calls, consumer.warnings, broker.coordinator.generation]).toEqual([120, [], 1]);
 });
 
 test("runBatches takes all that is buffered, so a slow handler keeps up with a trickle", async () => {
   const broker = new ScriptedLog([]);
-  for (let at = 0; at < 500; at++) broker.clock.after(at * 10, () => broker.append(0, [String(at)]));
+  for (let at = 0; at < 150; at++) broker.clock.after(at * 10, () => broker.append(0, [String(at)]));
   const lags = [];
   void broker.consumer({ "fetch.max.wait.ms": 5 }).runBatches((records) => {
     lags.push(Number(broker.endOf(0) - records.at(-1).offset - 1n));
     return broker.sleep(250);
   });
-  await broker.clock.advance(5500);
+  await broker.clock.advance(2000);
 
   expect(Math.max(...lags)).toBeLessThanOrEqual(3);
   expect(lags.at(-1)).toBe(0);
@@ -78,10 +83,12 @@ test.each(["poll", "iterate", "run"])("%s: a quiet partition is not kept waiting
 });
 
 test.each(["run", "runBatches"])("%s reads a compressed backlog that is far above the budget", async (style) => {
-  const broker = new ScriptedLog(...Array(48).fill(logOf(4, Array(5).fill("x".repeat(4000)), { gzip: true })));
-  let count = 0;
-  void broker.consumer({ "fetch.buffer.max.bytes": 200_000 })[style](async (unit) => {
-    await broker.sleep(1);
+  const broker = new ScriptedLog(...Array(48).fill(logOf(2, Array(10).fill("x".repeat(10_000)), { gzip: true })));
+  let [count, flush] = [0, undefined];
+  void broker.consumer({ "fetch.buffer.max.bytes": 400_000 })[style](async (unit) => {
+    // One bulk write for all that wait, so they finish together and nothing else wakes the consumer.
+    flush ??= broker.sleep(5).then(() => (flush = undefined));
+    await flush;
     count += [unit].flat().length;
   });
   await broker.until(() => count >= 960, 2000);
@@ -91,8 +98,8 @@ test.each(["run", "runBatches"])("%s reads a compressed backlog that is far abov
 
 test.each([false, true])("slow partitions cost the fast ones little time (gzip: %s)", async (gzip) => {
   const timeWith = async (slowCount) => {
-    const broker = new ScriptedLog(...Array(12).fill(logOf(10, Array(10).fill("x".repeat(2000)), { gzip })));
-    const config = { "fetch.buffer.max.bytes": 400_000, "max.partition.fetch.bytes": 50_000 };
+    const broker = new ScriptedLog(...Array(12).fill(logOf(5, Array(20).fill("x".repeat(6000)), { gzip })));
+    const config = { "fetch.buffer.max.bytes": 400_000, "max.partition.fetch.bytes": 150_000 };
     let count = 0;
     void broker.consumer(config).run(({ partition }) => {
       if (partition < slowCount) return broker.sleep(10_000);

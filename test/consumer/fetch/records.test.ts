@@ -36,15 +36,20 @@ test.each([
   expect(consumer.metrics().bufferedBytes).toBeLessThan(objectCount * 400);
 });
 
-test.each([
-  ["many batches", () => logOf(40, [withHeaders(2000)], { gzip: true })],
-  ["one batch", () => logOf(1, Array(40).fill(withHeaders(2000)), { gzip: true })],
-])("records with many headers, in %s, are decoded only as far as the budget goes", async (_, log) => {
-  const consumer = new ScriptedLog(log()).consumer({ "fetch.buffer.max.bytes": 4 << 20 });
-  const { length } = await consumer.next();
+test("batches with many headers are decoded only as far as the budget goes", async () => {
+  const broker = new ScriptedLog(logOf(20, [withHeaders(2000)], { gzip: true }));
+  const { length } = await broker.consumer({ "fetch.buffer.max.bytes": 2 << 20 }).next();
 
   expect(length).toBeGreaterThan(0);
-  expect(length * 2000 * 100).toBeLessThanOrEqual(4 << 20);
+  expect(length * 2000 * 100).toBeLessThanOrEqual(2 << 20);
+});
+
+test("one batch goes over the budget by no more headers than one record may have", async () => {
+  const broker = new ScriptedLog(logOf(1, Array(6).fill(withHeaders(25_000)), { gzip: true }));
+  const { length } = await broker.consumer({ "fetch.buffer.max.bytes": 2 << 20 }).next();
+
+  expect(length).toBeGreaterThan(0);
+  expect(length * 25_000).toBeLessThanOrEqual(100_000);
 });
 
 test.each([

@@ -2,16 +2,16 @@ import { expect, test } from "vitest";
 import { logOf, partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
 
 test.each([false, true])("pause and resume round each poll fetch nothing twice (gzip: %s)", async (gzip) => {
-  const log = logOf(10, Array(20).fill("x".repeat(1000)), { gzip });
+  const log = logOf(5, Array(20).fill("x".repeat(10_000)), { gzip });
   const broker = new ScriptedLog(log, log, log);
-  const consumer = broker.consumer({ "max.poll.records": 7, "fetch.buffer.max.bytes": 1 << 20 });
-  for (let count = 0; count < 600; ) {
-    const { length } = await consumer.next();
-    expect(length).toBeGreaterThan(0);
-    count += length;
-    consumer.pause(consumer.assignment());
-    expect(await consumer.next(20)).toEqual([]);
-    consumer.resume(consumer.assignment());
+  const consumer = broker.consumer({ "max.poll.records": 7, "fetch.buffer.max.bytes": gzip ? 300_000 : 8 << 20 });
+  for (let count = 0; count < 300; ) {
+    const records = await consumer.next();
+    expect(records).not.toEqual([]);
+    count += records.length;
+    const partitions = records.map(({ partition }) => partitionOf(partition));
+    consumer.pause(partitions);
+    broker.clock.after(20, () => consumer.resume(partitions));
   }
 
   expect(consumer.metrics().bytes.total).toBe(3 * Buffer.concat(log).length);

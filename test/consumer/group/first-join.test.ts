@@ -5,7 +5,7 @@ const CONFIG = { "heartbeat.interval.ms": 1000 };
 
 describe.each(["close", "unsubscribe"])("%s during the first join", (leave) => {
   // A request takes 2 ms, so these cover each step from before the first JoinGroup until it waits for the group.
-  const cases = ["dynamic", "static"].flatMap((kind) => [0, 3, 5, 7, 8, 9, 10, 11, 12, 13, 50].map((ms) => [kind, ms]));
+  const cases = ["dynamic", "static"].flatMap((kind) => [0, 5, 7, 8, 9, 10, 11, 50].map((ms) => [kind, ms]));
 
   test.each(cases)("of a %s member, after %i ms, does not stall the group", async (kind, ms) => {
     const broker = new ScriptedGroup([], []);

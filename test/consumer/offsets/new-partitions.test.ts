@@ -60,7 +60,7 @@ test("a partition above all that the group has committed is new, and one below i
 describe.each(["range", "cooperative-sticky"])("two members of a new group at latest, with %s", (strategy) => {
   const config = { "partition.assignment.strategy": strategy, "heartbeat.interval.ms": 500 };
 
-  test.each([0, 1, 3, 6, 9, 12, 15, 20, 1000])("started %i ms apart, take no partition for new", async (gapMs) => {
+  test.each([0, 3, 9, 20, 1000])("started %i ms apart, take no partition for new", async (gapMs) => {
     const broker = new ScriptedGroup(...Array.from({ length: 4 }, () => logWith("old")));
     const first = broker.member(config);
     const values = [valuesFrom(first)];

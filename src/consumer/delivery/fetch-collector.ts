@@ -17,7 +17,7 @@ export interface Turn {
 interface OpenTurn extends Turn {
   endsAt: number;
   readonly fillsUp: boolean;
-  /** A turn that began with records from an asynchronous deserializer jumped the queue, so it covers only those. */
+  /** The partition went ahead of the queue because its deserializer had answered. It may not decode more in this turn. */
   readonly isResumed: boolean;
   /** The partition's position and drained fetches when the turn began. */
   readonly startOffset: bigint | undefined;

@@ -8,6 +8,7 @@ import type { ConsumerCluster } from "../context.ts";
 import type { AnyRecord, DecodedRecords } from "../fetch/decoded-records.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import type { Delivery } from "../partition/progress.ts";
+import type { Attempts } from "./attempts.ts";
 import type { FetchCollector, Turn } from "./fetch-collector.ts";
 import type { PollLoop } from "./poll-loop.ts";
 import type { HandlerContext, RunOptions } from "./run-options.ts";
@@ -33,8 +34,7 @@ export interface Supervisor {
   readonly isStopping: boolean;
   /** Whether every slot that `concurrency` allows is taken. */
   readonly isFull: boolean;
-  /** The tries so far at the record that will not deserialize. They outlast the worker. */
-  deserializerBackoff(state: PartitionState, offset: bigint): Backoff;
+  readonly attempts: Attempts;
   /** The worker must be resumed after the event loop has had a turn. */
   onYield(worker: PartitionWorker): void;
   onEnd(worker: PartitionWorker): void;
@@ -54,7 +54,8 @@ export class PartitionWorker {
   #unit: Unit | undefined;
   #first: AnyRecord | undefined;
   #delivery: Delivery | undefined;
-  #backoff: Backoff | undefined;
+  /** A retry gives way to other partitions first, or a record that always fails would keep its slot for ever. */
+  #isRetrying = false;
   #workingSince = Infinity;
   #calledInLoopTurn = -1;
   #isCpuBound = true;
@@ -84,13 +85,14 @@ export class PartitionWorker {
     const { cluster, pollLoop } = this.#parts;
     for (;;) {
       const now = cluster.context.clock.now();
-      if (!this.#mayGoOn()) return void this.#end();
+      if (!this.#mayGoOn() || (this.#isRetrying && this.#isInTheWay())) return void this.#end();
       if (pollLoop.isLoopTurnDue(now)) return void this.#supervisor.onYield(this);
+      this.#isRetrying = false;
       if (!this.#delivery && !this.#takeNext(now)) return;
       this.#workingSince = now;
       this.#calledInLoopTurn = pollLoop.loopTurns;
       try {
-        const result = this.#job.handler(this.#unit as Unit, this.#scope?.context as HandlerContext);
+        const result = this.#job.handler(this.#copyOfUnit(), this.#scope?.context as HandlerContext);
         if (isThenable(result)) return void Promise.resolve(result).then(this.#onResolved, this.#onRejected);
       } catch (error) {
         return void this.#onRejected(error);
@@ -125,6 +127,15 @@ export class PartitionWorker {
   #mayGoOn(): boolean {
     if (this.#supervisor.isStopping || !this.state.isDeliverable || this.#parts.pollLoop.isHeld) return false;
     return !this.#delivery || this.#delivery.progress === this.state.progress;
+  }
+
+  #isInTheWay(): boolean {
+    return this.#supervisor.isFull && this.#parts.collector.hasWaiting;
+  }
+
+  /** A handler may change its array, and a retry must get all of the records again. */
+  #copyOfUnit(): Unit {
+    return this.#job.inBatches ? (this.#unit as AnyRecord[]).slice() : (this.#unit as AnyRecord);
   }
 
   /** False if there is nothing to call the handler with. The worker has then ended, or is dealing with a failure. */
@@ -163,7 +174,8 @@ export class PartitionWorker {
     this.#isCpuBound = this.#calledInLoopTurn === this.#parts.pollLoop.loopTurns;
     if (this.#isAbandoned) return;
     this.state.finish(this.#delivery as Delivery);
-    this.#delivery = this.#backoff = undefined;
+    this.#delivery = undefined;
+    this.#supervisor.attempts.forget(this.state);
   }
 
   #end(): void {
@@ -195,9 +207,8 @@ export class PartitionWorker {
 
   async #onHandlerFailure(error: unknown): Promise<void> {
     if (this.#isAbandoned) return;
-    this.#backoff ??= this.#parts.cluster.context.backoff();
-    const backoff = this.#backoff;
-    if ((await this.#askOnError(error, this.#unit as Unit, backoff)) === "skip") this.#finish();
+    const backoff = this.#supervisor.attempts.of(this.state, `handler ${this.#first?.offset}`);
+    if ((await this.#askOnError(error, this.#copyOfUnit(), backoff)) === "skip") this.#finish();
     else await this.#waitUntil(backoff.retryAt, () => true);
   }
 
@@ -207,7 +218,7 @@ export class PartitionWorker {
     const { decoded, failure } = buffer;
     if (!decoded || !hasCode(failure, "DESERIALIZATION_FAILED")) throw buffer.takeFailure();
 
-    const backoff = this.#supervisor.deserializerBackoff(this.state, failure.offset as bigint);
+    const backoff = this.#supervisor.attempts.of(this.state, `deserializer ${failure.offset}`);
     const isCurrent = () => buffer.decoded === decoded;
     this.#workingSince = this.#parts.cluster.context.clock.now();
     try {
@@ -217,6 +228,7 @@ export class PartitionWorker {
         decoded.acceptFailure();
         decoded.takeOne();
         this.state.finish(buffer.markDelivered());
+        this.#supervisor.attempts.forget(this.state);
       }
     } finally {
       if (decoded.failure === failure) decoded.clearFailure();
@@ -226,6 +238,7 @@ export class PartitionWorker {
   async #askOnError(error: unknown, failed: Unit | RawRecord, backoff: Backoff): Promise<"retry" | "skip"> {
     const decision = (await this.#job.options.onError?.(error, failed, backoff.failures + 1)) ?? "throw";
     backoff.fail();
+    this.#isRetrying = decision === "retry";
     if (decision === "retry" || decision === "skip") return decision;
     if (decision === "throw") throw error;
     throw new KafkaError(

@@ -1,9 +1,12 @@
 import { messageOf } from "../../common/errors.ts";
-import type { Backoff } from "../../common/time/backoff.ts";
-import { Alarm } from "../../common/time/clock.ts";
+import { Alarm, type Cancel } from "../../common/time/clock.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
+import { Attempts } from "./attempts.ts";
 import { type DeliveryParts, type Job, PartitionWorker, type Supervisor } from "./partition-worker.ts";
+
+/** A failed run rejects only when its handlers have finished. If that takes longer than this, the error is logged. */
+const QUIET_FAILURE_MS = 5000;
 
 /**
  * One call of `run` or `runBatches`. It starts a worker for each partition with records, up to the concurrency, and
@@ -13,30 +16,32 @@ import { type DeliveryParts, type Job, PartitionWorker, type Supervisor } from "
  * work on one partition at a time, with one batch in memory, while handlers that wait soon run on all partitions.
  */
 export class Runner implements Supervisor {
+  readonly attempts: Attempts;
   readonly #parts: DeliveryParts;
   readonly #assignment: Assignment;
   readonly #job: Job;
   readonly #workers = new Map<PartitionState, PartitionWorker>();
   /** The workers that wait for the event loop to have its turn, in the order in which they go on. */
   readonly #yielded: PartitionWorker[] = [];
+  // These three are by partition name, since a partition that is assigned again has a new state.
   /** The workers whose partition is lost or gone. A rebalance waits for them, for `max.poll.interval.ms` at most. */
-  readonly #orphans = new Set<PartitionWorker>();
-  /** By partition name, the orphans that it no longer waits for. Their handlers may never return. */
+  readonly #orphans = new Map<string, PartitionWorker>();
+  /** The orphans that it no longer waits for. Their handlers may never return. */
   readonly #hung = new Map<string, PartitionWorker>();
-  /** By partition name, the workers that wait for a hung one: a partition must not be handled twice at once. */
+  /** The workers that wait for an orphan or a hung one: a partition must not be handled twice at once. */
   readonly #blocked = new Map<string, PartitionWorker>();
   readonly #orphanAlarm: Alarm;
-  readonly #deserializerTries = new WeakMap<PartitionState, { readonly offset: bigint; readonly backoff: Backoff }>();
   /** How many more workers may start before the event loop's next turn. */
   #startsLeft = 1;
   #isAwaitingLoopTurn = false;
   #isStopping = false;
-  #failure: { readonly error: unknown } | undefined;
+  #failure: { readonly error: unknown; readonly cancelWarning: Cancel } | undefined;
 
   constructor(parts: DeliveryParts, assignment: Assignment, job: Job) {
     this.#parts = parts;
     this.#assignment = assignment;
     this.#job = job;
+    this.attempts = new Attempts(parts.cluster.context);
     this.#orphanAlarm = new Alarm(parts.cluster.context.clock, () => this.#giveUpOnOrphans());
   }
 
@@ -67,18 +72,11 @@ export class Runner implements Supervisor {
       this.#isStopping = true;
       for (const worker of this.#workers.values()) worker.recheck(true);
       this.#orphanAlarm.clear();
+      this.#failure?.cancelWarning();
       stopWatching();
       signal?.removeEventListener("abort", stop);
     }
     if (this.#failure) throw this.#failure.error;
-  }
-
-  deserializerBackoff(state: PartitionState, offset: bigint): Backoff {
-    const tries = this.#deserializerTries.get(state);
-    if (tries?.offset === offset) return tries.backoff;
-    const backoff = this.#parts.cluster.context.backoff();
-    this.#deserializerTries.set(state, { offset, backoff });
-    return backoff;
   }
 
   onYield(worker: PartitionWorker): void {
@@ -88,31 +86,32 @@ export class Runner implements Supervisor {
 
   onEnd(worker: PartitionWorker): void {
     this.#workers.delete(worker.state);
-    this.#orphans.delete(worker);
     const { name } = worker.state;
-    if (this.#hung.get(name) === worker) {
-      this.#hung.delete(name);
+    for (const workers of [this.#orphans, this.#hung, this.#blocked])
+      if (workers.get(name) === worker) workers.delete(name);
+    if (!this.#hasPredecessor(name)) {
       this.#blocked.get(name)?.recheck(false);
       this.#blocked.delete(name);
     }
-    if (this.#blocked.get(name) === worker) this.#blocked.delete(name);
     this.#startsLeft ||= 1;
     this.#parts.pollLoop.notify();
   }
 
   /** The run rejects with the first error, once the other handlers have finished. */
   onFailure(error: unknown): void {
-    // The failing worker is still among them.
-    if (!this.#failure && this.#workers.size > 1)
-      this.#parts.cluster.context.log.warn(
-        `The run will fail once its other handlers have finished. ${messageOf(error)}`,
-      );
-    this.#failure ??= { error };
+    if (this.#failure) return;
+    const { clock, log } = this.#parts.cluster.context;
+    const message = `The run has failed, and waits for its other handlers to finish. ${messageOf(error)}`;
+    this.#failure = { error, cancelWarning: clock.after(QUIET_FAILURE_MS, () => log.warn(message)) };
     this.#stop();
   }
 
   get #concurrency(): number {
     return this.#job.options.concurrency ?? Infinity;
+  }
+
+  #hasPredecessor(name: string): boolean {
+    return this.#orphans.has(name) || this.#hung.has(name);
   }
 
   #slowest(): PartitionWorker | undefined {
@@ -130,11 +129,12 @@ export class Runner implements Supervisor {
   }
 
   #onPartitionChange(state: PartitionState): void {
+    if (!state.isOwned) this.attempts.forget(state);
     const worker = this.#workers.get(state);
     if (!worker) return;
     worker.recheck(false);
-    if (state.isOwned) return;
-    this.#orphans.add(worker);
+    if (state.isOwned || this.#blocked.get(state.name) === worker) return;
+    this.#orphans.set(state.name, worker);
     this.#orphanAlarm.set(-Infinity);
     // Not inside the transition, since listeners on the handler's signal are the caller's code.
     queueMicrotask(() => worker.recheck(true));
@@ -145,14 +145,14 @@ export class Runner implements Supervisor {
     const { cluster, pollLoop } = this.#parts;
     const { clock, settings } = cluster.context;
     let nextAt = Infinity;
-    for (const worker of this.#orphans) {
+    for (const [name, worker] of this.#orphans) {
       const dueAt = worker.workingSince + settings["max.poll.interval.ms"];
       if (dueAt > clock.now()) {
         nextAt = Math.min(nextAt, dueAt);
-      } else if (this.#hung.size + 1 < this.#concurrency && !this.#hung.has(worker.state.name)) {
-        this.#orphans.delete(worker);
+      } else if (this.#hung.size + 1 < this.#concurrency) {
+        this.#orphans.delete(name);
         this.#workers.delete(worker.state);
-        this.#hung.set(worker.state.name, worker);
+        this.#hung.set(name, worker);
         pollLoop.notify();
       }
     }
@@ -173,9 +173,9 @@ export class Runner implements Supervisor {
       this.#workers.set(worker.state, worker);
       this.#startsLeft--;
       const { name } = worker.state;
-      if (this.#hung.has(name)) {
+      if (this.#hasPredecessor(name)) {
         this.#blocked.set(name, worker);
-        worker.waitWhile(() => this.#hung.has(name));
+        worker.waitWhile(() => this.#hasPredecessor(name));
       } else {
         worker.resume();
       }

@@ -91,6 +91,7 @@ export class FetchHandler {
   #onData(node: Node, fetched: FetchedPartition, data: PartitionData, frame: Lease, isFirstWithData: boolean): void {
     const { settings, clock } = this.#cluster.context;
     const { owner: state, topic, partition, fetchOffset } = fetched;
+    state.markInRange();
     if (data.preferredReadReplica >= 0) this.#prefer(state, data.preferredReadReplica, clock.now());
     if (!data.records?.length) return;
 

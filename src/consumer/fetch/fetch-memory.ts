@@ -133,7 +133,7 @@ export class FetchMemory {
     const { settings } = this.#cluster.context;
     const wanted = Math.max(1, Math.min(bytes, share, settings["fetch.max.bytes"], MAX_FETCH_BYTES));
     if (this.#fetchRoom >= wanted) return wanted;
-    // Only fetches in flight are in the way, and those of idle partitions would wait for long.
+    // Nothing is buffered, so the pool is held by other brokers' fetches. Those can take fetch.max.wait.ms: do not wait.
     if (this.#fetchHolders.size === 0) return Math.max(1, this.#fetchRoom);
 
     if (starvedSince !== undefined && (this.#isHandlerIdle || now >= starvedSince + STALE_MS)) {
@@ -201,8 +201,9 @@ export class FetchMemory {
   }
 
   /**
-   * What costs no second fetch comes first. While every handler is busy, only partitions that have slowed down give
-   * up their bytes: dropping those of any other would only fetch the same records over and over.
+   * Frees bytes in three steps: releases fetches that are wholly decoded, copies stale ones out of shared frames, and
+   * drops stale ones. Only the last step makes a partition fetch again. While every handler is busy, it applies only to
+   * partitions that were fast and have slowed down. Otherwise the same records would be fetched over and over.
    */
   #reclaim(bytes: number, now: number): void {
     const handlers = this.#isHandlerIdle ? "idle" : "busy";

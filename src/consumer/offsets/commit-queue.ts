@@ -140,11 +140,11 @@ export class CommitQueue {
       const wasSent = withdrawal === undefined;
       for (const write of wasSent ? latest.values() : []) this.#remember(write, errorOf(write.entry));
       // A commit must not fail for the larger metadata of the one that replaced it.
-      const wasReplacedInVain = (entry: CommitEntry) =>
+      const needsOwnRequest = (entry: CommitEntry) =>
         hasCode(errorOf(entry), "OFFSET_METADATA_TOO_LARGE") &&
         entry.metadata.length < (latest.get(nameOf(entry))?.entry.metadata.length ?? 0);
       for (const commit of commits) {
-        if (wasSent && !commit.entries.some(wasReplacedInVain))
+        if (wasSent && !commit.entries.some(needsOwnRequest))
           this.#settle(commit, unsendable.get(commit) ?? worstOf(commit.entries.map(errorOf)));
         else if (!this.#withdrawn.has(commit.future)) this.#queue.push(commit);
       }
@@ -165,7 +165,8 @@ export class CommitQueue {
     if (error && !isRetriable(error)) return;
     this.#written.set(nameOf(entry), { entry, sequence, isConfirmed: !error });
     const { state, offset } = entry;
-    if (state && state.committed !== offset) state.markCommitted(error ? undefined : offset);
+    if (error) state?.markMaybeCommitted(offset);
+    else state?.markCommitted(offset);
   }
 
   #settle({ entries, future }: Commit, error: unknown): void {

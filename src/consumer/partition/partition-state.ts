@@ -58,6 +58,8 @@ export class PartitionState implements TopicPartition {
   #topicId = ZERO_UUID;
   #leaderEpoch = -1;
   #committed: bigint | undefined;
+  /** A commit of another offset has failed, but may have been stored. */
+  #isCommitInDoubt = false;
   #endOffset: bigint | undefined;
   #preferredReplica: { readonly id: number; readonly until: number } | undefined;
   #error: KafkaError | undefined;
@@ -218,7 +220,9 @@ export class PartitionState implements TopicPartition {
   }
 
   get hasUncommitted(): boolean {
-    return this.#progress !== undefined && this.#progress.finished.offset !== this.#committed;
+    return (
+      this.#progress !== undefined && (this.#isCommitInDoubt || this.#progress.finished.offset !== this.#committed)
+    );
   }
 
   /** Identifies the progress since the last seek or reset. */
@@ -231,16 +235,16 @@ export class PartitionState implements TopicPartition {
   }
 
   finish(delivery: Delivery): void {
-    const isNews = this.#isFinishingNews;
+    const startsWork = this.#finishingStartsWork;
     delivery.progress.finish(delivery);
-    if (isNews) this.#onChange(this);
+    if (startsWork) this.#onChange(this);
   }
 
   /** The caller has committed `upTo`, so the delivered records before it are finished. */
   finishUpTo(upTo: Position): void {
-    const isNews = this.#isFinishingNews;
+    const startsWork = this.#finishingStartsWork;
     this.#progress?.finishUpTo(upTo);
-    if (isNews) this.#onChange(this);
+    if (startsWork) this.#onChange(this);
   }
 
   /** Moves the position back to a delivered record that was not finished. */
@@ -249,10 +253,17 @@ export class PartitionState implements TopicPartition {
     this.#onChange(this);
   }
 
-  /** Undefined means that a commit's response was lost, so the stored offset is unknown. */
-  markCommitted(offset: bigint | undefined): void {
-    if (offset === this.#committed) return;
+  markCommitted(offset: bigint): void {
+    if (offset === this.#committed && !this.#isCommitInDoubt) return;
     this.#committed = offset;
+    this.#isCommitInDoubt = false;
+    this.#onChange(this);
+  }
+
+  /** A commit of `offset` got no clear response. */
+  markMaybeCommitted(offset: bigint): void {
+    if (offset === this.#committed) return;
+    this.#isCommitInDoubt = true;
     this.#onChange(this);
   }
 
@@ -314,7 +325,7 @@ export class PartitionState implements TopicPartition {
   }
 
   /** Finishing is on the path of every record, so it calls `onChange` only when that can start some work. */
-  get #isFinishingNews(): boolean {
+  get #finishingStartsWork(): boolean {
     return !this.hasUncommitted || this.#fetchState.kind !== "fetching";
   }
 

@@ -184,14 +184,13 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   }
 
   /** The next records, as soon as there are any; or none after `timeoutMs`. It finishes those of the last poll. */
-  async poll(timeoutMs: number, options: { signal?: AbortSignal } = {}): Promise<ConsumerRecords<K, V>> {
+  async poll(timeoutMs: number, options?: { signal?: AbortSignal }): Promise<ConsumerRecords<K, V>> {
     checkTimeout(timeoutMs);
-    const { signal } = checkOptions(options);
-    checkFields(options, ["signal"], "The options object");
+    if (options !== undefined) checkFields(checkOptions(options), ["signal"], "The options object");
     this.#beginReading();
     const limit = this.#cluster.context.settings["max.poll.records"];
     const collect = () => this.#pullReader.takeMany(limit, this.#memory.pollBytes);
-    const records = await this.#pollLoop.wait({ collect, timeoutMs, signal });
+    const records = await this.#pollLoop.wait({ collect, timeoutMs, signal: options?.signal });
     return (records ?? new ConsumerRecords([], [])) as ConsumerRecords<K, V>;
   }
 

@@ -1,12 +1,12 @@
 import type { ConsumerCluster } from "../context.ts";
 import type { Assignment } from "../partition/assignment.ts";
-import { FramePool } from "./frame-pool.ts";
+import { FramePool, MAX_FRAME_SLACK } from "./frame-pool.ts";
 
 /** Keeps a response within what the network layer accepts. */
 const MAX_FETCH_BYTES = 128 * 1024 * 1024;
 /** A partition's window is about what it reads in this time. */
 const WINDOW_MS = 250;
-const MAX_GROWTH = 8;
+const MAX_GROWTH = 32;
 /** Fetched bytes that stay unread for this long may be taken away for a partition that has none. */
 const STALE_MS = 500;
 /** Reclaiming visits every holder, so it is done at most this often. */
@@ -121,7 +121,8 @@ export class FetchMemory {
   /** The window of a partition that took `elapsedMs` to read a fetch of `fetchBytes`. */
   nextWindow(window: number, fetchBytes: number, elapsedMs: number): number {
     if (elapsedMs > WINDOW_MS) return Math.floor(window / 2);
-    const growth = Math.min(Math.max(WINDOW_MS / elapsedMs, 2), MAX_GROWTH);
+    // Squared, because a fast reader spends most of that time on the other partitions of the same response.
+    const growth = Math.min(Math.max((WINDOW_MS / elapsedMs) ** 2, 2), MAX_GROWTH);
     // A small fetch shows only that little was there, so it does not shrink the window.
     return Math.min(Math.max(window, Math.ceil(growth * fetchBytes)), this.#maxWindow);
   }
@@ -225,7 +226,7 @@ export class FetchMemory {
     this.#fetchedBytes += delta;
     if (delta >= 0) return;
     if (freedFrame) this.frames.give(freedFrame);
-    this.frames.trim(this.#fetchRoom);
+    this.frames.trim(this.#fetchRoom * MAX_FRAME_SLACK);
     this.#wakeRefused();
   };
 

@@ -3,6 +3,9 @@ const MIN_POOLED_BYTES = 64 * 1024;
 /** After this many small responses in a row the backlog has been read, and the memory goes back. */
 const MAX_MISSES = 4;
 
+/** A frame may be this many times as large as the response in it. */
+export const MAX_FRAME_SLACK = 1.25;
+
 type Memory = ArrayBufferLike & { transfer?(length: number): unknown };
 
 /**
@@ -19,7 +22,7 @@ export class FramePool {
       return new Uint8Array(size);
     }
     this.#misses = 0;
-    const at = this.#spare.findIndex(({ byteLength }) => byteLength >= size && byteLength <= size * 1.25);
+    const at = this.#spare.findIndex(({ byteLength }) => byteLength >= size && byteLength <= size * MAX_FRAME_SLACK);
     if (at < 0) this.trim(0);
     // With a little to spare, since the next response of a backlog is nearly, but not quite, as large.
     const [memory = new ArrayBuffer(size + (size >> 4))] = at < 0 ? [] : this.#spare.splice(at, 1);

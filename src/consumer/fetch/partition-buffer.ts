@@ -90,9 +90,9 @@ export class PartitionBuffer implements MemoryHolder {
   fetchBytes(otherBatchBytes: number): number {
     const { settings } = this.#parts;
     const hasBacklog = (this.state.endOffset ?? 0n) > this.#fetchOffset;
-    const batchBytes = Math.max(this.#batchBytes ?? otherBatchBytes, hasBacklog ? 0 : USUAL_BATCH_BYTES);
     // With a margin, since the next batch may be a little larger.
-    const wanted = Math.max(this.window, Math.ceil(batchBytes * 1.125), settings["fetch.min.bytes"]);
+    const batchBytes = Math.ceil((this.#batchBytes ?? otherBatchBytes) * 1.03);
+    const wanted = Math.max(this.window, batchBytes, hasBacklog ? 0 : USUAL_BATCH_BYTES, settings["fetch.min.bytes"]);
     return Math.min(wanted, settings["max.partition.fetch.bytes"]);
   }
 

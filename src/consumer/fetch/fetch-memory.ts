@@ -118,6 +118,11 @@ export class FetchMemory {
     return Math.min(share, this.#maxWindow);
   }
 
+  /** For a partition whose speed is unknown. Among thousands, the fair window would make the first fetches tiny. */
+  get firstWindow(): number {
+    return Math.min(Math.floor(this.#fetchLimit / 128), this.#maxWindow);
+  }
+
   /** The window of a partition that took `elapsedMs` to read a fetch of `fetchBytes`. */
   nextWindow(window: number, fetchBytes: number, elapsedMs: number): number {
     if (elapsedMs > WINDOW_MS) return Math.floor(window / 2);

@@ -40,12 +40,13 @@ export class PartitionBuffer implements MemoryHolder {
   #drainedCount = 0;
   /** Lowered when decoded records are dropped unread, so that less is decoded in vain next time. */
   #decodeLimit = Infinity;
-  #window = 0;
+  #window: number;
   #batchBytes: number | undefined;
 
   constructor(state: PartitionState, parts: BufferParts) {
     this.state = state;
     this.#parts = parts;
+    this.#window = parts.memory.firstWindow;
   }
 
   /** Empties the buffer if the partition has moved, or has a new leader. */

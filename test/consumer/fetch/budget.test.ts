@@ -29,16 +29,17 @@ test("100 partitions of large records stay within one budget behind a slow calle
     "max.partition.fetch.bytes": 70 * KIB,
     "max.poll.records": 1,
   });
+  // Until the caller has shown how slow it is, partitions may fetch ahead, and then have to give that up.
+  const refetched = 12;
   const partitions = [];
   while (partitions.length < 400) {
     partitions.push(...(await consumer.next()).map(({ partition }) => partition));
     await broker.clock.advance(1000);
-    expect(sent.bytes - partitions.length * log[0].length).toBeLessThanOrEqual(1024 * KIB);
+    expect(sent.bytes - (partitions.length + refetched) * log[0].length).toBeLessThanOrEqual(1024 * KIB);
     expect(consumer.metrics().bufferedBytes).toBeLessThanOrEqual(1024 * KIB);
   }
   expect(new Set(partitions.slice(0, 110)).size).toBe(100);
-  // The first few were read at once, so they fetched ahead, and had to give that up when the caller turned slow.
-  expect(sent.bytes).toBeLessThanOrEqual(404 * log[0].length);
+  expect(sent.bytes).toBeLessThanOrEqual((400 + refetched) * log[0].length);
 });
 
 test("decompressed data counts too, and one poll does not open it all", async () => {

@@ -27,6 +27,9 @@ describe.each(PROTOCOLS)("a %s group", (type) => {
       { "client.id": "b" },
     );
     const [group] = await admin.describeConsumerGroups([groupId]);
+    // In a container the broker sees the bridge's gateway, not the loopback.
+    const listedMembers = await toolSays(cluster, "consumer-groups", "--describe", "--members", "--group", groupId);
+    const [host] = /\/\d+(\.\d+){3}/.exec(listedMembers);
     const epoch = type === "consumer" ? members[0].groupMetadata().generationId : null;
     expect({ ...group, members: group.members.toSorted((a, b) => a.clientId.localeCompare(b.clientId)) }).toEqual({
       groupId,
@@ -41,7 +44,7 @@ describe.each(PROTOCOLS)("a %s group", (type) => {
         memberId: member.groupMetadata().memberId,
         groupInstanceId: ["one", null][at],
         clientId: "ab"[at],
-        host: "/127.0.0.1",
+        host,
         type,
         assignment: member.assignment(),
         targetAssignment: type === "consumer" ? member.assignment() : null,

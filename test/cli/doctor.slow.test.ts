@@ -57,7 +57,7 @@ test("a name advertised that does not resolve, a SASL listener and a controller'
     properties["advertised.listeners"] = `PLAINTEXT://kafka.invalid:${port}`;
     return port;
   };
-  const { cluster, admin, servers } = await start({ properties, advertise });
+  const { cluster, admin, servers } = await start({ properties, advertise, exposesEveryPort: true });
   expect((await doctor(servers)).problems).toEqual(
     like(`^listeners: Broker 1 advertises kafka.invalid.* Set advertised.listeners .* such as ${servers}, where`),
   );

@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { setTimeout as delay } from "node:timers/promises";
 import {
   GenericContainer,
   getContainerRuntimeClient,
@@ -8,6 +11,7 @@ import {
 import type { Backend, ClusterNode } from "./backend.ts";
 import { type BrokerPlan, HOST, type Plan } from "./plan.ts";
 import { brokerProperties, CLUSTER_ID } from "./properties.ts";
+import { START_TIMEOUT_MS } from "./ready.ts";
 
 const FILE = "/etc/kafka/kafka-wire.properties";
 
@@ -35,11 +39,42 @@ export async function containerBackend(plan: Plan): Promise<Backend> {
     .withWaitStrategy(new NoWait())
     .start();
   const node = await containerNode(started);
+  if (await isPublishedElsewhere(started, node, broker.port)) {
+    await started.stop();
+    throw new Error(
+      "the engine publishes ports on another host, as a remote engine does, or one outside a dev container",
+    );
+  }
   return {
     node: () => node,
     toolHome: () => ({ containerId: started.getId() }),
     destroy: async () => void (await started.stop()),
   };
+}
+
+/**
+ * Whether the broker listens in its container while our own loopback refuses the port. The engine's address does not
+ * tell: it may be a tunnel, or run in the same container as we do. A broker that never listens is reported by the caller.
+ */
+async function isPublishedElsewhere(started: StartedTestContainer, node: ClusterNode, port: number): Promise<boolean> {
+  const deadline = Date.now() + START_TIMEOUT_MS;
+  while (Date.now() < deadline && (await node.isRunning())) {
+    const inside = await started.exec(["bash", "-c", `: < /dev/tcp/${HOST}/${port}`]).catch(() => undefined);
+    if (await accepts(port)) return false;
+    if (inside?.exitCode === 0) return true;
+    await delay(500);
+  }
+  return false;
+}
+
+function accepts(port: number): Promise<boolean> {
+  const socket = connect({ host: HOST, port, signal: AbortSignal.timeout(2000) });
+  return once(socket, "connect")
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => socket.destroy());
 }
 
 async function containerNode(started: StartedTestContainer): Promise<ClusterNode> {

@@ -1,7 +1,9 @@
 import type { Backend } from "./backend.ts";
 import { canProvideJars } from "./jars.ts";
 import { jvmBackend } from "./jvm.ts";
-import type { Plan } from "./plan.ts";
+import { LATEST, type Plan } from "./plan.ts";
+
+const GET_JAVA = "put Java 17 or later and Maven on the PATH (Debian: apt-get install default-jdk-headless maven)";
 
 /** Prefers a container. KAFKA_WIRE_CLUSTER=container or =jvm forbids the other, so CI knows which it tested. */
 export async function launch(plan: Plan): Promise<Backend> {
@@ -9,17 +11,31 @@ export async function launch(plan: Plan): Promise<Backend> {
   if (only !== undefined && only !== "container" && only !== "jvm") {
     throw new Error(`KAFKA_WIRE_CLUSTER must be "container" or "jvm", not "${only}".`);
   }
-  const fitsContainer = plan.quorum.kind === "combined" && Object.keys(plan.brokers[0].listeners).length === 0;
-  if (fitsContainer && only !== "jvm") {
+  const canUseJvm = () => only !== "container" && canProvideJars(plan.version);
+  const failure = (remedy: string, cause?: unknown) =>
+    new Error(`Cannot start Kafka ${plan.version}${only ? ` with KAFKA_WIRE_CLUSTER=${only}` : ""}: ${remedy}.`, {
+      cause,
+    });
+
+  if (fitsContainer(plan) && only !== "jvm") {
     // Loaded late: testcontainers takes most of a second to import, and every test file imports this module.
     const { containerBackend, dockerAnswers } = await import("./container.ts");
-    if (await dockerAnswers()) return containerBackend(plan);
+    if (await dockerAnswers()) {
+      try {
+        return await containerBackend(plan);
+      } catch (error) {
+        if (!canUseJvm()) throw failure(`${error.message}. To do without a container, ${GET_JAVA}`, error);
+        console.error(`Using the local JVM, since the container failed: ${error.message}.`);
+      }
+    }
   }
-  if (only !== "container" && canProvideJars(plan.version)) return jvmBackend(plan);
+  if (canUseJvm()) return jvmBackend(plan);
+  if (fitsContainer(plan)) throw failure(`either start a Docker engine, or ${GET_JAVA}`);
+  throw failure(`only one broker of ${LATEST} with one public port runs in a container, so ${GET_JAVA}`);
+}
 
-  const jvm = "put Java 17 or later and Maven on the PATH (Debian: apt-get install default-jdk-headless maven)";
-  const remedy = fitsContainer
-    ? `either start a Docker engine, or ${jvm}`
-    : `several brokers, secured listeners and ZooKeeper do not run in Docker here, so ${jvm}`;
-  throw new Error(`Cannot start Kafka ${plan.version}${only ? ` with KAFKA_WIRE_CLUSTER=${only}` : ""}: ${remedy}.`);
+/** An older image lacks some of the tools that the tests run in it. */
+function fitsContainer({ version, quorum, brokers, exposesEveryPort }: Plan): boolean {
+  const hasOnePublicPort = !exposesEveryPort && Object.keys(brokers[0].listeners).length === 0;
+  return version === LATEST && quorum.kind === "combined" && hasOnePublicPort;
 }

@@ -15,6 +15,8 @@ export interface PlanOptions {
   transactionVersion?: 0 | 1 | 2;
   /** More listeners for a single broker, by name. They advertise "localhost". */
   listeners?: Record<string, { protocol: string; port: number }>;
+  /** The test dials the internal listener or the controller, which a container does not publish. */
+  exposesEveryPort?: boolean;
   /** For `kafka-storage format`. */
   formatFlags?: string[];
   /** Is told where a broker will listen, and gives the port that it advertises instead, such as a proxy's. */
@@ -36,6 +38,7 @@ export interface Plan {
   /** Who keeps the metadata: the one broker itself, or a process apart, so that any broker may be killed. */
   quorum: { kind: "combined" | "controller" | "zookeeper"; id: number; port: number };
   overrides: Properties;
+  exposesEveryPort: boolean;
   /** For `kafka-storage format`. */
   formatFlags: string[];
 }
@@ -53,5 +56,6 @@ export async function planCluster(options: PlanOptions): Promise<Plan> {
   const quorum = { kind, id: kind === "combined" ? 1 : 1000, port: await freePort() } as const;
   const formatFlags = [...(options.formatFlags ?? [])];
   if (transactionVersion !== undefined) formatFlags.push("--feature", `transaction.version=${transactionVersion}`);
-  return { version, brokers, quorum, overrides: properties ?? {}, formatFlags };
+  const exposesEveryPort = options.exposesEveryPort ?? false;
+  return { version, brokers, quorum, overrides: properties ?? {}, exposesEveryPort, formatFlags };
 }

@@ -3,7 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { ClusterNode } from "./backend.ts";
 import { HOST } from "./plan.ts";
 
-const START_TIMEOUT_MS = 120_000;
+export const START_TIMEOUT_MS = 120_000;
 
 // Spelled out, so that starting Kafka does not depend on the codecs under test.
 // Size, Metadata, version 4, correlation id, null client id, no topics, no auto-creation.

@@ -25,7 +25,10 @@ export interface ProducerConfig<Key extends Serializer = Serializer, Value exten
   acks?: "all" | -1 | 0 | 1 | "-1" | "0" | "1";
   /** Whether retries keep their order and make no duplicates. True unless `acks` or `retries` rules it out. */
   "enable.idempotence"?: Flag;
-  /** How long a batch waits for more records. @default 5 */
+  /**
+   * How long a batch waits for more records. If it is not set, a batch leaves at once when its broker is idle, and
+   * otherwise when the broker answers, or after 5 ms.
+   */
   "linger.ms"?: Numeric;
   /** The size, before compression, at which a batch leaves without waiting. @default 16384 */
   "batch.size"?: Numeric;
@@ -36,7 +39,10 @@ export interface ProducerConfig<Key extends Serializer = Serializer, Value exten
   "batch.max.size"?: Numeric;
   /** How many bytes of records may wait for their acknowledgement. @default 33554432 */
   "buffer.memory"?: Numeric;
-  /** How long a send may wait for its topic or for room, and a transaction's call may take. @default 60000 */
+  /**
+   * How long a send may wait, with no progress, for its topic, its serializer or room in the buffer; and how long a
+   * transaction's call may take. @default 60000
+   */
   "max.block.ms"?: Numeric;
   /** How long a record may take from the buffer to its acknowledgement, retries included. @default 120000 */
   "delivery.timeout.ms"?: Numeric;
@@ -83,7 +89,7 @@ const table = {
     parse: (value) => acksNumber.parse(typeof value === "string" && value.toLowerCase() === "all" ? -1 : value),
   } as Setting<number>,
   "enable.idempotence": boolean(null),
-  "linger.ms": long(5),
+  "linger.ms": { ...long(0), default: null } as Setting<number | null>,
   "batch.size": integer(16_384),
   "batch.max.size": integer(262_144),
   "buffer.memory": long(32 * 1024 * 1024, 1),
@@ -115,12 +121,13 @@ let producersCreated = 0;
 
 export function resolveProducerSettings(config: object): ProducerSettings {
   const settings = resolveSettings(table, config);
-  const leastTimeout = settings["linger.ms"] + settings["request.timeout.ms"];
+  const lingerMs = settings["linger.ms"] ?? 0;
+  const leastTimeout = lingerMs + settings["request.timeout.ms"];
   const isSet = (key: keyof ProducerConfig) => isConfigured(config, key);
   if (settings["delivery.timeout.ms"] < leastTimeout && isSet("delivery.timeout.ms") && isSet("request.timeout.ms")) {
     throw invalidConfig('"delivery.timeout.ms" must be at least "linger.ms" plus "request.timeout.ms".');
   }
-  if (settings["delivery.timeout.ms"] <= settings["linger.ms"] && isSet("delivery.timeout.ms")) {
+  if (settings["delivery.timeout.ms"] <= lingerMs && isSet("delivery.timeout.ms")) {
     throw invalidConfig('"delivery.timeout.ms" must be more than "linger.ms".');
   }
   const idempotent = isIdempotent(settings);

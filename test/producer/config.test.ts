@@ -10,11 +10,15 @@ import { recordingLogger } from "../support/consumers.ts";
 const BASE = { "bootstrap.servers": "broker.test:9092" };
 const JAVA = "org.apache.kafka.common.serialization.";
 
-test("the defaults are Java's", () => {
+test("the defaults are Java's, except for linger.ms", () => {
   expect(resolveProducerSettings(BASE)).toMatchObject({
     acks: -1,
     "enable.idempotence": true,
-    "linger.ms": 5,
+    "linger.ms": null,
+    "metadata.max.idle.ms": 300_000,
+    "metadata.recovery.strategy": "rebootstrap",
+    "metadata.recovery.rebootstrap.trigger.ms": 300_000,
+    "metadata.cluster.check.enable": true,
     "batch.size": 16_384,
     "buffer.memory": 33_554_432,
     "delivery.timeout.ms": 120_000,
@@ -49,12 +53,13 @@ test.each([{ acks: 1 }, { acks: "0" }, { retries: 0 }])(
 
 test.each([
   [{ acks: 2 }, /"acks".*"all", -1, 0 or 1/],
+  [{ "metadata.max.idle.ms": 4999 }, /"metadata.max.idle.ms".*5000 or more/],
   [{ acks: 1, "enable.idempotence": true }, /"enable.idempotence" needs "acks"/],
   [{ retries: 0, "transactional.id": "t" }, /"transactional.id" needs "retries"/],
   [{ "enable.idempotence": false, "transactional.id": "t" }, /"transactional.id" needs "enable.idempotence"/],
   [{ "max.in.flight.requests.per.connection": 6 }, /at most 5/],
-  [{ "delivery.timeout.ms": 1000, "request.timeout.ms": 1000 }, /at least "linger.ms" plus/],
-  [{ "delivery.timeout.ms": 5 }, /more than "linger.ms"/],
+  [{ "delivery.timeout.ms": 1000, "request.timeout.ms": 1000, "linger.ms": 1 }, /at least "linger.ms" plus/],
+  [{ "delivery.timeout.ms": 5, "linger.ms": 5 }, /more than "linger.ms"/],
   [{ "compression.type": "brotli" }, /"compression.type".*lz4/],
   [{ "compression.gzip.level": 0 }, /1 to 9/],
   [{ "value.serializer": "com.example.AvroSerializer" }, /"value.serializer".*a function/],

@@ -1,7 +1,18 @@
 import { consoleLogger, type Logger } from "../log.ts";
 import { type Capture, parseAddress, type Transport } from "../transport.ts";
 import { type SecurityConfig, securitySettings } from "./security-config.ts";
-import { integer, list, long, type Numeric, objectWith, oneOf, type Setting, type Settings } from "./settings.ts";
+import {
+  boolean,
+  type Flag,
+  integer,
+  list,
+  long,
+  type Numeric,
+  objectWith,
+  oneOf,
+  type Setting,
+  type Settings,
+} from "./settings.ts";
 
 /** The settings that every client has. */
 export interface ClientConfig extends SecurityConfig {
@@ -29,8 +40,17 @@ export interface ClientConfig extends SecurityConfig {
   "retry.backoff.max.ms"?: Numeric;
   /** Metadata is refreshed at this age, even if nothing seems to have changed. @default 300000 */
   "metadata.max.age.ms"?: Numeric;
+  /** How long a topic that is no longer used is remembered. At least 5000. @default 300000 */
+  "metadata.max.idle.ms"?: Numeric;
   /** Whether to go back to `bootstrap.servers` when no known broker answers. @default "rebootstrap" */
   "metadata.recovery.strategy"?: "rebootstrap" | "none";
+  /** How long metadata may be unobtainable before the client goes back to `bootstrap.servers`. @default 300000 */
+  "metadata.recovery.rebootstrap.trigger.ms"?: Numeric;
+  /**
+   * Whether a new connection must reach the cluster and the broker that were meant (KIP-1242). It has no effect if
+   * `metadata.recovery.strategy` is `"none"`. @default true
+   */
+  "metadata.cluster.check.enable"?: Flag;
   /** Receives log messages. By default, warnings and errors go to `console`. */
   logger?: Logger;
   /** Used instead of the runtime's sockets. */
@@ -58,7 +78,10 @@ export const clientSettings = {
   "retry.backoff.ms": long(100),
   "retry.backoff.max.ms": long(1000),
   "metadata.max.age.ms": long(300_000),
+  "metadata.max.idle.ms": long(300_000, 5000),
   "metadata.recovery.strategy": oneOf("rebootstrap", "none"),
+  "metadata.recovery.rebootstrap.trigger.ms": long(300_000),
+  "metadata.cluster.check.enable": boolean(true),
   ...securitySettings,
   logger: objectWith<Logger, Logger>(["debug", "info", "warn", "error"], consoleLogger),
   transport: objectWith<Transport, null>(["connect"], null),

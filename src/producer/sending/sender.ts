@@ -140,7 +140,7 @@ export class Sender implements Manager {
   #sendDue(broker: BrokerQueue, now: number): number {
     const { cluster, memory, producerIds } = this.#parts;
     const { settings } = cluster.context;
-    const lingerMs = this.#flushes > 0 || memory.isExhausted ? 0 : settings["linger.ms"];
+    const lingerMs = this.#flushes > 0 || memory.isExhausted ? 0 : (settings["linger.ms"] ?? 5);
     while (broker.inFlight.size < settings["max.in.flight.requests.per.connection"]) {
       const dueAt = broker.dueAt(lingerMs);
       if (dueAt > now) return dueAt;

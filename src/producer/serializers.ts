@@ -1,5 +1,6 @@
 import { viewOf } from "../common/bytes.ts";
 import type { Setting } from "../common/config/settings.ts";
+import { BYTES_ADVICE, findLossyPart } from "./json.ts";
 
 export interface ProducerHeader {
   readonly key: string;
@@ -46,6 +47,11 @@ function real(data: number): number {
   return data;
 }
 
+function float(data: number): number {
+  expect(Number.isFinite(Math.fround(real(data))) === Number.isFinite(data), "a number that fits in a 32-bit float");
+  return data;
+}
+
 const byShortName = {
   bytes: passThrough<Uint8Array>,
   string: passThrough<string>,
@@ -57,7 +63,12 @@ const byShortName = {
       throw new Unserializable("something that JSON can hold, with no bigint and no cycle", { cause });
     }
     expect(text !== undefined, "something that JSON can hold");
-    return text;
+    // A Buffer has a `toJSON`. As the whole value, though, it has been serialized already.
+    if (ArrayBuffer.isView(data)) throw new Unserializable(`something that JSON can hold, not bytes. ${BYTES_ADVICE}`);
+    const lossy = findLossyPart(data);
+    if (!lossy) return text;
+    const where = lossy.path.length === 0 ? "it" : JSON.stringify(lossy.path.join("."));
+    throw new Unserializable(`something that JSON can hold, but ${where} is ${lossy.kind}. ${lossy.advice}`);
   },
 };
 
@@ -73,7 +84,7 @@ const byJavaClass = {
   ShortSerializer: (data: number) => fixedWidth(2, (view) => view.setInt16(0, Number(whole(data, 16)))),
   IntegerSerializer: (data: number) => fixedWidth(4, (view) => view.setInt32(0, Number(whole(data, 32)))),
   LongSerializer: (data: bigint | number) => fixedWidth(8, (view) => view.setBigInt64(0, whole(data, 64))),
-  FloatSerializer: (data: number) => fixedWidth(4, (view) => view.setFloat32(0, real(data))),
+  FloatSerializer: (data: number) => fixedWidth(4, (view) => view.setFloat32(0, float(data))),
   DoubleSerializer: (data: number) => fixedWidth(8, (view) => view.setFloat64(0, real(data))),
   BooleanSerializer(data: boolean) {
     expect(typeof data === "boolean", "true or false");

@@ -24,6 +24,9 @@ const ADVICE: Partial<Record<ErrorName, string>> = {
     "Another producer has taken this transactional.id, or the transaction outlasted transaction.timeout.ms. Close this one.",
   INVALID_PRODUCER_EPOCH:
     "Another producer has taken this transactional.id, or the transaction outlasted transaction.timeout.ms.",
+  INVALID_PRODUCER_ID_MAPPING:
+    "The transactional.id was idle for the broker's transactional.id.expiration.ms (7 days by default), and has expired. " +
+    "Close this producer, create a new one, and call initTransactions.",
   INVALID_TRANSACTION_TIMEOUT: "Keep transaction.timeout.ms within the broker's transaction.max.timeout.ms.",
   TRANSACTIONAL_ID_AUTHORIZATION_FAILED: "Check the transactional id's ACLs: it needs Write.",
   UNSTABLE_OFFSET_COMMIT: "An open transaction has committed offsets for it.",

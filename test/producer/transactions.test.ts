@@ -163,6 +163,15 @@ describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
     },
   );
 
+  test("an expired transactional id ends the producer, with the cause and the cure", async () => {
+    const { producer, outcome, refuse } = await begun();
+    void producer.outcomeOf("a");
+    refuse("EndTxn", "INVALID_PRODUCER_ID_MAPPING");
+    const message = expect.stringMatching(/transactional\.id\.expiration\.ms.*create a new one/);
+    expect(await outcome(producer.commitTransaction())).toMatchObject({ message, retriable: false });
+    expect(await outcome(producer.abortTransaction())).toMatchObject({ message });
+  });
+
   test("offsets from a member that the group has moved on from fail the transaction", async () => {
     const { producer, outcome, refuse } = await begun();
     refuse("TxnOffsetCommit", "COORDINATOR_LOAD_IN_PROGRESS", "ILLEGAL_GENERATION");

@@ -115,6 +115,11 @@ export class ClusterMetadata {
     this.#changed();
   }
 
+  /** Drops a topic that is no longer used. */
+  forget(name: string): void {
+    if (this.#topics.delete(name)) this.revision++;
+  }
+
   /** Takes a broker's word for a partition's new leader, if that is newer than what we know (KIP-951). */
   followHint(
     wanted: TopicPartition,

@@ -4,7 +4,7 @@ import type { SecuritySettings } from "./config/security-config.ts";
 import { Log } from "./log.ts";
 import { type DiagnosticsChannel, Telemetry } from "./telemetry.ts";
 import { Backoff, backoffMs } from "./time/backoff.ts";
-import type { Clock } from "./time/clock.ts";
+import type { Cancel, Clock } from "./time/clock.ts";
 import type { Transport } from "./transport.ts";
 
 /** What a runtime supplies. No other code uses sockets, time or randomness directly. */
@@ -20,6 +20,8 @@ export interface Platform {
   callerCheck?(): () => void;
   /** Where the runtime can follow asynchronous code across its awaits. */
   asyncScope?(): AsyncScope;
+  /** Where the runtime has a process, calls `listener` as it exits. */
+  onExit?(listener: () => void): Cancel;
 }
 
 /** Tells whether the running code was started by `run`, however many awaits ago. */

@@ -22,15 +22,21 @@ const byCrc32 = (): Partitioner => ({
   partition: ({ key }, count) => (key?.length ? (crc32.buf(key) >>> 0) % count : null),
 });
 
+class RoundRobin implements Partitioner {
+  #sent = 0;
+
+  partition(_record: unknown, count: number): number {
+    return this.#sent++ % count;
+  }
+}
+
 function roundRobin(): Partitioner {
-  const sent = new Map<string, number>();
-  return {
-    partition({ topic }, count) {
-      const turn = sent.get(topic) ?? 0;
-      sent.set(topic, turn + 1);
-      return turn % count;
-    },
-  };
+  return new RoundRobin();
+}
+
+/** Round-robin counts for each topic, and its count must go when the topic is forgotten. */
+export function forOneTopic(partitioner: Partitioner): Partitioner {
+  return partitioner instanceof RoundRobin ? new RoundRobin() : partitioner;
 }
 
 export const byMurmur2: Partitioner = byHash(murmur2);

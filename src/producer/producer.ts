@@ -14,6 +14,7 @@ import { lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
 import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
+import { counted } from "../common/text.ts";
 import { closedError } from "../network/network-client.ts";
 import { BufferMemory } from "./batching/buffer-memory.ts";
 import { PendingSends } from "./batching/pending-sends.ts";
@@ -22,6 +23,8 @@ import { RecordAccumulator } from "./batching/record-accumulator.ts";
 import { sendAll } from "./batching/send-all.ts";
 import { type ProducerCluster, resolveProducerSettings } from "./config.ts";
 import { type ProducerRecord, RecordEncoder } from "./encoder.ts";
+import { ExitWarning } from "./exit-warning.ts";
+import { IdleTopics } from "./idle-topics.ts";
 import { ProducerMeters, type ProducerMetrics } from "./metrics.ts";
 import { RunningTime } from "./running-time.ts";
 import { ProducerIdManager, type ProducerIdSource } from "./sending/producer-id-manager.ts";
@@ -43,6 +46,8 @@ export class Producer<K, V> {
   readonly #transactions: TransactionManager | undefined;
   readonly #producerIds: ProducerIdSource;
   readonly #sender: Sender;
+  readonly #idleTopics: IdleTopics;
+  readonly #exitWarning: ExitWarning;
   #closing: Promise<void> | undefined;
 
   /** @internal */
@@ -58,14 +63,26 @@ export class Producer<K, V> {
       inUse: () => [...this.#pendingSends.topics(), ...this.#accumulator.activeTopics()],
       fail: (topic, error) => this.#fail(error, ({ isInFlight }) => !isInFlight, topic),
     });
-    const onTopicInUse = (topic: string) => watcher.watch(topic);
+    const idleTopics = new IdleTopics(context, {
+      isInUse: (topic) => this.#pendingSends.has(topic) || !this.#accumulator.isIdle(topic),
+      forget: (topic) => {
+        this.#accumulator.forget(topic, this.#producerIds);
+        cluster.metadata.forget(topic);
+      },
+    });
+    const onTopicInUse = (topic: string) => {
+      watcher.watch(topic);
+      idleTopics.touch(topic);
+    };
     const accumulator = new RecordAccumulator(cluster, memory, time, {
       onTopicInUse,
+      onTopicIdle: (topic) => idleTopics.touch(topic),
       onChange: (queue) => this.#sender.onChange(queue),
       onRetry: ({ count }) => meters.countRetried(count),
       onSettled: ({ count, writer }, outcome) => {
-        if ("error" in outcome) this.#onFailure(count, outcome.error);
-        else meters.countAcknowledged(count, writer.size);
+        if ("error" in outcome) return this.#onFailure(count, outcome.error);
+        meters.countAcknowledged(count, writer.size);
+        this.#pendingSends.onAcknowledged();
       },
     });
 
@@ -89,8 +106,14 @@ export class Producer<K, V> {
     });
     this.#producerIds = this.#transactions ?? new ProducerIdManager(cluster, failUnsent);
     this.#sender = new Sender({ cluster, accumulator, memory, time, producerIds: this.#producerIds });
+    this.#idleTopics = idleTopics;
+    this.#exitWarning = new ExitWarning(platform, context.log, {
+      exists: () => !this.#pendingSends.isEmpty || !accumulator.isEmpty || Boolean(this.#transactions?.uncommitted),
+      describe: () => this.#describeUnfinished(),
+    });
     // The watcher runs first. With `max.block.ms` 0, it must request metadata before the pending send fails.
-    for (const manager of [watcher, this.#pendingSends, this.#sender, memory]) cluster.scheduler.add(manager);
+    const managers = [watcher, this.#pendingSends, this.#sender, memory, idleTopics, this.#exitWarning];
+    for (const manager of managers) cluster.scheduler.add(manager);
     cluster.scheduler.start();
   }
 
@@ -106,6 +129,7 @@ export class Producer<K, V> {
     extra?: unknown,
   ): Promise<RecordMetadata | RecordMetadata[]> {
     const wallTime = this.#cluster.context.clock.wallTime();
+    if (!this.#closing) this.#exitWarning.listen();
     const result =
       Array.isArray(given) && extra === undefined
         ? sendAll(given, (record) => this.#append(record, wallTime))
@@ -128,7 +152,12 @@ export class Producer<K, V> {
     this.#requireOpen();
     const cluster = this.#cluster;
     const { timeoutMs = cluster.context.settings["max.block.ms"], signal } = checkCallOptions(options);
-    return (await lookUpTopics(cluster, checkTopic(topic), { timeoutMs, signal })).get(topic) ?? [];
+    checkTopic(topic);
+    try {
+      return (await lookUpTopics(cluster, topic, { timeoutMs, signal })).get(topic) ?? [];
+    } finally {
+      this.#idleTopics.touch(topic);
+    }
   }
 
   /** Fences any earlier producer with this `transactional.id`, and ends the transaction that it left open. */
@@ -151,6 +180,7 @@ export class Producer<K, V> {
   ): Promise<void> {
     const transactions = this.#requireTransactions("sendOffsetsToTransaction");
     const group = checkGroupMetadata(groupMetadata);
+    this.#exitWarning.listen();
     await transactions.sendOffsets(checkOffsets(offsets), group, checkCallOptions(options));
   }
 
@@ -179,6 +209,7 @@ export class Producer<K, V> {
     this.#cluster.close();
     this.#pendingSends.advance();
     this.#memory.advance();
+    this.#exitWarning.close();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -189,7 +220,7 @@ export class Producer<K, V> {
   #append(record: ProducerRecord<K, V>, wallTime: number, extra?: unknown): Placement {
     try {
       this.#requireOpen();
-      this.#transactions?.requireOpen("send");
+      this.#transactions?.addRecord();
     } catch (error) {
       return Promise.reject(error);
     }
@@ -224,6 +255,22 @@ export class Producer<K, V> {
     } catch (error) {
       log.warn(`The open transaction was left for its coordinator to end. ${messageOf(error)}`);
     }
+  }
+
+  #describeUnfinished(): string {
+    const uncommitted = this.#transactions?.uncommitted;
+    if (uncommitted) {
+      return `The process is exiting, which drops the open transaction, with ${uncommitted}. Await commitTransaction() first.`;
+    }
+    let [unsent, inDoubt] = [this.#pendingSends.count(), 0];
+    for (const { count, wasSent } of this.#accumulator.unsettled()) {
+      if (wasSent) inDoubt += count;
+      else unsent += count;
+    }
+    return (
+      `The process is exiting with ${counted(unsent + inDoubt, "unacknowledged record")}: ${unsent} not sent, and ` +
+      `${inDoubt} that may have been written. Await producer.close() first.`
+    );
   }
 
   #fail(error: unknown, select: (batch: ProducerBatch) => boolean, onlyTopic?: string): void {

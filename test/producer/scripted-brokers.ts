@@ -140,3 +140,16 @@ export class ScriptedBrokers extends ScriptedCluster {
     return { baseOffset };
   }
 }
+
+/** A producer that has its metadata, its id and its connection, and has written "first". */
+export async function warmedUp(config = {}, partitionCount = 1, prepare?: (brokers: ScriptedBrokers) => void) {
+  const brokers = new ScriptedBrokers(partitionCount);
+  prepare?.(brokers);
+  const producer = brokers.producer(config);
+  await brokers.clock.until(producer.outcomeOf("first", { partition: 0 }));
+  brokers.arrivals.length = 0;
+  return { brokers, producer, clock: brokers.clock };
+}
+
+/** How many records each batch had. */
+export const countsOf = ({ arrivals }) => arrivals.map(({ records }) => records.length);

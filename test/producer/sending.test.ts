@@ -1,18 +1,8 @@
-import { setImmediate } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { ConsumerRecord } from "../../src/protocol/records/record.ts";
 import { numbered } from "../support/consumers.ts";
-import { ScriptedBrokers, TOPIC } from "./scripted-brokers.ts";
-
-/** A producer that has its metadata, its id and its connection, and has written "first". */
-async function warmedUp(config = {}, partitionCount = 1) {
-  const brokers = new ScriptedBrokers(partitionCount);
-  const producer = brokers.producer(config);
-  await brokers.clock.until(producer.outcomeOf("first", { partition: 0 }));
-  brokers.arrivals.length = 0;
-  return { brokers, producer, clock: brokers.clock };
-}
+import { countsOf, ScriptedBrokers, TOPIC, warmedUp } from "./scripted-brokers.ts";
 
 /** Brokers whose clients draw partitions at random, and the same on every run. */
 function withDice(partitionCount) {
@@ -24,8 +14,6 @@ function withDice(partitionCount) {
   };
   return brokers;
 }
-
-const countsOf = ({ arrivals }) => arrivals.map(({ records }) => records.length);
 
 test("the constructor does no I/O and sets no timer", async () => {
   const brokers = new ScriptedBrokers();
@@ -339,7 +327,7 @@ test("with acks 0 a send settles once it is written, and close waits until the b
   brokers.latencyMs = 100;
   const outcomes = [];
   for (const value of numbered(12)) void producer.outcomeOf(value).then((outcome) => outcomes.push(outcome));
-  await setImmediate();
+  await clock.advance(1);
   expect(outcomes.map(({ offset }) => offset)).toEqual(Array(5).fill(-1n));
 
   await clock.until(producer.close());

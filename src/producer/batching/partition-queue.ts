@@ -5,7 +5,7 @@ import type { Node } from "../../network/node.ts";
 import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
 import type { ProducerCluster } from "../config.ts";
 import type { Outcome, ProducerBatch } from "./producer-batch.ts";
-import { Sequences, sequenceAfter } from "./sequences.ts";
+import { type Sequences, sequenceAfter } from "./sequences.ts";
 
 /** Errors in a batch's records. Before Kafka 2.4, a compacted topic gives CORRUPT_MESSAGE for a null key. */
 const RECORD_ERRORS = [
@@ -45,12 +45,12 @@ export class PartitionQueue implements TopicPartition {
   readonly partition: number;
   readonly batches: ProducerBatch[] = [];
   readonly backoff: Backoff;
+  readonly sequences: Sequences;
   /** Why the batches are delayed. A timeout reports it as its cause. */
   lastError: KafkaError | undefined;
 
   readonly #cluster: ProducerCluster;
   readonly #listener: QueueListener;
-  readonly #sequences = new Sequences();
   #inFlight = 0;
   #sentTo: Node | undefined;
   #acknowledgedAt = -Infinity;
@@ -58,12 +58,23 @@ export class PartitionQueue implements TopicPartition {
   #needsEpochBump = false;
   #mayGrow = true;
 
-  constructor({ topic, partition }: TopicPartition, cluster: ProducerCluster, listener: QueueListener) {
+  constructor(
+    { topic, partition }: TopicPartition,
+    sequences: Sequences,
+    cluster: ProducerCluster,
+    listener: QueueListener,
+  ) {
     this.topic = topic;
     this.partition = partition;
+    this.sequences = sequences;
     this.#cluster = cluster;
     this.#listener = listener;
     this.backoff = cluster.context.backoff();
+  }
+
+  /** A batch that has timed out is gone from `batches`, but may still be in flight. */
+  get isIdle(): boolean {
+    return this.batches.length === 0 && this.#inFlight === 0;
   }
 
   /** The largest size for a batch: `grownSize`, or `batch.size` once the broker has found a batch too large. */
@@ -82,15 +93,15 @@ export class PartitionQueue implements TopicPartition {
   prepare(batch: ProducerBatch, granted: ProducerIdentity): Uint8Array | undefined {
     if (this.#needsEpochBump) {
       for (const each of this.batches) each.sequenceState = undefined;
-      if (this.#sequences.follows(granted) && !this.#sequences.bumpEpoch()) return undefined;
+      if (this.sequences.follows(granted) && !this.sequences.bumpEpoch()) return undefined;
       this.#needsEpochBump = false;
     }
-    if (!batch.sequenceState && this.#inFlight === 0 && !this.#sequences.follows(granted)) {
-      this.#sequences.follow(granted);
+    if (!batch.sequenceState && this.#inFlight === 0 && !this.sequences.follows(granted)) {
+      this.sequences.follow(granted);
       this.#mayPipeline = false;
     }
     batch.isClosed = true;
-    batch.sequenceState ??= this.#sequences.take(batch.count);
+    batch.sequenceState ??= this.sequences.take(batch.count);
     return batch.writer.finish(batch.sequenceState.identity, batch.sequenceState.baseSequence);
   }
 

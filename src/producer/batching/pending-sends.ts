@@ -24,6 +24,8 @@ interface Send {
   /** Grows with each send, of any topic. */
   readonly order: number;
   readonly since: number;
+  /** When its async serializer finished. Until then, `since`. */
+  serializedAt: number;
   /** Undefined while an async serializer is running, or if it has failed. */
   record: EncodedRecord | undefined;
   isRejected: boolean;
@@ -39,6 +41,8 @@ interface SendQueue {
   readonly topic: string;
   first: Send;
   last: Send;
+  /** The latest `serializedAt` of the sends that have left the queue. */
+  serializedAt: number;
 }
 
 export interface PendingSendsListener {
@@ -50,6 +54,9 @@ export interface PendingSendsListener {
 /**
  * The sends that cannot join a batch yet. Each topic has its own queue, so a missing topic delays no other. A blocked
  * queue is tried again when its serializer finishes, when its deadline passes, or when the metadata changes.
+ *
+ * `max.block.ms` counts time without progress. Java blocks the caller, so each record's wait begins when the one before
+ * has joined a batch. Here, a million records can begin to wait at once.
  */
 export class PendingSends implements Manager {
   readonly #cluster: ProducerCluster;
@@ -64,6 +71,11 @@ export class PendingSends implements Manager {
   readonly #deadlines = new MinHeap<SendQueue>();
   #metadataVersion = -1;
   #nextOrder = 0;
+  /** When an acknowledgement last freed memory while sends were waiting. */
+  #memoryFreedAt = -Infinity;
+  /** The most bytes that have waited at once, and the most that may. See `#limitBacklog`. */
+  #peakBytes = 0;
+  #maxBytes = Infinity;
   /** The last topic whose metadata was found fresh since `advance` ran. It saves most sends from reading the clock. */
   #upToDate: string | undefined;
 
@@ -83,6 +95,27 @@ export class PendingSends implements Manager {
 
   topics(): Iterable<string> {
     return this.#queues.keys();
+  }
+
+  has(topic: string): boolean {
+    return this.#queues.has(topic);
+  }
+
+  get isEmpty(): boolean {
+    return this.#queues.size === 0;
+  }
+
+  /** How many sends are waiting. */
+  count(): number {
+    let count = 0;
+    for (const { first } of this.#queues.values()) {
+      for (let send: Send | undefined = first; send; send = send.next) if (!send.isRejected) count++;
+    }
+    return count;
+  }
+
+  onAcknowledged(): void {
+    if (this.#queues.size > 0) this.#memoryFreedAt = this.#time.now();
   }
 
   /** Appends the record to a batch at once if it can, and otherwise queues it. */
@@ -129,6 +162,7 @@ export class PendingSends implements Manager {
     while (this.#runnable.first && !this.#memory.isExhausted) this.#drain(this.#runnable.first, now);
     // Sends must time out even behind one that waits for memory.
     for (const queue of overdue) if (this.#runnable.has(queue)) this.#drain(queue, now);
+    this.#limitBacklog(now);
     return this.#queues.size === 0 ? Infinity : this.#time.nextCheckFor(this.#deadlines.firstKey);
   }
 
@@ -138,11 +172,17 @@ export class PendingSends implements Manager {
   }
 
   #enqueue(topic: string, record: EncodedRecord | Promise<EncodedRecord>): Promise<RecordMetadata> {
+    if (this.#memory.waiting > this.#maxBytes) {
+      if (record instanceof Promise) record.catch(() => {});
+      throw this.#overloadError(topic);
+    }
+    const now = this.#time.now();
     return new Promise((resolve, reject) => {
       const send: Send = {
         topic,
         order: this.#nextOrder++,
-        since: this.#time.now(),
+        since: now,
+        serializedAt: now,
         record: undefined,
         isRejected: false,
         resolve,
@@ -156,14 +196,37 @@ export class PendingSends implements Manager {
       this.#memory.waiting += SEND_OVERHEAD_BYTES;
       if (!(record instanceof Promise)) return this.#fill(send, ownCopyOf(record));
       record.then(
-        (encoded) => this.#fill(send, encoded),
+        (encoded) => {
+          send.serializedAt = this.#time.now();
+          this.#fill(send, encoded);
+        },
         (error) => this.#reject(send, error),
       );
     });
   }
 
+  /**
+   * Sends that make progress do not time out, so a caller that stays faster than the brokers could fill the heap. Once
+   * the oldest send has waited `max.block.ms` for memory, the backlog may pass its peak by only `buffer.memory`.
+   */
+  #limitBacklog(now: number): void {
+    const { settings } = this.#cluster.context;
+    const oldest = this.#runnable.first?.first;
+    const isOld = oldest !== undefined && oldest.since + settings["max.block.ms"] < now;
+    if (!isOld) this.#peakBytes = Math.max(this.#peakBytes, this.#memory.waiting);
+    this.#maxBytes = isOld ? this.#peakBytes + settings["buffer.memory"] : Infinity;
+  }
+
+  #overloadError(topic: string): KafkaError {
+    const message =
+      `A record for topic "${topic}" was not sent: records are coming faster than the brokers take them. ` +
+      `${this.#memory.waiting} bytes are waiting for room in buffer.memory, some for longer than max.block.ms. ` +
+      "Await ready() between sends.";
+    return new KafkaError("TIMEOUT", message, { retriable: true, topic });
+  }
+
   #startQueue(send: Send): void {
-    const queue = { topic: send.topic, first: send, last: send };
+    const queue = { topic: send.topic, first: send, last: send, serializedAt: -Infinity };
     this.#queues.set(send.topic, queue);
     this.#deadlines.set(queue, send.since + this.#cluster.context.settings["max.block.ms"]);
     this.#listener.onTopicInUse(send.topic);
@@ -183,7 +246,7 @@ export class PendingSends implements Manager {
         return;
       }
       const blockedOn = send.isRejected ? undefined : this.#admit(send);
-      const deadline = blockedOn === "partition" ? refreshedBy : send.since + maxBlockMs;
+      const deadline = blockedOn === "partition" ? refreshedBy : this.#progressAt(queue, send, blockedOn) + maxBlockMs;
       if (blockedOn === "partition") metadata.invalidate(topic);
       if (blockedOn && now < deadline) {
         this.#block(queue, blockedOn, deadline);
@@ -193,6 +256,13 @@ export class PendingSends implements Manager {
       if (this.#queues.has(topic)) this.#dequeue(queue);
       if (blockedOn) this.#reject(send, this.#explain(topic, blockedOn, send));
     }
+  }
+
+  /** When the send began to wait or, if later, when what it waits for last moved. */
+  #progressAt(queue: SendQueue, send: Send, blockedOn: BlockedOn | "serializer" | undefined): number {
+    if (blockedOn === "memory") return Math.max(send.serializedAt, this.#memoryFreedAt);
+    // Only earlier sends count, or steady traffic would keep a serializer that hangs from ever timing out.
+    return blockedOn === "serializer" ? Math.max(send.since, queue.serializedAt) : send.since;
   }
 
   #block(queue: SendQueue, blockedOn: BlockedOn | "serializer", deadline: number): void {
@@ -258,7 +328,7 @@ export class PendingSends implements Manager {
     const cause = blockedOn === "memory" ? network.lastError() : undefined;
     const why =
       blockedOn === "memory"
-        ? `All ${settings["buffer.memory"]} bytes of buffer.memory are in use: await ready() between sends. ${cause?.message ?? ""}`
+        ? `All ${settings["buffer.memory"]} bytes of buffer.memory are in use, and no record was acknowledged in that time. ${cause?.message ?? ""}`
         : "Its serializer has not finished.";
     const message = `${what} timed out after ${settings["max.block.ms"]} ms. ${why}`.trim();
     return new KafkaError("TIMEOUT", message, { retriable: true, cause, topic });
@@ -281,12 +351,14 @@ export class PendingSends implements Manager {
 
   #dequeue(queue: SendQueue): Send {
     const send = queue.first;
+    queue.serializedAt = Math.max(queue.serializedAt, send.serializedAt);
     if (send.next) {
       queue.first = send.next;
     } else {
       this.#queues.delete(queue.topic);
       this.#runnable.delete(queue);
       this.#deadlines.delete(queue);
+      if (this.#queues.size === 0) [this.#peakBytes, this.#maxBytes] = [0, Infinity];
     }
     this.#memory.waiting -= SEND_OVERHEAD_BYTES + (send.record?.fieldsSize ?? 0);
     for (const resolve of send.onDequeued ?? []) resolve();

@@ -9,6 +9,7 @@ import { BatchPool } from "./batch-pool.ts";
 import type { BufferMemory } from "./buffer-memory.ts";
 import type { PartitionQueue, QueueListener } from "./partition-queue.ts";
 import { ProducerBatch } from "./producer-batch.ts";
+import { type IdentityOwner, IdleSequences } from "./sequences.ts";
 import { TopicQueues } from "./topic-queues.ts";
 
 /** What a record must wait for before it can join a batch. */
@@ -23,6 +24,8 @@ const MAX_FRACTION_OF_BUFFERED = 1 / 4;
 export interface AccumulatorListener extends Omit<QueueListener, "onResize"> {
   /** A topic that had no batches now has one. */
   onTopicInUse(topic: string): void;
+  /** A topic's last batch has settled. */
+  onTopicIdle(topic: string): void;
 }
 
 /** Gathers records into batches. */
@@ -35,6 +38,7 @@ export class RecordAccumulator {
   readonly #batchSize: number;
   readonly #maxBatchSize: number;
   readonly #topics = new Map<string, TopicQueues>();
+  readonly #idleSequences = new IdleSequences();
   /** The queues that hold batches, by topic. No set is empty. */
   readonly #active = new Map<string, Set<PartitionQueue>>();
   /** Saves a map lookup when consecutive records have the same topic. */
@@ -100,6 +104,26 @@ export class RecordAccumulator {
     return this.#active.has(topic);
   }
 
+  get isEmpty(): boolean {
+    return this.#active.size === 0;
+  }
+
+  isIdle(topic: string): boolean {
+    return (
+      this.#topics
+        .get(topic)
+        ?.all()
+        .every(({ isIdle }) => isIdle) ?? true
+    );
+  }
+
+  /** Drops an idle topic's queues. */
+  forget(topic: string, owner: IdentityOwner): void {
+    for (const queue of this.#topics.get(topic)?.all() ?? []) this.#idleSequences.keep(queue, queue.sequences, owner);
+    this.#topics.delete(topic);
+    this.#lastQueues = undefined;
+  }
+
   /** The queues that hold batches, of one topic or of all. */
   *activeQueues(onlyTopic?: string): Iterable<PartitionQueue> {
     if (onlyTopic !== undefined) yield* this.#active.get(onlyTopic) ?? [];
@@ -135,14 +159,16 @@ export class RecordAccumulator {
   #deactivate(queue: PartitionQueue): void {
     const queues = this.#active.get(queue.topic);
     queues?.delete(queue);
-    if (queues?.size === 0) this.#active.delete(queue.topic);
+    if (queues?.size !== 0) return;
+    this.#active.delete(queue.topic);
+    this.#listener.onTopicIdle(queue.topic);
   }
 
   #queuesOf(topic: string): TopicQueues {
     if (this.#lastQueues?.topic === topic) return this.#lastQueues;
     let queues = this.#topics.get(topic);
     if (!queues) {
-      queues = new TopicQueues(topic, this.#cluster, this.#listener);
+      queues = new TopicQueues(topic, this.#cluster, this.#idleSequences, this.#listener);
       this.#topics.set(topic, queues);
     }
     this.#lastQueues = queues;

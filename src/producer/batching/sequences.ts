@@ -1,3 +1,4 @@
+import { nameOf, type TopicPartition } from "../../common/topic-partition.ts";
 import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
 import type { SequenceState } from "./producer-batch.ts";
 
@@ -40,5 +41,41 @@ export class Sequences {
 
   follows(granted: ProducerIdentity): boolean {
     return granted === this.#granted;
+  }
+}
+
+/** Past this many, a new producer id is cheaper than remembering them. */
+const MAX_IDLE_SEQUENCES = 1000;
+
+export interface IdentityOwner {
+  /** The producer id and epoch of new batches. Undefined while there is none. */
+  readonly identity: ProducerIdentity | undefined;
+  /** Asks for a new producer id, under which every partition starts again at sequence 0. */
+  renew(): void;
+}
+
+/**
+ * The sequences of partitions whose topics were forgotten. Their brokers still remember them, and would drop a batch
+ * that started again at 0 as a duplicate. They are needed only until the producer id or its epoch changes.
+ */
+export class IdleSequences {
+  readonly #byPartition = new Map<string, Sequences>();
+  #identity: ProducerIdentity | undefined;
+
+  keep(partition: TopicPartition, sequences: Sequences, owner: IdentityOwner): void {
+    const { identity } = owner;
+    if (identity !== this.#identity) this.#byPartition.clear();
+    this.#identity = identity;
+    if (!identity || identity === NO_IDENTITY || !sequences.follows(identity)) return;
+    this.#byPartition.set(nameOf(partition), sequences);
+    if (this.#byPartition.size > MAX_IDLE_SEQUENCES) owner.renew();
+  }
+
+  /** The sequences that were kept for the partition, or new ones. */
+  take(partition: TopicPartition): Sequences {
+    const name = nameOf(partition);
+    const sequences = this.#byPartition.get(name) ?? new Sequences();
+    this.#byPartition.delete(name);
+    return sequences;
   }
 }

@@ -2,14 +2,16 @@ import { invalidArgument } from "../../cluster/arguments.ts";
 import type { TopicMetadata } from "../../cluster/metadata.ts";
 import type { ProducerCluster } from "../config.ts";
 import type { EncodedRecord } from "../encoder.ts";
-import { byMurmur2, type Partitioner } from "../partitioners.ts";
+import { byMurmur2, forOneTopic, type Partitioner } from "../partitioners.ts";
 import { PartitionQueue, type QueueListener } from "./partition-queue.ts";
+import type { IdleSequences } from "./sequences.ts";
 
 /** Holds one topic's partition queues, and chooses the partition for each record. */
 export class TopicQueues {
   readonly topic: string;
   readonly #cluster: ProducerCluster;
   readonly #listener: QueueListener;
+  readonly #idleSequences: IdleSequences;
   readonly #partitioner: Partitioner | undefined;
   readonly #queues = new Map<number, PartitionQueue>();
   /** The partitions that have a leader, as of a revision of the metadata. */
@@ -17,13 +19,18 @@ export class TopicQueues {
   #sticky: PartitionQueue | undefined;
   #stickyBytes = 0;
 
-  constructor(topic: string, cluster: ProducerCluster, listener: QueueListener) {
+  constructor(topic: string, cluster: ProducerCluster, idleSequences: IdleSequences, listener: QueueListener) {
     const { settings } = cluster.context;
     const ignoresKeys = settings["partitioner.ignore.keys"] && settings["partitioner.class"] === byMurmur2;
     this.topic = topic;
     this.#cluster = cluster;
     this.#listener = listener;
-    this.#partitioner = ignoresKeys ? undefined : settings["partitioner.class"];
+    this.#partitioner = ignoresKeys ? undefined : forOneTopic(settings["partitioner.class"]);
+    this.#idleSequences = idleSequences;
+  }
+
+  all(): PartitionQueue[] {
+    return [...this.#queues.values()];
   }
 
   /** The queue for a record of `size` bytes. Undefined if it names a partition that is not known. */
@@ -76,7 +83,8 @@ export class TopicQueues {
   #queue(partition: number): PartitionQueue {
     let queue = this.#queues.get(partition);
     if (!queue) {
-      queue = new PartitionQueue({ topic: this.topic, partition }, this.#cluster, this.#listener);
+      const id = { topic: this.topic, partition };
+      queue = new PartitionQueue(id, this.#idleSequences.take(id), this.#cluster, this.#listener);
       this.#queues.set(partition, queue);
     }
     return queue;

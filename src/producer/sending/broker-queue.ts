@@ -20,6 +20,10 @@ export class BrokerQueue {
     return this.#partitions;
   }
 
+  get hasFullBatch(): boolean {
+    return this.#lingeringSince.firstKey === -Infinity;
+  }
+
   /** When the first batch must be sent. Infinity if there is none. */
   dueAt(lingerMs: number): number {
     return this.#lingeringSince.firstKey + lingerMs;

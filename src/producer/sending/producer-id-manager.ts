@@ -3,11 +3,11 @@ import { hasCode, isRetriable, KafkaError } from "../../common/errors.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
 import { InitProducerId } from "../../protocol/apis/init-producer-id.ts";
 import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
-import { NO_IDENTITY } from "../batching/sequences.ts";
+import { type IdentityOwner, NO_IDENTITY } from "../batching/sequences.ts";
 import type { ProducerCluster } from "../config.ts";
 
 /** Supplies the producer id and epoch for batches. The sender knows nothing else of idempotence or transactions. */
-export interface ProducerIdSource {
+export interface ProducerIdSource extends IdentityOwner {
   readonly maxProduceVersion: number;
   /** Why there is no identity yet. */
   readonly lastError: KafkaError | undefined;
@@ -15,8 +15,6 @@ export interface ProducerIdSource {
   readonly version: number;
   /** Undefined if the partition may not be written to yet. */
   identityFor(partition: TopicPartition): ProducerIdentity | undefined;
-  /** Asks for a new producer id, because the current one has no epochs left. */
-  renew(): void;
   /** Called when records have failed and will not be retried. */
   onFailure(error: unknown): void;
 }
@@ -35,6 +33,10 @@ export class ProducerIdManager implements ProducerIdSource {
     this.#cluster = cluster;
     this.#failUnsent = failUnsent;
     if (!cluster.context.settings["enable.idempotence"]) this.#identity = NO_IDENTITY;
+  }
+
+  get identity(): ProducerIdentity | undefined {
+    return this.#identity;
   }
 
   identityFor(): ProducerIdentity | undefined {

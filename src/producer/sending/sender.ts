@@ -14,6 +14,9 @@ import { BrokerQueue } from "./broker-queue.ts";
 import { produce, type ReadyBatch } from "./produce-request.ts";
 import type { ProducerIdSource } from "./producer-id-manager.ts";
 
+/** With no `linger.ms`, the longest that a batch waits for its broker to answer the requests in flight. */
+const BUSY_LINGER_MS = 5;
+
 export interface SenderParts {
   readonly cluster: ProducerCluster;
   readonly accumulator: RecordAccumulator;
@@ -47,10 +50,13 @@ export class Sender implements Manager {
     this.#parts = parts;
   }
 
-  /** Call this after any change to a partition's batches that may affect when they are sent. */
+  /**
+   * Call this after any change to a partition's batches that may affect when they are sent. The sender looks at the end
+   * of this turn of the event loop, so all that is sent in one turn can share a request.
+   */
   onChange(queue: PartitionQueue): void {
     this.#changed.add(queue);
-    this.#parts.cluster.scheduler.wake();
+    this.#parts.cluster.scheduler.wakeNextTurn();
   }
 
   /** No batch lingers until the matching `endFlush`. */
@@ -138,11 +144,10 @@ export class Sender implements Manager {
 
   /** Sends requests while a batch is due. Batches that still linger go along. Returns when the next batch is due. */
   #sendDue(broker: BrokerQueue, now: number): number {
-    const { cluster, memory, producerIds } = this.#parts;
+    const { cluster, producerIds } = this.#parts;
     const { settings } = cluster.context;
-    const lingerMs = this.#flushes > 0 || memory.isExhausted ? 0 : (settings["linger.ms"] ?? 5);
     while (broker.inFlight.size < settings["max.in.flight.requests.per.connection"]) {
-      const dueAt = broker.dueAt(lingerMs);
+      const dueAt = broker.dueAt(this.#lingerMs(broker));
       if (dueAt > now) return dueAt;
       const batches = this.#drain(broker, now);
       if (batches.length === 0) break;
@@ -150,10 +155,22 @@ export class Sender implements Manager {
       broker.inFlight.add(request);
       whenDone(request, () => {
         broker.inFlight.delete(request);
-        cluster.scheduler.wake();
+        // A full batch leaves at once. Others wait for the records of the callers that this response lets go on.
+        if (broker.hasFullBatch) cluster.scheduler.wake();
+        else cluster.scheduler.wakeNextTurn();
       });
     }
     return Infinity;
+  }
+
+  /** How long a batch that is not full waits for more records. */
+  #lingerMs(broker: BrokerQueue): number {
+    const { cluster, memory } = this.#parts;
+    const { acks, "linger.ms": lingerMs } = cluster.context.settings;
+    if (this.#flushes > 0 || memory.isExhausted) return 0;
+    // A broker handles a connection's requests one at a time, so waiting for a busy one costs little. With `acks` 0
+    // nobody waits for the broker at all.
+    return lingerMs ?? (broker.inFlight.size > 0 && acks !== 0 ? BUSY_LINGER_MS : 0);
   }
 
   /** Takes one batch from each partition, up to `max.request.size`. Those partitions go to the back of the queue. */

@@ -2,6 +2,7 @@ import type { ExplicitOffset } from "../../cluster/arguments.ts";
 import type { CallOptions, IfWanted } from "../../cluster/calls.ts";
 import type { GroupMetadata } from "../../cluster/routing/coordinator.ts";
 import { hasCode, KafkaError, messageOf } from "../../common/errors.ts";
+import { counted } from "../../common/text.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
 import { whenDone } from "../../network/futures.ts";
 import { RequestFuture } from "../../network/request-future.ts";
@@ -63,6 +64,17 @@ export class TransactionManager implements ProducerIdSource {
     return TRANSACTION_VERSIONS[this.#transactionVersion].produce;
   }
 
+  get identity(): ProducerIdentity {
+    return this.#identity;
+  }
+
+  /** What would be dropped if the producer ended now, in words. Undefined if nothing, or if the end is decided. */
+  get uncommitted(): string | undefined {
+    const { records, hasOffsets, decision } = this.#current;
+    if (this.#state === "ready" || decision || (records === 0 && !hasOffsets)) return undefined;
+    return `${counted(records, "record")}${hasOffsets ? " and its offsets" : ""}`;
+  }
+
   /** Whether a failure now would be reported by `commit`. */
   get isOpen(): boolean {
     return this.#state === "open";
@@ -86,18 +98,19 @@ export class TransactionManager implements ProducerIdSource {
     this.#state = "open";
   }
 
-  /** Throws unless records or offsets may be added. */
-  requireOpen(method: string): void {
-    this.#require(method, "open");
-    if (this.#current.failure) throw mustAbort(this.#current.failure.error);
+  /** Throws unless a record may be added. */
+  addRecord(): void {
+    this.#requireOpen("send");
+    this.#current.records++;
   }
 
   sendOffsets(offsets: readonly ExplicitOffset[], group: GroupMetadata, options: CallOptions): RequestFuture<void> {
-    this.requireOpen("sendOffsetsToTransaction");
+    this.#requireOpen("sendOffsetsToTransaction");
     if (offsets.length === 0) return RequestFuture.success(undefined);
     const transaction = this.#current;
     const identity = this.#identity;
     const earlier = transaction.offsets;
+    transaction.hasOffsets = true;
     const tryOnce = (ifWanted: IfWanted) =>
       earlier
         .compose(
@@ -121,6 +134,11 @@ export class TransactionManager implements ProducerIdSource {
   /** For `close`: lets a running commit finish, and aborts what is left open. */
   async finishForClose(timeoutMs: number): Promise<void> {
     await this.#call;
+    const { uncommitted } = this;
+    if (uncommitted) {
+      const advice = "To keep a transaction, await commitTransaction() before close().";
+      this.#cluster.context.log.warn(`close() drops the open transaction, with ${uncommitted}. ${advice}`);
+    }
     const isUnfinished = this.#state === "open" || this.#state === "ending";
     if (!isUnfinished || this.#fatal) return;
     await this.#end(this.#current.decision ?? "abort", { timeoutMs });
@@ -139,7 +157,7 @@ export class TransactionManager implements ProducerIdSource {
     return this.#identity;
   }
 
-  /** Never called: a transactional producer does not bump epochs by itself, so it cannot run out of them. */
+  /** Does nothing: only the end of a transaction may change the producer id or its epoch. */
   renew(): void {}
 
   onFailure(error: unknown): void {
@@ -286,6 +304,11 @@ export class TransactionManager implements ProducerIdSource {
     };
     if (!call.isDone()) this.#call = call.compose(forget, forget);
     return call;
+  }
+
+  #requireOpen(method: string): void {
+    this.#require(method, "open");
+    if (this.#current.failure) throw mustAbort(this.#current.failure.error);
   }
 
   #require(method: string, state: State): void {

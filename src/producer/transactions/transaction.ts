@@ -3,6 +3,9 @@ import { RequestFuture } from "../../network/request-future.ts";
 
 /** What is known of one transaction, from its beginning to its end. */
 export class Transaction {
+  /** How many records were given to `send`. */
+  records = 0;
+  hasOffsets = false;
   /** For transaction version 1: the partitions that AddPartitionsToTxn has added, and those still to add. */
   readonly addedPartitions = new Set<TopicPartition>();
   readonly pendingPartitions = new Set<TopicPartition>();

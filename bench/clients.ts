@@ -29,6 +29,11 @@ function peer(name: string, module: string, style: string): Client {
   return { title: `${name} ${dependencies[name]}`, kind: "javascript", module, style };
 }
 
+function withoutIdempotence(name: string, module: string): Client {
+  const client = peer(name, module, "produceOneWithoutIdempotence");
+  return { ...client, title: `${client.title}, not idempotent` };
+}
+
 const NATIVE: Record<string, Client> = {
   librdkafka: { title: "librdkafka", kind: "native", build: librdkafka },
   java: { title: "Java", kind: "native", build: java },
@@ -52,6 +57,16 @@ export const PRODUCERS: Record<string, Client> = {
   platformatic: peer("@platformatic/kafka", "platformatic", "produce"),
   "kafka-ts": peer("kafka-ts", "kafka-ts", "produce"),
   ...NATIVE,
+};
+
+/** All have `acks=all`. Two peers are not idempotent by default, so they race both ways. */
+export const AWAITING_PRODUCERS: Record<string, Client> = {
+  send: ours("`await send`", "produceOne"),
+  kafkajs: peer("kafkajs", "kafkajs", "produceOne"),
+  "kafkajs-plain": withoutIdempotence("kafkajs", "kafkajs"),
+  platformatic: peer("@platformatic/kafka", "platformatic", "produceOne"),
+  "platformatic-plain": withoutIdempotence("@platformatic/kafka", "platformatic"),
+  "kafka-ts": peer("kafka-ts", "kafka-ts", "produceOne"),
 };
 
 export const JAVASCRIPT_PEERS = ["kafkajs", "platformatic", "kafka-ts"];

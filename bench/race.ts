@@ -46,12 +46,17 @@ export async function race<E extends Entrant>(
 export function printRates(title: string, rows: Row[]): void {
   const peers = rows.filter(({ kind, laps }) => kind !== "ours" && laps.length);
   const fastest = peers.length ? Math.max(...peers.map(rateOf)) : Number.NaN;
+  // Awaited sends run at a few thousand a second.
+  const digits = rows.some((row) => rateOf(row) < 100_000) ? 1 : 0;
   printTable(
     [title, "Thousand records/s", "Range", "Against the fastest peer", "CPU per record, µs", "Peak RSS, MB"],
     rows.map((row) => [
       row.title,
-      whole(rateOf(row) / 1000),
-      range(row.laps.map((lap) => lapRate(lap) / 1000)),
+      fixed(rateOf(row) / 1000, digits),
+      range(
+        row.laps.map((lap) => lapRate(lap) / 1000),
+        digits,
+      ),
       fixed(rateOf(row) / fastest),
       fixed(cpuMicrosOf(row)),
       whole(peakOf(row) / 1e6),

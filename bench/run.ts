@@ -14,7 +14,7 @@ import { timeDecoding } from "./parts/decoding.ts";
 import { measureFootprint } from "./parts/footprint.ts";
 import { raceLatency } from "./parts/latency.ts";
 import { racePartitions } from "./parts/partitions.ts";
-import { raceProducers } from "./parts/producing.ts";
+import { raceAwaitedSends, raceProducers } from "./parts/producing.ts";
 import { soak } from "./parts/soak.ts";
 import type { Part } from "./race.ts";
 import { loadResults, saveRace } from "./results.ts";
@@ -25,6 +25,7 @@ import { printTargets } from "./targets.ts";
 const RACES: Record<string, Part> = {
   consume: raceConsumers,
   produce: raceProducers,
+  awaited: raceAwaitedSends,
   latency: raceLatency,
   partitions: racePartitions,
   soak,

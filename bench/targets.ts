@@ -1,7 +1,7 @@
 import { fixed, printTable } from "./report.ts";
 import { cpuMicrosOf, growthOf, p99Of, peakOf, type Race, type Results, type Row, rateOf } from "./results.ts";
 import { RUNTIMES, type Runtime } from "./runtimes.ts";
-import { WORKLOADS } from "./workloads.ts";
+import { AWAITED, WORKLOADS } from "./workloads.ts";
 
 interface Target {
   title: string;
@@ -23,7 +23,8 @@ function against(figure: (row: Row) => number, best: typeof Math.max, rivals: ty
 }
 
 const STYLES = { poll: "`poll`", iterate: "`for await`", run: "`run`", send: "`send`" };
-const describe = (race: string, client: string) => `${STYLES[client]}, ${WORKLOADS[race]?.title ?? "100 B"}`;
+const describe = (race: string, client: string) =>
+  `${STYLES[client]}, ${(WORKLOADS[race] ?? AWAITED[race])?.title ?? "100 B"}`;
 
 function speed(race: string, client: string, atLeast: number, rivals: typeof peers, rival: string): Target {
   const title = `${describe(race, client)}: rate against ${rival}`;
@@ -43,6 +44,7 @@ const TARGETS: Target[] = [
   ...["strings", "single", "tls"].map((race) => speed(race, "poll", 1.5, javascript, FASTEST_JAVASCRIPT)),
   speed("produce", "send", 3, javascript, FASTEST_JAVASCRIPT),
   speed("produce", "send", 1, librdkafka, "librdkafka"),
+  ...Object.keys(AWAITED).map((race) => speed(race, "send", 1, javascript, FASTEST_JAVASCRIPT)),
   ...Object.keys(WORKLOADS).map((race) => memory(race, "poll")),
   ...["iterate", "run"].map((client) => memory("100B", client)),
   memory("produce", "send"),

@@ -14,7 +14,7 @@ const GRACE_MS = 60_000;
 
 export interface Job {
   /** A file in lap/. */
-  task: "consume" | "produce" | "latency" | "soak";
+  task: "consume" | "produce" | "awaited" | "latency" | "soak";
   server: string;
   topic: string;
   valueBytes: number;
@@ -22,6 +22,8 @@ export interface Job {
   seconds: number;
   limit?: number;
   perSecond?: number;
+  /** How many loops of awaited sends run at once. */
+  loops?: number;
   ca?: string;
   asStrings?: boolean;
   /** Sends without lingering. */

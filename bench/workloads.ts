@@ -38,3 +38,9 @@ export const WORKLOADS: Record<string, Workload> = {
     clients: JAVASCRIPT,
   },
 };
+
+/** The races of `await send(record)`. */
+export const AWAITED = {
+  "awaited-1": { title: "one loop of awaited sends", loops: 1 },
+  "awaited-50": { title: "fifty loops of awaited sends", loops: 50 },
+};

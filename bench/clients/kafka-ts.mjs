@@ -24,3 +24,8 @@ export function produce({ topic, ...job }) {
   const producer = clientOf(job).createProducer({ maxBatchSize: 10_000 });
   return (values) => producer.send(values.map((value) => ({ topic, value })));
 }
+
+export function produceOne({ topic, ...job }) {
+  const producer = clientOf(job).createProducer({});
+  return (value) => producer.send([{ topic, value }]);
+}

@@ -40,6 +40,11 @@ export function produce({ server, topic, isUrgent }) {
   return (values) => producer.send(values.map((value) => ({ topic, value })));
 }
 
+export function produceOne({ server, topic }) {
+  const producer = new KafkaProducer({ "bootstrap.servers": server });
+  return (value) => producer.send({ topic, value });
+}
+
 export function produceEach({ server, topic }) {
   const producer = new KafkaProducer({ "bootstrap.servers": server });
   return (values) => Promise.all(values.map((value) => producer.send({ topic, value })));

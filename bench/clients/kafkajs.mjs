@@ -33,3 +33,11 @@ export async function produce({ topic, ...job }) {
   await producer.connect();
   return (values) => producer.send({ topic, acks: -1, messages: values.map((value) => ({ value })) });
 }
+
+export async function produceOne({ topic, ...job }, idempotent = true) {
+  const producer = clientOf(job).producer({ idempotent });
+  await producer.connect();
+  return (value) => producer.send({ topic, acks: -1, messages: [{ value }] });
+}
+
+export const produceOneWithoutIdempotence = (job) => produceOne(job, false);

@@ -31,3 +31,10 @@ export function produce({ server, topic }) {
   const producer = new Producer({ clientId: "bench", bootstrapBrokers: [server] });
   return (values) => producer.send({ acks: -1, messages: values.map((value) => ({ topic, value })) });
 }
+
+export function produceOne({ server, topic }, idempotent = true) {
+  const producer = new Producer({ clientId: "bench", bootstrapBrokers: [server], idempotent });
+  return (value) => producer.send({ acks: -1, messages: [{ topic, value }] });
+}
+
+export const produceOneWithoutIdempotence = (job) => produceOne(job, false);

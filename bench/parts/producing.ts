@@ -1,42 +1,62 @@
 import { KafkaConsumer } from "../../src/index.ts";
 import type { Broker } from "../broker.ts";
-import { type Entrant, enter, PRODUCERS } from "../clients.ts";
+import { AWAITING_PRODUCERS, type Entrant, enter, PRODUCERS } from "../clients.ts";
 import type { Options } from "../options.ts";
 import { printRates, race, warmUp } from "../race.ts";
 import { countRecords, PARTITIONS, partitionsOf, withTopic } from "../topics.ts";
-import { takeTurn } from "../turn.ts";
+import { type Job, takeTurn } from "../turn.ts";
 import { sampleValues } from "../values.ts";
+import { AWAITED } from "../workloads.ts";
 
-const TITLE = "Producing 100 B";
 const VALUE_BYTES = 100;
 const SAMPLE_SIZE = 10_000;
 
-/** Has each producer write to a new topic, and checks what the broker then holds. */
+/** Sends in bulk. */
 export async function* raceProducers(broker: Broker, options: Options) {
   const entrants = enter(PRODUCERS, Object.keys(PRODUCERS), options).filter(
     // It has no target, so one runtime will do.
     ({ name, runtime }) => name !== "send-each" || runtime === options.runtimes[0],
   );
+  yield* raceWriting(broker, options, entrants, { name: "produce", title: "Producing 100 B" }, { task: "produce" });
+}
+
+/** Sends one record at a time, and awaits it. */
+export async function* raceAwaitedSends(broker: Broker, options: Options) {
+  const entrants = enter(AWAITING_PRODUCERS, Object.keys(AWAITING_PRODUCERS), options);
+  for (const [name, { title, loops }] of Object.entries(AWAITED)) {
+    yield* raceWriting(
+      broker,
+      options,
+      entrants,
+      { name, title: `Producing 100 B, ${title}` },
+      { task: "awaited", loops },
+    );
+  }
+}
+
+/** Has each producer write to a new topic, and checks what the broker then holds. */
+async function* raceWriting(
+  broker: Broker,
+  { seconds, profile, rounds }: Options,
+  entrants: Entrant[],
+  { name, title }: { name: string; title: string },
+  work: Pick<Job, "task" | "loops">,
+) {
   if (entrants.length === 0) return;
-  const { seconds, profile } = options;
-  const job = {
-    server: broker.cluster.bootstrapServers,
-    valueBytes: VALUE_BYTES,
-    seconds,
-    profile: profile && "produce",
-  };
+  const server = broker.cluster.bootstrapServers;
+  const job = { ...work, server, valueBytes: VALUE_BYTES, seconds, profile: profile && name };
   const turn = (entrant: Entrant) =>
     withTopic(broker, { partitions: PARTITIONS }, async (topic) => {
-      const lap = await takeTurn(entrant, { ...job, task: "produce", topic });
+      const lap = await takeTurn(entrant, { ...job, topic });
       const stored = await countRecords(broker, topic, PARTITIONS);
       if (stored !== lap.written) throw new Error(`${lap.written} records were acknowledged, and ${stored} stored.`);
       await checkValues(broker, topic, Math.min(stored, SAMPLE_SIZE));
       return lap;
     });
   await warmUp(() => turn(entrants[0]));
-  const rows = await race(entrants, options.rounds, turn);
-  printRates(TITLE, rows);
-  yield { name: "produce", title: TITLE, rows };
+  const rows = await race(entrants, rounds, turn);
+  printRates(title, rows);
+  yield { name, title, rows };
 }
 
 async function checkValues({ cluster }: Broker, topic: string, count: number): Promise<void> {

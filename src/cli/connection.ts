@@ -1,7 +1,6 @@
 import type { ClientConfig } from "../common/config/client-config.ts";
 import { withOurNames } from "../common/config/librdkafka-names.ts";
-import type { Capture } from "../common/transport.ts";
-import { createCapture } from "../debug/capture.ts";
+import { captureOf } from "./capture-flag.ts";
 import { type Flag, type FlagValues, usageError } from "./flags.ts";
 import { forgetOrigins } from "./origins.ts";
 import { parsePairs, readPropertiesFile } from "./properties.ts";
@@ -44,10 +43,4 @@ export function clientConfig(
     logger: stderrLogger,
     capture: captureOf(flags),
   };
-}
-
-/** Each frame is written synchronously, so the file does not need to be closed. */
-export function captureOf({ capture, redact }: ConnectionFlags): Capture | undefined {
-  if (redact && capture === undefined) throw usageError("--redact needs --capture <file>.");
-  return capture === undefined ? undefined : createCapture(capture, { redact });
 }

@@ -38,12 +38,16 @@ export class Output {
     this.#length += this.#buffer.write(text, this.#length);
   }
 
-  /** Waits until the write completes, which gives backpressure. Once `stop` is aborted, it waits at most `GRACE_MS`. */
-  flush(stop: AbortSignal): Promise<FlushResult> {
-    if (this.#length === 0) return Promise.resolve("written");
-    const chunk = this.#buffer.subarray(0, this.#length);
+  /**
+   * Writes all but the last `keep` bytes, and waits until the write completes, which gives backpressure. Once `stop` is
+   * aborted, it waits at most `GRACE_MS`.
+   */
+  flush(stop: AbortSignal, keep = 0): Promise<FlushResult> {
+    if (this.#length <= keep) return Promise.resolve("written");
+    const chunk = this.#buffer.subarray(0, this.#length - keep);
+    const kept = this.#buffer.subarray(chunk.length, this.#length);
     this.#buffer = Buffer.allocUnsafe(2 * CHUNK_BYTES);
-    this.#length = 0;
+    this.#length = kept.copy(this.#buffer);
     return new Promise((resolve) => {
       let timer: NodeJS.Timeout | undefined;
       const giveUpSoon = () => {

@@ -1,6 +1,8 @@
 import { messageOf } from "../common/errors.ts";
 import { usageError } from "./flags.ts";
 
+export const INTERNAL_TOPICS = ["__consumer_offsets", "__transaction_state", "__share_group_state"];
+
 /** Turns a Java regular expression into one that, like Java's, has to match a topic's whole name. */
 export function parseTopicPattern(flag: string, text: string): RegExp {
   const ignoreCase = text.startsWith("(?i)");

@@ -1,4 +1,5 @@
 import { closeSync, writeFileSync } from "node:fs";
+import { checkFields, invalidArgument } from "../cluster/arguments.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
 import type { Address, Capture, Transport } from "../common/transport.ts";
 import { openPrivately } from "./file/open.ts";
@@ -8,14 +9,16 @@ import type { ConversationListener } from "./wire/conversation.ts";
 import type { Direction } from "./wire/frame.ts";
 
 export interface CaptureOptions {
-  /** Also blanks record keys, values and header values. SASL payloads are always blanked. */
+  /** Also blanks record keys, values and header values. Credentials and config values are always blanked. */
   redact?: boolean;
 }
 
 /**
- * Creates a pcapng file for the `capture` config, and replaces any existing file. Several clients may use one capture.
+ * Creates a pcapng file for the `capture` config. Several clients may use one capture. An existing a.pcapng is kept as
+ * a.1.pcapng.
  */
 export function createCapture(path: string, options: CaptureOptions = {}): Capture {
+  checkFields(options, ["redact"], "The options object");
   return new CaptureFile(path, options);
 }
 
@@ -30,14 +33,17 @@ export class CaptureFile implements Capture {
   #file: number | undefined;
   #failure: KafkaError | undefined;
   #connections = 0;
-  /** Called once if a write fails. Nothing more is recorded after that. */
-  onFailure: (message: string) => void = () => {};
+  #notice: string | undefined;
+  #warn: (message: string) => void = () => {};
 
   constructor(path: string, { redact = false }: CaptureOptions) {
+    if (typeof redact !== "boolean") throw invalidArgument('"redact" must be true or false.');
     this.#path = path;
     this.#redacts = redact;
     try {
-      this.#file = openPrivately(path);
+      const { file, notice } = openPrivately(path);
+      this.#file = file;
+      this.#notice = notice;
     } catch (error) {
       throw this.#cannotWrite(error);
     }
@@ -45,12 +51,19 @@ export class CaptureFile implements Capture {
     if (this.#failure) throw this.#failure;
   }
 
+  /** `warn` is told if an earlier file was renamed, and if a write fails. Nothing more is recorded after a failure. */
+  warnThrough(warn: (message: string) => void): void {
+    this.#warn = warn;
+    if (this.#notice) warn(this.#notice);
+    this.#notice = undefined;
+  }
+
   record(broker: Address, listener: ConversationListener = {}): Recording {
     return new Recording(++this.#connections, broker, this.#writer, this.#redacts, listener);
   }
 
   tap(transport: Transport, warn: (message: string) => void): Transport {
-    this.onFailure = warn;
+    this.warnThrough(warn);
     return {
       connect: (address, listener) => {
         let recording: Recording | undefined;
@@ -103,7 +116,7 @@ export class CaptureFile implements Capture {
     } catch (error) {
       this.#failure = this.#cannotWrite(error);
       this.#release();
-      this.onFailure(`${this.#failure.message} Nothing more is recorded.`);
+      this.#warn(`${this.#failure.message} Nothing more is recorded.`);
     }
   }
 

@@ -1,4 +1,5 @@
 import { createReadStream } from "node:fs";
+import { checkFields } from "../cluster/arguments.ts";
 import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
 import { counted } from "../common/text.ts";
 import { PacketReader } from "./file/packet-reader.ts";
@@ -22,6 +23,7 @@ export async function* readCapture(
   path: string,
   options: ReadCaptureOptions = {},
 ): AsyncGenerator<Frame, void, undefined> {
+  checkFields(options, ["onNotice"], "The options object");
   for await (const events of readEvents(path)) {
     for (const event of events) {
       if ("frame" in event) yield event.frame;
@@ -57,7 +59,7 @@ export async function* readEvents(path: string): AsyncGenerator<Event[], void, u
     cutOffBytes = packets.end();
   } catch (error) {
     const isMalformed = hasCode(error, "MALFORMED_CAPTURE");
-    if (!isMalformed && !(error instanceof Error && "syscall" in error)) throw error;
+    if (!isMalformed && !("syscall" in Object(error))) throw error;
     const code = isMalformed ? "MALFORMED_CAPTURE" : "INVALID_ARGUMENT";
     failure = new KafkaError(code, `Cannot read ${path}: ${messageOf(error)}.`);
   }

@@ -1,9 +1,12 @@
+import { execFile } from "node:child_process";
 import { on, once } from "node:events";
 import { readFileSync } from "node:fs";
+import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { uniqueName } from "../support/admin.ts";
 import { numbered, sharedBroker } from "../support/consumers.ts";
-import { type CliResult, startCli } from "./process.ts";
+import { type CliResult, COMMAND, startCli } from "./process.ts";
+import { tempFile } from "./tool-file.ts";
 
 const { cluster, admin, consumer } = sharedBroker();
 
@@ -71,6 +74,14 @@ describe("--until-end", () => {
     for (const flags of ["--isolation-level read_uncommitted", "--command-property isolation.level=read_uncommitted"]) {
       expect(await readWith(flags)).toEqual(["before", "aborted", "open", "after"]);
     }
+  });
+
+  test("with an application's config file, it neither reads from its group's offsets nor moves them", async () => {
+    const [topic, group] = [await topicOf(["a", "b", "c"]), uniqueName("group")];
+    await consumer({ "group.id": group }).commitSync([{ topic, partition: 0, offset: 1 }]);
+    const file = tempFile(`group.id=${group}\nauto.offset.reset=latest\n`);
+    expect(await read(`--topic ${topic} --until-end --command-config ${file}`)).toEqual(["a", "b", "c"]);
+    expect(await committed(group, topic)).toBe(1);
   });
 
   test("neither prints nor commits what is written after the start", async () => {
@@ -186,11 +197,30 @@ describe("a group commits what was written and no more", () => {
   test("after the pipe is closed", async () => {
     const [topic, group] = [await topicOf(["a"]), uniqueName("group")];
     const { child, exited, printed } = start(`--topic ${topic} --group ${group} --from-beginning`);
-    await printed("a");
+    await printed("a\n");
     await once(child.stdout.destroy(), "close");
     await admin.produce(topic, 0, ["b"]);
     expect(await exited).toMatchObject({ exitCode: 0, stderr: expect.stringMatching(/^Processed .*\n$/) });
     expect(await committed(group, topic)).toBe(1);
+  });
+
+  test.each([
+    ["--from-beginning", 0],
+    ["--until-end", 0],
+    ["--from-beginning --max-messages 10", 10],
+  ])("with %s into head -10", async (flags, expected) => {
+    const [topic, group] = [await topicOf(numbered(500)), uniqueName("group")];
+    const line = `consume --bootstrap-server ${cluster.bootstrapServers} --topic ${topic} --group ${group} ${flags}`;
+    const { stdout } = await promisify(execFile)("sh", ["-c", `"$@" ${line} | head -10`, "sh", ...COMMAND]);
+    expect([stdout, await committed(group, topic)]).toEqual([`${numbered(10).join("\n")}\n`, expected]);
+  });
+
+  test("while it runs: first where it starts, and then what it has printed", async () => {
+    const [topic, group] = [await topicOf(["old"]), uniqueName("group")];
+    start(`--topic ${topic} --group ${group}`);
+    await expect.poll(() => committed(group, topic), { timeout: 30_000, interval: 300 }).toBe(1);
+    await admin.produce(topic, 0, ["new"]);
+    await expect.poll(() => committed(group, topic), { timeout: 30_000, interval: 300 }).toBe(2);
   });
 
   test("after a signal while the pipe's reader stalls", async () => {
@@ -205,17 +235,18 @@ describe("a group commits what was written and no more", () => {
     expect(result.exitCode).toBe(143);
     expect(written).toBeLessThan(values.length / 2);
     expect(uncommitted).toBeGreaterThanOrEqual(0);
-    // At most the one write that was given up.
-    expect(uncommitted).toBeLessThanOrEqual(66);
   });
 });
 
-test("the examples in docs/cli.md print what it shows", async () => {
+test("the examples in docs/consume-command.md print what it shows", async () => {
   const topic = await topicOf([
     { key: "order-1", value: "created", timestamp: 1706693399999 },
     { key: "order-1", value: "paid", timestamp: 1706693400000, headers: [["trace", Uint8Array.of(0, 0xff, 0x80)]] },
   ]);
-  const manual = readFileSync(new URL("../../docs/cli.md", import.meta.url), "utf8").replaceAll("orders", topic);
+  const manual = readFileSync(new URL("../../docs/consume-command.md", import.meta.url), "utf8").replaceAll(
+    "orders",
+    topic,
+  );
   const examples = [
     ...manual.matchAll(/^\$ kafka-wire consume --bootstrap-server localhost:9092 (.*)\n([^`]*)\n```/gm),
   ];

@@ -36,6 +36,13 @@ test("columns that a current broker's log cannot easily show", () => {
   expect(print(format, { timestampType: "NoTimestampType", offset: 0n })).toBe("NO_TIMESTAMP\tOffset:0\n");
 });
 
+test("the epoch is the record's, and a null is not deserialized", () => {
+  const key = "org.apache.kafka.common.serialization.IntegerDeserializer";
+  const format = defaultFormatter({ "print.epoch": "true", "print.key": "true", "key.deserializer": key }, () => {});
+  expect(print(format)).toBe("Epoch:4\tnull\tpaid\n");
+  expect(print(format, { leaderEpoch: null })).toBe("Epoch:NOT_PRESENT\tnull\tpaid\n");
+});
+
 test("an unknown property or deserializer is a warning, and the bytes are printed", () => {
   const warnings: string[] = [];
   const properties = { "print.keys": "true", "value.deserializer": "com.example.Mine" };

@@ -24,7 +24,7 @@ const parseConsumeFlags = (args: string[]) => parseFlags(args, CONSUME.flags);
 function resolve(line: string, ...more: string[]) {
   const flags = parseConsumeFlags(["--bootstrap-server", "localhost:9092", ...line.split(" "), ...more]);
   chooseFormatter(flags, () => {});
-  return resolveOptions(flags);
+  return resolveOptions(flags, () => {});
 }
 
 describe("flags", () => {
@@ -142,6 +142,23 @@ describe("settings", () => {
       "value.deserializer": "bytes",
     });
     expect(commits).toBe(true);
+  });
+
+  test("--until-end takes an application's group and starting place only with --group", () => {
+    const file = fileOf("group.id=app\ngroup.instance.id=app-1\nauto.offset.reset=latest\nenable.auto.commit=true");
+    const { settings, group, commits } = resolve("--topic a --until-end --command-config", file);
+    expect([
+      group,
+      commits,
+      settings["group.id"],
+      settings["group.instance.id"],
+      settings["auto.offset.reset"],
+    ]).toEqual(["none", false, undefined, undefined, "earliest"]);
+    expect(resolve("--topic a --until-end --command-property group.id=app").group).toBe("none");
+    expect(resolve("--topic a --until-end --group app --command-config", file)).toMatchObject({
+      group: "named",
+      commits: true,
+    });
   });
 
   test.each(["--topic a", "--topic a --until-end", "--topic a --group g --command-property enable.auto.commit=False"])(

@@ -1,5 +1,6 @@
 import { Writable } from "node:stream";
 import { afterEach, expect, test, vi } from "vitest";
+import { RecordOutput } from "../../src/cli/consume/record-output.ts";
 import { Output } from "../../src/cli/output.ts";
 
 afterEach(() => void vi.useRealTimers());
@@ -44,4 +45,25 @@ test.each([
   const output = new Output(new Writable({ write: (_, __, done) => done(Object.assign(new Error(code), { code })) }));
   output.text("a");
   expect(await output.flush(never)).toEqual(expected);
+});
+
+test.each([
+  ["stays", "a\nb\n", true],
+  ["leaves", "a\nb", false],
+])("the last byte of the records shows that the reader %s", async (reader, expected, isConfirmed) => {
+  let [received, isClosed] = ["", false];
+  const stream = new Writable({
+    write(chunk, _, done) {
+      if (isClosed) return done(Object.assign(new Error("EPIPE"), { code: "EPIPE" }));
+      received += chunk;
+      done();
+    },
+  });
+  const output = new RecordOutput(new Output(stream), true, never);
+  for (const line of ["a\n", "b\n"]) {
+    output.sink.text(line);
+    await output.flush();
+  }
+  isClosed = reader === "leaves";
+  expect([await output.confirm(), received, output.failure]).toEqual([isConfirmed, expected, undefined]);
 });

@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 
 const MAIN = fileURLToPath(new URL("../../src/cli/main.ts", import.meta.url));
+export const COMMAND = [process.execPath, "--import", "tsx", MAIN];
 
 export interface CliResult {
   stdout: Buffer;
@@ -13,7 +14,7 @@ export interface CliResult {
 
 /** Starts `kafka-wire` in a process of its own, since signals, pipes and exit statuses are what is tested. */
 export function startCli(args: string[]) {
-  const child = spawn(process.execPath, ["--import", "tsx", MAIN, ...args]);
+  const child = spawn(COMMAND[0], [...COMMAND.slice(1), ...args]);
   // A command that ends without reading its input says why on stderr; the broken pipe adds nothing.
   child.stdin.on("error", () => {});
   onTestFinished(() => void child.kill("SIGKILL"));

@@ -165,6 +165,11 @@ describe("--json", () => {
     expect(readJson(bytes(" \t"))).toBeUndefined();
   });
 
+  test("takes numbers that are written as strings", () => {
+    const line = '{"value":"a","partition":"0","partitionCount":"3","timestamp":"1706693400000"}';
+    expect(readJson(bytes(line))).toMatchObject({ partition: 0, partitionCount: 3, timestamp: 1706693400000 });
+  });
+
   test("warns once of timestamps that look like seconds, and keeps them", () => {
     const warnings: string[] = [];
     const read = jsonReader((warning) => warnings.push(warning));
@@ -189,6 +194,7 @@ describe("--json", () => {
     ['{"value":"\\ud83d"}', "surrogate"],
     ['{"value":"a","headers":{"a":"hunter2"}}', '"headers" must be'],
     ['{"value":"a","headers":[{"key":"a"}]}', '"headers" must be'],
+    ['{"value":"a","partition":""}', '"partition" must be'],
     ['{"value":"a","partition":-1}', '"partition" must be'],
     ['{"value":"a","timestamp":"2024-01-31"}', "milliseconds"],
     ['{"value":"a","timestamp":1.5}', "milliseconds"],

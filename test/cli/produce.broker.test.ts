@@ -97,8 +97,8 @@ test("files saved on Windows lose their BOM and blank lines, and bytes that are 
   ]);
 });
 
-test("consume --json into produce --json copies a topic, also into one with fewer partitions", async () => {
-  const [source, copy, smaller] = await Promise.all([4, 4, 2].map((partitions) => admin.createTopic({ partitions })));
+test("consume --json into produce --json copies a topic", async () => {
+  const [source, copy] = await Promise.all([4, 4].map((partitions) => admin.createTopic({ partitions })));
   const everyByte = Uint8Array.from({ length: 256 }, (_, byte) => byte);
   const headers = [
     ["all", everyByte],
@@ -111,14 +111,32 @@ test("consume --json into produce --json copies a topic, also into one with fewe
     { key: null, value: null },
   ]);
   const { stdout } = await runCli(argsFor("consume", source, "--until-end --json"));
-  const [copied, squeezed] = await Promise.all([produce(copy, "--json", stdout), produce(smaller, "--json", stdout)]);
+  const copied = await produce(copy, "--json", stdout);
 
   const original = await recordsOf(source);
   expect(original).toHaveLength(3);
   expect(copied).toMatchObject({ exitCode: 0, stderr: "" });
   expect(await recordsOf(copy)).toEqual(original);
-  expect(squeezed).toMatchObject({ exitCode: 0, stderr: expect.stringMatching(/^.* has no partition 3\..*\n$/) });
-  expect(await recordsOf(smaller)).toEqual(original.map((each) => ({ ...each, partition: each.partition % 2 })));
+});
+
+test.each([2, 7])("in a copy from 3 partitions to %i, a key's history is where its next record goes", async (count) => {
+  const [source, copy] = await Promise.all([3, count].map((partitions) => admin.createTopic({ partitions })));
+  const keyed = (value: string) => linesOf(numbered(20, "k").map((key) => `${key}\t${value}`));
+  await produce(source, properties("parse.key=true"), keyed("old"));
+  await admin.produce(source, 2, ["no key"]);
+  const { stdout } = await runCli(argsFor("consume", source, "--until-end --json"));
+  expect(await produce(copy, "--json", stdout)).toMatchObject({
+    exitCode: 0,
+    stderr: expect.stringContaining("by their key"),
+  });
+  await produce(copy, properties("parse.key=true"), keyed("new"));
+
+  const records = await recordsOf(copy);
+  const places = (value: string) =>
+    records.flatMap((record) => (record.value === value ? `${record.key} ${record.partition}` : [])).sort();
+  expect(places("old")).toHaveLength(20);
+  expect(places("old")).toEqual(places("new"));
+  expect(places("no key")).toEqual([`null ${2 % count}`]);
 });
 
 test.each([

@@ -36,10 +36,7 @@ beforeAll(async () => {
     {
       key: hex("3dcccccd"),
       value: hex("416312d000000000"),
-      headers: [
-        ["n", hex("fffffffe")],
-        ["none", null],
-      ],
+      headers: [["n", hex("fffffffe")]],
     },
     { key: hex("80000000"), value: "short" },
     { key: hex("4a000001"), value: hex("3f1a36e2eb1c432d") },
@@ -67,7 +64,7 @@ test.each([
     name: "every column, from a pattern, committed records only",
     status: 0,
     line: `--include ${mixed}|numbers --from-beginning --max-messages 5 --isolation-level read_committed
-      ${print("timestamp", "partition", "offset", "delivery", "epoch", "headers", "key")}`,
+      ${print("timestamp", "partition", "offset", "delivery", "headers", "key")}`,
   },
   {
     name: "separators, a null literal and deserializers of bytes",

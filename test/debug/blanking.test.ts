@@ -1,19 +1,23 @@
-import { readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { dirname } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { CaptureFile } from "../../src/debug/capture.ts";
-import { createCapture } from "../../src/debug/index.ts";
+import { createCapture, startProxy } from "../../src/debug/index.ts";
 import { describeBatch, splitBatches } from "../../src/debug/wire/batches.ts";
 import { readResponse, sized } from "../../src/debug/wire/message.ts";
 import { redact } from "../../src/debug/wire/redact.ts";
 import { KafkaConsumer } from "../../src/index.ts";
 import { decodeRecords } from "../../src/protocol/index.ts";
+import { freePort } from "../../tools/kafka/ports.ts";
+import { runCli } from "../cli/process.ts";
 import { readVectorFile, toBytes } from "../protocol/vector-files.ts";
+import { STORE_PASSWORD, fixture as tlsFixture } from "../security/credentials.ts";
 import { batch } from "../support/batches.ts";
 import { answerFrame, requestFrame } from "../support/frames.ts";
 import { mutationsOf, SEEDED } from "../support/properties.ts";
 import { connectionOf, fileOf } from "./packets.ts";
-import { hexOf, readAll, scratch } from "./support.ts";
+import { fixture, hexOf, readAll, scratch } from "./support.ts";
 
 const SECRET = Buffer.from("\0alice\0hunter2-hunter2");
 const unknownApi = (key: number) => sized(Buffer.from([0, key, 0, 0, 0, 0, 0, 9, 0xff, 0xff]), SECRET);
@@ -30,6 +34,9 @@ const handshake = (version: number) => [
 const authenticate = requestFrame("SaslAuthenticate", 1, { authBytes: SECRET }, 2);
 const configs = [
   { name: "listener.name.x.ssl.key.password", value: "hunter2" },
+  { name: "ssl.private.key.passphrase", value: "hunter2" },
+  { name: "plugin.anything", value: "hunter2" },
+  { name: "plugin.timeout.ms", value: "hunter2" },
   { name: "retention.ms", value: "1234" },
 ];
 
@@ -50,7 +57,23 @@ describe.each([
     "a password in a config",
     [
       requestFrame("IncrementalAlterConfigs", 1, { resources: [{ configs }] }),
-      answerFrame("IncrementalAlterConfigs", 1, {}),
+      answerFrame("IncrementalAlterConfigs", 1, { responses: [{ errorCode: 40, errorMessage: "Bad value hunter2" }] }),
+    ],
+  ],
+  [
+    "the configs of a new topic",
+    [
+      requestFrame("CreateTopics", 7, { topics: [{ configs }] }),
+      answerFrame("CreateTopics", 7, { topics: [{ configs }] }),
+    ],
+  ],
+  [
+    "described configs and their synonyms",
+    [
+      requestFrame("DescribeConfigs", 4, {}),
+      answerFrame("DescribeConfigs", 4, {
+        results: [{ configs: configs.map((each) => ({ ...each, synonyms: [each] })) }],
+      }),
     ],
   ],
   ["SCRAM credentials", [unknownApi(51), sized(Buffer.from([0, 0, 0, 9]))]],
@@ -81,6 +104,14 @@ describe.each([
     expect(read).toHaveLength(frames.length);
     expect(Buffer.concat(read.map(({ bytes }) => bytes)).includes("hunter2")).toBe(false);
   });
+});
+
+test("config values that are known to be harmless are kept", async () => {
+  const harmless = Object.entries({ "retention.ms": "-1", "cleanup.policy": "compact", preallocate: "true" });
+  const given = [...harmless, ["keystore.pin", "1234"]].map(([name, value]) => ({ name, value }));
+  const bytes = Buffer.from(requestFrame("CreateTopics", 7, { topics: [{ configs: given }] }));
+  const { frames } = await readAll(scratch("a.pcap", fileOf(connectionOf([{ fromClient: true, bytes }]))));
+  expect(frames[0].body.topics[0].configs.map(({ value }) => value)).toEqual(["-1", "compact", "true", "****"]);
 });
 
 test("a token that is cut off by a hang-up is blanked too", () => {
@@ -126,4 +157,44 @@ test("a capture is for its owner alone, and one that cannot be written says so",
   expect(statSync(path).mode & 0o077).toBe(0);
   expect(() => createCapture(`${path}/below`)).toThrow(/^Cannot write the capture .*below: ENOTDIR/);
   expect(() => new KafkaConsumer({ "bootstrap.servers": "a:1", capture: path })).toThrow(/"capture".*createCapture/);
+});
+
+test("an earlier capture is renamed, and never emptied", () => {
+  const path = scratch("a.pcapng", "first");
+  createCapture(path).close();
+  createCapture(path).close();
+  expect(readdirSync(dirname(path)).sort()).toEqual(["a.1.pcapng", "a.2.pcapng", "a.pcapng"]);
+  const first = path.replace("a.pcapng", "a.1.pcapng");
+  symlinkSync(first, `${path}.link`);
+  expect(() => createCapture(`${path}.link`)).toThrow("a link to a file that is not empty");
+  expect(readFileSync(first, "utf8")).toBe("first");
+});
+
+test.each([
+  "topics --list --command-property request.timeout.ms=soon --capture",
+  "consume --topic a --command-property request.timeout.ms=soon --capture",
+  "produce --topic a --command-property transactional.id=a --capture",
+  "capture --listen 0 --command-property request.timeout.ms=soon --output",
+])("a refused command touches no file: %s", async (line) => {
+  const path = scratch("a.pcapng", "earlier");
+  const { exitCode } = await runCli([...line.split(" "), path, "--bootstrap-server", `127.0.0.1:${await freePort()}`]);
+  expect([exitCode, readdirSync(dirname(path)), readFileSync(path, "utf8")]).toEqual([1, ["a.pcapng"], "earlier"]);
+});
+
+test.each([
+  ["a.html", ["a.html"]],
+  ["a.pcapng", ["a.1.pcapng", "a.pcapng"]],
+])("report replaces a page, and keeps any other file: %s", async (name, files) => {
+  const path = scratch(name, "earlier");
+  await runCli(["report", fixture("mixed-4.4-eviction"), "--output", path]);
+  expect([readdirSync(dirname(path)).sort(), statSync(path).mode & 0o777]).toEqual([files, 0o600]);
+});
+
+test.each([
+  { "ssl.keystore.location": tlsFixture("client-openssl.p12"), "ssl.keystore.password": STORE_PASSWORD },
+  { "ssl.certificate.location": tlsFixture("client.pem"), "ssl.key.location": tlsFixture("client.key") },
+])("the proxy presents a client certificate only when asked to: %#", async (identity) => {
+  const config = { "bootstrap.servers": `127.0.0.1:${await freePort()}`, "security.protocol": "SSL", ...identity };
+  await expect(startProxy(config, { output: scratch() })).rejects.toThrow("--lend-client-certificate");
+  await (await startProxy(config, { output: scratch(), lendClientCertificate: true })).close();
 });

@@ -74,6 +74,7 @@ describe("the program", () => {
     [answering("process.exit(3)"), 20_000, /ended with status 3/],
     [answering("console.log('ready')"), 20_000, /wrote "ready", which is no JSON object/],
     [answering("{}"), 100, /no answer in 100 ms. Does it flush/],
+    [answering("process.stdout.write(Buffer.alloc(2 ** 26 + 1, 97))"), 20_000, /an answer of over 64 MiB/],
     [["/no/such/program"], 20_000, /could not be started.*ENOENT/],
   ])("that breaks off the conversation is told of: %#", async (command, timeoutMs, message) => {
     const program = new Program(command, timeoutMs);

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { filterOf } from "../../src/cli/debug/filter.ts";
-import { frameFromHex } from "../../src/cli/debug/hex-frame.ts";
+import { frameFromHex, readHex } from "../../src/cli/debug/hex-frame.ts";
 import { listenOptionsOf } from "../../src/cli/debug/serving.ts";
 import { hexOf as hexLines, treeOf } from "../../src/debug/text/tree.ts";
 import { API_NAMES } from "../../src/debug/wire/api-names.ts";
@@ -103,6 +103,13 @@ test("a mistyped API or address is refused", () => {
 });
 
 describe("one frame as hex", () => {
+  test("endless input is refused", async () => {
+    async function* endless() {
+      for (;;) yield Buffer.alloc(65_536, "0");
+    }
+    await expect(readHex(endless())).rejects.toThrow("at most 16 MiB");
+  });
+
   const hex = hexOf(requestFrame("Heartbeat", 3, { groupId: "g", generationId: 7, memberId: "m" }));
 
   test.each([

@@ -1,11 +1,12 @@
 import { messageOf } from "../../common/errors.ts";
 import { nameOf } from "../../common/topic-partition.ts";
-import { type ConsumerRecords, type KafkaConsumer, KafkaError } from "../../index.ts";
+import { type ConsumerRecords, type KafkaConsumer, KafkaError, type TopicPartition } from "../../index.ts";
 import type { Formatter, PrintedRecord } from "../format/formatter.ts";
-import { type Output, outputFailed } from "../output.ts";
 import { printDiagnostic } from "../stderr.ts";
+import { Commits } from "./commits.ts";
 import { EndOffsets } from "./end-offsets.ts";
 import type { ConsumeOptions } from "./options.ts";
+import type { RecordOutput } from "./record-output.ts";
 import { start } from "./start.ts";
 
 const POLL_MS = 60_000;
@@ -13,8 +14,8 @@ const POLL_MS = 60_000;
 const POLL_UNTIL_END_MS = 50;
 
 /**
- * Polls the consumer and prints the records. Each poll lets the consumer commit the previous poll's records. So before
- * the next poll, every record is either written or rewound with a seek.
+ * Polls the consumer and prints the records. A commit covers all that `poll` has returned, so each record is either
+ * printed or rewound with a seek.
  */
 export class ConsumeLoop {
   /** As in Java, this includes records that failed to deserialize. */
@@ -22,19 +23,27 @@ export class ConsumeLoop {
   readonly #consumer: KafkaConsumer;
   readonly #options: ConsumeOptions;
   readonly #format: Formatter;
-  readonly #output: Output;
+  readonly #output: RecordOutput;
+  readonly #commits: Commits | undefined;
+  readonly #partitionCounts = new Map<string, number>();
   readonly #stop: AbortSignal;
   readonly #printedUpTo = new Map<string, bigint>();
   #ends: EndOffsets | undefined;
-  #outputEnded = false;
   #failure: KafkaError | undefined;
 
-  constructor(consumer: KafkaConsumer, options: ConsumeOptions, format: Formatter, output: Output, stop: AbortSignal) {
+  constructor(
+    consumer: KafkaConsumer,
+    options: ConsumeOptions,
+    format: Formatter,
+    output: RecordOutput,
+    stop: AbortSignal,
+  ) {
     this.#consumer = consumer;
     this.#options = options;
     this.#format = format;
     this.#output = output;
     this.#stop = stop;
+    if (options.commits) this.#commits = new Commits(consumer, output, options.commitIntervalMs, stop);
   }
 
   async read(): Promise<void> {
@@ -47,16 +56,16 @@ export class ConsumeLoop {
     if (this.#failure) throw this.#failure;
   }
 
-  /** Commits explicitly, because `close` does not commit the records of the last poll. */
-  async commit(timeoutMs: number | undefined): Promise<void> {
-    if (this.#options.commits && this.#consumer.assignment().length > 0)
-      await this.#consumer.commitSync(undefined, { timeoutMs });
+  /** Completes the output and commits it. Call this after `read`, even if that failed. */
+  async finish(timeoutMs: number | undefined): Promise<void> {
+    await this.#commits?.finish(timeoutMs);
+    if (this.#output.failure) throw this.#output.failure;
   }
 
   get #done(): boolean {
     return (
       this.processed >= this.#options.maxMessages ||
-      this.#outputEnded ||
+      this.#output.hasEnded ||
       this.#failure !== undefined ||
       this.#stop.aborted
     );
@@ -66,13 +75,15 @@ export class ConsumeLoop {
     const signal = this.#stop;
     const { untilEnd, timeoutMs } = this.#options;
     if (untilEnd) this.#ends = await EndOffsets.lookUp(this.#consumer, this.#options, signal);
-    await start(this.#consumer, this.#options, this.#ends, this.#printedUpTo, signal);
+    await start(this.#consumer, this.#options, this.#ends, this.#printedUpTo, this.#commits, signal);
     // Check before the first poll: fetching from an `--offset` past the end would reset the position to the beginning.
     await this.#ends?.checkPositions(signal);
 
     let deadline = performance.now() + timeoutMs;
     while (!this.#done && !this.#ends?.reached) {
-      const left = Math.max(0, Math.ceil(deadline - performance.now()));
+      await this.#commits?.commitIfDue();
+      if (this.#done) return;
+      const left = Math.max(0, Math.ceil(Math.min(deadline, this.#commits?.dueAt ?? Infinity) - performance.now()));
       const records = await this.#consumer.poll(Math.min(left, untilEnd ? POLL_UNTIL_END_MS : POLL_MS), { signal });
       if (records.count > 0) {
         await this.#print(records);
@@ -90,52 +101,52 @@ export class ConsumeLoop {
   }
 
   async #print(records: ConsumerRecords): Promise<void> {
-    const runs = records.partitions().map((partition) => ({
-      partition,
-      records: records.records(partition),
-      formatted: 0,
-      written: 0,
-    }));
-    const flush = async () => {
-      if (await this.#flush()) for (const run of runs) run.written = run.formatted;
-    };
-    for (const run of runs) {
-      const end = this.#ends?.of(run.partition);
-      for (const record of run.records) {
-        if (this.#done || (end !== undefined && record.offset >= end) || !this.#write(record)) break;
-        run.formatted++;
-        if (this.#output.full) await flush();
+    const unprinted = new Set(records.partitions());
+    try {
+      for (const partition of unprinted) {
+        const run = records.records(partition);
+        const partitionCount = this.#options.json ? await this.#partitionCountOf(partition) : undefined;
+        const end = this.#ends?.of(partition);
+        let printed = 0;
+        for (const record of run) {
+          if (this.#done || (end !== undefined && record.offset >= end) || !this.#write(record, partitionCount)) break;
+          printed++;
+          if (this.#output.sink.full) await this.#output.flush();
+        }
+        unprinted.delete(partition);
+        const next = run[printed]?.offset ?? (run[printed - 1] as PrintedRecord).offset + 1n;
+        if (printed < run.length) this.#consumer.seek(partition, next);
+        this.#printedUpTo.set(nameOf(partition), next);
+        this.#ends?.advance(partition, next);
       }
-    }
-    if (!this.#outputEnded) await flush();
-
-    for (const { partition, records, written } of runs) {
-      const unwritten = records[written];
-      if (unwritten) this.#consumer.seek(partition, unwritten.offset);
-      const next = unwritten?.offset ?? (records[written - 1] as PrintedRecord).offset + 1n;
-      this.#printedUpTo.set(nameOf(partition), next);
-      this.#ends?.advance(partition, next);
+    } finally {
+      // A lookup that fails or is aborted leaves partitions over.
+      for (const each of unprinted) this.#consumer.seek(each, (records.records(each)[0] as PrintedRecord).offset);
+      await this.#output.flush();
     }
   }
 
+  /** Looked up once for each topic, and again when a record shows that the topic has grown. */
+  async #partitionCountOf({ topic, partition }: TopicPartition): Promise<number> {
+    let count = this.#partitionCounts.get(topic) ?? 0;
+    if (partition >= count) {
+      const { length } = await this.#consumer.partitionsFor(topic, { signal: this.#stop });
+      count = Math.max(length, partition + 1);
+      this.#partitionCounts.set(topic, count);
+    }
+    return count;
+  }
+
   /** Returns false if the record cannot be formatted and the command must stop. */
-  #write(record: PrintedRecord): boolean {
+  #write(record: PrintedRecord, partitionCount: number | undefined): boolean {
     this.processed++;
     try {
-      this.#format(record, this.#output);
+      this.#format(record, this.#output.sink, partitionCount);
     } catch (cause) {
       const message = `Cannot print the record at offset ${record.offset} of ${nameOf(record)}: ${messageOf(cause)}`;
       if (this.#options.skipOnError) printDiagnostic(`${message} (skipped)`);
       else this.#failure = new KafkaError("DESERIALIZATION_FAILED", `${message} (--skip-message-on-error goes on)`);
     }
     return this.#failure === undefined;
-  }
-
-  async #flush(): Promise<boolean> {
-    const result = await this.#output.flush(this.#stop);
-    if (result === "written") return true;
-    this.#outputEnded = true;
-    if (result instanceof Error) this.#failure = outputFailed(result);
-    return false;
   }
 }

@@ -1,9 +1,8 @@
 import { nameOf } from "../../common/topic-partition.ts";
 import { type KafkaConsumer, KafkaError, type PartitionOffset, type TopicPartition } from "../../index.ts";
+import { INTERNAL_TOPICS } from "../topic-pattern.ts";
 import { findTopic } from "./find-topic.ts";
 import type { ConsumeOptions } from "./options.ts";
-
-const INTERNAL_TOPICS = ["__consumer_offsets", "__transaction_state", "__share_group_state"];
 
 /** The offsets at which `--until-end` stops, and which assigned partitions have reached them. */
 export class EndOffsets {

@@ -19,7 +19,11 @@ export interface ConsumeOptions {
   fromTime: number | undefined;
   /** With no group given, Java generates a group id. We do that only if new topics and partitions must be noticed. */
   group: "named" | "generated" | "none";
+  /** What `enable.auto.commit` asks for. The command makes those commits itself. */
   commits: boolean;
+  commitIntervalMs: number;
+  startsAtEarliest: boolean;
+  json: boolean;
   untilEnd: boolean;
   maxMessages: number;
   timeoutMs: number;
@@ -37,7 +41,12 @@ const NEEDS: [keyof ConsumeFlags, keyof ConsumeFlags][] = [
   ["offset", "partition"],
 ];
 
-export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
+const GROUP_KEYS = ["group.id", "group.instance.id"];
+const DEFAULT_COMMIT_INTERVAL_MS = 5000;
+/** Each commit may wait for the reader of a pipe, so a shorter interval would slow the output. */
+const MIN_COMMIT_INTERVAL_MS = 1000;
+
+export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => void): ConsumeOptions {
   const has = (name: keyof ConsumeFlags) => flags[name] !== undefined;
   const topics = flags.include === undefined ? flags.topic : parseTopicPattern("--include", flags.include);
   if (!topics) throw usageError("Say what to read, with --topic <name> or --include <regex>.");
@@ -48,6 +57,17 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
   const fromFile = readPropertiesFile(flags["command-config"]);
   const fromFlags = parsePairs("--command-property", flags["command-property"]);
   forgetOrigins(["bootstrap.servers", ...(has("isolation-level") ? ["isolation.level"] : [])]);
+  const untilEnd = has("until-end");
+  if (untilEnd && !has("group")) {
+    // An application's file must not make a look at a topic move the application's offsets, or start at the end.
+    const named = fromFlags["group.id"] ?? fromFile["group.id"];
+    if (named !== undefined) warn(`--until-end joins a group only with --group, so group.id=${named} is ignored.`);
+    for (const key of GROUP_KEYS) {
+      delete fromFile[key];
+      delete fromFlags[key];
+    }
+    delete fromFile["auto.offset.reset"];
+  }
   const groupIds = new Set(
     [flags.group, fromFile["group.id"], fromFlags["group.id"]].flatMap((id) => id?.trim() ?? []),
   );
@@ -60,7 +80,6 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
     throw usageError("--partition reads in no group, so it cannot be given with --group or a group.id.");
   }
 
-  const untilEnd = has("until-end");
   const settings: Record<string, string> = {
     "client.id": "console-consumer",
     "isolation.level": "read_committed",
@@ -92,6 +111,11 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
     settings["max.poll.interval.ms"] ??= String(INT32_MAX);
   }
 
+  const commits = (setting("enable.auto.commit") ?? "true") === "true";
+  // Any other value is left for the consumer to refuse.
+  if (commits) settings["enable.auto.commit"] = "false";
+  const commitIntervalMs = Number(setting("auto.commit.interval.ms") ?? DEFAULT_COMMIT_INTERVAL_MS);
+
   const maxMessages = parseInteger("--max-messages", flags["max-messages"] ?? "-1");
   const timeoutMs = parseInteger("--timeout-ms", flags["timeout-ms"] ?? "-1");
   return {
@@ -101,7 +125,10 @@ export function resolveOptions(flags: ConsumeFlags): ConsumeOptions {
     offset: parseOffset(flags.offset ?? (has("from-beginning") || untilEnd ? "earliest" : "latest")),
     fromTime: flags["from-time"] === undefined ? undefined : parseTime("--from-time", flags["from-time"]),
     group,
-    commits: setting("enable.auto.commit") !== "false",
+    commits,
+    commitIntervalMs: Math.max(commitIntervalMs, MIN_COMMIT_INTERVAL_MS),
+    startsAtEarliest: setting("auto.offset.reset") === "earliest" && !has("from-time"),
+    json: has("json"),
     untilEnd,
     maxMessages: maxMessages === -1 ? Number.POSITIVE_INFINITY : maxMessages,
     timeoutMs: timeoutMs < 0 ? Number.POSITIVE_INFINITY : timeoutMs,

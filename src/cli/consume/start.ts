@@ -1,6 +1,7 @@
 import { nameOf } from "../../common/topic-partition.ts";
 import { type KafkaConsumer, KafkaError, type TopicPartition } from "../../index.ts";
 import { printDiagnostic } from "../stderr.ts";
+import type { Commits } from "./commits.ts";
 import type { EndOffsets } from "./end-offsets.ts";
 import { findTopic } from "./find-topic.ts";
 import type { ConsumeOptions } from "./options.ts";
@@ -11,6 +12,7 @@ export async function start(
   options: ConsumeOptions,
   ends: EndOffsets | undefined,
   printedUpTo: ReadonlyMap<string, bigint>,
+  commits: Commits | undefined,
   signal: AbortSignal,
 ): Promise<void> {
   const { topics, partition, offset, group, fromTime } = options;
@@ -28,16 +30,21 @@ export async function start(
       const movable = group === "named" ? await withoutCommits(consumer, fresh, signal) : fresh;
       await seekToTime(consumer, movable, fromTime, signal);
     }
+    if (!options.startsAtEarliest) await commits?.commitStart(partitions);
     ends?.onAssigned();
   };
 
   if (group !== "none") {
-    const onPartitionsRevoked = () => ends?.onRevoked();
+    const onPartitionsLost = () => ends?.onRevoked();
+    const onPartitionsRevoked = async () => {
+      onPartitionsLost();
+      await commits?.commitBeforeRevocation();
+    };
     const names = ends ? [...new Set(ends.partitions.map(({ topic }) => topic))] : undefined;
     consumer.subscribe(names ?? (typeof topics === "string" ? [topics] : topics), {
       onPartitionsAssigned,
       onPartitionsRevoked,
-      onPartitionsLost: onPartitionsRevoked,
+      onPartitionsLost,
     });
     return;
   }

@@ -16,6 +16,7 @@ const FLAGS = {
   quiet: { help: "Print no line for each exchange" },
   "command-config": { value: "file", help: "A file of client settings, for TLS to the brokers" },
   "command-property": CONNECTION_FLAGS["command-property"],
+  "lend-client-certificate": { help: "Present their client certificate, for anyone who can reach the proxy" },
 } as const satisfies Record<string, Flag>;
 
 const FOOTER = `Point the client at the proxy, in plaintext; it does its own SASL, whose payloads are not recorded.
@@ -30,7 +31,7 @@ const MAX_UNREAD_BYTES = 1024 * 1024;
 
 export const capture = defineCommand(
   { usage: "capture --bootstrap-server <host:port> --listen <port> --output <file>", flags: FLAGS, footer: FOOTER },
-  async ({ redact, output, quiet, ...flags }) => {
+  async ({ redact, output, quiet, "lend-client-certificate": lendClientCertificate, ...flags }) => {
     const [config, listen] = [clientConfig(flags), listenOptionsOf(flags)];
     if (output === undefined) throw usageError("--output is required, such as --output billing.pcapng.");
     const names = new TopicNames();
@@ -42,7 +43,7 @@ export const capture = defineCommand(
         stdout.write(`${headlineOf(exchange, summarize(exchange, names))}\n`);
       },
     };
-    await serveUntilSignal(await startProxy(config, { ...listen, output, redact, listener }));
+    await serveUntilSignal(await startProxy(config, { ...listen, output, redact, lendClientCertificate, listener }));
     return 0;
   },
 );

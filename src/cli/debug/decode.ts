@@ -1,4 +1,3 @@
-import { text } from "node:stream/consumers";
 import { printable } from "../../common/text.ts";
 import { type Event, streamEvents } from "../../debug/read-capture.ts";
 import { apiOf, headlineOf } from "../../debug/text/headline.ts";
@@ -12,7 +11,7 @@ import { type Flag, type FlagValues, usageError } from "../flags.ts";
 import { print } from "../print.ts";
 import { printDiagnostic } from "../stderr.ts";
 import { FILTER_FLAGS, filterOf } from "./filter.ts";
-import { frameFromHex, isHex } from "./hex-frame.ts";
+import { frameFromHex, isHex, readHex } from "./hex-frame.ts";
 import { jsonOf } from "./json.ts";
 import { fileOf } from "./serving.ts";
 
@@ -43,7 +42,7 @@ export const decode = defineCommand(
     const hex = flags.frame ?? operands.find(isHex);
     if (hex !== undefined && filterOf(flags))
       throw usageError("Filters choose among a file's exchanges, and this is one frame.");
-    if (hex !== undefined) return decodeFrame(hex === "-" ? await text(process.stdin) : hex, flags);
+    if (hex !== undefined) return decodeFrame(hex === "-" ? await readHex(process.stdin) : hex, flags);
     if (flags.response !== undefined) throw usageError("--response goes with --frame <hex>.");
     return decodeFile(fileOf(operands, "decode"), flags);
   },

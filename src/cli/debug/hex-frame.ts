@@ -10,6 +10,20 @@ import { parseApi } from "./filter.ts";
 /** The separators and prefixes around hex digits in dumps and in source code. */
 const PUNCTUATION = /0x|\\x|[\s,:;"'[\]{}-]/gi;
 
+/** Room for a frame of 1 MiB in any kind of dump. A larger one belongs in a capture file. */
+const MAX_HEX_BYTES = 16 * 1024 * 1024;
+
+export async function readHex(input: AsyncIterable<Buffer>): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of input) {
+    bytes += chunk.length;
+    if (bytes > MAX_HEX_BYTES) throw usageError(`--frame - reads at most ${MAX_HEX_BYTES / 2 ** 20} MiB of hex.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
 /** Whether an argument is meant as a frame, and not as the name of a file. */
 export function isHex(argument: string): boolean {
   return /^[\da-f]{8,}$/i.test(argument.replace(PUNCTUATION, "")) && !existsSync(argument);

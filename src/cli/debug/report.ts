@@ -1,4 +1,4 @@
-import { statSync, writeFileSync } from "node:fs";
+import { lstatSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { KafkaError, messageOf } from "../../common/errors.ts";
 import { counted, printable } from "../../common/text.ts";
@@ -33,7 +33,12 @@ export const report = defineCommand(
     if (frames === 0) throw usageError(`${path} holds no Kafka frames.`);
     try {
       if (isSameFile(path, output)) throw new Error("it is the capture itself");
-      writeFileSync(openPrivately(output), pageOf(basename(path), analysis));
+      const page = pageOf(basename(path), analysis);
+      // A page can be made again, so it is replaced. Any other file may be a capture, and is kept.
+      if (/\.html?$/i.test(output) && lstatSync(output, { throwIfNoEntry: false })?.isFile()) rmSync(output);
+      const { file, notice } = openPrivately(output);
+      if (notice) printDiagnostic(notice);
+      writeFileSync(file, page);
     } catch (error) {
       throw new KafkaError("OUTPUT_FAILED", `Cannot write ${output}: ${messageOf(error)}.`);
     }

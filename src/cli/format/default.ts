@@ -3,7 +3,7 @@ import { withOrigin } from "../origins.ts";
 import type { Formatter, Sink } from "./formatter.ts";
 import { findRenderer } from "./java-text.ts";
 
-/** Kafka's DefaultMessageFormatter, byte for byte. */
+/** Kafka's DefaultMessageFormatter. */
 export function defaultFormatter(properties: Record<string, string>, warn: (message: string) => void): Formatter {
   const known = new Set<string>();
   const property = (key: string) => {
@@ -23,8 +23,8 @@ export function defaultFormatter(properties: Record<string, string>, warn: (mess
       warn(`${key} is none of Kafka's standard deserializers, so the bytes are printed as they are.`);
     }
     return (bytes: Uint8Array | null, sink: Sink) => {
-      // Java hands the null literal to the deserializer too, so IntegerDeserializer prints null as 1853189228.
-      const shown = render ? render(bytes ?? nullLiteral) : (bytes ?? nullLiteral);
+      // Java hands the null literal to the deserializer too, so its IntegerDeserializer prints null as 1853189228.
+      const shown = bytes === null ? nullLiteral : render ? render(bytes) : bytes;
       if (typeof shown === "string") sink.text(shown);
       else sink.bytes(shown);
     };
@@ -39,8 +39,7 @@ export function defaultFormatter(properties: Record<string, string>, warn: (mess
     partition: ({ partition }, sink) => sink.text(`Partition:${partition}`),
     offset: ({ offset }, sink) => sink.text(`Offset:${offset}`),
     delivery: (_, sink) => sink.text("Delivery:NOT_PRESENT"),
-    // Kafka's tool drops the epoch before its formatter sees the record.
-    epoch: (_, sink) => sink.text("Epoch:NOT_PRESENT"),
+    epoch: ({ leaderEpoch }, sink) => sink.text(`Epoch:${leaderEpoch ?? "NOT_PRESENT"}`),
     headers({ headers }, sink) {
       if (headers.length === 0) sink.text("NO_HEADERS");
       headers.forEach(({ key, value }, index) => {

@@ -10,4 +10,5 @@ export interface Sink {
   text(text: string): void;
 }
 
-export type Formatter = (record: PrintedRecord, sink: Sink) => void;
+/** `partitionCount` is that of the record's topic. It is looked up only for `--json`. */
+export type Formatter = (record: PrintedRecord, sink: Sink, partitionCount?: number) => void;

@@ -3,11 +3,12 @@ import { printableJson } from "../print.ts";
 import type { Formatter } from "./formatter.ts";
 
 /** One line that holds all of a record. The offset is a string, since most JSON readers round above 2^53. */
-export const formatJson: Formatter = (record, sink) => {
+export const formatJson: Formatter = (record, sink, partitionCount) => {
   // Not `jsonLine`, whose replacer would be called for every field of every record.
   const json = JSON.stringify({
     topic: record.topic,
     partition: record.partition,
+    partitionCount,
     offset: String(record.offset),
     timestamp: record.timestamp,
     timestampType: record.timestampType,

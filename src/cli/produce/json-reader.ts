@@ -5,7 +5,18 @@ import { usageError } from "../flags.ts";
 import type { InputHeader, LineReader } from "./line-reader.ts";
 
 /** The last four fields describe where a record was read. They are accepted and ignored. */
-const FIELDS = ["key", "value", "headers", "partition", "timestamp", "topic", "offset", "timestampType", "leaderEpoch"];
+const FIELDS = [
+  "key",
+  "value",
+  "headers",
+  "partition",
+  "partitionCount",
+  "timestamp",
+  "topic",
+  "offset",
+  "timestampType",
+  "leaderEpoch",
+];
 const NO_TIMESTAMP = -1;
 const AS_IT_IS = "To send each line as it is, leave out --json.";
 
@@ -42,8 +53,9 @@ const readRecord: LineReader = (line) => {
     value: bytesOf('"value"', record.value),
     headers: headersOf(record.headers ?? []),
     partition: numberOf("partition", record.partition, INT32_MAX, "a whole number from 0"),
+    partitionCount: numberOf("partitionCount", record.partitionCount, INT32_MAX, "a whole number"),
     timestamp:
-      record.timestamp === NO_TIMESTAMP
+      record.timestamp === NO_TIMESTAMP || record.timestamp === String(NO_TIMESTAMP)
         ? undefined
         : numberOf("timestamp", record.timestamp, Number.MAX_SAFE_INTEGER, "a whole number of milliseconds since 1970"),
   };
@@ -96,6 +108,8 @@ function headersOf(headers: unknown): InputHeader[] {
 
 function numberOf(field: string, value: unknown, max: number, expected: string): number | undefined {
   if (value === undefined || value === null) return undefined;
-  if (typeof value === "number" && Number.isInteger(value) && value >= 0 && value <= max) return value;
+  // Tools that convert CSV to JSON write every field as a string.
+  const number = typeof value === "string" && /^\d+$/.test(value) ? Number(value) : value;
+  if (typeof number === "number" && Number.isInteger(number) && number >= 0 && number <= max) return number;
   throw usageError(`"${field}" must be ${expected}.`);
 }

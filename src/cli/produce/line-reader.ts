@@ -1,6 +1,9 @@
 import type { ProducerRecord } from "../../index.ts";
 
-export type InputRecord = Omit<ProducerRecord, "topic">;
+export interface InputRecord extends Omit<ProducerRecord, "topic"> {
+  /** The number of partitions of the topic that the record was read from. */
+  partitionCount?: number | undefined;
+}
 export type InputHeader = NonNullable<ProducerRecord["headers"]>[number];
 
 /** Returns a line's record, if it has one, or throws a KafkaError. No error repeats the line: it may hold a secret. */

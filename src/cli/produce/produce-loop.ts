@@ -1,5 +1,6 @@
 import { addAbortSignal, type Readable } from "node:stream";
 import { hasCode } from "../../common/errors.ts";
+import { counted } from "../../common/text.ts";
 import { KafkaError, type KafkaProducer, type ProducerRecord } from "../../index.ts";
 import { printDiagnostic } from "../stderr.ts";
 import { Failures } from "./failures.ts";
@@ -83,8 +84,8 @@ export class ProduceLoop {
         }
         if (record) {
           this.#partitions ||= await this.#awaitTopic();
-          const { key, value, headers, partition, timestamp } = record;
-          this.#gathered.push({ topic, key, value, headers, partition: partition && this.#fit(partition), timestamp });
+          const { key, value, headers, timestamp } = record;
+          this.#gathered.push({ topic, key, value, headers, partition: this.#partitionOf(record), timestamp });
           this.#gatheredLines.push(this.lines + 1);
         }
         this.lines++;
@@ -132,18 +133,24 @@ export class ProduceLoop {
   }
 
   /**
-   * Maps a partition onto a topic with fewer partitions. Modulo keeps each source partition's records together and in
-   * order.
+   * A record keeps its partition if the two topics have as many. Otherwise a key goes where later records with that key
+   * will, and records with no key stay together and in order.
    */
-  #fit(partition: number): number {
+  #partitionOf({ key, partition, partitionCount }: InputRecord): number | undefined {
     const count = this.#partitions;
-    if (partition >= count && !this.#hasMovedRecords) {
+    if (typeof partition !== "number") return undefined;
+    if (partition < count && (partitionCount ?? count) === count) return partition;
+    if (!this.#hasMovedRecords) {
       this.#hasMovedRecords = true;
+      const difference =
+        partition < count
+          ? `has ${counted(count, "partition")}, not ${partitionCount}`
+          : `has no partition ${partition}`;
       printDiagnostic(
-        `Line ${this.lines + 1}: "${this.#options.topic}" has no partition ${partition}. This record goes to partition ` +
-          `${partition % count}, and others like it to their partition modulo ${count}.`,
+        `Line ${this.lines + 1}: "${this.#options.topic}" ${difference}. Such records are partitioned by their key ` +
+          `or, with no key, go to their partition modulo ${count}.`,
       );
     }
-    return partition % count;
+    return key === null ? partition % count : undefined;
   }
 }

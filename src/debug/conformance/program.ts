@@ -6,12 +6,17 @@ import { unicodeEscape } from "../../common/text.ts";
 import { isStruct, type Struct } from "../wire/fields.ts";
 import { brief } from "./differences.ts";
 
+/** Far above the longest right answer. */
+const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
+
 /** The program under test. It answers each line of JSON with one line of JSON. */
 export class Program {
   readonly #child: ChildProcessByStdio<Writable, Readable, null>;
   readonly #lines: AsyncIterator<string>;
   readonly #ended: Promise<string>;
   readonly #timeoutMs: number;
+  /** What the program has written since the last question. */
+  #answerBytes = 0;
 
   constructor([command = "", ...args]: string[], timeoutMs: number) {
     const child = spawn(command, args, { stdio: ["pipe", "pipe", "inherit"] });
@@ -19,8 +24,15 @@ export class Program {
     child.stdin.on("error", () => {});
     this.#child = child;
     this.#timeoutMs = timeoutMs;
-    this.#lines = createInterface({ input: child.stdout, crlfDelay: Infinity })[Symbol.asyncIterator]();
+    const lines = createInterface({ input: child.stdout, crlfDelay: Infinity });
+    this.#lines = lines[Symbol.asyncIterator]();
     this.#ended = new Promise((resolve) => {
+      child.stdout.on("data", ({ length }: Buffer) => {
+        this.#answerBytes += length;
+        if (this.#answerBytes <= MAX_ANSWER_BYTES) return;
+        resolve(`wrote an answer of over ${MAX_ANSWER_BYTES / 2 ** 20} MiB`);
+        lines.close();
+      });
       child.on("error", (error) => resolve(`could not be started: ${error.message}`));
       child.on("close", (status, signal) => resolve(`ended with ${signal ?? `status ${status}`}`));
     });
@@ -36,6 +48,7 @@ export class Program {
       const what = `gave no answer in ${this.#timeoutMs} ms. Does it flush its output after each line? Or raise --timeout`;
       timer = setTimeout(() => reject(fail(what)), this.#timeoutMs);
     });
+    this.#answerBytes = 0;
     // Escape non-ASCII characters, so that a program which does not read its input as UTF-8 still gets the right text.
     this.#child.stdin.write(`${JSON.stringify(question).replace(/[\u007f-\uffff]/g, unicodeEscape)}\n`);
     try {

@@ -1,12 +1,13 @@
 import type { Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import { checkFields } from "../../cluster/arguments.ts";
 import { formatAddress } from "../../common/transport.ts";
 import type { Api } from "../../protocol/api.ts";
 import { responseHeader, responseHeaderFormat } from "../../protocol/headers.ts";
 import { Writer } from "../../protocol/writer.ts";
 import { ADDRESS_APIS, Listeners } from "../serve/listeners.ts";
-import type { DebugServer, ListenOptions } from "../serve/options.ts";
+import { type DebugServer, LISTEN_OPTIONS, type ListenOptions } from "../serve/options.ts";
 import { codecOf } from "../wire/api-names.ts";
 import { FrameSplitter, SIZE_BYTES } from "../wire/frame-splitter.ts";
 import { type Message, readRequest, sized } from "../wire/message.ts";
@@ -34,6 +35,7 @@ export interface Replay extends DebugServer {
 
 /** Answers clients from a pcap or pcapng file, with no broker. */
 export async function startReplay(path: string, options: ReplayOptions = {}): Promise<Replay> {
+  checkFields(options, ["clientId", "onDifference", ...LISTEN_OPTIONS], "The options object");
   const script = await Script.load(path, options.clientId);
   const player = new Player(script, (message) => options.onDifference?.(message));
 

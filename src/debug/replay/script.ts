@@ -20,6 +20,8 @@ export interface Step {
 
 /** A replay holds its capture in memory. */
 const MAX_FILE_BYTES = 1024 ** 3;
+/** A decoded exchange takes about 1 kB of heap, however short its frames are. */
+const MAX_STEPS = 1_000_000;
 
 /** The recorded exchanges, by API and by client id. */
 export class Script {
@@ -30,20 +32,27 @@ export class Script {
   readonly #recordedIds = new Map<string | null, Set<string | null>>();
 
   static async load(path: string, clientId: string | undefined): Promise<Script> {
-    if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_FILE_BYTES) {
-      throw new KafkaError("INVALID_ARGUMENT", `${path} is over 1 GiB, and a replay holds its capture in memory.`);
-    }
+    const tooLarge = (limit: string) =>
+      new KafkaError("INVALID_ARGUMENT", `${path} has over ${limit}, and a replay holds its capture in memory.`);
+    if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_FILE_BYTES) throw tooLarge("1 GiB");
+    // A pipe has no size, and may never end.
+    let bytes = 0;
     const script = new Script();
     const recorded: Step[] = [];
     const clients = new Set<string>();
     for await (const events of readEvents(path)) {
       for (const event of events) {
-        if ("frame" in event) script.names.learn(event.frame);
+        if ("frame" in event) {
+          script.names.learn(event.frame);
+          bytes += event.frame.bytes.length;
+          if (bytes > MAX_FILE_BYTES) throw tooLarge("1 GiB");
+        }
         if (!("exchange" in event)) continue;
         const { request, response, unanswered } = event.exchange;
         if (!request || (!response && unanswered !== "the broker hung up")) continue;
         clients.add(request.clientId ?? "");
         if (clientId !== undefined && request.clientId !== clientId) continue;
+        if (recorded.length === MAX_STEPS) throw tooLarge(`${MAX_STEPS} exchanges`);
         recorded.push({ index: recorded.length, request, response, isUsed: false });
       }
     }

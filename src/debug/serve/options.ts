@@ -7,6 +7,8 @@ export interface ListenOptions {
   advertisedHost?: string;
 }
 
+export const LISTEN_OPTIONS: (keyof ListenOptions)[] = ["port", "host", "advertisedHost"];
+
 /** A proxy or a replay. Clients connect to it as to a Kafka cluster. */
 export interface DebugServer extends AsyncDisposable {
   /** The `host:port` to give a client. */

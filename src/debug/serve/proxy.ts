@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
+import { checkFields } from "../../cluster/arguments.ts";
 import { type ClientConfig, type ClientSettings, clientSettings } from "../../common/config/client-config.ts";
 import type { ParsedProperties } from "../../common/config/properties.ts";
-import { resolveSettings } from "../../common/config/settings.ts";
+import { invalidConfig, resolveSettings } from "../../common/config/settings.ts";
 import { hasCode, messageOf } from "../../common/errors.ts";
 import { type Address, formatAddress } from "../../common/transport.ts";
 import { isTlsRecord } from "../../network/diagnosis.ts";
@@ -14,17 +15,22 @@ import type { ConversationListener } from "../wire/conversation.ts";
 import { type Direction, type Frame, responseOf } from "../wire/frame.ts";
 import { readAgain, withBody } from "../wire/message.ts";
 import { ADDRESS_APIS, Listeners } from "./listeners.ts";
-import type { DebugServer, ListenOptions } from "./options.ts";
+import { type DebugServer, LISTEN_OPTIONS, type ListenOptions } from "./options.ts";
 
 export interface ProxyOptions extends ListenOptions, CaptureOptions {
   /** The capture file to write. */
   output: string;
+  /** Lets the proxy present the config's client certificate. Whoever can reach the proxy then acts as that client. */
+  lendClientCertificate?: boolean;
   /** Called for each frame and exchange. @internal */
   listener?: ConversationListener;
 }
 
 /** How long to wait for a silent broker after the client has disconnected. */
 const AFTER_DISCONNECT_MS = 5000;
+
+/** The configs that give a client certificate or its key, under Java's names and librdkafka's. */
+const CLIENT_CERTIFICATE = /^ssl\.(?:keystore|key|certificate)\.(?!password|type)/;
 
 type Opener = (broker: Address) => { socket: Socket; explain(failure: unknown): unknown };
 
@@ -33,9 +39,12 @@ type Opener = (broker: Address) => { socket: Socket; explain(failure: unknown): 
  * config. The client speaks plaintext to the proxy, and does its own SASL authentication.
  */
 export async function startProxy(config: ClientConfig | ParsedProperties, options: ProxyOptions): Promise<DebugServer> {
+  checkFields(options, ["output", "redact", "lendClientCertificate", ...LISTEN_OPTIONS], "The options object", [
+    "listener",
+  ]);
   const settings = resolveSettings(clientSettings, config);
   const { "bootstrap.servers": servers, logger } = settings;
-  const open = await openerOf(settings);
+  const open = await openerOf(settings, options.lendClientCertificate === true);
   const listeners = new Listeners(options, async (client, broker) => {
     for (const address of broker ? [broker] : servers) {
       const upstream = await connectUpstream(open, address, client, settings);
@@ -43,7 +52,7 @@ export async function startProxy(config: ClientConfig | ParsedProperties, option
     }
   });
 
-  // Listen before opening the file, so that an existing capture is not overwritten if the port is in use.
+  // Listen before opening the file, so that an existing capture is left alone if the port is in use.
   const address = await listeners.open(servers.length === 1 ? servers[0] : undefined);
   let file: CaptureFile;
   try {
@@ -52,7 +61,7 @@ export async function startProxy(config: ClientConfig | ParsedProperties, option
     await listeners.close();
     throw error;
   }
-  file.onFailure = (message) => logger.warn(message);
+  file.warnThrough((message) => logger.warn(message));
   const close = () => listeners.close().then(() => file.close());
   return { bootstrapServers: formatAddress(address), close, [Symbol.asyncDispose]: close };
 }
@@ -104,9 +113,16 @@ async function relay(
   recording.close();
 }
 
-async function openerOf(settings: ClientSettings): Promise<Opener> {
+async function openerOf(settings: ClientSettings, lendsCertificate: boolean): Promise<Opener> {
   if (!settings["security.protocol"].endsWith("SSL")) {
     return (broker) => ({ socket: connect(broker), explain: (failure) => failure });
+  }
+  const [key] = Object.entries(settings).find(([each, value]) => value && CLIENT_CERTIFICATE.test(each)) ?? [];
+  if (key && !lendsCertificate) {
+    throw invalidConfig(
+      `"${key}" gives a client certificate. Anyone who can reach the proxy, such as any user of this machine, could ` +
+        "act under it. To allow that, add --lend-client-certificate (in a program, lendClientCertificate: true).",
+    );
   }
   return (await import("../../runtime/node/tls/transport.ts")).tlsOpener(settings);
 }

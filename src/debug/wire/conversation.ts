@@ -89,7 +89,7 @@ export class Conversation {
       return this.#unpaired({ ...message, error }, time);
     }
     this.#removePending(request);
-    const response = this.#frame(withoutSecrets(readResponse(bytes, request)), time);
+    const response = this.#frame(withoutSecrets(readResponse(bytes, request), request), time);
     const { by, time: leftAt = time } = this.#disconnect ?? {};
     const isTooLate = by === "request" && leftAt - request.time > HALF_CLOSE_MS;
     const ending = isTooLate ? ({ unanswered: "the client hung up", time: leftAt } as const) : { time };

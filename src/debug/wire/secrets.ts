@@ -1,29 +1,34 @@
-import { SECRET_KEY } from "../../common/config/secret-keys.ts";
+import { secretConfigsIn } from "./config-values.ts";
+import { eachStruct } from "./fields.ts";
 import type { Direction, Request } from "./frame.ts";
 import { SIZE_BYTES } from "./frame-splitter.ts";
 import { type Message, readAgain, withBody } from "./message.ts";
 
 const SASL_TOKEN = "SaslToken";
 
-/**
- * APIs that may carry secrets. If one has no codec, its whole body is blanked. An Envelope can wrap any other request.
- */
-const MAY_HOLD_SECRETS = {
-  request: /^(?:SaslAuthenticate|(?:Incremental)?AlterConfigs|AlterUserScramCredentials|\w+DelegationToken|Envelope)$/,
-  response: /^(?:SaslAuthenticate|\w+DelegationToken|Envelope)$/,
+/** An Envelope can wrap any other request. The response to a change of configs may quote a rejected value. */
+const EITHER_WAY = /^(?:SaslAuthenticate|\w+DelegationToken|Envelope|(?:Incremental)?AlterConfigs|CreateTopics)$/;
+/** A Streams topology has the configs of its topics, and a snapshot of the metadata log has every config. */
+const ONE_WAY = {
+  request: ["AlterUserScramCredentials", "StreamsGroupHeartbeat"],
+  response: ["DescribeConfigs", "StreamsGroupDescribe", "FetchSnapshot"],
 };
 
-/** Blanks SASL payloads, and the other credentials that the protocol can carry. Lengths stay as they were. */
-export function withoutSecrets(message: Message): Message {
+/**
+ * Blanks SASL payloads, other credentials, and config values that may be secrets. Lengths stay as they were. If a body
+ * that may hold a secret has no codec, all of it is blanked. For a response, pass its `request` if that is known.
+ */
+export function withoutSecrets(message: Message, request?: Message): Message {
   const { api, direction, body, error } = message;
-  if (!MAY_HOLD_SECRETS[direction].test(api)) return message;
+  if (!EITHER_WAY.test(api) && !ONE_WAY[direction].includes(api)) return message;
   if (!body) {
     // Replace the error message. If a length field is missing, the secret's first bytes are read as a length and
     // quoted.
     const blanked = readAgain(message, blankBody(message));
     return { ...blanked, body: null, error: error && "Malformed, and blanked since it may hold a secret." };
   }
-  return readAgain(message, withBody(message, api === "SaslAuthenticate" ? blankSasl(body) : blankConfigs(body)));
+  const blanked = api === "SaslAuthenticate" ? blankSasl(body) : blankConfigs(body, request);
+  return readAgain(message, withBody(message, blanked));
 }
 
 /** Zeroes everything after the header. If the header is malformed, zeroes everything after the correlation id. */
@@ -51,10 +56,13 @@ function blankSasl(body: object): object {
   return { ...body, authBytes: new Uint8Array((body as Request<"SaslAuthenticate">).authBytes.length) };
 }
 
-function blankConfigs(body: object): object {
-  const blanked = structuredClone(body) as Request<"IncrementalAlterConfigs">;
-  for (const config of blanked.resources.flatMap(({ configs }) => configs)) {
-    if (config.value && SECRET_KEY.test(config.name)) config.value = "*".repeat(Buffer.byteLength(config.value));
-  }
+function blankConfigs(body: object, request: Message | undefined): object {
+  const stars = (text: string) => "*".repeat(Buffer.byteLength(text));
+  const blanked = structuredClone(body);
+  for (const config of secretConfigsIn(blanked)) config.value = stars(config.value);
+  if (request?.body && secretConfigsIn(request.body).length === 0) return blanked;
+  eachStruct(blanked, (struct) => {
+    if (typeof struct.errorMessage === "string") struct.errorMessage = stars(struct.errorMessage);
+  });
   return blanked;
 }

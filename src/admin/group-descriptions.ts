@@ -4,7 +4,7 @@ import type { CallOptions } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { eachOf, indexAnswers, perBroker } from "../cluster/each.ts";
 import { askCoordinators } from "../cluster/routing/find-coordinators.ts";
-import { hasCode } from "../common/errors.ts";
+import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
 import { allResults } from "../common/results.ts";
 import { flatten, type TopicPartition } from "../common/topic-partition.ts";
 import type { Node } from "../network/node.ts";
@@ -12,6 +12,7 @@ import type { RequestFuture } from "../network/request-future.ts";
 import type { ResponseOf } from "../protocol/api.ts";
 import { ConsumerGroupDescribe } from "../protocol/apis/consumer-group-describe.ts";
 import { DescribeGroups } from "../protocol/apis/describe-groups.ts";
+import { ListGroups } from "../protocol/apis/list-groups.ts";
 import { consumerProtocol } from "../protocol/consumer-protocol.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
 import { checkGroupId } from "./arguments.ts";
@@ -54,6 +55,18 @@ type ClassicGroup = ResponseOf<typeof DescribeGroups>["groups"][number];
 const MAY_BE_CLASSIC: number[] = [errorCodes.GROUP_ID_NOT_FOUND, errorCodes.UNSUPPORTED_VERSION];
 const MEMBER_TYPES: GroupType[] = ["classic", "consumer"];
 
+const NOT_OF_CONSUMERS = "not a consumer group.";
+
+/** Whether a GROUP_ID_NOT_FOUND is about a group that exists, such as a share group or that of Connect's workers. */
+export function isOtherKindOfGroup({ code, message }: KafkaError): boolean {
+  return code === "GROUP_ID_NOT_FOUND" && message.includes(`group, and ${NOT_OF_CONSUMERS}`);
+}
+
+function otherKindOfGroup(kind: string, operation: Operation): KafkaError {
+  const detail = `It is a "${kind}" group, and ${NOT_OF_CONSUMERS}`;
+  return brokerError(errorCodes.GROUP_ID_NOT_FOUND, { ...operation, detail });
+}
+
 export function describeConsumerGroups(
   cluster: Cluster,
   groupIds: readonly string[],
@@ -95,7 +108,22 @@ function describeClassicGroups(
   const answers = network
     .send(node, DescribeGroups, { groups: [...new Set(groupIds)] })
     .compose(({ groups }) => indexAnswers(groups, ({ groupId }) => groupId, { what: DescribeGroups.name, node }));
-  return groupIds.map((groupId) => answers.compose((answerFor) => readClassicGroup(answerFor(groupId), node)));
+  let listing: RequestFuture<ResponseOf<typeof ListGroups>> | undefined;
+  return groupIds.map((groupId) =>
+    answers.compose((answerFor) => {
+      const group = answerFor(groupId);
+      // For a share or streams group, the broker says only that it "is not a classic group".
+      if (!group.errorMessage?.includes("is not a classic group")) return readClassicGroup(group, node);
+      listing ??= network.send(node, ListGroups, {});
+      return listing.compose(({ groups }): never => {
+        const kind = groups.find((each) => each.groupId === groupId)?.groupType.toLowerCase() ?? "non-classic";
+        const operation = { what: `${DescribeGroups.name} for group "${groupId}"`, node };
+        // It became a KIP-848 group between our two requests. This error makes the call start over.
+        if (kind === "consumer") throw brokerError(errorCodes.COORDINATOR_LOAD_IN_PROGRESS, operation);
+        throw otherKindOfGroup(kind, operation);
+      });
+    }),
+  );
 }
 
 function readConsumerGroup(group: ConsumerGroup, node: Node): ConsumerGroupDescription {
@@ -129,10 +157,10 @@ function readClassicGroup(group: ClassicGroup, node: Node): ConsumerGroupDescrip
   const { groupId, groupState, protocolType } = group;
   const operation: Operation = { what: `${DescribeGroups.name} for group "${groupId}"`, node };
   throwIfError(group, operation);
-  const notFound = (detail: string) => brokerError(errorCodes.GROUP_ID_NOT_FOUND, { ...operation, detail });
   // Before Kafka 4.0, a broker describes a missing group as "Dead".
-  if (groupState === "Dead") throw notFound("There is no such group.");
-  if (!isConsumerProtocol(protocolType)) throw notFound(`It is a group of "${protocolType}", not of consumers.`);
+  if (groupState === "Dead")
+    throw brokerError(errorCodes.GROUP_ID_NOT_FOUND, { ...operation, detail: "There is no such group." });
+  if (!isConsumerProtocol(protocolType)) throw otherKindOfGroup(protocolType, operation);
   return {
     groupId,
     type: "classic",
@@ -148,9 +176,19 @@ function readClassicGroup(group: ClassicGroup, node: Node): ConsumerGroupDescrip
       clientId,
       host: clientHost,
       type: "classic",
-      assignment: bytes.length === 0 ? [] : flatten(consumerProtocol.assignment.decode(bytes).assignedPartitions),
+      assignment: readAssignment(bytes, `Member "${memberId}" of group "${groupId}"`),
       targetAssignment: null,
       memberEpoch: null,
     })),
   };
+}
+
+/** The broker stores whatever bytes the group's leader sent. */
+function readAssignment(bytes: Uint8Array, member: string): TopicPartition[] {
+  try {
+    return bytes.length === 0 ? [] : flatten(consumerProtocol.assignment.decode(bytes).assignedPartitions);
+  } catch (cause) {
+    if (!(cause instanceof KafkaError)) throw cause;
+    throw new KafkaError(cause.code, `${member} has an assignment that cannot be read. ${messageOf(cause)}`, { cause });
+  }
 }

@@ -14,6 +14,15 @@ export async function outcomesOf<T>(call: Promise<T[]>): Promise<(T | KafkaError
   }
 }
 
+export async function outcomeOf<T>(call: Promise<T>): Promise<T | KafkaError> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof KafkaError) return error;
+    throw error;
+  }
+}
+
 export const errorIn = (outcome: unknown) => (outcome instanceof KafkaError ? outcome : undefined);
 
 export const errorJson = (error: KafkaError | undefined) =>

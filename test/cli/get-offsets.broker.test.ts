@@ -37,7 +37,7 @@ test.each([
   [`--topic x${topic}`, `Did you mean "${topic}"?`, 1],
   [`--topic-partitions ${topic}:0,x${topic}`, `Did you mean "${topic}"?`, 0],
   [`--topic ${topic} --partitions 12`, "ends at partition 11.", 1],
-  [`--topic ${topic} --time 1706693400`, "write 1706693400000.", 0],
+  [`--topic ${topic} --time 1706693400`, "write 1706693400000.", 1],
 ])("a likely mistake is pointed out (%#)", async (args, hint, exitCode) => {
   expect(await run(args)).toMatchObject({ stderr: expect.stringContaining(hint), exitCode });
 });

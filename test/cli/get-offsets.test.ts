@@ -55,6 +55,7 @@ test.each([
 
 test.each([
   ["erliest", "Did you mean earliest?"],
+  ["1706693400", "write 1706693400000"],
   ["-7", "-1 to -6"],
   ["9223372036854775808", "milliseconds"],
   ["2024-01-31T09:30", "time zone is missing"],

@@ -69,6 +69,18 @@ export async function sameAsJava(cluster: ClusterInfo, args: string | string[], 
   const expected = words.join().includes("TWIN")
     ? String(java.stdout).replaceAll("-java", "-wire")
     : String(java.stdout);
+  if (/^Error: /m.test(expected)) {
+    // Kafka's tool prints errors among its results, and exits with 0.
+    const isError = (line: string) => /^(?:Error: |\* Group )/.test(line);
+    const lines = expected.split("\n");
+    for (const line of lines.filter(isError)) expect(ours.stderr).toContain(line);
+    const results = (all: string[]) => all.filter((line) => line.trim() && !line.startsWith("GROUP ")).sort();
+    expect([results(ours.stdout.split("\n")), ours.exitCode]).toEqual([
+      results(lines.filter((line) => !isError(line))),
+      1,
+    ]);
+    return ours;
+  }
   expect([comparable(words, ours.stdout), ours.exitCode], ours.stderr).toEqual([
     comparable(words, expected),
     java.exitCode,

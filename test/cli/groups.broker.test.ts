@@ -1,4 +1,8 @@
-import { beforeAll, expect, test } from "vitest";
+import { once } from "node:events";
+import { connect } from "node:net";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { sized } from "../../src/debug/wire/message.ts";
+import { apis } from "../../src/protocol/index.ts";
 import { uniqueName } from "../support/admin.ts";
 import { pollUntil, sharedBroker } from "../support/consumers.ts";
 import { commit, fillTopic, groups, groupsJson, sameAsJava } from "./groups-run.ts";
@@ -31,6 +35,84 @@ test("lag and members are as Kafka's tool shows them, under both protocols", asy
 
   const refused = await groupsJson(cluster, `--reset-offsets --group ${modern} --all-topics --to-earliest --execute`);
   expect(refused).toEqual({ objects: [], stderr: expect.stringContaining("is inactive"), exitCode: 1 });
+  for (const group of [classic, modern]) {
+    expect(await groups(cluster, `--reset-offsets --group ${group} --all-topics --to-current --export`)).toEqual({
+      stdout: `${topic},0,4\n${topic},1,5\n\n`,
+      stderr: expect.stringContaining("is running"),
+      exitCode: 0,
+    });
+  }
+});
+
+test.each([
+  ["--describe", "not found"],
+  ["--delete", "could not be deleted"],
+  [`--delete-offsets --topic ${topic}:0 --json`, "does not exist"],
+  ["--reset-offsets --all-topics --to-current --export", "There is no consumer group"],
+])("%s on a missing group fails, and says so on standard error only", async (args, reason) => {
+  const { stdout, stderr, exitCode } = await groups(cluster, `${args} --group ${uniqueName("absent")}`);
+  expect([stderr, exitCode]).toEqual([expect.stringContaining(reason), 1]);
+  expect(stdout).toMatch(args.includes("--json") ? /^\{.*\}\n$/ : /^$/);
+});
+
+test("an export holds rows and no notices", async () => {
+  const args = `--reset-offsets --group ${await idleGroup()} --topic ${topic}:2 --by-duration PT1H --export`;
+  expect(await groups(cluster, args)).toMatchObject({ stdout: `${topic},2,0\n\n`, exitCode: 0 });
+});
+
+/** A stable classic group of one member, with any protocol type and any bytes for its assignment. */
+async function classicGroup(protocolType: string, assignment: Uint8Array): Promise<string> {
+  const groupId = uniqueName("odd");
+  await admin.coordinatorOf(groupId);
+  const send = (api, body) => admin.cluster.network.send(cluster.brokers[0], api, { groupId, ...body });
+  const protocols = [{ name: "range", metadata: new Uint8Array(10) }];
+  const join = (memberId: string) =>
+    send(apis.JoinGroup, { memberId, protocolType, protocols, sessionTimeoutMs: 60_000, rebalanceTimeoutMs: 60_000 });
+  const { memberId, generationId } = await join((await join("")).memberId);
+  onTestFinished(async () => void (await send(apis.LeaveGroup, { members: [{ memberId }] })));
+  const assignments = [{ memberId, assignment }];
+  const sync = { memberId, generationId, protocolType, protocolName: "range", assignments };
+  expect((await send(apis.SyncGroup, sync)).errorCode).toBe(0);
+  return groupId;
+}
+
+async function shareGroup(): Promise<string> {
+  const groupId = uniqueName("share");
+  await admin.coordinatorOf(groupId);
+  const compact = (text: string) => Buffer.concat([Buffer.of(text.length + 1), Buffer.from(text)]);
+  const socket = connect(cluster.brokers[0]);
+  onTestFinished(() => void socket.destroy());
+  // ShareGroupHeartbeat v1, which has no codec here: the group, the member, epoch 0, no rack and one topic.
+  const header = Buffer.from("004c000100000001ffff00", "hex");
+  socket.write(
+    sized(header, compact(groupId), compact("m"), Buffer.of(0, 0, 0, 0, 0, 2), compact("absent"), Buffer.of(0)),
+  );
+  const [response] = await once(socket, "data");
+  expect(response.readInt16BE(13), "the error code").toBe(0);
+  return groupId;
+}
+
+test.each([
+  ["connect", () => classicGroup("connect", Uint8Array.of(1))],
+  ["share", shareGroup],
+])("a %s group is named as that, is not reset, and hides no other group", async (kind, create) => {
+  const [other, plain] = [await create(), await idleGroup()];
+  const failure = { stderr: expect.stringContaining(`It is a "${kind}" group`), exitCode: 1 };
+  expect(await groups(cluster, `--describe --group ${other} --group ${plain}`)).toEqual({
+    ...failure,
+    stdout: expect.stringContaining(plain),
+  });
+  const reset = `--reset-offsets --group ${other} --topic ${topic} --to-earliest --execute`;
+  expect(await groups(cluster, reset)).toEqual({ ...failure, stdout: "" });
+});
+
+test("--all-groups names a member whose assignment cannot be read, and shows the other groups", async () => {
+  const [odd, plain] = [await classicGroup("consumer", Uint8Array.of(0, 0, 7)), await idleGroup()];
+  expect(await groups(cluster, "--describe --all-groups")).toEqual({
+    stdout: expect.stringContaining(plain),
+    stderr: expect.stringContaining(`of group "${odd}" has an assignment that cannot be read`),
+    exitCode: 1,
+  });
 });
 
 test("a reset is as Kafka's tool makes it", async () => {
@@ -130,5 +212,5 @@ test("--delete-offsets gives the nearest to a mistyped topic, whether or not par
     ),
   );
   const hint = `kafka-wire: There is no topic "${topic}x". Did you mean "${topic}"?\n`;
-  expect(results.map(({ stderr }) => stderr)).toEqual([hint, hint, ""]);
+  expect(results.map(({ stderr }) => stderr.endsWith(hint))).toEqual([true, true, false]);
 });

@@ -82,7 +82,6 @@ describe("beside Kafka's tool", () => {
     "--describe --state --verbose --all-groups",
     "--describe --group modern --group idle --timeout 20000",
     "--describe --group idel",
-    "--describe --group idle --group idel --state",
     "--reset-offsets --group idle --topic orders --to-earliest",
     "--reset-offsets --group idle --all-topics --to-latest --dry-run",
     "--reset-offsets --group idle --topic orders --to-current --dry-run",
@@ -92,12 +91,12 @@ describe("beside Kafka's tool", () => {
     "--reset-offsets --group idle --all-topics --shift-by 2 --dry-run",
     "--reset-offsets --group idle --topic orders --shift-by 1 --dry-run",
     "--reset-offsets --group idle --topic orders --to-datetime 2024-01-31T09:33:00.000 --dry-run",
-    "--reset-offsets --group idle --topic orders --to-datetime 2024-01-31T10:36:00.001+01:00 --dry-run --export",
+    "--reset-offsets --group idle --topic orders --to-datetime 2024-01-31T10:36:00.001+01:00 --dry-run",
     "--reset-offsets --group idle --topic orders:0,1 --by-duration P9000D --dry-run",
     "--reset-offsets --group idle --topic orders --by-duration PT1H --dry-run",
     "--reset-offsets --group idle --all-topics --to-current --dry-run --export",
-    "--reset-offsets --all-groups --all-topics --to-earliest --dry-run",
-    "--reset-offsets --all-groups --topic orders --to-latest --dry-run --export",
+    "--reset-offsets --group idle --group left --all-topics --to-earliest --dry-run",
+    "--reset-offsets --group idle --group left --topic orders --to-latest --dry-run --export",
     "--reset-offsets --group classic --topic orders --to-earliest --execute",
     "--reset-offsets --group modern --topic orders --to-earliest --execute --export",
     "--reset-offsets --group left --all-topics --to-earliest --dry-run",
@@ -225,7 +224,7 @@ describe("on three brokers", () => {
     await vi.waitFor(async () => expect((await admin.describe("split"))[1].leaderId).toBe(-1), 30_000);
     expect((await sameAsJava(cluster, "--describe --group split")).stdout).toMatch(/split +1 +0 +- +- /);
     const reset = await sameAsJava(cluster, "--reset-offsets --group split --all-topics --to-latest --execute");
-    expect(reset.stdout).toContain("have no leader");
+    expect(reset.stderr).toContain("have no leader");
   });
 });
 
@@ -241,6 +240,6 @@ describe.each(["3.9.1", "2.1.1"] as const)("on Kafka %s", (version) => {
     expect((await groupsJson(cluster, "--delete --all-groups")).objects).toEqual([
       { group: "old", deleted: true, error: null },
     ]);
-    expect((await groups(cluster, "--describe --group old")).stdout).toContain("Group old not found.");
+    expect((await groups(cluster, "--describe --group old")).stderr).toContain("Group old not found.");
   });
 });

@@ -18,8 +18,23 @@ test("a topic is created, described, grown and deleted as by Kafka's tool", asyn
   expect(wire).toEqual({ ...java, topic: `${name}-wire`, topicId: expect.stringMatching(/^[\w-]{22}$/) });
   expect(wire).toMatchObject({ partitionCount: 3, replicationFactor: 1, configs: { "retention.ms": "5000" } });
 
-  expect(await run(`--delete --topic ${name}-.*`)).toEqual({ stdout: "", stderr: "", exitCode: 0 });
+  expect(await run(`--delete --topic ${name}-.*`)).toEqual({
+    stdout: "",
+    stderr: `kafka-wire: Deleted topic ${name}-java.\nkafka-wire: Deleted topic ${name}-wire.\n`,
+    exitCode: 0,
+  });
   expect((await run(`--list --topic ${name}-.*`)).stdout).toBe("\n");
+});
+
+test("a change to orders.v1 leaves orders-v1 alone", async () => {
+  const name = uniqueName("orders");
+  for (const suffix of [".v1", "-v1"]) await admin.createTopic({ name: name + suffix });
+  expect((await run(`--alter --topic ${name}.v1 --partitions 2`)).stderr).toContain(`${name}.v1 now has 2 partitions`);
+  expect((await run(`--delete --topic ${name}.v1`)).stderr).toBe(`kafka-wire: Deleted topic ${name}.v1.\n`);
+  expect((await run(`--delete --topic ${name}.v1`)).exitCode).toBe(1);
+  expect((await json(`--describe --topic ${name}.*`)).objects).toMatchObject([
+    { topic: `${name}-v1`, partitionCount: 1 },
+  ]);
 });
 
 test("failures are worded as by Kafka's tool, with the nearest topic on standard error", async () => {

@@ -129,7 +129,7 @@ describe("on three brokers", () => {
 
     test("the offsets of a partition with no leader are skipped", async () => {
       const plain = await offsets.run("--topic split");
-      expect(plain).toEqual({ stdout: "split:0:0\n", stderr: expect.stringContaining("split-1"), exitCode: 0 });
+      expect(plain).toEqual({ stdout: "split:0:0\n", stderr: expect.stringContaining("split-1"), exitCode: 1 });
       expect(await offsets.json("--topic split")).toMatchObject({
         objects: [{ offset: "0" }, { offset: null, error: { code: "LEADER_NOT_AVAILABLE" } }],
         exitCode: 1,
@@ -160,8 +160,15 @@ describe.each(["3.9.1", "2.8.2", "2.1.1"] as const)("on Kafka %s", (version) => 
     expect((await topics.run("--list --topic new-wire")).stdout).toBe("\n");
   });
 
-  test("offsets are listed, and a place that the broker does not know is skipped", async () => {
+  test("offsets are listed, and a place that the broker does not know is a failure", async () => {
     expect((await offsets.sameAsJava("--topic orders --time -2")).stdout).toContain("orders:0:2\n");
-    await offsets.sameAsJava("--topic orders --time max-timestamp");
+    const maxTimestamp = "--topic orders --time max-timestamp";
+    if (version === "3.9.1") await offsets.sameAsJava(maxTimestamp);
+    else
+      expect(await offsets.run(maxTimestamp)).toEqual({
+        stdout: "",
+        stderr: expect.stringContaining("Skip"),
+        exitCode: 1,
+      });
   });
 });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseFlags } from "../../src/cli/flags.ts";
-import { explainNoMatch, parseTopicFilter } from "../../src/cli/topics/filter.ts";
+import { explainNoMatch, parseFilterForChange, parseTopicFilter } from "../../src/cli/topics/filter.ts";
 import { FLAGS } from "../../src/cli/topics/flags.ts";
 import { parseAssignments, parseOptions } from "../../src/cli/topics/options.ts";
 import { kafkaErrorOf, SEEDED } from "../support/properties.ts";
@@ -73,6 +73,30 @@ test("a list of names matches those names, and no longer or shorter one", () => 
   const quote = fc.constantFrom("", "'", '"');
   const property = fc.property(fc.array(name, { minLength: 1 }), name, quote, (names, other, mark) => {
     const { matches } = parseTopicFilter("--topic", ` ${mark}${names.join(", ")}${mark} `);
+    expect([names.every(matches), matches(other)]).toEqual([true, names.includes(other)]);
+  });
+  fc.assert(property, SEEDED);
+});
+
+test.each([
+  ["a.b", "a.b"],
+  ["a.b, c", "a.b c"],
+  ["a.b|c", "a.b c"],
+  ["a\\.b", "a.b"],
+  ["a.b,c.*", "a.b c c-eu"],
+  ["(a|c|x)-eu", "c-eu"],
+  [".*", "a.b a-b c c-eu"],
+  ["__consumer_offsets", "__consumer_offsets"],
+  ["", ""],
+])("a change to %j touches %j", (text, expected) => {
+  const { matches } = parseFilterForChange("--topic", text);
+  expect(["a.b", "a-b", "c", "c-eu", "__consumer_offsets"].filter(matches).join(" ")).toBe(expected);
+});
+
+test("for a change, a list of legal names matches only those", () => {
+  const name = fc.stringMatching(/^[a._-]{1,3}$/);
+  const property = fc.property(fc.array(name, { minLength: 1 }), name, (names, other) => {
+    const { matches } = parseFilterForChange("--topic", names.join());
     expect([names.every(matches), matches(other)]).toEqual([true, names.includes(other)]);
   });
   fc.assert(property, SEEDED);

@@ -15,19 +15,19 @@ export async function deleteGroups(admin: AdminClient, flags: Flags, report: Rep
   const outcomes = await outcomesOf(admin.deleteConsumerGroups(groupIds));
   const rows = groupIds.map((group, at) => ({ group, error: errorIn(outcomes[at]) }));
   const failures = rows.flatMap(({ group, error }) => (error ? { group, error } : []));
-  for (const { error } of failures) report.failed(error);
 
   const objects = rows.map(({ group, error }) => ({ group, deleted: !error, error: errorJson(error) }));
   await report.print(objects, () => {
     const deleted = rows.flatMap(({ group, error }) => (error ? [] : `'${group}'`)).join(", ");
     if (failures.length === 0) return [`Deletion of requested consumer groups (${deleted}) was successful.`];
-    return [
-      "",
-      "Error: Deletion of some consumer groups failed:",
-      ...failures.map(({ group, error }) => `* Group '${group}' could not be deleted due to: ${javaException(error)}`),
-      ...(deleted ? ["", `These consumer groups were deleted successfully: ${deleted}`] : []),
-    ];
+    return deleted ? ["", `These consumer groups were deleted successfully: ${deleted}`] : [];
   });
+  if (failures.length > 0) {
+    const reasons = failures.map(
+      ({ group, error }) => `* Group '${group}' could not be deleted due to: ${javaException(error)}`,
+    );
+    report.fail(["Deletion of some consumer groups failed:", ...reasons].join("\n"));
+  }
   const missing = failures.flatMap(({ group, error }) => (error.code === "GROUP_ID_NOT_FOUND" ? group : []));
   if (missing.length > 0) printDiagnostic(await explainMissingGroups(admin, missing));
 }
@@ -50,12 +50,11 @@ export async function deleteOffsets(admin: AdminClient, flags: Flags, report: Re
     ...[...topics].flatMap(([topic, error]) => (error instanceof KafkaError ? { topic, partition: null, error } : [])),
     ...partitions.map((partition, at) => ({ ...partition, error: errors[at] })),
   ];
-  for (const { error } of rows) if (error) report.failed(error);
 
-  const first = errors.find((error) => error) ?? rows.find(({ error }) => error && !hasJavaException(error))?.error;
+  const first = errors.find((error) => error) ?? rows.find(({ error }) => error)?.error;
   const objects = rows.map(({ error, ...row }) => ({ group, ...row, deleted: !error, error: errorJson(error) }));
   await report.print(objects, () => [
-    ...(first ? ["", `Error: ${headline(first)}`] : [`Request succeeded for deleting offsets from group ${group}.`]),
+    ...(first ? [] : [`Request succeeded for deleting offsets from group ${group}.`]),
     "",
     ...table(
       [
@@ -66,6 +65,7 @@ export async function deleteOffsets(admin: AdminClient, flags: Flags, report: Re
       rows,
     ),
   ]);
+  if (first) report.fail(headline(first));
   if (first?.code === "GROUP_ID_NOT_FOUND") printDiagnostic(await explainMissingGroups(admin, [group]));
   // A missing topic and a missing partition have the same error code, so check whether the topic exists.
   const unknown = rows.filter(({ error }) => error?.code === "UNKNOWN_TOPIC_OR_PARTITION");

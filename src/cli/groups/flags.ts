@@ -9,7 +9,7 @@ export const FLAGS = {
   describe: { help: "Show groups' offsets and lag, or their --members or --state" },
   delete: { help: "Delete groups that have no members, with their offsets" },
   "delete-offsets": { help: "Delete one group's offsets of each --topic" },
-  "reset-offsets": { help: "Move the offsets of groups that have no members" },
+  "reset-offsets": { help: "Move groups' offsets. To --execute it, a group must have no members" },
   group: { value: "id", repeats: true, help: "A group; repeat it for several" },
   "all-groups": { help: "Every consumer group" },
   topic: { value: "name[:0,1]", repeats: true, help: "A topic, or some of its partitions; repeat it for several" },
@@ -35,7 +35,7 @@ export const FLAGS = {
   execute: { help: "Make the reset" },
   export: { help: "Print the reset as CSV, for --from-file" },
   timeout: { value: "ms", help: `How long each call to the cluster may take; ${DEFAULT_TIMEOUT_MS} by default` },
-  json: { help: "Print one JSON object a line, and exit with 1 on any failure" },
+  json: { help: "Print one JSON object a line" },
   "new-consumer": {},
   "validate-regex": { value: "regex" },
 } as const satisfies Record<string, Flag>;

@@ -4,7 +4,7 @@ import { clientConfig } from "../connection.ts";
 import { deleteGroups, deleteOffsets } from "./delete.ts";
 import { describe } from "./describe/index.ts";
 import { FLAGS, type Flags, FOOTER } from "./flags.ts";
-import { CommandFailure, hasJavaException, javaException } from "./java-exceptions.ts";
+import { CommandFailure } from "./java-exceptions.ts";
 import { list } from "./list.ts";
 import { type Action, actionOf, timeoutOf } from "./options.ts";
 import { Report } from "./report.ts";
@@ -23,15 +23,12 @@ export const groups = defineCommand(
   async (flags) => {
     const action = ACTIONS[actionOf(flags)];
     const admin = new AdminClient(clientConfig(flags, {}, { "default.api.timeout.ms": timeoutOf(flags) }));
-    const report = new Report(flags.json ?? false);
-    const printError = (reason: string, advice: string) =>
-      report.printError(`Executing consumer group command failed due to ${reason}`, advice);
+    const report = new Report(flags);
     try {
       await action(admin, flags, report);
     } catch (error) {
-      if (error instanceof CommandFailure) await printError(error.message, error.advice);
-      else if (error instanceof KafkaError && hasJavaException(error))
-        await printError(javaException(error), error.message);
+      if (error instanceof CommandFailure) report.failCommand(error.message, error.advice);
+      else if (error instanceof KafkaError) report.failWith(error);
       else throw error;
     } finally {
       await admin.close(0);

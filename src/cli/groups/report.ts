@@ -2,40 +2,48 @@ import { printable } from "../../common/text.ts";
 import type { KafkaError } from "../../index.ts";
 import { jsonLine, printLines } from "../print.ts";
 import { printDiagnostic } from "../stderr.ts";
-import { hasJavaException } from "./java-exceptions.ts";
+import type { Flags } from "./flags.ts";
+import { hasJavaException, javaException } from "./java-exceptions.ts";
 
 /**
- * The command's output and exit status. If the cluster rejects an operation, Kafka's tool prints the error on standard
- * output and exits with 0, and so do we. With `--json`, standard output holds only data and the exit status is 1.
+ * The command's output and exit status. Kafka's tool prints errors among its results and exits with 0, so a script
+ * cannot tell that it failed. Here they go to standard error, and the status is 1.
  */
 export class Report {
-  readonly isJson: boolean;
+  readonly #isJson: boolean;
+  /** Whether programs read every line of standard output as data. */
+  readonly #isData: boolean;
   status = 0;
 
-  constructor(isJson: boolean) {
-    this.isJson = isJson;
+  constructor({ json, export: isCsv }: Flags) {
+    this.#isJson = json ?? false;
+    this.#isData = json ?? isCsv ?? false;
   }
 
   print(objects: readonly object[], lines: () => string[]): Promise<void> {
-    return printLines(this.isJson ? objects.map(jsonLine) : lines().map(printable));
+    return printLines(this.#isJson ? objects.map(jsonLine) : lines().map(printable));
   }
 
   /** One of the notices that Kafka's tool prints among its results. */
   async notice(text: string): Promise<void> {
-    if (this.isJson) printDiagnostic(text);
+    if (this.#isData) printDiagnostic(text);
     else await printLines(["", printable(text)]);
   }
 
-  async printError(message: string, advice?: string): Promise<void> {
-    if (this.isJson) this.status = 1;
-    if (!this.isJson || advice === undefined) await this.notice(`Error: ${message}`);
+  /** `message` has the words of Kafka's tool, which scripts search for. `advice` is our own. */
+  fail(message: string, advice?: string): void {
+    this.status = 1;
+    printDiagnostic(`Error: ${message}`);
     if (advice !== undefined) printDiagnostic(advice);
   }
 
-  /**
-   * Sets the exit status when one of several items fails. An error with no known Java exception always gives status 1.
-   */
-  failed(error: KafkaError): void {
-    if (this.isJson || !hasJavaException(error)) this.status = 1;
+  /** For what ends Kafka's tool with an exception. */
+  failCommand(reason: string, advice: string): void {
+    this.fail(`Executing consumer group command failed due to ${reason}`, advice);
+  }
+
+  failWith(error: KafkaError): void {
+    if (hasJavaException(error)) this.failCommand(javaException(error), error.message);
+    else this.fail(error.message);
   }
 }

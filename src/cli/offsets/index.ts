@@ -27,9 +27,6 @@ export const offsets = defineCommand(
   { usage: "offsets --bootstrap-server <host:port> [flags]", flags: FLAGS, footer: FOOTER },
   async (flags) => {
     const [rules, when] = [parseRules(flags), parseWhen(flags.time)];
-    if (/^\d{10}$/.test(flags.time ?? "")) {
-      printDiagnostic(`--time counts milliseconds, so ${when} is in 1970. If those are seconds, write ${when}000.`);
-    }
     const admin = new AdminClient(clientConfig(flags));
     try {
       const partitions = await choosePartitions(admin, rules, !flags["exclude-internal-topics"]);
@@ -81,17 +78,17 @@ async function lookUp(
   });
 }
 
-/** Returns the exit status. Kafka's tool succeeds even if it skips every partition. */
+/** Returns the exit status. */
 async function print(rows: Row[], isJson: boolean): Promise<number> {
   const failed = rows.filter(({ error }) => error);
   for (const row of failed) {
     printDiagnostic(`Skip getting offsets for topic-partition ${nameOf(row)} due to error: ${row.error?.message}`);
   }
-  if (isJson) {
-    await printLines(rows.map((row) => jsonLine({ ...row, error: errorJson(row.error) })));
-    return failed.length > 0 ? 1 : 0;
-  }
   const found = rows.filter(({ offset }) => offset !== null);
-  await printLines(found.map(({ topic, partition, offset }) => printable(`${topic}:${partition}:${offset}`)));
-  return 0;
+  await printLines(
+    isJson
+      ? rows.map((row) => jsonLine({ ...row, error: errorJson(row.error) }))
+      : found.map(({ topic, partition, offset }) => printable(`${topic}:${partition}:${offset}`)),
+  );
+  return failed.length > 0 ? 1 : 0;
 }

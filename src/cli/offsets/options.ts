@@ -13,7 +13,7 @@ export const FLAGS = {
   "topic-partitions": { value: "a:0,b:2-5", help: "In place of those two. A range leaves out its end: 2-5, 2- or -5" },
   time: { value: "when", help: "Which offset; see below" },
   "exclude-internal-topics": { help: "Leave out Kafka's own topics" },
-  json: { help: "Print one JSON object for each partition, and exit with 1 if any fails" },
+  json: { help: "Print one JSON object for each partition" },
   offsets: { value: "count" },
   "max-wait-ms": { value: "ms" },
 } as const satisfies Record<string, Flag>;
@@ -76,12 +76,15 @@ function parseRule(text: string): Rule {
   };
 }
 
-/** Unlike `parseTime`, this accepts any non-negative number as milliseconds, as Kafka's tool does. */
+/** Unlike `parseTime`, this accepts small numbers as milliseconds, as Kafka's tool does, unless they look like seconds. */
 export function parseWhen(text = "latest"): OffsetSpec["timestamp"] {
   const number = /^[+-]?\d+$/.test(text) ? BigInt(text) : undefined;
   const name = SPEC_NAMES.find((each) => each === text.toLowerCase() || OFFSET_SPECS[each].timestamp === number);
   if (name) return name;
   if (number !== undefined) {
+    if (/^\d{10}$/.test(text)) {
+      throw usageError(`--time counts milliseconds, so ${text} is in 1970. If those are seconds, write ${text}000.`);
+    }
     if (number >= 0n && number <= INT64_MAX) return number;
     throw usageError(`--time takes -1 to -${SPEC_NAMES.length}, or milliseconds since 1970. See --help.`);
   }

@@ -22,7 +22,8 @@ export async function create(admin: AdminClient, { topic, mayExist }: CreateOpti
 export async function alter(admin: AdminClient, options: AlterOptions, report: Report): Promise<void> {
   const names = (await chooseTopics(admin, options.choice, report)).map(({ name }) => name);
   const changes = await newPartitions(admin, names, options);
-  await reportEach("altered", names, admin.createPartitions(changes), report);
+  const say = (name: string) => `Topic ${name} now has ${options.partitions} partitions.`;
+  await reportEach("altered", names, admin.createPartitions(changes), say, report);
 }
 
 async function newPartitions(admin: AdminClient, names: string[], options: AlterOptions): Promise<NewPartitions[]> {
@@ -38,12 +39,18 @@ async function newPartitions(admin: AdminClient, names: string[], options: Alter
 
 export async function deleteTopics(admin: AdminClient, choice: Choice, report: Report): Promise<void> {
   const names = (await chooseTopics(admin, choice, report)).map(({ name }) => name);
-  await reportEach("deleted", names, admin.deleteTopics(names), report);
+  await reportEach("deleted", names, admin.deleteTopics(names), (name) => `Deleted topic ${name}.`, report);
 }
 
-/** Kafka's tool prints nothing for a success. */
-async function reportEach(verb: string, names: string[], call: Promise<unknown[]>, report: Report): Promise<void> {
+async function reportEach(
+  verb: string,
+  names: string[],
+  call: Promise<unknown[]>,
+  say: (name: string) => string,
+  report: Report,
+): Promise<void> {
   const errors = (await outcomesOf(call)).map(errorIn);
   await report.print(names.map((topic, at) => ({ topic, [verb]: !errors[at], error: errorJson(errors[at]) })));
+  for (const name of names.filter((_, at) => !errors[at])) report.changed(say(name));
   await report.failWith(errors);
 }

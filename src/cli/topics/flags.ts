@@ -8,7 +8,7 @@ export const FLAGS = {
   create: { help: "Create a topic" },
   alter: { help: "Add partitions to topics" },
   delete: { help: "Delete topics, with their records" },
-  topic: { value: "name", help: "A topic. Except with --create, a regular expression or a list with commas" },
+  topic: { value: "name", help: "A topic, a list with commas or a regular expression. For a change, a.b is a name" },
   "topic-id": { value: "id", help: "Describe the topic with this id" },
   partitions: { value: "n", help: "How many to create, or to have after --alter" },
   "replication-factor": { value: "n", help: "How many replicas to create of each" },

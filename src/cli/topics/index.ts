@@ -19,7 +19,7 @@ export const topics = defineCommand(
   async (flags) => {
     const options = parseOptions(flags);
     const admin = new AdminClient(clientConfig(flags));
-    const report = new Report(flags.json ?? false);
+    const report = new Report(flags);
     if (flags["delete-config"]) printDiagnostic("--delete-config does nothing, as in Kafka's tool. Use kafka-configs.");
     try {
       if (flags["if-exists"] && flags["topic-id"] && flags.topic !== undefined) await report.notice(ID_NOTICE);

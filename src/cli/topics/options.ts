@@ -4,7 +4,7 @@ import { ZERO_UUID } from "../../protocol/types.ts";
 import { atMostOne, checkActionFlags, exactlyOne } from "../flag-rules.ts";
 import { parseInteger, usageError } from "../flags.ts";
 import { parsePairs } from "../properties.ts";
-import { parseTopicFilter, type TopicFilter } from "./filter.ts";
+import { parseFilterForChange, parseTopicFilter, type TopicFilter } from "./filter.ts";
 import type { Flags } from "./flags.ts";
 
 const ACTIONS = ["list", "describe", "create", "alter", "delete"] as const;
@@ -115,8 +115,9 @@ function choiceOf(flags: Flags): Choice {
   if (topicId !== undefined && !/^[\w-]{22}$/.test(topicId)) {
     throw usageError("--topic-id takes the 22 characters that --describe shows after TopicId.");
   }
+  const parseFilter = flags.delete || flags.alter ? parseFilterForChange : parseTopicFilter;
   return {
-    filter: flags.topic === undefined ? undefined : parseTopicFilter("--topic", flags.topic),
+    filter: flags.topic === undefined ? undefined : parseFilter("--topic", flags.topic),
     topicId: topicId === ZERO_UUID ? undefined : topicId,
     listInternal: !flags["exclude-internal"],
     mustExist: !flags.list && !flags["if-exists"],

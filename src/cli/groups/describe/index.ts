@@ -1,8 +1,9 @@
+import { isOtherKindOfGroup } from "../../../admin/group-descriptions.ts";
 import { printable } from "../../../common/text.ts";
 import { type AdminClient, type ConsumerGroupDescription, KafkaError } from "../../../index.ts";
 import { outcomesOf } from "../../outcomes.ts";
 import type { Flags } from "../flags.ts";
-import { CommandFailure, javaException } from "../java-exceptions.ts";
+import { javaException } from "../java-exceptions.ts";
 import { chosenGroups, explainMissingGroups } from "../lookups.ts";
 import type { Report } from "../report.ts";
 import { membersView } from "./members.ts";
@@ -10,29 +11,35 @@ import { offsetsView } from "./offsets.ts";
 import { stateView } from "./state.ts";
 
 export async function describe(admin: AdminClient, flags: Flags, report: Report): Promise<void> {
-  const groups = await describeGroups(admin, flags);
+  const groups = await describeGroups(admin, flags, report);
   const view = flags.members ? membersView : flags.state === undefined ? offsetsView : stateView;
-  for (const [at, { objects, lines }] of (await view(admin, groups, flags)).entries()) {
+  for (const [at, section] of (await view(admin, groups, flags)).entries()) {
+    if (section instanceof KafkaError) {
+      report.failWith(section);
+      continue;
+    }
     const { groupId, state } = groups[at] as ConsumerGroupDescription;
     const group = `Consumer group '${printable(groupId)}'`;
     if (state === "Empty") process.stderr.write(`\n${group} has no active members.\n`);
     else if (state !== "Stable") process.stderr.write(`\nWarning: ${group} is rebalancing.\n`);
-    await report.print(objects, lines);
+    await report.print(section.objects, section.lines);
   }
 }
 
-async function describeGroups(admin: AdminClient, flags: Flags): Promise<ConsumerGroupDescription[]> {
+/** A group that fails is reported, and does not hide the others. */
+async function describeGroups(admin: AdminClient, flags: Flags, report: Report): Promise<ConsumerGroupDescription[]> {
   const groupIds = await chosenGroups(admin, flags);
   const outcomes = await outcomesOf(admin.describeConsumerGroups(groupIds));
   const groups: ConsumerGroupDescription[] = [];
   for (const [at, outcome] of outcomes.entries()) {
     if (!(outcome instanceof KafkaError)) groups.push(outcome);
-    else if (outcome.code !== "GROUP_ID_NOT_FOUND") throw outcome;
+    else if (isOtherKindOfGroup(outcome)) report.fail(outcome.message);
+    else if (outcome.code !== "GROUP_ID_NOT_FOUND") report.failWith(outcome);
     // With --all-groups, a missing group was deleted after it was listed, so it is skipped.
     else if (flags.group) {
       const groupId = groupIds[at] as string;
       const advice = await explainMissingGroups(admin, [groupId]);
-      throw new CommandFailure(javaException(outcome, `Group ${groupId} not found.`), advice);
+      report.failCommand(javaException(outcome, `Group ${groupId} not found.`), advice);
     }
   }
   return groups;

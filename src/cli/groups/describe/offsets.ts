@@ -6,18 +6,24 @@ import {
   type MemberDescription,
   type StoredOffset,
 } from "../../../index.ts";
+import { outcomeOf } from "../../outcomes.ts";
 import { hasJavaException } from "../java-exceptions.ts";
 import { distinct, leadersOf, offsetsAt } from "../lookups.ts";
 import { table } from "../table.ts";
 import type { View } from "./view.ts";
 
 export const offsetsView: View = async (admin, groups, { verbose = false }) => {
-  const committed = await Promise.all(groups.map(({ groupId }) => admin.listConsumerGroupOffsets(groupId)));
+  const committed = await Promise.all(groups.map(({ groupId }) => outcomeOf(admin.listConsumerGroupOffsets(groupId))));
   const assigned = groups.flatMap(({ members }) => members.flatMap(({ assignment }) => assignment));
-  const ends = await endOffsets(admin, [...assigned, ...committed.flat()]);
+  const ends = await endOffsets(admin, [
+    ...assigned,
+    ...committed.flatMap((each) => (each instanceof KafkaError ? [] : each)),
+  ]);
 
   return groups.map((group, at) => {
-    const rows = offsetRows(group, committed[at] ?? [], ends);
+    const offsets = committed[at] ?? [];
+    if (offsets instanceof KafkaError) return offsets;
+    const rows = offsetRows(group, offsets, ends);
     const lines = () => [
       "",
       ...table(

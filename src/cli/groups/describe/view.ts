@@ -1,4 +1,4 @@
-import type { AdminClient, ConsumerGroupDescription } from "../../../index.ts";
+import type { AdminClient, ConsumerGroupDescription, KafkaError } from "../../../index.ts";
 import type { Flags } from "../flags.ts";
 
 /** What is shown of one group. */
@@ -7,5 +7,9 @@ interface Section {
   readonly lines: () => string[];
 }
 
-/** Builds one section for each group. It fetches the data for all groups together. */
-export type View = (admin: AdminClient, groups: ConsumerGroupDescription[], flags: Flags) => Promise<Section[]>;
+/** Builds one section, or an error, for each group. It fetches the data for all groups together. */
+export type View = (
+  admin: AdminClient,
+  groups: ConsumerGroupDescription[],
+  flags: Flags,
+) => Promise<(Section | KafkaError)[]>;

@@ -2,6 +2,7 @@ import { hasCode } from "../../../common/errors.ts";
 import { groupBy, nameOf } from "../../../common/topic-partition.ts";
 import { type AdminClient, KafkaError } from "../../../index.ts";
 import { printDiagnostic } from "../../stderr.ts";
+import type { Flags } from "../flags.ts";
 import { explainMissingTopic, inOrder, leadersOf } from "../lookups.ts";
 import type { Report } from "../report.ts";
 import { exportedName } from "./export.ts";
@@ -13,12 +14,16 @@ export async function planFromFile(
   admin: AdminClient,
   groups: string[],
   file: PlanFile,
+  flags: Flags,
   report: Report,
 ): Promise<{ plan: PlannedOffset[]; badLines: KafkaError | undefined }> {
   const byGroup = groupBy(file.rows, ({ group }) => group);
   const rowsOf = (group: string) => byGroup.get(group) ?? byGroup.get(exportedName(group)) ?? [];
-  for (const group of groups) {
-    if (rowsOf(group).length === 0) await report.printError(`No reset plan for group ${group} found.`);
+  for (const group of groups.filter((each) => rowsOf(each).length === 0)) {
+    const message = `No reset plan for group ${group} found.`;
+    // With --all-groups, it is the file that chooses the groups.
+    if (flags.group) report.fail(message);
+    else printDiagnostic(message);
   }
   const rows = groups.flatMap((group) =>
     rowsOf(group)
@@ -30,7 +35,7 @@ export async function planFromFile(
   const unused = file.rows.filter(({ line }) => !used.has(line));
   if (unused[0]) {
     printDiagnostic(
-      `Passing over ${unused.length} of the rows in ${file.path}: their groups are not being reset. ` +
+      `Skipping ${unused.length} of the rows in ${file.path}: their groups are not being reset. ` +
         `The first is line ${unused[0].line}, of group "${unused[0].group}".`,
     );
   }

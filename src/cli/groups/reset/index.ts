@@ -1,3 +1,4 @@
+import { isOtherKindOfGroup } from "../../../admin/group-descriptions.ts";
 import { valuesOf } from "../../../common/results.ts";
 import { groupBy } from "../../../common/topic-partition.ts";
 import { type AdminClient, KafkaError } from "../../../index.ts";
@@ -27,11 +28,11 @@ export async function resetOffsets(admin: AdminClient, flags: Flags, report: Rep
   if (!flags.execute && !flags["dry-run"]) printDiagnostic("This is a dry run. Add --execute to make the reset.");
 
   const groupIds = await chosenGroups(admin, flags);
-  const inactive = await inactiveGroups(admin, groupIds, report);
+  const groups = await groupsToPlan(admin, groupIds, flags, report);
   const { plan, badLines } =
     target.to === "file"
-      ? await planFromFile(admin, inactive, target.file, report)
-      : { plan: await planFor(admin, inactive, flags["all-topics"] ? undefined : choices, target, report) };
+      ? await planFromFile(admin, groups, target.file, flags, report)
+      : { plan: await planFor(admin, groups, flags["all-topics"] ? undefined : choices, target, report) };
   stopAt(badLines, plan);
   const { done, failures } = flags.execute ? await commit(admin, plan) : { done: plan, failures: [] };
 
@@ -42,34 +43,49 @@ export async function resetOffsets(admin: AdminClient, flags: Flags, report: Rep
     newOffset: offset,
     executed: flags.execute ?? false,
   }));
-  await report.print(objects, () =>
-    flags.export ? [...formatPlan(done, flags.group?.length !== 1), ""] : planTable(done, groupIds),
-  );
+  if (done.length > 0 || report.status === 0) {
+    await report.print(objects, () =>
+      flags.export ? [...formatPlan(done, flags.group?.length !== 1), ""] : planTable(done, groupIds),
+    );
+  }
   if (badLines) throw badLines;
   // Throws an error with the first failure's code, whose message also names the other failures.
   valuesOf(failures.map((reason) => ({ status: "rejected", reason })));
 }
 
-/** The groups with no members. As in Kafka's tool, that includes a group that does not exist; a reset creates it. */
-async function inactiveGroups(admin: AdminClient, groupIds: string[], report: Report): Promise<string[]> {
-  const inactive: string[] = [];
+/**
+ * Only a group with no members can be reset, but a dry run changes nothing and takes a running group too. As in Kafka's
+ * tool, a reset creates a group that does not exist.
+ */
+async function groupsToPlan(admin: AdminClient, groupIds: string[], flags: Flags, report: Report): Promise<string[]> {
+  const groups: string[] = [];
   const missing: string[] = [];
   for (const [at, outcome] of (await outcomesOf(admin.describeConsumerGroups(groupIds))).entries()) {
     const groupId = groupIds[at] as string;
     if (outcome instanceof KafkaError) {
-      if (outcome.code !== "GROUP_ID_NOT_FOUND") throw outcome;
-      missing.push(groupId);
-    } else if (outcome.state !== "Empty" && outcome.state !== "Dead") {
-      await report.printError(
+      if (isOtherKindOfGroup(outcome)) report.fail(outcome.message);
+      else if (outcome.code === "GROUP_ID_NOT_FOUND") missing.push(groupId);
+      else report.failWith(outcome);
+    } else if (outcome.state === "Empty" || outcome.state === "Dead") {
+      groups.push(groupId);
+    } else if (flags.execute) {
+      report.fail(
         `Assignments can only be reset if the group '${groupId}' is inactive, but the current state is ${outcome.state}.`,
       );
-      continue;
+    } else {
+      printDiagnostic(`Group "${groupId}" is running, so its offsets may still move. Stop it before --execute.`);
+      groups.push(groupId);
     }
-    inactive.push(groupId);
   }
-  if (missing.length > 0)
-    printDiagnostic(`${await explainMissingGroups(admin, missing)} A reset that commits an offset creates the group.`);
-  return inactive;
+  if (missing.length === 0) return groups;
+  const explanation = await explainMissingGroups(admin, missing);
+  if (flags["all-topics"] && flags["from-file"] === undefined) {
+    // It has no topics. An empty export must not pass for a saved copy of the offsets.
+    if (flags.group) report.fail(explanation);
+    return groups;
+  }
+  printDiagnostic(`${explanation} A reset that commits an offset creates the group.`);
+  return [...groups, ...missing].sort();
 }
 
 async function commit(

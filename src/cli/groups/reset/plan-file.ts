@@ -26,7 +26,7 @@ interface Layout {
   readonly places: Record<keyof typeof COLUMNS, number>;
 }
 
-/** Lines to skip: comments, Excel's `sep=`, and the notices that `--export` prints among its rows. */
+/** Lines to skip: comments, Excel's `sep=`, and the notices that the `--export` of Kafka's tool prints among its rows. */
 const NOT_DATA =
   /^(?:#|sep=.$|Warn: Partition \d+ from topic |Error: (?:Assignments can only be reset|No reset plan for group) )/;
 const MAX_OFFSET = 2n ** 63n - 1n;

@@ -1,4 +1,4 @@
-// Makes dist/: the bundle with its WebAssembly kernels, the licences of the libraries in it, and the declarations.
+// Makes dist/: the bundles with their WebAssembly kernels, the licences of the libraries in them, and the declarations.
 import { spawnSync } from "node:child_process";
 import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
@@ -31,7 +31,7 @@ async function bundle(options) {
   const { metafile, outputFiles } = await build({
     absWorkingDir: root,
     bundle: true,
-    // Entries share their common code, so there is one KafkaError and `instanceof` works across them.
+    // Entries share their common code, so a program that imports several loads it once.
     splitting: true,
     chunkNames: "chunks/[hash]",
     format: "esm",
@@ -57,6 +57,17 @@ async function bundle(options) {
 const outputs = await Promise.all([
   // Every chunk slows an import, so what runtimes load is cut by its own entries alone.
   bundle({ entryPoints: { ...LIBRARY, ...DEBUG }, outdir: "dist" }),
+  // esbuild cannot split CommonJS, so each entry is whole.
+  bundle({
+    entryPoints: { ...LIBRARY, ...DEBUG },
+    outdir: "dist",
+    outExtension: { ".js": ".cjs" },
+    format: "cjs",
+    splitting: false,
+    // Jest refuses `import()`.
+    supported: { "dynamic-import": false },
+    logOverride: { "empty-import-meta": "error" },
+  }),
   bundle({ entryPoints: { ...FOR_BUNDLERS, ...DEBUG }, outdir: "dist/module" }),
   bundle({ entryPoints: { cli: "src/cli/main.ts" }, outdir: "dist", chunkNames: "cli/[hash]" }),
   bundle({
@@ -75,4 +86,11 @@ chmodSync("dist/cli.js", 0o755);
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", thirdPartyNotices(outputs.flat()));
 
 const tsc = spawnSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
-process.exitCode = tsc.status ?? 1;
+if (tsc.status !== 0) process.exit(tsc.status ?? 1);
+
+// The declarations count as CommonJS, and the ES modules re-export them. So both see the same types, even of a class
+// with private fields.
+writeFileSync("dist/types/package.json", '{ "type": "commonjs" }\n');
+for (const [name, source] of Object.entries({ ...LIBRARY, ...DEBUG })) {
+  writeFileSync(`dist/${name}.d.ts`, `export * from "${source.replace(/^src(.*)\.ts$/, "./types$1.js")}";\n`);
+}

@@ -14,6 +14,11 @@ export type { ConsumerConfig } from "./consumer/config.ts";
 export type { CommittedOffset, OffsetAndTimestamp, PartitionOffset } from "./consumer/consumer.ts";
 export type { ConsumerRecords } from "./consumer/delivery/consumer-records.ts";
 export type { ErrorDecision, HandlerContext, RunOptions } from "./consumer/delivery/run-options.ts";
+export {
+  type ConsumerRecordFields,
+  createConsumerRecord,
+  createConsumerRecords,
+} from "./consumer/delivery/test-records.ts";
 export type { Deserializer } from "./consumer/deserializers.ts";
 export type { RebalanceListener } from "./consumer/group/listener.ts";
 export { KafkaConsumer } from "./consumer/kafka-consumer.ts";

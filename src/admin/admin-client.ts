@@ -1,8 +1,17 @@
 import { platform as runtimePlatform } from "#platform";
-import { checkCallOptions, checkTimeout, type OffsetToCommit } from "../cluster/arguments.ts";
+import {
+  checkCallOptions,
+  checkNoMoreArguments,
+  checkTimeout,
+  invalidArgument,
+  type OffsetToCommit,
+  ONE_CONFIG,
+  ONE_TIMEOUT,
+} from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import type { StoredOffset } from "../cluster/committed-offsets.ts";
+import { withCallerStack } from "../common/caller-stack.ts";
 import type { ParsedProperties } from "../common/config/properties.ts";
 import { Context, type Platform } from "../common/context.ts";
 import type { TopicPartition } from "../common/topic-partition.ts";
@@ -71,6 +80,7 @@ export class AdminClient implements AsyncDisposable {
   /** @internal */
   constructor(config: object, platform: Platform);
   constructor(config: object, platform: Platform = runtimePlatform) {
+    if (!platform?.clock) throw invalidArgument(ONE_CONFIG);
     const context = new Context(resolveAdminSettings(config), platform);
     context.warnOfUnknownKeys(config);
     this.#cluster = new Cluster(context, false);
@@ -205,7 +215,9 @@ export class AdminClient implements AsyncDisposable {
   }
 
   /** Refuses new calls, waits up to `timeoutMs` for pending calls, and closes every connection. */
-  async close(timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS): Promise<void> {
+  close(timeoutMs?: number): Promise<void>;
+  async close(timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS, ...extra: unknown[]): Promise<void> {
+    checkNoMoreArguments(extra, ONE_TIMEOUT);
     checkTimeout(timeoutMs);
     this.#isClosing = true;
     await this.#cluster.deadline(timeoutMs).wait(Promise.allSettled(this.#pending));
@@ -229,6 +241,8 @@ export class AdminClient implements AsyncDisposable {
     this.#pending.add(pending);
     try {
       return await pending;
+    } catch (error) {
+      throw withCallerStack(error);
     } finally {
       this.#pending.delete(pending);
     }

@@ -5,6 +5,7 @@ import type { Cluster } from "../cluster/cluster.ts";
 import { fetchAllCommitted, fetchCommitted, type StoredOffset, sendCommit } from "../cluster/committed-offsets.ts";
 import { indexAnswers } from "../cluster/each.ts";
 import { Coordinator } from "../cluster/routing/coordinator.ts";
+import { withJson } from "../common/json.ts";
 import { allResults } from "../common/results.ts";
 import { byTopic, nameOf, type TopicPartition, toTopicPartition } from "../common/topic-partition.ts";
 import { OffsetDelete } from "../protocol/apis/offset-delete.ts";
@@ -32,9 +33,13 @@ export async function listConsumerGroupOffsets(
   const call = { ...options, what: `Listing the offsets of group "${groupId}"` };
   if (options.partitions === undefined) {
     const all = await cluster.calls.run({ ...call, attempt: () => fetchAllCommitted(coordinator, requireStable) });
-    return all.filter(({ offset }) => offset !== null).sort(byName);
+    return all
+      .filter(({ offset }) => offset !== null)
+      .sort(byName)
+      .map(withJson);
   }
-  const attempt = (pending: TopicPartition[]) => fetchCommitted(coordinator, pending, requireStable);
+  const attempt = (pending: TopicPartition[]) =>
+    fetchCommitted(coordinator, pending, requireStable).map((future) => future.compose(withJson));
   return allResults(cluster.calls.runEach({ ...call, items: checkPartitions(options.partitions), attempt }));
 }
 

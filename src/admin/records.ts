@@ -4,6 +4,7 @@ import type { Cluster } from "../cluster/cluster.ts";
 import { OFFSET_SPECS, listOffsets as sendListOffsets } from "../cluster/list-offsets.ts";
 import { askLeaders } from "../cluster/routing/leaders.ts";
 import { KafkaError } from "../common/errors.ts";
+import { withJson } from "../common/json.ts";
 import { allResults } from "../common/results.ts";
 import { byTopic, nameOf, type TopicPartition } from "../common/topic-partition.ts";
 import type { Node } from "../network/node.ts";
@@ -60,13 +61,15 @@ export function listOffsets(
   });
   return callLeaders(cluster, "Listing offsets", queries, options, (pending) =>
     sendListOffsets(cluster, pending, level === "read_committed").map((future) =>
-      future.compose(({ topic, partition, offset, timestamp, leaderEpoch }) => ({
-        topic,
-        partition,
-        offset: offset < 0n ? null : offset,
-        timestamp: timestamp < 0n ? null : Number(timestamp),
-        leaderEpoch: leaderEpoch < 0 ? null : leaderEpoch,
-      })),
+      future.compose(({ topic, partition, offset, timestamp, leaderEpoch }) =>
+        withJson({
+          topic,
+          partition,
+          offset: offset < 0n ? null : offset,
+          timestamp: timestamp < 0n ? null : Number(timestamp),
+          leaderEpoch: leaderEpoch < 0 ? null : leaderEpoch,
+        }),
+      ),
     ),
   );
 }
@@ -100,7 +103,7 @@ export function deleteRecords(
   };
   return callLeaders(cluster, "Deleting records", checkDistinct(items, nameOf), options, (pending, ifWanted) =>
     askLeaders(metadata, DeleteRecords.name, pending, (leader, batch) => send(leader, batch, ifWanted)).map((future) =>
-      future.compose(({ topic, partition, lowWatermark }) => ({ topic, partition, lowWatermark })),
+      future.compose(({ topic, partition, lowWatermark }) => withJson({ topic, partition, lowWatermark })),
     ),
   );
 }

@@ -1,10 +1,12 @@
 import { encodeUtf8 } from "../common/bytes.ts";
 import { hasMethods, INT16_MAX, INT32_MAX } from "../common/config/settings.ts";
 import { KafkaError } from "../common/errors.ts";
+import { checkFields } from "../common/fields.ts";
 import { nearMiss } from "../common/nearest.ts";
-import { printable } from "../common/text.ts";
 import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
 import type { CallOptions } from "./calls.ts";
+
+export { checkFields };
 
 /** An offset to commit: the next to read, so one more than that of the last record handled. */
 export interface OffsetToCommit extends TopicPartition {
@@ -32,24 +34,12 @@ export function invalidArgument(message: string): KafkaError {
   return new KafkaError("INVALID_ARGUMENT", message);
 }
 
-/**
- * Refuses a field that is not known, since a misspelt one would be ignored. `what` starts a sentence: "A record".
- * `unused` are accepted but never suggested: they are the other fields of a result that the caller may pass back.
- */
-export function checkFields(
-  object: object,
-  known: readonly string[],
-  what: string,
-  unused: readonly string[] = [],
-): void {
-  if (typeof object !== "object" || object === null || Array.isArray(object))
-    throw invalidArgument(`${what} must be an object, with the fields ${known.join(", ")}.`);
-  for (const key of Object.keys(object)) {
-    if (known.includes(key) || unused.includes(key)) continue;
-    const meant = nearMiss(key, known);
-    const advice = meant === undefined ? `Its fields are ${known.join(", ")}.` : `Did you mean "${meant}"?`;
-    throw invalidArgument(`${what} has no field "${printable(key)}". ${advice}`);
-  }
+export const ONE_CONFIG = "A client takes one argument: an object with all of its settings, serializers included.";
+export const ONE_TIMEOUT = "close takes one argument, a timeout in milliseconds, and returns a promise.";
+
+/** Refuses arguments that would be ignored, such as a callback. `usage` says how to make the call. */
+export function checkNoMoreArguments(extra: readonly unknown[], usage: string): void {
+  if (extra.some((argument) => argument !== undefined)) throw invalidArgument(usage);
 }
 
 /** Like `checkFields`, for an object that may also have fields of the caller's own: only a near miss is refused. */

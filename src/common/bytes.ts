@@ -4,6 +4,12 @@ const encoder = new TextEncoder();
 // A leading U+FEFF is data here, as it is to Java.
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
+/** Also true of a Uint8Array from another realm, such as a test runner's sandbox. */
+export function isBytes(value: unknown): value is Uint8Array {
+  if (value instanceof Uint8Array) return true;
+  return ArrayBuffer.isView(value) && (value as Uint8Array)[Symbol.toStringTag] === "Uint8Array";
+}
+
 export function encodeUtf8(text: string): Uint8Array {
   return encoder.encode(text);
 }

@@ -19,6 +19,9 @@ export interface RawRecord {
   readonly headers: readonly { readonly key: string; readonly value: Uint8Array | null }[];
 }
 
+/** The same symbol in every copy of this package, and in every realm. */
+const BRAND = Symbol.for("kafka-wire.KafkaError");
+
 /** Every error that this package throws. docs/errors.md lists the codes. */
 export class KafkaError extends Error {
   override readonly name = "KafkaError";
@@ -46,6 +49,18 @@ export class KafkaError extends Error {
     if (results !== undefined) Object.defineProperty(this, "results", { value: results });
   }
 
+  /** @internal A program can load several copies of this class: the ES module, CommonJS, or another version. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    // biome-ignore lint/complexity/noThisInStatic: a subclass inherits this method, and must match only its own instances
+    if (this !== KafkaError) return Function.prototype[Symbol.hasInstance].call(this, value);
+    return typeof value === "object" && value !== null && BRAND in value;
+  }
+
+  /** @internal */
+  get [BRAND](): true {
+    return true;
+  }
+
   /** Lets a JSON logger print the error: `JSON.stringify` would throw on the offset. */
   toJSON(): object {
     return { ...this, message: this.message, offset: this.offset?.toString() };
@@ -60,10 +75,12 @@ export function hasCode(error: unknown, ...codes: string[]): error is KafkaError
   return error instanceof KafkaError && codes.includes(error.code);
 }
 
+/** It goes by the fields, not the class: in a test runner's sandbox, Node's own errors are not `instanceof Error`. */
 export function messageOf(error: unknown): string {
+  if (typeof error !== "object" || error === null) return String(error);
+  const { message, errors } = error as { message?: unknown; errors?: unknown };
   // Connecting to a host with several addresses fails with an AggregateError that has no message.
-  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
-  if (error instanceof Error) return error.message;
+  if (message === "" && Array.isArray(errors)) return messageOf(errors[0]);
   // Anything can be thrown, and `String` throws on some objects.
-  return typeof error === "object" && error !== null ? "an object that is not an Error" : String(error);
+  return typeof message === "string" ? message : "an object that is not an Error";
 }

@@ -4,6 +4,7 @@ import {
   checkCallOptions,
   checkFields,
   checkInt64,
+  checkNoMoreArguments,
   checkOffsets,
   checkOptions,
   checkPartition,
@@ -11,15 +12,19 @@ import {
   checkTimeout,
   checkTopic,
   type ExplicitOffset,
+  invalidArgument,
   type OffsetToCommit,
+  ONE_TIMEOUT,
 } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import { EARLIEST, LATEST, type OffsetQuery } from "../cluster/list-offsets.ts";
 import { lookUpOffsets, lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
 import { Coordinator, type GroupMetadata } from "../cluster/routing/coordinator.ts";
+import { forCaller, withCallerStack } from "../common/caller-stack.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
+import { withJson } from "../common/json.ts";
 import { nameOf, type TopicPartition, toTopicPartition } from "../common/topic-partition.ts";
 import { allOf } from "../network/futures.ts";
 import { closedError } from "../network/network-client.ts";
@@ -51,7 +56,7 @@ import { Positions } from "./offsets/positions.ts";
 import { Assignment } from "./partition/assignment.ts";
 import type { PartitionState } from "./partition/partition-state.ts";
 import { TopicWatcher } from "./partition/topic-watcher.ts";
-import { Subscription } from "./subscription.ts";
+import { checkSubscription, Subscription } from "./subscription.ts";
 
 export interface PartitionOffset extends TopicPartition {
   readonly offset: bigint;
@@ -152,10 +157,12 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
    * Joins the group, at the next read, for a list of topics or for all whose names a RegExp tests true on. A later
    * call replaces the subscription and the listener.
    */
-  subscribe(topics: readonly string[] | RegExp, listener: RebalanceListener = {}): void {
+  subscribe(topics: readonly string[] | RegExp, listener?: RebalanceListener): void;
+  subscribe(topics: readonly string[] | RegExp, listener: RebalanceListener = {}, ...extra: unknown[]): void {
     this.#requireOpen();
+    const wanted = checkSubscription(topics);
     checkListener(listener);
-    const wanted = topics instanceof RegExp ? topics : checkArray(topics, "topics, or a RegExp").map(checkTopic);
+    checkNoMoreArguments(extra, "subscribe takes the topics, and then a rebalance listener.");
     if (Array.isArray(wanted) && wanted.length === 0) this.#unsubscribeQuietly();
     else this.#subscribe(wanted, listener);
   }
@@ -166,8 +173,10 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   }
 
   /** Reads exactly these partitions, without joining a group. Those that were assigned before keep their positions. */
-  assign(partitions: readonly TopicPartition[]): void {
+  assign(partitions: readonly TopicPartition[]): void;
+  assign(partitions: readonly TopicPartition[], ...extra: unknown[]): void {
     this.#requireOpen();
+    checkNoMoreArguments(extra, "assign takes one array of { topic, partition }. To choose an offset, then call seek.");
     const checked = checkPartitions(partitions);
     if (checked.length === 0) this.#unsubscribeQuietly();
     else this.#assign(checked);
@@ -178,8 +187,10 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   }
 
   /** Gives up all partitions and leaves the group. With auto commit, what is finished is committed first. */
-  async unsubscribe(): Promise<void> {
+  unsubscribe(): Promise<void>;
+  async unsubscribe(...extra: unknown[]): Promise<void> {
     this.#requireOpen();
+    checkNoMoreArguments(extra, "unsubscribe takes no arguments. To drop only some topics, subscribe to the others.");
     await this.#unsubscribe("the consumer unsubscribed", this.#cluster.context.settings["default.api.timeout.ms"]);
   }
 
@@ -228,33 +239,44 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   }
 
   /** The next record of this partition will be the first at or after `offset`. */
-  seek(partition: TopicPartition, offset: bigint | number): void {
+  seek(partition: TopicPartition, offset: bigint | number): void;
+  seek(partition: TopicPartition, offset: bigint | number, extra?: unknown): void {
+    if (offset === undefined || extra !== undefined)
+      throw invalidArgument("seek takes two arguments: seek({ topic, partition }, offset).");
     const [state] = this.#states([partition]) as [PartitionState];
     state.seek(checkInt64(offset, "offset", state));
   }
 
   /** With no argument, moves every assigned partition. */
-  seekToBeginning(partitions?: readonly TopicPartition[]): void {
-    for (const state of this.#states(partitions ?? this.assignment())) state.reset({ strategy: "earliest" });
+  seekToBeginning(partitions?: readonly TopicPartition[]): void;
+  seekToBeginning(partitions?: readonly TopicPartition[], ...extra: unknown[]): void {
+    checkNoMoreArguments(extra, "seekToBeginning takes one array of { topic, partition }.");
+    for (const state of this.#statesToReset("seekToBeginning", partitions)) state.reset({ strategy: "earliest" });
   }
 
   /** With no argument, moves every assigned partition. The end is looked up later: await `position` to pin it down. */
-  seekToEnd(partitions?: readonly TopicPartition[]): void {
-    for (const state of this.#states(partitions ?? this.assignment())) state.reset({ strategy: "latest" });
+  seekToEnd(partitions?: readonly TopicPartition[]): void;
+  seekToEnd(partitions?: readonly TopicPartition[], ...extra: unknown[]): void {
+    checkNoMoreArguments(extra, "seekToEnd takes one array of { topic, partition }.");
+    for (const state of this.#statesToReset("seekToEnd", partitions)) state.reset({ strategy: "latest" });
   }
 
   /** The offset of the next record that will be delivered. */
   async position(partition: TopicPartition, options?: CallOptions): Promise<bigint> {
     const [state] = this.#states([partition]) as [PartitionState];
-    return this.#positionWaiters.wait(state, checkCallOptions(options));
+    return await forCaller(this.#positionWaiters.wait(state, checkCallOptions(options)));
   }
 
   /** Holds back these partitions' records, until `resume` or until a rebalance takes the partitions away. */
-  pause(partitions: readonly TopicPartition[]): void {
+  pause(partitions: readonly TopicPartition[]): void;
+  pause(partitions: readonly TopicPartition[], ...extra: unknown[]): void {
+    checkNoMoreArguments(extra, "pause takes one array of { topic, partition }.");
     for (const state of this.#states(partitions)) state.setPaused(true);
   }
 
-  resume(partitions: readonly TopicPartition[]): void {
+  resume(partitions: readonly TopicPartition[]): void;
+  resume(partitions: readonly TopicPartition[], ...extra: unknown[]): void {
+    checkNoMoreArguments(extra, "resume takes one array of { topic, partition }.");
     for (const state of this.#states(partitions)) state.setPaused(false);
   }
 
@@ -273,15 +295,19 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   /** Commits these offsets, or else all that was delivered; under `run` or in a listener, all that is finished. */
   async commitSync(offsets?: readonly OffsetToCommit[], options?: CallOptions): Promise<void> {
     const checked = checkCallOptions(options);
-    await this.#commits().sync(this.#offsetsToCommit(offsets), checked);
+    await forCaller(this.#commits().sync(this.#offsetsToCommit(offsets), checked));
   }
 
   /** Like `commitSync`, with one try. A failure rejects, and is also logged: the promise is safe to ignore. */
-  commitAsync(offsets?: readonly OffsetToCommit[]): Promise<void> {
-    const commit = (async () => this.#commits().once(this.#offsetsToCommit(offsets)))();
-    commit.catch((error) =>
-      this.#cluster.context.log.warnOngoing(`commitAsync ${error?.code}`, `commitAsync failed. ${messageOf(error)}`),
-    );
+  commitAsync(offsets?: readonly OffsetToCommit[]): Promise<void>;
+  commitAsync(offsets?: readonly OffsetToCommit[], ...extra: unknown[]): Promise<void> {
+    const commit: Promise<void> = this.#commitOnce(offsets, extra).catch((error) => {
+      const failure = withCallerStack(error);
+      // Only now, because the runtime finds the caller only through a promise that has no other handler.
+      commit.catch(() => {});
+      this.#cluster.context.log.warnOngoing(`commitAsync ${error?.code}`, `commitAsync failed. ${messageOf(error)}`);
+      throw failure;
+    });
     return commit;
   }
 
@@ -307,12 +333,9 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     const { commits } = this.#requireGroup("committed");
     const checked = checkPartitions(partitions);
     const attempt = () => allOf(checked.length > 0 ? commits.fetchCommitted(checked) : []);
-    const stored = await this.#cluster.calls.run({
-      ...checkCallOptions(options),
-      what: "Reading committed offsets",
-      attempt,
-    });
-    return stored.map(({ topic, partition, offset, metadata }) => ({ topic, partition, offset, metadata }));
+    const call = { ...checkCallOptions(options), what: "Reading committed offsets", attempt };
+    const stored = await forCaller(this.#cluster.calls.run(call));
+    return stored.map(({ topic, partition, offset, metadata }) => withJson({ topic, partition, offset, metadata }));
   }
 
   /** The first offset that is still in each partition's log. */
@@ -339,21 +362,21 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     return listed.map(({ topic, partition, offset, timestamp }) =>
       offset < 0n
         ? { topic, partition, offset: null, timestamp: null }
-        : { topic, partition, offset, timestamp: Number(timestamp) },
+        : withJson({ topic, partition, offset, timestamp: Number(timestamp) }),
     );
   }
 
   /** Empty if the topic does not exist. */
   async partitionsFor(topic: string, options?: CallOptions): Promise<PartitionInfo[]> {
     this.#requireOpen(true);
-    const topics = await lookUpTopics(this.#cluster, checkTopic(topic), checkCallOptions(options));
+    const topics = await forCaller(lookUpTopics(this.#cluster, checkTopic(topic), checkCallOptions(options)));
     return topics.get(topic) ?? [];
   }
 
   /** The partitions of every topic that this client may see, by topic. */
   async listTopics(options?: CallOptions): Promise<Map<string, PartitionInfo[]>> {
     this.#requireOpen(true);
-    return lookUpTopics(this.#cluster, null, checkCallOptions(options));
+    return withJson(await forCaller(lookUpTopics(this.#cluster, null, checkCallOptions(options))));
   }
 
   groupMetadata(): GroupMetadata {
@@ -393,7 +416,9 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
    * Ends all reading, commits what is finished if auto commit is on, leaves the group and closes every connection,
    * within `timeoutMs`. The records of the last `poll` are not finished: call `commitSync()` first.
    */
-  async close(timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS): Promise<void> {
+  close(timeoutMs?: number): Promise<void>;
+  async close(timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS, ...extra: unknown[]): Promise<void> {
+    checkNoMoreArguments(extra, ONE_TIMEOUT);
     checkTimeout(timeoutMs);
     const isRepeat = this.#closing !== undefined;
     const isAwaitedByLeave = this.#listenerCalls.isAwaitedByLeave;
@@ -437,6 +462,18 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   #states(partitions: readonly TopicPartition[]): PartitionState[] {
     this.#requireOpen(true);
     return checkPartitions(partitions).map((partition) => this.#requireAssigned(partition));
+  }
+
+  /** Moving no partitions is a mistake while there are none yet. It is not once the group has assigned none. */
+  #statesToReset(method: string, partitions: readonly TopicPartition[] | undefined): PartitionState[] {
+    const states = this.#states(partitions ?? this.assignment());
+    const isAssigned = this.#group?.rebalancer.hasAssignment ?? this.#subscription.type === "assigned";
+    if (states.length > 0 || isAssigned || this.#listenerCalls.isRunning) return states;
+    const advice = this.#subscription.usesGroup
+      ? "The group assigns them while you read. Call it in the listener's onPartitionsAssigned, " +
+        'or set "auto.offset.reset" for a group with no committed offsets.'
+      : "Call assign first.";
+    throw new KafkaError("NOT_ASSIGNED", `${method} has no partitions to move yet. ${advice}`);
   }
 
   #subscribe(wanted: readonly string[] | RegExp, listener: RebalanceListener): void {
@@ -547,10 +584,18 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     return this.#requireGroup("Committing").commits;
   }
 
+  async #commitOnce(offsets: readonly OffsetToCommit[] | undefined, extra: unknown[]): Promise<void> {
+    checkNoMoreArguments(
+      typeof offsets === "function" ? [offsets] : extra,
+      "commitAsync takes only an array of offsets. It returns a promise, and takes no callback.",
+    );
+    await this.#commits().once(this.#offsetsToCommit(offsets));
+  }
+
   #lookUpOffsets(queries: readonly OffsetQuery[], options: CallOptions | undefined) {
     const cluster = this.#cluster;
     const readCommitted = cluster.context.settings["isolation.level"] === "read_committed";
-    return lookUpOffsets(cluster, queries, readCommitted, checkCallOptions(options));
+    return forCaller(lookUpOffsets(cluster, queries, readCommitted, checkCallOptions(options)));
   }
 
   #offsetsToCommit(offsets: readonly OffsetToCommit[] | undefined): ExplicitOffset[] | undefined {
@@ -568,7 +613,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     this.#requireOpen(true);
     const queries = checkPartitions(partitions).map((partition) => ({ ...partition, timestamp }));
     const listed = await this.#lookUpOffsets(queries, options);
-    return listed.map(({ topic, partition, offset }) => ({ topic, partition, offset }));
+    return listed.map(({ topic, partition, offset }) => withJson({ topic, partition, offset }));
   }
 
   /** An empty list means `unsubscribe`, as in Java. The caller gets no promise, so a failure rejects the next read. */

@@ -1,4 +1,6 @@
-import type { ParsedProperties, Properties } from "../common/config/properties.ts";
+import { checkNoMoreArguments, ONE_CONFIG } from "../cluster/arguments.ts";
+import type { ParsedProperties } from "../common/config/properties.ts";
+import type { IfRelated } from "../common/types.ts";
 import type { ConsumerConfig } from "./config.ts";
 import { Consumer } from "./consumer.ts";
 import type { Deserialized, DeserializerFunction, DeserializerName } from "./deserializers.ts";
@@ -13,25 +15,36 @@ type Gives<Name extends DeserializerName, T, Unset> = [T] extends [never]
     : Deserialized<Name>
   : T;
 
-// A class's own constructor cannot work out its type arguments from a setting such as "string", and this can.
+/** The deserializers that can give a `T`. */
+type DeserializerOf<T> =
+  | DeserializerFunction<T | null>
+  | { [Name in DeserializerName]: IfRelated<Deserialized<Name>, T, Name> }[DeserializerName];
+
+// A class's own constructor cannot infer its type arguments from a setting such as "string". The first two signatures
+// can. They need three type arguments, all unused, so that `extends` and `new KafkaConsumer<K, V>` do not choose them.
 interface KafkaConsumerConstructor {
-  /** From a properties file, with some settings laid over it. */
-  new <KeyName extends DeserializerName = never, ValueName extends DeserializerName = never, K = never, V = never>(
-    config: ParsedProperties &
-      Partial<ConsumerConfig<KeyName | DeserializerFunction<K>, ValueName | DeserializerFunction<V>>>,
-  ): KafkaConsumer<Gives<KeyName, K, unknown>, Gives<ValueName, V, unknown>>;
-  /** From a properties file, whose deserializers the compiler cannot know. */
-  new (config: Properties): KafkaConsumer<unknown, unknown>;
+  /** From a properties file, with some settings overridden. */
+  new <_1, _2, _3, Key extends DeserializerName = never, Value extends DeserializerName = never, K = never, V = never>(
+    config: ParsedProperties & Partial<ConsumerConfig<Key | DeserializerFunction<K>, Value | DeserializerFunction<V>>>,
+  ): KafkaConsumer<Gives<Key, K, unknown>, Gives<Value, V, unknown>>;
   /** Checks the configuration, and does no I/O: the first call that needs a broker connects. */
-  new <KeyName extends DeserializerName = never, ValueName extends DeserializerName = never, K = never, V = never>(
-    config: ConsumerConfig<KeyName | DeserializerFunction<K>, ValueName | DeserializerFunction<V>>,
-  ): KafkaConsumer<Gives<KeyName, K, Uint8Array>, Gives<ValueName, V, Uint8Array>>;
+  new <_1, _2, _3, Key extends DeserializerName = never, Value extends DeserializerName = never, K = never, V = never>(
+    config: ConsumerConfig<Key | DeserializerFunction<K>, Value | DeserializerFunction<V>>,
+  ): KafkaConsumer<Gives<Key, K, Uint8Array>, Gives<Value, V, Uint8Array>>;
+  /** With the types of the keys and values stated. As in Java, nothing checks them at run time. */
+  new <K = unknown, V = unknown>(
+    config:
+      | ConsumerConfig<DeserializerOf<K>, DeserializerOf<V>>
+      | Omit<ConsumerConfig, "key.deserializer" | "value.deserializer">
+      | ParsedProperties,
+  ): KafkaConsumer<K, V>;
   readonly prototype: KafkaConsumer<unknown, unknown>;
 }
 
 export const KafkaConsumer: KafkaConsumerConstructor = class KafkaConsumer<K, V> extends Consumer<K, V> {
-  // The second parameter, the platform, is not public.
-  constructor(config: object) {
+  // The base class's second parameter, the platform, is not public.
+  constructor(config: object, ...extra: unknown[]) {
+    checkNoMoreArguments(extra, ONE_CONFIG);
     super(config);
   }
 };

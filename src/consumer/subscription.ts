@@ -1,3 +1,4 @@
+import { checkArray, checkTopic, invalidArgument } from "../cluster/arguments.ts";
 import { KafkaError } from "../common/errors.ts";
 
 export type SubscriptionType = "none" | "topics" | "pattern" | "assigned";
@@ -40,7 +41,7 @@ export class Subscription {
   }
 
   subscribe(wanted: readonly string[] | RegExp): void {
-    if (wanted instanceof RegExp) {
+    if (isRegExp(wanted)) {
       this.#become("pattern", []);
       // With either flag, a RegExp remembers where it last matched.
       this.#pattern = new RegExp(wanted.source, wanted.flags.replace(/[gy]/g, ""));
@@ -82,6 +83,24 @@ export class Subscription {
     this.#named = new Set(named);
     this.#revision++;
   }
+}
+
+export function checkSubscription(given: readonly string[] | RegExp): readonly string[] | RegExp {
+  if (isRegExp(given)) return given;
+  const usage =
+    'subscribe takes an array of names or one RegExp, as in subscribe(["orders"]) or subscribe(/^orders-/).';
+  if (typeof given !== "object" || given === null) throw invalidArgument(usage);
+  // kafkajs takes { topics, fromBeginning }, with names and RegExps mixed.
+  if (!(Symbol.iterator in given))
+    throw invalidArgument(`${usage} To read from the beginning, set "auto.offset.reset" to "earliest".`);
+  const topics = checkArray(given, "topics");
+  if (topics.some(isRegExp)) throw invalidArgument(usage);
+  return topics.map(checkTopic);
+}
+
+/** Unlike `instanceof`, this is true of a RegExp from another realm too. */
+function isRegExp(value: unknown): value is RegExp {
+  return Object.prototype.toString.call(value) === "[object RegExp]";
 }
 
 export function sameTopics(a: readonly string[], b: readonly string[]): boolean {

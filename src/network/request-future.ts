@@ -140,6 +140,7 @@ function notify<T>(listener: RequestFutureListener<T>, outcome: Outcome<T>): voi
     else listener.onFailure?.(outcome.error);
   } catch (error) {
     // As EventTarget does: report the error as uncaught, and let the other listeners and the connection continue.
+    // biome-ignore lint/style/noRestrictedGlobals: from a promise, it would be a rejection and not an uncaught error
     queueMicrotask(() => {
       throw error;
     });

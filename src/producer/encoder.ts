@@ -1,5 +1,5 @@
 import { checkFields, checkPartition, checkTopic, invalidArgument } from "../cluster/arguments.ts";
-import { copyOf, encodeUtf8 } from "../common/bytes.ts";
+import { copyOf, encodeUtf8, isBytes } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
 import { isThenable } from "../common/results.ts";
 import { MAX_RECORD_OVERHEAD, type RecordFields, sizeOfFields } from "../protocol/records/batch-writer.ts";
@@ -71,7 +71,7 @@ export class RecordEncoder {
     if (!(keyData instanceof Promise || valueData instanceof Promise)) {
       return this.#assemble(topic, partition, timestamp, keyData, valueData, context.headers);
     }
-    const owned = <T>(data: T) => (data instanceof Uint8Array ? copyOf(data) : data);
+    const owned = <T>(data: T) => (isBytes(data) ? copyOf(data) : data);
     context.headers.forEach((header, at, all) => {
       all[at] = { ...header, value: owned(header?.value) };
     });
@@ -179,8 +179,8 @@ function serialize(
 }
 
 function bytesOf(data: unknown, part: string, topic: string, scratch?: Uint8Array): Uint8Array | null {
-  if (data === null || data instanceof Uint8Array) return data;
   if (typeof data !== "string") {
+    if (data === null || isBytes(data)) return data;
     throw unserializable(part, topic, `a string, a Uint8Array or null, once any serializer has run`);
   }
   if (!scratch || data.length > SCRATCH_CHARACTERS) return encodeUtf8(data);

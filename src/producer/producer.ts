@@ -2,16 +2,19 @@ import { platform as runtimePlatform } from "#platform";
 import {
   checkCallOptions,
   checkFields,
+  checkNoMoreArguments,
   checkOffsets,
   checkTimeout,
   checkTopic,
   invalidArgument,
   type OffsetToCommit,
+  ONE_TIMEOUT,
 } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import { lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
 import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
+import { forCaller } from "../common/caller-stack.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
 import { counted } from "../common/text.ts";
@@ -139,13 +142,17 @@ export class Producer<K, V> {
   }
 
   /** Resolves when `buffer.memory` has room: the backpressure for sends that are not awaited. */
-  ready(): Promise<void> {
+  ready(): Promise<void>;
+  ready(extra?: unknown): Promise<void> {
+    if (extra !== undefined) return Promise.reject(invalidArgument("ready takes no arguments, and returns a promise."));
     return this.#memory.room();
   }
 
   /** Sends at once what is waiting, and resolves when every earlier send has succeeded or failed. */
-  flush(): Promise<void> {
-    return this.#flush();
+  flush(): Promise<void>;
+  async flush(...extra: unknown[]): Promise<void> {
+    checkNoMoreArguments(extra, 'flush takes no arguments, and returns a promise. "delivery.timeout.ms" bounds it.');
+    await this.#flush();
   }
 
   async partitionsFor(topic: string, options?: CallOptions): Promise<PartitionInfo[]> {
@@ -154,7 +161,7 @@ export class Producer<K, V> {
     const { timeoutMs = cluster.context.settings["max.block.ms"], signal } = checkCallOptions(options);
     checkTopic(topic);
     try {
-      return (await lookUpTopics(cluster, topic, { timeoutMs, signal })).get(topic) ?? [];
+      return (await forCaller(lookUpTopics(cluster, topic, { timeoutMs, signal }))).get(topic) ?? [];
     } finally {
       this.#idleTopics.touch(topic);
     }
@@ -162,10 +169,12 @@ export class Producer<K, V> {
 
   /** Fences any earlier producer with this `transactional.id`, and ends the transaction that it left open. */
   async initTransactions(options?: CallOptions): Promise<void> {
-    await this.#requireTransactions("initTransactions").init(checkCallOptions(options));
+    await forCaller(this.#requireTransactions("initTransactions").init(checkCallOptions(options)));
   }
 
-  beginTransaction(): void {
+  beginTransaction(): void;
+  beginTransaction(...extra: unknown[]): void {
+    checkNoMoreArguments(extra, "beginTransaction takes no arguments. Send, and then call commitTransaction.");
     this.#requireTransactions("beginTransaction").begin();
   }
 
@@ -181,17 +190,17 @@ export class Producer<K, V> {
     const transactions = this.#requireTransactions("sendOffsetsToTransaction");
     const group = checkGroupMetadata(groupMetadata);
     this.#exitWarning.listen();
-    await transactions.sendOffsets(checkOffsets(offsets), group, checkCallOptions(options));
+    await forCaller(transactions.sendOffsets(checkOffsets(offsets), group, checkCallOptions(options)));
   }
 
   /** Waits for the transaction's sends, and rejects if any failed. After a `retriable` error, call it again. */
   async commitTransaction(options?: CallOptions): Promise<void> {
-    await this.#requireTransactions("commitTransaction").commit(checkCallOptions(options));
+    await forCaller(this.#requireTransactions("commitTransaction").commit(checkCallOptions(options)));
   }
 
   /** If this rejects with an error that is not `retriable`, such as `PRODUCER_FENCED`, close the producer. */
   async abortTransaction(options?: CallOptions): Promise<void> {
-    await this.#requireTransactions("abortTransaction").abort(checkCallOptions(options));
+    await forCaller(this.#requireTransactions("abortTransaction").abort(checkCallOptions(options)));
   }
 
   metrics(): ProducerMetrics {
@@ -199,7 +208,9 @@ export class Producer<K, V> {
   }
 
   /** Waits for earlier sends, or aborts an open transaction. Sends that are unsettled after `timeoutMs` reject. */
-  async close(timeoutMs = Infinity): Promise<void> {
+  close(timeoutMs?: number): Promise<void>;
+  async close(timeoutMs = Infinity, ...extra: unknown[]): Promise<void> {
+    checkNoMoreArguments(extra, ONE_TIMEOUT);
     // Each call has its own deadline, so a later call can end the wait of an earlier one.
     const deadline = this.#cluster.deadline(checkTimeout(timeoutMs));
     this.#closing ??= this.#finishWork();

@@ -1,4 +1,4 @@
-import { viewOf } from "../common/bytes.ts";
+import { isBytes, viewOf } from "../common/bytes.ts";
 import type { Setting } from "../common/config/settings.ts";
 import { BYTES_ADVICE, findLossyPart } from "./json.ts";
 
@@ -26,7 +26,7 @@ function expect(condition: boolean, what: string): void {
 }
 
 export function passThrough<T extends string | Uint8Array = string | Uint8Array>(data: T): T {
-  expect(typeof data === "string" || data instanceof Uint8Array, 'a string or a Uint8Array; for objects, use "json"');
+  expect(typeof data === "string" || isBytes(data), 'a string or a Uint8Array; for objects, use "json"');
   return data;
 }
 

@@ -1,4 +1,4 @@
-import { viewOf } from "../common/bytes.ts";
+import { isBytes, viewOf } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
 import { describePath, type Path } from "./path.ts";
 
@@ -15,7 +15,7 @@ export class Reader {
 
   /** `subject` says in errors what is being read: "Fetch response v17". */
   constructor(bytes: Uint8Array, subject: string) {
-    if (!(bytes instanceof Uint8Array)) throw new KafkaError("INVALID_ARGUMENT", "Only a Uint8Array can be decoded.");
+    if (!isBytes(bytes)) throw new KafkaError("INVALID_ARGUMENT", "Only a Uint8Array can be decoded.");
     this.#subject = subject;
     this.#bytes = bytes;
     this.#view = viewOf(bytes);

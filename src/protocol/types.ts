@@ -1,4 +1,4 @@
-import { decodeUtf8, EMPTY_BYTES, encodeUtf8, fromBase64, toBase64 } from "../common/bytes.ts";
+import { decodeUtf8, EMPTY_BYTES, encodeUtf8, fromBase64, isBytes, toBase64 } from "../common/bytes.ts";
 import { Field, type Format } from "./field.ts";
 import type { Reader } from "./reader.ts";
 import type { Writer } from "./writer.ts";
@@ -111,12 +111,12 @@ export const bytes = new Field<Uint8Array>({
   },
   write(writer: Writer, value, format) {
     if (value === null) return writeLength(writer, format, "int32", -1);
-    if (!(value instanceof Uint8Array)) writer.fail("must be a Uint8Array");
+    if (!isBytes(value)) writer.fail("must be a Uint8Array");
     writeLength(writer, format, "int32", value.length);
     writer.bytes(value);
   },
   zero: () => EMPTY_BYTES,
-  isZero: (value) => value instanceof Uint8Array && value.length === 0,
+  isZero: (value) => isBytes(value) && value.length === 0,
 });
 
 /** Record batches, left as bytes for `decodeRecords`. */

@@ -1,7 +1,17 @@
 import type { Clock } from "../common/time/clock.ts";
 
-/** The real clock. Runtimes differ only in how to wait for the next turn of the event loop. */
-export function clockWith(onNextTurn: (callback: () => void) => unknown): Clock {
+export interface Timers<Timer> {
+  readonly performance: { now(): number };
+  setTimeout(callback: () => void, delayMs: number): Timer;
+  clearTimeout(timer: Timer): void;
+  setImmediate(callback: () => void): unknown;
+}
+
+/**
+ * The real clock. It keeps the functions that it is given, so fake timers that a test installs later do not stop it:
+ * the brokers' time goes on. Only the date follows them, since it goes into the records that the test writes.
+ */
+export function clockWith<Timer>({ performance, setTimeout, clearTimeout, setImmediate }: Timers<Timer>): Clock {
   return {
     now: () => performance.now(),
     wallTime: () => Date.now(),
@@ -9,6 +19,6 @@ export function clockWith(onNextTurn: (callback: () => void) => unknown): Clock 
       const timer = setTimeout(callback, delayMs);
       return () => clearTimeout(timer);
     },
-    nextTurn: () => new Promise((resolve) => onNextTurn(resolve)),
+    nextTurn: () => new Promise((resolve) => setImmediate(resolve)),
   };
 }

@@ -143,17 +143,24 @@ test("runBatches gives a partition's records as arrays, and one that fails comes
   const run = consumer.runBatches((records) => {
     if (batches.push(valuesOf(records.splice(0))) === 2) throw new RangeError("mine");
   });
-  await expect(clock.until(run)).rejects.toThrow(RangeError);
+  await expect(clock.until(run)).rejects.toMatchObject({
+    code: "HANDLER_FAILED",
+    message: "The handler failed on the batch that starts at offset 3 of orders-0: mine",
+    offset: 3n,
+    cause: expect.any(RangeError),
+  });
   expect(batches).toEqual([numbered(3), numbered(3, "", 3)]);
   expect(valuesOf(await consumer.drain())).toEqual(numbered(4, "", 3));
 });
 
 describe("errors", () => {
-  test("a handler's error rejects the run as it is, once the other handlers have finished", async () => {
+  test("a handler's error rejects the run with its record's place, once the other handlers have finished", async () => {
     const { broker, clock, consumer, sleep } = setUp([numbered(3, "a"), numbered(3, "b")]);
     const mine = new RangeError("mine");
     const run = consumer.run(({ value }) => (value === "a1" ? Promise.reject(mine) : sleep(value === "b0" ? 500 : 1)));
-    await expect(clock.until(run)).rejects.toBe(mine);
+    const error = await clock.until(run.catch((error) => error));
+    expect(error).toMatchObject({ code: "HANDLER_FAILED", topic: "orders", partition: 0, offset: 1n });
+    expect(error.cause).toBe(mine);
     await clock.until(consumer.close());
     expect([...broker.committed.values()]).toEqual([1n, 1n]);
   });

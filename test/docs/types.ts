@@ -2,8 +2,11 @@
 import {
   type ConsumerConfig,
   type ConsumerRecord,
+  createConsumerRecord,
+  createConsumerRecords,
   KafkaConsumer,
   KafkaProducer,
+  type ProducerConfig,
   parseProperties,
   type RecordMetadata,
 } from "kafka-wire";
@@ -70,6 +73,53 @@ for await (const { topic, key, value, headers, timestamp } of consumer)
 producer.send({ topic: "orders", value: { id: 1 } });
 // @ts-expect-error a tombstone is null, and must be said
 producer.send({ topic: "orders", key: "a" });
+
+interface Order {
+  id: number;
+}
+const asOrders = { "key.deserializer": "string", "value.deserializer": "json" } as const;
+is<KafkaConsumer<string, Order>>()(new KafkaConsumer<string, Order>({ ...base, ...asOrders }));
+is<KafkaConsumer<string, Order>>()(new KafkaConsumer<string, Order>(base as ConsumerConfig));
+is<KafkaConsumer<string, Order>>()(new KafkaConsumer<string, Order>(properties));
+new KafkaConsumer<Uint8Array, Order>({ ...base, "value.deserializer": (bytes) => ({ id: bytes.length }) });
+// @ts-expect-error a function that gives something else
+new KafkaConsumer<Uint8Array, Order>({ ...base, "value.deserializer": (bytes) => bytes.length });
+// @ts-expect-error a name that gives something else
+new KafkaConsumer<number, Order>({ ...base, "key.deserializer": "string" });
+// @ts-expect-error a name that gives no object
+new KafkaConsumer<string, Order>({ ...base, "value.deserializer": "string" });
+// @ts-expect-error a mistyped key
+new KafkaConsumer<string, Order>({ ...base, "group.di": "billing" });
+
+is<KafkaProducer<string, Order>>()(new KafkaProducer<string, Order>({ ...base, "value.serializer": "json" }));
+new KafkaProducer<string, Order>({ ...base, "value.serializer": (order) => `${order.id}` });
+new KafkaProducer<string, Order>(properties);
+// @ts-expect-error a name that takes something else
+new KafkaProducer<string, Order>({ ...base, "value.serializer": "string" });
+
+class PlainProducer extends KafkaProducer {
+  constructor(config: ProducerConfig) {
+    super({ ...config, acks: "all" });
+  }
+  override async close() {
+    await super.close();
+  }
+}
+const plain: KafkaProducer = new PlainProducer(base);
+plain.send({ topic: "orders", value: "a" });
+class OrderProducer extends KafkaProducer<string, Order> {}
+// @ts-expect-error not an order
+new OrderProducer(base).send({ topic: "orders", value: "a" });
+class AnyConsumer extends KafkaConsumer {}
+for await (const record of new AnyConsumer({ ...base, ...asOrders })) is<ConsumerRecord<unknown, unknown>>()(record);
+class OrderConsumer extends KafkaConsumer<string, Order> {}
+for await (const record of new OrderConsumer(properties)) is<ConsumerRecord<string, Order>>()(record);
+
+const handle = (_: ConsumerRecord<string, Order>) => {};
+handle(createConsumerRecord({ topic: "orders", value: { id: 1 } }));
+handle(createConsumerRecord({ topic: "orders", key: "a", value: null }));
+const _paid: ConsumerRecord<string, { state: "paid" }> = createConsumerRecord({ topic: "a", value: { state: "paid" } });
+const _poll: OrderConsumer["poll"] = async () => createConsumerRecords([{ topic: "orders", value: { id: 1 } }]);
 
 is<bigint>()(apis.Fetch.response.decode(new Uint8Array(), 17).responses[0].partitions[0].highWatermark);
 // @ts-expect-error int64 is a bigint

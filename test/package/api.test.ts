@@ -11,7 +11,7 @@ const read = (relative: string) => readFileSync(path(relative), "utf8");
 
 test("the public API is as api.txt lists it (if a change is meant: npx vitest run test/package/api -u)", async () => {
   const entries = Object.entries(JSON.parse(read("package.json")).exports).flatMap(([name, { types }]) =>
-    types ? [[name.replace(".", "kafka-wire"), path(types)]] : [],
+    types ? [[name.replace(".", "kafka-wire"), path(types.default)]] : [],
   );
   await expect(listApi(Object.fromEntries(entries))).toMatchFileSnapshot(path("api.txt"));
 });

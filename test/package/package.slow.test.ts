@@ -58,18 +58,18 @@ describe.each([
 describe("the tarball", () => {
   const { project, start, doJob, at } = installed();
 
-  test("can be required, and gives the classes that an import gives", async () => {
+  test("can be required, and its errors are instances of the imported KafkaError too", async () => {
     const script = `
       const { KafkaError } = require("kafka-wire");
       try { require("kafka-wire/protocol").apis.Metadata.response.decode(new Uint8Array(1), 0); } catch (error) {
-        import("kafka-wire").then((imported) => console.log(error instanceof KafkaError, imported.KafkaError === KafkaError));
+        import("kafka-wire").then((imported) => console.log(error instanceof KafkaError, error instanceof imported.KafkaError));
       }`;
     expect((await start(node24, "--input-type=commonjs", "-e", script)).stdout).toBe("true true\n");
   });
 
   test("passes publint and attw", async () => {
     expect((await start(publint, "run", "--strict", project.tarball)).stdout).toContain("All good");
-    expect((await start(attw, "--profile", "esm-only", project.tarball)).stdout).toContain("node16 (from ESM)");
+    expect((await start(attw, project.tarball)).stdout).toContain("No problems found");
   });
 
   test("has types that need no @types/node", async () => {

@@ -31,20 +31,22 @@ export function programs() {
   };
 }
 
+/** Packs what is built into `directory`, and returns the tarball's path. */
+export async function pack(directory: string) {
+  await run("npm", ["pack", "--ignore-scripts", "--pack-destination", directory], { cwd: ROOT });
+  return join(
+    directory,
+    readdirSync(directory).find((name) => name.endsWith(".tgz")),
+  );
+}
+
 /** A new project outside the checkout, with the job and the examples. It installs `source`, or else our tarball. */
 export async function newProject(source?: string) {
   const directory = mkdtempSync(join(tmpdir(), "kafka-wire-project-"));
   writeFileSync(join(directory, "package.json"), '{ "private": true }');
   for (const name of ["job.mjs", "main.mjs", "worker.mjs"]) cpSync(join(HERE, name), join(directory, name));
   cpSync(join(ROOT, "examples"), join(directory, "examples"), { recursive: true });
-  let tarball: string;
-  if (!source) {
-    await run("npm", ["pack", "--ignore-scripts", "--pack-destination", directory], { cwd: ROOT });
-    tarball = join(
-      directory,
-      readdirSync(directory).find((name) => name.endsWith(".tgz")),
-    );
-  }
+  const tarball = source ? undefined : await pack(directory);
   await run("npm", ["install", "--no-audit", "--no-fund", source ?? tarball], { cwd: directory });
   return { directory, tarball };
 }

@@ -60,6 +60,8 @@ async function runWith(member: Member, run) {
   member.isWaiting = true;
   try {
     await run(handler, { onError, signal: stop.signal, concurrency: random.pick([1, 2, Infinity]) });
+  } catch (error) {
+    throw error.code === "HANDLER_FAILED" ? error.cause : error;
   } finally {
     member.isWaiting = false;
   }

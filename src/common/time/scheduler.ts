@@ -1,4 +1,5 @@
 import { Alarm, type Clock } from "./clock.ts";
+import { inMicrotask } from "./microtask.ts";
 
 /** A piece of background work. It owns no timer: it is told the time, and looks at the state to see what is due. */
 export interface Manager {
@@ -45,7 +46,7 @@ export class Scheduler {
   wake(): void {
     if (this.#woken) return;
     this.#woken = true;
-    queueMicrotask(() => {
+    inMicrotask(() => {
       this.#woken = false;
       this.run();
     });

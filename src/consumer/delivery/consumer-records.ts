@@ -1,4 +1,5 @@
 import { checkPartition } from "../../cluster/arguments.ts";
+import { withJson } from "../../common/json.ts";
 import { groupBy, nameOf, type TopicPartition, toTopicPartition } from "../../common/topic-partition.ts";
 import type { ConsumerRecord } from "../../protocol/records/record.ts";
 
@@ -36,6 +37,11 @@ export class ConsumerRecords<K = Uint8Array, V = Uint8Array> implements Iterable
 
   /** The offsets to commit once these records are done. */
   nextOffsets(): NextOffset[] {
-    return [...this.#nextOffsets];
+    return this.#nextOffsets.map((offset) => withJson({ ...offset }));
+  }
+
+  /** For `JSON.stringify`: an array of the records. */
+  toJSON(): object {
+    return [...this.#records];
   }
 }

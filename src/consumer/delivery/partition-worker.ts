@@ -1,3 +1,4 @@
+import { keepStack } from "../../common/caller-stack.ts";
 import { Cancellation } from "../../common/cancellation.ts";
 import { hasCode, KafkaError, messageOf, type RawRecord } from "../../common/errors.ts";
 import { isThenable } from "../../common/results.ts";
@@ -11,7 +12,7 @@ import type { Delivery } from "../partition/progress.ts";
 import type { Attempts } from "./attempts.ts";
 import type { FetchCollector, Turn } from "./fetch-collector.ts";
 import type { PollLoop } from "./poll-loop.ts";
-import type { HandlerContext, RunOptions } from "./run-options.ts";
+import type { ErrorDecision, HandlerContext, RunOptions } from "./run-options.ts";
 
 /** What the handler gets in one call: a record for `run`, an array of them for `runBatches`. */
 export type Unit = AnyRecord | AnyRecord[];
@@ -208,8 +209,17 @@ export class PartitionWorker {
   async #onHandlerFailure(error: unknown): Promise<void> {
     if (this.#isAbandoned) return;
     const backoff = this.#supervisor.attempts.of(this.state, `handler ${this.#first?.offset}`);
-    if ((await this.#askOnError(error, this.#copyOfUnit(), backoff)) === "skip") this.#finish();
+    const decision = await this.#askOnError(error, this.#copyOfUnit(), backoff);
+    if (decision === "throw") throw this.#handlerError(error);
+    if (decision === "skip") this.#finish();
     else await this.#waitUntil(backoff.retryAt, () => true);
+  }
+
+  #handlerError(cause: unknown): KafkaError {
+    const { topic, partition } = this.state;
+    const where = `${this.#job.inBatches ? "the batch that starts at " : ""}${this.describe()}`;
+    const message = `The handler failed on ${where}: ${messageOf(cause)}`;
+    return new KafkaError("HANDLER_FAILED", message, { topic, partition, offset: this.#first?.offset, cause });
   }
 
   /** Only a record that will not deserialize goes to `onError`. Any other failure of the partition ends the run. */
@@ -222,7 +232,9 @@ export class PartitionWorker {
     const isCurrent = () => buffer.decoded === decoded;
     this.#workingSince = this.#parts.cluster.context.clock.now();
     try {
-      if ((await this.#askOnError(failure, failure.record as RawRecord, backoff)) === "retry") {
+      const decision = await this.#askOnError(failure, failure.record as RawRecord, backoff);
+      if (decision === "throw") throw failure;
+      if (decision === "retry") {
         await this.#waitUntil(backoff.retryAt, isCurrent);
       } else if (isCurrent()) {
         decoded.acceptFailure();
@@ -235,16 +247,21 @@ export class PartitionWorker {
     }
   }
 
-  async #askOnError(error: unknown, failed: Unit | RawRecord, backoff: Backoff): Promise<"retry" | "skip"> {
-    const decision = (await this.#job.options.onError?.(error, failed, backoff.failures + 1)) ?? "throw";
+  async #askOnError(error: unknown, failed: Unit | RawRecord, backoff: Backoff): Promise<ErrorDecision> {
+    let decision: ErrorDecision;
+    try {
+      decision = (await this.#job.options.onError?.(error, failed, backoff.failures + 1)) ?? "throw";
+    } catch (thrown) {
+      throw keepStack(thrown);
+    }
     backoff.fail();
     this.#isRetrying = decision === "retry";
-    if (decision === "retry" || decision === "skip") return decision;
-    if (decision === "throw") throw error;
+    if (decision === "retry" || decision === "skip" || decision === "throw") return decision;
+    const { topic, partition, offset } = (Array.isArray(failed) ? this.#first : failed) as RawRecord;
     throw new KafkaError(
       "INVALID_ARGUMENT",
       `onError must give "retry", "skip" or "throw". It was asked about: ${messageOf(error)}`,
-      { cause: error },
+      { topic, partition, offset, cause: error },
     );
   }
 

@@ -1,4 +1,5 @@
 import { abortedError, timeoutError } from "../../cluster/calls.ts";
+import { withCallerStack } from "../../common/caller-stack.ts";
 import { KafkaError, messageOf } from "../../common/errors.ts";
 import { Alarm, type Clock } from "../../common/time/clock.ts";
 import { Deadline } from "../../common/time/deadline.ts";
@@ -155,6 +156,8 @@ export class PollLoop {
         hadTurn = true;
       }
       return undefined;
+    } catch (error) {
+      throw withCallerStack(error);
     } finally {
       signal?.removeEventListener("abort", this.notify);
       this.#read = undefined;

@@ -13,7 +13,9 @@ export interface RunOptions<Failed> {
   concurrency?: number;
   /**
    * Decides what follows when the handler throws, or a record will not deserialize (it then gets the raw record).
-   * Under `runBatches`, a handler's failure is that of its whole batch. `attempt` counts from 1. A retry waits for `retry.backoff.ms`, doubling. The default is `"throw"`.
+   * Under `runBatches`, a handler's failure is that of its whole batch. `attempt` counts from 1. A retry waits for
+   * `retry.backoff.ms`, doubling. The default is `"throw"`: the run rejects with `HANDLER_FAILED`, whose `cause` is the
+   * handler's error, or with `DESERIALIZATION_FAILED`.
    */
   onError?(
     error: unknown,
@@ -29,8 +31,11 @@ export function checkRunArguments(
   options: { concurrency?: number; onError?: unknown; signal?: AbortSignal },
 ): void {
   const { concurrency = Infinity, onError } = checkOptions(options);
-  if (typeof handler !== "function")
-    throw invalidArgument("The handler must be a function, as in run(async (record) => { ... }, options).");
+  if (typeof handler !== "function") {
+    // kafkajs takes { eachMessage } or { eachBatch }.
+    const usage = "eachBatch" in Object(handler) ? "runBatches(async (records)" : "run(async (record)";
+    throw invalidArgument(`The handler must be a function, as in ${usage} => { ... }, options).`);
+  }
   // Calling one runs none of its code, so every record would count as finished.
   if (String(Reflect.get(handler, Symbol.toStringTag)).endsWith("GeneratorFunction"))
     throw invalidArgument("The handler must not be a generator function.");

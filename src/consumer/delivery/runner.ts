@@ -1,5 +1,7 @@
+import { withCallerStack } from "../../common/caller-stack.ts";
 import { messageOf } from "../../common/errors.ts";
 import { Alarm, type Cancel } from "../../common/time/clock.ts";
+import { inMicrotask } from "../../common/time/microtask.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import { Attempts } from "./attempts.ts";
@@ -76,7 +78,7 @@ export class Runner implements Supervisor {
       stopWatching();
       signal?.removeEventListener("abort", stop);
     }
-    if (this.#failure) throw this.#failure.error;
+    if (this.#failure) throw withCallerStack(this.#failure.error);
   }
 
   onYield(worker: PartitionWorker): void {
@@ -137,7 +139,7 @@ export class Runner implements Supervisor {
     this.#orphans.set(state.name, worker);
     this.#orphanAlarm.set(-Infinity);
     // Not inside the transition, since listeners on the handler's signal are the caller's code.
-    queueMicrotask(() => worker.recheck(true));
+    inMicrotask(() => worker.recheck(true));
   }
 
   /** One handler that never returns must not keep the consumer out of its group, unless no other handler could run. */

@@ -1,4 +1,5 @@
 import { checkFields, invalidArgument } from "../../cluster/arguments.ts";
+import { keepStack } from "../../common/caller-stack.ts";
 import type { AsyncScope, Platform } from "../../common/context.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
 
@@ -55,6 +56,8 @@ export class ListenerCalls {
     this.#runningCount++;
     try {
       await (awaited.scope ? awaited.scope.run(call) : call());
+    } catch (error) {
+      throw keepStack(error);
     } finally {
       this.#runningCount--;
       this.#awaited.delete(awaited);

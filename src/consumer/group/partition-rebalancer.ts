@@ -29,6 +29,7 @@ export class PartitionRebalancer {
   readonly #announced = new WeakSet<PartitionState>();
   #rebalance: { reason: string; startedAt: number } | undefined;
   #hasEnded = false;
+  #wasAssignedNone = false;
   #lostIn: Generation | undefined;
 
   constructor(parts: RebalancerParts) {
@@ -41,6 +42,11 @@ export class PartitionRebalancer {
 
   get held(): PartitionState[] {
     return [...this.#held];
+  }
+
+  /** False before the first assignment, and in a rebalance that has taken all of the partitions away. */
+  get hasAssignment(): boolean {
+    return this.#held.size > 0 || this.#wasAssignedNone;
   }
 
   /** While the caller may still have records of lost partitions in hand: the last generation in which they were ours. */
@@ -95,6 +101,7 @@ export class PartitionRebalancer {
       const missing = partitions.filter((partition) => !held.has(nameOf(partition)));
       const added = assignment.add(missing, "assigning");
       for (const state of added) this.#held.add(state);
+      this.#wasAssignedNone = this.#held.size === 0;
       this.#finishRebalance();
       try {
         await this.#call(this.#listener.onPartitionsAssigned, added.map(toTopicPartition));

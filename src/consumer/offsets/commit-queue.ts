@@ -4,6 +4,7 @@ import { fetchCommitted, type StoredOffset, sendCommit } from "../../cluster/com
 import { eachOf } from "../../cluster/each.ts";
 import type { Coordinator } from "../../cluster/routing/coordinator.ts";
 import { hasCode, isRetriable, KafkaError } from "../../common/errors.ts";
+import { withJson } from "../../common/json.ts";
 import { nameOf, namesOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { whenDone } from "../../network/futures.ts";
 import { RequestFuture } from "../../network/request-future.ts";
@@ -175,7 +176,7 @@ export class CommitQueue {
       if (error) this.#meters.commits.failed++;
       this.#cluster.context.telemetry.publish("commit", () => ({
         groupId: this.#coordinator.key,
-        offsets: entries.map(({ topic, partition, offset }) => ({ topic, partition, offset })),
+        offsets: entries.map(({ topic, partition, offset }) => withJson({ topic, partition, offset })),
         error,
       }));
     }

@@ -1,4 +1,5 @@
 import { timeoutError } from "../../cluster/calls.ts";
+import { failureForCaller } from "../../common/caller-stack.ts";
 import { KafkaError } from "../../common/errors.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
 import type { ProducerCluster } from "../config.ts";
@@ -30,7 +31,6 @@ interface Send {
   record: EncodedRecord | undefined;
   isRejected: boolean;
   readonly resolve: (result: Promise<RecordMetadata>) => void;
-  readonly reject: (error: unknown) => void;
   /** The flushes that wait for this send to leave its queue. */
   onDequeued: (() => void)[] | undefined;
   next: Send | undefined;
@@ -177,7 +177,7 @@ export class PendingSends implements Manager {
       throw this.#overloadError(topic);
     }
     const now = this.#time.now();
-    return new Promise((resolve, reject) => {
+    return new Promise((resolve) => {
       const send: Send = {
         topic,
         order: this.#nextOrder++,
@@ -186,7 +186,6 @@ export class PendingSends implements Manager {
         record: undefined,
         isRejected: false,
         resolve,
-        reject,
         onDequeued: undefined,
         next: undefined,
       };
@@ -344,7 +343,7 @@ export class PendingSends implements Manager {
   #reject(send: Send, error: unknown): void {
     if (send.isRejected) return;
     send.isRejected = true;
-    send.reject(error);
+    send.resolve(failureForCaller(error));
     this.#listener.onFailure(error);
     this.#onChange(send);
   }

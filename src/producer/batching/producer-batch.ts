@@ -1,3 +1,5 @@
+import { withCallerStack } from "../../common/caller-stack.ts";
+import { jsonFields } from "../../common/json.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
 import { type BatchFormat, BatchWriter, type ProducerIdentity } from "../../protocol/records/batch-writer.ts";
 
@@ -7,6 +9,26 @@ export interface RecordMetadata extends TopicPartition {
   readonly offset: bigint;
   /** The record's timestamp, or the broker's time if the topic has `LogAppendTime`. */
   readonly timestamp: number;
+}
+
+/** A class, so that `toJSON` costs a record nothing. */
+class JsonRecordMetadata implements RecordMetadata {
+  // Declared, not defined: a defined field would be set twice for every record.
+  declare readonly topic: string;
+  declare readonly partition: number;
+  declare readonly offset: bigint;
+  declare readonly timestamp: number;
+
+  constructor({ topic, partition }: TopicPartition, offset: bigint, timestamp: number) {
+    this.topic = topic;
+    this.partition = partition;
+    this.offset = offset;
+    this.timestamp = timestamp;
+  }
+
+  toJSON(): object {
+    return jsonFields(this);
+  }
 }
 
 /** The batch that a record was appended to. If the record must wait or has failed, the promise of its send. */
@@ -75,7 +97,13 @@ export class ProducerBatch {
     return this.settled.then(this.#nextResult);
   }
 
-  readonly #nextResult = () => this.resultOf(this.#promisedIndexes[this.#resultsGiven++] as number);
+  readonly #nextResult = () => {
+    try {
+      return this.resultOf(this.#promisedIndexes[this.#resultsGiven++] as number);
+    } catch (error) {
+      throw withCallerStack(error);
+    }
+  };
 
   /** Call this only after the batch has settled. Throws if the record failed. */
   resultOf(index: number): RecordMetadata {
@@ -84,12 +112,11 @@ export class ProducerBatch {
     const outcome = this.#outcome as Outcome;
     if ("error" in outcome) throw outcome.error;
     const { baseOffset, logAppendTime } = outcome;
-    return {
-      topic: this.#partition.topic,
-      partition: this.#partition.partition,
-      offset: baseOffset < 0n ? -1n : baseOffset + BigInt(index | 0),
-      timestamp: logAppendTime < 0 ? (this.writer.timestamps[index] as number) : logAppendTime,
-    };
+    return new JsonRecordMetadata(
+      this.#partition,
+      baseOffset < 0n ? -1n : baseOffset + BigInt(index | 0),
+      logAppendTime < 0 ? (this.writer.timestamps[index] as number) : logAppendTime,
+    );
   }
 
   settle(outcome: Outcome): void {

@@ -3,6 +3,7 @@ import type { CallOptions, IfWanted } from "../../cluster/calls.ts";
 import type { GroupMetadata } from "../../cluster/routing/coordinator.ts";
 import { hasCode, KafkaError, messageOf } from "../../common/errors.ts";
 import { counted } from "../../common/text.ts";
+import { inMicrotask } from "../../common/time/microtask.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
 import { whenDone } from "../../network/futures.ts";
 import { RequestFuture } from "../../network/request-future.ts";
@@ -150,7 +151,7 @@ export class TransactionManager implements ProducerIdSource {
     else if (!transaction.addedPartitions.has(partition)) {
       transaction.pendingPartitions.add(partition);
       // Wait until the sender has finished this pass, so that one request adds all the new partitions.
-      if (!transaction.isAdding) queueMicrotask(() => this.#addPartitions(transaction));
+      if (!transaction.isAdding) inMicrotask(() => this.#addPartitions(transaction));
       transaction.isAdding = true;
       return undefined;
     }

@@ -1,3 +1,4 @@
+import { isBytes } from "../../common/bytes.ts";
 import { KafkaError } from "../../common/errors.ts";
 import { Reader } from "../reader.ts";
 import { RECORD_TYPES, type RecordType } from "./record-types.ts";
@@ -32,7 +33,7 @@ const BY_ID = new Map(
  * result are views of the record's bytes. As in Java, bytes after the last field are ignored.
  */
 export function decodeConsumerOffsetsRecord(record: RawRecord): ConsumerOffsetsRecord | undefined {
-  if (![record?.key, record?.value].every((part) => part === null || part instanceof Uint8Array)) {
+  if (![record?.key, record?.value].every((part) => part === null || isBytes(part))) {
     throw new KafkaError(
       "INVALID_ARGUMENT",
       'A record of __consumer_offsets needs a key and a value that are bytes or null: leave both deserializers at "bytes".',

@@ -1,4 +1,6 @@
+import { isBytes } from "../../common/bytes.ts";
 import { KafkaError } from "../../common/errors.ts";
+import { checkFields } from "../../common/fields.ts";
 import type { ConsumerRecord } from "./record.ts";
 import { RecordSet } from "./record-set.ts";
 
@@ -22,10 +24,12 @@ export const DEFAULT_MAX_DECOMPRESSED_BYTES = 256 * 1024 * 1024;
  */
 export function* decodeRecords(
   bytes: Uint8Array | null,
-  { checkCrcs = true, maxDecompressedBytes = DEFAULT_MAX_DECOMPRESSED_BYTES }: DecodeRecordsOptions = {},
+  options: DecodeRecordsOptions = {},
 ): Generator<DecodedRecord, void, undefined> {
+  checkFields(options, ["checkCrcs", "maxDecompressedBytes"], "The options object");
+  const { checkCrcs = true, maxDecompressedBytes = DEFAULT_MAX_DECOMPRESSED_BYTES } = options;
   if (bytes === null) return;
-  if (!(bytes instanceof Uint8Array)) throw new KafkaError("INVALID_ARGUMENT", "Only a Uint8Array can be decoded.");
+  if (!isBytes(bytes)) throw new KafkaError("INVALID_ARGUMENT", "Only a Uint8Array can be decoded.");
   const set = new RecordSet(bytes, { topic: "", partition: -1, checkCrcs, maxDecompressedBytes });
   try {
     for (let batch = set.next(); batch; batch = set.next()) {

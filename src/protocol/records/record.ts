@@ -1,4 +1,4 @@
-import { toBase64 } from "../../common/bytes.ts";
+import { jsonValue } from "../../common/json.ts";
 
 export interface Header {
   key: string;
@@ -62,9 +62,4 @@ export class ConsumerRecord<K = Uint8Array, V = Uint8Array> {
       headers: this.headers.map(({ key, value }) => ({ key, value: jsonValue(value) })),
     };
   }
-}
-
-function jsonValue(value: unknown): unknown {
-  if (value instanceof Uint8Array) return toBase64(value);
-  return typeof value === "bigint" ? value.toString() : value;
 }

@@ -1,6 +1,8 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { channel } from "node:diagnostics_channel";
 import { connect } from "node:net";
+import { performance } from "node:perf_hooks";
+import { clearTimeout, setImmediate, setTimeout } from "node:timers";
 import type { SecuritySettings } from "../../common/config/security-config.ts";
 import type { AsyncScope, Platform } from "../../common/context.ts";
 import type { Transport, TransportSocket } from "../../common/transport.ts";
@@ -45,7 +47,8 @@ function asyncScope(): AsyncScope {
 }
 
 export const platform: Platform = {
-  clock: clockWith(setImmediate),
+  // Not the globals, which Jest can replace before this module loads.
+  clock: clockWith({ performance, setTimeout, clearTimeout, setImmediate }),
   transport,
   tls,
   random: Math.random,

@@ -5,8 +5,10 @@ import { clockWith } from "../clock.ts";
 import { sameRequestCheck } from "./same-request.ts";
 import { socketTransport } from "./sockets.ts";
 
+const { setTimeout, clearTimeout } = globalThis;
+
 export const platform: Platform = {
-  clock: clockWith((callback) => setTimeout(callback, 0)),
+  clock: clockWith({ performance, setTimeout, clearTimeout, setImmediate: (callback) => setTimeout(callback, 0) }),
   transport: socketTransport("off"),
   tls(settings) {
     const [key] = keysSet(settings, /\bssl\./);

@@ -89,7 +89,7 @@ test("any reads, pauses, seeks and take-backs deliver exactly the committed reco
         if (!hasMore()) stop.abort();
       };
       const stop = new AbortController();
-      await consumer[style](handler, { signal: stop.signal }).catch((error) => expect(error).toBe(enough));
+      await consumer[style](handler, { signal: stop.signal }).catch((error) => expect(error.cause).toBe(enough));
     };
     const reads = {
       async poll() {

@@ -1,0 +1,4 @@
+export * as clients from "kafka-wire";
+export * as debug from "kafka-wire/debug";
+export * as network from "kafka-wire/network";
+export * as protocol from "kafka-wire/protocol";

@@ -1,0 +1,3 @@
+import { roundTrip } from "./orders";
+
+export const handler = () => roundTrip();

@@ -1,0 +1,8 @@
+const assert = require("node:assert");
+const { test } = require("node:test");
+const { GOOD_REPORT, roundTrip } = require("./build/orders.js");
+
+test("the service works with mock timers", async ({ mock }) => {
+  mock.timers.enable({ now: Date.now() });
+  assert.deepStrictEqual((await roundTrip()).handled, GOOD_REPORT.handled);
+});

@@ -1,9 +1,8 @@
 import type { ClientConfig } from "../common/config/client-config.ts";
-import { withOurNames } from "../common/config/librdkafka-names.ts";
+import { overlay } from "../common/config/user-config.ts";
 import { captureOf } from "./capture-flag.ts";
 import { type Flag, type FlagValues, usageError } from "./flags.ts";
-import { forgetOrigins } from "./origins.ts";
-import { parsePairs, readPropertiesFile } from "./properties.ts";
+import { parsePairs, readClientConfigFile } from "./properties.ts";
 import { stderrLogger } from "./stderr.ts";
 
 /** The flags of every command that connects to a cluster. A command may add older spellings of its own. */
@@ -31,15 +30,11 @@ export function clientConfig(
   defaults: Record<string, string | number> = {},
   overrides: Record<string, string | number> = {},
 ): ClientConfig & Record<string, unknown> {
-  const servers = bootstrapServersOf(flags);
-  const fromFile = readPropertiesFile(flags["command-config"]);
-  forgetOrigins([...Object.keys(overrides), "bootstrap.servers"]);
+  const cluster = { "bootstrap.servers": bootstrapServersOf(flags) };
+  const fromFile = readClientConfigFile(flags["command-config"]);
+  const fromFlags = parsePairs("--command-property", flags["command-property"]);
   return {
-    ...defaults,
-    ...withOurNames(fromFile),
-    ...withOurNames(parsePairs("--command-property", flags["command-property"])),
-    ...overrides,
-    "bootstrap.servers": servers,
+    ...(overlay(defaults, fromFile, fromFlags, overrides, cluster) as typeof cluster),
     logger: stderrLogger,
     capture: captureOf(flags),
   };

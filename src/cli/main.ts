@@ -1,6 +1,5 @@
 import { KafkaError } from "../index.ts";
 import { run } from "./commands.ts";
-import { withOrigin } from "./origins.ts";
 import { printDiagnostic } from "./stderr.ts";
 
 // With `2>&1 | head`, stderr closes too. That must not crash the command before it commits its offsets.
@@ -10,7 +9,7 @@ try {
   process.exitCode = await run(process.argv.slice(2));
 } catch (error) {
   if (!(error instanceof KafkaError)) throw error;
-  printDiagnostic(error.code === "INVALID_CONFIG" ? withOrigin(error.message) : error.message);
+  printDiagnostic(error.message);
   process.exitCode = 1;
 }
 // An abandoned write would keep the process alive for as long as the reader of standard output is stalled.

@@ -1,34 +1,19 @@
-import { propertiesIn } from "../common/config/properties.ts";
+import { parseProperties, readProperties } from "../common/config/properties.ts";
+import { MAX_CONFIG_BYTES } from "../runtime/node/read-file.ts";
 import { usageError } from "./flags.ts";
-import { forgetOrigins, noteOrigin } from "./origins.ts";
-import { printDiagnostic } from "./stderr.ts";
-import { parseTextFile } from "./text-file.ts";
+import { readTextFile } from "./text-file.ts";
 
 const COMMENT = /^\s*[#!]/;
-/**
- * Every Kafka config key has this form. Other text may be a secret that was wrapped onto its own line, so it is not
- * printed.
- */
-const KEY = /^(?:[a-z]+|[a-z][\w-]*(?:\.[\w-]+)+)$/;
 
+/** A file of client settings. It may be an application's own, with other keys too. */
+export function readClientConfigFile(path: string | undefined): Record<string, string> {
+  return path === undefined ? {} : parseProperties(readTextFile(path, COMMENT, MAX_CONFIG_BYTES), path);
+}
+
+/** A file for a formatter or a reader. */
 export function readPropertiesFile(path: string | undefined): Record<string, string> {
   if (path === undefined) return {};
-  const settings = new Map<string, string>();
-  for (const { key, value, line } of parseTextFile(path, COMMENT, propertiesIn)) {
-    const place = `${path}, line ${line}`;
-    if (!KEY.test(key)) {
-      printDiagnostic(`${place} is passed over: it is neither a # comment nor a setting such as client.id=billing.`);
-      continue;
-    }
-    noteOrigin(key, place);
-    settings.set(key, value);
-  }
-  for (const [key, value] of settings) {
-    // Java also keeps the quotes, so group.id="billing" silently names a different group.
-    if (/^(["']).*\1\s*$/s.test(value))
-      printDiagnostic(`${path}: the quotes around ${key} count as part of its value.`);
-  }
-  return Object.fromEntries(settings);
+  return readProperties(readTextFile(path, COMMENT, MAX_CONFIG_BYTES), path, (key) => /^\w+(?:\.\w+)+$/.test(key));
 }
 
 /** As in Kafka's tools: split at the first `=`, unescape nothing, and give a key with no `=` an empty value. */
@@ -38,7 +23,6 @@ export function parsePairs(flag: string, pairs: string[] = []): Record<string, s
       const [key = "", ...value] = pair.split("=");
       // Warnings print unknown keys, so text such as `password:secret` must not be accepted as a key.
       if (!/^[\w.-]+$/.test(key)) throw usageError(`${flag} takes key=value, with no space before the "=".`);
-      forgetOrigins([key]);
       return [key, value.join("=")];
     }),
   );

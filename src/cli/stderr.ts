@@ -1,6 +1,5 @@
 import type { Logger } from "../common/log.ts";
 import { printable } from "../common/text.ts";
-import { withOrigin } from "./origins.ts";
 
 export function printDiagnostic(message: string): void {
   process.stderr.write(`kafka-wire: ${message.split("\n").map(printable).join("\n")}\n`);
@@ -12,6 +11,6 @@ const printLine = (line: string) => void process.stderr.write(`${line}\n`);
 export const stderrLogger: Logger = {
   debug() {},
   info() {},
-  warn: (line) => printLine(withOrigin(line)),
+  warn: printLine,
   error: printLine,
 };

@@ -12,8 +12,10 @@ import {
   resolveSettings,
   type Setting,
   type Settings,
+  type SettingsOf,
   text,
 } from "../common/config/settings.ts";
+import type { UserConfig } from "../common/config/user-config.ts";
 import { DEFAULT_MAX_DECOMPRESSED_BYTES } from "../protocol/records/decode-records.ts";
 import type { PartitionAssignor } from "./assignors/assignor.ts";
 import { type AssignorName, findAssignor } from "./assignors/index.ts";
@@ -135,7 +137,7 @@ const table = {
   "client.rack": text(""),
   "allow.auto.create.topics": boolean(true),
   "exclude.internal.topics": boolean(true),
-} satisfies Record<keyof ConsumerConfig, Setting<unknown>>;
+} satisfies SettingsOf<ConsumerConfig>;
 
 export type ConsumerSettings = Settings<typeof table>;
 
@@ -162,11 +164,13 @@ const NEEDS_PROTOCOL = {
 let consumersMade = 0;
 
 export function resolveConsumerSettings(config: object): ConsumerSettings {
-  const settings = resolveSettings(table, config);
+  return resolveSettings(table, config, complete);
+}
+
+function complete(settings: ConsumerSettings, given: UserConfig): ConsumerSettings {
   const groupId = settings["group.id"];
   for (const [key, protocol] of Object.entries(NEEDS_PROTOCOL)) {
-    const isSet = ((config as Record<string, unknown>)[key] ?? null) !== null;
-    if (isSet && settings["group.protocol"] !== protocol)
+    if (given.has(key) && settings["group.protocol"] !== protocol)
       throw invalidConfig(`"${key}" needs "group.protocol" to be "${protocol}".`);
   }
   if (groupId === null && settings["enable.auto.commit"])

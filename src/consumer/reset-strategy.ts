@@ -6,8 +6,17 @@ export type AutoOffsetReset = "earliest" | "latest" | "none" | `by_duration:${st
 /** Where to start in a partition when there is no offset to go on from. */
 export type ResetStrategy = "earliest" | "latest" | { readonly agoMs: number };
 
+const LIBRDKAFKA_WORDS = new Map([
+  ["smallest", "earliest"],
+  ["beginning", "earliest"],
+  ["largest", "latest"],
+  ["end", "latest"],
+  ["error", "none"],
+]);
+
 export function parseResetStrategy(value: unknown): ResetStrategy | "none" | undefined {
-  const text = String(value).toLowerCase();
+  const word = String(value).toLowerCase();
+  const text = LIBRDKAFKA_WORDS.get(word) ?? word;
   if (text === "earliest" || text === "latest" || text === "none") return text;
   const agoMs = text.startsWith("by_duration:") ? parseDuration(text.slice("by_duration:".length)) : undefined;
   return agoMs === undefined ? undefined : { agoMs };

@@ -1,5 +1,6 @@
 import { platform } from "#platform";
 import { type ClientConfig, clientSettings } from "../common/config/client-config.ts";
+import { locatingErrors } from "../common/config/origins.ts";
 import type { ParsedProperties } from "../common/config/properties.ts";
 import { resolveSettings } from "../common/config/settings.ts";
 import { Context } from "../common/context.ts";
@@ -55,7 +56,7 @@ export class NetworkClient {
       this.#context = new Context({ ...settings, "client.id": settings["client.id"] || "kafka-wire" }, platform);
       this.#context.warnOfUnknownKeys(config);
     }
-    this.security = securityOf(this.#context);
+    this.security = locatingErrors(this.#context.settings, () => securityOf(this.#context));
     this.#bootstrap = this.#context.settings["bootstrap.servers"].map((address, at) => ({ id: -1 - at, ...address }));
   }
 

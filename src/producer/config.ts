@@ -6,7 +6,6 @@ import {
   INT32_MAX,
   integer,
   invalidConfig,
-  isConfigured,
   long,
   type Numeric,
   oneOf,
@@ -14,7 +13,10 @@ import {
   resolveSettings,
   type Setting,
   type Settings,
+  type SettingsOf,
+  withZeroAs,
 } from "../common/config/settings.ts";
+import type { UserConfig } from "../common/config/user-config.ts";
 import { type Partitioner, type PartitionerName, partitionerSetting } from "./partitioners.ts";
 import { type Serializer, serializerSetting } from "./serializers.ts";
 
@@ -58,6 +60,8 @@ export interface ProducerConfig<Key extends Serializer = Serializer, Value exten
   "compression.gzip.level"?: Numeric;
   /** From -131072 to 22. @default 3 */
   "compression.zstd.level"?: Numeric;
+  /** librdkafka's level for whichever codec is used, unless that codec's own key is set. @default -1 */
+  "compression.level"?: Numeric;
   /** Turns a record's key into bytes. By default, a string or a `Uint8Array` is accepted. */
   "key.serializer"?: Key;
   /** Turns a record's value into bytes. By default, a string or a `Uint8Array` is accepted. */
@@ -94,7 +98,7 @@ const table = {
   "batch.max.size": integer(262_144),
   "buffer.memory": long(32 * 1024 * 1024, 1),
   "max.block.ms": long(60_000),
-  "delivery.timeout.ms": integer(DEFAULT_DELIVERY_TIMEOUT_MS),
+  "delivery.timeout.ms": withZeroAs(INT32_MAX, integer(DEFAULT_DELIVERY_TIMEOUT_MS)),
   retries: integer(INT32_MAX),
   "max.request.size": integer(1024 * 1024, 1),
   "max.in.flight.requests.per.connection": integer(MAX_IDEMPOTENT_IN_FLIGHT, 1),
@@ -105,6 +109,7 @@ const table = {
     parse: (value) => gzipLevel.parse(value) || undefined,
   } as Setting<number>,
   "compression.zstd.level": integer(3, -131_072, 22),
+  "compression.level": integer(-1, -1, 12),
   "key.serializer": serializerSetting,
   "value.serializer": serializerSetting,
   "partitioner.class": partitionerSetting,
@@ -112,7 +117,7 @@ const table = {
   "partitioner.adaptive.partitioning.enable": boolean(true),
   "transactional.id": optionalName,
   "transaction.timeout.ms": integer(60_000, 1),
-} satisfies Record<keyof ProducerConfig, Setting<unknown>>;
+} satisfies SettingsOf<ProducerConfig>;
 
 export type ProducerSettings = Settings<typeof table>;
 export type ProducerCluster = Cluster<ProducerSettings>;
@@ -120,10 +125,13 @@ export type ProducerCluster = Cluster<ProducerSettings>;
 let producersCreated = 0;
 
 export function resolveProducerSettings(config: object): ProducerSettings {
-  const settings = resolveSettings(table, config);
+  return resolveSettings(table, config, complete);
+}
+
+function complete(settings: ProducerSettings, given: UserConfig): ProducerSettings {
   const lingerMs = settings["linger.ms"] ?? 0;
   const leastTimeout = lingerMs + settings["request.timeout.ms"];
-  const isSet = (key: keyof ProducerConfig) => isConfigured(config, key);
+  const isSet = (key: keyof ProducerSettings) => given.has(key);
   if (settings["delivery.timeout.ms"] < leastTimeout && isSet("delivery.timeout.ms") && isSet("request.timeout.ms")) {
     throw invalidConfig('"delivery.timeout.ms" must be at least "linger.ms" plus "request.timeout.ms".');
   }
@@ -131,8 +139,13 @@ export function resolveProducerSettings(config: object): ProducerSettings {
     throw invalidConfig('"delivery.timeout.ms" must be more than "linger.ms".');
   }
   const idempotent = isIdempotent(settings);
+  const level = settings["compression.level"];
   return {
     ...settings,
+    // In librdkafka, -1 is the codec's default, and a level above the codec's highest is the highest.
+    ...(level >= 0 &&
+      !isSet("compression.gzip.level") && { "compression.gzip.level": Math.min(Math.max(level, 1), 9) }),
+    ...(level > 0 && !isSet("compression.zstd.level") && { "compression.zstd.level": level }),
     "client.id": settings["client.id"] || `producer-${settings["transactional.id"] ?? ++producersCreated}`,
     "enable.idempotence": idempotent,
     // Growth needs idempotence. Otherwise a batch that is too large is overtaken by the next, or lost with `acks` 0.

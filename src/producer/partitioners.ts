@@ -30,6 +30,21 @@ class RoundRobin implements Partitioner {
   }
 }
 
+/** librdkafka's FNV-1a. Like Sarama, it takes the absolute value of the hash. */
+function byFnv1a(): Partitioner {
+  const hashOf = (key: Uint8Array) => key.reduce((hash, byte) => Math.imul(hash ^ byte, 0x01000193), 0x811c9dc5 | 0);
+  return { partition: ({ key }, count) => (key === null ? null : Math.abs(hashOf(key)) % count) };
+}
+
+/** Some of librdkafka's partitioners treat a missing key as an empty one, so such records share one partition. */
+function neverSpreading({ partition }: Partitioner): Partitioner {
+  const empty = new Uint8Array(0);
+  // The CRC-32 of an empty key is 0.
+  return { partition: (record, count) => partition(record.key ? record : { ...record, key: empty }, count) ?? 0 };
+}
+
+const spreading = (): Partitioner => ({ partition: () => null });
+
 function roundRobin(): Partitioner {
   return new RoundRobin();
 }
@@ -47,10 +62,15 @@ const named = {
   "kafkajs-legacy": () => byHash(kafkajsLegacyMurmur2),
   "round-robin": roundRobin,
   murmur2_random: () => byMurmur2,
+  murmur2_consistent: () => neverSpreading(byMurmur2),
   consistent_random: byCrc32,
+  consistent: () => neverSpreading(byCrc32()),
+  fnv1a_random: byFnv1a,
+  fnv1a: () => neverSpreading(byFnv1a()),
+  random: spreading,
   "org.apache.kafka.clients.producer.internals.DefaultPartitioner": () => byMurmur2,
   "org.apache.kafka.clients.producer.RoundRobinPartitioner": roundRobin,
-  "org.apache.kafka.clients.producer.UniformStickyPartitioner": (): Partitioner => ({ partition: () => null }),
+  "org.apache.kafka.clients.producer.UniformStickyPartitioner": spreading,
 };
 
 export type PartitionerName = keyof typeof named;

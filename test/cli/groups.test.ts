@@ -132,12 +132,18 @@ describe("the file of --from-file", () => {
     expect([rows, faults]).toEqual([[["g", "orders", 0, 5n]], [expect.stringMatching(`^line 3: .*${fault}`)]]);
   });
 
+  test("a file in UTF-16, as PowerShell saves an export, is read", () => {
+    const { rows } = readPlanFile(tempFile(Buffer.from("\uFEFFbüro,orders,0,5\r\n", "utf16le")), undefined);
+    expect(rows).toEqual([{ group: "büro", topic: "orders", partition: 0, offset: 5n, line: 1 }]);
+  });
+
   test("a file that cannot be a plan says why", () => {
     expect(parsePlan("orders,0,5", undefined).faults).toEqual([expect.stringContaining("exactly one --group")]);
     expect(read("topic,partition,current-offset,new-offset\n").faults).toEqual([
       "line 1: two columns could be the offset.",
     ]);
-    expect(() => readPlanFile(tempFile(Buffer.from("\uFEFForders,0,5", "utf16le")), "g")).toThrow("not UTF-8");
+    expect(() => readPlanFile(tempFile(Buffer.from("orders,0,5", "utf16le")), "g")).toThrow("not UTF-8");
+    expect(() => readPlanFile("/dev/zero", "g")).toThrow("limit of 16 MiB");
     expect(() => readPlanFile(tempFile("\n"), "g")).toThrow("has no offsets");
     expect(() => readPlanFile(`${tempFile("")}.csv`, "g")).toThrow("ENOENT");
   });

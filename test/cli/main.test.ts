@@ -3,7 +3,6 @@ import { readFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { runCli, startCli } from "./process.ts";
-import { tempFile } from "./tool-file.ts";
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
 
@@ -23,13 +22,6 @@ test.each(["produce", "groups", "doctor"])("%s --help fits two screens, and has 
   expect(lines.length).toBeLessThanOrEqual(48);
   expect(lines.filter(({ length }) => length > 120)).toEqual([]);
   expect([lines.some((line) => line.startsWith("Examples")), exitCode]).toEqual([true, 0]);
-});
-
-test("quotes around a value in a properties file are pointed out, and the value is not shown", async () => {
-  const file = tempFile('client.id="hunter2"\nsasl.jaas.config=Module required password="hunter2";\nacks=2\n');
-  const { stderr } = await runCli(["produce", "--bootstrap-server", "a:1", "--topic", "a", "--command-config", file]);
-  expect(stderr.match(/quotes around \S+/g)).toEqual(["quotes around client.id"]);
-  expect(stderr).not.toContain("hunter2");
 });
 
 test.each([

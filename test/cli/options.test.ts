@@ -9,6 +9,7 @@ import { resolveOptions } from "../../src/cli/consume/options.ts";
 import { parseFlags } from "../../src/cli/flags.ts";
 import { parseTime } from "../../src/cli/time.ts";
 import { parseTopicPattern } from "../../src/cli/topic-pattern.ts";
+import { tempFile } from "./tool-file.ts";
 
 const directory = mkdtempSync(join(tmpdir(), "kafka-wire-cli-"));
 afterAll(() => rmSync(directory, { recursive: true }));
@@ -166,10 +167,39 @@ describe("settings", () => {
     (line) => expect(resolve(line).commits).toBe(false),
   );
 
-  test.each(["utf16le", "latin1"] as const)("a file in %s is refused, not misread", (encoding) => {
-    const file = fileOf(Buffer.from("group.id=büro\n", encoding));
-    expect(() => resolve("--topic a --command-config", file)).toThrow("line 1 is not UTF-8");
+  test("a file in UTF-16 with a byte order mark is read, in either byte order", () => {
+    const bytes = () => Buffer.from("\uFEFFgroup.id=büro\r\n", "utf16le");
+    for (const content of [bytes(), bytes().swap16()]) {
+      expect(resolve("--topic a --group büro --command-config", fileOf(content)).settings["group.id"]).toBe("büro");
+    }
   });
+
+  test("librdkafka's names and values count as ours do", () => {
+    const file = fileOf("auto.commit.enable=0\nauto.offset.reset=smallest");
+    expect(resolve("--topic a --group g --from-beginning --command-config", file).commits).toBe(false);
+    expect(resolve("--topic a --until-end --command-property auto.commit.enable=true").commits).toBe(false);
+  });
+
+  test("a group from a config provider is compared by its value", () => {
+    const file = fileOf(
+      `config.providers=f\nconfig.providers.f.class=org.apache.kafka.common.config.provider.FileConfigProvider
+       group.id=\${f:${tempFile("name=billing")}:name}`,
+    );
+    expect(resolve("--topic a --command-config", file).settings["group.id"]).toBe("billing");
+    expect(() => resolve("--topic a --group other --command-config", file)).toThrow('"other", "billing"');
+  });
+
+  test("a file that never ends is refused", () => {
+    expect(() => resolve("--topic a --command-config /dev/zero")).toThrow("larger than the limit of 1 MiB");
+  });
+
+  test.each(["utf16le", "latin1"] as const)(
+    "a file in %s with no byte order mark is refused, not misread",
+    (encoding) => {
+      const file = fileOf(Buffer.from("group.id=büro\n", encoding));
+      expect(() => resolve("--topic a --command-config", file)).toThrow("line 1 is not UTF-8");
+    },
+  );
 
   test("another encoding does no harm in a comment, and is named by its line in a value", () => {
     const read = (text: string) => resolve("--topic a --command-config", fileOf(Buffer.from(text, "latin1")));

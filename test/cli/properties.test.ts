@@ -15,7 +15,7 @@ test.each(["produce --topic a", "consume --topic a", "topics --list", "doctor"])
   "%s names a bad value by its line",
   async (command) => {
     const key = "retry.backoff.max.ms";
-    const content = `\uFEFF${key}=1\r\n# no continuation \\\r\n  ${key} : soon\r\nclient.id=a\\\r\n  ${key}=b\r\n`;
+    const content = `\uFEFF${key}=1\r\n# no continuation \\\r\n  ${key} : soon\r\napplication.id=a\\\r\n  ${key}=b\r\n`;
     expect(await run(content, `${command} --command-config`)).toEqual({
       lines: like(/^kafka-wire: "retry.backoff.max.ms" is not valid.* \(FILE, line 3\)$/),
       exitCode: 1,
@@ -44,14 +44,26 @@ test("librdkafka's names override a command's defaults, and give way to its flag
   expect(await run(content)).toEqual({ lines: [], exitCode: 0 });
 });
 
+test.each([
+  ["command-config", 'client.id="hunter2"', "is in quotes"],
+  ["command-config", "group.id=hunter2 # prod", "has a comment"],
+  ["command-config", "SECURITY_PROTOCOL=SSL", 'Did you mean "security.protocol"'],
+  ["reader-config", "parse.key=true # hunter2", "has a comment"],
+])("--%s with %s is refused by its line", async (flag, line, cause) => {
+  expect(await run(`\n${line}\n`, `produce --topic a --${flag}`)).toEqual({
+    lines: like(new RegExp(`^(?!.*hunter2).*${cause}.* \\(FILE, line 2\\)$`)),
+    exitCode: 1,
+  });
+});
+
 test.each(["command-config", "reader-config"])(
   "lines of --%s that set nothing are named by their numbers, and not shown",
   async (flag) => {
-    const content = "[kafka]\n; one\n; two\n\nHunter2+/==\napplication.id=5\n";
+    const content = "[kafka]\n; one\n\nHunter2+/==\napplication.id=5\n";
     expect(await run(content, `produce --topic a --${flag}`)).toEqual({
       lines: like(
-        ...[1, 2, 3, 5].map((line) => new RegExp(`^kafka-wire: FILE, line ${line} is passed over(?!.*Hunter2)`)),
-        /"application.id".* \(FILE, line 6\)$/,
+        ...[1, 2, 4].map((line) => new RegExp(`^(?!.*Hunter2).* \\(FILE, line ${line}\\)$`)),
+        /"application.id".* \(FILE, line 5\)$/,
       ),
       exitCode: 0,
     });

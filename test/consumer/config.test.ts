@@ -51,7 +51,7 @@ test.each([
   [{ "max.poll.records": 0 }, '"max.poll.records" is not valid: it must be a whole number from 1'],
   [{ "fetch.max.wait.ms": "5s" }, '"fetch.max.wait.ms" is not valid'],
   [{ "check.crcs": "yes" }, "it must be true or false"],
-  [{ "auto.offset.reset": "smallest" }, '"earliest", "latest", "none"'],
+  [{ "auto.offset.reset": "oldest" }, '"earliest", "latest", "none"'],
   [{ "value.deserializer": "com.example.Avro" }, "or a function"],
   [{ "partition.assignment.strategy": "constructor" }, '"cooperative-sticky"'],
   [{ "security.protocol": "TLS" }, "SASL_SSL"],

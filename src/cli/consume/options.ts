@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { withOurNames } from "../../common/config/librdkafka-names.ts";
 import { INT32_MAX } from "../../common/config/settings.ts";
+import { overlay, settingText } from "../../common/config/user-config.ts";
+import { resolveConsumerSettings } from "../../consumer/config.ts";
 import { bootstrapServersOf } from "../connection.ts";
 import { atMostOne } from "../flag-rules.ts";
 import { parseInt32, parseInteger, usageError } from "../flags.ts";
-import { forgetOrigins } from "../origins.ts";
-import { parsePairs, readPropertiesFile } from "../properties.ts";
+import { parsePairs, readClientConfigFile } from "../properties.ts";
 import { parseTime } from "../time.ts";
 import { parseTopicPattern } from "../topic-pattern.ts";
 import type { ConsumeFlags } from "./flags.ts";
@@ -42,7 +42,6 @@ const NEEDS: [keyof ConsumeFlags, keyof ConsumeFlags][] = [
 ];
 
 const GROUP_KEYS = ["group.id", "group.instance.id"];
-const DEFAULT_COMMIT_INTERVAL_MS = 5000;
 /** Each commit may wait for the reader of a pipe, so a shorter interval would slow the output. */
 const MIN_COMMIT_INTERVAL_MS = 1000;
 
@@ -54,9 +53,8 @@ export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => v
   for (const [one, other] of NEEDS) if (has(one) && !has(other)) throw usageError(`--${one} needs --${other}.`);
   const servers = bootstrapServersOf(flags);
 
-  const fromFile = readPropertiesFile(flags["command-config"]);
+  const fromFile = readClientConfigFile(flags["command-config"]);
   const fromFlags = parsePairs("--command-property", flags["command-property"]);
-  forgetOrigins(["bootstrap.servers", ...(has("isolation-level") ? ["isolation.level"] : [])]);
   const untilEnd = has("until-end");
   if (untilEnd && !has("group")) {
     // An application's file must not make a look at a topic move the application's offsets, or start at the end.
@@ -68,9 +66,11 @@ export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => v
     }
     delete fromFile["auto.offset.reset"];
   }
-  const groupIds = new Set(
-    [flags.group, fromFile["group.id"], fromFlags["group.id"]].flatMap((id) => id?.trim() ?? []),
-  );
+  const given = overlay(fromFile, fromFlags);
+  // The file's group may be a placeholder whose provider is declared by a flag, or the other way round.
+  const groupIn = (layer: Record<string, string>) =>
+    settingText({ ...given, "group.id": layer["group.id"] }, "group.id");
+  const groupIds = new Set([flags.group?.trim(), groupIn(fromFile), groupIn(fromFlags)].flatMap((id) => id ?? []));
   const [groupId] = groupIds;
   if (groupIds.size > 1) {
     const found = [...groupIds].map((id) => `"${id}"`).join(", ");
@@ -80,54 +80,44 @@ export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => v
     throw usageError("--partition reads in no group, so it cannot be given with --group or a group.id.");
   }
 
-  const settings: Record<string, string> = {
+  const group = groupId !== undefined ? "named" : has("partition") || untilEnd ? "none" : "generated";
+  const defaults = {
     "client.id": "console-consumer",
     "isolation.level": "read_committed",
     // With `--until-end`, starting at the latest offset would print nothing.
     "auto.offset.reset": has("from-beginning") || untilEnd ? "earliest" : "latest",
     ...(untilEnd && { "allow.auto.create.topics": "false" }),
-    ...withOurNames(fromFile),
-    ...withOurNames(fromFlags),
+    // A generated group has no other member to wait for us, so a pager may block the output for any length of time.
+    ...(group === "generated" && { "enable.auto.commit": "false", "max.poll.interval.ms": String(INT32_MAX) }),
+  };
+  const settings = overlay(defaults, given, {
     ...(flags["isolation-level"] !== undefined && { "isolation.level": flags["isolation-level"] }),
+    ...(group === "none"
+      ? { "enable.auto.commit": "false" }
+      : { "group.id": groupId ?? `console-consumer-${randomUUID()}` }),
     "bootstrap.servers": servers,
     // An application's config file may name deserializers, but the formatter needs the raw bytes.
     "key.deserializer": "bytes",
     "value.deserializer": "bytes",
-  };
-  const setting = (key: string) => settings[key]?.trim().toLowerCase();
-  if (has("from-beginning") && setting("auto.offset.reset") !== "earliest") {
+  });
+  const resolved = resolveConsumerSettings(settings);
+  if (has("from-beginning") && resolved["auto.offset.reset"] !== "earliest") {
     throw usageError("--from-beginning contradicts the auto.offset.reset that is set; remove one of them.");
   }
-
-  const group = groupId !== undefined ? "named" : has("partition") || untilEnd ? "none" : "generated";
-  if (groupId !== undefined) {
-    settings["group.id"] = groupId;
-  } else if (group === "none") {
-    settings["enable.auto.commit"] = "false";
-  } else {
-    settings["group.id"] = `console-consumer-${randomUUID()}`;
-    settings["enable.auto.commit"] ??= "false";
-    // A generated group has no other member to wait for us, so a pager may block the output for any length of time.
-    settings["max.poll.interval.ms"] ??= String(INT32_MAX);
-  }
-
-  const commits = (setting("enable.auto.commit") ?? "true") === "true";
-  // Any other value is left for the consumer to refuse.
-  if (commits) settings["enable.auto.commit"] = "false";
-  const commitIntervalMs = Number(setting("auto.commit.interval.ms") ?? DEFAULT_COMMIT_INTERVAL_MS);
 
   const maxMessages = parseInteger("--max-messages", flags["max-messages"] ?? "-1");
   const timeoutMs = parseInteger("--timeout-ms", flags["timeout-ms"] ?? "-1");
   return {
-    settings,
+    // The command commits by itself, and only what it has printed.
+    settings: overlay(settings, { "enable.auto.commit": "false" }),
     topics,
     partition: flags.partition === undefined ? undefined : parseInt32("--partition", flags.partition, 0),
     offset: parseOffset(flags.offset ?? (has("from-beginning") || untilEnd ? "earliest" : "latest")),
     fromTime: flags["from-time"] === undefined ? undefined : parseTime("--from-time", flags["from-time"]),
     group,
-    commits,
-    commitIntervalMs: Math.max(commitIntervalMs, MIN_COMMIT_INTERVAL_MS),
-    startsAtEarliest: setting("auto.offset.reset") === "earliest" && !has("from-time"),
+    commits: resolved["enable.auto.commit"] === true,
+    commitIntervalMs: Math.max(resolved["auto.commit.interval.ms"], MIN_COMMIT_INTERVAL_MS),
+    startsAtEarliest: resolved["auto.offset.reset"] === "earliest" && !has("from-time"),
     json: has("json"),
     untilEnd,
     maxMessages: maxMessages === -1 ? Number.POSITIVE_INFINITY : maxMessages,

@@ -3,6 +3,7 @@ import { platform } from "#platform";
 import { Cluster } from "../../cluster/cluster.ts";
 import { clientSettings } from "../../common/config/client-config.ts";
 import { resolveSettings } from "../../common/config/settings.ts";
+import { settingText } from "../../common/config/user-config.ts";
 import { Context } from "../../common/context.ts";
 import { counted, printable } from "../../common/text.ts";
 import { defineCommand } from "../command.ts";
@@ -66,7 +67,7 @@ function contextOf(flags: FlagValues<typeof FLAGS>): DoctorContext {
   );
   // The file may be an application's own config, so keys that do not concern the connection are ignored.
   const settings = resolveSettings(clientSettings, { ...config, logger: SILENT });
-  const setting = (key: string) => (config[key] as string | undefined)?.trim() || undefined;
+  const setting = (key: string) => settingText(config, key) || undefined;
   return {
     cluster: new Cluster(new Context(settings, platform), false),
     resolve: async (host) => (await lookup(host, { all: true })).map(({ address }) => address),

@@ -1,5 +1,6 @@
+import { safeName } from "../../common/config/key-checks.ts";
+import { withLineOf } from "../../common/config/origins.ts";
 import { didYouMean } from "../../common/nearest.ts";
-import { withOrigin } from "../origins.ts";
 import type { Formatter, Sink } from "./formatter.ts";
 import { findRenderer } from "./java-text.ts";
 
@@ -56,7 +57,9 @@ export function defaultFormatter(properties: Record<string, string>, warn: (mess
     .map(([, column]) => column);
 
   for (const key of Object.keys(properties)) {
-    if (!known.has(key)) warn(withOrigin(`The formatter has no property "${key}".${didYouMean(key, known)}`));
+    if (known.has(key)) continue;
+    const message = `The formatter has no property ${safeName(properties, key)}.${didYouMean(key, known)}`;
+    warn(withLineOf(properties, key, message));
   }
 
   const last = columns.at(-1);

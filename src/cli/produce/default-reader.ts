@@ -1,7 +1,8 @@
 import { isUtf8 } from "node:buffer";
+import { safeName } from "../../common/config/key-checks.ts";
+import { withLineOf } from "../../common/config/origins.ts";
 import { didYouMean } from "../../common/nearest.ts";
 import { usageError } from "../flags.ts";
-import { withOrigin } from "../origins.ts";
 import { parseTopicPattern } from "../topic-pattern.ts";
 import type { InputHeader, LineReader } from "./line-reader.ts";
 
@@ -37,7 +38,7 @@ export function defaultReader(given: Record<string, string>, warn: (message: str
     if (known.includes(key)) continue;
     // Users often confuse the older --property with --producer-property.
     const advice = didYouMean(key, known) || " A producer's setting goes with --command-property.";
-    warn(withOrigin(`The reader has no property "${key}".${advice}`));
+    warn(withLineOf(given, key, `The reader has no property ${safeName(given, key)}.${advice}`));
   }
   const properties: Properties = { ...DEFAULTS, ...given };
   for (const [one, other] of MUST_DIFFER) {

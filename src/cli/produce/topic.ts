@@ -3,6 +3,7 @@ import { Cluster } from "../../cluster/cluster.ts";
 import { lookUpTopics } from "../../cluster/lookups.ts";
 import { clientSettings } from "../../common/config/client-config.ts";
 import { resolveSettings } from "../../common/config/settings.ts";
+import { settingText } from "../../common/config/user-config.ts";
 import { Context } from "../../common/context.ts";
 import { missingTopic } from "../missing-topic.ts";
 import { printDiagnostic } from "../stderr.ts";
@@ -15,7 +16,7 @@ import type { ProduceOptions } from "./options.ts";
 export async function awaitTopic({ topic, config }: ProduceOptions, signal: AbortSignal): Promise<number> {
   const context = new Context(resolveSettings(clientSettings, config), platform);
   const [withoutAutoCreate, withAutoCreate] = [new Cluster(context, false), new Cluster(context, true)];
-  const call = { timeoutMs: Number(config["max.block.ms"]), signal };
+  const call = { timeoutMs: Number(settingText(config, "max.block.ms")), signal };
   try {
     const count = (await lookUpTopics(withoutAutoCreate, topic, call)).get(topic)?.length;
     if (count) return count;

@@ -1,5 +1,6 @@
 import { consoleLogger, type Logger } from "../log.ts";
 import { type Capture, parseAddress, type Transport } from "../transport.ts";
+import type { ProviderConfig } from "./providers.ts";
 import { type SecurityConfig, securitySettings } from "./security-config.ts";
 import {
   boolean,
@@ -10,12 +11,13 @@ import {
   type Numeric,
   objectWith,
   oneOf,
-  type Setting,
   type Settings,
+  type SettingsOf,
+  withZeroAs,
 } from "./settings.ts";
 
 /** The settings that every client has. */
-export interface ClientConfig extends SecurityConfig {
+export interface ClientConfig extends SecurityConfig, ProviderConfig {
   /** Where to find the cluster: `host:port`, several with commas, or an array. */
   "bootstrap.servers": string | readonly string[];
   /** The name of this client in the brokers' logs and quotas. */
@@ -28,7 +30,7 @@ export interface ClientConfig extends SecurityConfig {
   "socket.connection.setup.timeout.ms"?: Numeric;
   /** The maximum that the connection setup timeout grows to. @default 30000 */
   "socket.connection.setup.timeout.max.ms"?: Numeric;
-  /** How long an unused connection stays open; -1 for ever. @default 540000 */
+  /** How long an unused connection stays open; -1 or 0 for ever. @default 540000 */
   "connections.max.idle.ms"?: Numeric;
   /** The wait before connecting to a broker again. It doubles after each failure. @default 50 */
   "reconnect.backoff.ms"?: Numeric;
@@ -72,7 +74,7 @@ export const clientSettings = {
   "default.api.timeout.ms": integer(60_000),
   "socket.connection.setup.timeout.ms": long(10_000),
   "socket.connection.setup.timeout.max.ms": long(30_000),
-  "connections.max.idle.ms": long(540_000, -1),
+  "connections.max.idle.ms": withZeroAs(-1, long(540_000, -1)),
   "reconnect.backoff.ms": long(50),
   "reconnect.backoff.max.ms": long(1000),
   "retry.backoff.ms": long(100),
@@ -86,6 +88,6 @@ export const clientSettings = {
   logger: objectWith<Logger, Logger>(["debug", "info", "warn", "error"], consoleLogger),
   transport: objectWith<Transport, null>(["connect"], null),
   capture: { ...objectWith<Capture, null>(["tap"], null), accepts: "what createCapture of kafka-wire/debug gives" },
-} satisfies Record<keyof ClientConfig, Setting<unknown>>;
+} satisfies SettingsOf<ClientConfig>;
 
 export type ClientSettings = Settings<typeof clientSettings>;

@@ -45,5 +45,13 @@ export const KAFKAJS_OPTIONS: ReadonlyMap<string, string> = new Map(
     transactionTimeout: '"transaction.timeout.ms"',
     compression: '"compression.type"',
     timeout: '"request.timeout.ms"',
+
+    rebalance_cb: "a rebalance listener, the second argument of subscribe",
+    offset_commit_cb: "the result of commitSync or commitAsync",
+    oauthbearer_token_refresh_cb: '"sasl.oauthbearer.token.provider"',
+    partitioner_cb: '"partitioner.class"',
+    dr_cb: "the promise that send returns",
+    dr_msg_cb: "the promise that send returns",
+    event_cb: '"logger"',
   }),
 );

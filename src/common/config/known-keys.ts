@@ -44,6 +44,7 @@ export const KEYS_OF_OTHER_CLIENTS: readonly string[] = [
   "compression.type",
   "compression.gzip.level",
   "compression.zstd.level",
+  "compression.level",
   "key.serializer",
   "value.serializer",
   "partitioner.class",
@@ -53,72 +54,92 @@ export const KEYS_OF_OTHER_CLIENTS: readonly string[] = [
   "transaction.timeout.ms",
 ];
 
-/** Keys of Java and librdkafka for features that we lack. A user who turns one on is warned. */
-export const UNSUPPORTED_KEYS: readonly string[] = [
-  "bootstrap.controllers",
-  "partitioner.availability.timeout.ms",
-  "partitioner.rack.aware",
-  "transaction.two.phase.commit.enable",
-  "ssl.engine.*",
-  "ssl.crl.location",
-  "https.ca.*",
-  "sasl.oauthbearer.config",
-  "sasl.oauthbearer.assertion.*file",
-];
+/** Keys for optimizations that we lack. No record is at risk, but a user who turns one on is warned. */
+export const UNSUPPORTED_KEYS: readonly string[] = ["partitioner.availability.timeout.ms", "partitioner.rack.aware"];
 
-/** Keys that tune the inside of the Java client or librdkafka, and have no work to do here. */
-export const IGNORED_KEYS: readonly string[] = [
+/** Keys of Java and librdkafka that change neither what is read and written, nor who is trusted. */
+export const HARMLESS_KEYS: readonly string[] = [
+  // Their own metrics and logs.
   "metric.reporters",
   "metrics.*",
   "enable.metrics.push",
   "auto.include.jmx.reporter",
-  "interceptor.classes",
-  "config.providers*",
-  "security.providers",
-  "internal.*",
-  "share.acknowledgement.mode",
-  "share.acquire.mode",
+  "statistics.interval.ms",
+  "debug",
+  "log_level",
+  "log.connection.close",
+  "log.queue",
+  "log.thread.name",
+
+  // Their sockets, name lookups and version probes.
   "send.buffer.bytes",
   "receive.buffer.bytes",
   "client.dns.lookup",
   "bootstrap.resolve.timeout.ms",
-  "buffer.memory.allocation.strategy",
-  "compression.lz4.level",
-  "ssl.*store.type",
-  "ssl.*manager.algorithm",
-  "ssl.protocol",
-  "ssl.provider*",
-  "ssl.secure.random.implementation",
-  "sasl.kerberos.*",
-  "sasl.login.*",
-  "sasl.client.callback.handler.class",
-  "sasl.oauthbearer.allow.unverified.*",
-  "sasl.oauthbearer.assertion.*",
-  "sasl.oauthbearer.clock.skew.seconds",
-  "sasl.oauthbearer.expected.*",
-  "sasl.oauthbearer.jwks.*",
-  "sasl.oauthbearer.jwt.*",
-  "sasl.oauthbearer.*.claim.name",
-
-  "sasl.oauthbearer.method",
-  "api.version.*",
-  "broker.version.fallback",
-  "broker.address.ttl",
+  "socket.*.buffer.bytes",
   "socket.keepalive.enable",
   "socket.nagle.disable",
-  "socket.*.buffer.bytes",
-  "log_level",
-  "log.connection.close",
-  "statistics.interval.ms",
+  "socket.max.fails",
+  "socket.blocking.max.ms",
+  "broker.address.*",
+  "broker.version.fallback",
+  "api.version.*",
+
+  // Their queues, timers and memory.
+  "buffer.memory.allocation.strategy",
+  "compression.lz4.level",
+  "internal.leave.group.on.close",
+  "internal.termination.signal",
+  "builtin.features",
+  "enable.random.seed",
+  "reconnect.backoff.jitter.ms",
+  "coordinator.query.interval.ms",
   "topic.metadata.refresh.fast.*",
   "topic.metadata.refresh.sparse",
+  "topic.metadata.propagation.max.ms",
+  "message.copy.max.bytes",
   "receive.message.max.bytes",
   "fetch.error.backoff.ms",
   "fetch.queue.backoff.ms",
   "queued.min.messages",
   "queue.buffering.max.messages",
+  "queue.buffering.backpressure.threshold",
+  "queuing.strategy",
   "batch.num.messages",
   "sticky.partitioning.linger.ms",
+
+  // Parts of their API that a program written for ours cannot depend on.
+  "share.acknowledgement.mode",
+  "share.acquire.mode",
+  "enable.auto.offset.store",
+  "enable.partition.eof",
+  "offset.store.path",
+  "offset.store.sync.interval.ms",
+  "consume.callback.max.messages",
+  "delivery.report.only.error",
+  "produce.offset.report",
+
+  // TLS is never older than 1.2, and has the runtime's randomness.
+  "ssl.protocol",
+  "ssl.secure.random.implementation",
+
+  // Details of features that are themselves refused.
+  "ssl.engine.id",
+  "sasl.kerberos.*",
+  "sasl.oauthbearer.assertion.algorithm",
+  "sasl.oauthbearer.assertion.claim.*",
+  "sasl.oauthbearer.assertion.private.key.passphrase",
+
+  // When a token is fetched, and how it is validated, which the broker does.
+  "sasl.login.*.ms",
+  "sasl.login.refresh.*",
+  "sasl.oauthbearer.method",
+  "sasl.oauthbearer.allow.unverified.*",
+  "sasl.oauthbearer.clock.skew.seconds",
+  "sasl.oauthbearer.expected.*",
+  "sasl.oauthbearer.jwks.*",
+  "sasl.oauthbearer.jwt.validator.class",
+  "sasl.oauthbearer.*.claim.name",
 ];
 
 /** Keys of a schema registry's serializers, which Java applications keep in the same file. */

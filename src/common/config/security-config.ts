@@ -1,5 +1,14 @@
 import type { OAuthBearerTokenProvider, SaslMechanism } from "../sasl.ts";
-import { boolean, type Flag, hasMethods, oneOf, type Setting, type Settings, text } from "./settings.ts";
+import {
+  boolean,
+  type Flag,
+  hasMethods,
+  oneOf,
+  type Setting,
+  type Settings,
+  type SettingsOf,
+  text,
+} from "./settings.ts";
 
 type Protocol = "PLAINTEXT" | "SSL" | "SASL_PLAINTEXT" | "SASL_SSL";
 type MechanismName = "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512" | "OAUTHBEARER";
@@ -115,7 +124,6 @@ export const securitySettings = {
   "ssl.key.pem": optional,
   "enable.ssl.certificate.verification": boolean(true),
   "sasl.mechanism": mechanism,
-  "sasl.mechanisms": optional,
   "sasl.username": optional,
   "sasl.password": optional,
   "sasl.jaas.config": optional,
@@ -123,12 +131,10 @@ export const securitySettings = {
   "sasl.oauthbearer.token.endpoint.url": optional,
   "sasl.oauthbearer.client.credentials.client.id": optional,
   "sasl.oauthbearer.client.credentials.client.secret": optional,
-  "sasl.oauthbearer.client.id": optional,
-  "sasl.oauthbearer.client.secret": optional,
   "sasl.oauthbearer.scope": optional,
   "sasl.oauthbearer.header.urlencode": boolean(false),
   "sasl.oauthbearer.extensions": optional,
-} satisfies Record<keyof SecurityConfig, Setting<unknown>>;
+} satisfies SettingsOf<SecurityConfig>;
 
 export type SecuritySettings = Settings<typeof securitySettings>;
 

@@ -1,6 +1,11 @@
-import { KafkaError } from "../errors.ts";
-import { findMisspeltKey, findUnintendedPlaintext } from "./key-checks.ts";
-import { entriesFor } from "./librdkafka-names.ts";
+import { invalidConfig } from "./invalid-config.ts";
+import { checkPlaintextIsMeant, checkRefusedKeys, checkSpelling } from "./key-checks.ts";
+import type { LibrdkafkaName } from "./librdkafka-names.ts";
+import { locatingErrors, withOriginsOf } from "./origins.ts";
+import type { ProviderConfig } from "./providers.ts";
+import { UserConfig } from "./user-config.ts";
+
+export { invalidConfig };
 
 /** A number, or the text that a properties file holds for one. */
 export type Numeric = number | string;
@@ -20,6 +25,9 @@ export type SettingTable = Record<string, Setting<unknown>>;
 export type Settings<Table extends SettingTable> = {
   readonly [Key in keyof Table]: Table[Key] extends Setting<infer T> ? T : never;
 };
+
+/** A setting for each key of `Config`. Aliases and the keys of config providers are resolved before any setting is. */
+export type SettingsOf<Config> = Record<Exclude<keyof Config, LibrdkafkaName | keyof ProviderConfig>, Setting<unknown>>;
 
 export const INT16_MAX = 2 ** 15 - 1;
 export const INT32_MAX = 2 ** 31 - 1;
@@ -42,17 +50,19 @@ export function long(fallback: number, min = 0): Setting<number> {
   return { ...integer(fallback, min, 2 ** 63), accepts: `a whole number, ${min} or more` };
 }
 
+/** librdkafka also reads t, f, 1 and 0. */
+function parseBoolean(value: unknown): boolean | undefined {
+  if (typeof value !== "string") return typeof value === "boolean" ? value : undefined;
+  return /^(?:true|t|1)$/i.test(value) ? true : /^(?:false|f|0)$/i.test(value) ? false : undefined;
+}
+
 export function boolean<Default extends boolean | null>(fallback: Default): Setting<boolean | Default> {
-  const spellings = new Map([
-    ["true", true],
-    ["false", false],
-  ]);
-  return {
-    accepts: "true or false",
-    default: fallback,
-    parse: (value) =>
-      typeof value === "string" ? spellings.get(value.toLowerCase()) : [true, false].find((flag) => flag === value),
-  };
+  return { accepts: "true or false", default: fallback, parse: parseBoolean };
+}
+
+/** For a key where librdkafka reads 0 as "no limit", and Java has no use for it. */
+export function withZeroAs(unlimited: number, setting: Setting<number>): Setting<number> {
+  return { ...setting, parse: (value) => (setting.parse(value) === 0 ? unlimited : setting.parse(value)) };
 }
 
 export function text(fallback: string): Setting<string> {
@@ -104,38 +114,40 @@ export function objectWith<T, Default>(methods: (keyof T & string)[], fallback: 
   };
 }
 
-export function invalidConfig(message: string): KafkaError {
-  return new KafkaError("INVALID_CONFIG", message);
-}
-
-/** Errors never repeat a value: it may be a secret that was put under the wrong key. */
-export function resolveSettings<Table extends SettingTable>(table: Table, config: object): Settings<Table> {
+/**
+ * The one way from a user's config to a client's settings. `complete` has the client's rules that involve several keys.
+ * Errors never repeat a value: it may be a secret that was put under the wrong key.
+ */
+export function resolveSettings<Table extends SettingTable>(
+  table: Table,
+  config: object,
+  complete: (settings: Settings<Table>, given: UserConfig) => Settings<Table> = (settings) => settings,
+): Settings<Table> {
   if (typeof config !== "object" || config === null) {
     throw invalidConfig('The configuration must be an object, such as { "bootstrap.servers": "localhost:9092" }.');
   }
   const keys = Object.keys(table);
-  const misspelt = findMisspeltKey(config, keys);
-  if (misspelt) throw invalidConfig(misspelt);
-  const resolved = Object.entries(table).map(([key, setting]) => [key, resolveSetting(key, setting, config)]);
-  const plaintext = findUnintendedPlaintext(config, keys);
-  if (plaintext) throw invalidConfig(plaintext);
-  return Object.fromEntries(resolved);
+  checkSpelling(config, keys);
+  return locatingErrors(config, () => {
+    const given = new UserConfig(config);
+    const settings = Object.fromEntries(
+      Object.entries(table).map(([key, setting]) => [key, resolveSetting(key, setting, given)]),
+    );
+    checkPlaintextIsMeant(config, given, keys);
+    checkRefusedKeys(given, settings);
+    return withOriginsOf(config, complete(settings as Settings<Table>, given));
+  });
 }
 
-/** Whether the user set this key, under our name or librdkafka's. */
-export function isConfigured(config: object, key: string): boolean {
-  return entriesFor(config, key).length > 0;
-}
-
-function resolveSetting<T>(key: string, setting: Setting<T>, config: object): T {
-  const [value = setting.default, other] = entriesFor(config, key).map(({ name, value }) => {
-    const parsed = setting.parse(trimmed(value));
+function resolveSetting<T>(key: string, setting: Setting<T>, given: UserConfig): T {
+  const [value = setting.default, other] = given.entriesFor(key).map(({ name, value }) => {
+    const parsed = setting.parse(value);
     if (parsed === undefined) throw invalidConfig(`"${name}" is not valid: it must be ${setting.accepts}.`);
     return parsed;
   });
   if (value === undefined) throw invalidConfig(`"${key}" is missing: it must be ${setting.accepts}.`);
   if (other !== undefined && !isSame(value, other)) {
-    const names = entriesFor(config, key).map(({ name }) => `"${name}"`);
+    const names = given.entriesFor(key).map(({ name }) => `"${name}"`);
     throw invalidConfig(`${names.join(" and ")} are one setting, and their values differ. Remove one of them.`);
   }
   return value;

@@ -20,7 +20,7 @@ const BY_LOGIN_MODULE = new Map([
 
 /** The SASL mechanism that the config selects, with its credentials. */
 export function mechanismOf(settings: SecuritySettings, clock: Clock): SaslMechanism {
-  const given = settings["sasl.mechanism"] || settings["sasl.mechanisms"];
+  const given = settings["sasl.mechanism"];
   if (typeof given !== "string") return given;
   const module = settings["sasl.jaas.config"] ? parseJaas(settings["sasl.jaas.config"]) : undefined;
   const options: Options = module?.options ?? new Map();
@@ -79,8 +79,7 @@ function oauthMechanism(settings: SecuritySettings, options: Options, clock: Clo
   const strimzi = (option: string) => options.get(`oauth.${option}`);
   const credential = (part: "id" | "secret", option: string) => {
     const key = `sasl.oauthbearer.client.credentials.client.${part}` as const;
-    const value =
-      settings[key] || settings[`sasl.oauthbearer.client.${part}`] || options.get(option) || strimzi(`client.${part}`);
+    const value = settings[key] || options.get(option) || strimzi(`client.${part}`);
     if (!value) throw invalidConfig(`"${key}" is missing: set it, or give a ${option} in "sasl.jaas.config".`);
     return settings["sasl.oauthbearer.header.urlencode"] ? encodeURIComponent(value) : value;
   };

@@ -3,6 +3,7 @@ import { channel } from "node:diagnostics_channel";
 import { connect } from "node:net";
 import { performance } from "node:perf_hooks";
 import { clearTimeout, setImmediate, setTimeout } from "node:timers";
+import { locatingErrors } from "../../common/config/origins.ts";
 import type { SecuritySettings } from "../../common/config/security-config.ts";
 import type { AsyncScope, Platform } from "../../common/context.ts";
 import type { Transport, TransportSocket } from "../../common/transport.ts";
@@ -22,7 +23,7 @@ function tls(settings: SecuritySettings): Transport {
       let isClosed = false;
       import("./tls/transport.ts")
         .then(({ tlsTransport }) => {
-          loaded ??= tlsTransport(settings);
+          loaded ??= locatingErrors(settings, () => tlsTransport(settings));
           if (!isClosed) socket = loaded.connect(address, listener);
         })
         .catch((error) => listener.onClose(error));

@@ -4,7 +4,8 @@ import { resolveAdminSettings } from "../../../src/admin/config.ts";
 import { clientSettings } from "../../../src/common/config/client-config.ts";
 import { KAFKAJS_OPTIONS } from "../../../src/common/config/kafkajs-options.ts";
 import { KEYS_OF_OTHER_CLIENTS } from "../../../src/common/config/known-keys.ts";
-import { LIBRDKAFKA_NAMES, withOurNames } from "../../../src/common/config/librdkafka-names.ts";
+import { LIBRDKAFKA_NAMES } from "../../../src/common/config/librdkafka-names.ts";
+import { overlay } from "../../../src/common/config/user-config.ts";
 import { resolveConsumerSettings } from "../../../src/consumer/config.ts";
 import { AdminClient, KafkaConsumer, KafkaProducer, parseProperties } from "../../../src/index.ts";
 import { NetworkClient } from "../../../src/network/index.ts";
@@ -13,6 +14,11 @@ import { kafkaErrorOf } from "../../support/properties.ts";
 
 const BASE = { "bootstrap.servers": "broker.test:9092" };
 const OUR_KEYS = Object.keys({ ...resolveConsumerSettings(BASE), ...resolveProducerSettings(BASE) });
+
+const JAVA = Array.from(
+  readFileSync(new URL("java-defaults.txt", import.meta.url), "utf8").matchAll(/^(\w+) (.+?)=(.*)$/gm),
+  ([, client, key, value]) => ({ client, key, value }),
+);
 
 const invalid = (text: string) => ({ code: "INVALID_CONFIG", message: expect.stringContaining(text) });
 
@@ -63,8 +69,8 @@ describe.each([
     ]);
   });
 
-  test("warns of a feature that we lack only if it is turned on", () => {
-    const key = "transaction.two.phase.commit.enable";
+  test("warns of an optimization that we lack only if it is turned on", () => {
+    const key = "partitioner.rack.aware";
     expect(warningsOf({ [key]: "false" })).toEqual([]);
     expect(warningsOf({ [key]: "true" })).toEqual([`The setting "${key}" is not supported and has no effect.`]);
   });
@@ -84,7 +90,7 @@ describe.each([
   });
 
   test("knows every key of the Java 4.4 clients", () => {
-    const keys = readFileSync(new URL("java-keys.txt", import.meta.url), "utf8").match(/^[a-z].*$/gm);
+    const keys = [...new Set(JAVA.map(({ key }) => key))];
     expect(keys).toHaveLength(147);
     expect(warningsOf({ ...Object.fromEntries(keys.map((key) => [key, null])), ...BASE })).toEqual([]);
   });
@@ -100,6 +106,8 @@ describe.each([
     { "ssl.truststore.location": "ca.pem" },
     { "ssl.keystore.password": "hunter2" },
     { "ssl.ca.pem": "hunter2" },
+    { useTls: true },
+    { KAFKA_SASL_PASSWORD: "hunter2" },
     { "kafka.security.protocol": "SSL" },
     { "bootstrap.servers": ["a.test:1", "SASL_SSL://b.test:1"] },
   ])("takes %j only with a security.protocol", (config) => {
@@ -123,6 +131,30 @@ describe.each([
       'There is no setting of 16 characters. Did you mean "sasl.password"?',
     );
   });
+});
+
+test.each([
+  ["consumer", resolveConsumerSettings, ["isolation.level", "sasl.mechanism"]],
+  ["producer", resolveProducerSettings, ["linger.ms", "sasl.mechanism"]],
+  ["admin", resolveAdminSettings, ["connections.max.idle.ms", "sasl.mechanism"]],
+])("the %s takes all of Java's defaults, and the docs list ours that differ", (name, resolve, expected) => {
+  const defaults = JAVA.filter(({ client, value }) => client === name && value !== "");
+  // An unset ssl.enabled.protocols means the same two versions, which the TLS tests check.
+  const base = {
+    "group.id": "g",
+    "security.protocol": "SASL_SSL",
+    "ssl.enabled.protocols": "TLSv1.2,TLSv1.3",
+    ...BASE,
+  };
+  const javas = resolve({ ...Object.fromEntries(defaults.map(({ key, value }) => [key, value])), ...base });
+  const ours = resolve(base);
+  const differing = defaults
+    .map(({ key }) => key)
+    .filter((key) => JSON.stringify(javas[key]) !== JSON.stringify(ours[key]));
+  expect(differing).toEqual(expected);
+  const page = readFileSync(new URL("../../../docs/configuration.md", import.meta.url), "utf8");
+  const table = page.split("\n## ").find((section) => section.startsWith("Defaults that differ"));
+  for (const key of differing) expect(table).toContain(`\n| \`${key}\``);
 });
 
 test("the list of other clients' keys has exactly the consumer's and the producer's", () => {
@@ -204,8 +236,99 @@ describe("librdkafka's names", () => {
     expect(settings["request.timeout.ms"]).toBe(2);
   });
 
-  test("can be renamed, to override a default that has our name", () => {
-    const given = { "queue.buffering.max.ms": "1", "queue.buffering.max.kbytes": "2", acks: "0" };
-    expect(withOurNames(given)).toEqual({ "linger.ms": "1", "buffer.memory": "2048", acks: "0" });
+  test("override a default that has our name, and the other way round", () => {
+    const layers = [
+      { "linger.ms": "9", "request.required.acks": "1" },
+      { "queue.buffering.max.ms": "1", acks: "0" },
+    ];
+    expect(overlay<string>(...layers)).toEqual({ "queue.buffering.max.ms": "1", acks: "0" });
+  });
+});
+
+describe("librdkafka's values", () => {
+  test.each([
+    ["auto.offset.reset", "smallest", "earliest"],
+    ["auto.offset.reset", "beginning", "earliest"],
+    ["auto.offset.reset", "largest", "latest"],
+    ["auto.offset.reset", "END", "latest"],
+    ["auto.offset.reset", "error", "none"],
+    ["check.crcs", "0", false],
+    ["check.crcs", "f", false],
+    ["check.crcs", "1", true],
+    ["connections.max.idle.ms", "0", -1],
+  ])("%s=%s", (key, value, expected) => {
+    expect(resolveConsumerSettings({ ...BASE, [key]: value })[key]).toBe(expected);
+  });
+
+  test.each([
+    [{ "queue.buffering.max.ms": "0.5" }, { "linger.ms": 1 }],
+    [{ "compression.codec": "inherit" }, { "compression.type": "none" }],
+    [{ "compression.level": "12" }, { "compression.gzip.level": 9, "compression.zstd.level": 12 }],
+    [{ "compression.level": -1 }, { "compression.gzip.level": -1, "compression.zstd.level": 3 }],
+    [{ "compression.level": 5, "compression.gzip.level": 2 }, { "compression.gzip.level": 2 }],
+    [
+      { "bootstrap.servers": null, "metadata.broker.list": "a.test, [::1],b.test:1" },
+      {
+        "bootstrap.servers": [
+          { host: "a.test", port: 9092 },
+          { host: "::1", port: 9092 },
+          { host: "b.test", port: 1 },
+        ],
+      },
+    ],
+  ])("%j", (config, expected) => expect(resolveProducerSettings({ ...BASE, ...config })).toMatchObject(expected));
+});
+
+describe("a feature that it is unsafe to ignore", () => {
+  const TLS = { "security.protocol": "SSL" };
+  const SASL = { "security.protocol": "SASL_SSL" };
+  const errorOf = (config: object) => kafkaErrorOf(() => resolveProducerSettings({ ...BASE, ...config }));
+
+  test.each([
+    ["interceptor.classes", "com.example.Encrypt", {}],
+    ["interceptor.classes", ["com.example.Encrypt"], {}],
+    ["interceptor.classes", "io.confluent.monitoring.clients.interceptor.A,com.example.Encrypt", {}],
+    ["transaction.two.phase.commit.enable", "true", {}],
+    ["bootstrap.controllers", "a.test:1", {}],
+    ["ssl.crl.location", "revoked.pem", TLS],
+    ["ssl.keystore.type", "PKCS11", TLS],
+    ["ssl.truststore.type", "Windows-ROOT", TLS],
+    ["ssl.engine.factory.class", "com.example.Pinning", TLS],
+    ["security.providers", "com.example.Fips", TLS],
+    ["sasl.client.callback.handler.class", "software.amazon.msk.auth.iam.IAMClientCallbackHandler", SASL],
+    ["sasl.oauthbearer.assertion.private.key.file", "key.pem", SASL],
+  ])("%s=%s is refused, unless it is blank", (key, value, more) => {
+    expect(errorOf({ ...more, [key]: value })).toMatchObject(invalid(`"${key}" is not supported: `));
+    expect(errorOf({ ...more, [key]: "" })).toBeUndefined();
+  });
+
+  test.each([
+    { "interceptor.classes": "io.confluent.monitoring.clients.interceptor.MonitoringProducerInterceptor" },
+    { "topic.blacklist": "only a consumer would read this" },
+    { "security.protocol": "PLAINTEXT", "ssl.crl.location": "revoked.pem" },
+    { ...TLS, "ssl.truststore.type": "pkcs12", "ssl.keymanager.algorithm": "SunX509" },
+    { ...SASL, "sasl.login.class": "com.example.Login", "sasl.oauthbearer.token.provider": () => ({ token: "a" }) },
+  ])("%j asks for nothing that is missing", (config) => expect(errorOf(config)).toBeUndefined());
+});
+
+describe("the line that a value came from", () => {
+  const fromFile = (text: string, name = "app.properties") =>
+    parseProperties(`bootstrap.servers=a.test:1\n${text}`, name);
+  const messageOf = (config: object) => kafkaErrorOf(() => new KafkaProducer(config as never)).message;
+
+  test.each([
+    ["acks=2", "(app.properties, line 2)"],
+    ["\nqueue.buffering.max.ms=soon", "(app.properties, line 3)"],
+    ["linger.mss=1", "(app.properties, line 2)"],
+    ["sasl.username=a", "(app.properties, line 2)"],
+    ["transactional.id=a\nacks=1", "(app.properties, line 2)"],
+    ["security.protocol=SASL_SSL\nsasl.mechanisms=MD5", "(app.properties, line 3)"],
+  ])("is in the error for %j", (text, place) => {
+    expect(messageOf({ ...fromFile(text) }).match(/\(.*line.*\)/g)).toEqual([place]);
+  });
+
+  test("is right when files are merged, and absent when code overrides the file", () => {
+    expect(messageOf({ ...fromFile("acks=2", "one"), ...fromFile("retries=1", "two") })).toContain("(one, line 2)");
+    expect(messageOf({ ...fromFile("acks=1"), acks: 2 })).not.toContain("line");
   });
 });

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseProperties } from "../../../src/common/config/properties.ts";
 import { KafkaError } from "../../../src/common/errors.ts";
+import { kafkaErrorOf } from "../../support/properties.ts";
 
 // But for the BOM, these are what java.util.Properties gives.
 test.each<[string, Record<string, string>]>([
@@ -27,8 +28,65 @@ test("__proto__ is a key like any other", () => {
 
 test("a bad escape is reported by its line, without the value", () => {
   const parse = () => parseProperties("a=1\\\n2\n\nssl.key.password=hunter\\users");
-  expect(parse).toThrow(expect.objectContaining({ code: "INVALID_CONFIG", message: expect.stringMatching(/line 4 /) }));
+  expect(parse).toThrow(
+    expect.objectContaining({ code: "INVALID_CONFIG", message: expect.stringMatching(/line 4\)/) }),
+  );
   expect(parse).not.toThrow(/hunter|users/);
+});
+
+const JAAS = "sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required";
+
+test.each([
+  ["group.id=hunter2 # prod", "has a comment after its value"],
+  ["group.id=hunter2\t#prod", "has a comment after its value"],
+  ["group.id=hunter2 ; prod", "has a comment after its value"],
+  ["group.id=# hunter2", "has a comment after its value"],
+  ["metadata.broker.list=hunter2:1 // prod", "has a comment after its value"],
+  [`${JAAS} username="a" password="hunter2"; # prod`, "has a comment after its value"],
+  ['group.id="hunter2"', "is in quotes"],
+  ["sasl.password='hunter2' ", "is in quotes"],
+  ["ssl.truststore.location=C:\\certs\\hunter2.jks", "has a path with a single backslash"],
+  ["ssl.truststore.location=C:\\temp\\trust.jks", "has a path with a single backslash"],
+  ["ssl.truststore.location=C:\\users\\hunter2.jks", "Write a backslash as \\\\"],
+  ["sasl.password=hunter\\2", "has a single backslash"],
+  [`${JAAS}\n  username="a" \\\n  password="hunter2";`, "seems to continue on line 3"],
+  [`${JAAS} \\\n  username="a"\n  password="hunter2";`, "seems to continue on line 4"],
+  [`${JAAS} \\ \n  username="a" password="hunter2";`, "has a space after its last backslash"],
+  [`${JAAS} password="hunter2"; \\\nsecurity.protocol=SASL_SSL`, "takes in the setting on line 3"],
+  ["ssl.ca.pem=-----BEGIN CERTIFICATE-----\nhunter2", "seems to continue on line 3"],
+  ["bootstrap.servers=a.test:1,\n  hunter2:1", "seems to continue on line 3"],
+])("refuses %j, and names the cause and the line", (text, cause) => {
+  const error = kafkaErrorOf(() => parseProperties(`# Kafka\n${text}\n`, "app.properties"));
+  expect(error).toMatchObject({ code: "INVALID_CONFIG", message: expect.stringContaining(cause) });
+  expect(error.message).toMatch(/^(?!.*hunter).* \(app\.properties, line 2\)$/);
+});
+
+test.each([
+  ["group.id=billing \\# prod", "billing # prod"],
+  ["sasl.password=#a#b!;", "#a#b!;"],
+  ['group.id=\\"billing"', '"billing"'],
+  ["ssl.ca.location=C:\\\\certs\\\\ca.pem", "C:\\certs\\ca.pem"],
+  ["ssl.ca.location=C\\:/My\\ Certs/\\u00e9.pem", "C:/My Certs/é.pem"],
+  ["ssl.ca.pem=-----BEGIN A-----\\nAA==\\n\\\n  -----END A-----\nacks=1", "-----BEGIN A-----\nAA==\n-----END A-----"],
+  ['sasl.jaas.config=M required \\\n  password="a # b" \\\n  debug=true ;', 'M required password="a # b" debug=true ;'],
+  ["bootstrap.servers=a.test:1,\nacks=1", "a.test:1,"],
+  ['app.title="a" # C:\\b', '"a" # C:b'],
+])("takes %j as it is meant", (text, value) => {
+  expect(Object.values(parseProperties(text))[0]).toBe(value);
+});
+
+test("a setting that passes has the value that Java's syntax gives", () => {
+  const value = fc.string({ unit: fc.constantFrom(..."\\\\tu0a=:;, \"'\n#"), maxLength: 20 });
+  const property = fc.property(
+    fc.constantFrom("group.id", "ssl.ca.location", "sasl.jaas.config"),
+    value,
+    (key, text) => {
+      const error = kafkaErrorOf(() => parseProperties(`${key}=${text}`));
+      if (error) expect(error.message).toMatch(/\(line \d+\)$/);
+      else expect(parseProperties(`${key}=${text}`)[key]).toBe(parseProperties(`own.key=${text}`)["own.key"]);
+    },
+  );
+  fc.assert(property, { seed: 1, numRuns: 2000 });
 });
 
 const awkward = fc.string({ unit: fc.constantFrom(..."\\\\u0aé=: \t\f\r\n#!"), maxLength: 30 });

@@ -1,7 +1,7 @@
 import { nameOf } from "../../../common/topic-partition.ts";
 import type { KafkaError } from "../../../index.ts";
 import { usageError } from "../../flags.ts";
-import { parseTextFile } from "../../text-file.ts";
+import { readTextFile } from "../../text-file.ts";
 import type { PlannedOffset } from "./plan.ts";
 
 /** The CSV that `--export` writes and `--from-file` reads. */
@@ -37,7 +37,7 @@ class BadLine extends Error {}
 
 /** `onlyGroup` is the group of lines that name none. */
 export function readPlanFile(path: string, onlyGroup: string | undefined): PlanFile {
-  const plan = { path, ...parseTextFile(path, /^\s*#/, (text) => parsePlan(text, onlyGroup)) };
+  const plan = { path, ...parsePlan(readTextFile(path, /^\s*#/), onlyGroup) };
   if (plan.rows.length + plan.faults.length === 0) throw usageError(`${path} has no offsets in it.`);
   return plan;
 }

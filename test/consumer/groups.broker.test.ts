@@ -447,7 +447,9 @@ describe.each(PROTOCOLS)("under group.protocol %s", (protocol) => {
     expect(await member.committed([{ topic, partition: 0 }])).toMatchObject([{ offset: expect.toBeOneOf([null, 0n]) }]);
 
     expect(valuesOf(await take(member, 151)).filter((value) => value !== "other")).toEqual(numbered(150, "new"));
-    expect(member.warnings).toContainEqual(expect.stringMatching(/whatever followed offset 100/i));
+    expect(member.warnings).toContainEqual(
+      expect.stringMatching(/offset 100 on were deleted unread|deleted unread: offset 100/),
+    );
     await member.commitSync();
     expect(await member.committed([{ topic, partition: 0 }])).toMatchObject([{ offset: 150n }]);
   });

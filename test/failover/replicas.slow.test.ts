@@ -120,7 +120,9 @@ test("records lost in an unclean election are reported with their range (KIP-320
     await reader.until(() => reader.records.at(-1)?.offset === 24n);
     expect(valuesOf(reader.records.slice(before))).toEqual(rewritten);
     expect(reader.brokersOf("OffsetForLeaderEpoch")).toContain(laggard);
-    expect(reader.consumer.warnings).toContainEqual(expect.stringContaining(`${range}. Going on from offset 10.`));
+    expect(reader.consumer.warnings).toContainEqual(
+      expect.stringContaining(`${range}. Reading continues at offset 10.`),
+    );
   }
 
   await vi.waitUntil(() => strict.failure, PATIENTLY);

@@ -66,5 +66,5 @@ test("a commit from an epoch that never comes is reset in the end, with a warnin
   announce(2);
   const consumer = committedAt(log, 3n, 70);
   expect(valuesOf(await consumer.next(120_000))).toContain("a");
-  expect(consumer.warnings.at(-1)).toContain("does not know the epoch of offset 3");
+  expect(consumer.warnings.at(-1)).toContain("does not know the leader epoch of offset 3");
 });

@@ -60,14 +60,14 @@ export class FetchCollector implements Manager {
 
   /**
    * Starts the turn of the next partition that has records ready or a failure to report. With `fillsUp`, its records
-   * come in batches that are as large as possible.
+   * come in batches that are as large as possible. `concurrency` is that of `run`.
    */
-  nextTurn(fillsUp = false): Turn | undefined {
+  nextTurn(fillsUp = false, concurrency = Infinity): Turn | undefined {
     const { clock } = this.#cluster.context;
     const sliceEndsAt = clock.now() + DESERIALIZE_SLICE_MS;
     while (this.hasWaiting) {
       const isResumed = this.#resumed.length > 0;
-      if (!isResumed && this.#mustWaitForDeserializer(clock.now())) return undefined;
+      if (!isResumed && this.#mustWaitForDeserializer(clock.now(), concurrency)) return undefined;
       const buffer = (isResumed ? this.#resumed : this.#queue).shift() as PartitionBuffer;
       const drainedAtStart = buffer.drainedCount;
       buffer.setIdle(false);
@@ -176,12 +176,16 @@ export class FetchCollector implements Manager {
   /**
    * Deserializers work on several partitions at once while memory allows. After that, the next partition waits for
    * the last one's deserializer, but only for a turn's time: that deserializer may never answer.
+   *
+   * Each waiting partition holds a batch, so `concurrency` limits their number. The limit is one higher, so that a
+   * single deserializer that hangs never stops the other partitions.
    */
-  #mustWaitForDeserializer(now: number): boolean {
+  #mustWaitForDeserializer(now: number, concurrency: number): boolean {
     const last = this.#lastPending;
-    if (!last || now >= last.until || !this.deserializers.has(last.buffer)) return false;
-    if (this.#memory.makeDecodeRoom()) return false;
-    this.#retryAt = last.until;
+    const lastUntil = last && this.deserializers.has(last.buffer) ? last.until : now;
+    const until = this.deserializers.size > concurrency ? now + TURN_MS : lastUntil;
+    if (now >= until || this.#memory.makeDecodeRoom()) return false;
+    this.#retryAt = until;
     this.#cluster.scheduler.wake();
     return true;
   }

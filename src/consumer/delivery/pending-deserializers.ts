@@ -28,6 +28,10 @@ export class PendingDeserializers implements Manager {
     this.#onPrefix = onPrefix;
   }
 
+  get size(): number {
+    return this.#waits.size;
+  }
+
   has(buffer: PartitionBuffer): boolean {
     return this.#waits.has(buffer);
   }

@@ -103,7 +103,7 @@ export class Runner implements Supervisor {
   onFailure(error: unknown): void {
     if (this.#failure) return;
     const { clock, log } = this.#parts.cluster.context;
-    const message = `The run has failed, and waits for its other handlers to finish. ${messageOf(error)}`;
+    const message = `run has failed, and will reject when its other handlers have finished. ${messageOf(error)}`;
     this.#failure = { error, cancelWarning: clock.after(QUIET_FAILURE_MS, () => log.warn(message)) };
     this.#stop();
   }
@@ -169,7 +169,7 @@ export class Runner implements Supervisor {
         this.#awaitLoopTurn();
         break;
       }
-      const turn = collector.nextTurn(this.#job.inBatches);
+      const turn = collector.nextTurn(this.#job.inBatches, this.#concurrency);
       if (!turn) break;
       const worker = new PartitionWorker(this.#parts, this.#job, this, turn);
       this.#workers.set(worker.state, worker);

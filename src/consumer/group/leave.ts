@@ -17,7 +17,9 @@ export function sendLeave<A extends typeof LeaveGroup | typeof ConsumerGroupHear
   const send = () =>
     coordinator.send({ ...request, handle: ({ errorCode }, operation) => throwIfError(errorCode, operation) });
   const giveUp = (error: unknown) =>
-    cluster.context.log.info(`The group was not told that we left. ${messageOf(error)}`);
+    cluster.context.log.info(
+      `The request to leave the group failed, so the group may wait for the session timeout. ${messageOf(error)}`,
+    );
   const done = () => {};
   return send().compose(done, (error) =>
     hasCode(error, "NOT_COORDINATOR", "NETWORK_EXCEPTION") ? send().compose(done, giveUp) : giveUp(error),
@@ -26,7 +28,10 @@ export function sendLeave<A extends typeof LeaveGroup | typeof ConsumerGroupHear
 
 /** Tells the caller that the group has evicted this member. Returns the reason in short. */
 export function announceEviction({ rebalancer, cluster, report }: GroupParts, error: KafkaError): string {
-  if (rebalancer.held.length > 0) cluster.context.log.warn(`The partitions are lost. ${error.message}`);
+  if (rebalancer.held.length > 0)
+    cluster.context.log.warn(
+      `The coordinator removed this consumer from the group, so its partitions are lost. ${error.message}`,
+    );
   // Joining again would fence the other consumer, which would then fence this one, and so on.
   if (error.code === "FENCED_INSTANCE_ID") report(error, true);
   return `the coordinator answered ${error.code}`;

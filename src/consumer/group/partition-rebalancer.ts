@@ -173,7 +173,7 @@ export class PartitionRebalancer {
     this.#rebalance = undefined;
     meters.rebalances.total++;
     meters.rebalances.lastDurationMs = durationMs;
-    log.info(`Now holding ${namesOf(this.held)}.`);
+    log.info(`Assigned partitions: ${namesOf(this.held)}.`);
     telemetry.publish("rebalance", () => ({
       groupId: settings["group.id"],
       reason,

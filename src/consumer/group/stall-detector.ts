@@ -69,7 +69,7 @@ export class StallDetector {
       this.#abandon(`the event loop was blocked, or the process suspended, for ${stallMs} ms`);
     } else if (now - this.#expectedAt > this.#heartbeats.intervalMs) {
       // The session may have ended all the same, so the coordinator is asked before more is delivered.
-      const message = `The event loop was blocked for ${stallMs} ms, which held up the group's heartbeats.`;
+      const message = `The event loop was blocked for ${stallMs} ms, which delayed the heartbeats to the group coordinator.`;
       if (stallMs > sessionMs / 3) log.warnOngoing("stall", message);
       else log.debug(message);
       this.#suspectedStall = { stallMs, since: now };
@@ -91,7 +91,7 @@ export class StallDetector {
         "Raise that setting, or give the handler a timeout.",
       ];
     } else if (now >= callerSince + limitMs) {
-      [what, advice] = ["the caller has not asked for records", "Raise that setting, or lower max.poll.records."];
+      [what, advice] = ["the application has not asked for records", "Raise that setting, or lower max.poll.records."];
     }
     const reason = `${what} within max.poll.interval.ms (${limitMs} ms)`;
     cluster.context.log.warn(`Leaving the group: ${reason}, and its partitions are lost. ${advice}`);
@@ -105,7 +105,7 @@ export class StallDetector {
 
   #warnOfStall(stallMs: number, consequence: string): void {
     this.#parts.cluster.context.log.warn(
-      `No heartbeats went out, because the event loop was blocked, or the process suspended, for ${stallMs} ms, ` +
+      `No heartbeats were sent, because the event loop was blocked, or the process suspended, for ${stallMs} ms, ` +
         `${consequence}. The partitions are lost, and the consumer will join again. ` +
         "Break up long synchronous work, or move it to a worker thread.",
     );

@@ -103,7 +103,7 @@ export class CommitManager implements Manager {
       () => {},
       (error) =>
         this.#warn(
-          `The last offsets of ${namesOf(unsaved)} were not committed, so their records may come again`,
+          `The last offsets of ${namesOf(unsaved)} were not committed, so some records may be delivered again`,
           error,
         ),
     );

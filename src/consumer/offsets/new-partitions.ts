@@ -104,6 +104,11 @@ export class NewPartitions implements Manager {
     return partition > (this.#highestCommitted.get(topic) ?? Infinity);
   }
 
+  /** Whether the group had committed any offset when this subscription began. Needs `loadHistory`. */
+  get hasGroupCommitted(): boolean {
+    return this.#highestCommitted.size > 0;
+  }
+
   /** Undefined until a broker has shown the topic, or said that it is missing. */
   #seenNow(name: string): FirstSeen | undefined {
     const topic = this.#cluster.metadata.topic(name);

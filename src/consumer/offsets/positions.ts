@@ -61,7 +61,9 @@ export class Positions implements Manager {
     const topicId = metadata.topicId(state.topic);
     const { position } = state;
     if (topicId !== state.topicId && state.changeTopicId(topicId)) {
-      const lost = position ? ` Whatever followed offset ${position.offset} in the old one is gone.` : "";
+      const lost = position
+        ? ` Any records of the old topic from offset ${position.offset} on were deleted unread.`
+        : "";
       context.log.warn(`${state.name} was deleted and recreated, so its offsets start over.${lost}`);
       this.#startWithoutOffset(state, true);
     }
@@ -99,8 +101,8 @@ export class Positions implements Manager {
     if (this.#newPartitions.hasAppeared(state)) return true;
     if (!this.#newPartitions.isAboveCommitted(state)) return false;
     this.#cluster.context.log.warn(
-      `${state.name} is numbered above every partition of its topic that the group has committed, so it counts as new. ` +
-        "It starts at auto.offset.reset.new.partitions, by default from the beginning.",
+      `${state.name} has no committed offset, and the group has offsets only for lower partitions of the topic, so it counts as new. ` +
+        "Reading starts where auto.offset.reset.new.partitions says: by default, at the beginning.",
     );
     return true;
   }
@@ -113,9 +115,19 @@ export class Positions implements Manager {
       const message = `${name} has no committed offset, and the reset policy is "none". Seek, or set auto.offset.reset.`;
       this.#fail(state, new KafkaError("NO_OFFSET_FOR_PARTITION", message, { topic, partition }));
     } else {
-      const warning = isNew && strategy !== "earliest" ? { from: 0n, because: `${name} is new` } : undefined;
-      state.reset({ strategy, isStart: true, warning });
+      const because = strategy === "earliest" ? undefined : this.#whySkippingMatters(state, isNew);
+      state.reset({ strategy, isStart: true, warning: because ? { from: 0n, because } : undefined });
     }
+  }
+
+  /**
+   * A new group skips old records by choice. A group with other offsets may not: Kafka does not say whether a topic was
+   * created while the group was down, or is an old one that was just added to the subscription.
+   */
+  #whySkippingMatters({ name }: PartitionState, isNew: boolean): string | undefined {
+    if (isNew) return `${name} is new`;
+    if (!this.#newPartitions.hasGroupCommitted) return undefined;
+    return `The group has committed offsets, but none for ${name}, so auto.offset.reset applies`;
   }
 
   #reset(states: PartitionState[]): void {
@@ -151,7 +163,7 @@ export class Positions implements Manager {
     if (!warning || offset === warning.from) return;
     const fate = strategy === "earliest" ? "are no longer in the log" : "are skipped";
     const gap = offset > warning.from ? `: offsets ${warning.from} to ${offset - 1n} ${fate}` : "";
-    log.warn(`${warning.because}. The reset policy goes on from offset ${offset}${gap}.`);
+    log.warn(`${warning.because}. Reading continues at offset ${offset}${gap}.`);
   }
 
   #commitStart(states: PartitionState[]): void {
@@ -206,14 +218,14 @@ export class Positions implements Manager {
     const isKnown = endOffset >= 0n && leaderEpoch >= 0;
     const what = isKnown
       ? `${name} was truncated: offsets ${endOffset} to ${offset - 1n}, already read, are no longer in its log`
-      : `The leader of ${name} does not know the epoch of offset ${offset}`;
+      : `The leader of ${name} does not know the leader epoch of offset ${offset}`;
     if (strategy === "none") {
-      const message = `${what}. The reset policy is "none", so seek to go on.`;
+      const message = `${what}. The reset policy is "none". Call seek to continue.`;
       state.backoff.reset();
       throw new KafkaError("LOG_TRUNCATION", message, { topic, partition, offset: isKnown ? endOffset : undefined });
     }
     if (isKnown) {
-      log.warn(`${what}. Going on from offset ${endOffset}.`);
+      log.warn(`${what}. Reading continues at offset ${endOffset}.`);
       state.startAt({ offset: endOffset, leaderEpoch });
     } else {
       state.reset({ strategy, warning: { from: offset, because: what } });

@@ -126,5 +126,5 @@ function describePossibleLoss(assigned: readonly PartitionState[]): string {
   );
   if (positions.length === 0) return "";
   const more = positions.length > MAX_POSITIONS_SHOWN ? ` and ${positions.length - MAX_POSITIONS_SHOWN} more` : "";
-  return `If it was deleted, whatever followed ${positions.slice(0, MAX_POSITIONS_SHOWN).join(", ")}${more} is gone. `;
+  return `If it was deleted, any records from these positions on were deleted unread: ${positions.slice(0, MAX_POSITIONS_SHOWN).join(", ")}${more}. `;
 }

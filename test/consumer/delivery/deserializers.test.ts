@@ -134,3 +134,34 @@ test("a seek gets past a deserializer that hangs", async () => {
 
   expect(values).toEqual(["2", "3"]);
 });
+
+describe("with the memory budget spent", () => {
+  const config = { "fetch.buffer.max.bytes": 256 * 1024 };
+  const logs = Array.from({ length: 20 }, (_, at) => [String(at).padEnd(40 * 1024)]);
+
+  test.each([1, 4])("concurrency %i limits the partitions that wait for a deserializer", async (concurrency) => {
+    let [running, most] = [0, 0];
+    const convert = async (value, broker) => {
+      most = Math.max(most, ++running);
+      await broker.sleep(3000);
+      running--;
+      return value;
+    };
+    const { broker, consumer } = setUp(logs, convert, config);
+    const handled = [];
+    void consumer.run(({ partition }) => handled.push(partition), { concurrency });
+    await broker.until(() => handled.length === logs.length, 120_000);
+
+    expect([most, new Set(handled).size]).toEqual([concurrency + 1, logs.length]);
+  });
+
+  test("one deserializer that hangs stops no other partition, even at concurrency 1", async () => {
+    const convert = (value, broker) => (value.trim() === "0" ? NEVER : broker.sleep(100).then(() => value));
+    const { broker, consumer } = setUp(logs, convert, config);
+    const handled = [];
+    void consumer.run(({ partition }) => handled.push(partition), { concurrency: 1 });
+    await broker.clock.advance(10_000);
+
+    expect(handled).toHaveLength(logs.length - 1);
+  });
+});

@@ -66,7 +66,7 @@ test("a failed run that waits long for another handler logs its error", async ()
   const consumer = broker.consumer();
   const run = consumer.run(({ value }) => failOnBad(value) && broker.sleep(60_000));
   await broker.clock.advance(6000);
-  expect(consumer.warnings).toEqual([expect.stringMatching(/waits for its other handlers to finish.*: bad$/)]);
+  expect(consumer.warnings).toEqual([expect.stringMatching(/when its other handlers have finished.*: bad$/)]);
   await expect(broker.clock.until(run)).rejects.toThrow("bad");
 });
 

@@ -51,3 +51,25 @@ test("a throw in a for await loop keeps what was finished before it", async () =
 
   expect(broker.committed.get(0)).toBe(3n);
 });
+
+test.each([
+  ["pipeline(consumer, sink)", (consumer) => [consumer]],
+  ["a stream's map", (consumer) => [Readable.from(consumer).map((record) => record)]],
+  ["a generator in between", (consumer) => [consumer, passOn]],
+])("with auto commit off, a sink that commits its own records loses none through %s", async (_, sourceOf) => {
+  const broker = new ScriptedLog([batch(numbered(100))]);
+  const consumer = broker.consumer({ "group.id": "g", "enable.auto.commit": false });
+  const write = (record, _, done) =>
+    record.value === "3"
+      ? broker.clock.after(20_000, () => done(new Error("disk full")))
+      : consumer.commitRecords([record]).then(() => done(), done);
+  const piped = pipeline([...sourceOf(consumer), new Writable({ objectMode: true, write })]);
+  await expect(broker.clock.until(piped)).rejects.toThrow("disk full");
+  await broker.clock.until(consumer.close());
+
+  expect(broker.committed.get(0)).toBe(3n);
+});
+
+async function* passOn(records) {
+  yield* records;
+}

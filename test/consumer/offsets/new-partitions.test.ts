@@ -48,13 +48,32 @@ describe.each(Object.keys(READERS))("reading by %s, at latest", (reader) => {
   });
 });
 
-test("a partition above all that the group has committed is new, and one below is not", async () => {
+test("a partition above all that the group has committed is new, and what one below skips is warned of", async () => {
   const broker = new ScriptedGroup(logWith("below"), logWith("done", "next"), logWith("above"));
   broker.committed.set(1, 1n);
   const consumer = broker.member();
 
   expect(valuesOf(await consumer.drain()).sort()).toEqual(["above", "next"]);
-  expect(consumer.warnings).toEqual([expect.stringMatching(/orders-2 .* counts as new/)]);
+  expect(consumer.warnings).toEqual([
+    expect.stringMatching(/orders-2 .* counts as new/),
+    expect.stringMatching(/none for orders-0.* offsets 0 to 0 are skipped/),
+  ]);
+});
+
+test.each([
+  ["warns of what it skips", ["payments"], logWith("a", "b"), [/none for orders-0.* offsets 0 to 1 are skipped/]],
+  ["is quiet if the topic is empty", ["payments"], [], []],
+  ["is quiet if the group is new", [], logWith("a", "b"), []],
+])("a group that starts a topic at latest %s", async (_, committedTopics, log, warnings) => {
+  const broker = new ScriptedGroup(log);
+  const { OffsetFetch } = broker.handlers;
+  const topics = committedTopics.map((name) => ({ name, partitions: [{ partitionIndex: 0, committedOffset: 7n }] }));
+  broker.handlers.OffsetFetch = (request) =>
+    request.body.groups[0].topics ? OffsetFetch(request) : { groups: [{ topics }] };
+  const consumer = broker.member();
+
+  expect(await consumer.drain()).toEqual([]);
+  expect(consumer.warnings).toEqual(warnings.map((warning) => expect.stringMatching(warning)));
 });
 
 describe.each(["range", "cooperative-sticky"])("two members of a new group at latest, with %s", (strategy) => {

@@ -176,7 +176,7 @@ export class ClassicMembership implements Membership {
     this.#memberId = memberId;
     if (generationId < 0) return;
     if (this.#hasMissedRebalance(generationId) && rebalancer.held.length > 0) {
-      cluster.context.log.warn("The partitions are lost. The group has been through a rebalance without this member.");
+      cluster.context.log.warn("The group has rebalanced without this consumer, so its partitions are lost.");
       rebalancer.markLost(this.generation);
     }
     this.generation = { generationId, memberId };

@@ -58,7 +58,8 @@ test("a commit from a later epoch than the metadata's waits for the metadata, an
   const consumer = committedAt(log, 3n, 2);
   log.clock.after(3000, () => announce(2));
   expect(valuesOf(await consumer.drain())).toEqual(["d"]);
-  expect(log.requestsOf("ListOffsets")).toEqual([]);
+  // The end offset is looked up for the lag. A reset would look up the earliest, -2.
+  expect(log.requestsOf("ListOffsets").map(({ body }) => body.topics[0].partitions[0].timestamp)).not.toContain(-2n);
 });
 
 test("a commit from an epoch that never comes is reset in the end, with a warning", async () => {

@@ -1,4 +1,4 @@
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { messageOf } from "../common/errors.ts";
 import { readFileUpTo } from "../runtime/node/read-file.ts";
 import { usageError } from "./flags.ts";
@@ -9,6 +9,31 @@ const MISREAD = /[\0\uFFFD]/;
 /** Decodes UTF-8, or UTF-16 with a byte order mark, which is what PowerShell's `>` saves. The mark is dropped. */
 export function decodeText(bytes: Uint8Array): string {
   return legacyHookDecode(bytes);
+}
+
+/** For a stream: converts UTF-16 with a byte order mark to UTF-8. Any other input may be binary, and is unchanged. */
+export async function* asUtf8(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let start: Buffer | undefined = Buffer.alloc(0);
+  const convert = (chunk?: Buffer) => {
+    try {
+      return Buffer.from(decoder?.decode(chunk, { stream: chunk !== undefined }) ?? "");
+    } catch {
+      throw usageError("The input starts as UTF-16, but is not valid UTF-16 throughout.");
+    }
+  };
+  for await (let chunk of input) {
+    if (start) {
+      chunk = start = Buffer.concat([start, chunk]);
+      // A pipe may split the mark.
+      if (start.length < 2 && (start[0] ?? 0xff) >= 0xfe) continue;
+      const encoding = getBOMEncoding(start);
+      if (encoding?.startsWith("utf-16")) decoder = new TextDecoder(encoding, { fatal: true });
+      start = undefined;
+    }
+    yield decoder ? convert(chunk) : chunk;
+  }
+  yield start ?? convert();
 }
 
 /**

@@ -1,3 +1,5 @@
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseFlags } from "../../src/cli/flags.ts";
@@ -8,6 +10,7 @@ import { FLAGS } from "../../src/cli/produce/flags.ts";
 import { jsonReader } from "../../src/cli/produce/json-reader.ts";
 import { LineSplitter, MAX_LINE_BYTES } from "../../src/cli/produce/lines.ts";
 import { resolveOptions } from "../../src/cli/produce/options.ts";
+import { asUtf8 } from "../../src/cli/text-file.ts";
 import { KafkaError } from "../../src/index.ts";
 import { kafkaErrorOf, mutationsOf, SEEDED } from "../support/properties.ts";
 
@@ -50,9 +53,29 @@ describe("lines", () => {
     fc.assert(property, SEEDED);
   });
 
-  test.each(["\xff\xfea\0\n\0", "\xfe\xff\0a"])("in UTF-16 are refused: %j", (input) => {
-    expect(() => linesOf(input)).toThrow("UTF-16");
+  const converted = (input: Buffer, cut: number) =>
+    buffer(asUtf8(Readable.from([input.subarray(0, cut), input.subarray(cut)])));
+
+  test("in UTF-16 become UTF-8, wherever the input is cut", async () => {
+    const property = fc.asyncProperty(
+      fc.string({ unit: "binary" }),
+      fc.boolean(),
+      fc.nat(9),
+      async (text, isBigEndian, cut) => {
+        const input = Buffer.from(`\ufeff${text}`, "utf16le");
+        expect(await converted(isBigEndian ? input.swap16() : input, cut)).toEqual(Buffer.from(text));
+      },
+    );
+    await fc.assert(property, SEEDED);
+    await expect(converted(Buffer.of(0xff, 0xfe, 0x61), 1)).rejects.toThrow("not valid UTF-16");
   });
+
+  test.each(["", "ff", "ff00fffe", "610afffe", "efbbbf80"])(
+    "with no mark of UTF-16 keep their bytes: %j",
+    async (hex) => {
+      expect((await converted(Buffer.from(hex, "hex"), 1)).toString("hex")).toBe(hex);
+    },
+  );
 
   test("may be as long as the limit, and no longer", () => {
     const mib = Buffer.alloc(2 ** 20, "a");

@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
+import { Readable } from "node:stream";
 import { describe, expect, test } from "vitest";
 import { filterOf } from "../../src/cli/debug/filter.ts";
 import { frameFromHex, readHex } from "../../src/cli/debug/hex-frame.ts";
@@ -103,6 +104,10 @@ test("a mistyped API or address is refused", () => {
 });
 
 describe("one frame as hex", () => {
+  test("may be piped in as UTF-16", async () => {
+    expect(await readHex(Readable.from([Buffer.from("\ufeff00 12", "utf16le")]))).toBe("00 12");
+  });
+
   test("endless input is refused", async () => {
     async function* endless() {
       for (;;) yield Buffer.alloc(65_536, "0");

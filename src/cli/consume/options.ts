@@ -80,6 +80,10 @@ export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => v
     throw usageError("--partition reads in no group, so it cannot be given with --group or a group.id.");
   }
 
+  if (groupId !== undefined && !has("group") && fromFlags["group.id"] === undefined) {
+    warn(`Joining the group "${groupId}" of --command-config. To only look at the records, add --until-end.`);
+  }
+
   const group = groupId !== undefined ? "named" : has("partition") || untilEnd ? "none" : "generated";
   const defaults = {
     "client.id": "console-consumer",

@@ -5,6 +5,7 @@ import { SIZE_BYTES } from "../../debug/wire/frame-splitter.ts";
 import { mayBeRequest, type RequestInfo, readRequest, readResponse, sized } from "../../debug/wire/message.ts";
 import { withoutSecrets } from "../../debug/wire/secrets.ts";
 import { usageError } from "../flags.ts";
+import { decodeText } from "../text-file.ts";
 import { parseApi } from "./filter.ts";
 
 /** The separators and prefixes around hex digits in dumps and in source code. */
@@ -21,7 +22,7 @@ export async function readHex(input: AsyncIterable<Buffer>): Promise<string> {
     if (bytes > MAX_HEX_BYTES) throw usageError(`--frame - reads at most ${MAX_HEX_BYTES / 2 ** 20} MiB of hex.`);
     chunks.push(chunk);
   }
-  return Buffer.concat(chunks).toString();
+  return decodeText(Buffer.concat(chunks));
 }
 
 /** Whether an argument is meant as a frame, and not as the name of a file. */

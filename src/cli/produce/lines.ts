@@ -6,7 +6,6 @@ export const MAX_LINE_BYTES = 128 * 1024 * 1024;
 const LF = 0x0a;
 const CR = 0x0d;
 const UTF8_BOM = Buffer.of(0xef, 0xbb, 0xbf);
-const UTF16_BOMS = ["fffe", "feff"];
 
 /**
  * Splits input into lines as Java does: at LF, CRLF or CR. The lines stay bytes, so no decoding can change them. An
@@ -58,9 +57,6 @@ export class LineSplitter {
     }
     if (!this.#isFirst) return line;
     this.#isFirst = false;
-    if (UTF16_BOMS.includes(line.toString("hex", 0, 2))) {
-      throw usageError("The input is UTF-16. Save it as UTF-8, or pipe it through iconv -f UTF-16 -t UTF-8.");
-    }
     return UTF8_BOM.equals(line.subarray(0, 3)) ? line.subarray(3) : line;
   }
 }

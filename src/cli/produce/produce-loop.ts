@@ -3,6 +3,7 @@ import { hasCode } from "../../common/errors.ts";
 import { counted } from "../../common/text.ts";
 import { KafkaError, type KafkaProducer, type ProducerRecord } from "../../index.ts";
 import { printDiagnostic } from "../stderr.ts";
+import { asUtf8 } from "../text-file.ts";
 import { Failures } from "./failures.ts";
 import type { InputRecord } from "./line-reader.ts";
 import { LineSplitter } from "./lines.ts";
@@ -45,7 +46,7 @@ export class ProduceLoop {
     const splitter = new LineSplitter();
     try {
       prompt();
-      for await (const chunk of addAbortSignal(signal, input)) {
+      for await (const chunk of asUtf8(addAbortSignal(signal, input))) {
         await this.#writeLines(splitter.push(chunk), prompt);
         await (this.unsettled < MAX_UNSETTLED ? this.#producer.ready() : this.flush());
       }

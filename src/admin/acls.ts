@@ -29,7 +29,7 @@ import { type ErrorFields, throwIfError } from "./response-errors.ts";
 
 export function describeAcls(cluster: Cluster, filter: AclBindingFilter, options: CallOptions): RequestFuture<Acl[]> {
   const checked = checkFilter(filter);
-  const attempt = () => describeAt(cluster, cluster.network.leastLoadedNode(), checked);
+  const attempt = () => cluster.network.askAnyBroker(DescribeAcls, (node) => describeAt(cluster, node, checked));
   return cluster.calls.run({ ...options, what: "Describing ACLs", attempt });
 }
 

@@ -76,9 +76,11 @@ export function describeTopics(
   const items = checkArray(names, "topics' names").map(checkTopic);
   const attempt = (pending: string[]) => {
     const wanted = [...new Set(pending)];
-    const node = cluster.network.leastLoadedNode();
-    const describer = readPages(cluster, node, wanted).compose(
-      (topics) => {
+    const pages = cluster.network.askAnyBroker(DescribeTopicPartitions, (node) =>
+      readPages(cluster, node, wanted).compose((topics) => ({ node, topics })),
+    );
+    const describer = pages.compose(
+      ({ node, topics }) => {
         const answerFor = indexAnswers(topics, ({ name }) => name ?? "", { what: DescribeTopicPartitions.name, node });
         return (name: string) => fromPages(name, answerFor(name), node);
       },

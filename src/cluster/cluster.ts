@@ -21,12 +21,19 @@ export class Cluster<S extends ClientSettings = ClientSettings> {
   readonly calls: Calls;
   readonly #closed = new Cancellation();
 
-  /** `allowAutoCreate` says whether asking for a missing topic creates it: any topic, or the one given. */
-  constructor(context: Context<S>, allowAutoCreate: boolean | ((topic: string) => boolean)) {
+  /**
+   * `allowAutoCreate` says whether asking for a missing topic creates it: any topic, or the one given.
+   * `authenticationRetryMs` says for how long a client that has been accepted before retries when it is refused.
+   */
+  constructor(
+    context: Context<S>,
+    allowAutoCreate: boolean | ((topic: string) => boolean),
+    authenticationRetryMs = context.settings["default.api.timeout.ms"],
+  ) {
     const mayCreate = typeof allowAutoCreate === "boolean" ? () => allowAutoCreate : allowAutoCreate;
     this.context = context;
     this.scheduler = new Scheduler(context.clock);
-    this.network = new NetworkClient(context);
+    this.network = new NetworkClient(context, authenticationRetryMs);
     this.metadata = new ClusterMetadata(context, this.network, mayCreate, () => this.scheduler.wake());
     this.calls = new Calls(context, this.network);
   }

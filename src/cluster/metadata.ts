@@ -1,5 +1,5 @@
 import type { Context } from "../common/context.ts";
-import { KafkaError } from "../common/errors.ts";
+import { isRetriable, KafkaError } from "../common/errors.ts";
 import type { TopicPartition } from "../common/topic-partition.ts";
 import type { NetworkClient } from "../network/network-client.ts";
 import { describeNode, type Node } from "../network/node.ts";
@@ -41,6 +41,14 @@ interface Entry extends TopicMetadata {
   /** The number of the request that brought it. */
   readonly request: number;
   expiresAt: number;
+  /** Whether it was read or loaded since the last search for idle topics. */
+  isUsed: boolean;
+}
+
+interface Answer {
+  readonly response: ResponseOf<typeof Metadata>;
+  readonly version: number;
+  readonly node: Node;
 }
 
 /** Before this version, brokers could give stale epochs during a reassignment. */
@@ -63,12 +71,16 @@ export class ClusterMetadata {
   readonly #topics = new Map<string, Entry>();
   #nodes = new Map<number, Node>();
   #requests = 0;
+  /** When the first request since the last usable response was made. */
+  #unansweredSince: number | undefined;
+  #idleCheckedAt: number;
 
   constructor(context: Context, network: NetworkClient, mayCreate: (topic: string) => boolean, onChange: () => void) {
     this.#context = context;
     this.#network = network;
     this.#mayCreate = mayCreate;
     this.#onChange = onChange;
+    this.#idleCheckedAt = context.clock.now();
   }
 
   node(id: number): Node | undefined {
@@ -76,7 +88,7 @@ export class ClusterMetadata {
   }
 
   topic(name: string): TopicMetadata | undefined {
-    return this.#topics.get(name);
+    return this.#use(name);
   }
 
   topics(): TopicMetadata[] {
@@ -84,11 +96,11 @@ export class ClusterMetadata {
   }
 
   topicId(name: string): string {
-    return this.#topics.get(name)?.id ?? ZERO_UUID;
+    return this.#use(name)?.id ?? ZERO_UUID;
   }
 
   partition({ topic, partition }: TopicPartition): PartitionMetadata | undefined {
-    return this.#topics.get(topic)?.partitions.get(partition);
+    return this.#use(topic)?.partitions.get(partition);
   }
 
   /** The leader, or why there is none; in which case the topic is also marked for a refresh. */
@@ -104,7 +116,7 @@ export class ClusterMetadata {
 
   /** When the topic should be asked about again. */
   expiresAt(name: string): number {
-    return this.#topics.get(name)?.expiresAt ?? -Infinity;
+    return this.#use(name)?.expiresAt ?? -Infinity;
   }
 
   /** Marks a topic for a refresh. What is known of it stays in use meanwhile. */
@@ -163,22 +175,89 @@ export class ClusterMetadata {
 
   #request(names: readonly string[] | null, allowAutoCreate: boolean): RequestFuture<TopicMetadata[]> {
     const request = ++this.#requests;
-    const node = this.#network.leastLoadedNode();
-    let version = 0;
-    const body = (agreed: number) => {
-      version = agreed;
-      return {
-        topics: names?.map((name) => ({ name })) ?? null,
-        allowAutoTopicCreation: allowAutoCreate || version < 4,
+    this.#unansweredSince ??= this.#context.clock.now();
+    const answer = this.#network.askAnyBroker(Metadata, (node, ifWanted) => {
+      let version = 0;
+      const body = (agreed: number) => {
+        version = agreed;
+        return ifWanted({
+          topics: names?.map((name) => ({ name })) ?? null,
+          allowAutoTopicCreation: allowAutoCreate || version < 4,
+        });
       };
-    };
-    return this.#network.send(node, Metadata, body).compose((response) => {
-      this.#updateNodes(response, node);
+      return this.#network.send(node, Metadata, body).compose((response) => this.#check({ response, version, node }));
+    });
+    answer.addListener({ onFailure: (error) => isRetriable(error) && this.#rebootstrapIfOverdue() });
+    return answer.compose(({ response, version, node }) => {
+      this.#unansweredSince = undefined;
+      this.#updateNodes(response);
       const topics = response.topics.map((topic) => this.#updateTopic(topic, request, version, node));
       if (names === null) this.#forgetOlderThan(request);
+      this.#forgetIdleTopics();
       this.#changed();
       return topics;
     });
+  }
+
+  /** Throws if a response cannot be used. */
+  #check(answer: Answer): Answer {
+    const { response, node } = answer;
+    if (response.errorCode === errorCodes.REBOOTSTRAP_REQUIRED && this.#mayRebootstrap) {
+      const message = `The metadata from ${describeNode(node)} says to go back to bootstrap.servers.`;
+      const error = new KafkaError("REBOOTSTRAP_REQUIRED", message, { retriable: true });
+      // If it is a bootstrap server itself, the others are tried first.
+      this.#network.reject(node, error);
+      this.#rebootstrap(message);
+      throw error;
+    }
+    // A broker that is still starting knows of no brokers, and of no topics either.
+    if (response.errorCode !== errorCodes.NONE || response.brokers.length === 0) {
+      const message = `The metadata from ${describeNode(node)} lists no brokers. It may be starting.`;
+      throw new KafkaError("BROKER_NOT_AVAILABLE", message, { retriable: true });
+    }
+    this.#network.checkClusterId(node, response.clusterId);
+    return answer;
+  }
+
+  get #mayRebootstrap(): boolean {
+    return this.#context.settings["metadata.recovery.strategy"] === "rebootstrap";
+  }
+
+  #rebootstrapIfOverdue(): void {
+    const { clock, settings, log } = this.#context;
+    const triggerMs = settings["metadata.recovery.rebootstrap.trigger.ms"];
+    if (!this.#mayRebootstrap || clock.now() - (this.#unansweredSince ?? Infinity) <= triggerMs) return;
+    const message = `No broker has given metadata for ${triggerMs} ms, so the client goes back to bootstrap.servers.`;
+    log.warnOngoing("rebootstrap", message);
+    this.#rebootstrap(message);
+  }
+
+  /** Forgets the brokers, so that nothing is sent to them until new metadata names them again (KIP-1102). */
+  #rebootstrap(reason: string): void {
+    this.#unansweredSince = undefined;
+    this.#nodes = new Map();
+    for (const entry of this.#topics.values()) entry.expiresAt = -Infinity;
+    this.revision++;
+    this.#changed();
+    const message = `The connection was closed. ${reason}`;
+    this.#network.rebootstrap(new KafkaError("NETWORK_EXCEPTION", message, { retriable: true }));
+  }
+
+  #use(name: string): Entry | undefined {
+    const entry = this.#topics.get(name);
+    if (entry) entry.isUsed = true;
+    return entry;
+  }
+
+  /** Only a response adds topics, so this needs no timer. A topic goes after one to two `metadata.max.idle.ms`. */
+  #forgetIdleTopics(): void {
+    const now = this.#context.clock.now();
+    if (now - this.#idleCheckedAt < this.#context.settings["metadata.max.idle.ms"]) return;
+    this.#idleCheckedAt = now;
+    for (const [name, entry] of this.#topics) {
+      if (!entry.isUsed) this.#topics.delete(name);
+      entry.isUsed = false;
+    }
   }
 
   #changed(): void {
@@ -186,14 +265,17 @@ export class ClusterMetadata {
     this.#onChange();
   }
 
-  #updateNodes({ brokers, clusterId, controllerId, errorCode }: ResponseOf<typeof Metadata>, from: Node): void {
-    if (errorCode === errorCodes.REBOOTSTRAP_REQUIRED) this.#network.updateNodes([]);
-    // A broker that is still starting knows of no brokers, and of no topics either.
-    if (errorCode !== errorCodes.NONE || brokers.length === 0) {
-      const message = `The metadata from ${describeNode(from)} lists no brokers. It may be starting.`;
-      throw new KafkaError("BROKER_NOT_AVAILABLE", message, { retriable: true });
+  #updateNodes({ brokers, clusterId, controllerId }: Answer["response"]): void {
+    if (clusterId && this.clusterId && clusterId !== this.clusterId) {
+      const message = `The client now uses cluster ${clusterId} instead of ${this.clusterId}.`;
+      this.#context.log.warnOngoing(
+        `cluster ${clusterId}`,
+        `${message} Check bootstrap.servers if that is not intended.`,
+      );
+      this.#rebootstrap(message);
     }
-    this.clusterId = clusterId;
+    this.clusterId = clusterId || this.clusterId;
+    if (clusterId) this.#network.expectCluster(clusterId);
     this.controllerId = controllerId;
     this.brokers = brokers.map(({ nodeId: id, host, port, rack }) => ({ id, host, port, rack }));
     this.#nodes = new Map(brokers.map(({ nodeId: id, host, port }) => [id, { id, host, port }]));
@@ -207,22 +289,24 @@ export class ClusterMetadata {
     node: Node,
   ): Entry {
     const topic = given.name ?? "";
-    const known = this.#topics.get(topic);
+    const known = this.#use(topic);
     if (known && known.request > request) return known;
 
-    const partitions = new Map<number, PartitionMetadata>();
-    let changed = known?.id !== given.topicId || known.partitions.size !== given.partitions.length;
+    // A broker that lags must not take us back to old leaders or fewer partitions. Only an id shows that it is the same
+    // topic, though.
+    const isSameTopic = known?.id === given.topicId && known.id !== ZERO_UUID && given.errorCode === errorCodes.NONE;
+    const partitions = new Map<number, PartitionMetadata>(isSameTopic ? known.partitions : []);
+    let changed = known?.id !== given.topicId;
     for (const { partitionIndex: partition, leaderId, leaderEpoch: epoch, ...lists } of given.partitions) {
       const { replicaNodes: replicas, isrNodes: inSyncReplicas, offlineReplicas } = lists;
       const leaderEpoch = version >= RELIABLE_EPOCHS_SINCE ? epoch : -1;
       const before = known?.partitions.get(partition);
-      // A broker that lags must not take us back to an old leader. Only an id shows that it is the same topic, though.
-      const lags = before && leaderEpoch < before.leaderEpoch && known?.id === given.topicId && known.id !== ZERO_UUID;
+      const lags = isSameTopic && before && leaderEpoch < before.leaderEpoch;
       const fresh = { topic, partition, leaderId, leaderEpoch, replicas, inSyncReplicas, offlineReplicas };
       partitions.set(partition, lags ? before : fresh);
       changed ||= !lags && (before?.leaderId !== leaderId || before.leaderEpoch !== leaderEpoch);
     }
-    if (changed) this.revision++;
+    if (changed || known?.partitions.size !== partitions.size) this.revision++;
 
     const error =
       given.errorCode === errorCodes.NONE ? undefined : brokerError(given.errorCode, { what: "Metadata", node, topic });
@@ -235,6 +319,7 @@ export class ClusterMetadata {
       partitions,
       request,
       expiresAt,
+      isUsed: true,
     };
     this.#topics.set(topic, entry);
     return entry;

@@ -8,12 +8,13 @@ import { SaslHandshake } from "../protocol/apis/sasl-handshake.ts";
 import { errorCodes, errorName } from "../protocol/error-codes.ts";
 import { encodeRequestFrame } from "../protocol/headers.ts";
 import { Channel } from "./channel.ts";
+import { clusterCheck } from "./cluster-check.ts";
 import { adviceOnUnreachable } from "./diagnosis.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { InFlightRequest, QueuedRequest } from "./in-flight-requests.ts";
 import { describeNode, type Node } from "./node.ts";
 import { RequestFuture } from "./request-future.ts";
-import { SaslSession } from "./sasl/session.ts";
+import { asRetriable, SaslSession } from "./sasl/session.ts";
 import type { Security } from "./security.ts";
 import { BrokerVersions, CLIENT_SOFTWARE } from "./versions.ts";
 
@@ -22,25 +23,39 @@ const MAX_IN_FLIGHT = 100;
 /** Far above any quota window. A wrong throttle time must not block a connection for weeks. */
 const MAX_THROTTLE_MS = 5 * 60_000;
 
+/** After this much silence, the process may have been suspended while the broker closed the connection. */
+const STALE_AFTER_MS = 100;
+
+export interface ConnectionOwner {
+  /** The cluster that the connection must reach. Null if it is not to be checked. */
+  expectedClusterId(): string | null;
+  onClosed(failure?: KafkaError): void;
+}
+
 type State =
   | { readonly name: "backing off" | "closed"; readonly channel?: undefined }
   | { readonly name: "connecting" | "negotiating"; readonly channel: Channel }
   | { readonly name: "ready"; readonly channel: Channel; readonly versions: BrokerVersions };
 
 /**
- * One connection to a broker. It backs off, connects, negotiates API versions and authenticates. Then it sends requests
- * until it fails or is idle for too long.
+ * One connection to a broker. It backs off, connects, negotiates API versions, authenticates and checks the cluster id.
+ * Then it sends requests until it fails or is idle for too long.
  */
 export class Connection {
   readonly #context: Context;
   readonly #security: Security;
   readonly #node: Node;
   readonly #endpoint: Endpoint;
-  readonly #onClosed: (failure?: KafkaError) => void;
+  readonly #owner: ConnectionOwner;
   readonly #alarm: Alarm;
   readonly #queue: QueuedRequest[] = [];
   #state: State = { name: "backing off" };
   #sasl: SaslSession | undefined;
+  /** The cluster check, until it has passed. No queued request is written before that. */
+  #check: QueuedRequest | undefined;
+  /** Writes wait while the runtime polls the socket, which may turn out to be closed. */
+  #isPollingSocket = false;
+  #lastActiveAt = -Infinity;
   #openingVersion: number;
   #setupTimeoutMs = 0;
   /** The deadline of the current state: the end of the backoff, the setup timeout or the idle timeout. */
@@ -50,18 +65,12 @@ export class Connection {
   /** A Produce with `acks` 0 was written. It gets no response, so it may still be in the socket's buffer. */
   #hasUnconfirmedWrites = false;
 
-  constructor(
-    context: Context,
-    security: Security,
-    node: Node,
-    endpoint: Endpoint,
-    onClosed: (failure?: KafkaError) => void,
-  ) {
+  constructor(context: Context, security: Security, node: Node, endpoint: Endpoint, owner: ConnectionOwner) {
     this.#context = context;
     this.#security = security;
     this.#node = node;
     this.#endpoint = endpoint;
-    this.#onClosed = onClosed;
+    this.#owner = owner;
     this.#openingVersion = endpoint.openingVersion;
     this.#stateEndsAt = endpoint.backoff.retryAt;
     // After a blocked event loop or a suspended process, timers fire before the sockets are read. Wait one turn, so
@@ -103,27 +112,47 @@ export class Connection {
   }
 
   send(request: QueuedRequest): void {
+    if (request.api.name === "Produce") this.#pollSocketIfStale();
     this.#queue.push(request);
     this.#advance();
   }
 
-  /** Closes the socket, and fails all queued and in-flight requests with `error`. */
-  close(error: KafkaError, isFailure = false): void {
+  /** Closes the socket, and fails all queued and in-flight requests with `reason`. */
+  close(reason: KafkaError, isFailure = false): void {
     if (this.#state.name === "closed") return;
+    const error = isFailure && this.#endpoint.shouldRetry(reason) ? asRetriable(reason) : reason;
     const { channel } = this.#state;
     this.#state = { name: "closed" };
     this.#alarm.clear();
     channel?.close();
     this.#sasl?.close(error);
-    this.#onClosed(isFailure ? error : undefined);
+    this.#owner.onClosed(isFailure ? error : undefined);
     for (const { future } of [...(channel?.inFlight.takeAll() ?? []), ...this.#queue.splice(0)]) future.raise(error);
+  }
+
+  /**
+   * A process that wakes up runs its own code before it learns that a socket was closed meanwhile. A Produce written to
+   * that socket is lost with `acks` 0, and fails with `retries` 0. So it waits for two turns of the event loop, which
+   * have a poll for I/O between them.
+   */
+  #pollSocketIfStale(): void {
+    const { clock } = this.#context;
+    if (!this.isReady || this.load > 0 || clock.now() - this.#lastActiveAt < STALE_AFTER_MS) return;
+    this.#isPollingSocket = true;
+    void clock
+      .nextTurn()
+      .then(() => clock.nextTurn())
+      .then(() => {
+        this.#isPollingSocket = false;
+        this.#advance();
+      });
   }
 
   /** The only place that connects, writes queued requests and sets the timer. */
   #advance(): void {
     const now = this.#context.clock.now();
     if (this.#state.name === "backing off" && now >= this.#stateEndsAt) this.#connect();
-    while (this.#state.name === "ready" && now >= this.#throttledUntil) {
+    while (this.#state.name === "ready" && now >= this.#throttledUntil && !this.#isPollingSocket) {
       const request = this.#takeNext(this.#state.channel.inFlight.size, now);
       if (!request) break;
       this.#write(this.#state.channel, this.#state.versions, request);
@@ -143,7 +172,9 @@ export class Connection {
     const sasl = this.#sasl;
     if (sasl?.next) return inFlight === 0 ? sasl.takeNext() : undefined;
     const mayGo = this.#queue.length > 0 && inFlight < MAX_IN_FLIGHT && (sasl?.maySend(now) ?? true);
-    return mayGo ? this.#queue.shift() : undefined;
+    if (!mayGo) return undefined;
+    if (this.#check) return inFlight === 0 ? this.#check : undefined;
+    return this.#queue.shift();
   }
 
   #expire(): void {
@@ -205,6 +236,7 @@ export class Connection {
       this.#state = { name: "ready", channel, versions };
       this.#resetIdleTimer();
       this.#prepareSasl(versions);
+      this.#prepareClusterCheck(versions);
     }
   }
 
@@ -212,10 +244,23 @@ export class Connection {
     const { mechanism } = this.#security;
     const shouldProbe = this.#endpoint.mayRequireSasl && versions.maxVersion(SaslHandshake) !== undefined;
     if (!mechanism && !shouldProbe) return;
-    this.#sasl = new SaslSession(this.#context, this.#node, mechanism, {
+    const sasl: SaslSession = new SaslSession(this.#context, this.#node, mechanism, {
       onChange: () => this.#advance(),
-      onFailure: (error) => this.close(error, true),
+      onFailure: (error) => this.#sasl === sasl && this.close(error, true),
     });
+    this.#sasl = sasl;
+  }
+
+  #prepareClusterCheck(versions: BrokerVersions): void {
+    const clusterId = this.#owner.expectedClusterId();
+    if (!clusterId) return;
+    const timeoutMs = this.#context.settings["request.timeout.ms"];
+    this.#check = clusterCheck(this.#node, clusterId, versions, timeoutMs, (mismatch) => {
+      if (mismatch) this.close(mismatch, true);
+      else this.#check = undefined;
+    });
+    // The request cannot be encoded for this broker. Any other failure has closed the connection already.
+    this.#check.future.addListener({ onFailure: (error) => this.close(error as KafkaError, true) });
   }
 
   #write(
@@ -259,7 +304,7 @@ export class Connection {
       this.#throttledUntil = Math.max(this.#throttledUntil, this.#context.clock.now() + throttleTimeMs);
       channel.inFlight.extendDeadlines(throttleTimeMs);
     }
-    if (this.isReady && !api.name.startsWith("Sasl")) {
+    if (this.isReady && !this.#check && !api.name.startsWith("Sasl")) {
       this.#hasAnswered = true;
       this.#endpoint.answered();
       this.#resetIdleTimer();
@@ -271,7 +316,8 @@ export class Connection {
   /** Restarts the `connections.max.idle.ms` timeout. */
   #resetIdleTimer(): void {
     const idleMs = this.#context.settings["connections.max.idle.ms"];
-    if (this.isReady) this.#stateEndsAt = idleMs < 0 ? Infinity : this.#context.clock.now() + idleMs;
+    this.#lastActiveAt = this.#context.clock.now();
+    if (this.isReady) this.#stateEndsAt = idleMs < 0 ? Infinity : this.#lastActiveAt + idleMs;
   }
 
   #disconnected(reason: string, cause: unknown): void {
@@ -279,7 +325,15 @@ export class Connection {
     // responded and no other bootstrap server is left.
     const isFinal =
       hasCode(cause, "WRONG_PROTOCOL", "SSL_AUTHENTICATION_FAILED") && this.#endpoint.isOnlyBootstrapLeft();
-    if (cause instanceof KafkaError && (!cause.retriable || isFinal)) {
+    if (this.#state.name === "ready" && this.#isPollingSocket) {
+      // No queued request was written, so all of them can go on a new socket.
+      const sasl = this.#sasl;
+      this.#sasl = undefined;
+      sasl?.close(new KafkaError("NETWORK_EXCEPTION", reason, { retriable: true, cause }));
+      this.#state.channel.close();
+      this.#connect();
+      this.#advance();
+    } else if (cause instanceof KafkaError && (!cause.retriable || isFinal)) {
       const message = `Cannot talk to ${describeNode(this.#node)}: ${cause.message}`;
       this.close(new KafkaError(cause.code, message, { cause: cause.cause }), true);
     } else if (this.#state.name === "negotiating" && this.#openingVersion > 0) {

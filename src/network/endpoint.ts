@@ -18,6 +18,17 @@ const FATAL_ERRORS = [
   "INVALID_CONFIG",
 ];
 
+/** Refusals that are further apart than this do not count as one lasting refusal. */
+const REFUSAL_GAP_MS = 30_000;
+
+/** What an endpoint needs to know about the client's other endpoints. */
+export interface EndpointOwner {
+  /** Whether no broker has ever responded, and every other bootstrap server has failed. */
+  isOnlyBootstrapLeft(): boolean;
+  /** For how long this kind of refusal is retried. */
+  retryMsFor(error: KafkaError): number;
+}
+
 /** The state of one broker address that is kept between connections. */
 export class Endpoint {
   readonly backoff: Backoff;
@@ -30,14 +41,17 @@ export class Endpoint {
    * next connection probes with SaslHandshake.
    */
   mayRequireSasl = false;
-  /** Whether no broker has ever responded, and every other bootstrap server has failed. */
-  readonly isOnlyBootstrapLeft: () => boolean;
+  /** For each kind of lookup, the number of the last one that was sent here. */
+  readonly lastLookups = new Map<string, number>();
   readonly #context: Context;
+  readonly #owner: EndpointOwner;
+  /** When the current series of refusals began, and when the last one came. */
+  #refusals: { readonly since: number; readonly lastAt: number } | undefined;
   #failedAt = -Infinity;
   #versionFallbackUntil = -Infinity;
 
-  constructor(context: Context, isOnlyBootstrapLeft: () => boolean) {
-    this.isOnlyBootstrapLeft = isOnlyBootstrapLeft;
+  constructor(context: Context, owner: EndpointOwner) {
+    this.#owner = owner;
     this.#context = context;
     this.backoff = context.backoff("reconnect");
   }
@@ -61,6 +75,23 @@ export class Endpoint {
     return isFresh && hasCode(failure, ...FATAL_ERRORS) && !failure.retriable ? failure : undefined;
   }
 
+  isOnlyBootstrapLeft(): boolean {
+    return this.#owner.isOnlyBootstrapLeft();
+  }
+
+  /**
+   * Whether an error that is fatal for a new client should be retried. Services refuse valid credentials under load, and
+   * a certificate may be replaced a moment before its key or its CA.
+   */
+  shouldRetry(error: KafkaError): boolean {
+    if (error.retriable || !FATAL_ERRORS.includes(error.code)) return false;
+    const now = this.#context.clock.now();
+    const gapMs = REFUSAL_GAP_MS + this.#context.settings["reconnect.backoff.max.ms"];
+    const since = this.#refusals && now - this.#refusals.lastAt <= gapMs ? this.#refusals.since : now;
+    this.#refusals = { since, lastAt: now };
+    return now - since < this.#owner.retryMsFor(error);
+  }
+
   rememberVersionFallback(): void {
     this.#versionFallbackUntil = this.#context.clock.now() + VERSION_FALLBACK_MEMORY_MS;
   }
@@ -69,6 +100,7 @@ export class Endpoint {
     this.everAnswered = true;
     this.mayRequireSasl = false;
     this.failure = undefined;
+    this.#refusals = undefined;
     this.backoff.reset();
   }
 

@@ -7,10 +7,13 @@ import { Context } from "../common/context.ts";
 import { KafkaError } from "../common/errors.ts";
 import { formatAddress } from "../common/transport.ts";
 import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
+import { otherClusterError } from "./cluster-check.ts";
 import { Connection } from "./connection.ts";
 import { Endpoint } from "./endpoint.ts";
+import { hedgedLookup, type Lookup } from "./hedged-lookup.ts";
 import type { Allocator } from "./in-flight-requests.ts";
 import type { Node } from "./node.ts";
+import { NodeSelector } from "./node-selector.ts";
 import { RequestFuture } from "./request-future.ts";
 import { type Security, securityOf } from "./security.ts";
 
@@ -32,23 +35,29 @@ export interface SendOptions {
 export type RequestBody<A extends Api> = RequestOf<A> | ((version: number) => RequestOf<A>);
 
 const SHARED = "shared";
+const BOOTSTRAP = "bootstrap";
 
 /** Sends requests to brokers and returns futures of their responses. It connects on demand, and never retries. */
 export class NetworkClient {
   /** @internal */
   readonly security: Security;
   readonly #context: Context;
-  readonly #bootstrap: readonly Node[];
+  readonly #selector: NodeSelector;
+  readonly #authenticationRetryMs: number;
   readonly #endpoints = new Map<string, Endpoint>();
   readonly #connections = new Map<string, Connection>();
-  #nodes: readonly Node[] = [];
+  /** The cluster that new connections must reach. Null until it is known. */
+  #clusterId: string | null = null;
   #hasReachedCluster = false;
   #closed = false;
 
   constructor(config: ClientConfig | ParsedProperties);
-  /** @internal For the consumer, producer and admin client, which have already parsed their config. */
-  constructor(context: Context);
-  constructor(config: object) {
+  /**
+   * @internal For the consumer, producer and admin client, which have already parsed their config. Once the client has
+   * been accepted, a broker's refusals count as retriable until they have lasted for `authenticationRetryMs`.
+   */
+  constructor(context: Context, authenticationRetryMs?: number);
+  constructor(config: object, authenticationRetryMs = 0) {
     if (config instanceof Context) {
       this.#context = config;
     } else {
@@ -57,7 +66,11 @@ export class NetworkClient {
       this.#context.warnOfUnknownKeys(config);
     }
     this.security = locatingErrors(this.#context.settings, () => securityOf(this.#context));
-    this.#bootstrap = this.#context.settings["bootstrap.servers"].map((address, at) => ({ id: -1 - at, ...address }));
+    this.#authenticationRetryMs = authenticationRetryMs;
+    this.#selector = new NodeSelector(this.#context, {
+      endpoint: (node) => this.#endpoint(node),
+      connection: (node) => this.#connections.get(keyOf(node, this.#sharedName(node))),
+    });
   }
 
   /**
@@ -79,7 +92,7 @@ export class NetworkClient {
     }
     const {
       timeoutMs = this.#context.settings["request.timeout.ms"],
-      connection = SHARED,
+      connection = this.#sharedName(node),
       maxVersion = Infinity,
       allocate,
     } = options;
@@ -107,27 +120,54 @@ export class NetworkClient {
    * bootstrap servers are candidates too (KIP-899).
    */
   leastLoadedNode(): Node {
-    const rebootstrap =
-      this.#context.settings["metadata.recovery.strategy"] === "rebootstrap" &&
-      this.#nodes.every((node) => this.#endpoint(node).failure);
-    const nodes = rebootstrap || this.#nodes.length === 0 ? [...this.#nodes, ...this.#bootstrap] : this.#nodes;
-    const ranked = nodes.map((node) => {
-      const connection = this.#connections.get(keyOf(node, SHARED));
-      const { failure, lastAttemptAt } = this.#endpoint(node);
-      // Check for a failure first: the other connections to a frozen broker still look ready.
-      const rank = failure ? 3 : connection?.isReady && !connection.isThrottled ? 0 : connection ? 1 : 2;
-      const order = rank === 0 ? (connection?.load ?? 0) : Math.max(lastAttemptAt, -1);
-      return { node, rank, order, tieBreaker: this.#context.random() };
-    });
-    ranked.sort((a, b) => a.rank - b.rank || a.order - b.order || a.tieBreaker - b.tieBreaker);
-    return ranked[0]?.node as Node;
+    return this.#selector.leastLoaded();
   }
 
   /** Tells `leastLoadedNode` which brokers there are, as a Metadata response lists them. */
   updateNodes(nodes: readonly Node[]): void {
-    this.#nodes = [...nodes];
-    const current = new Set([...nodes, ...this.#bootstrap].map(formatAddress));
+    this.#selector.nodes = [...nodes];
+    const current = new Set([...nodes, ...this.#selector.bootstrap].map(formatAddress));
     for (const address of this.#endpoints.keys()) if (!current.has(address)) this.#endpoints.delete(address);
+  }
+
+  /**
+   * @internal One try at a lookup that any broker can answer, and that does no harm if several do. Brokers take turns,
+   * and a slow one does not hold it up.
+   */
+  askAnyBroker<T>(api: Api, lookup: Lookup<T>): RequestFuture<T> {
+    const result = hedgedLookup(this.#context.clock, this.#selector.route(api.name), lookup);
+    result.addListener({ onFailure: () => this.#selector.rotateNext(api.name) });
+    return result;
+  }
+
+  /**
+   * @internal Throws if metadata from `node` is of another cluster than ours. That cluster is accepted only from the
+   * last bootstrap server that works: then `bootstrap.servers` itself leads there, as after a failover by DNS.
+   */
+  checkClusterId(node: Node, clusterId: string | null): void {
+    const expected = this.#expectedClusterId;
+    if (!expected || !clusterId || clusterId === expected) return;
+    if (node.id < 0 && this.#haveOtherBootstrapServersFailed(formatAddress(node))) return;
+    const error = otherClusterError(node, clusterId, expected);
+    this.reject(node, error);
+    throw error;
+  }
+
+  /** @internal Sets the cluster that new connections must reach. */
+  expectCluster(clusterId: string): void {
+    this.#clusterId = clusterId;
+  }
+
+  /** @internal Treats a broker whose answer to a lookup cannot be used like one whose connection has failed. */
+  reject(node: Node, error: KafkaError): void {
+    this.#connections.get(keyOf(node, this.#sharedName(node)))?.close(error, true);
+  }
+
+  /** @internal Closes every connection, and forgets every broker but the bootstrap servers (KIP-1102). */
+  rebootstrap(error: KafkaError): void {
+    this.updateNodes([]);
+    // A copy: a failed request's listener may open a new connection.
+    for (const connection of [...this.#connections.values()]) connection.close(error);
   }
 
   /** Closes every connection, and fails the requests that wait on them. */
@@ -149,6 +189,17 @@ export class NetworkClient {
     return failure ?? (pending ? new KafkaError("NETWORK_EXCEPTION", pending, { retriable: true }) : undefined);
   }
 
+  get #expectedClusterId(): string | null {
+    const { settings } = this.#context;
+    const isChecked = settings["metadata.cluster.check.enable"] && settings["metadata.recovery.strategy"] !== "none";
+    return isChecked ? this.#clusterId : null;
+  }
+
+  /** A connection to a bootstrap server skips the cluster check. So once there is a check, brokers do not share it. */
+  #sharedName(node: Node): string {
+    return node.id < 0 && this.#expectedClusterId ? BOOTSTRAP : SHARED;
+  }
+
   #measure(node: Node, api: Api, future: RequestFuture<unknown>): void {
     const { clock, telemetry } = this.#context;
     const startedAt = clock.now();
@@ -163,12 +214,15 @@ export class NetworkClient {
     if (!connection) {
       const endpoint = this.#endpoint(node);
       if (endpoint.recentFatalError) return endpoint.recentFatalError;
-      connection = new Connection(this.#context, this.security, node, endpoint, (failure) => {
-        this.#connections.delete(key);
-        if (!failure) return;
-        endpoint.failed(failure);
-        this.#context.log.warnOngoing(formatAddress(node), failure.message);
-        if (failure.code === "REQUEST_TIMED_OUT") this.#closeUnused(node, failure);
+      connection = new Connection(this.#context, this.security, node, endpoint, {
+        expectedClusterId: () => (node.id < 0 ? null : this.#expectedClusterId),
+        onClosed: (failure) => {
+          this.#connections.delete(key);
+          if (!failure) return;
+          endpoint.failed(failure);
+          this.#context.log.warnOngoing(formatAddress(node), failure.message);
+          if (failure.code === "REQUEST_TIMED_OUT") this.#closeUnused(node, failure);
+        },
       });
       this.#connections.set(key, connection);
     }
@@ -186,15 +240,31 @@ export class NetworkClient {
 
   #endpoint(node: Node): Endpoint {
     const address = formatAddress(node);
-    const endpoint =
-      this.#endpoints.get(address) ?? new Endpoint(this.#context, () => this.#isOnlyBootstrapLeft(address));
+    const endpoint: Endpoint =
+      this.#endpoints.get(address) ??
+      new Endpoint(this.#context, {
+        isOnlyBootstrapLeft: () => !this.#hasAnyAnswered() && this.#haveOtherBootstrapServersFailed(address),
+        retryMsFor: (error) => (this.#hasWorkedBefore(endpoint, error) ? this.#authenticationRetryMs : 0),
+      });
     this.#endpoints.set(address, endpoint);
     return endpoint;
   }
 
-  #isOnlyBootstrapLeft(address: string): boolean {
-    const hasFailed = (node: Node) => formatAddress(node) === address || this.#endpoint(node).failure;
-    return [...this.#endpoints.values()].every(({ everAnswered }) => !everAnswered) && this.#bootstrap.every(hasFailed);
+  #hasAnyAnswered(): boolean {
+    return [...this.#endpoints.values()].some(({ everAnswered }) => everAnswered);
+  }
+
+  #haveOtherBootstrapServersFailed(address: string): boolean {
+    return this.#selector.bootstrap.every((node) => formatAddress(node) === address || this.#endpoint(node).failure);
+  }
+
+  /**
+   * Whether what `error` refuses has been accepted before. Any broker vouches for the credentials. A bootstrap server
+   * does not vouch for the advertised listeners, whose certificates and protocol may be wrong from the start.
+   */
+  #hasWorkedBefore(endpoint: Endpoint, error: KafkaError): boolean {
+    if (endpoint.everAnswered || this.#hasReachedCluster) return true;
+    return error.code === "SASL_AUTHENTICATION_FAILED" && this.#hasAnyAnswered();
   }
 }
 

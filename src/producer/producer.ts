@@ -58,7 +58,8 @@ export class Producer<K, V> {
     const settings = resolveProducerSettings(config);
     const context = new Context(settings, platform);
     context.warnOfUnknownKeys(config);
-    const cluster = new Cluster(context, true);
+    // Each record has its own deadline, so a refused authentication needs no other.
+    const cluster = new Cluster(context, true, Infinity);
     const memory = new BufferMemory(settings["buffer.memory"]);
     const time = new RunningTime(context.clock);
     const meters = new ProducerMeters(context);

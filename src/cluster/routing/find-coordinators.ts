@@ -21,10 +21,14 @@ const TRANSACTION_LOG_ADVICE =
 
 /** One try at finding the coordinator of a group or a transactional id. */
 export function findCoordinator(cluster: Cluster, of: CoordinatorKind, key: string): RequestFuture<Node> {
-  const node = cluster.network.leastLoadedNode();
-  return cluster.network
-    .send(node, FindCoordinator, (version) => requestFor(of, [key], version))
-    .compose((response) => interpret(cluster, node, of, [{ ...(response.coordinators[0] ?? response), key }]))
+  const { network } = cluster;
+  return network
+    .askAnyBroker(FindCoordinator, (node, ifWanted) =>
+      network
+        .send(node, FindCoordinator, (version) => ifWanted(requestFor(of, [key], version)))
+        .compose((response) => ({ node, answer: { ...(response.coordinators[0] ?? response), key } })),
+    )
+    .compose(({ node, answer }) => interpret(cluster, node, of, [answer]))
     .compose(([found]) => (found instanceof KafkaError ? RequestFuture.failure(found) : (found as Node)));
 }
 
@@ -34,8 +38,11 @@ export function askCoordinators<T>(
   groupIds: readonly string[],
   ask: (coordinator: Node, groupIds: string[]) => RequestFuture<T>[],
 ): RequestFuture<T>[] {
-  const node = cluster.network.leastLoadedNode();
-  const lookup = lookUpGroups(cluster, node, groupIds).compose((answers) => interpret(cluster, node, "group", answers));
+  const lookup = cluster.network
+    .askAnyBroker(FindCoordinator, (node) =>
+      lookUpGroups(cluster, node, groupIds).compose((answers) => ({ node, answers })),
+    )
+    .compose(({ node, answers }) => interpret(cluster, node, "group", answers));
   const asked = lookup.compose((found) => {
     const byId = new Map(found.flatMap((each) => (each instanceof KafkaError ? [] : [[each.id, each] as const])));
     const routes = found.map((each) => (each instanceof KafkaError ? each : (byId.get(each.id) as Node)));

@@ -153,7 +153,8 @@ export class Player {
     const [next] = nextUnused(steps);
     const order = [...(next ? [next] : []), ...steps.toReversed(), ...this.#script.all(request.api).toReversed()];
     const bodies = order.flatMap(({ response }) => responseOf("Metadata", response) ?? []);
-    if (next) this.#matcher.use(next);
+    // A request for no topics, such as a new connection's cluster check, must not use up a response with topics.
+    if (next && (request.body as Request<"Metadata">).topics?.length !== 0) this.#matcher.use(next);
     if (!bodies[0]) this.#matcher.report(request, "the capture has none, so no broker or topic is known");
     const known = new Map(
       bodies.toReversed().flatMap(({ topics }) => topics.map((each) => [each.name, each] as const)),

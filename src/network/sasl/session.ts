@@ -36,6 +36,13 @@ export function isSaslStageError(error: KafkaError): boolean {
   return saslStageErrors.has(error);
 }
 
+/** A retriable copy of an error, from the same stage. */
+export function asRetriable(error: KafkaError): KafkaError {
+  const copy = new KafkaError(error.code, error.message, { retriable: true, cause: error.cause });
+  if (isSaslStageError(error)) saslStageErrors.add(copy);
+  return copy;
+}
+
 function saslStageError(code: string, message: string, details: KafkaErrorDetails): KafkaError {
   const error = new KafkaError(code, message, details);
   saslStageErrors.add(error);

@@ -54,13 +54,15 @@ export class ProducerIdManager implements ProducerIdSource {
   #ask(): void {
     const { network, calls, scheduler, context } = this.#cluster;
     const attempt = () => {
-      const node = network.leastLoadedNode();
-      const granted = network
-        .send(node, InitProducerId, { transactionalId: null, transactionTimeoutMs: -1 })
-        .compose(({ errorCode, producerId, producerEpoch }) => {
-          throwIfError(errorCode, { what: InitProducerId.name, node });
-          return { producerId, producerEpoch };
-        });
+      // If two brokers answer, the second id is never used, which costs nothing.
+      const granted = network.askAnyBroker(InitProducerId, (node, ifWanted) =>
+        network
+          .send(node, InitProducerId, () => ifWanted({ transactionalId: null, transactionTimeoutMs: -1 }))
+          .compose(({ errorCode, producerId, producerEpoch }) => {
+            throwIfError(errorCode, { what: InitProducerId.name, node });
+            return { producerId, producerEpoch };
+          }),
+      );
       granted.addListener({ onFailure: (error) => (this.lastError = error as KafkaError) });
       return granted;
     };

@@ -8,10 +8,10 @@ import type { SecuritySettings } from "../../common/config/security-config.ts";
 import type { AsyncScope, Platform } from "../../common/context.ts";
 import type { Transport, TransportSocket } from "../../common/transport.ts";
 import { clockWith } from "../clock.ts";
-import { adopt, socketOptions } from "./sockets.ts";
+import { openSocket } from "./sockets.ts";
 
 const transport: Transport = {
-  connect: (address, listener) => adopt(connect(socketOptions(address, listener)), "connect", listener),
+  connect: (address, listener) => openSocket(address, listener, "connect", (options) => ({ socket: connect(options) })),
 };
 
 /** TLS is loaded, and the stores are read, by the first connection: that would double the time of an import. */

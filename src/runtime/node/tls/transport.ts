@@ -4,18 +4,13 @@ import type { SecuritySettings } from "../../../common/config/security-config.ts
 import { invalidConfig } from "../../../common/config/settings.ts";
 import { messageOf } from "../../../common/errors.ts";
 import type { Address, Transport } from "../../../common/transport.ts";
-import { adopt, socketOptions } from "../sockets.ts";
+import { openSocket } from "../sockets.ts";
 import { identityOf, trustedCertificatesOf } from "./credentials.ts";
 import { explainFailure, type Phase } from "./failures.ts";
 
 export function tlsTransport(settings: SecuritySettings): Transport {
   const open = tlsOpener(settings);
-  return {
-    connect(address, listener) {
-      const { socket, explain } = open(socketOptions(address, listener));
-      return adopt(socket, "secureConnect", listener, explain);
-    },
-  };
+  return { connect: (address, listener) => openSocket(address, listener, "secureConnect", open) };
 }
 
 /**

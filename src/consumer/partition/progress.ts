@@ -25,35 +25,39 @@ interface Link extends Delivery {
  * A seek starts a new Progress, so a handler that was running at the time cannot move the new one.
  */
 export class Progress {
-  #position: Position;
-  #finished: Position;
-  /** The deliveries in offset order, from the first that is unfinished. */
-  #first: Link | undefined;
-  #last: Link | undefined;
+  // Both positions are read from this list. `run` delivers one record at a time, so each field written here costs speed.
+  /** The last delivery before the first unfinished one. At the start, an empty delivery. */
+  #head: Link;
+  #tail: Link;
+  /** A commit can finish a part of a delivery, or one that is then rewound. */
+  #finishedAtLeast: Position | undefined;
+  /** The position, from a rewind until the next delivery. */
+  #rewoundTo: Position | undefined;
 
   constructor(start: Position) {
-    this.#position = start;
-    this.#finished = start;
+    this.#head = this.#tail = { progress: this, end: start, isFinished: true, next: undefined };
   }
 
   /** The next record to deliver. */
   get position(): Position {
-    return this.#position;
+    return this.#rewoundTo ?? this.#tail.end;
   }
 
   /** Everything before this is finished, so it may be committed. */
   get finished(): Position {
-    return this.#finished;
+    const atLeast = this.#finishedAtLeast;
+    return atLeast && atLeast.offset > this.#head.end.offset ? atLeast : this.#head.end;
   }
 
   get hasUnfinished(): boolean {
-    return this.#first !== undefined;
+    return this.#head !== this.#tail;
   }
 
   markDelivered(end: Position): Delivery {
     const link: Link = { progress: this, end, isFinished: false, next: undefined };
-    this.#append(link);
-    this.#position = end;
+    this.#tail.next = link;
+    this.#tail = link;
+    this.#rewoundTo = undefined;
     return link;
   }
 
@@ -64,32 +68,27 @@ export class Progress {
 
   /** Finishes all delivered records before `upTo`, which may lie inside a delivery. */
   finishUpTo(upTo: Position): void {
-    for (let link = this.#first; link && link.end.offset <= upTo.offset; link = link.next) link.isFinished = true;
+    for (let link = this.#head.next; link && link.end.offset <= upTo.offset; link = link.next) link.isFinished = true;
     this.#dropFinished();
-    this.#advanceFinished(upTo.offset < this.#position.offset ? upTo : this.#position);
+    const end = upTo.offset < this.position.offset ? upTo : this.position;
+    if (end.offset > this.finished.offset) this.#finishedAtLeast = end;
   }
 
   /** Moves the position back to `start`. Deliveries that end after it are forgotten: their records will come again. */
   rewind(start: Position): void {
-    let link = this.#first;
-    this.#first = this.#last = undefined;
-    for (; link && link.end.offset <= start.offset; link = link.next) this.#append(link);
-    if (this.#last) (this.#last as Link).next = undefined;
-    this.#position = start;
-  }
-
-  #append(link: Link): void {
-    if (this.#last) this.#last.next = link;
-    else this.#first = link;
-    this.#last = link;
+    this.#finishedAtLeast = this.finished;
+    let last = this.#head;
+    while (last.next && last.next.end.offset <= start.offset) last = last.next;
+    last.next = undefined;
+    this.#tail = last;
+    this.#rewoundTo = start;
   }
 
   #dropFinished(): void {
-    for (; this.#first?.isFinished; this.#first = this.#first.next) this.#advanceFinished(this.#first.end);
-    if (!this.#first) this.#last = undefined;
-  }
-
-  #advanceFinished(to: Position): void {
-    if (to.offset > this.#finished.offset) this.#finished = to;
+    for (let next = this.#head.next; next?.isFinished; next = next.next) {
+      // A dead link that has grown old would keep all later ones alive until a full collection.
+      this.#head.next = undefined;
+      this.#head = next;
+    }
   }
 }

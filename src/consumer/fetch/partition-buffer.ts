@@ -99,6 +99,8 @@ export class PartitionBuffer implements MemoryHolder {
 
   add(fetch: CompletedFetch, endOffset: bigint): void {
     this.#fetches.push(fetch);
+    // A first window smaller than one batch has fetched nothing ahead, so there is nothing to take back later.
+    if (this.#batchBytes === undefined && fetch.firstBatchBytes > this.#window) this.#window = 0;
     this.#batchBytes = fetch.firstBatchBytes;
     if (endOffset > this.#fetchOffset) this.#fetchOffset = endOffset;
     this.#addFetchedBytes(fetch.size);

@@ -1,4 +1,5 @@
 import { nameOf } from "../../src/common/topic-partition.ts";
+import { MAX_POLL_MS } from "./timings.ts";
 
 export type Rule =
   | "every record is processed"
@@ -33,6 +34,8 @@ export interface Holding {
   finished?: number;
   /** How many of its records the application has in hand. */
   inHand: number;
+  /** When it was last given one. */
+  deliveredAt?: number;
   /** The application was told that its last commit failed. */
   isExcused?: boolean;
   /** After a stall that has cost it the partition, until when the consumer has no excuse for reading on. */
@@ -89,10 +92,12 @@ export class Checker {
   }
 
   /** The listener has been called to say that these are revoked or lost. */
-  onGoing(member, partitions): Holding[] {
+  onGoing(member, partitions, areLost = false): Holding[] {
     return partitions.flatMap((partition) => {
       const holding = this.holdingOf(member, partition);
-      const isReady = member.isLeaving ? holding?.phase !== "going" : holding?.phase === "active" && !holding.inHand;
+      // A handler that has overrun max.poll.interval.ms may never return, so the loss does not wait for it.
+      const isIdle = !holding?.inHand || (areLost && this.#world.timeline.now >= holding.deliveredAt + MAX_POLL_MS - 1);
+      const isReady = member.isLeaving ? holding?.phase !== "going" : holding?.phase === "active" && isIdle;
       this.require(
         holding && isReady,
         "listeners are called in order",
@@ -154,6 +159,7 @@ export class Checker {
     }
     holding.next = offset + 1;
     holding.inHand++;
+    holding.deliveredAt = timeline.now;
     return holding;
   }
 

@@ -35,7 +35,7 @@ export function listenerOf(member: Member) {
     onPartitionsLost: (partitions) =>
       watch(member, "lost", partitions, async () => {
         checker.require(!isCalm, "errors have a cause", `${member.name} lost partitions with no fault`);
-        for (const holding of checker.onGoing(member, partitions)) checker.onGone(holding, false);
+        for (const holding of checker.onGoing(member, partitions, true)) checker.onGone(holding, false);
         await pause(member);
         await maybeMisbehave(member);
       }),

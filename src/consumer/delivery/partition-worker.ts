@@ -53,7 +53,6 @@ export class PartitionWorker {
   #scope: { decoded: DecodedRecords | undefined; cancellation: Cancellation; context: HandlerContext } | undefined;
   /** The records that the handler has, or will be given again. */
   #unit: Unit | undefined;
-  #first: AnyRecord | undefined;
   #delivery: Delivery | undefined;
   /** A retry gives way to other partitions first, or a record that always fails would keep its slot for ever. */
   #isRetrying = false;
@@ -120,6 +119,10 @@ export class PartitionWorker {
     this.#recheck?.();
   }
 
+  get #first(): AnyRecord | undefined {
+    return Array.isArray(this.#unit) ? this.#unit[0] : this.#unit;
+  }
+
   get #isAbandoned(): boolean {
     return this.#scope?.cancellation.isCancelled === true;
   }
@@ -152,11 +155,10 @@ export class PartitionWorker {
       this.#resumeAfter(this.#onPartitionFailure());
       return false;
     }
-    const batch = this.#job.inBatches ? decoded.take(readyCount) : undefined;
-    this.#first = batch ? batch[0] : decoded.takeOne();
-    this.#unit = batch ?? this.#first;
+    const { inBatches } = this.#job;
+    this.#unit = inBatches ? decoded.take(readyCount) : decoded.takeOne();
     this.#delivery = buffer.markDelivered();
-    this.#parts.meter.add(batch ? readyCount : 1);
+    this.#parts.meter.add(inBatches ? readyCount : 1);
     return true;
   }
 

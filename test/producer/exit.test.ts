@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { onExit } from "../../src/runtime/node/exit.ts";
 import { ScriptedBrokers } from "./scripted-brokers.ts";
@@ -77,4 +78,20 @@ test("any number of producers share one listener on the process, and leave none"
   expect(process.listenerCount("exit")).toBe(before + 1);
   for (const cancel of cancels) cancel();
   expect(process.listenerCount("exit")).toBe(before);
+});
+
+test.each([
+  ["process.exit()", 0],
+  ['throw new Error("boom")', 1],
+])("a real process that ends with %s prints the warning, and keeps its exit code", (ending, exitCode) => {
+  const program = `
+    import { KafkaProducer } from "${new URL("../../src/index.ts", import.meta.url)}";
+    const transport = { connect: () => ({ write() {}, close() {} }) };
+    const producer = new KafkaProducer({ "bootstrap.servers": "broker.test:9092", transport });
+    for (const value of "abc") producer.send({ topic: "orders", value });
+    ${ending};`;
+  const args = ["--import", "tsx", "--input-type=module", "--eval", program];
+  const { stderr, status } = spawnSync(process.execPath, args, { encoding: "utf8" });
+  expect(stderr).toContain("exiting with 3 unacknowledged records: 3 not sent");
+  expect(status).toBe(exitCode);
 });

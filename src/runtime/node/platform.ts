@@ -8,6 +8,7 @@ import type { SecuritySettings } from "../../common/config/security-config.ts";
 import type { AsyncScope, Platform } from "../../common/context.ts";
 import type { Transport, TransportSocket } from "../../common/transport.ts";
 import { clockWith } from "../clock.ts";
+import { onExit } from "./exit.ts";
 import { openSocket } from "./sockets.ts";
 
 const transport: Transport = {
@@ -55,4 +56,5 @@ export const platform: Platform = {
   random: Math.random,
   channel,
   asyncScope,
+  onExit,
 };

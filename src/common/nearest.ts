@@ -12,7 +12,9 @@ export function nearMiss(word: string, candidates: Iterable<string>): string | u
     const other = lettersOf(candidate);
     if (Math.abs(letters.length - other.length) > MAX_EDITS) continue;
     const distance = editDistance(letters, other);
-    const allowed = Math.max(1, Math.max(letters.length, other.length) / LETTERS_PER_EDIT);
+    const longest = Math.max(letters.length, other.length);
+    // One edit is half of a two-letter word, so such words are not alike.
+    const allowed = longest <= 2 ? 0 : Math.max(1, longest / LETTERS_PER_EDIT);
     if (distance <= allowed && distance < bestDistance) [best, bestDistance] = [candidate, distance];
   }
   return best;

@@ -39,6 +39,24 @@ test("with crc32, keys land where librdkafka puts them", async () => {
   expect(sent.map(({ partition }, at) => `${keys[at]} ${partition}`).sort()).toEqual(theirs.sort());
 });
 
+test.each(["consistent", "consistent_random", "murmur2", "murmur2_random", "fnv1a", "fnv1a_random"])(
+  "partitioner=%s puts keys where librdkafka does",
+  async (partitioner) => {
+    const topic = await admin.createTopic({ partitions: 7 });
+    const keys = Array.from({ length: 100 }, (_, at) => `key-${at}`.repeat(1 + (at % 5)));
+    // With -Z, kcat sends an empty key as null.
+    if (!partitioner.endsWith("random")) keys.push("");
+    kcat(
+      ["-P", "-Z", "-t", topic, "-K", ":", "-X", `partitioner=${partitioner}`],
+      keys.map((key) => `${key}:v\n`).join(""),
+    );
+    const theirs = kcat(["-C", "-t", topic, "-e", "-f", "%p:%k\n"]).trim().split("\n");
+    const producer = testProducer(cluster.bootstrapServers, { partitioner } as object);
+    const sent = await producer.send(keys.map((key) => ({ topic, key: key || null, value: "v" })));
+    expect(sent.map(({ partition }, at) => `${partition}:${keys[at]}`).sort()).toEqual(theirs.sort());
+  },
+);
+
 test.each([
   ["murmur2", "DefaultPartitioner"],
   ["kafkajs-legacy", "LegacyPartitioner"],

@@ -46,6 +46,9 @@ export const KAFKAJS_OPTIONS: ReadonlyMap<string, string> = new Map(
     compression: '"compression.type"',
     timeout: '"request.timeout.ms"',
 
+    ssl_ca: '"ssl.ca.pem"',
+    ssl_key: '"ssl.key.pem"',
+    ssl_certificate: '"ssl.certificate.pem"',
     rebalance_cb: "a rebalance listener, the second argument of subscribe",
     offset_commit_cb: "the result of commitSync or commitAsync",
     oauthbearer_token_refresh_cb: '"sasl.oauthbearer.token.provider"',

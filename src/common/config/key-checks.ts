@@ -8,6 +8,8 @@ import { withLineOf } from "./origins.ts";
 import { REFUSALS } from "./refused-keys.ts";
 import { isBlank, type UserConfig } from "./user-config.ts";
 
+/** Each unknown key is compared with all of ours, so a huge file that is no config at all would take minutes. */
+const MAX_UNKNOWN_KEYS = 5000;
 const KEY_FORM = /^(?:[a-z][\w-]*(?:\.[\w-]+)+|[a-z][a-zA-Z_-]{0,29}|[A-Z_]{1,40})$/;
 /** Matches the words of a key, in any style: "ssl.ca", "useTls", "KAFKA_SASL_PASSWORD". */
 const SECURITY_WORDS = /\b(?:ssl|tls|sasl|jaas|truststore|keystore|security protocol)\b|^security$/;
@@ -17,6 +19,9 @@ const SECURE_LISTENER = /(?:^|,)\s*(?:SSL|SASL_SSL|SASL_PLAINTEXT):\/\//i;
 export function checkSpelling(config: object, own: readonly string[]): void {
   const unknown = Object.keys(config).filter((key) => !isKnown(key, own));
   if (unknown.length === 0) return;
+  if (unknown.length > MAX_UNKNOWN_KEYS) {
+    throw invalidConfig(`The configuration has more than ${MAX_UNKNOWN_KEYS} unknown keys. Is it the right file?`);
+  }
   const candidates = [...own, ...KEYS_OF_OTHER_CLIENTS, ...LIBRDKAFKA_NAMES.keys(), "config.providers"];
   for (const key of unknown) {
     const advice = KAFKAJS_OPTIONS.get(key);

@@ -71,9 +71,9 @@ export const REFUSALS: readonly Refusal[] = [
     advice: "a consumer joins only groups of consumers.",
   },
   {
-    keys: ["ssl.crl.location"],
+    keys: ["ssl.crl.location", "ssl.certificate.verify_cb"],
     appliesTo: tls,
-    advice: `a revoked certificate would be accepted. ${OWN_TLS}`,
+    advice: `a certificate that it rules out would be accepted. ${OWN_TLS}`,
   },
   {
     keys: ["ssl.keystore.type", "ssl.truststore.type"],

@@ -157,6 +157,11 @@ test.each([
   for (const key of differing) expect(table).toContain(`\n| \`${key}\``);
 });
 
+test("a config with thousands of unknown keys is refused", () => {
+  const config = Object.fromEntries(Array.from({ length: 5001 }, (_, at) => [`row.${at}`, "a"]));
+  expect(kafkaErrorOf(() => resolveAdminSettings({ ...BASE, ...config }))).toMatchObject(invalid("5000 unknown keys"));
+});
+
 test("the list of other clients' keys has exactly the consumer's and the producer's", () => {
   expect(KEYS_OF_OTHER_CLIENTS.toSorted()).toEqual(OUR_KEYS.filter((key) => !(key in clientSettings)).sort());
 });
@@ -291,6 +296,7 @@ describe("a feature that it is unsafe to ignore", () => {
     ["transaction.two.phase.commit.enable", "true", {}],
     ["bootstrap.controllers", "a.test:1", {}],
     ["ssl.crl.location", "revoked.pem", TLS],
+    ["ssl.certificate.verify_cb", () => false, TLS],
     ["ssl.keystore.type", "PKCS11", TLS],
     ["ssl.truststore.type", "Windows-ROOT", TLS],
     ["ssl.engine.factory.class", "com.example.Pinning", TLS],

@@ -69,10 +69,11 @@ export async function sameAsJava(cluster: ClusterInfo, args: string | string[], 
   const expected = words.join().includes("TWIN")
     ? String(java.stdout).replaceAll("-java", "-wire")
     : String(java.stdout);
-  if (/^Error: /m.test(expected)) {
+  if (expected.includes("Error: ")) {
     // Kafka's tool prints errors among its results, and exits with 0.
     const isError = (line: string) => /^(?:Error: |\* Group )/.test(line);
-    const lines = expected.split("\n");
+    // It says "Request succeeded" even above a row that failed.
+    const lines = expected.split("\n").filter((line) => !line.startsWith("Request succeeded"));
     for (const line of lines.filter(isError)) expect(ours.stderr).toContain(line);
     const results = (all: string[]) => all.filter((line) => line.trim() && !line.startsWith("GROUP ")).sort();
     expect([results(ours.stdout.split("\n")), ours.exitCode]).toEqual([

@@ -73,7 +73,7 @@ test.each([
       --formatter org.apache.kafka.tools.consumer.LoggingMessageFormatter
       --formatter-property key.separator=\\t= --formatter-property line.separator=;
       --formatter-property headers.separator --formatter-property null.literal=NIL
-      --formatter-property headers.deserializer=${deserializer("ByteBuffer")}
+      --formatter-property headers.deserializer=${deserializer("Bytes")}
       --key-deserializer ${deserializer("Bytes")} --value-deserializer ${deserializer("String")}`,
   },
   {

@@ -5,6 +5,7 @@ import type { ParsedProperties } from "../common/config/properties.ts";
 import { resolveSettings } from "../common/config/settings.ts";
 import { Context } from "../common/context.ts";
 import { KafkaError } from "../common/errors.ts";
+import { checkFields } from "../common/fields.ts";
 import { formatAddress } from "../common/transport.ts";
 import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
 import { otherClusterError } from "./cluster-check.ts";
@@ -34,6 +35,7 @@ export interface SendOptions {
 /** A request's body, or a function that builds it once the API version is negotiated. */
 export type RequestBody<A extends Api> = RequestOf<A> | ((version: number) => RequestOf<A>);
 
+const SEND_OPTIONS = ["timeoutMs", "connection", "maxVersion"];
 const SHARED = "shared";
 const BOOTSTRAP = "bootstrap";
 
@@ -89,6 +91,11 @@ export class NetworkClient {
       return RequestFuture.failure(
         new KafkaError("INVALID_ARGUMENT", "send takes a node, as leastLoadedNode gives, then one of apis."),
       );
+    }
+    try {
+      checkFields(options, SEND_OPTIONS, "The options object of send", ["allocate"]);
+    } catch (error) {
+      return RequestFuture.failure(error);
     }
     const {
       timeoutMs = this.#context.settings["request.timeout.ms"],

@@ -100,6 +100,13 @@ describe("requests in flight", () => {
     expect((await clock.until(good)).errorCode).toBe(0);
   });
 
+  test("a misspelt option fails the request", () => {
+    expect(setUp().beat(0, NODE, { timeout: 5 }).exception()).toMatchObject({
+      code: "INVALID_ARGUMENT",
+      message: expect.stringContaining("timeoutMs"),
+    });
+  });
+
   test("a caller may settle its future early, and the connection goes on", async () => {
     const { clock, beat } = setUp();
     const [given, kept] = [beat(), beat()];

@@ -37,6 +37,7 @@ const WAYS_IN: [string, ListenerName, object][] = [
   ["TLS", "ssl", TRUST],
   ["mutual TLS with JKS", "mutual", { ...stores("client.jks", "trust.jks"), "ssl.key.password": KEY_PASSWORD }],
   ["mutual TLS with PKCS#12", "mutual", stores("client-pkcs12.jks", "trust-pkcs12.jks")],
+  ["mutual TLS with the second key of a keystore", "mutual", stores("two-keys.p12", "trust.jks")],
   ["mutual TLS with PEM", "mutual", pemIdentity("client.key", "client-chain.pem")],
   ["PLAIN", "sasl", login("PLAIN")],
   ["SCRAM-SHA-256", "both", { ...TRUST, ...login("SCRAM-SHA-256") }],

@@ -6,7 +6,7 @@ import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import { securitySettings } from "../../src/common/config/security-config.ts";
 import { resolveSettings } from "../../src/common/config/settings.ts";
-import { identityOf, trustedCertificatesOf } from "../../src/runtime/node/tls/credentials.ts";
+import { identitiesOf, trustedCertificatesOf } from "../../src/runtime/node/tls/credentials.ts";
 import { toPem } from "../../src/runtime/node/tls/pem.ts";
 import { SEEDED } from "../support/properties.ts";
 import { fixture, KEY_PASSWORD, pem, STORE_PASSWORD } from "./credentials.ts";
@@ -22,7 +22,7 @@ function saved(content: string | Uint8Array): string {
 
 const settingsOf = (config) => resolveSettings(securitySettings, { "security.protocol": "SSL", ...config });
 const trust = (config) => trustedCertificatesOf(settingsOf(config));
-const identity = (config) => identityOf(settingsOf(config));
+const identity = (config) => identitiesOf(settingsOf(config))[0];
 const truststore = (path, password = STORE_PASSWORD) =>
   trust({ "ssl.truststore.location": path, "ssl.truststore.password": password });
 const keystore = (name, password = STORE_PASSWORD) => ({
@@ -42,6 +42,30 @@ describe("what to trust", () => {
     ["trust-java8.p12", STORE_PASSWORD],
   ])("%s gives the certificates that keytool was given (password %j)", (name, password) => {
     expect(truststore(fixture(name), password).sort()).toEqual([pem("ca.pem"), pem("other-ca.pem")].sort());
+  });
+
+  // These are the accepted issuers of Java 17's trust manager, given the same file.
+  test.each([
+    ["client.jks", ["client", "other-ca"]],
+    ["client-pkcs12.jks", ["client", "other-ca"]],
+    ["client-openssl.p12", ["client"]],
+    ["client-with-ca.p12", ["client"]],
+    ["two-keys.p12", ["client", "stranger"]],
+    ["two-keys.jks", ["client", "stranger"]],
+  ])("of the keystore %s, each key's own certificate is trusted, and its issuers are not", (name, expected) => {
+    expect(truststore(fixture(name)).sort()).toEqual(expected.map((each) => pem(`${each}.pem`)).sort());
+  });
+
+  test("a PKCS#12 file of CAs alone is trusted, unless its MAC does not match", () => {
+    expect(truststore(fixture("ca-openssl.p12"))).toEqual([pem("ca.pem")]);
+    expect(() => truststore(fixture("ca-openssl.p12"), "wrong")).toThrow("the password is wrong");
+    const changed = readFileSync(fixture("ca-openssl.p12"));
+    changed[changed.indexOf(new X509Certificate(pem("ca.pem")).raw) + 20] ^= 1;
+    expect(() => truststore(saved(changed))).toThrow("or the file was changed");
+  });
+
+  test("a device that never ends is refused", () => {
+    expect(() => truststore("/dev/zero")).toThrow("larger than the limit of 16 MiB");
   });
 
   const ca = pem("ca.pem");
@@ -91,20 +115,38 @@ test.each([
 });
 
 test.each([
-  [keystore("client.jks", "wrong"), 'the password is wrong. Check "ssl.keystore.password"'],
+  [keystore("client.jks", "wrong"), 'the password is wrong, or the file was changed. Check "ssl.keystore.password"'],
   [keystore("client.jks"), 'the password is wrong. Check "ssl.key.password"'],
-  [keystore("client-openssl.p12", "wrong"), 'the password is wrong. Check "ssl.keystore.password"'],
-  [keystore("client-java8.p12", "wrong"), 'the password is wrong. Check "ssl.keystore.password"'],
+  [
+    keystore("client-openssl.p12", "wrong"),
+    'the password is wrong, or the file was changed. Check "ssl.keystore.password"',
+  ],
+  [
+    keystore("client-java8.p12", "wrong"),
+    'the password is wrong, or the file was changed. Check "ssl.keystore.password"',
+  ],
   [keystore("client-openssl.p12", ""), 'it needs a password. Check "ssl.keystore.password"'],
   [separate("client-encrypted.key"), 'it needs a password. Check "ssl.key.password"'],
   [separate("stranger.key"), 'No certificate in "ssl.certificate.location" belongs to the private key'],
-  [keystore("trust.jks"), '"ssl.keystore.location" has no private key'],
+  [keystore("client.pem"), '"ssl.keystore.location" has no private key'],
   [keystore("client.key"), '"ssl.keystore.location" has no certificate'],
   [keystore("absent.jks"), "there is no file"],
   [{ "ssl.key.location": pem("client.key") }, "it must be a file's path, not its content."],
   [{ ...keystore("client.jks"), "ssl.key.pem": pem("client.key") }, "both give a private key"],
 ])("a mistake is named (%#)", (config, message) => {
   expect(() => identity(config)).toThrow(message);
+});
+
+test.each(["trust.jks", "trust-pkcs12.jks"])(
+  "as in Java, the keystore %s, which has no key, presents nothing",
+  (name) => {
+    expect(identitiesOf(settingsOf(keystore(name)))).toEqual([]);
+  },
+);
+
+test.each(["two-keys.p12", "two-keys.jks"])("each key of %s has its own chain", (name) => {
+  const chains = identitiesOf(settingsOf(keystore(name))).map(({ cert }) => cert);
+  expect(chains.sort()).toEqual([pem("stranger.pem"), pem("client-chain.pem") + pem("ca.pem")].sort());
 });
 
 test("of two CAs with one name, as after a renewal, the chain has the one that signed", () => {

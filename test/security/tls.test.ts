@@ -1,14 +1,20 @@
 import dns from "node:dns";
 import { once } from "node:events";
+import { cpSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
 import { createServer as createTcpServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { createServer } from "node:tls";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { securitySettings } from "../../src/common/config/security-config.ts";
+import { resolveSettings } from "../../src/common/config/settings.ts";
 import { NetworkClient } from "../../src/network/index.ts";
 import { apis } from "../../src/protocol/index.ts";
+import { tlsOpener } from "../../src/runtime/node/tls/transport.ts";
 import { silentLogger } from "../support/admin.ts";
 import { readRequest, responseFrame } from "../support/frames.ts";
-import { fixture, pem, TRUST } from "./credentials.ts";
+import { fixture, pem, STORE_PASSWORD, TRUST } from "./credentials.ts";
 
 async function listen(server) {
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -20,14 +26,19 @@ async function listen(server) {
 async function front(name = "broker", options = {}) {
   const seen = [];
   const server = createServer({ key: pem(`${name}.key`), cert: pem(`${name}.pem`), ...options }, (socket) => {
-    seen.push({ sni: socket.servername, version: socket.getProtocol(), cipher: socket.getCipher().standardName });
+    seen.push({
+      client: socket.getPeerCertificate().subject?.CN,
+      sni: socket.servername,
+      version: socket.getProtocol(),
+      cipher: socket.getCipher().standardName,
+    });
     const apiKeys = [{ apiKey: apis.ApiVersions.key, minVersion: 0, maxVersion: 3 }];
     socket.on("error", () => {}).on("data", (frame) => socket.write(responseFrame(readRequest(frame), { apiKeys })));
   });
   return { port: await listen(server), seen };
 }
 
-async function ask(port, config = {}, host = "localhost") {
+function clientOf(port, config = {}, host = "localhost") {
   const client = new NetworkClient({
     "bootstrap.servers": `${host}:${port}`,
     "security.protocol": "SSL",
@@ -36,7 +47,13 @@ async function ask(port, config = {}, host = "localhost") {
     ...config,
   });
   onTestFinished(() => client.close());
-  return await client.send({ id: 1, host, port }, apis.ApiVersions, {});
+  let connections = 0;
+  /** Each call opens a new connection. */
+  return async () => await client.send({ id: 1, host, port }, apis.ApiVersions, {}, { connection: `${connections++}` });
+}
+
+function ask(port, config = {}, host = "localhost") {
+  return clientOf(port, config, host)();
 }
 
 test.each(["https", ""])("the host name goes as SNI, and an address does not (check: %j)", async (check) => {
@@ -104,10 +121,83 @@ test.each([
   "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384",
   "TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256",
   "TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA256",
-])("the version and the suite %s can be chosen by Java's names", async (cipher) => {
+])("as in Java, the suite %s alone rules out TLS 1.3", async (cipher) => {
   const { port, seen } = await front();
-  await ask(port, { "ssl.enabled.protocols": "TLSv1.2,TLSv1.1", "ssl.cipher.suites": cipher });
+  await ask(port, { "ssl.cipher.suites": cipher });
   expect(seen).toMatchObject([{ version: "TLSv1.2", cipher }]);
+});
+
+test.each([
+  [{ "ssl.enabled.protocols": "TLSv1.2,TLSv1.1" }, { version: "TLSv1.2" }],
+  [{ "ssl.cipher.suites": "TLS_AES_128_GCM_SHA256" }, { cipher: "TLS_AES_128_GCM_SHA256" }],
+  [
+    { "ssl.cipher.suites": "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,TLS_CHACHA20_POLY1305_SHA256" },
+    { cipher: "TLS_CHACHA20_POLY1305_SHA256" },
+  ],
+  [{ "ssl.cipher.suites": "ECDHE-ECDSA-AES256-GCM-SHA384" }, { version: "TLSv1.3" }],
+])("%j gives %j", async (config, expected) => {
+  const { port, seen } = await front();
+  await ask(port, config);
+  expect(seen).toMatchObject([expected]);
+});
+
+test("suites of TLS 1.3 alone rule out TLS 1.2", async () => {
+  const { port } = await front("broker", { maxVersion: "TLSv1.2" });
+  const config = { "ssl.cipher.suites": "TLS_AES_128_GCM_SHA256" };
+  await expect(ask(port, config)).rejects.toThrow("refused the TLS handshake");
+  await expect(ask(port, { ...config, "ssl.enabled.protocols": "TLSv1.2" })).rejects.toThrow("no suite for TLSv1.2");
+});
+
+test("the CA in the chain of a truststore's key is not trusted", async () => {
+  const config = {
+    "ssl.truststore.location": fixture("client-with-ca.p12"),
+    "ssl.truststore.password": STORE_PASSWORD,
+  };
+  await expect(ask((await front()).port, config)).rejects.toThrow("not trusted");
+});
+
+function temporaryDirectory() {
+  const directory = mkdtempSync(join(tmpdir(), "kafka-wire-tls-"));
+  onTestFinished(() => rmSync(directory, { recursive: true }));
+  return directory;
+}
+
+test("new connections use a renewed certificate, and the old one while the renewal is half done", async () => {
+  const { port, seen } = await front("broker", { requestCert: true, rejectUnauthorized: false });
+  const [key, certificate] = ["tls.key", "tls.crt"].map((name) => join(temporaryDirectory(), name));
+  cpSync(fixture("client.key"), key);
+  cpSync(fixture("client-chain.pem"), certificate);
+  const connect = clientOf(port, { "ssl.key.location": key, "ssl.certificate.location": certificate });
+  await connect();
+  rmSync(key);
+  await connect();
+  writeFileSync(key, pem("stranger.key"));
+  await connect();
+  writeFileSync(certificate, pem("stranger.pem"));
+  await connect();
+  expect(seen.map(({ client }) => client)).toEqual(["client", "client", "client", "stranger"]);
+});
+
+test("new connections use a truststore whose link was swapped, and a failure names files that cannot be read", async () => {
+  const { port } = await front();
+  const link = join(temporaryDirectory(), "ca.crt");
+  const pointAt = (name) => {
+    rmSync(link, { force: true });
+    symlinkSync(fixture(name), link);
+  };
+  pointAt("ca.pem");
+  const connect = clientOf(port, { "ssl.truststore.location": link });
+  await connect();
+  pointAt("other-ca.pem");
+  await expect(connect()).rejects.toThrow("not trusted");
+
+  const open = tlsOpener(resolveSettings(securitySettings, { "security.protocol": "SSL", "ssl.ca.location": link }));
+  pointAt("client.key");
+  const { socket, explain } = open({ host: "localhost", port });
+  const [failure] = await once(socket, "error");
+  expect(explain(failure).message).toMatch(
+    /not trusted.*old ones are still used: "ssl.ca.location" has no certificate/,
+  );
 });
 
 test("with no version in common, the settings are named", async () => {

@@ -130,8 +130,10 @@ async function openerOf(settings: ClientSettings, lendsCertificate: boolean): Pr
 /** Connects to the broker for this client. If that fails, logs a warning and returns undefined. */
 async function connectUpstream(open: Opener, broker: Address, client: Socket, settings: ClientSettings) {
   if (client.destroyed) return undefined;
-  const { socket, explain } = open(broker);
   const timeoutMs = settings["socket.connection.setup.timeout.ms"];
+  // By default Node abandons each of a host's addresses after 250 ms, which is too soon for a distant broker.
+  const target = { ...broker, autoSelectFamilyAttemptTimeout: Math.min(Math.ceil(timeoutMs / 3), 2 ** 31 - 1) || 1 };
+  const { socket, explain } = open(target);
   const timer = setTimeout(() => socket.destroy(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
   const giveUp = () => socket.destroy(new Error("the client has left"));
   client.once("close", giveUp);

@@ -29,6 +29,11 @@ const REASONS: [RegExp, string][] = [
   [/^CERT_|^INVALID_(?:CA|PURPOSE)|^PATH_LENGTH/, "its certificate is not valid for a server."],
 ];
 
+/** Whether the error is an alert that a broker sends when it does not accept the client's certificate. */
+export function mayRefuseCertificate(failure: unknown): boolean {
+  return /ALERT_(?:\w*CERTIFICATE|UNKNOWN_CA|HANDSHAKE)/.test((failure as TlsError | undefined)?.code ?? "");
+}
+
 /** Converts a TLS socket's error into a KafkaError that says what to fix. Other errors are returned unchanged. */
 export function explainFailure(failure: unknown, phase: Phase): unknown {
   const { code = "", cert, message = "" } = (failure ?? {}) as TlsError;

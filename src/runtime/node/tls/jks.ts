@@ -9,7 +9,7 @@ const PRIVATE_KEY_ENTRY = 1;
  * Reads a JKS keystore or truststore. As in Java, certificates can be read with no password, but not with a wrong one.
  */
 export function readJks(bytes: Buffer, password: string): KeyStore {
-  const keyStore: KeyStore = { certificates: [], keys: [] };
+  const keyStore: KeyStore = { format: "keystore", certificates: [], trusted: [], keys: [] };
   let at = 8; // past the magic number and the version
   const number = (width: number) => {
     at += width;
@@ -25,19 +25,24 @@ export function readJks(bytes: Buffer, password: string): KeyStore {
     const isKey = number(4) === PRIVATE_KEY_ENTRY;
     sized(2); // the alias
     at += 8; // the date
-    if (isKey) {
-      const encrypted = new Der(sized(4)).at(1).octets;
-      keyStore.keys.push((keyPassword) => withPassword(keyPassword, () => decryptJksKey(encrypted, keyPassword)));
-    }
-    for (let chain = isKey ? number(4) : 1; chain > 0; chain--) {
+    const encrypted = isKey ? new Der(sized(4)).at(1).octets : undefined;
+    const chain: Buffer[] = [];
+    for (let left = isKey ? number(4) : 1; left > 0; left--) {
       sized(2); // "X.509"
-      keyStore.certificates.push(sized(4));
+      chain.push(sized(4));
     }
+    const [certificate, ...issuers] = chain;
+    keyStore.certificates.push(...chain);
+    // Of a key entry, Java trusts the key's own certificate, and not its issuers.
+    if (certificate) keyStore.trusted.push(certificate);
+    if (!encrypted) continue;
+    const unlock = (keyPassword: string) => withPassword(keyPassword, () => decryptJksKey(encrypted, keyPassword));
+    keyStore.keys.push({ unlock, certificate, issuers });
   }
   if (at + DIGEST_BYTES > bytes.length) throw new RangeError("Cut short.");
   const digest = digestOf(password, Buffer.from("Mighty Aphrodite"), bytes.subarray(0, at));
   if (password && !digest.equals(bytes.subarray(at, at + DIGEST_BYTES)))
-    throw new KeyStoreError("the password is wrong");
+    throw new KeyStoreError("the password is wrong, or the file was changed");
   return keyStore;
 }
 

@@ -1,11 +1,22 @@
 import { createPrivateKey, type KeyObject } from "node:crypto";
 
-/** The contents of a keystore or truststore, in any file format. */
+/** The contents of a keystore or truststore, in any file format. Certificates are DER. */
 export interface KeyStore {
-  /** As DER. */
+  /** "keystore" is JKS or PKCS#12. */
+  readonly format: "keystore" | "certificates";
   readonly certificates: Buffer[];
-  /** Each function decrypts one key with that key's password. None is called if only the certificates are needed. */
-  readonly keys: ((password: string) => KeyObject)[];
+  /** Those of the certificates that count when the file is used as a truststore. */
+  readonly trusted: Buffer[];
+  readonly keys: KeyEntry[];
+}
+
+export interface KeyEntry {
+  /** Decrypts the key with its own password. It is not called if only the certificates are needed. */
+  unlock(password: string): KeyObject;
+  /** The key's own certificate, if the file says which one that is. */
+  readonly certificate?: Buffer;
+  /** The certificates to present with it, in order, if the file lists them. */
+  readonly issuers?: Buffer[];
 }
 
 export function fromPkcs8(key: Buffer): KeyObject {

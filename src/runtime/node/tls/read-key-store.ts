@@ -16,5 +16,6 @@ export function readKeyStore(bytes: Buffer, password: string): KeyStore {
   // DER and PKCS#12 files start with a SEQUENCE of long or indefinite length. No text file starts with those bytes.
   if (!start.startsWith("308")) return readPem(bytes);
   const file = new Der(bytes);
-  return file.at(0).tag === INTEGER ? readPkcs12(file, password) : { certificates: [file.bytes], keys: [] };
+  if (file.at(0).tag === INTEGER) return readPkcs12(file, password);
+  return { format: "certificates", certificates: [file.bytes], trusted: [file.bytes], keys: [] };
 }

@@ -1,12 +1,11 @@
 import { isIP } from "node:net";
-import { type ConnectionOptions, connect, createSecureContext, type SecureVersion } from "node:tls";
+import { type ConnectionOptions, connect } from "node:tls";
 import type { SecuritySettings } from "../../../common/config/security-config.ts";
-import { invalidConfig } from "../../../common/config/settings.ts";
-import { messageOf } from "../../../common/errors.ts";
-import type { Address, Transport } from "../../../common/transport.ts";
+import { hasCode, KafkaError, messageOf } from "../../../common/errors.ts";
+import { type Address, formatAddress, type Transport } from "../../../common/transport.ts";
 import { openSocket } from "../sockets.ts";
-import { identityOf, trustedCertificatesOf } from "./credentials.ts";
-import { explainFailure, type Phase } from "./failures.ts";
+import { explainFailure, mayRefuseCertificate, type Phase } from "./failures.ts";
+import { SecureContexts } from "./secure-contexts.ts";
 
 export function tlsTransport(settings: SecuritySettings): Transport {
   const open = tlsOpener(settings);
@@ -17,14 +16,27 @@ export function tlsTransport(settings: SecuritySettings): Transport {
  * Reads the configured truststore and keystore, and throws if they are unusable. `explain` converts a socket's error.
  */
 export function tlsOpener(settings: SecuritySettings) {
+  const secureContexts = new SecureContexts(settings);
+  /**
+   * For each broker, the number of keys that it has refused in a row. Java presents a key from a CA that the broker names.
+   * Node does not show those names, so the keys are tried in turn.
+   */
+  const refusedKeys = new Map<string, number>();
   const options: ConnectionOptions = {
-    secureContext: secureContextOf(settings),
     // Always set, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn verification off.
     rejectUnauthorized: settings["enable.ssl.certificate.verification"],
     ...(settings["ssl.endpoint.identification.algorithm"] !== "https" && { checkServerIdentity: () => undefined }),
   };
   return (target: Address) => {
-    const socket = connect({ ...options, ...target, servername: serverNameOf(target.host) });
+    const address = formatAddress(target);
+    const contexts = secureContexts.current();
+    const keyIndex = (refusedKeys.get(address) ?? 0) % contexts.length;
+    const socket = connect({
+      ...options,
+      ...target,
+      secureContext: contexts[keyIndex],
+      servername: serverNameOf(target.host),
+    });
     let phase: Phase = "connecting";
     socket.on("connect", () => {
       phase = "handshake";
@@ -32,8 +44,23 @@ export function tlsOpener(settings: SecuritySettings) {
     socket.on("secureConnect", () => {
       phase = "open";
     });
-    return { socket, explain: (failure: unknown) => explainFailure(failure, phase) };
+    const explain = (failure: unknown) => {
+      if (contexts.length > 1 && mayRefuseCertificate(failure)) {
+        refusedKeys.set(address, keyIndex + 1);
+        const reason = `it refused key ${keyIndex + 1} of ${contexts.length} in the keystore, so the next one is tried`;
+        if (keyIndex + 1 < contexts.length) return new Error(reason);
+      }
+      return withReloadError(explainFailure(failure, phase), secureContexts.reloadError);
+    };
+    return { socket, explain };
   };
+}
+
+/** A handshake that fails while outdated files are in use says so. */
+function withReloadError(error: unknown, reloadError: unknown): unknown {
+  if (!reloadError || !hasCode(error, "SSL_AUTHENTICATION_FAILED")) return error;
+  const message = `${error.message} The files have changed, but the old ones are still used: ${messageOf(reloadError)}`;
+  return new KafkaError(error.code, message, { retriable: error.retriable });
 }
 
 /**
@@ -42,42 +69,4 @@ export function tlsOpener(settings: SecuritySettings) {
  */
 function serverNameOf(host: string): string | undefined {
   return isIP(host) || host.includes("_") ? undefined : host.replace(/\.$/, "");
-}
-
-function secureContextOf(settings: SecuritySettings) {
-  const versions = listOf(settings["ssl.enabled.protocols"] || "TLSv1.2,TLSv1.3").filter((version) =>
-    /^TLSv1\.[23]$/.test(version),
-  ) as SecureVersion[];
-  if (versions.length === 0) throw invalidConfig('"ssl.enabled.protocols" must include TLSv1.2 or TLSv1.3.');
-  const ca = trustedCertificatesOf(settings);
-  const options = {
-    ca,
-    // Java trusts every certificate in a truststore, so many hold only an intermediate CA or the broker's certificate.
-    allowPartialTrustChain: ca !== undefined,
-    ...identityOf(settings),
-    minVersion: versions.sort()[0],
-    maxVersion: versions.at(-1),
-    ciphers: listOf(settings["ssl.cipher.suites"]).map(openSslName).join(":") || undefined,
-  };
-  try {
-    return createSecureContext(options);
-  } catch (error) {
-    throw invalidConfig(`The "ssl." settings cannot be used together: ${messageOf(error)}.`);
-  }
-}
-
-function listOf(text: string): string[] {
-  return text.match(/[^\s,:]+/g) ?? [];
-}
-
-/**
- * Converts a Java cipher suite name to OpenSSL's: TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256 becomes
- * ECDHE-RSA-AES128-GCM-SHA256. TLS 1.3 suites have the same name in both.
- */
-function openSslName(suite: string): string {
-  if (!suite.includes("_WITH_")) return suite;
-  return suite
-    .replace(/^TLS_(?:RSA_(?=WITH))?|WITH_|_CBC|(?<=POLY1305)_SHA256/g, "")
-    .replace("AES_", "AES")
-    .replaceAll("_", "-");
 }

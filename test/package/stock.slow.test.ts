@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { pack, ROOT, run } from "../runtimes/programs.ts";
 import { login, TRUST } from "../security/credentials.ts";
 import { securedCluster } from "../security/secured-cluster.ts";
-import { GOOD_REPORT } from "./stock/orders.ts";
+import { GOOD_REPORT } from "./stock/report.ts";
 
 const secured = securedCluster(undefined, ["both"]);
 const project = mkdtempSync(join(tmpdir(), "kafka-wire-stock-"));

@@ -6,7 +6,8 @@ import { AdminClient, createConsumerRecord, KafkaError, KafkaProducer } from "ka
 import { createCapture, readCapture } from "kafka-wire/debug";
 import { NetworkClient } from "kafka-wire/network";
 import { apis } from "kafka-wire/protocol";
-import { describeOrder, GOOD_REPORT, roundTrip, settings } from "./orders";
+import { describeOrder, roundTrip, settings } from "./orders";
+import { GOOD_REPORT } from "./report";
 
 jest.setTimeout(60_000);
 

@@ -1,6 +1,7 @@
 const assert = require("node:assert");
 const { test } = require("node:test");
-const { GOOD_REPORT, roundTrip } = require("./build/orders.js");
+const { roundTrip } = require("./build/orders.js");
+const { GOOD_REPORT } = require("./build/report.js");
 
 test("the service works with mock timers", async ({ mock }) => {
   mock.timers.enable({ now: Date.now() });

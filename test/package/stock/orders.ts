@@ -49,9 +49,3 @@ export async function roundTrip(): Promise<unknown> {
   await admin.close();
   return JSON.parse(JSON.stringify({ sent, handled, committed }));
 }
-
-export const GOOD_REPORT = {
-  sent: [{ offset: "0" }, { offset: "1" }],
-  handled: ["a 1 t", "a 2 t"],
-  committed: [{ offset: "2" }],
-};

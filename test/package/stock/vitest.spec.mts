@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { GOOD_REPORT, roundTrip } from "./orders";
+import { roundTrip } from "./orders";
+import { GOOD_REPORT } from "./report";
 
 test("the service works", { timeout: 60_000 }, async () => {
   expect(await roundTrip()).toMatchObject(GOOD_REPORT);

@@ -32,6 +32,7 @@ describe.each([
     expect(existsSync(at("node_modules/kafka-wire/node_modules"))).toBe(false);
     const notices = readFileSync(at("node_modules/kafka-wire/dist/THIRD-PARTY-NOTICES.txt"), "utf8");
     expect(notices.match(/^\S+(?= \d+\.\d+\.\d+ \()/gm)).toEqual([
+      "@exodus/bytes",
       "buffer-layout",
       "crc-32",
       "fflate",

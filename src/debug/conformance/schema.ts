@@ -1,3 +1,4 @@
+import { isBytes } from "../../common/bytes.ts";
 import { apis } from "../../protocol/apis/index.ts";
 import { RECORD_TYPES, type RecordType } from "../../protocol/consumer-offsets/record-types.ts";
 import { consumerProtocol, MAX_VERSION } from "../../protocol/consumer-protocol.ts";
@@ -47,7 +48,7 @@ export function describeProtocol(): object {
 /** A value as the schema and the vectors spell it: bytes in hex, and an int64 as a string. */
 export function toNeutral(value: unknown): unknown {
   return mapFields(value, (leaf) =>
-    leaf instanceof Uint8Array ? bufferOf(leaf).toString("hex") : typeof leaf === "bigint" ? String(leaf) : leaf,
+    isBytes(leaf) ? bufferOf(leaf).toString("hex") : typeof leaf === "bigint" ? String(leaf) : leaf,
   );
 }
 

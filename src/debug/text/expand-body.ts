@@ -1,3 +1,4 @@
+import { isBytes } from "../../common/bytes.ts";
 import { type BatchDescription, describeBatch, splitBatches } from "../wire/batches.ts";
 import { embeddedCodec } from "../wire/embedded.ts";
 import { mapFields } from "../wire/fields.ts";
@@ -19,7 +20,7 @@ export class Batches {
 /** A copy of a body with its record sets, subscriptions and assignments decoded. */
 export function expandBody(message: Message, body: object): object {
   return mapFields(body, (value, field) => {
-    if (!(value instanceof Uint8Array)) return value;
+    if (!isBytes(value)) return value;
     if (field === "records") return value.length > 0 ? new Batches(value) : [];
     return embeddedCodec(message, field, value)?.decode(value) ?? value;
   });

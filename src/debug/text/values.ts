@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { isBytes } from "../../common/bytes.ts";
 import { counted, printable } from "../../common/text.ts";
 import { isErrorField } from "../wire/fields.ts";
 import type { Span } from "../wire/spans.ts";
@@ -29,7 +30,7 @@ export function quoted(text: string): string {
 /** Formats a scalar value on one line. */
 export function showValue(value: unknown, field: string, names?: TopicNames): string {
   if (typeof value === "number" && isErrorField(field)) return describeErrorCode(value);
-  if (value instanceof Uint8Array) return showBytes(value);
+  if (isBytes(value)) return showBytes(value);
   if (typeof value !== "string") return String(value);
   const name = field === "topicId" ? names?.ofId(value) : undefined;
   return name === undefined ? quoted(value) : `${value} (${printable(name)})`;

@@ -1,7 +1,9 @@
+import { isBytes } from "../../common/bytes.ts";
+
 export type Struct = Record<string, unknown>;
 
 export function isStruct(value: unknown): value is Struct {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Uint8Array);
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !isBytes(value);
 }
 
 /** Visits every struct in a body, outermost first, with the name of the field that holds it. */

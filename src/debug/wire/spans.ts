@@ -1,3 +1,4 @@
+import { isBytes } from "../../common/bytes.ts";
 import { KafkaError } from "../../common/errors.ts";
 import { FIXED } from "../../protocol/headers.ts";
 import type { Path } from "../../protocol/path.ts";
@@ -55,8 +56,8 @@ function spansOf(message: Message): Span[] {
 export function* deepSpansOf(message: Message): Generator<Span> {
   for (const span of spansOf(message)) {
     const { value, type, path, end } = span;
-    const codec = value instanceof Uint8Array ? embeddedCodec(message, String(path.at(-1)), value) : undefined;
-    if (!(value instanceof Uint8Array) || (type !== "records" && !codec)) {
+    const codec = isBytes(value) ? embeddedCodec(message, String(path.at(-1)), value) : undefined;
+    if (!isBytes(value) || (type !== "records" && !codec)) {
       yield span;
       continue;
     }

@@ -1,3 +1,4 @@
+import { isBytes } from "../../common/bytes.ts";
 import { errorCodes, errorName } from "../../protocol/error-codes.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
 import { countRecords, isCutOff, readBatch, recordHoldersOf, splitBatches } from "./batches.ts";
@@ -81,6 +82,6 @@ function note({ topics, groups, errors }: Summary, struct: Struct, field: string
 function embeddedIn(frame: Frame, struct: Struct): object[] {
   if (!frame.api.includes("Group")) return [];
   return Object.entries(struct).flatMap(([field, value]) =>
-    value instanceof Uint8Array ? (embeddedCodec(frame, field, value)?.decode(value) ?? []) : [],
+    isBytes(value) ? (embeddedCodec(frame, field, value)?.decode(value) ?? []) : [],
   );
 }

@@ -113,7 +113,7 @@ test("a disconnect during authentication is tried again, as in Java, and is said
   expect(await clock.until(beat())).toMatchObject({
     code: "NETWORK_EXCEPTION",
     retriable: true,
-    message: expect.stringMatching(/^Cannot log in to .* with OAUTHBEARER.*credentials/),
+    message: expect.stringMatching(/^Cannot authenticate to .* with OAUTHBEARER.*credentials/),
   });
   cluster.handlers.SaslAuthenticate = SaslAuthenticate;
   expect(await clock.until(beat())).toBe("answered");

@@ -207,7 +207,9 @@ export class SaslSession {
 
   get #errorPrefix(): string {
     const broker = describeNode(this.#node);
-    return this.#mechanism ? `Cannot log in to ${broker} with ${this.#mechanism.name}.` : `Cannot talk to ${broker}.`;
+    return this.#mechanism
+      ? `Cannot authenticate to ${broker} with ${this.#mechanism.name}.`
+      : `Cannot talk to ${broker}.`;
   }
 
   #fail(error: unknown): void {

@@ -54,7 +54,7 @@ export async function liveAndDelete(servers: string, admin: Admin, protocols: st
   const partitionCount = (await admin.describe(OFFSETS)).length;
   const place = { topic: OFFSETS, partition: 0 };
   const settings = { "bootstrap.servers": servers, "enable.auto.commit": false, logger: silentLogger };
-  await using reader = new KafkaConsumer(settings);
+  await using reader = new KafkaConsumer({ ...settings, "isolation.level": "read_uncommitted" });
   const [start] = await reader.endOffsets([place]);
 
   const groups: Record<string, string> = {};

@@ -47,12 +47,14 @@ test("a restart of the whole cluster is warned of and waited out, with a backoff
     },
   };
   const { topic, members } = await reading({ transport });
+  // With no offsets, a commit of partitions that have not moved would send nothing.
+  const offsets = await members[0].consumer.committed([{ topic, partition: 0 }]);
 
   await killEverything();
   const [downAt, before] = [performance.now(), connections];
-  const pending = Promise.all(members.map(({ consumer }) => consumer.commitSync(undefined, { timeoutMs: 120_000 })));
+  const pending = Promise.all(members.map(({ consumer }) => consumer.commitSync(offsets, { timeoutMs: 120_000 })));
   for (const { consumer } of members) {
-    await expect(consumer.commitSync(undefined, { timeoutMs: 2500 })).rejects.toMatchObject({
+    await expect(consumer.commitSync(offsets, { timeoutMs: 2500 })).rejects.toMatchObject({
       code: "TIMEOUT",
       message: expect.stringMatching(/Cannot reach|Lost the connection/),
     });

@@ -85,7 +85,11 @@ function structType(fields: Fields): WireType<Values> {
         writer.fail("has tagged fields, and that version is not flexible", "UNSUPPORTED_VERSION");
       }
     },
-    zero: () => Object.fromEntries(entries.map(([name, field]) => [name, field.defaultValue()])),
+    zero() {
+      const values: Values = {};
+      for (const [name, field] of entries) values[name] = field.defaultValue();
+      return values;
+    },
     isZero: (value) =>
       !(value as Values).unknownTaggedFields?.length &&
       entries.every(([name, field]) => field.isDefault((value as Values)[name])),

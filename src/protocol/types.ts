@@ -54,13 +54,25 @@ export function formatUuid(sixteenBytes: Uint8Array): string {
   return toBase64(sixteenBytes).slice(0, 22).replaceAll("+", "-").replaceAll("/", "_");
 }
 
+/** Converting a UUID is slow, and a client's requests and responses name the same topic again and again. */
+let lastUuid: { text: string; bytes: Uint8Array } = { text: ZERO_UUID, bytes: new Uint8Array(16) };
+
 export const uuid = new Field<string>({
   name: "uuid",
-  read: (reader) => formatUuid(reader.bytes(16)),
+  read(reader) {
+    const bytes = reader.bytes(16);
+    return lastUuid.bytes.every((byte, at) => byte === bytes[at]) ? lastUuid.text : formatUuid(bytes);
+  },
   write(writer: Writer, value) {
-    if (typeof value !== "string" || !/^[\w-]{22}$/.test(value))
-      writer.fail("must be a UUID of 22 base64url characters");
-    writer.bytes(fromBase64(value.replaceAll("-", "+").replaceAll("_", "/")));
+    if (value !== lastUuid.text) {
+      if (typeof value !== "string" || !/^[\w-]{22}$/.test(value))
+        writer.fail("must be a UUID of 22 base64url characters");
+      const bytes = fromBase64(value.replaceAll("-", "+").replaceAll("_", "/"));
+      // The last character has four unused bits. Text that sets them must not be what `read` returns.
+      if (!/[AQgw]$/.test(value)) return writer.bytes(bytes);
+      lastUuid = { text: value, bytes };
+    }
+    writer.bytes(lastUuid.bytes);
   },
   zero: () => ZERO_UUID,
 });

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { startCluster } from "../../tools/kafka/index.ts";
+import { LATEST } from "../../tools/kafka/plan.ts";
 import { Admin } from "../support/admin.ts";
 import { take, testConsumer } from "../support/consumers.ts";
 import { testProducer } from "../support/producers.ts";
@@ -11,7 +12,7 @@ const properties = {
 };
 
 // One of each transaction version.
-test.each([undefined, "3.9.1"])("an expired transactional id is named, and the cure works (%s)", async (version) => {
+test.each([LATEST, "3.9.1"])("an expired transactional id is named, and the cure works (%s)", async (version) => {
   const cluster = await startCluster({ version, properties });
   const admin = new Admin(cluster.bootstrapServers);
   onTestFinished(async () => {

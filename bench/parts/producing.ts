@@ -10,6 +10,8 @@ import { AWAITED } from "../workloads.ts";
 
 const VALUE_BYTES = 100;
 const SAMPLE_SIZE = 10_000;
+/** One loop measures the broker's time for a request, which falls until its JVM has seen tens of thousands. */
+const ONE_LOOP_WARM_UP_SECONDS = 20;
 
 /** Sends in bulk. */
 export async function* raceProducers(broker: Broker, options: Options) {
@@ -45,15 +47,15 @@ async function* raceWriting(
   if (entrants.length === 0) return;
   const server = broker.cluster.bootstrapServers;
   const job = { ...work, server, valueBytes: VALUE_BYTES, seconds, profile: profile && name };
-  const turn = (entrant: Entrant) =>
+  const turn = (entrant: Entrant, lasts = seconds) =>
     withTopic(broker, { partitions: PARTITIONS }, async (topic) => {
-      const lap = await takeTurn(entrant, { ...job, topic });
+      const lap = await takeTurn(entrant, { ...job, topic, seconds: lasts });
       const stored = await countRecords(broker, topic, PARTITIONS);
       if (stored !== lap.written) throw new Error(`${lap.written} records were acknowledged, and ${stored} stored.`);
       await checkValues(broker, topic, Math.min(stored, SAMPLE_SIZE));
       return lap;
     });
-  await warmUp(() => turn(entrants[0]));
+  await warmUp(() => turn(entrants[0], work.loops === 1 ? ONE_LOOP_WARM_UP_SECONDS : seconds));
   const rows = await race(entrants, rounds, turn);
   printRates(title, rows);
   yield { name, title, rows };

@@ -16,7 +16,7 @@ const FLAGS = {
   quiet: { help: "Print no line for each exchange" },
   "command-config": { value: "file", help: "A file of client settings, for TLS to the brokers" },
   "command-property": CONNECTION_FLAGS["command-property"],
-  "lend-client-certificate": { help: "Present their client certificate, for anyone who can reach the proxy" },
+  "lend-client-certificate": { help: "Let anyone who can reach the proxy use the client certificate" },
 } as const satisfies Record<string, Flag>;
 
 const FOOTER = `Point the client at the proxy, in plaintext; it does its own SASL, whose payloads are not recorded.

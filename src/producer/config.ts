@@ -132,7 +132,10 @@ function complete(settings: ProducerSettings, given: UserConfig): ProducerSettin
   const lingerMs = settings["linger.ms"] ?? 0;
   const leastTimeout = lingerMs + settings["request.timeout.ms"];
   const isSet = (key: keyof ProducerSettings) => given.has(key);
-  if (settings["delivery.timeout.ms"] < leastTimeout && isSet("delivery.timeout.ms") && isSet("request.timeout.ms")) {
+  // This rule is Java's. librdkafka has none, so a file with its name for either timeout is not held to it.
+  const hasJavaName = (key: keyof ProducerSettings) => given.entriesFor(key).some(({ name }) => name === key);
+  const setsBothTimeouts = hasJavaName("delivery.timeout.ms") && hasJavaName("request.timeout.ms");
+  if (settings["delivery.timeout.ms"] < leastTimeout && setsBothTimeouts) {
     throw invalidConfig('"delivery.timeout.ms" must be at least "linger.ms" plus "request.timeout.ms".');
   }
   if (settings["delivery.timeout.ms"] <= lingerMs && isSet("delivery.timeout.ms")) {

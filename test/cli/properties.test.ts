@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { readPropertiesFile } from "../../src/cli/properties.ts";
 import { runCli } from "./process.ts";
 import { tempFile } from "./tool-file.ts";
 
@@ -41,7 +42,15 @@ test("a misspelt key is refused by its line", async () => {
 
 test("librdkafka's names override a command's defaults, and give way to its flags", async () => {
   const content = "metadata.broker.list=a.test:1\nqueue.buffering.max.ms=1\nmessage.send.max.retries=9\n";
-  expect(await run(content)).toEqual({ lines: [], exitCode: 0 });
+  expect(await run(content, "produce --topic a --timeout 5 --command-config")).toEqual({ lines: [], exitCode: 0 });
+});
+
+test.each([
+  ["key.separator=\\ \nprint.key=true", { "key.separator": " ", "print.key": "true" }],
+  ["headers.delimiter=\\ -\\ ", { "headers.delimiter": " - " }],
+  ["headers.separator:,\nprint.key:true", { "headers.separator": ",", "print.key": "true" }],
+])("a formatter's or reader's file may have %j", (content, expected) => {
+  expect(Object.entries(readPropertiesFile(tempFile(content)))).toEqual(Object.entries(expected));
 });
 
 test.each([
@@ -49,6 +58,7 @@ test.each([
   ["command-config", "group.id=hunter2 # prod", "has a comment"],
   ["command-config", "SECURITY_PROTOCOL=SSL", 'Did you mean "security.protocol"'],
   ["reader-config", "parse.key=true # hunter2", "has a comment"],
+  ["reader-config", "key.separator=\\\nparse.key=true", "takes in the setting on line 3"],
 ])("--%s with %s is refused by its line", async (flag, line, cause) => {
   expect(await run(`\n${line}\n`, `produce --topic a --${flag}`)).toEqual({
     lines: like(new RegExp(`^(?!.*hunter2).*${cause}.* \\(FILE, line 2\\)$`)),

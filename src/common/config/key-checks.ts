@@ -10,6 +10,8 @@ import { isBlank, type UserConfig } from "./user-config.ts";
 
 /** Each unknown key is compared with all of ours, so a huge file that is no config at all would take minutes. */
 const MAX_UNKNOWN_KEYS = 5000;
+/** Applications often have these keys of their own, and they look like a misspelt "partitioner". */
+const NOT_MISSPELT = ["partition", "partitions"];
 const KEY_FORM = /^(?:[a-z][\w-]*(?:\.[\w-]+)+|[a-z][a-zA-Z_-]{0,29}|[A-Z_]{1,40})$/;
 /** Matches the words of a key, in any style: "ssl.ca", "useTls", "KAFKA_SASL_PASSWORD". */
 const SECURITY_WORDS = /\b(?:ssl|tls|sasl|jaas|truststore|keystore|security protocol)\b|^security$/;
@@ -17,7 +19,7 @@ const SECURE_LISTENER = /(?:^|,)\s*(?:SSL|SASL_SSL|SASL_PLAINTEXT):\/\//i;
 
 /** Refuses a misspelt key, or an option of another JavaScript client. `own` are the keys of this client. */
 export function checkSpelling(config: object, own: readonly string[]): void {
-  const unknown = Object.keys(config).filter((key) => !isKnown(key, own));
+  const unknown = Object.keys(config).filter((key) => !isKnown(key, own) && !NOT_MISSPELT.includes(key));
   if (unknown.length === 0) return;
   if (unknown.length > MAX_UNKNOWN_KEYS) {
     throw invalidConfig(`The configuration has more than ${MAX_UNKNOWN_KEYS} unknown keys. Is it the right file?`);

@@ -4,6 +4,8 @@ import type { Property } from "./properties-syntax.ts";
 
 const JAAS = "sasl.jaas.config";
 const PATH_KEY = /(?:location|file|paths)$/;
+/** A formatter's or a reader's. Its value may end in a space, which is written with a backslash before it. */
+const SEPARATOR_KEY = /\.(?:separator|delimiter)$/;
 const COMMENT = /\s#|^#\s|#\s+\S/;
 /** These mean something in a JAAS entry. */
 const FOREIGN_COMMENT = /\s(?:[;!]|\/\/)\s/;
@@ -20,7 +22,7 @@ export function findMistakeInValue(key: string, written: string): string | undef
   if (/\\(?![tnrfu])[\p{L}\p{N}]/u.test(single)) {
     return "has a single backslash, which a properties file drops. Write \\\\ instead";
   }
-  if (single.trimEnd().endsWith("\\")) {
+  if (single.trimEnd().endsWith("\\") && !SEPARATOR_KEY.test(key)) {
     return "has a space after its last backslash, so it does not continue on the next line. Remove the space";
   }
   // An escaped character is meant as it is, and so is quoted text in a JAAS entry.

@@ -39,7 +39,7 @@ export function readProperties(
   for (const [at, property] of properties.entries()) {
     const { key, written, line } = property;
     if (!isChecked(key)) continue;
-    const mistake = findMistakeInValue(key, written) ?? findMistakeInLineEnds(property, properties[at + 1], isSetting);
+    const mistake = findMistakeInValue(key, written) ?? findMistakeInLineEnds(property, properties[at + 1], isChecked);
     if (mistake) throw invalidConfig(`"${key}" ${mistake}. (${placeOf(fileName, line)})`);
   }
   // Unlike an assignment, this makes `__proto__` an ordinary key.

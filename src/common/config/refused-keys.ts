@@ -90,7 +90,8 @@ export const REFUSALS: readonly Refusal[] = [
   {
     keys: ["security.providers", "ssl.provider", "ssl.providers", "ssl.engine.factory.class", "ssl.engine.location"],
     appliesTo: tls,
-    harmless: /^(?:SunJSSE|default|org\.apache\.kafka\.common\.security\.ssl\.DefaultSslEngineFactory)$/,
+    harmless:
+      /^(?:SunJSSE|(?:(?:default|legacy)(?:[\s,]+|$))+|org\.apache\.kafka\.common\.security\.ssl\.DefaultSslEngineFactory)$/,
     advice: `TLS is always the runtime's own. ${OWN_TLS}`,
   },
   {

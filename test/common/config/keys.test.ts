@@ -69,6 +69,10 @@ describe.each([
     ]);
   });
 
+  test.each(["partition", "partitions"])("does not take an application's %s for librdkafka's partitioner", (key) => {
+    expect(warningsOf({ [key]: "3" })).toEqual([`The setting "${key}" is unknown and has no effect.`]);
+  });
+
   test("warns of an optimization that we lack only if it is turned on", () => {
     const key = "partitioner.rack.aware";
     expect(warningsOf({ [key]: "false" })).toEqual([]);
@@ -241,6 +245,14 @@ describe("librdkafka's names", () => {
     expect(settings["request.timeout.ms"]).toBe(2);
   });
 
+  test.each([
+    { "message.timeout.ms": "5000", "socket.timeout.ms": "60000" },
+    { "message.timeout.ms": "5000", "request.timeout.ms": "30000" },
+    { "delivery.timeout.ms": "5000", "socket.timeout.ms": "60000" },
+  ])("allow a record less time than a request, as librdkafka does: %j", (config) => {
+    expect(resolveProducerSettings({ ...BASE, ...config })["delivery.timeout.ms"]).toBe(5000);
+  });
+
   test("override a default that has our name, and the other way round", () => {
     const layers = [
       { "linger.ms": "9", "request.required.acks": "1" },
@@ -313,6 +325,7 @@ describe("a feature that it is unsafe to ignore", () => {
     { "topic.blacklist": "only a consumer would read this" },
     { "security.protocol": "PLAINTEXT", "ssl.crl.location": "revoked.pem" },
     { ...TLS, "ssl.truststore.type": "pkcs12", "ssl.keymanager.algorithm": "SunX509" },
+    { ...TLS, "ssl.providers": "default,legacy" },
     { ...SASL, "sasl.login.class": "com.example.Login", "sasl.oauthbearer.token.provider": () => ({ token: "a" }) },
   ])("%j asks for nothing that is missing", (config) => expect(errorOf(config)).toBeUndefined());
 });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { numbered } from "../support/consumers.ts";
 import { TOPIC, warmedUp } from "./scripted-brokers.ts";
 
@@ -6,7 +7,7 @@ const SMALL = { "buffer.memory": 5000, "max.block.ms": 1000 };
 const recordsOf = (count) => numbered(count, "x".repeat(1000)).map((value) => ({ topic: TOPIC, value }));
 
 /** Its broker takes about 20 of those records a second. */
-async function slowlyDrained(config = SMALL) {
+async function slowlyDrained(config: object = SMALL) {
   const parts = await warmedUp(config);
   parts.brokers.latencyMs = 100;
   return parts;
@@ -25,6 +26,16 @@ test.each([
 
   expect(clock.now()).toBeGreaterThan(5000);
   expect(brokers.values().slice(1)).toEqual([...records.map(({ value }) => value), "late"]);
+});
+
+test("an old backlog outlasts one Metadata response that lacks its topic", async () => {
+  const { brokers, producer, clock } = await slowlyDrained({ ...SMALL, "metadata.max.age.ms": 2000 });
+  const usual = brokers.handlers.Metadata;
+  const errors = [{ topics: [{ name: TOPIC, errorCode: errorCodes.LEADER_NOT_AVAILABLE }] }];
+  brokers.handlers.Metadata = (request) => ({ ...usual(request), ...errors.shift() });
+
+  expect(await clock.until(producer.send(recordsOf(200)))).toHaveLength(200);
+  expect(errors).toEqual([]);
 });
 
 test("when the acknowledgements stop, all that waits fails max.block.ms later", async () => {

@@ -43,6 +43,8 @@ interface SendQueue {
   last: Send;
   /** The latest `serializedAt` of the sends that have left the queue. */
   serializedAt: number;
+  /** When the topic was last seen to have partitions, while a send was tried. */
+  topicSeenAt: number;
 }
 
 export interface PendingSendsListener {
@@ -225,7 +227,7 @@ export class PendingSends implements Manager {
   }
 
   #startQueue(send: Send): void {
-    const queue = { topic: send.topic, first: send, last: send, serializedAt: -Infinity };
+    const queue = { topic: send.topic, first: send, last: send, serializedAt: -Infinity, topicSeenAt: -Infinity };
     this.#queues.set(send.topic, queue);
     this.#deadlines.set(queue, send.since + this.#cluster.context.settings["max.block.ms"]);
     this.#listener.onTopicInUse(send.topic);
@@ -237,6 +239,7 @@ export class PendingSends implements Manager {
     const { metadata, context } = this.#cluster;
     const { topic } = queue;
     const maxBlockMs = context.settings["max.block.ms"];
+    if (metadata.topic(topic)?.partitions.size) queue.topicSeenAt = now;
     while (this.#queues.has(topic)) {
       const send = queue.first;
       const refreshedBy = send.since + Math.min(maxBlockMs, REFRESH_WAIT_MS);
@@ -260,8 +263,10 @@ export class PendingSends implements Manager {
   /** When the send began to wait or, if later, when what it waits for last moved. */
   #progressAt(queue: SendQueue, send: Send, blockedOn: BlockedOn | "serializer" | undefined): number {
     if (blockedOn === "memory") return Math.max(send.serializedAt, this.#memoryFreedAt);
+    // One Metadata response that lacks the topic must not fail a backlog that was moving.
+    if (blockedOn === "topic") return Math.max(send.since, queue.topicSeenAt);
     // Only earlier sends count, or steady traffic would keep a serializer that hangs from ever timing out.
-    return blockedOn === "serializer" ? Math.max(send.since, queue.serializedAt) : send.since;
+    return Math.max(send.since, queue.serializedAt);
   }
 
   #block(queue: SendQueue, blockedOn: BlockedOn | "serializer", deadline: number): void {

@@ -60,6 +60,8 @@ export class ClusterMetadata {
   revision = 0;
   /** Grows with every response, leader hint and invalidation. Until it does, what was derived from the metadata holds. */
   version = 0;
+  /** Grows when the client follows `bootstrap.servers` to another cluster. */
+  clusterChanges = 0;
   /** These three are as the latest response had them. */
   clusterId: string | null = null;
   controllerId = -1;
@@ -266,7 +268,9 @@ export class ClusterMetadata {
   }
 
   #updateNodes({ brokers, clusterId, controllerId }: Answer["response"]): void {
-    if (clusterId && this.clusterId && clusterId !== this.clusterId) {
+    // With the cluster check off, a new id proves nothing: a proxy may show several for the same records.
+    if (clusterId && this.#network.expectCluster(clusterId)) {
+      this.clusterChanges++;
       const message = `The client now uses cluster ${clusterId} instead of ${this.clusterId}.`;
       this.#context.log.warnOngoing(
         `cluster ${clusterId}`,
@@ -275,7 +279,6 @@ export class ClusterMetadata {
       this.#rebootstrap(message);
     }
     this.clusterId = clusterId || this.clusterId;
-    if (clusterId) this.#network.expectCluster(clusterId);
     this.controllerId = controllerId;
     this.brokers = brokers.map(({ nodeId: id, host, port, rack }) => ({ id, host, port, rack }));
     this.#nodes = new Map(brokers.map(({ nodeId: id, host, port }) => [id, { id, host, port }]));

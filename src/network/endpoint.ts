@@ -75,6 +75,10 @@ export class Endpoint {
     return isFresh && hasCode(failure, ...FATAL_ERRORS) && !failure.retriable ? failure : undefined;
   }
 
+  hasFailedSince(time: number): boolean {
+    return this.failure !== undefined && this.#failedAt >= time;
+  }
+
   isOnlyBootstrapLeft(): boolean {
     return this.#owner.isOnlyBootstrapLeft();
   }

@@ -24,9 +24,10 @@ export interface LookupRoute {
  */
 export function hedgedLookup<T>(clock: Clock, route: LookupRoute, lookup: Lookup<T>): RequestFuture<T> {
   const result = new RequestFuture<T>();
+  const asked: Node[] = [];
   const waitingFor = new Set<Node>();
   let delayMs = FIRST_HEDGE_DELAY_MS;
-  /** No further broker is asked once this one has failed, so that the lookup ends even if none ever answers. */
+  /** Once this one has failed, no broker is asked twice, so that the lookup ends even if none ever answers. */
   let primary = route.isRotation ? undefined : route.first;
 
   const ifWanted = <Body>(body: Body) => {
@@ -39,13 +40,13 @@ export function hedgedLookup<T>(clock: Clock, route: LookupRoute, lookup: Lookup
     if (route.isRotation && node === route.first) {
       if (primary ? waitingFor.size > 0 : askAnother([node])) return;
     } else if (isRetriable(error) && waitingFor.size > 0) {
-      if (node === primary) alarm.clear();
       return;
     }
     alarm.clear();
     result.raise(error);
   };
   const ask = (node: Node) => {
+    asked.push(node);
     waitingFor.add(node);
     attempt(() => lookup(node, ifWanted)).addListener({
       onSuccess(value) {
@@ -64,7 +65,7 @@ export function hedgedLookup<T>(clock: Clock, route: LookupRoute, lookup: Lookup
   const alarm = new Alarm(clock, () => {
     delayMs *= 2;
     alarm.set(clock.now() + delayMs);
-    askAnother([...waitingFor]);
+    askAnother(primary && !waitingFor.has(primary) ? asked : [...waitingFor]);
   });
 
   alarm.set(clock.now() + delayMs);

@@ -50,6 +50,8 @@ export class NetworkClient {
   readonly #connections = new Map<string, Connection>();
   /** The cluster that new connections must reach. Null until it is known. */
   #clusterId: string | null = null;
+  /** When a bootstrap server first answered for another cluster, if ours has not answered since. */
+  #otherClusterSince: number | undefined;
   #hasReachedCluster = false;
   #closed = false;
 
@@ -149,20 +151,27 @@ export class NetworkClient {
 
   /**
    * @internal Throws if metadata from `node` is of another cluster than ours. That cluster is accepted only from the
-   * last bootstrap server that works: then `bootstrap.servers` itself leads there, as after a failover by DNS.
+   * last bootstrap server that works: then `bootstrap.servers` itself leads there, as after a failover by DNS. The others
+   * must have failed since that cluster first answered, because a network outage before that makes all of them fail.
    */
   checkClusterId(node: Node, clusterId: string | null): void {
     const expected = this.#expectedClusterId;
     if (!expected || !clusterId || clusterId === expected) return;
-    if (node.id < 0 && this.#haveOtherBootstrapServersFailed(formatAddress(node))) return;
+    if (node.id < 0) {
+      this.#otherClusterSince ??= this.#context.clock.now();
+      if (this.#haveOtherBootstrapServersFailed(formatAddress(node), this.#otherClusterSince)) return;
+    }
     const error = otherClusterError(node, clusterId, expected);
     this.reject(node, error);
     throw error;
   }
 
-  /** @internal Sets the cluster that new connections must reach. */
-  expectCluster(clusterId: string): void {
+  /** @internal Sets the cluster that new connections must reach. True if they had to reach another one until now. */
+  expectCluster(clusterId: string): boolean {
+    const before = this.#expectedClusterId;
     this.#clusterId = clusterId;
+    this.#otherClusterSince = undefined;
+    return before !== null && before !== clusterId;
   }
 
   /** @internal Treats a broker whose answer to a lookup cannot be used like one whose connection has failed. */
@@ -261,8 +270,9 @@ export class NetworkClient {
     return [...this.#endpoints.values()].some(({ everAnswered }) => everAnswered);
   }
 
-  #haveOtherBootstrapServersFailed(address: string): boolean {
-    return this.#selector.bootstrap.every((node) => formatAddress(node) === address || this.#endpoint(node).failure);
+  #haveOtherBootstrapServersFailed(address: string, since = -Infinity): boolean {
+    const others = this.#selector.bootstrap.filter((node) => formatAddress(node) !== address);
+    return others.every((node) => this.#endpoint(node).hasFailedSince(since));
   }
 
   /**

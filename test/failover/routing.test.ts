@@ -101,6 +101,16 @@ describe("lookups", () => {
     },
   );
 
+  test("a frozen broker does not hold a lookup up when the second one that is asked fails", async () => {
+    const { scripted, clock, load } = setUp(3);
+    await load();
+    await clock.advance(6000);
+    const fates = [() => undefined, ({ socket }) => socket.hangUp()];
+    override(scripted, "Metadata", (request, usual) => (fates.shift() ?? usual)(request));
+    expect(await load()).toEqual([]);
+    expect(clock.now()).toBeLessThan(10_000);
+  });
+
   test("whichever brokers are frozen, slow or down, a lookup ends, and retries reach a broker that works", () =>
     fc.assert(
       fc.asyncProperty(
@@ -193,7 +203,7 @@ describe.each([
   ["without KIP-1242", 4],
 ])("an address that passes to another cluster's broker %s", (_, version) => {
   /** After one send, the brokers at `hosts` are replaced, and our partition moves to broker 2. */
-  async function afterTakeover(hosts: string[], config = {}) {
+  async function afterTakeover(hosts: string[], config = {}, meanwhile = (_brokers: ScriptedBrokers) => {}) {
     const brokers = new ScriptedBrokers();
     brokers.versions = { ApiVersions: [0, version] };
     let taken = [];
@@ -208,6 +218,7 @@ describe.each([
     await brokers.clock.until(producer.outcomeOf("a"));
     taken = hosts;
     brokers.elect(0, 2);
+    meanwhile(brokers);
     for (const socket of brokers.openSockets) socket.hangUp();
     await brokers.clock.advance(10);
     await brokers.clock.until(producer.outcomeOf("b"));
@@ -232,7 +243,44 @@ describe.each([
     expect(brokers.values()).toEqual(["a", "b"]);
     expect(warnings.at(-1)).toContain("now uses cluster theirs instead of ours");
   });
+
+  test("gets no batch with our producer id, which is another producer's there", async () => {
+    const { brokers } = await afterTakeover(["broker1.test", "broker2.test"], BOTH, ({ partitions }) => {
+      partitions[0].producers.set(1000n, { epoch: 0, recent: [{ sequence: 1, count: 1, baseOffset: 7n }] });
+    });
+    expect(brokers.values()).toEqual(["a", "b"]);
+    expect(brokers.arrivals.map(({ producerId }) => producerId)).toEqual([1000n, 1001n]);
+  });
 });
+
+test.each(["broker1.test", "broker2.test"])(
+  "after a network outage, a client does not move to another cluster at %s while its own answers",
+  async (taken) => {
+    const { scripted, clock, cluster, load } = setUp(2, BOTH);
+    await load();
+    scripted.accept = () => "refuse";
+    for (const socket of scripted.openSockets) socket.hangUp();
+    for (let count = 0; count < 4; count++) await load();
+    scripted.accept = () => "accept";
+    override(scripted, "Metadata", (request, usual) => ({
+      ...usual(),
+      clusterId: hostOf(request) === taken ? "theirs" : "ours",
+    }));
+    await clock.until(cluster.calls.run({ what: "Asking", attempt: () => cluster.metadata.load([]) }));
+    expect(cluster.metadata.clusterId).toBe("ours");
+  },
+);
+
+test.each([{ "metadata.cluster.check.enable": false }, { "metadata.recovery.strategy": "none" }])(
+  "with %j, a proxy that shows several cluster ids costs no connection",
+  async (config) => {
+    const { scripted, load } = setUp(1, config);
+    let answers = 0;
+    override(scripted, "Metadata", (_, usual) => ({ ...usual(), clusterId: `cluster-${answers++ % 2}` }));
+    for (let count = 0; count < 4; count++) await load();
+    expect(scripted.sockets.map(({ isOpen }) => isOpen)).toEqual([true]);
+  },
+);
 
 describe("a refused authentication", () => {
   const SASL = {
@@ -257,6 +305,25 @@ describe("a refused authentication", () => {
     const producer = brokers.producer({ ...SASL, retries: 0 });
     expect(await brokers.clock.until(producer.outcomeOf("a"))).toMatchObject(outcome);
     expect(producer.warnings[0]).toContain("Too many connects");
+  });
+
+  test("at the coordinator's old address makes the client look for the coordinator again", async () => {
+    const brokers = new ScriptedBrokers();
+    refuseWhile(brokers, () => false);
+    const producer = brokers.producer({ ...SASL, ...BOTH, "transactional.id": "billing" });
+    await brokers.clock.until(producer.initTransactions());
+    brokers.elect(0, 2);
+    producer.beginTransaction();
+    await brokers.clock.until(producer.outcomeOf("a"));
+
+    brokers.handlers.FindCoordinator = () => ({ coordinators: [brokerOf(2)] });
+    override(brokers, "SaslAuthenticate", (request, usual) =>
+      hostOf(request) === "broker1.test" ? { errorCode: errorCodes.SASL_AUTHENTICATION_FAILED } : usual(),
+    );
+    for (const socket of brokers.openSockets) socket.hangUp();
+    await brokers.clock.advance(10);
+    await brokers.clock.until(producer.commitTransaction());
+    expect(brokers.requestsOf("EndTxn").map(hostOf)).toEqual(["broker2.test"]);
   });
 
   test("fails a new client at once", async () => {

@@ -14,6 +14,11 @@ export const MAY_HAVE_MOVED = [
   "COORDINATOR_NOT_AVAILABLE",
   "NETWORK_EXCEPTION",
   "REQUEST_TIMED_OUT",
+  // Its address may have passed to another server, which refuses us before the cluster id can be checked.
+  "SASL_AUTHENTICATION_FAILED",
+  "UNSUPPORTED_SASL_MECHANISM",
+  "SSL_AUTHENTICATION_FAILED",
+  "WRONG_PROTOCOL",
 ];
 
 export interface CoordinatorRequest<A extends Api, T> {

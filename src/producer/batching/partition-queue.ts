@@ -57,6 +57,8 @@ export class PartitionQueue implements TopicPartition {
   #mayPipeline = false;
   #needsEpochBump = false;
   #mayGrow = true;
+  /** The metadata's `clusterChanges` when the batches got their sequences. */
+  #sequencedIn: number;
 
   constructor(
     { topic, partition }: TopicPartition,
@@ -70,6 +72,7 @@ export class PartitionQueue implements TopicPartition {
     this.#cluster = cluster;
     this.#listener = listener;
     this.backoff = cluster.context.backoff();
+    this.#sequencedIn = cluster.metadata.clusterChanges;
   }
 
   /** A batch that has timed out is gone from `batches`, but may still be in flight. */
@@ -91,6 +94,10 @@ export class PartitionQueue implements TopicPartition {
 
   /** Closes the batch that `next` returned, and returns its bytes. Undefined if the producer id has no epochs left. */
   prepare(batch: ProducerBatch, granted: ProducerIdentity): Uint8Array | undefined {
+    // A producer id counts only in the cluster that granted it, so batches that have one need new sequences.
+    const { clusterChanges } = this.#cluster.metadata;
+    if (this.#sequencedIn !== clusterChanges) this.#requestEpochBump();
+    this.#sequencedIn = clusterChanges;
     if (this.#needsEpochBump) {
       for (const each of this.batches) each.sequenceState = undefined;
       if (this.sequences.follows(granted) && !this.sequences.bumpEpoch()) return undefined;

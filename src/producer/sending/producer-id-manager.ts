@@ -28,6 +28,8 @@ export class ProducerIdManager implements ProducerIdSource {
   readonly #failUnsent: (error: unknown) => void;
   #identity: ProducerIdentity | undefined;
   #isAsking = false;
+  /** The metadata's `clusterChanges` when the producer id was granted. */
+  #grantedIn = 0;
 
   constructor(cluster: ProducerCluster, failUnsent: (error: unknown) => void) {
     this.#cluster = cluster;
@@ -40,6 +42,9 @@ export class ProducerIdManager implements ProducerIdSource {
   }
 
   identityFor(): ProducerIdentity | undefined {
+    // In another cluster, our id is another producer's, and our batches could be dropped as its duplicates.
+    if (this.#grantedIn !== this.#cluster.metadata.clusterChanges && this.#identity !== NO_IDENTITY)
+      this.#identity = undefined;
     if (!this.#identity && !this.#isAsking) this.#ask();
     return this.#identity;
   }
@@ -73,6 +78,7 @@ export class ProducerIdManager implements ProducerIdSource {
         this.#isAsking = false;
         this.version++;
         this.#identity = identity;
+        this.#grantedIn = this.#cluster.metadata.clusterChanges;
         this.lastError = undefined;
         scheduler.wake();
       },

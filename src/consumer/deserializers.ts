@@ -21,7 +21,8 @@ function fixedWidth<T>(width: number, read: (view: DataView) => T): (bytes: Uint
 const byShortName = {
   bytes: keepBytes,
   string: decodeUtf8,
-  json: (bytes: Uint8Array): unknown => JSON.parse(decodeUtf8(bytes)),
+  // Some .NET producers write a byte order mark.
+  json: (bytes: Uint8Array): unknown => JSON.parse(decodeUtf8(bytes).replace(/^\uFEFF/, "")),
 };
 
 const byJavaClass = {

@@ -162,6 +162,15 @@ describe("settings", () => {
     });
   });
 
+  test("a group that only the file names is refused, unless a flag empties it", () => {
+    const file = fileOf("group.id=app\ngroup.instance.id=app-1\nauto.offset.reset=latest");
+    expect(() => resolve("--topic a --command-config", file)).toThrow("add --group app");
+    const looking = resolve("--topic a --from-beginning --command-property group.id= --command-config", file);
+    expect(looking).toMatchObject({ group: "generated", commits: false, startsAtEarliest: true });
+    expect(looking.settings).not.toHaveProperty(["group.instance.id"]);
+    expect(resolve("--topic a --command-property group.id=app --command-config", file).commits).toBe(true);
+  });
+
   test.each(["--topic a", "--topic a --until-end", "--topic a --group g --command-property enable.auto.commit=False"])(
     "%s commits nothing",
     (line) => expect(resolve(line).commits).toBe(false),
@@ -185,7 +194,7 @@ describe("settings", () => {
       `config.providers=f\nconfig.providers.f.class=org.apache.kafka.common.config.provider.FileConfigProvider
        group.id=\${f:${tempFile("name=billing")}:name}`,
     );
-    expect(resolve("--topic a --command-config", file).settings["group.id"]).toBe("billing");
+    expect(resolve("--topic a --group billing --command-config", file).settings["group.id"]).toBe("billing");
     expect(() => resolve("--topic a --group other --command-config", file)).toThrow('"other", "billing"');
   });
 
@@ -202,7 +211,7 @@ describe("settings", () => {
   );
 
   test("another encoding does no harm in a comment, and is named by its line in a value", () => {
-    const read = (text: string) => resolve("--topic a --command-config", fileOf(Buffer.from(text, "latin1")));
+    const read = (text: string) => resolve("--topic a --group g --command-config", fileOf(Buffer.from(text, "latin1")));
     expect(read("# Büro\r\n! Büro\r\ngroup.id=g").settings["group.id"]).toBe("g");
     expect(() => read("# Büro\r\n\r\ngroup.id=büro")).toThrow("line 3 is not UTF-8");
     expect(() => read("group.id=a\\\n  #büro")).toThrow("line 2 is not UTF-8");

@@ -43,8 +43,8 @@ describe("topics on one broker", () => {
     await topics.sameAsJava(args);
   });
 
-  test("an empty --topic deletes nothing", async () => {
-    await topics.sameAsJava(["--delete", "--topic", ""]);
+  test("an empty --topic deletes nothing, and fails", async () => {
+    expect(await topics.run(["--delete", "--topic", ""])).toMatchObject({ exitCode: 1 });
     expect((await topics.run("--list --exclude-internal")).stdout).toBe("orders\norders.eu\n");
   });
 

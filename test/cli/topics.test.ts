@@ -93,6 +93,15 @@ test.each([
   expect(["a.b", "a-b", "c", "c-eu", "__consumer_offsets"].filter(matches).join(" ")).toBe(expected);
 });
 
+test.each(["orders*", "orders-*", "a,orders-?", "(a|b)-eu*"])("a change to the shell pattern %s is refused", (text) => {
+  expect(() => parseFilterForChange("--topic", text)).toThrow(/takes a regular expression, in which [*?] applies to/);
+});
+
+test.each(["orders.*", "orders\\d*", "orders[a-z*]*", "order(s)?", "(?i)orders", "\\Qorders\\E.*?"])(
+  "a change to the regular expression %s is taken",
+  (text) => expect(parseFilterForChange("--topic", text).matches("orders")).toBe(true),
+);
+
 test("for a change, a list of legal names matches only those", () => {
   const name = fc.stringMatching(/^[a._-]{1,3}$/);
   const property = fc.property(fc.array(name, { minLength: 1 }), name, (names, other) => {

@@ -56,10 +56,10 @@ export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => v
   const fromFile = readClientConfigFile(flags["command-config"]);
   const fromFlags = parsePairs("--command-property", flags["command-property"]);
   const untilEnd = has("until-end");
-  if (untilEnd && !has("group")) {
+  if ((untilEnd || fromFlags["group.id"] === "") && !has("group")) {
     // An application's file must not make a look at a topic move the application's offsets, or start at the end.
     const named = fromFlags["group.id"] ?? fromFile["group.id"];
-    if (named !== undefined) warn(`--until-end joins a group only with --group, so group.id=${named} is ignored.`);
+    if (named) warn(`--until-end joins a group only with --group, so group.id=${named} is ignored.`);
     for (const key of GROUP_KEYS) {
       delete fromFile[key];
       delete fromFlags[key];
@@ -81,7 +81,10 @@ export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => v
   }
 
   if (groupId !== undefined && !has("group") && fromFlags["group.id"] === undefined) {
-    warn(`Joining the group "${groupId}" of --command-config. To only look at the records, add --until-end.`);
+    // It is most likely an application's group, which would then never see the records that are printed here.
+    throw usageError(
+      `--command-config names the group "${groupId}". To read and commit as that group, add --group ${groupId}. To only look at the records, add --until-end or --command-property group.id=`,
+    );
   }
 
   const group = groupId !== undefined ? "named" : has("partition") || untilEnd ? "none" : "generated";

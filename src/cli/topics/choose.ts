@@ -1,6 +1,5 @@
 import type { AdminClient, TopicListing } from "../../index.ts";
 import { missingTopic } from "../missing-topic.ts";
-import { printDiagnostic } from "../stderr.ts";
 import { explainNoMatch } from "./filter.ts";
 import type { Choice } from "./options.ts";
 import type { Report } from "./report.ts";
@@ -23,8 +22,8 @@ export async function chooseTopics(admin: AdminClient, choice: Choice, report: R
   } else if (topicId) {
     await report.fail(`No topic has the id ${topicId}.`, `TopicId '${topicId}' does not exist as expected`);
   } else if (filter?.text === "") {
-    // Kafka's tool succeeds here.
-    printDiagnostic("--topic is empty, so it matches no topic.");
+    // Most likely an unset shell variable. Kafka's tool succeeds here.
+    await report.fail("--topic is empty, so it matches no topic.", "Topic '' does not exist as expected");
   } else if (filter) {
     await report.fail(explainNoMatch(filter, names), `Topic '${filter.text}' does not exist as expected`);
   }

@@ -1,3 +1,4 @@
+import { usageError } from "../flags.ts";
 import { missingTopic } from "../missing-topic.ts";
 import { INTERNAL_TOPICS, parseTopicPattern } from "../topic-pattern.ts";
 
@@ -31,9 +32,20 @@ export function parseFilterForChange(flag: string, text: string): TopicFilter {
     (depth === 0 && LEGAL_NAME.test(item) ? names : patterns).push(item);
     for (const [mark] of item.matchAll(/\\.|[()[\]]/g)) depth += "([".includes(mark) ? 1 : ")]".includes(mark) ? -1 : 0;
   }
+  refuseShellWildcard(flag, patterns.join("|"));
   const pattern = parseTopicPattern(flag, patterns.join("|"));
   const matches = (topic: string) => names.includes(topic) || (!INTERNAL_TOPICS.includes(topic) && pattern.test(topic));
   return { text, names, matches };
+}
+
+/** As a regular expression, "orders-*" matches "orders" and not "orders-old": the opposite of what was meant. */
+function refuseShellWildcard(flag: string, pattern: string): void {
+  const [, repeated, mark] = /([\w-])([*?])/.exec(pattern.replace(/\\Q.*?(?:\\E|$)|\\.|\[.*?\]/g, ".")) ?? [];
+  if (!mark) return;
+  const meant = mark === "*" ? ".* for any text" : ". for any character";
+  throw usageError(
+    `${flag} takes a regular expression, in which ${mark} applies to the "${repeated}" before it. Write ${meant}, or (${repeated})${mark} if you mean that.`,
+  );
 }
 
 function itemsOf(text: string): string[] {

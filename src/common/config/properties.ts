@@ -35,6 +35,12 @@ export function readProperties(
   fileName: string | undefined,
   isChecked: (key: string) => boolean,
 ): Properties {
+  // UTF-16 read as UTF-8 has a NUL after each letter. Its keys would all be unknown, `security.protocol` among them.
+  if (text.includes("\0")) {
+    throw invalidConfig(
+      `${fileName ?? "The properties text"} has NUL characters, so it is probably UTF-16, as PowerShell saves it. Save it as UTF-8, or read it as "utf16le".`,
+    );
+  }
   const properties = propertiesIn(text, fileName);
   for (const [at, property] of properties.entries()) {
     const { key, written, line } = property;

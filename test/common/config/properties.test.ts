@@ -113,3 +113,8 @@ test("any text gives strings or a KafkaError", () => {
   });
   fc.assert(property, { seed: 1, numRuns: 2000 });
 });
+
+test("UTF-16 that was read as UTF-8 is refused, or its security.protocol would be lost", () => {
+  const text = Buffer.from("\uFEFFsecurity.protocol=SSL\r\n", "utf16le").toString("utf8");
+  expect(() => parseProperties(text, "app.properties")).toThrow(/app.properties has NUL characters.*UTF-16/);
+});

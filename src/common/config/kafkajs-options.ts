@@ -18,6 +18,8 @@ export const KAFKAJS_OPTIONS: ReadonlyMap<string, string> = new Map(
     enforceRequestTimeout: '"request.timeout.ms"',
     retry: '"retry.backoff.ms", with "default.api.timeout.ms" or a producer\'s "delivery.timeout.ms"',
     socketFactory: '"transport"',
+    serializer: '"value.serializer" or "key.serializer"',
+    deserializer: '"value.deserializer" or "key.deserializer"',
     logLevel: '"logger"',
     logCreator: '"logger"',
     metadataMaxAge: '"metadata.max.age.ms"',

@@ -27,7 +27,7 @@ export function findMistakeInValue(key: string, written: string): string | undef
   }
   // An escaped character is meant as it is, and so is quoted text in a JAAS entry.
   const bare = single.replace(/\\./gs, "_").trim();
-  if (key === JAAS ? COMMENT.test(outsideQuotes(single)) : COMMENT.test(bare) || FOREIGN_COMMENT.test(bare)) {
+  if (key === JAAS ? COMMENT.test(outsideQuotes(written)) : COMMENT.test(bare) || FOREIGN_COMMENT.test(bare)) {
     return (
       "has a comment after its value, which would become part of the value. Move the comment to a line of its own, " +
       "or put a backslash before its first character if it is no comment"
@@ -63,6 +63,10 @@ function seemsToContinue(key: string, value: string, nextLine: string): boolean 
   return (value.endsWith(",") || nextLine.startsWith(",")) && !nextLine.includes("=");
 }
 
+/** JAAS's own escape is a backslash too, so the file has two before a quote in a password. */
 function outsideQuotes(jaas: string): string {
-  return jaas.replace(/"[^"]*"|'[^']*'/g, "_").replace(/\\./gs, "_");
+  return jaas
+    .replace(/\\{2}(?:\\{2}|["'])/g, "_")
+    .replace(/"[^"]*"|'[^']*'/g, "_")
+    .replace(/\\./gs, "_");
 }

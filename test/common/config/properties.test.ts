@@ -68,6 +68,7 @@ test.each([
   ["ssl.ca.location=C:\\\\certs\\\\ca.pem", "C:\\certs\\ca.pem"],
   ["ssl.ca.location=C\\:/My\\ Certs/\\u00e9.pem", "C:/My Certs/é.pem"],
   ["ssl.ca.pem=-----BEGIN A-----\\nAA==\\n\\\n  -----END A-----\nacks=1", "-----BEGIN A-----\nAA==\n-----END A-----"],
+  ['sasl.jaas.config=M required password="a\\\\" #b";', 'M required password="a\\" #b";'],
   ['sasl.jaas.config=M required \\\n  password="a # b" \\\n  debug=true ;', 'M required password="a # b" debug=true ;'],
   ["bootstrap.servers=a.test:1,\nacks=1", "a.test:1,"],
   ['app.title="a" # C:\\b', '"a" # C:b'],

@@ -220,9 +220,10 @@ export class PartitionState implements TopicPartition {
   }
 
   get hasUncommitted(): boolean {
-    return (
-      this.#progress !== undefined && (this.#isCommitInDoubt || this.#progress.finished.offset !== this.#committed)
-    );
+    if (!this.#progress) return false;
+    // This runs for every record, and comparing a bigint with undefined takes V8's slow path.
+    if (this.#isCommitInDoubt || this.#committed === undefined) return true;
+    return this.#progress.finished.offset !== this.#committed;
   }
 
   /** Identifies the progress since the last seek or reset. */

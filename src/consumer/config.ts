@@ -19,7 +19,7 @@ import type { UserConfig } from "../common/config/user-config.ts";
 import { DEFAULT_MAX_DECOMPRESSED_BYTES } from "../protocol/records/decode-records.ts";
 import type { PartitionAssignor } from "./assignors/assignor.ts";
 import { type AssignorName, findAssignor } from "./assignors/index.ts";
-import { type Deserializer, type DeserializerFunction, findDeserializer, keepBytes } from "./deserializers.ts";
+import { type Deserialize, type Deserializer, keepBytes, parseDeserializer } from "./deserializers.ts";
 import { type AutoOffsetReset, parseResetStrategy, type ResetStrategy } from "./reset-strategy.ts";
 
 /** Kafka's own property names. The defaults are Java's, except where Java's can skip a record or show an aborted one. */
@@ -88,11 +88,11 @@ export interface ConsumerConfig<Key extends Deserializer = Deserializer, Value e
   "exclude.internal.topics"?: Flag;
 }
 
-const deserializer: Setting<DeserializerFunction<unknown>> = {
-  accepts: '"bytes", "string", "json", the class name of one of Java\'s standard deserializers, or a function',
+const deserializer: Setting<Deserialize> = {
+  accepts:
+    '"bytes", "buffer", "string", "json", the class name of one of Java\'s standard deserializers, or a function',
   default: keepBytes,
-  parse: (value) =>
-    typeof value === "function" ? (value as DeserializerFunction<unknown>) : findDeserializer(value as string),
+  parse: parseDeserializer,
 };
 
 function reset<Default>(fallback: Default): Setting<ResetStrategy | "none" | Default> {

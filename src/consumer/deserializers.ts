@@ -1,15 +1,30 @@
+import { host } from "#host";
 import { decodeUtf8, viewOf } from "../common/bytes.ts";
+import { invalidConfig } from "../common/config/invalid-config.ts";
 import type { Header } from "../protocol/records/record.ts";
 
-/** Never given null: a null key or value stays null. */
+/** `Buffer` in a project that has Node's types, and `Uint8Array` in any other. */
+type RuntimeBuffer = typeof globalThis extends { Buffer: { isBuffer(value: unknown): value is infer B } }
+  ? B
+  : Uint8Array;
+
+/** Gets a `Buffer` where the runtime has one, and never null: a null key or value stays null. */
 export type DeserializerFunction<T> = (
-  bytes: Uint8Array,
+  bytes: RuntimeBuffer,
   context: { topic: string; headers: Header[] },
 ) => T | Promise<T>;
+
+/** A deserializer as the consumer calls it. */
+export type Deserialize = (bytes: Uint8Array, context: { topic: string; headers: Header[] }) => unknown;
 
 const JAVA_PACKAGE = "org.apache.kafka.common.serialization.";
 
 export const keepBytes = (bytes: Uint8Array) => bytes;
+
+/** A view of the same memory. */
+function asBuffer(bytes: Uint8Array): RuntimeBuffer {
+  return (host.Buffer?.from(bytes.buffer, bytes.byteOffset, bytes.length) ?? bytes) as RuntimeBuffer;
+}
 
 function fixedWidth<T>(width: number, read: (view: DataView) => T): (bytes: Uint8Array) => T {
   return (bytes) => {
@@ -20,6 +35,7 @@ function fixedWidth<T>(width: number, read: (view: DataView) => T): (bytes: Uint
 
 const byShortName = {
   bytes: keepBytes,
+  buffer: asBuffer,
   string: decodeUtf8,
   // Some .NET producers write a byte order mark.
   json: (bytes: Uint8Array): unknown => JSON.parse(decodeUtf8(bytes).replace(/^\uFEFF/, "")),
@@ -53,7 +69,7 @@ type Named = typeof byShortName & {
   [Class in keyof typeof byJavaClass as `${typeof JAVA_PACKAGE}${Class}`]: (typeof byJavaClass)[Class];
 };
 
-/** `"bytes"`, `"string"`, `"json"`, the class name of one of Java's standard deserializers, or a function. */
+/** `"bytes"`, `"buffer"`, `"string"`, `"json"`, the class name of one of Java's standard deserializers, or a function. */
 export type Deserializer = keyof Named | DeserializerFunction<unknown>;
 
 export type DeserializerName = keyof Named;
@@ -67,4 +83,12 @@ const byName = new Map<string, (bytes: Uint8Array) => unknown>([
 
 export function findDeserializer(name: string): ((bytes: Uint8Array) => unknown) | undefined {
   return byName.get(name);
+}
+
+/** The deserializer for a setting's value. Undefined if the value is not one. */
+export function parseDeserializer(value: unknown): Deserialize | undefined {
+  if (typeof value === "function") return (bytes, context) => value(asBuffer(bytes), context);
+  if (value === "buffer" && !host.Buffer)
+    throw invalidConfig('The deserializer "buffer" needs Buffer, which a Worker has only with the flag nodejs_compat.');
+  return findDeserializer(value as string);
 }

@@ -25,6 +25,20 @@ is<KafkaConsumer<Uint8Array, Uint8Array>>()(new KafkaConsumer(base));
 is<KafkaConsumer<string, unknown>>()(
   new KafkaConsumer({ ...base, "key.deserializer": "string", "value.deserializer": "json" }),
 );
+is<KafkaConsumer<Buffer, number>>()(
+  new KafkaConsumer({
+    ...base,
+    "key.deserializer": "buffer",
+    "value.deserializer": (bytes: Buffer) => bytes.readInt8(),
+  }),
+);
+is<KafkaConsumer<string, number>>()(
+  new KafkaConsumer({
+    ...base,
+    "key.deserializer": (bytes) => bytes.toString("hex"),
+    "value.deserializer": (bytes: Uint8Array) => bytes.length,
+  }),
+);
 is<KafkaConsumer<bigint, { size: number }>>()(
   new KafkaConsumer({
     ...base,

@@ -3,14 +3,14 @@ import { isThenable } from "../../common/results.ts";
 import type { Clock } from "../../common/time/clock.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import type { ConsumerRecord } from "../../protocol/records/record.ts";
-import { type DeserializerFunction, keepBytes } from "../deserializers.ts";
+import { type Deserialize, keepBytes } from "../deserializers.ts";
 import type { Position } from "../partition/progress.ts";
 
 export type AnyRecord = ConsumerRecord<unknown, unknown>;
 
 export interface Deserializers {
-  readonly key: DeserializerFunction<unknown>;
-  readonly value: DeserializerFunction<unknown>;
+  readonly key: Deserialize;
+  readonly value: Deserialize;
   readonly clock: Clock;
 }
 

@@ -1,4 +1,4 @@
-import { isUtf8 } from "node:buffer";
+import { Buffer, isUtf8 } from "node:buffer";
 import { realpathSync } from "node:fs";
 import { join, sep } from "node:path";
 import type { Host } from "../../common/config/host.ts";
@@ -13,4 +13,5 @@ export const host: Host = {
   },
   realPath: (path) => realpathSync.native(path),
   contains: (root, path) => join(path, sep).startsWith(join(root, sep)),
+  Buffer,
 };

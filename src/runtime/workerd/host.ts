@@ -5,9 +5,10 @@ function noFiles(): never {
 }
 
 export const host: Host = {
-  // A Worker has `process` only with the flag nodejs_compat.
+  // A Worker has `process` and `Buffer` only with the flag nodejs_compat.
   variable: (name) => globalThis.process?.env[name],
   readText: noFiles,
   realPath: noFiles,
   contains: noFiles,
+  Buffer: globalThis.Buffer,
 };

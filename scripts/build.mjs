@@ -12,20 +12,26 @@ process.chdir(root);
 await embedKernels();
 rmSync("dist", { recursive: true, force: true });
 
-const LIBRARY = {
-  index: "src/index.ts",
-  protocol: "src/protocol/index.ts",
-  network: "src/network/index.ts",
-};
-/** It needs files and listening sockets, which a Worker lacks. */
-const DEBUG = { debug: "src/debug/index.ts" };
+/** To add an entry, list it in package.json. The source of `kafka-wire/NAME` is src/NAME/index.ts. */
+const ENTRIES = Object.entries(JSON.parse(readFileSync("package.json", "utf8")).exports)
+  .filter(([, targets]) => targets.types)
+  .map(([path, targets]) => ({ name: path.slice(2) || "index", source: `src${path.slice(1)}/index.ts`, targets }));
+/** These share their chunks. Any other entry is bundled alone, so that it adds nothing to what the clients load. */
+const CORE = ["index", "protocol", "network", "debug"];
 /** Nobody imports the parts. Each keeps a client in chunks of its own, which a user's bundler can leave out whole. */
-const FOR_BUNDLERS = {
-  ...LIBRARY,
+const PARTS = {
   "parts/consumer": "src/consumer/kafka-consumer.ts",
   "parts/producer": "src/producer/kafka-producer.ts",
   "parts/admin": "src/admin/admin-client.ts",
 };
+
+/** Bundles the entries that have this export condition. */
+function bundlesFor(condition, options, parts = {}) {
+  const entries = ENTRIES.filter(({ targets }) => targets[condition]).map(({ name, source }) => [name, source]);
+  const core = [...entries.filter(([name]) => CORE.includes(name)), ...Object.entries(parts)];
+  const others = entries.filter(([name]) => !CORE.includes(name)).map((entry) => [entry]);
+  return [core, ...others].map((group) => bundle({ entryPoints: Object.fromEntries(group), ...options }));
+}
 
 async function bundle(options) {
   const { metafile, outputFiles } = await build({
@@ -56,10 +62,9 @@ async function bundle(options) {
 
 const outputs = await Promise.all([
   // Every chunk slows an import, so what runtimes load is cut by its own entries alone.
-  bundle({ entryPoints: { ...LIBRARY, ...DEBUG }, outdir: "dist" }),
+  ...bundlesFor("default", { outdir: "dist" }),
   // esbuild cannot split CommonJS, so each entry is whole.
-  bundle({
-    entryPoints: { ...LIBRARY, ...DEBUG },
+  ...bundlesFor("require", {
     outdir: "dist",
     outExtension: { ".js": ".cjs" },
     format: "cjs",
@@ -68,15 +73,18 @@ const outputs = await Promise.all([
     supported: { "dynamic-import": false },
     logOverride: { "empty-import-meta": "error" },
   }),
-  bundle({ entryPoints: { ...FOR_BUNDLERS, ...DEBUG }, outdir: "dist/module" }),
+  ...bundlesFor("module", { outdir: "dist/module" }, PARTS),
   bundle({ entryPoints: { cli: "src/cli/main.ts" }, outdir: "dist", chunkNames: "cli/[hash]" }),
-  bundle({
-    entryPoints: FOR_BUNDLERS,
-    outdir: "dist/workerd",
-    platform: "browser",
-    conditions: ["workerd"],
-    external: ["cloudflare:sockets"],
-  }),
+  ...bundlesFor(
+    "workerd",
+    {
+      outdir: "dist/workerd",
+      platform: "browser",
+      conditions: ["workerd"],
+      external: ["cloudflare:sockets"],
+    },
+    PARTS,
+  ),
 ]);
 
 const cli = readFileSync("dist/cli.js", "utf8");
@@ -91,6 +99,6 @@ if (tsc.status !== 0) process.exit(tsc.status ?? 1);
 // The declarations count as CommonJS, and the ES modules re-export them. So both see the same types, even of a class
 // with private fields.
 writeFileSync("dist/types/package.json", '{ "type": "commonjs" }\n');
-for (const [name, source] of Object.entries({ ...LIBRARY, ...DEBUG })) {
+for (const { name, source } of ENTRIES) {
   writeFileSync(`dist/${name}.d.ts`, `export * from "${source.replace(/^src(.*)\.ts$/, "./types$1.js")}";\n`);
 }

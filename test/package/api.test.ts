@@ -16,6 +16,14 @@ test("the public API is as api.txt lists it (if a change is meant: npx vitest ru
   await expect(listApi(Object.fromEntries(entries))).toMatchFileSnapshot(path("api.txt"));
 });
 
+test("every entry has its types for resolvers that do not read exports", () => {
+  const { exports, typesVersions } = JSON.parse(read("package.json"));
+  const paths = Object.keys(exports).filter((path) => path !== "." && exports[path].types);
+  expect(typesVersions["*"]).toEqual(
+    Object.fromEntries(paths.map((path) => [path.slice(2), [exports[path].types.default]])),
+  );
+});
+
 const CONFIGS = ["common/config/client-config", "common/config/security-config", "consumer/config", "producer/config"];
 
 test.each(CONFIGS)("every setting in %s has its meaning on hover", (name) => {

@@ -74,7 +74,8 @@ describe("the tarball", () => {
   });
 
   test("has types that need no @types/node", async () => {
-    const entries = ["kafka-wire", "kafka-wire/protocol", "kafka-wire/network", "kafka-wire/debug"];
+    const { exports } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+    const entries = Object.keys(exports).flatMap((path) => (exports[path].types ? [`kafka-wire${path.slice(1)}`] : []));
     writeFileSync(at("use.mts"), entries.map((entry, at) => `export * as entry${at} from "${entry}";\n`).join(""));
     const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2022", types: [] };
     writeFileSync(at("tsconfig.json"), JSON.stringify({ compilerOptions, files: ["use.mts"] }));

@@ -2,7 +2,7 @@ import { KafkaError, messageOf } from "../../common/errors.ts";
 import { isThenable } from "../../common/results.ts";
 import type { Clock } from "../../common/time/clock.ts";
 import { nameOf } from "../../common/topic-partition.ts";
-import type { ConsumerRecord } from "../../protocol/records/record.ts";
+import { ConsumerRecord } from "../../protocol/records/record.ts";
 import { type Deserialize, keepBytes } from "../deserializers.ts";
 import type { Position } from "../partition/progress.ts";
 
@@ -12,6 +12,8 @@ export interface Deserializers {
   readonly key: Deserialize;
   readonly value: Deserialize;
   readonly clock: Clock;
+  /** Whether a copy of each record is kept as it was before the deserializers ran. */
+  keepsRaw?: boolean;
 }
 
 /** How many records of a partition an asynchronous deserializer works on at once. */
@@ -26,6 +28,7 @@ const CLOCK_EVERY = 16;
 /** Decoded records of one partition, waiting to be delivered. They become ready in order, up to the first failure. */
 export class DecodedRecords {
   readonly #records: readonly AnyRecord[];
+  readonly #raw: readonly ConsumerRecord[] | undefined;
   /** The position once all are delivered. */
   readonly #end: Position | undefined;
   readonly #deserializers: Deserializers;
@@ -54,6 +57,7 @@ export class DecodedRecords {
     onDeserialized: () => void,
   ) {
     this.#records = records;
+    this.#raw = deserializers.keepsRaw ? records.map(copyOfRecord) : undefined;
     this.#end = end;
     this.#deserializers = deserializers;
     this.#onDeserialized = onDeserialized;
@@ -103,6 +107,11 @@ export class DecodedRecords {
   take(count: number): AnyRecord[] {
     this.#delivered += count;
     return this.#records.slice(this.#delivered - count, this.#delivered);
+  }
+
+  /** The last `count` records that were taken, with their bytes. Empty unless they were decoded with `keepsRaw`. */
+  lastTakenRaw(count: number): ConsumerRecord[] {
+    return this.#raw?.slice(this.#delivered - count, this.#delivered) ?? [];
   }
 
   /** Makes a delivered record the next one again. False if it is not one of these. */
@@ -234,12 +243,19 @@ export class DecodedRecords {
   }
 }
 
+/** Shares the bytes, and not the list of headers, which a handler may change. */
+function copyOfRecord(record: ConsumerRecord): ConsumerRecord {
+  const { topic, partition, offset, timestamp, timestampType, key, value, leaderEpoch } = record;
+  const headers = record.headers.map((header) => ({ ...header }));
+  return new ConsumerRecord(topic, partition, offset, timestamp, timestampType, key, value, headers, leaderEpoch);
+}
+
 function deserializationError(record: ConsumerRecord, part: "key" | "value", cause: unknown): KafkaError {
   const { topic, partition, offset } = record;
   const message =
     `Cannot deserialize the ${part} of ${nameOf(record)} at offset ${offset}: ${messageOf(cause)}. ` +
     `Check ${part}.deserializer, or seek to ${offset + 1n} to skip the record.`;
   // A copy, since another try may yet deserialize the original.
-  const raw = Object.assign(Object.create(Object.getPrototypeOf(record)), record);
+  const raw = copyOfRecord(record);
   return new KafkaError("DESERIALIZATION_FAILED", message, { topic, partition, offset, record: raw, cause });
 }

@@ -1,6 +1,7 @@
 import type { ConsumerCluster } from "../context.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
+import type { Deserializers } from "./decoded-records.ts";
 import { FetchMemory } from "./fetch-memory.ts";
 import { type BufferParts, PartitionBuffer } from "./partition-buffer.ts";
 
@@ -9,6 +10,8 @@ type BufferListener = (buffer: PartitionBuffer) => void;
 /** The buffers of all assigned partitions. The Fetcher fills them, and the FetchCollector reads them. */
 export class FetchBuffer {
   readonly memory: FetchMemory;
+  readonly deserializers: Deserializers;
+  readonly #assignment: Assignment;
   readonly #buffers = new WeakMap<PartitionState, PartitionBuffer>();
   #onRecords: BufferListener = () => {};
   #onDemand: BufferListener = () => {};
@@ -16,10 +19,12 @@ export class FetchBuffer {
   constructor(cluster: ConsumerCluster, assignment: Assignment) {
     const { settings, clock } = cluster.context;
     this.memory = new FetchMemory(cluster, assignment);
+    this.deserializers = { key: settings["key.deserializer"], value: settings["value.deserializer"], clock };
+    this.#assignment = assignment;
     const parts: BufferParts = {
       settings,
       memory: this.memory,
-      deserializers: { key: settings["key.deserializer"], value: settings["value.deserializer"], clock },
+      deserializers: this.deserializers,
       onRecords: (buffer) => this.#onRecords(buffer),
       onDemand: (buffer) => this.#onDemand(buffer),
     };
@@ -33,6 +38,18 @@ export class FetchBuffer {
 
   of(state: PartitionState): PartitionBuffer {
     return this.#buffers.get(state) as PartitionBuffer;
+  }
+
+  /** Whether records keep their bytes beside what the deserializers made of them. Call it while no turn is open. */
+  keepRaw(keepsRaw: boolean): void {
+    this.deserializers.keepsRaw = keepsRaw;
+    if (!keepsRaw) return;
+    // What an earlier read decoded ahead has lost its bytes.
+    for (const buffer of this.#assignment.all().map((state) => this.of(state))) {
+      if (!buffer.decoded) continue;
+      buffer.dropDecoded();
+      this.#onRecords(buffer);
+    }
   }
 
   /** The listener is called whenever a partition may have become ready to deliver, or stopped being so. */

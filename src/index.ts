@@ -2,6 +2,13 @@
 export * from "./admin/index.ts";
 export type { OffsetToCommit } from "./cluster/arguments.ts";
 export type { CallOptions } from "./cluster/calls.ts";
+export type {
+  CommitEvent,
+  InterceptedClient,
+  InterceptedRecord,
+  Interceptor,
+  PollEvent,
+} from "./cluster/interceptor.ts";
 export type { PartitionInfo } from "./cluster/lookups.ts";
 export type { GroupMetadata } from "./cluster/routing/coordinator.ts";
 export { type Properties, parseProperties } from "./common/config/properties.ts";

@@ -1,3 +1,4 @@
+import { type Interceptor, interceptorsSetting } from "../cluster/interceptor.ts";
 import { type ClientConfig, clientSettings } from "../common/config/client-config.ts";
 import {
   boolean,
@@ -86,6 +87,8 @@ export interface ConsumerConfig<Key extends Deserializer = Deserializer, Value e
   "allow.auto.create.topics"?: Flag;
   /** Whether a RegExp leaves out Kafka's own topics. @default true */
   "exclude.internal.topics"?: Flag;
+  /** Code that runs around handlers, reads and commits, such as `openTelemetry(api)` of `kafka-wire/opentelemetry`. */
+  interceptors?: readonly Interceptor[];
 }
 
 const deserializer: Setting<Deserialize> = {
@@ -137,6 +140,7 @@ const table = {
   "client.rack": text(""),
   "allow.auto.create.topics": boolean(true),
   "exclude.internal.topics": boolean(true),
+  interceptors: interceptorsSetting,
 } satisfies SettingsOf<ConsumerConfig>;
 
 export type ConsumerSettings = Settings<typeof table>;

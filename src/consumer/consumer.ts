@@ -18,6 +18,7 @@ import {
 } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
 import { Cluster } from "../cluster/cluster.ts";
+import { InterceptorChain } from "../cluster/interceptor-chain.ts";
 import { EARLIEST, LATEST, type OffsetQuery } from "../cluster/list-offsets.ts";
 import { lookUpOffsets, lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
 import { Coordinator, type GroupMetadata } from "../cluster/routing/coordinator.ts";
@@ -45,6 +46,7 @@ import type { FetchMemory } from "./fetch/fetch-memory.ts";
 import { Fetcher } from "./fetch/fetcher.ts";
 import { Group } from "./group/group.ts";
 import { checkListener, ListenerCalls, type RebalanceListener } from "./group/listener.ts";
+import { InterceptedReads } from "./intercepted-reads.ts";
 import { ConsumerMeters, type ConsumerMetrics } from "./metrics.ts";
 import { CommitManager } from "./offsets/commit-manager.ts";
 import { CommitQueue } from "./offsets/commit-queue.ts";
@@ -101,6 +103,8 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   readonly #pullReader: PullReader;
   readonly #listenerCalls: ListenerCalls;
   readonly #groupAccess: GroupAccess | undefined;
+  readonly #interceptors: InterceptorChain;
+  readonly #intercepted: InterceptedReads;
   #group: Group | undefined;
   /** The end of the last subscription, which the next one waits for. Never rejects. */
   #leaving: Promise<void> | undefined;
@@ -130,9 +134,12 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     this.#collector = new FetchCollector(cluster, buffers, notify);
     this.#pullReader = new PullReader(this.#collector, context.clock, this.#meters.records);
     this.#listenerCalls = new ListenerCalls(platform);
+    const client = { type: "consumer", groupId: settings["group.id"], metrics: () => this.metrics() } as const;
+    this.#interceptors = new InterceptorChain(cluster, settings.interceptors, client);
+    this.#intercepted = new InterceptedReads(this.#interceptors, context.clock);
     if (settings["group.id"] !== null) {
       const coordinator = new Coordinator(cluster, settings["group.id"]);
-      const queue = new CommitQueue(cluster, coordinator, this.#meters);
+      const queue = new CommitQueue(cluster, coordinator, this.#meters, this.#interceptors.listener("onCommit"));
       this.#groupAccess = { coordinator, commits: new CommitManager(cluster, subscription, assignment, queue) };
     }
 
@@ -151,6 +158,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       this.#meters,
     ];
     for (const manager of managers) if (manager) cluster.scheduler.add(manager);
+    this.#interceptors.open();
   }
 
   /**
@@ -201,14 +209,14 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     this.#beginReading();
     const limit = this.#cluster.context.settings["max.poll.records"];
     const collect = () => this.#pullReader.takeMany(limit, this.#memory.pollBytes);
-    const records = await this.#pollLoop.wait({ collect, timeoutMs, signal: options?.signal });
+    const records = await this.#intercepted.poll(this.#pollLoop.wait({ collect, timeoutMs, signal: options?.signal }));
     return (records ?? new ConsumerRecords([], [])) as ConsumerRecords<K, V>;
   }
 
   /** Records one at a time, until the consumer is closed. Each is finished when the next is asked for. */
   [Symbol.asyncIterator](): AsyncIterableIterator<ConsumerRecord<K, V>> {
     const iterator = new RecordIterator(this.#pollLoop, this.#pullReader, () => this.#beginReading());
-    return iterator as AsyncIterableIterator<ConsumerRecord<K, V>>;
+    return this.#intercepted.iterator(iterator) as AsyncIterableIterator<ConsumerRecord<K, V>>;
   }
 
   /**
@@ -552,6 +560,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     this.#assignment.remove(this.#assignment.all());
     this.#cluster.close();
     this.#memory.frames.trim(0);
+    this.#interceptors.close();
   }
 
   #beginReading(): void {
@@ -576,7 +585,11 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       collector: this.#collector,
       meter: this.#meters.records,
     };
-    await new Runner(parts, this.#assignment, { handler, options, inBatches } as Job).run();
+    await new Runner(parts, this.#assignment, {
+      handler: this.#intercepted.handler(handler),
+      options,
+      inBatches,
+    } as Job).run();
   }
 
   #commits(): CommitManager {

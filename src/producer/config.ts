@@ -1,4 +1,5 @@
 import type { Cluster } from "../cluster/cluster.ts";
+import { type Interceptor, interceptorsSetting } from "../cluster/interceptor.ts";
 import { type ClientConfig, clientSettings } from "../common/config/client-config.ts";
 import {
   boolean,
@@ -76,6 +77,8 @@ export interface ProducerConfig<Key extends Serializer = Serializer, Value exten
   "transactional.id"?: string | null;
   /** How long a transaction may stay open before its coordinator aborts it. @default 60000 */
   "transaction.timeout.ms"?: Numeric;
+  /** Code that runs around each send, such as `openTelemetry(api)` of `kafka-wire/opentelemetry`. */
+  interceptors?: readonly Interceptor[];
 }
 
 /** To detect duplicates, a broker remembers this many batches for each producer and partition. */
@@ -117,6 +120,7 @@ const table = {
   "partitioner.adaptive.partitioning.enable": boolean(true),
   "transactional.id": optionalName,
   "transaction.timeout.ms": integer(60_000, 1),
+  interceptors: interceptorsSetting,
 } satisfies SettingsOf<ProducerConfig>;
 
 export type ProducerSettings = Settings<typeof table>;

@@ -12,6 +12,7 @@ import {
 } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
 import { Cluster } from "../cluster/cluster.ts";
+import { InterceptorChain } from "../cluster/interceptor-chain.ts";
 import { lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
 import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
 import { forCaller } from "../common/caller-stack.ts";
@@ -20,8 +21,9 @@ import { KafkaError, messageOf } from "../common/errors.ts";
 import { counted } from "../common/text.ts";
 import { closedError } from "../network/network-client.ts";
 import { BufferMemory } from "./batching/buffer-memory.ts";
+import { type Append, LateRecord, withInterceptors } from "./batching/intercepted-send.ts";
 import { PendingSends } from "./batching/pending-sends.ts";
-import type { Placement, ProducerBatch, RecordMetadata } from "./batching/producer-batch.ts";
+import { type Placement, type ProducerBatch, promiseOf, type RecordMetadata } from "./batching/producer-batch.ts";
 import { RecordAccumulator } from "./batching/record-accumulator.ts";
 import { sendAll } from "./batching/send-all.ts";
 import { type ProducerCluster, resolveProducerSettings } from "./config.ts";
@@ -51,6 +53,9 @@ export class Producer<K, V> {
   readonly #sender: Sender;
   readonly #idleTopics: IdleTopics;
   readonly #exitWarning: ExitWarning;
+  readonly #interceptors: InterceptorChain;
+  /** `#append`, inside the interceptors if there are any. */
+  readonly #send: Append;
   #closing: Promise<void> | undefined;
 
   /** @internal */
@@ -119,6 +124,12 @@ export class Producer<K, V> {
     const managers = [watcher, this.#pendingSends, this.#sender, memory, idleTopics, this.#exitWarning];
     for (const manager of managers) cluster.scheduler.add(manager);
     cluster.scheduler.start();
+    const client = { type: "producer", groupId: null, metrics: () => this.metrics() } as const;
+    this.#interceptors = new InterceptorChain(cluster, settings.interceptors, client);
+    this.#send = withInterceptors(this.#interceptors, (record, wallTime, extra) =>
+      this.#append(record, wallTime, extra),
+    );
+    this.#interceptors.open();
   }
 
   /**
@@ -136,8 +147,8 @@ export class Producer<K, V> {
     if (!this.#closing) this.#exitWarning.listen();
     const result =
       Array.isArray(given) && extra === undefined
-        ? sendAll(given, (record) => this.#append(record, wallTime))
-        : promiseOf(this.#append(given as ProducerRecord<K, V>, wallTime, extra));
+        ? sendAll(given, (record) => this.#send(record, wallTime))
+        : promiseOf(this.#send(given as ProducerRecord<K, V>, wallTime, extra));
     if (this.#transactions?.isOpen) result.catch(ignore);
     return result;
   }
@@ -222,6 +233,7 @@ export class Producer<K, V> {
     this.#pendingSends.advance();
     this.#memory.advance();
     this.#exitWarning.close();
+    this.#interceptors.close();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -229,7 +241,7 @@ export class Producer<K, V> {
   }
 
   /** `extra` is a second argument of `send`. It is refused here so that it also fails an open transaction. */
-  #append(record: ProducerRecord<K, V>, wallTime: number, extra?: unknown): Placement {
+  #append(record: ProducerRecord<unknown, unknown> | LateRecord, wallTime: number, extra?: unknown): Placement {
     try {
       this.#requireOpen();
       this.#transactions?.addRecord();
@@ -238,7 +250,8 @@ export class Producer<K, V> {
     }
     try {
       if (extra !== undefined) throw invalidArgument(ONE_ARGUMENT);
-      const encoded = this.#encoder.encode(record, wallTime);
+      const encoded =
+        record instanceof LateRecord ? record.encode(this.#encoder, wallTime) : this.#encoder.encode(record, wallTime);
       return this.#pendingSends.appendOrQueue(record.topic, encoded);
     } catch (error) {
       this.#onFailure(1, error);
@@ -305,10 +318,6 @@ export class Producer<K, V> {
     if (this.#transactions) return this.#transactions;
     throw new KafkaError("ILLEGAL_STATE", `${method} needs a "transactional.id" in the configuration.`);
   }
-}
-
-function promiseOf(placement: Placement): Promise<RecordMetadata> {
-  return placement instanceof Promise ? placement : placement.promiseOfLastRecord();
 }
 
 function checkGroupMetadata(given: Partial<GroupMetadata> | undefined): GroupMetadata {

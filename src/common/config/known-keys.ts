@@ -2,6 +2,7 @@
 
 /** The settings of the consumer and the producer, so that one configuration can serve every client. */
 export const KEYS_OF_OTHER_CLIENTS: readonly string[] = [
+  "interceptors",
   "group.id",
   "group.instance.id",
   "group.protocol",

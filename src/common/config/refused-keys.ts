@@ -36,7 +36,7 @@ export const REFUSALS: readonly Refusal[] = [
     keys: ["interceptor.classes", "plugin.library.paths"],
     appliesTo: (settings) => consumer(settings) || producer(settings),
     harmless: /^(?:io\.confluent\.monitoring\.clients\.interceptor\.\w+(?:[\s,]+|$))+$|^monitoring-interceptor$/,
-    advice: "plug-ins cannot be loaded, and one may encrypt or change records. If yours only monitor, leave it empty.",
+    advice: 'plug-ins cannot be loaded, and one may encrypt or change records. Use "interceptors", or leave it empty.',
   },
   {
     keys: ["transaction.two.phase.commit.enable"],

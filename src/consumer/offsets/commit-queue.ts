@@ -2,6 +2,7 @@ import { brokerError, type Operation } from "../../cluster/broker-error.ts";
 import type { IfWanted } from "../../cluster/calls.ts";
 import { fetchCommitted, type StoredOffset, sendCommit } from "../../cluster/committed-offsets.ts";
 import { eachOf } from "../../cluster/each.ts";
+import type { CommitEvent } from "../../cluster/interceptor.ts";
 import type { Coordinator } from "../../cluster/routing/coordinator.ts";
 import { hasCode, isRetriable, KafkaError } from "../../common/errors.ts";
 import { withJson } from "../../common/json.ts";
@@ -28,6 +29,7 @@ interface Commit {
   readonly sequence: number;
   readonly entries: readonly CommitEntry[];
   readonly future: RequestFuture<void>;
+  readonly queuedAt: number;
 }
 
 /** One partition's part of a call. */
@@ -53,6 +55,7 @@ export class CommitQueue {
   readonly #cluster: ConsumerCluster;
   readonly #coordinator: Coordinator;
   readonly #meters: ConsumerMeters;
+  readonly #onCommit: ((event: CommitEvent) => void) | undefined;
   /** For each partition, the latest call whose offset was stored or, if the answer was lost, may have been. */
   readonly #written = new Map<string, Write & { readonly isConfirmed: boolean }>();
   /** Set while subscribed. Without it, commits are those of a consumer that assigns itself. */
@@ -63,10 +66,16 @@ export class CommitQueue {
   #isInFlight = false;
   #calls = 0;
 
-  constructor(cluster: ConsumerCluster, coordinator: Coordinator, meters: ConsumerMeters) {
+  constructor(
+    cluster: ConsumerCluster,
+    coordinator: Coordinator,
+    meters: ConsumerMeters,
+    onCommit?: (event: CommitEvent) => void,
+  ) {
     this.#cluster = cluster;
     this.#coordinator = coordinator;
     this.#meters = meters;
+    this.#onCommit = onCommit;
   }
 
   get generation(): Generation | undefined {
@@ -86,7 +95,7 @@ export class CommitQueue {
     const sequence = ++this.#calls;
     return () => {
       const future = new RequestFuture<void>();
-      this.#queue.push({ sequence, entries: entries(), future });
+      this.#queue.push({ sequence, entries: entries(), future, queuedAt: this.#cluster.context.clock.now() });
       this.#sendNext();
       return future;
     };
@@ -170,15 +179,14 @@ export class CommitQueue {
     else state?.markCommitted(offset);
   }
 
-  #settle({ entries, future }: Commit, error: unknown): void {
+  #settle({ entries, future, queuedAt }: Commit, error: unknown): void {
     if (entries.length > 0) {
       this.#meters.commits.total++;
       if (error) this.#meters.commits.failed++;
-      this.#cluster.context.telemetry.publish("commit", () => ({
-        groupId: this.#coordinator.key,
-        offsets: entries.map(({ topic, partition, offset }) => withJson({ topic, partition, offset })),
-        error,
-      }));
+      const { telemetry, clock } = this.#cluster.context;
+      const offsets = () => entries.map(({ topic, partition, offset }) => withJson({ topic, partition, offset }));
+      telemetry.publish("commit", () => ({ groupId: this.#coordinator.key, offsets: offsets(), error }));
+      this.#onCommit?.({ offsets: offsets(), durationMs: clock.now() - queuedAt, error });
     }
     if (error) future.raise(error);
     else future.complete();

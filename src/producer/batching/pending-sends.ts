@@ -333,7 +333,7 @@ export class PendingSends implements Manager {
     const why =
       blockedOn === "memory"
         ? `All ${settings["buffer.memory"]} bytes of buffer.memory are in use, and no record was acknowledged in that time. ${cause?.message ?? ""}`
-        : "Its serializer has not finished.";
+        : `Its serializer has not finished${settings.interceptors.length > 0 ? ", or an interceptor has not called next" : ""}.`;
     const message = `${what} timed out after ${settings["max.block.ms"]} ms. ${why}`.trim();
     return new KafkaError("TIMEOUT", message, { retriable: true, cause, topic });
   }

@@ -143,3 +143,7 @@ export class ProducerBatch {
     return pieces;
   }
 }
+
+export function promiseOf(placement: Placement): Promise<RecordMetadata> {
+  return placement instanceof Promise ? placement : placement.promiseOfLastRecord();
+}

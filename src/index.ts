@@ -11,6 +11,7 @@ export type {
 } from "./cluster/interceptor.ts";
 export type { PartitionInfo } from "./cluster/lookups.ts";
 export type { GroupMetadata } from "./cluster/routing/coordinator.ts";
+export type { ClientStatus } from "./cluster/status/status.ts";
 export { type Properties, parseProperties } from "./common/config/properties.ts";
 export { KafkaError, type RawRecord } from "./common/errors.ts";
 export type { Logger } from "./common/log.ts";

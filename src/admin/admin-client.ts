@@ -11,6 +11,7 @@ import {
 import type { CallOptions } from "../cluster/calls.ts";
 import { Cluster } from "../cluster/cluster.ts";
 import type { StoredOffset } from "../cluster/committed-offsets.ts";
+import { connect } from "../cluster/connect.ts";
 import { withCallerStack } from "../common/caller-stack.ts";
 import type { ParsedProperties } from "../common/config/properties.ts";
 import { Context, type Platform } from "../common/context.ts";
@@ -84,6 +85,14 @@ export class AdminClient implements AsyncDisposable {
     const context = new Context(resolveAdminSettings(config), platform);
     context.warnOfUnknownKeys(config);
     this.#cluster = new Cluster(context, false);
+  }
+
+  /**
+   * Optional: resolves once a broker has accepted this client, so that a service can fail at start-up. It tries for
+   * `socket.connection.setup.timeout.ms`, 10 s, unless `timeoutMs` is given.
+   */
+  connect(options?: CallOptions): Promise<void> {
+    return this.#call(options, [], connect);
   }
 
   /** Resolves once the brokers know of the topics, so that they can be used at once. */

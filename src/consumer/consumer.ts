@@ -18,10 +18,12 @@ import {
 } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
 import { Cluster } from "../cluster/cluster.ts";
+import { connect } from "../cluster/connect.ts";
 import { InterceptorChain } from "../cluster/interceptor-chain.ts";
 import { EARLIEST, LATEST, type OffsetQuery } from "../cluster/list-offsets.ts";
 import { lookUpOffsets, lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
 import { Coordinator, type GroupMetadata } from "../cluster/routing/coordinator.ts";
+import { CLOSED, type ClientStatus, StatusReporter } from "../cluster/status/status.ts";
 import { forCaller, withCallerStack } from "../common/caller-stack.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
@@ -58,6 +60,7 @@ import { Positions } from "./offsets/positions.ts";
 import { Assignment } from "./partition/assignment.ts";
 import type { PartitionState } from "./partition/partition-state.ts";
 import { TopicWatcher } from "./partition/topic-watcher.ts";
+import { ConsumerDiagnosis } from "./status/diagnosis.ts";
 import { checkSubscription, Subscription } from "./subscription.ts";
 
 export interface PartitionOffset extends TopicPartition {
@@ -105,6 +108,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   readonly #groupAccess: GroupAccess | undefined;
   readonly #interceptors: InterceptorChain;
   readonly #intercepted: InterceptedReads;
+  readonly #status: StatusReporter;
   #group: Group | undefined;
   /** The end of the last subscription, which the next one waits for. Never rejects. */
   #leaving: Promise<void> | undefined;
@@ -145,6 +149,17 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
 
     const { coordinator, commits } = this.#groupAccess ?? {};
     this.#newPartitions = new NewPartitions(cluster, subscription, assignment, coordinator);
+    const endOffsets = new EndOffsets(cluster, assignment, this.#fetcher);
+    const diagnosis = new ConsumerDiagnosis({
+      cluster,
+      subscription,
+      assignment,
+      pollLoop: this.#pollLoop,
+      endOffsets,
+      coordinator,
+      rebalancer: () => this.#group?.rebalancer,
+    });
+    this.#status = new StatusReporter(context.clock, (now) => (this.#closing ? CLOSED : diagnosis.condition(now)));
     const managers = [
       this.#watcher,
       this.#newPartitions,
@@ -152,13 +167,23 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       new Positions(cluster, assignment, this.#newPartitions, commits),
       this.#positionWaiters,
       this.#fetcher,
-      new EndOffsets(cluster, assignment, this.#fetcher),
+      endOffsets,
       commits,
       this.#collector,
       this.#meters,
+      this.#status,
     ];
     for (const manager of managers) if (manager) cluster.scheduler.add(manager);
     this.#interceptors.open();
+  }
+
+  /**
+   * Optional: resolves once a broker has accepted this client, so that a service can fail at start-up. It tries for
+   * `socket.connection.setup.timeout.ms`, 10 s, unless `timeoutMs` is given.
+   */
+  async connect(options?: CallOptions): Promise<void> {
+    this.#requireOpen();
+    await forCaller(connect(this.#cluster, checkCallOptions(options)));
   }
 
   /**
@@ -404,6 +429,11 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     this.#group.membership.enforceRebalance(String(reason));
   }
 
+  /** Whether this client can do its work, for a health check. It does no I/O. */
+  status(): ClientStatus {
+    return this.#status.read();
+  }
+
   metrics(): ConsumerMetrics {
     const meters = this.#meters;
     const now = this.#cluster.context.clock.now();
@@ -431,6 +461,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     const isRepeat = this.#closing !== undefined;
     const isAwaitedByLeave = this.#listenerCalls.isAwaitedByLeave;
     this.#closing ??= this.#close(timeoutMs);
+    this.#status.read();
     // Leaving waits for the listener, so the listener must not wait for the leaving.
     if (isAwaitedByLeave) return void this.#closing.catch(() => {});
     if (!isRepeat) return this.#closing;
@@ -585,11 +616,14 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       collector: this.#collector,
       meter: this.#meters.records,
     };
-    await new Runner(parts, this.#assignment, {
-      handler: this.#intercepted.handler(handler),
-      options,
-      inBatches,
-    } as Job).run();
+    const job = { handler: this.#intercepted.handler(handler), options, inBatches } as Job;
+    try {
+      await new Runner(parts, this.#assignment, job).run();
+    } catch (error) {
+      this.#pollLoop.noteFailedRun(error);
+      this.#status.read();
+      throw error;
+    }
   }
 
   #commits(): CommitManager {

@@ -10,7 +10,7 @@ const VERSION_FALLBACK_MEMORY_MS = 5 * 60_000;
  * brokers log each attempt, and may lock the account.
  */
 const FATAL_ERROR_MEMORY_MS = 10_000;
-const FATAL_ERRORS = [
+export const FATAL_ERRORS = [
   "SASL_AUTHENTICATION_FAILED",
   "UNSUPPORTED_SASL_MECHANISM",
   "SSL_AUTHENTICATION_FAILED",

@@ -17,6 +17,7 @@ import type { Node } from "./node.ts";
 import { NodeSelector } from "./node-selector.ts";
 import { RequestFuture } from "./request-future.ts";
 import { type Security, securityOf } from "./security.ts";
+import { Silence } from "./silence.ts";
 
 export interface SendOptions {
   /** How long the broker may take to answer once the request is written; `request.timeout.ms` by default. */
@@ -43,6 +44,8 @@ const BOOTSTRAP = "bootstrap";
 export class NetworkClient {
   /** @internal */
   readonly security: Security;
+  /** @internal Of all brokers together. */
+  readonly silence: Silence;
   readonly #context: Context;
   readonly #selector: NodeSelector;
   readonly #authenticationRetryMs: number;
@@ -70,6 +73,7 @@ export class NetworkClient {
       this.#context.warnOfUnknownKeys(config);
     }
     this.security = locatingErrors(this.#context.settings, () => securityOf(this.#context));
+    this.silence = new Silence(this.#context.clock, this.#context.settings["request.timeout.ms"]);
     this.#authenticationRetryMs = authenticationRetryMs;
     this.#selector = new NodeSelector(this.#context, {
       endpoint: (node) => this.#endpoint(node),
@@ -219,7 +223,11 @@ export class NetworkClient {
   #measure(node: Node, api: Api, future: RequestFuture<unknown>): void {
     const { clock, telemetry } = this.#context;
     const startedAt = clock.now();
-    const done = (error?: unknown) => telemetry.request(api.name, node, clock.now() - startedAt, error);
+    const end = this.silence.begin();
+    const done = (error?: unknown) => {
+      end(error);
+      telemetry.request(api.name, node, clock.now() - startedAt, error);
+    };
     future.addListener({ onSuccess: () => done(), onFailure: done });
   }
 

@@ -12,9 +12,11 @@ import {
 } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
 import { Cluster } from "../cluster/cluster.ts";
+import { connect } from "../cluster/connect.ts";
 import { InterceptorChain } from "../cluster/interceptor-chain.ts";
 import { lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
 import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
+import { CLOSED, type ClientStatus, StatusReporter } from "../cluster/status/status.ts";
 import { forCaller } from "../common/caller-stack.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
@@ -35,6 +37,7 @@ import { RunningTime } from "./running-time.ts";
 import { ProducerIdManager, type ProducerIdSource } from "./sending/producer-id-manager.ts";
 import { Sender } from "./sending/sender.ts";
 import { TopicWatcher } from "./sending/topic-watcher.ts";
+import { ProducerDiagnosis } from "./status/diagnosis.ts";
 import { TransactionManager } from "./transactions/transaction-manager.ts";
 
 const ONE_ARGUMENT = "send takes one argument: a record such as { topic, key, value }, or an array of records.";
@@ -56,6 +59,7 @@ export class Producer<K, V> {
   readonly #interceptors: InterceptorChain;
   /** `#append`, inside the interceptors if there are any. */
   readonly #send: Append;
+  readonly #status: StatusReporter;
   #closing: Promise<void> | undefined;
 
   /** @internal */
@@ -120,8 +124,15 @@ export class Producer<K, V> {
       exists: () => !this.#pendingSends.isEmpty || !accumulator.isEmpty || Boolean(this.#transactions?.uncommitted),
       describe: () => this.#describeUnfinished(),
     });
+    const diagnosis = new ProducerDiagnosis({
+      cluster,
+      accumulator,
+      pendingSends: this.#pendingSends,
+      transactions: this.#transactions,
+    });
+    this.#status = new StatusReporter(context.clock, (now) => (this.#closing ? CLOSED : diagnosis.condition(now)));
     // The watcher runs first. With `max.block.ms` 0, it must request metadata before the pending send fails.
-    const managers = [watcher, this.#pendingSends, this.#sender, memory, idleTopics, this.#exitWarning];
+    const managers = [watcher, this.#pendingSends, this.#sender, memory, idleTopics, this.#exitWarning, this.#status];
     for (const manager of managers) cluster.scheduler.add(manager);
     cluster.scheduler.start();
     const client = { type: "producer", groupId: null, metrics: () => this.metrics() } as const;
@@ -165,6 +176,15 @@ export class Producer<K, V> {
   async flush(...extra: unknown[]): Promise<void> {
     checkNoMoreArguments(extra, 'flush takes no arguments, and returns a promise. "delivery.timeout.ms" bounds it.');
     await this.#flush();
+  }
+
+  /**
+   * Optional: resolves once a broker has accepted this client, so that a service can fail at start-up. It tries for
+   * `socket.connection.setup.timeout.ms`, 10 s, unless `timeoutMs` is given.
+   */
+  async connect(options?: CallOptions): Promise<void> {
+    this.#requireOpen();
+    await forCaller(connect(this.#cluster, checkCallOptions(options)));
   }
 
   async partitionsFor(topic: string, options?: CallOptions): Promise<PartitionInfo[]> {
@@ -215,6 +235,11 @@ export class Producer<K, V> {
     await forCaller(this.#requireTransactions("abortTransaction").abort(checkCallOptions(options)));
   }
 
+  /** Whether this client can do its work, for a health check. It does no I/O. */
+  status(): ClientStatus {
+    return this.#status.read();
+  }
+
   metrics(): ProducerMetrics {
     return this.#meters.read(this.#memory.used + this.#memory.waiting);
   }
@@ -226,6 +251,7 @@ export class Producer<K, V> {
     // Each call has its own deadline, so a later call can end the wait of an earlier one.
     const deadline = this.#cluster.deadline(checkTimeout(timeoutMs));
     this.#closing ??= this.#finishWork();
+    this.#status.read();
     await deadline.wait(this.#closing);
     const message = "The producer was closed before the record was acknowledged.";
     this.#fail(new KafkaError("CLOSED", message), () => true);

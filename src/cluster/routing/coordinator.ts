@@ -3,6 +3,7 @@ import { whenDone } from "../../network/futures.ts";
 import type { RequestBody } from "../../network/network-client.ts";
 import type { Node } from "../../network/node.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
+import { Silence } from "../../network/silence.ts";
 import type { Api, ResponseOf } from "../../protocol/api.ts";
 import type { Operation } from "../broker-error.ts";
 import type { Cluster } from "../cluster.ts";
@@ -47,6 +48,7 @@ export interface GroupMetadata {
 export class Coordinator {
   /** The id of the group, or the transactional id. */
   readonly key: string;
+  readonly silence: Silence;
   readonly #of: CoordinatorKind;
   readonly #cluster: Cluster;
   /** The coordinator, known or being looked for. */
@@ -56,6 +58,7 @@ export class Coordinator {
   constructor(cluster: Cluster, key: string, of: CoordinatorKind = "group") {
     this.#cluster = cluster;
     this.key = key;
+    this.silence = new Silence(cluster.context.clock, cluster.context.settings["request.timeout.ms"]);
     this.#of = of;
   }
 
@@ -73,8 +76,11 @@ export class Coordinator {
       }
       return response.compose((answer) => handle(answer, { what: `${api.name} for ${this.#of} "${this.key}"`, node }));
     });
+    const end = this.silence.begin();
     result.addListener({
+      onSuccess: () => end(),
       onFailure: (error) => {
+        end(error);
         if (this.#lookup === lookup && hasCode(error, ...MAY_HAVE_MOVED)) this.#lookup = undefined;
       },
     });

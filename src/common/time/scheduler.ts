@@ -22,6 +22,10 @@ export class Scheduler {
     this.#alarm = new Alarm(clock, () => this.run());
   }
 
+  get isRunning(): boolean {
+    return this.#state === "running";
+  }
+
   add(manager: Manager): void {
     this.#managers.add(manager);
   }

@@ -1,6 +1,6 @@
 import { abortedError, timeoutError } from "../../cluster/calls.ts";
 import { withCallerStack } from "../../common/caller-stack.ts";
-import { KafkaError, messageOf } from "../../common/errors.ts";
+import { hasCode, KafkaError, messageOf } from "../../common/errors.ts";
 import { Alarm, type Clock } from "../../common/time/clock.ts";
 import { Deadline } from "../../common/time/deadline.ts";
 import type { ConsumerCluster, Report } from "../context.ts";
@@ -56,6 +56,7 @@ export class PollLoop {
   #taskStartedAt: number | undefined;
   #errors: { readonly error: unknown; readonly stillMatters?: () => boolean }[] = [];
   #fatal: unknown;
+  #runFailure: { readonly error: unknown } | undefined;
   #isHeld = false;
   #isWoken = false;
   #isClosed = false;
@@ -86,6 +87,11 @@ export class PollLoop {
   get needsAttention(): boolean {
     const hasWork = this.#taskStartedAt !== undefined || this.#errors.length > 0 || this.#canStartTask();
     return hasWork || this.#isHeld || this.#isWoken || this.#isClosed || this.#fatal !== undefined;
+  }
+
+  /** What has ended the reading: an error that rejects every read, or that of a failed run, until the next read. */
+  get failure(): { readonly error: unknown } | undefined {
+    return this.#fatal === undefined ? this.#runFailure : { error: this.#fatal };
   }
 
   /** How many turns `takeLoopTurn` has given to the event loop. */
@@ -139,6 +145,7 @@ export class PollLoop {
     scheduler.runIfDue();
     scheduler.start();
     this.#read = read;
+    this.#runFailure = undefined;
     signal?.addEventListener("abort", this.notify);
     try {
       const deadline = new Deadline(this.#clock, timeoutMs);
@@ -190,6 +197,11 @@ export class PollLoop {
   reportFatal(error: unknown): void {
     this.#fatal = error;
     this.notify();
+  }
+
+  /** `wakeup` is the caller's way to stop a run, and so no failure. */
+  noteFailedRun(error: unknown): void {
+    if (!hasCode(error, "WAKEUP")) this.#runFailure = { error };
   }
 
   setHeld(isHeld: boolean): void {

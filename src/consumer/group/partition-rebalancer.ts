@@ -49,6 +49,15 @@ export class PartitionRebalancer {
     return this.#held.size > 0 || this.#wasAssignedNone;
   }
 
+  /** Whether the group has given an assignment, and no rebalance is under way. */
+  get isSettled(): boolean {
+    return this.hasAssignment && !this.#rebalance;
+  }
+
+  get rebalancingSince(): number | undefined {
+    return this.#rebalance?.startedAt;
+  }
+
   /** While the caller may still have records of lost partitions in hand: the last generation in which they were ours. */
   get lostIn(): Generation | undefined {
     return this.#lostIn;

@@ -15,12 +15,18 @@ export class EndOffsets implements Manager {
   readonly #assignment: Assignment;
   readonly #fetcher: Fetcher;
   readonly #inFlight = new Set<PartitionState>();
+  readonly #answeredAt = new WeakMap<PartitionState, number>();
   #dueAt: number | undefined;
 
   constructor(cluster: ConsumerCluster, assignment: Assignment, fetcher: Fetcher) {
     this.#cluster = cluster;
     this.#assignment = assignment;
     this.#fetcher = fetcher;
+  }
+
+  /** When a broker last told of the partition's end, to within a period. */
+  answeredAt(state: PartitionState): number | undefined {
+    return this.#answeredAt.get(state);
   }
 
   advance(now: number): number {
@@ -32,10 +38,12 @@ export class EndOffsets implements Manager {
     if (now < this.#dueAt) return this.#dueAt;
     this.#dueAt = now + PERIOD_MS;
     const { metadata } = this.#cluster;
-    const stale = this.#assignment
-      .all()
-      .filter((state) => state.isOwned && state.position && metadata.partition(state))
-      .filter((state) => !this.#inFlight.has(state) && !this.#fetcher.hasWatched(state, now - PERIOD_MS));
+    const stale: PartitionState[] = [];
+    for (const state of this.#assignment.all()) {
+      if (!state.isOwned || !state.position || !metadata.partition(state)) continue;
+      if (this.#fetcher.hasWatched(state, now - PERIOD_MS)) this.#answeredAt.set(state, now);
+      else if (!this.#inFlight.has(state)) stale.push(state);
+    }
     if (stale.length > 0) this.#refresh(stale);
     return this.#dueAt;
   }
@@ -50,6 +58,7 @@ export class EndOffsets implements Manager {
       this.#inFlight.add(state);
       whenDone(future, () => {
         this.#inFlight.delete(state);
+        if (future.succeeded()) this.#answeredAt.set(state, this.#cluster.context.clock.now());
         // A fetch response that came meanwhile is at least as recent.
         const isNewest = state.endOffset === endOffset && state.topicId === topicId;
         if (!future.failed() && isNewest && future.value().offset >= 0n) state.updateEndOffset(future.value().offset);

@@ -80,6 +80,10 @@ export class PartitionQueue implements TopicPartition {
     return this.batches.length === 0 && this.#inFlight === 0;
   }
 
+  get acknowledgedAt(): number {
+    return this.#acknowledgedAt;
+  }
+
   /** The largest size for a batch: `grownSize`, or `batch.size` once the broker has found a batch too large. */
   limit(grownSize: number): number {
     return this.#mayGrow ? grownSize : Math.min(grownSize, this.#cluster.context.settings["batch.size"]);

@@ -7,6 +7,7 @@ import { inMicrotask } from "../../common/time/microtask.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
 import { whenDone } from "../../network/futures.ts";
 import { RequestFuture } from "../../network/request-future.ts";
+import type { Silence } from "../../network/silence.ts";
 import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
 import { NO_IDENTITY } from "../batching/sequences.ts";
 import type { ProducerCluster } from "../config.ts";
@@ -63,6 +64,15 @@ export class TransactionManager implements ProducerIdSource {
 
   get maxProduceVersion(): number {
     return TRANSACTION_VERSIONS[this.#transactionVersion].produce;
+  }
+
+  /** The error after which the producer can only be closed. */
+  get fatal(): KafkaError | undefined {
+    return this.#fatal;
+  }
+
+  get coordinatorSilence(): Silence {
+    return this.#requests.coordinatorSilence;
   }
 
   get identity(): ProducerIdentity {

@@ -6,6 +6,7 @@ import { Coordinator, type GroupMetadata } from "../../cluster/routing/coordinat
 import { KafkaError } from "../../common/errors.ts";
 import { byTopic, type TopicPartition } from "../../common/topic-partition.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
+import type { Silence } from "../../network/silence.ts";
 import { CLIENT_SOFTWARE, OPENING_VERSION } from "../../network/versions.ts";
 import { AddOffsetsToTxn } from "../../protocol/apis/add-offsets-to-txn.ts";
 import { AddPartitionsToTxn } from "../../protocol/apis/add-partitions-to-txn.ts";
@@ -42,6 +43,10 @@ export class TransactionRequests {
   constructor(cluster: ProducerCluster, transactionalId: string) {
     this.#cluster = cluster;
     this.#coordinator = new Coordinator(cluster, transactionalId, "transactional id");
+  }
+
+  get coordinatorSilence(): Silence {
+    return this.#coordinator.silence;
   }
 
   findVersion(): RequestFuture<TransactionVersion> {

@@ -1,0 +1,108 @@
+import type { Coordinator } from "../../cluster/routing/coordinator.ts";
+import { type Condition, type Problem, seconds, silentFor } from "../../cluster/status/status.ts";
+import { UNKNOWN, type Wait, Waits } from "../../cluster/status/waits.ts";
+import { messageOf } from "../../common/errors.ts";
+import type { ConsumerCluster } from "../context.ts";
+import type { PollLoop } from "../delivery/poll-loop.ts";
+import type { PartitionRebalancer } from "../group/partition-rebalancer.ts";
+import type { EndOffsets } from "../offsets/end-offsets.ts";
+import type { Assignment } from "../partition/assignment.ts";
+import type { Subscription } from "../subscription.ts";
+
+/** `EndOffsets` hears of a partition only this often, so a shorter silence means nothing. */
+const MIN_LEADER_SILENCE_MS = 5000;
+
+export interface DiagnosisParts {
+  readonly cluster: ConsumerCluster;
+  readonly subscription: Subscription;
+  readonly assignment: Assignment;
+  readonly pollLoop: PollLoop;
+  readonly endOffsets: EndOffsets;
+  readonly coordinator: Coordinator | undefined;
+  readonly rebalancer: () => PartitionRebalancer | undefined;
+}
+
+/** Derives the condition of an open consumer, for `status`. */
+export class ConsumerDiagnosis {
+  readonly #parts: DiagnosisParts;
+  readonly #leaders = new Waits(() =>
+    this.#parts.assignment
+      .all()
+      .filter(({ isDeliverable }) => isDeliverable && this.#isReading)
+      .map((state) => [state.name, this.#parts.endOffsets.answeredAt(state)]),
+  );
+  readonly #backlogs = new Waits((known) => this.#listBacklogs(known));
+  readonly #unpaused = new Set<object>();
+
+  constructor(parts: DiagnosisParts) {
+    this.#parts = parts;
+    parts.assignment.onChange((state) => {
+      if (state.isPaused || state.ownership === "gone") this.#unpaused.delete(state);
+      else this.#unpaused.add(state);
+    });
+  }
+
+  condition(now: number): Condition {
+    const { cluster, subscription, assignment, pollLoop, coordinator } = this.#parts;
+    const { "request.timeout.ms": silenceMs, "max.poll.interval.ms": stallMs } = cluster.context.settings;
+    // First, because the waits must be looked at even while there is a worse problem.
+    const leader = this.#leaders.over(Math.max(silenceMs, MIN_LEADER_SILENCE_MS), now);
+    const backlog = this.#backlogs.over(stallMs, now);
+    const { failure } = pollLoop;
+    if (failure) return { state: "failed", reason: messageOf(failure.error) };
+
+    const isPaused = assignment.size > 0 && this.#unpaused.size === 0;
+    if (isPaused && !subscription.usesGroup) return "paused";
+    const silence =
+      silentFor(silenceMs, "The brokers have", cluster.network.silence) ??
+      silentFor(silenceMs, "The group coordinator has", coordinator?.silence);
+    if (silence) return silence;
+    if (leader) return this.#silentLeader(leader);
+    if (backlog) {
+      const reason = `${backlog.name} has had a backlog for ${seconds(backlog.durationMs)}, and offset ${backlog.mark} is still not finished.`;
+      return { state: "stalled", reason };
+    }
+    if (!this.#isReading) return "idle";
+    if (this.#isRebalancing) return this.#longRebalance(stallMs + silenceMs, now) ?? "rebalancing";
+    return isPaused ? "paused" : "running";
+  }
+
+  get #isReading(): boolean {
+    return this.#parts.subscription.type !== "none" && this.#parts.cluster.scheduler.isRunning;
+  }
+
+  get #isRebalancing(): boolean {
+    return this.#parts.rebalancer()?.isSettled === false;
+  }
+
+  /**
+   * The mark is the first unfinished offset, so a stuck record shows even while later ones finish. A wait outlasts a
+   * rebalance: a handler that hangs causes one, and gets the same record again.
+   */
+  *#listBacklogs(known: Iterable<string>): Iterable<[string, unknown]> {
+    const absent = new Set(this.#isRebalancing ? known : []);
+    for (const { name, isPaused, finished, hasUnfinished, lag } of this.#parts.assignment.all()) {
+      absent.delete(name);
+      if (isPaused || (lag === 0n && !hasUnfinished)) continue;
+      yield [name, finished && (lag !== null || hasUnfinished) ? finished.offset : UNKNOWN];
+    }
+    for (const name of absent) yield [name, UNKNOWN];
+  }
+
+  #silentLeader({ name, durationMs }: Wait): Problem {
+    const { assignment, cluster } = this.#parts;
+    const state = assignment.all().find((each) => each.name === name);
+    const topicError = state && cluster.metadata.topic(state.topic)?.error;
+    const cause = state?.error ?? topicError ?? state?.lastRetriedError ?? cluster.network.lastError();
+    const reason = `No broker has served ${name} for ${seconds(durationMs)}. ${cause?.message ?? ""}`;
+    return { state: "disconnected", reason: reason.trim() };
+  }
+
+  #longRebalance(limitMs: number, now: number): Problem | undefined {
+    const { pollLoop, rebalancer } = this.#parts;
+    const durationMs = now - (rebalancer()?.rebalancingSince ?? now);
+    if (durationMs < limitMs) return undefined;
+    const why = pollLoop.isWaiting ? "" : " It waits for the application to ask for records.";
+    return { state: "stalled", reason: `A rebalance has not ended in ${seconds(durationMs)}.${why}` };
+  }
+}

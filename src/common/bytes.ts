@@ -22,6 +22,23 @@ export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }
 
+/** For one number, making a DataView costs more than all else. */
+export function getInt32(bytes: Uint8Array, at: number): number {
+  return (
+    ((bytes[at] as number) << 24) |
+    ((bytes[at + 1] as number) << 16) |
+    ((bytes[at + 2] as number) << 8) |
+    (bytes[at + 3] as number)
+  );
+}
+
+export function setInt32(bytes: Uint8Array, at: number, value: number): void {
+  bytes[at] = value >> 24;
+  bytes[at + 1] = value >> 16;
+  bytes[at + 2] = value >> 8;
+  bytes[at + 3] = value;
+}
+
 /** Avoids `slice`: it zeroes the new memory first, and on a Buffer it returns a view. */
 export function copyOf(bytes: Uint8Array, start?: number, end?: number): Uint8Array {
   return new Uint8Array(start === undefined ? bytes : bytes.subarray(start, end));

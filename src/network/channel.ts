@@ -1,4 +1,4 @@
-import { viewOf } from "../common/bytes.ts";
+import { getInt32, setInt32 } from "../common/bytes.ts";
 import type { Context } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
 import type { Transport, TransportSocket } from "../common/transport.ts";
@@ -59,7 +59,7 @@ export class Channel {
   /** Writes a request and tracks it as in flight. Returns the correlation id that was written into the frame. */
   write(request: InFlightRequest, frame: Uint8Array): number {
     const correlationId = this.inFlight.add(request);
-    viewOf(frame).setInt32(CORRELATION_ID_AT, correlationId);
+    setInt32(frame, CORRELATION_ID_AT, correlationId);
     this.#socket.write(frame);
     return correlationId;
   }
@@ -91,7 +91,7 @@ export class Channel {
   }
 
   #receive(frame: Uint8Array): void {
-    const correlationId = viewOf(frame).getInt32(0);
+    const correlationId = getInt32(frame, 0);
     const request = this.inFlight.get(correlationId);
     if (!request) return; // The connection was closed by an earlier response in the same read.
     const { api, version } = request;

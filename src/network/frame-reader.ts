@@ -1,9 +1,12 @@
-import { viewOf } from "../common/bytes.ts";
+import { EMPTY_BYTES, getInt32, setInt32 } from "../common/bytes.ts";
 
 /** A response begins with its size and its correlation id. Both are validated before its buffer is allocated. */
 const PREFIX_BYTES = 8;
 const SIZE_BYTES = 4;
 const SCRATCH_BYTES = 16 * 1024;
+/** Allocating a buffer costs more than decoding a small response, so those share one, as Node's Buffers do. */
+const MAX_SMALL_FRAME_BYTES = 256;
+const SLAB_BYTES = 4096;
 
 export interface FrameHandler {
   /**
@@ -11,7 +14,7 @@ export interface FrameHandler {
    * that an error can name the protocol that they look like.
    */
   onFrameStart(size: number, correlationId: number, prefix: Uint8Array): Uint8Array | undefined;
-  /** The frame without its size field. It is in the buffer that `onFrameStart` returned, or else in a new one. */
+  /** The frame without its size field. It is in the buffer that `onFrameStart` returned, or else in new memory. */
   onFrame(frame: Uint8Array): void;
 }
 
@@ -23,6 +26,8 @@ export class FrameReader {
   /** The buffer that is being filled: the prefix, or a frame. */
   #target: Uint8Array = this.#prefix;
   #filled = 0;
+  /** The part of the current slab that no frame has yet. */
+  #slab = EMPTY_BYTES;
 
   constructor(handler: FrameHandler) {
     this.#handler = handler;
@@ -55,11 +60,18 @@ export class FrameReader {
   }
 
   #startFrame(): void {
-    const view = viewOf(this.#prefix);
-    const size = view.getInt32(0);
-    this.#target = this.#handler.onFrameStart(size, view.getInt32(SIZE_BYTES), this.#prefix) ?? new Uint8Array(size);
-    this.#target.set(this.#prefix.subarray(SIZE_BYTES));
+    const size = getInt32(this.#prefix, 0);
+    const correlationId = getInt32(this.#prefix, SIZE_BYTES);
+    this.#target = this.#handler.onFrameStart(size, correlationId, this.#prefix) ?? this.#allocate(size);
+    setInt32(this.#target, 0, correlationId);
     this.#filled = PREFIX_BYTES - SIZE_BYTES;
+  }
+
+  #allocate(size: number): Uint8Array {
+    if (size > MAX_SMALL_FRAME_BYTES) return new Uint8Array(size);
+    const slab = size > this.#slab.length ? new Uint8Array(SLAB_BYTES) : this.#slab;
+    this.#slab = slab.subarray(size);
+    return slab.subarray(0, size);
   }
 
   #finishFrame(): void {

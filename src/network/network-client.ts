@@ -56,6 +56,8 @@ export class NetworkClient {
   /** When a bootstrap server first answered for another cluster, if ours has not answered since. */
   #otherClusterSince: number | undefined;
   #hasReachedCluster = false;
+  /** Building and hashing a key is a noticeable part of the cost of a small request. */
+  #lastUsed: { readonly node: Node; readonly name: string; readonly key: string } | undefined;
   #closed = false;
 
   constructor(config: ClientConfig | ParsedProperties);
@@ -232,7 +234,9 @@ export class NetworkClient {
   }
 
   #connection(node: Node, name: string): Connection | KafkaError {
-    const key = keyOf(node, name);
+    if (node !== this.#lastUsed?.node || name !== this.#lastUsed.name)
+      this.#lastUsed = { node, name, key: keyOf(node, name) };
+    const { key } = this.#lastUsed;
     this.#connections.get(key)?.closeIfIdle();
     let connection = this.#connections.get(key);
     if (!connection) {

@@ -4,6 +4,7 @@ import type { Api, ResponseOf } from "../protocol/api.ts";
 import { ApiVersions } from "../protocol/apis/api-versions.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
 import { encodeRequestFrame } from "../protocol/headers.ts";
+import { Writer } from "../protocol/writer.ts";
 import { describeNode, type Node } from "./node.ts";
 
 type ApiVersionsResponse = ResponseOf<typeof ApiVersions>;
@@ -28,6 +29,7 @@ export function decodeApiVersions(body: Uint8Array, version: number): ApiVersion
 /** The API versions that one broker supports. They decide the version of each request. */
 export class BrokerVersions {
   readonly #ranges: ReadonlyMap<number, { minVersion: number; maxVersion: number }>;
+  readonly #writer = new Writer("");
 
   constructor({ apiKeys }: ApiVersionsResponse) {
     this.#ranges = new Map(apiKeys.map((range) => [range.apiKey, range]));
@@ -54,7 +56,7 @@ export class BrokerVersions {
       const request = build(version);
       if (api.lacksTopicIds?.(request, version)) continue;
       try {
-        return { version, request, frame: encodeRequestFrame(api, version, { clientId }, request) };
+        return { version, request, frame: encodeRequestFrame(api, version, { clientId }, request, this.#writer) };
       } catch (error) {
         if (!hasCode(error, "UNSUPPORTED_VERSION")) throw error;
         encodeError ??= error;

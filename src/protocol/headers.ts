@@ -1,4 +1,4 @@
-import { viewOf } from "../common/bytes.ts";
+import { setInt32 } from "../common/bytes.ts";
 import type { Api } from "./api.ts";
 import { ApiVersions } from "./apis/api-versions.ts";
 import type { Format } from "./field.ts";
@@ -25,23 +25,25 @@ export const CORRELATION_ID_AT = 8;
 
 /**
  * Encodes a whole request frame: size, header and body. They share one writer, so record batches are copied only once.
+ * A connection passes the same `writer` each time, which saves allocating its buffer.
  */
 export function encodeRequestFrame(
   api: Api,
   version: number,
-  header: Pick<Input<typeof requestFields>, "correlationId" | "clientId">,
+  { correlationId, clientId }: Pick<Input<typeof requestFields>, "correlationId" | "clientId">,
   body: unknown,
+  writer = new Writer(""),
 ): Uint8Array {
-  const writer = new Writer(`${api.name} request v${version}`);
+  writer.restart(`${api.name} request v${version}`);
   const flexible = version >= api.flexibleSince;
   writer.int32(0);
-  requestHeader.write(writer, { ...header, requestApiKey: api.key, requestApiVersion: version }, FIXED);
+  requestHeader.write(writer, { requestApiKey: api.key, requestApiVersion: version, correlationId, clientId }, FIXED);
   if (flexible) taggedFields.write(writer, {}, FLEXIBLE);
   // A codec that the user supplies has only `encode`, and no `body`.
   if (api.request.body) api.request.body.write(writer, body, { version, flexible });
   else writer.bytes(api.request.encode(body, version));
   const frame = writer.finish();
-  viewOf(frame).setInt32(0, frame.length - 4);
+  setInt32(frame, 0, frame.length - 4);
   return frame;
 }
 
@@ -54,7 +56,10 @@ export function responseHeaderFormat(api: Api, version: number): Format {
 
 /** The body of a response. `frame` does not include the size field. */
 export function responseBodyOf(api: Api, version: number, frame: Uint8Array): Uint8Array {
+  const format = responseHeaderFormat(api, version);
+  // The usual flexible header: a correlation id, and no tagged fields.
+  if (format.flexible && frame[4] === 0) return frame.subarray(5);
   const reader = new Reader(frame, `${api.name} response header`);
-  responseHeader.read(reader, responseHeaderFormat(api, version));
+  responseHeader.read(reader, format);
   return reader.bytes(reader.remaining);
 }

@@ -46,6 +46,7 @@ export class Reader {
     let value = 0;
     for (let shift = 0; shift < 35; shift += 7) {
       const byte = this.#view.getUint8(this.#advance(1));
+      if (shift === 0 && byte < 0x80) return byte;
       value += (byte & 0x7f) * 2 ** shift;
       if (byte < 0x80 && value <= 0xffffffff) return value;
       if (byte < 0x80) break;

@@ -22,7 +22,12 @@ export type Input<F extends Fields> = { readonly [Name in keyof F]?: F[Name]["ty
 };
 
 type Values = Record<string, unknown> & { unknownTaggedFields?: UnknownTaggedField[] };
-type Entry = [name: string, field: Field<unknown, unknown>];
+
+/** An object and not a pair: until a function is optimised, taking a pair apart runs an iterator. */
+interface Entry {
+  readonly name: string;
+  readonly field: Field<unknown, unknown>;
+}
 
 export function struct<F extends Fields>(fields: F): Field<Decoded<F>, Input<F>> {
   return new Field(structType(fields));
@@ -55,31 +60,37 @@ export function nullableStruct<F extends Fields>(
 }
 
 function structType(fields: Fields): WireType<Values> {
-  const entries = Object.entries(fields);
-  const tagged = entries.filter(([, field]) => field.tag !== undefined);
+  const entries = Object.entries(fields).map(([name, field]) => ({ name, field }));
+  const tagged = entries.filter(({ field }) => field.tag !== undefined);
   return {
     name: "struct",
     fields,
     read(reader, format) {
       const values: Values = {};
-      for (const [name, field] of entries) {
+      const { path } = reader;
+      const depth = path.length;
+      for (let at = 0; at < entries.length; at++) {
+        const { name, field } = entries[at] as Entry;
         const inline = field.tag === undefined && field.isIn(format.version);
-        reader.path.push(name);
+        path[depth] = name;
         values[name] = inline ? field.read(reader, format) : field.defaultValue();
-        reader.path.pop();
       }
+      if (path.length > depth) path.pop();
       if (format.flexible) readTaggedFields(reader, format, tagged, values);
       return values;
     },
     write(writer, value, format) {
       if (typeof value !== "object") writer.fail("must be an object");
       const values = value as Values;
-      for (const [name, field] of entries) {
-        writer.path.push(name);
+      const { path } = writer;
+      const depth = path.length;
+      for (let at = 0; at < entries.length; at++) {
+        const { name, field } = entries[at] as Entry;
+        path[depth] = name;
         if (!field.isIn(format.version)) field.omit(writer, values[name]);
         else if (field.tag === undefined) field.write(writer, values[name], format);
-        writer.path.pop();
       }
+      if (path.length > depth) path.pop();
       if (format.flexible) writeTaggedFields(writer, format, tagged, values);
       else if (values.unknownTaggedFields?.length) {
         writer.fail("has tagged fields, and that version is not flexible", "UNSUPPORTED_VERSION");
@@ -87,12 +98,12 @@ function structType(fields: Fields): WireType<Values> {
     },
     zero() {
       const values: Values = {};
-      for (const [name, field] of entries) values[name] = field.defaultValue();
+      for (const { name, field } of entries) values[name] = field.defaultValue();
       return values;
     },
     isZero: (value) =>
       !(value as Values).unknownTaggedFields?.length &&
-      entries.every(([name, field]) => field.isDefault((value as Values)[name])),
+      entries.every(({ name, field }) => field.isDefault((value as Values)[name])),
   };
 }
 
@@ -105,11 +116,11 @@ function readTaggedFields(reader: Reader, format: Format, known: Entry[], values
     if (tag <= previous) reader.fail(`tag ${tag} follows tag ${previous}, and tags must ascend`);
     previous = tag;
     const size = reader.unsignedVarint();
-    const entry = known.find(([, field]) => field.tag === tag && field.isIn(format.version));
-    reader.path.push(entry?.[0] ?? `tag ${tag}`);
+    const entry = known.find(({ field }) => field.tag === tag && field.isIn(format.version));
+    reader.path.push(entry?.name ?? `tag ${tag}`);
     reader.onValue?.("tag", tag);
     if (entry) {
-      values[entry[0]] = reader.exactly(size, () => entry[1].read(reader, format));
+      values[entry.name] = reader.exactly(size, () => entry.field.read(reader, format));
     } else {
       const data = reader.bytes(size);
       reader.onValue?.("bytes", data);
@@ -121,8 +132,12 @@ function readTaggedFields(reader: Reader, format: Format, known: Entry[], values
 }
 
 function writeTaggedFields(writer: Writer, format: Format, known: Entry[], values: Values): void {
+  if (known.length === 0 && !values.unknownTaggedFields) {
+    writer.unsignedVarint(0);
+    return;
+  }
   const present = [...(values.unknownTaggedFields ?? [])];
-  for (const [name, field] of known) {
+  for (const { name, field } of known) {
     if (!field.isIn(format.version) || field.isDefault(values[name])) continue;
     writer.path.push(name);
     present.push({

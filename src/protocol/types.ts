@@ -61,7 +61,8 @@ export const uuid = new Field<string>({
   name: "uuid",
   read(reader) {
     const bytes = reader.bytes(16);
-    return lastUuid.bytes.every((byte, at) => byte === bytes[at]) ? lastUuid.text : formatUuid(bytes);
+    for (let at = 0; at < 16; at++) if (bytes[at] !== lastUuid.bytes[at]) return formatUuid(bytes);
+    return lastUuid.text;
   },
   write(writer: Writer, value) {
     if (value !== lastUuid.text) {
@@ -96,6 +97,9 @@ function writeLength(writer: Writer, format: Format, prefix: Prefix, length: num
 
 const MAX_STRING_BYTES = 0x7fff;
 
+/** Every request has the client id, and often no other string. */
+let lastString = { text: "", bytes: EMPTY_BYTES };
+
 export const string = new Field<string>({
   name: "string",
   read(reader, format) {
@@ -107,7 +111,8 @@ export const string = new Field<string>({
   write(writer: Writer, value, format) {
     if (value === null) return writeLength(writer, format, "int16", -1);
     if (typeof value !== "string") writer.fail("must be a string");
-    const encoded = encodeUtf8(value);
+    if (value !== lastString.text) lastString = { text: value, bytes: encodeUtf8(value) };
+    const encoded = lastString.bytes;
     if (encoded.length > MAX_STRING_BYTES) writer.fail(`is longer than ${MAX_STRING_BYTES} bytes`);
     writeLength(writer, format, "int16", encoded.length);
     writer.bytes(encoded);

@@ -8,7 +8,7 @@ const MAX_INLINE_BYTES = 256;
 /** Writes Kafka's primitives into a buffer that grows. */
 export class Writer {
   readonly path: Path = [];
-  readonly #subject: string;
+  #subject: string;
   #bytes = new Uint8Array(256);
   #view = viewOf(this.#bytes);
   #length = 0;
@@ -17,6 +17,14 @@ export class Writer {
   /** `subject` says in errors what is being written: "Fetch request v17". */
   constructor(subject: string) {
     this.#subject = subject;
+  }
+
+  /** Starts another message in the same buffer, even if the last one failed. */
+  restart(subject: string): void {
+    this.#subject = subject;
+    this.#length = 0;
+    if (this.path.length > 0) this.path.length = 0;
+    if (this.#inserts.length > 0) this.#inserts.length = 0;
   }
 
   int8(value: number): void {
@@ -72,6 +80,11 @@ export class Writer {
   }
 
   #take(start: number, firstInsert: number): Uint8Array {
+    if (this.#inserts.length === firstInsert) {
+      const taken = this.#bytes.slice(start, this.#length);
+      this.#length = start;
+      return taken;
+    }
     const inserts = this.#inserts.splice(firstInsert);
     const taken = new Uint8Array(inserts.reduce((size, { value }) => size + value.length, this.#length - start));
     let from = start;

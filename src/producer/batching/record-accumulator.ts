@@ -81,7 +81,9 @@ export class RecordAccumulator {
     if (!queue) return "partition";
     const limit = queue.limit(grownSize);
 
-    let batch = queue.batches[queue.batches.length - 1];
+    const { batches } = queue;
+    // Index -1 would be looked up slowly, as a property's name.
+    let batch = batches.length > 0 ? batches[batches.length - 1] : undefined;
     if (!batch || batch.isClosed || batch.writer.size + size > limit) {
       if (batch) batch.isClosed = true;
       batch = this.#open(queue, size);

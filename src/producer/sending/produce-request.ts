@@ -1,6 +1,6 @@
 import { brokerError } from "../../cluster/broker-error.ts";
 import { isRetriable, KafkaError } from "../../common/errors.ts";
-import { groupBy, nameOf } from "../../common/topic-partition.ts";
+import { nameOf } from "../../common/topic-partition.ts";
 import { describeNode, type Node } from "../../network/node.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import type { ResponseOf } from "../../protocol/api.ts";
@@ -21,6 +21,15 @@ export interface ReadyBatch {
 type Response = ResponseOf<typeof Produce>;
 type PartitionResponse = Response["responses"][number]["partitionResponses"][number];
 
+/** One topic of a request. */
+interface TopicData {
+  readonly name: string;
+  readonly topicId: string;
+  readonly partitionData: { readonly index: number; readonly records: Uint8Array }[];
+  /** By partition, once the broker has responded. */
+  readonly responses: PartitionResponse[];
+}
+
 /** A Produce may wait at the broker for its replicas, and lookups should not wait behind it. */
 const CONNECTION = "produce";
 const UNKNOWN_OFFSET = { baseOffset: -1n, logAppendTime: -1 };
@@ -34,11 +43,18 @@ export function produce(
 ): RequestFuture<unknown> {
   const { context, network, metadata } = cluster;
   const { acks, "transactional.id": transactionalId, "request.timeout.ms": timeoutMs } = context.settings;
-  const topicData = [...groupBy(batches, ({ queue }) => queue.topic)].map(([name, ofTopic]) => ({
-    name,
-    topicId: metadata.topicId(name),
-    partitionData: ofTopic.map(({ queue, bytes }) => ({ index: queue.partition, records: bytes })),
-  }));
+  const topics = new Map<string, TopicData>();
+  const topicData: TopicData[] = [];
+  const topicOfBatch = batches.map(({ queue, bytes }) => {
+    let topic = topics.get(queue.topic);
+    if (!topic) {
+      topic = { name: queue.topic, topicId: metadata.topicId(queue.topic), partitionData: [], responses: [] };
+      topics.set(topic.name, topic);
+      topicData.push(topic);
+    }
+    topic.partitionData.push({ index: queue.partition, records: bytes });
+    return topic;
+  });
   let wasWritten = false;
   const body = () => {
     wasWritten = true;
@@ -48,14 +64,11 @@ export function produce(
   const request = network.send(leader, Produce, body, { connection: CONNECTION, maxVersion });
   request.addListener({
     onSuccess(response) {
-      const byPartition = responsesByPartition(
-        response,
-        new Map(topicData.map(({ topicId, name }) => [topicId, name])),
-      );
-      for (const ready of batches) {
+      fileResponses(response, topicData);
+      batches.forEach((ready, at) => {
         if (acks === 0) ready.queue.succeeded(ready.batch, UNKNOWN_OFFSET);
-        else receive(cluster, leader, ready, byPartition.get(nameOf(ready.queue)), response);
-      }
+        else receive(cluster, leader, ready, topicOfBatch[at]?.responses[ready.queue.partition], response);
+      });
     },
     onFailure(error) {
       for (const { queue, batch } of batches) {
@@ -78,13 +91,15 @@ export function produce(
   return receipt;
 }
 
-function responsesByPartition({ responses }: Response, namesById: Map<string, string>): Map<string, PartitionResponse> {
-  const byPartition = new Map<string, PartitionResponse>();
+/** A response has its topics in any order, and names them by id from version 13. */
+function fileResponses({ responses }: Response, topicData: readonly TopicData[]): void {
+  const byId = Boolean(responses[0] && !responses[0].name);
+  const topics = new Map<string, TopicData>();
+  for (const topic of topicData) topics.set(byId ? topic.topicId : topic.name, topic);
   for (const { name, topicId, partitionResponses } of responses) {
-    const topic = name || (namesById.get(topicId) ?? "");
-    for (const each of partitionResponses) byPartition.set(nameOf({ topic, partition: each.index }), each);
+    const topic = topics.get(byId ? topicId : name);
+    if (topic) for (const each of partitionResponses) topic.responses[each.index] = each;
   }
-  return byPartition;
 }
 
 function receive(

@@ -122,8 +122,10 @@ export class BatchWriter {
 
   /** The whole batch. No record may follow, but it can be finished again with other numbers, in the same bytes. */
   finish({ producerId, producerEpoch }: ProducerIdentity, baseSequence: number): Uint8Array {
+    const isFirst = !this.#sealed;
     this.#sealed ??= this.#seal();
     const view = viewOf(this.#sealed);
+    if (isFirst) this.#writeHeader(view);
     view.setBigInt64(PRODUCER_ID_AT, producerId);
     view.setInt16(PRODUCER_EPOCH_AT, producerEpoch);
     view.setInt32(BASE_SEQUENCE_AT, baseSequence);
@@ -132,17 +134,19 @@ export class BatchWriter {
   }
 
   #seal(): Uint8Array {
+    const { compression } = this.#format;
+    if (!compression) return this.#bytes.subarray(0, this.size);
+    const compressed = compression.compress(this.#bytes.subarray(HEADER_BYTES, this.size));
+    const batch = new Uint8Array(HEADER_BYTES + compressed.length);
+    batch.set(compressed, HEADER_BYTES);
+    return batch;
+  }
+
+  #writeHeader(view: DataView): void {
     const { compression, isTransactional } = this.#format;
-    let batch = this.#bytes.subarray(0, this.size);
-    if (compression) {
-      const compressed = compression.compress(batch.subarray(HEADER_BYTES));
-      batch = new Uint8Array(HEADER_BYTES + compressed.length);
-      batch.set(compressed, HEADER_BYTES);
-    }
     const codec = compression ? CODECS.indexOf(compression.type) + 1 : 0;
-    const view = viewOf(batch);
     view.setBigInt64(0, 0n);
-    view.setInt32(LENGTH_AT, batch.length - LOG_OVERHEAD);
+    view.setInt32(LENGTH_AT, view.byteLength - LOG_OVERHEAD);
     view.setInt32(LEADER_EPOCH_AT, -1);
     view.setInt8(MAGIC_AT, 2);
     view.setInt16(ATTRIBUTES_AT, codec | (isTransactional ? TRANSACTIONAL : 0));
@@ -150,7 +154,6 @@ export class BatchWriter {
     view.setBigInt64(BASE_TIMESTAMP_AT, BigInt(this.timestamps[0] as number));
     view.setBigInt64(MAX_TIMESTAMP_AT, BigInt(this.#maxTimestamp));
     view.setInt32(COUNT_AT, this.timestamps.length);
-    return batch;
   }
 
   #begin(fieldsSize: number, timestamp: number): void {

@@ -117,6 +117,12 @@ export class FetchCollector implements Manager {
     this.#release(buffer);
   }
 
+  /** The partition is not served until `endTurn`, which may be long in coming. Its decoded records may be dropped. */
+  suspendTurn({ buffer }: Turn): void {
+    buffer.retireDecoded();
+    buffer.setIdle(true);
+  }
+
   advance(now: number): number {
     if (now >= this.#retryAt) {
       this.#retryAt = Infinity;

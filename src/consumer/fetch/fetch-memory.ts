@@ -76,16 +76,20 @@ export class Lease {
  *   so slow partitions hold little. If the pool is full all the same, stale bytes are dropped and fetched again later.
  * - One quarter is for open batches and decoded records. Those of a partition that is not being served are a cache,
  *   and are dropped when room is needed. A partition that is being served may always open one batch.
+ *
+ * During an unordered run, a third pool takes a quarter from the fetches. It holds the records that wait for their key
+ * or for a retry.
  */
 export class FetchMemory {
   readonly frames = new FramePool();
   readonly #cluster: ConsumerCluster;
   readonly #assignment: Assignment;
-  readonly #fetchLimit: number;
+  #fetchLimit = 0;
   /** Half of the decoded pool goes to whoever asks first. The other half is an equal share for each partition. */
   readonly #commonDecodeLimit: number;
   #fetchedBytes = 0;
   #decodedBytes = 0;
+  #waitingBytes = 0;
   readonly #fetchHolders = new Set<MemoryHolder>();
   /** Those with decoded data that are not being served, the longest idle first. */
   readonly #idleDecoded = new Set<MemoryHolder>();
@@ -98,11 +102,11 @@ export class FetchMemory {
     this.#cluster = cluster;
     this.#assignment = assignment;
     this.#commonDecodeLimit = Math.floor(maxBytes / 8);
-    this.#fetchLimit = maxBytes - 2 * this.#commonDecodeLimit;
+    this.setWaitingPool(false);
   }
 
   get usedBytes(): number {
-    return this.#fetchedBytes + this.#decodedBytes;
+    return this.#fetchedBytes + this.#decodedBytes + this.#waitingBytes;
   }
 
   /** The most that one poll should take. */
@@ -196,6 +200,24 @@ export class FetchMemory {
   setIdleDecoded(holder: MemoryHolder, isIdle: boolean): void {
     if (isIdle) this.#idleDecoded.add(holder);
     else this.#idleDecoded.delete(holder);
+  }
+
+  // The waiting pool
+
+  setWaitingPool(isOpen: boolean): void {
+    const maxBytes = this.#cluster.context.settings["fetch.buffer.max.bytes"];
+    this.#fetchLimit = maxBytes - (isOpen ? 4 : 2) * this.#commonDecodeLimit;
+    this.#wakeRefused();
+  }
+
+  /** For a partition that has `ownBytes` waiting. The pool is divided like the decoded one, so none can take it all. */
+  hasWaitingRoom(ownBytes: number): boolean {
+    const common = this.#commonDecodeLimit;
+    return this.#waitingBytes < common || ownBytes * this.#assignment.size <= common;
+  }
+
+  addWaiting(delta: number): void {
+    this.#waitingBytes += delta;
   }
 
   get #maxWindow(): number {

@@ -164,10 +164,11 @@ export class PartitionBuffer implements MemoryHolder {
       if (wasBegun && !fillsUp) break;
     }
     this.#decodeLimit *= 2;
-    this.#decoded = new DecodedRecords(records, end, deserializers, () => onRecords(this));
+    const wanted = this.state.withoutFinished(records);
+    this.#decoded = new DecodedRecords(wanted, end, deserializers, () => onRecords(this));
     this.#setDecodedBytes(bytes);
-    // The fetches held only markers, aborted records or compacted gaps.
-    if (records.length === 0 && end) this.state.finish(this.markDelivered());
+    // The fetches held only markers, aborted records, compacted gaps, or records that are finished already.
+    if (wanted.length === 0 && end) this.state.skipTo(end);
   }
 
   /** Moves the position past the records just taken from `decoded`. */

@@ -123,7 +123,12 @@ export class CommitManager implements Manager {
       const state = this.#assignment.get(offset);
       // Otherwise the next automatic commit would move the group's offset back.
       state?.finishUpTo({ offset: offset.offset, leaderEpoch: offset.leaderEpoch });
-      return { ...offset, state, topicId: state?.topicId ?? ZERO_UUID };
+      const finished = state && finishedEntry(state);
+      if (!finished || !(offset.offset === finished.offset || state.overridesCommitOf(offset.offset)))
+        return { ...offset, state, topicId: state?.topicId ?? ZERO_UUID };
+      // The caller's own metadata takes the place of ours.
+      const ahead = offset.metadata === "" ? finished.ahead : undefined;
+      return { ...finished, ...(offset.offset === finished.offset && offset), metadata: offset.metadata, ahead };
     });
     return this.queue.prepare(() => entries);
   }
@@ -140,10 +145,7 @@ export class CommitManager implements Manager {
   /** The finished offsets as they are now. Each try leaves out those whose topic has been deleted since. */
   #finished(states: readonly PartitionState[]): () => CommitEntry[] {
     const { metadata } = this.#cluster;
-    const entries = states.flatMap((state) => {
-      const { topic, partition, topicId, finished } = state;
-      return finished ? [{ topic, partition, topicId, ...finished, metadata: "", state }] : [];
-    });
+    const entries = states.flatMap((state) => finishedEntry(state) ?? []);
     const isDeleted = ({ topic, topicId }: CommitEntry) => {
       const known = metadata.topic(topic);
       if (!known) return this.#subscription.type === "pattern";
@@ -158,4 +160,11 @@ export class CommitManager implements Manager {
     const subject = `${what} ${(error as { code?: string }).code}`;
     this.#cluster.context.log.warnOngoing(subject, `${what}. ${messageOf(error)}`);
   }
+}
+
+function finishedEntry(state: PartitionState): CommitEntry | undefined {
+  const { topic, partition, topicId, finished, finishedAhead: ahead, aheadRevision } = state;
+  if (!finished) return undefined;
+  const { offset, leaderEpoch } = finished;
+  return { topic, partition, topicId, offset, leaderEpoch, metadata: "", ahead, aheadRevision, state };
 }

@@ -12,12 +12,17 @@ import { RequestFuture } from "../../network/request-future.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { ConsumerMeters } from "../metrics.ts";
+import { DEFAULT_METADATA_LENGTH, encodeCommitMetadata } from "../partition/commit-metadata.ts";
+import type { FinishedAhead } from "../partition/finished-ahead.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import type { Position } from "../partition/progress.ts";
 import { type Generation, type GroupMember, NO_GENERATION } from "./group-member.ts";
 
 export interface CommitEntry extends TopicPartition, Position {
   readonly metadata: string;
+  /** What is finished after the offset. It becomes the metadata when the entry is sent. */
+  readonly ahead?: FinishedAhead;
+  readonly aheadRevision?: number;
   /** The topic that the offset was read from. A broker that takes ids rejects it for a recreated topic. */
   readonly topicId: string;
   /** The partition, if it was assigned when the commit was asked for. */
@@ -65,6 +70,7 @@ export class CommitQueue {
   readonly #withdrawn = new WeakSet<RequestFuture<void>>();
   #isInFlight = false;
   #calls = 0;
+  #maxMetadataLength = DEFAULT_METADATA_LENGTH;
 
   constructor(
     cluster: ConsumerCluster,
@@ -80,6 +86,17 @@ export class CommitQueue {
 
   get generation(): Generation | undefined {
     return this.#membership?.generation;
+  }
+
+  /** For the metadata that the consumer writes itself. Lowered each time the coordinator finds that too large. */
+  get maxMetadataLength(): number {
+    return this.#maxMetadataLength;
+  }
+
+  /** The entry as it is sent. */
+  encode(entry: CommitEntry): CommitEntry {
+    if (!entry.ahead) return entry;
+    return { ...entry, metadata: encodeCommitMetadata(entry, entry.ahead, this.#maxMetadataLength) };
   }
 
   attach(membership: GroupMember): void {
@@ -129,7 +146,7 @@ export class CommitQueue {
     for (const commit of commits) {
       for (const entry of unsendable.get(commit) ? [] : commit.entries) {
         const write = this.#inPlaceOf({ entry, sequence: commit.sequence });
-        if (write) latest.set(nameOf(entry), write);
+        if (write) latest.set(nameOf(entry), { ...write, entry: this.encode(write.entry) });
       }
     }
 
@@ -149,7 +166,7 @@ export class CommitQueue {
         errors.failed() ? errors.exception() : errors.value().get(nameOf(entry));
       const wasSent = withdrawal === undefined;
       for (const write of wasSent ? latest.values() : []) this.#remember(write, errorOf(write.entry));
-      // A commit must not fail for the larger metadata of the one that replaced it.
+      // A commit must not fail for the larger metadata of the one that replaced it, nor for metadata that we added.
       const needsOwnRequest = (entry: CommitEntry) =>
         hasCode(errorOf(entry), "OFFSET_METADATA_TOO_LARGE") &&
         entry.metadata.length < (latest.get(nameOf(entry))?.entry.metadata.length ?? 0);
@@ -172,11 +189,22 @@ export class CommitQueue {
   }
 
   #remember({ entry, sequence }: Write, error: unknown): void {
+    if (entry.ahead && hasCode(error, "OFFSET_METADATA_TOO_LARGE")) this.#shortenMetadata(entry);
     if (error && !isRetriable(error)) return;
     this.#written.set(nameOf(entry), { entry, sequence, isConfirmed: !error });
-    const { state, offset } = entry;
+    const { state, offset, aheadRevision } = entry;
     if (error) state?.markMaybeCommitted(offset);
-    else state?.markCommitted(offset);
+    else state?.markCommitted(offset, aheadRevision);
+  }
+
+  /** The coordinator does not say what its limit is. */
+  #shortenMetadata(rejected: CommitEntry): void {
+    this.#maxMetadataLength = Math.min(this.#maxMetadataLength, Math.floor(rejected.metadata.length * 0.75));
+    this.#cluster.context.log.warnOngoing(
+      "commit metadata",
+      `The broker's offset.metadata.max.bytes is below ${rejected.metadata.length}, so commits now say less about the ` +
+        "records that finished out of order. Fewer records can overtake a slow one, and some that did may be delivered again.",
+    );
   }
 
   #settle({ entries, future, queuedAt }: Commit, error: unknown): void {

@@ -73,8 +73,9 @@ export class Positions implements Manager {
 
   #isDue(state: PartitionState, now: number): boolean {
     const { fetchState, backoff } = state;
-    if (fetchState.kind === "fetching" || this.#inFlight.has(fetchState) || state.error || state.hasUnfinished)
-      return false;
+    if (fetchState.kind === "fetching" || this.#inFlight.has(fetchState) || state.error) return false;
+    // Out of order, some record may always be unfinished, and must not hold up the others after a change of leader.
+    if (state.hasUnfinished && !state.isUnordered) return false;
     // The listener may yet seek, or look at the committed offsets, and must find them as they were.
     if (fetchState.kind === "awaitStartCommit" && state.ownership !== "active") return false;
     if (backoff.retryAt > now) this.#work.addAt(state, backoff.retryAt);
@@ -91,9 +92,9 @@ export class Positions implements Manager {
       states,
       this.#newPartitions.loadHistory().compose(() => commits.fetchCommitted(states)),
     );
-    this.#track(states, futures, (state, { offset, leaderEpoch }: StoredOffset) => {
+    this.#track(states, futures, (state, { offset, leaderEpoch, metadata }: StoredOffset) => {
       if (offset === null) this.#startWithoutOffset(state, this.#isNew(state));
-      else state.startAtCommitted({ offset, leaderEpoch });
+      else state.startAtCommitted({ offset, leaderEpoch }, metadata);
     });
   }
 
@@ -219,6 +220,8 @@ export class Positions implements Manager {
     const what = isKnown
       ? `${name} was truncated: offsets ${endOffset} to ${offset - 1n}, already read, are no longer in its log`
       : `The leader of ${name} does not know the leader epoch of offset ${offset}`;
+    if (state.hasUnfinished)
+      throw new KafkaError("LOG_TRUNCATION", `${what}. Waiting for its unfinished records.`, { retriable: true });
     if (strategy === "none") {
       const message = `${what}. The reset policy is "none". Call seek to continue.`;
       state.backoff.reset();

@@ -4,7 +4,10 @@ import { nameOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
 import type { ResetStrategy } from "../reset-strategy.ts";
 import { StateMachine } from "../state-machine.ts";
+import { decodeCommitMetadata } from "./commit-metadata.ts";
+import { aheadBefore, aheadFrom, type FinishedAhead, isFinishedAhead } from "./finished-ahead.ts";
 import { type Delivery, type Position, Progress } from "./progress.ts";
+import { type RecordDelivery, UnorderedProgress } from "./unordered-progress.ts";
 
 const OWNERSHIP = {
   /** `onPartitionsAssigned` has not returned yet. */
@@ -53,13 +56,19 @@ export class PartitionState implements TopicPartition {
   #isPaused = false;
   #fetchState: FetchState = { kind: "initializing" };
   #fetchEpoch = 0;
-  #progress: Progress | undefined;
+  #progress: Progress | UnorderedProgress | undefined;
+  #isUnordered = false;
+  /** What a commit's metadata, or an earlier run, says is finished beyond the position. It is not delivered again. */
+  #ahead: FinishedAhead | undefined;
+  /** An unordered run of this consumer has stopped at the position, and had delivered the records up to here. */
+  #unorderedEnd = -1n;
+  #aheadRevision = 0;
   #isUncheckedSeek = false;
   #topicId = ZERO_UUID;
   #leaderEpoch = -1;
   #committed: bigint | undefined;
-  /** A commit of another offset has failed, but may have been stored. */
-  #isCommitInDoubt = false;
+  /** Even the same offset must be committed again: its metadata has changed, or a failed commit may have been stored. */
+  #isCommitStale = false;
   #endOffset: bigint | undefined;
   #preferredReplica: { readonly id: number; readonly until: number } | undefined;
   #error: KafkaError | undefined;
@@ -150,11 +159,13 @@ export class PartitionState implements TopicPartition {
     this.#restart({ kind: next }, position);
   }
 
-  startAtCommitted(position: Position): void {
+  startAtCommitted(position: Position, metadata = ""): void {
     this.#committed = position.offset;
     // Another consumer may have read it from an earlier leader, so it is validated again.
     this.#leaderEpoch = -1;
-    this.startAt(position);
+    const { topic, partition, topicId } = this;
+    const ahead = decodeCommitMetadata({ topic, partition, topicId, offset: position.offset }, metadata);
+    this.#restart({ kind: "fetching" }, position, ahead);
   }
 
   /** Forgets the position until ListOffsets has given a new one. */
@@ -222,7 +233,7 @@ export class PartitionState implements TopicPartition {
   get hasUncommitted(): boolean {
     if (!this.#progress) return false;
     // This runs for every record, and comparing a bigint with undefined takes V8's slow path.
-    if (this.#isCommitInDoubt || this.#committed === undefined) return true;
+    if (this.#isCommitStale || this.#committed === undefined) return true;
     return this.#progress.finished.offset !== this.#committed;
   }
 
@@ -241,31 +252,124 @@ export class PartitionState implements TopicPartition {
     if (startsWork) this.#onChange(this);
   }
 
+  /** Moves the position over offsets that have no record to deliver. */
+  skipTo(end: Position): void {
+    const startsWork = this.#finishingStartsWork;
+    this.#progress?.skipTo(end);
+    if (startsWork) this.#onChange(this);
+  }
+
   /** The caller has committed `upTo`, so the delivered records before it are finished. */
   finishUpTo(upTo: Position): void {
     const startsWork = this.#finishingStartsWork;
     this.#progress?.finishUpTo(upTo);
+    if (this.#isUnordered) this.#markAheadChanged();
     if (startsWork) this.#onChange(this);
   }
 
   /** Moves the position back to a delivered record that was not finished. */
   rewind(start: Position): void {
-    this.#progress?.rewind(start);
+    (this.#progress as Progress | undefined)?.rewind(start);
     this.#onChange(this);
   }
 
-  markCommitted(offset: bigint): void {
-    if (offset === this.#committed && !this.#isCommitInDoubt) return;
+  /** `aheadRevision` is the one from when the commit was asked for. */
+  markCommitted(offset: bigint, aheadRevision = this.#aheadRevision): void {
+    const isOutdated = aheadRevision !== this.#aheadRevision;
+    if (offset === this.#committed && this.#isCommitStale === isOutdated) return;
     this.#committed = offset;
-    this.#isCommitInDoubt = false;
+    this.#isCommitStale = isOutdated;
     this.#onChange(this);
   }
 
   /** A commit of `offset` got no clear response. */
   markMaybeCommitted(offset: bigint): void {
     if (offset === this.#committed) return;
-    this.#isCommitInDoubt = true;
+    this.#isCommitStale = true;
     this.#onChange(this);
+  }
+
+  // Records that finish out of order
+
+  get isUnordered(): boolean {
+    return this.#isUnordered;
+  }
+
+  /** What is finished after `finished`, for the commit's metadata. */
+  get finishedAhead(): FinishedAhead | undefined {
+    const progress = this.#progress;
+    if (progress instanceof UnorderedProgress) return progress.finishedAhead(this.#ahead);
+    return progress && aheadFrom(this.#ahead, progress.finished.offset);
+  }
+
+  /** Grows when `finishedAhead` may have changed with no change of the finished offset. */
+  get aheadRevision(): number {
+    return this.#aheadRevision;
+  }
+
+  /** The most that the unfinished records can take in a commit's metadata. */
+  get metadataBits(): number {
+    return this.#progress instanceof UnorderedProgress ? this.#progress.metadataBits : 0;
+  }
+
+  /** From now on, records are delivered one by one and finish in any order. None may be unfinished. */
+  beginUnordered(): void {
+    if (this.#isUnordered) return;
+    const { position } = this;
+    this.#isUnordered = true;
+    this.#progress = position && new UnorderedProgress(position);
+  }
+
+  /** The position goes back to the first unfinished record. The finished ones after it will be skipped. */
+  endUnordered(): void {
+    if (!this.#isUnordered) return;
+    const { finished, position, hasUnfinished } = this;
+    this.#ahead = this.finishedAhead;
+    this.#isUnordered = false;
+    this.#progress = finished && new Progress(finished);
+    this.#unorderedEnd = position?.offset ?? -1n;
+    if (hasUnfinished) this.#fetchEpoch++;
+    this.#onChange(this);
+  }
+
+  markRecordDelivered(record: Position, end: Position): RecordDelivery {
+    // The finished offset moves up to the record, if a gap comes before it.
+    if (!this.hasUnfinished && record.offset !== this.position?.offset) this.skipTo(record);
+    return (this.#progress as UnorderedProgress).markRecordDelivered(record, end);
+  }
+
+  finishRecord(delivery: RecordDelivery): void {
+    if (delivery.progress !== this.#progress) return;
+    const startsWork = this.#finishingStartsWork;
+    delivery.progress.finish(delivery);
+    this.#markAheadChanged();
+    if (startsWork) this.#onChange(this);
+  }
+
+  /**
+   * Whether the caller's commit of `offset` must be replaced by what is finished. When records finish in any order,
+   * the offset after one of them says nothing about the others.
+   */
+  overridesCommitOf(offset: bigint): boolean {
+    const progress = this.#progress;
+    if (progress instanceof UnorderedProgress) return offset > progress.start.offset;
+    return progress !== undefined && offset > progress.position.offset && offset <= this.#unorderedEnd;
+  }
+
+  /** Leaves out the records that were finished before the position was here. */
+  withoutFinished<T extends Position>(records: T[]): T[] {
+    const earlier = this.#ahead;
+    if (!earlier) return records;
+    // The log was truncated, and has other records at these offsets (KIP-320).
+    const replaced = records.find(({ leaderEpoch }) => (leaderEpoch ?? -1) > earlier.leaderEpoch);
+    const ahead = replaced ? aheadBefore(earlier, replaced.offset) : earlier;
+    this.#ahead = ahead.end > (this.finished as Position).offset ? ahead : undefined;
+    return records.filter(({ offset }) => !isFinishedAhead(ahead, offset));
+  }
+
+  #markAheadChanged(): void {
+    this.#aheadRevision++;
+    this.#isCommitStale = true;
   }
 
   // What brokers said
@@ -330,9 +434,13 @@ export class PartitionState implements TopicPartition {
     return !this.hasUncommitted || this.#fetchState.kind !== "fetching";
   }
 
-  #restart(fetchState: FetchState, position?: Position): void {
+  #restart(fetchState: FetchState, position?: Position, ahead?: FinishedAhead): void {
+    // The stored metadata must be replaced, even if the new position is the committed offset.
+    if (this.#ahead || this.#progress instanceof UnorderedProgress) this.#markAheadChanged();
     this.#fetchState = fetchState;
-    this.#progress = position && new Progress(position);
+    this.#progress = position && (this.#isUnordered ? new UnorderedProgress(position) : new Progress(position));
+    this.#ahead = ahead;
+    this.#unorderedEnd = -1n;
     this.#fetchEpoch++;
     this.#isUncheckedSeek = false;
     this.#error = this.#lastRetriedError = undefined;

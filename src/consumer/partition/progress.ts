@@ -8,7 +8,7 @@ export interface Position {
 
 /** Consecutive records that were given to the caller together. */
 export interface Delivery {
-  readonly progress: Progress;
+  readonly progress: { finish(delivery: Delivery): void };
   /** The position after the last of them. */
   readonly end: Position;
 }
@@ -19,8 +19,8 @@ interface Link extends Delivery {
 }
 
 /**
- * How far one partition has been delivered, and how far it is finished. This is the only place where the at-least-once
- * rule is kept. Deliveries may finish in any order, and `finished` never passes one that is unfinished.
+ * How far one partition has been delivered, and how far it is finished. The at-least-once rule is kept here and in
+ * `UnorderedProgress`. Deliveries may finish in any order, and `finished` never passes one that is unfinished.
  *
  * A seek starts a new Progress, so a handler that was running at the time cannot move the new one.
  */
@@ -64,6 +64,11 @@ export class Progress {
   finish(delivery: Delivery): void {
     (delivery as Link).isFinished = true;
     this.#dropFinished();
+  }
+
+  /** Moves the position over offsets that have no record to deliver. */
+  skipTo(end: Position): void {
+    this.finish(this.markDelivered(end));
   }
 
   /** Finishes all delivered records before `upTo`, which may lie inside a delivery. */

@@ -11,6 +11,10 @@ export class Cancellation {
     return this.#reason !== undefined;
   }
 
+  get reason(): Error | undefined {
+    return this.#reason;
+  }
+
   get signal(): AbortSignal {
     this.#controller ??= new AbortController();
     if (this.#reason) this.#controller.abort(this.#reason);

@@ -5,6 +5,7 @@ import { isThenable } from "../common/results.ts";
 import { MAX_RECORD_OVERHEAD, type RecordFields, sizeOfFields } from "../protocol/records/batch-writer.ts";
 import { HEADER_BYTES } from "../protocol/records/layout.ts";
 import type { ProducerCluster } from "./config.ts";
+import { badHeaders, headerList, type ProducerHeaders } from "./headers.ts";
 import { type ProducerHeader, passThrough, type SerializerFunction, Unserializable } from "./serializers.ts";
 
 export interface ProducerRecord<K = string | Uint8Array, V = string | Uint8Array> {
@@ -13,8 +14,8 @@ export interface ProducerRecord<K = string | Uint8Array, V = string | Uint8Array
   readonly key?: K | null;
   /** Null is a tombstone. */
   readonly value: V | null;
-  /** In order. Keys may repeat. */
-  readonly headers?: readonly ProducerHeader[];
+  /** `{ name: value }`, or an array of `{ key, value }`, whose keys may repeat. */
+  readonly headers?: ProducerHeaders;
   /** By default, the partitioner chooses. */
   readonly partition?: number | null;
   /** Milliseconds since 1970; now, by default. */
@@ -58,7 +59,8 @@ export class RecordEncoder {
 
   /** Returns a promise only if a serializer does. The promised record has its own copy of the bytes. */
   encode(record: ProducerRecord<unknown, unknown>, wallTime: number): EncodedRecord | Promise<EncodedRecord> {
-    const { topic, key = null, value, headers = NO_HEADERS, partition = null } = checkRecord(record);
+    const { topic, key = null, value, partition = null } = checkRecord(record);
+    const headers = record.headers === undefined ? NO_HEADERS : headerList(record.headers, topic);
     const timestamp = record.timestamp ?? wallTime;
     if (this.#keySerializer === passThrough && this.#valueSerializer === passThrough) {
       return this.#assemble(topic, partition, timestamp, key, value, headers);
@@ -123,7 +125,7 @@ export function ownCopyOf(record: EncodedRecord): EncodedRecord {
 function checkRecord(record: ProducerRecord<unknown, unknown>): ProducerRecord<unknown, unknown> {
   if (typeof record !== "object" || record === null) throw invalidArgument("A record is { topic, key, value }.");
   if (hasUnknownField(record)) checkRecordFields(record);
-  const { topic, partition, timestamp, headers } = record;
+  const { topic, partition, timestamp } = record;
   checkTopic(topic);
   if (partition !== undefined && partition !== null) checkPartition({ topic, partition });
   if (record.value === undefined) {
@@ -132,7 +134,6 @@ function checkRecord(record: ProducerRecord<unknown, unknown>): ProducerRecord<u
   if (timestamp !== undefined && timestamp !== null && !(Number.isSafeInteger(timestamp) && timestamp >= 0)) {
     throw invalidArgument(`The timestamp of a record for topic "${topic}" must be whole milliseconds since 1970.`);
   }
-  if (headers !== undefined && !Array.isArray(headers)) throw badHeaders(topic);
   return record;
 }
 
@@ -193,10 +194,6 @@ function encodeHeader(header: ProducerHeader, topic: string): RecordFields["head
   if (header.key === undefined || header.value === undefined) checkFields(header, ["key", "value"], "A header");
   if (typeof header.key !== "string") throw badHeaders(topic);
   return { key: encodeUtf8(header.key), value: bytesOf(header.value, "header value", topic) };
-}
-
-function badHeaders(topic: string): KafkaError {
-  return invalidArgument(`The headers of a record for topic "${topic}" must be an array of { key, value }.`);
 }
 
 function unserializable(part: string, topic: string, wanted: string, cause?: unknown): KafkaError {

@@ -17,7 +17,9 @@ import { InterceptorChain } from "../cluster/interceptor-chain.ts";
 import { lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
 import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
 import { CLOSED, type ClientStatus, StatusReporter } from "../cluster/status/status.ts";
+import { LEASE_TRANSACTIONS, type TransactionLease } from "../cluster/transaction-lease.ts";
 import { forCaller } from "../common/caller-stack.ts";
+import type { Cancellation } from "../common/cancellation.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
 import { counted } from "../common/text.ts";
@@ -27,20 +29,21 @@ import { type Append, LateRecord, withInterceptors } from "./batching/intercepte
 import { PendingSends } from "./batching/pending-sends.ts";
 import { type Placement, type ProducerBatch, promiseOf, type RecordMetadata } from "./batching/producer-batch.ts";
 import { RecordAccumulator } from "./batching/record-accumulator.ts";
-import { sendAll } from "./batching/send-all.ts";
+import { sendAll, unlessExpired } from "./batching/send-all.ts";
 import { type ProducerCluster, resolveProducerSettings } from "./config.ts";
 import { type ProducerRecord, RecordEncoder } from "./encoder.ts";
 import { ExitWarning } from "./exit-warning.ts";
 import { IdleTopics } from "./idle-topics.ts";
 import { ProducerMeters, type ProducerMetrics } from "./metrics.ts";
 import { RunningTime } from "./running-time.ts";
+import { checkSendOptions, SendLimits } from "./send-limits.ts";
 import { ProducerIdManager, type ProducerIdSource } from "./sending/producer-id-manager.ts";
 import { Sender } from "./sending/sender.ts";
 import { TopicWatcher } from "./sending/topic-watcher.ts";
 import { ProducerDiagnosis } from "./status/diagnosis.ts";
+import { Leases } from "./transactions/leases.ts";
 import { TransactionManager } from "./transactions/transaction-manager.ts";
 
-const ONE_ARGUMENT = "send takes one argument: a record such as { topic, key, value }, or an array of records.";
 const GROUP_METADATA_FIELDS = ["groupId", "generationId", "memberId", "groupInstanceId", "autoCommit"];
 
 /** The implementation of `KafkaProducer`, which adds only the inference of `K` and `V`. */
@@ -52,6 +55,7 @@ export class Producer<K, V> {
   readonly #accumulator: RecordAccumulator;
   readonly #pendingSends: PendingSends;
   readonly #transactions: TransactionManager | undefined;
+  readonly #leases: Leases | undefined;
   readonly #producerIds: ProducerIdSource;
   readonly #sender: Sender;
   readonly #idleTopics: IdleTopics;
@@ -107,6 +111,13 @@ export class Producer<K, V> {
         failUnsent,
         failAll: (error) => this.#fail(error, () => true),
       });
+      this.#leases = new Leases({
+        cluster,
+        transactions: this.#transactions,
+        flush: () => this.#flush(),
+        unsettledTopics: () => [...new Set([...this.#pendingSends.topics(), ...accumulator.activeTopics()])],
+        requireOpen: () => this.#requireOpen(),
+      });
     }
     this.#cluster = cluster;
     this.#memory = memory;
@@ -137,8 +148,8 @@ export class Producer<K, V> {
     cluster.scheduler.start();
     const client = { type: "producer", groupId: null, metrics: () => this.metrics() } as const;
     this.#interceptors = new InterceptorChain(cluster, settings.interceptors, client);
-    this.#send = withInterceptors(this.#interceptors, (record, wallTime, extra) =>
-      this.#append(record, wallTime, extra),
+    this.#send = withInterceptors(this.#interceptors, (record, wallTime, withdrawal) =>
+      this.#append(record, wallTime, withdrawal),
     );
     this.#interceptors.open();
   }
@@ -146,21 +157,24 @@ export class Producer<K, V> {
   /**
    * Resolves once the record is acknowledged. Records reach a partition in the order of the calls, awaited or not, and
    * their bytes are copied before this returns. In a transaction the promise is safe to ignore: the commit fails too.
+   *
+   * `signal` and `timeoutMs` end the wait. A record that has already joined a batch may still be written.
    */
-  send(record: ProducerRecord<K, V>): Promise<RecordMetadata>;
+  send(record: ProducerRecord<K, V>, options?: CallOptions): Promise<RecordMetadata>;
   /** Sends each record as if alone. If any fails, this rejects once all have settled, with their `results`. */
-  send(records: readonly ProducerRecord<K, V>[]): Promise<RecordMetadata[]>;
+  send(records: readonly ProducerRecord<K, V>[], options?: CallOptions): Promise<RecordMetadata[]>;
   send(
     given: ProducerRecord<K, V> | readonly ProducerRecord<K, V>[],
+    options?: CallOptions,
     extra?: unknown,
   ): Promise<RecordMetadata | RecordMetadata[]> {
     const wallTime = this.#cluster.context.clock.wallTime();
     if (!this.#closing) this.#exitWarning.listen();
-    const result =
-      Array.isArray(given) && extra === undefined
-        ? sendAll(given, (record) => this.#send(record, wallTime))
-        : promiseOf(this.#send(given as ProducerRecord<K, V>, wallTime, extra));
-    if (this.#transactions?.isOpen) result.catch(ignore);
+    let result: Promise<RecordMetadata | RecordMetadata[]>;
+    if (options !== undefined || extra !== undefined) result = this.#sendWithin(given, wallTime, options, extra);
+    else if (Array.isArray(given)) result = sendAll(given, (record) => this.#send(record, wallTime));
+    else result = promiseOf(this.#send(given as ProducerRecord<K, V>, wallTime));
+    if (this.#transactions && this.#isFailureReported(this.#transactions)) result.catch(ignore);
     return result;
   }
 
@@ -199,15 +213,34 @@ export class Producer<K, V> {
     }
   }
 
+  /**
+   * Runs `work` in a transaction: commits if it resolves, and aborts if it throws or a send fails. Resolves with the
+   * result of `work`. The first call initializes transactions, and concurrent calls take turns.
+   */
+  transaction<T>(work: () => T | PromiseLike<T>): Promise<T>;
+  async transaction<T>(work: () => T | PromiseLike<T>, ...extra: unknown[]): Promise<T> {
+    this.#requireTransactions("transaction");
+    const usage = "transaction takes one function, as in transaction(async () => { await producer.send(record); }).";
+    if (typeof work !== "function") throw invalidArgument(usage);
+    checkNoMoreArguments(extra, usage);
+    return await (this.#leases as Leases).transact(work);
+  }
+
+  /** @internal */
+  [LEASE_TRANSACTIONS](): TransactionLease {
+    this.#requireTransactions("The producer in run's transaction option");
+    return (this.#leases as Leases).leaseToRun();
+  }
+
   /** Fences any earlier producer with this `transactional.id`, and ends the transaction that it left open. */
   async initTransactions(options?: CallOptions): Promise<void> {
-    await forCaller(this.#requireTransactions("initTransactions").init(checkCallOptions(options)));
+    await forCaller(this.#requireUnleased("initTransactions").init(checkCallOptions(options)));
   }
 
   beginTransaction(): void;
   beginTransaction(...extra: unknown[]): void {
     checkNoMoreArguments(extra, "beginTransaction takes no arguments. Send, and then call commitTransaction.");
-    this.#requireTransactions("beginTransaction").begin();
+    this.#requireUnleased("beginTransaction").begin();
   }
 
   /**
@@ -227,12 +260,12 @@ export class Producer<K, V> {
 
   /** Waits for the transaction's sends, and rejects if any failed. After a `retriable` error, call it again. */
   async commitTransaction(options?: CallOptions): Promise<void> {
-    await forCaller(this.#requireTransactions("commitTransaction").commit(checkCallOptions(options)));
+    await forCaller(this.#requireUnleased("commitTransaction").commit(checkCallOptions(options)));
   }
 
   /** If this rejects with an error that is not `retriable`, such as `PRODUCER_FENCED`, close the producer. */
   async abortTransaction(options?: CallOptions): Promise<void> {
-    await forCaller(this.#requireTransactions("abortTransaction").abort(checkCallOptions(options)));
+    await forCaller(this.#requireUnleased("abortTransaction").abort(checkCallOptions(options)));
   }
 
   /** Whether this client can do its work, for a health check. It does no I/O. */
@@ -266,8 +299,33 @@ export class Producer<K, V> {
     return this.close();
   }
 
-  /** `extra` is a second argument of `send`. It is refused here so that it also fails an open transaction. */
-  #append(record: ProducerRecord<unknown, unknown> | LateRecord, wallTime: number, extra?: unknown): Placement {
+  #sendWithin(
+    given: ProducerRecord<K, V> | readonly ProducerRecord<K, V>[],
+    wallTime: number,
+    options: unknown,
+    extra: unknown,
+  ): Promise<RecordMetadata | RecordMetadata[]> {
+    const failTransaction = this.#transactions?.failerOfOpen() ?? ignore;
+    let limits: SendLimits;
+    try {
+      limits = new SendLimits(this.#cluster.context.clock, checkSendOptions(options, extra), failTransaction);
+    } catch (error) {
+      failTransaction(error);
+      return Promise.reject(error);
+    }
+    const { withdrawal, expired, clear } = limits;
+    const append = (record: ProducerRecord<K, V>) => this.#send(record, wallTime, withdrawal);
+    const result: Promise<RecordMetadata | RecordMetadata[]> = Array.isArray(given)
+      ? sendAll(given, append, expired)
+      : unlessExpired(promiseOf(append(given as ProducerRecord<K, V>)), expired);
+    return forCaller(result.finally(clear));
+  }
+
+  #append(
+    record: ProducerRecord<unknown, unknown> | LateRecord,
+    wallTime: number,
+    withdrawal?: Cancellation,
+  ): Placement {
     try {
       this.#requireOpen();
       this.#transactions?.addRecord();
@@ -275,10 +333,10 @@ export class Producer<K, V> {
       return Promise.reject(error);
     }
     try {
-      if (extra !== undefined) throw invalidArgument(ONE_ARGUMENT);
+      withdrawal?.throwIfCancelled();
       const encoded =
         record instanceof LateRecord ? record.encode(this.#encoder, wallTime) : this.#encoder.encode(record, wallTime);
-      return this.#pendingSends.appendOrQueue(record.topic, encoded);
+      return this.#pendingSends.appendOrQueue(record.topic, encoded, withdrawal);
     } catch (error) {
       this.#onFailure(1, error);
       return Promise.reject(error);
@@ -337,6 +395,17 @@ export class Producer<K, V> {
   #requireOpen(): void {
     if (this.#closing) throw closedError();
     this.#cluster.context.checkCaller();
+  }
+
+  /** Whether a failed send needs no `catch`: the commit fails too, or the holder of the lease has ended the transaction. */
+  #isFailureReported({ isOpen, wasAborted, failure }: TransactionManager): boolean {
+    return isOpen || (this.#leases?.isHeld === true && (wasAborted || Boolean(failure ?? this.#closing)));
+  }
+
+  #requireUnleased(method: string): TransactionManager {
+    const transactions = this.#requireTransactions(method);
+    this.#leases?.requireFree(method);
+    return transactions;
   }
 
   #requireTransactions(method: string): TransactionManager {

@@ -53,7 +53,7 @@ describe("an argument that would be ignored is refused", () => {
     ["commitSync", [undefined, { timeout: 5 }], '"timeoutMs"'],
     ["commitAsync", [callback], "no callback"],
     ["commitAsync", [[], callback], "no callback"],
-    ["close", [5, callback], "one argument"],
+    ["close", [5, callback], "send takes a record"],
   ])("by the consumer's %s, given %o", async (method, args, text) => {
     const consumer = new ScriptedLog([]).consumer({ "group.id": "g" });
     await expect(attempt(() => consumer[method](...args))).rejects.toMatchObject(invalid(text));

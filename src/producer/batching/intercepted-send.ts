@@ -2,12 +2,14 @@ import { invalidArgument } from "../../cluster/arguments.ts";
 import type { InterceptedRecord } from "../../cluster/interceptor.ts";
 import type { InterceptorChain } from "../../cluster/interceptor-chain.ts";
 import { isBytes } from "../../common/bytes.ts";
+import type { Cancellation } from "../../common/cancellation.ts";
 import { type EncodedRecord, ownCopyOf, type ProducerRecord, type RecordEncoder } from "../encoder.ts";
+import { areHeaders, headerList } from "../headers.ts";
 import { type Placement, promiseOf, type RecordMetadata } from "./producer-batch.ts";
 
 type AnyRecord = ProducerRecord<unknown, unknown>;
 
-export type Append = (record: AnyRecord, wallTime: number, extra?: unknown) => Placement;
+export type Append = (record: AnyRecord, wallTime: number, withdrawal?: Cancellation) => Placement;
 
 /** A record whose interceptors have not passed it on yet. */
 export class LateRecord {
@@ -28,19 +30,19 @@ export class LateRecord {
 /** `append` itself, if no interceptor has `onSend`. */
 export function withInterceptors(
   chain: InterceptorChain,
-  append: (record: AnyRecord | LateRecord, wallTime: number, extra?: unknown) => Placement,
+  append: (record: AnyRecord | LateRecord, wallTime: number, withdrawal?: Cancellation) => Placement,
 ): Append {
   const around = chain.wrapper<InterceptedRecord, RecordMetadata>("onSend");
   if (!around) return append;
-  return (record, wallTime, extra) =>
+  return (record, wallTime, withdrawal) =>
     isWellFormed(record)
-      ? interceptedSend(record, around, (final) => promiseOf(append(final, wallTime, extra)))
-      : append(record, wallTime, extra);
+      ? interceptedSend(record, around, (final) => promiseOf(append(final, wallTime, withdrawal)))
+      : append(record, wallTime, withdrawal);
 }
 
 /** Interceptors are spared what is no record at all. The encoder refuses it, and says why. */
 function isWellFormed(record: AnyRecord): boolean {
-  return typeof record?.topic === "string" && (record.headers === undefined || Array.isArray(record.headers));
+  return typeof record?.topic === "string" && (record.headers === undefined || areHeaders(record.headers));
 }
 
 /**
@@ -85,7 +87,7 @@ function copyOfRecord(record: AnyRecord): InterceptedRecord {
     topic,
     key: copyOfData(key),
     value: copyOfData(value),
-    headers: headers.map((header) => ({ ...header, value: copyOfData(header?.value) })),
+    headers: headerList(headers, topic).map((header) => ({ ...header, value: copyOfData(header?.value) })),
     partition,
     timestamp,
   };

@@ -1,5 +1,6 @@
 import { timeoutError } from "../../cluster/calls.ts";
 import { failureForCaller } from "../../common/caller-stack.ts";
+import type { Cancellation } from "../../common/cancellation.ts";
 import { KafkaError } from "../../common/errors.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
 import type { ProducerCluster } from "../config.ts";
@@ -30,6 +31,7 @@ interface Send {
   /** Undefined while an async serializer is running, or if it has failed. */
   record: EncodedRecord | undefined;
   isRejected: boolean;
+  isQueued: boolean;
   readonly resolve: (result: Promise<RecordMetadata>) => void;
   /** The flushes that wait for this send to leave its queue. */
   onDequeued: (() => void)[] | undefined;
@@ -120,13 +122,13 @@ export class PendingSends implements Manager {
     if (this.#queues.size > 0) this.#memoryFreedAt = this.#time.now();
   }
 
-  /** Appends the record to a batch at once if it can, and otherwise queues it. */
-  appendOrQueue(topic: string, record: EncodedRecord | Promise<EncodedRecord>): Placement {
-    if (record instanceof Promise || this.#mustWait(topic)) return this.#enqueue(topic, record);
+  /** Appends the record to a batch at once if it can, and otherwise queues it, until `withdrawal` at most. */
+  appendOrQueue(topic: string, record: EncodedRecord | Promise<EncodedRecord>, withdrawal?: Cancellation): Placement {
+    if (record instanceof Promise || this.#mustWait(topic)) return this.#enqueue(topic, record, withdrawal);
     const batch = this.#accumulator.append(record);
     if (typeof batch === "object") return batch;
     if (batch === "memory") this.#memory.isExhausted = true;
-    return this.#enqueue(topic, record);
+    return this.#enqueue(topic, record, withdrawal);
   }
 
   /** Resolves when all the sends that are here now have joined a batch, or failed. */
@@ -173,7 +175,11 @@ export class PendingSends implements Manager {
     return (this.#queues.size > 0 && (this.#memory.isExhausted || this.#queues.has(topic))) || this.#isOutdated(topic);
   }
 
-  #enqueue(topic: string, record: EncodedRecord | Promise<EncodedRecord>): Promise<RecordMetadata> {
+  #enqueue(
+    topic: string,
+    record: EncodedRecord | Promise<EncodedRecord>,
+    withdrawal: Cancellation | undefined,
+  ): Promise<RecordMetadata> {
     if (this.#memory.waiting > this.#maxBytes) {
       if (record instanceof Promise) record.catch(() => {});
       throw this.#overloadError(topic);
@@ -187,6 +193,7 @@ export class PendingSends implements Manager {
         serializedAt: now,
         record: undefined,
         isRejected: false,
+        isQueued: true,
         resolve,
         onDequeued: undefined,
         next: undefined,
@@ -195,6 +202,7 @@ export class PendingSends implements Manager {
       if (queue) queue.last = queue.last.next = send;
       else this.#startQueue(send);
       this.#memory.waiting += SEND_OVERHEAD_BYTES;
+      withdrawal?.onCancel(() => send.isQueued && this.#reject(send, withdrawal.reason));
       if (!(record instanceof Promise)) return this.#fill(send, ownCopyOf(record));
       record.then(
         (encoded) => {
@@ -355,6 +363,7 @@ export class PendingSends implements Manager {
 
   #dequeue(queue: SendQueue): Send {
     const send = queue.first;
+    send.isQueued = false;
     queue.serializedAt = Math.max(queue.serializedAt, send.serializedAt);
     if (send.next) {
       queue.first = send.next;

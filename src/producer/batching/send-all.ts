@@ -4,8 +4,13 @@ import type { Placement, RecordMetadata } from "./producer-batch.ts";
 /**
  * `send` of an array. It creates no promise for a record that joins a batch at once. It is not async, because a
  * suspended function would keep the caller's records alive, and each garbage collection would copy them.
+ * Once `expired` resolves, the records that have no outcome yet get its error.
  */
-export function sendAll<T>(records: readonly T[], append: (record: T) => Placement): Promise<RecordMetadata[]> {
+export function sendAll<T>(
+  records: readonly T[],
+  append: (record: T) => Placement,
+  expired?: Promise<unknown>,
+): Promise<RecordMetadata[]> {
   const { length } = records;
   const places = new Array<Placement>(length);
   const indexes = new Array<number>(length);
@@ -18,18 +23,28 @@ export function sendAll<T>(records: readonly T[], append: (record: T) => Placeme
     places[at] = last = place;
     indexes[at] = isInBatch ? place.count - 1 : 0;
   }
-  return resultsOf(places, indexes, waits);
+  return resultsOf(places, indexes, waits, expired);
 }
 
 async function resultsOf(
   places: Placement[],
   indexes: number[],
   waits: Set<Promise<unknown>>,
+  expired: Promise<unknown> | undefined,
 ): Promise<RecordMetadata[]> {
-  await Promise.all(waits);
-  const resultOf = async (place: Placement, at: number) =>
-    place instanceof Promise ? place : place.resultOf(indexes[at] as number);
-  return resultsAtOnce(places, indexes) ?? allResults(places.map(resultOf));
+  const settled = Promise.all(waits);
+  const hasSettled = await (expired ? Promise.race([settled, expired.then(() => false)]) : settled);
+  const resultOf = async (place: Placement, at: number) => {
+    const outcome = place instanceof Promise ? place : place.settled;
+    if (!hasSettled) await unlessExpired(outcome, expired as Promise<unknown>);
+    return place instanceof Promise ? place : place.resultOf(indexes[at] as number);
+  };
+  return (hasSettled && resultsAtOnce(places, indexes)) || allResults(places.map(resultOf));
+}
+
+/** Rejects with the value of `expired`, if that comes first. */
+export function unlessExpired<T>(outcome: Promise<T>, expired: Promise<unknown>): Promise<T> {
+  return Promise.race([outcome, expired.then((error) => Promise.reject(error))]);
 }
 
 /** Undefined unless every record joined a batch at once, and was written. */

@@ -91,6 +91,32 @@ export class TransactionManager implements ProducerIdSource {
     return this.#state === "open";
   }
 
+  /** How many records the last transaction has been given. */
+  get records(): number {
+    return this.#current.records;
+  }
+
+  /** Why the last transaction cannot be committed. */
+  get failure(): { readonly error: unknown } | undefined {
+    return this.#fatal ? { error: this.#fatal } : this.#current.failure;
+  }
+
+  get mayHaveCommitted(): boolean {
+    return this.#state === "ending" && this.#current.decision === "commit";
+  }
+
+  get wasAborted(): boolean {
+    return this.#current.decision === "abort";
+  }
+
+  /** Does what is left to do before `begin`: the initialization, or the end of the last transaction. */
+  async prepare(options: CallOptions): Promise<void> {
+    while (this.#call) await this.#call;
+    if (this.#state === "uninitialized") await this.init(options);
+    else if (this.#state === "ending") await this.#end(this.#current.decision ?? "abort", options);
+    this.#require("transaction or run", "ready");
+  }
+
   init(options: CallOptions): RequestFuture<void> {
     if (this.#state !== "uninitialized") throw illegalState("initTransactions", "it has been called already");
     const tryOnce = (ifWanted: IfWanted) =>
@@ -103,14 +129,20 @@ export class TransactionManager implements ProducerIdSource {
     );
   }
 
-  begin(): void {
+  begin(isLeased = false): void {
     this.#require("beginTransaction", "ready");
     this.#current = new Transaction();
+    this.#current.isLeased = isLeased;
     this.#state = "open";
   }
 
   /** Throws unless a record may be added. */
   addRecord(): void {
+    if (this.#current.isLeased && this.wasAborted && !this.#fatal)
+      throw new KafkaError(
+        "TRANSACTION_ABORTED",
+        "The record was not sent: the last transaction was aborted, and no other is open.",
+      );
     this.#requireOpen("send");
     this.#current.records++;
   }
@@ -127,7 +159,7 @@ export class TransactionManager implements ProducerIdSource {
         .compose(
           () =>
             this.#transactionVersion === 1 ? this.#requests.addOffsets(identity, group.groupId, ifWanted) : undefined,
-          (error) => RequestFuture.failure(mustAbort(error)),
+          (error) => RequestFuture.failure(mustAbort(transaction, error)),
         )
         .compose(() => this.#requests.commitOffsets(identity, this.#transactionVersion, offsets, group, ifWanted));
     transaction.offsets = this.#step(transaction, "Sending offsets to the transaction", tryOnce, options);
@@ -182,6 +214,15 @@ export class TransactionManager implements ProducerIdSource {
     transaction.failure = { error };
     const message = `The record was not sent, since its transaction has failed. ${messageOf(error)}`;
     this.#sends.failUnsent(new KafkaError("TRANSACTION_ABORTED", message, { cause: error }));
+  }
+
+  /** A function that fails the transaction that is open now, unless its end has been decided by then. */
+  failerOfOpen(): ((error: unknown) => void) | undefined {
+    if (!this.isOpen) return undefined;
+    const transaction = this.#current;
+    return (error) => {
+      if (transaction === this.#current && !transaction.decision) this.onFailure(error);
+    };
   }
 
   #addPartitions(transaction: Transaction): void {
@@ -259,7 +300,7 @@ export class TransactionManager implements ProducerIdSource {
   /** One attempt at EndTxn. Returns the producer id and epoch for the next transaction. */
   #finish(transaction: Transaction, decision: "commit" | "abort", ifWanted: IfWanted): RequestFuture<ProducerIdentity> {
     if (this.#fatal) throw this.#fatal;
-    if (decision === "commit" && transaction.failure) throw mustAbort(transaction.failure.error);
+    if (decision === "commit" && transaction.failure) throw mustAbort(transaction, transaction.failure.error);
     if (transaction.isKnownToCoordinator === "no") return RequestFuture.success(this.#identity);
     transaction.decision = decision;
     const ended = transaction.hasEnded
@@ -288,7 +329,7 @@ export class TransactionManager implements ProducerIdSource {
     }
     transaction.decision = undefined;
     this.onFailure(error);
-    throw mustAbort(error);
+    throw mustAbort(transaction, error);
   }
 
   #becomeReady(identity: ProducerIdentity): void {
@@ -319,7 +360,7 @@ export class TransactionManager implements ProducerIdSource {
 
   #requireOpen(method: string): void {
     this.#require(method, "open");
-    if (this.#current.failure) throw mustAbort(this.#current.failure.error);
+    if (this.#current.failure) throw mustAbort(this.#current, this.#current.failure.error);
   }
 
   #require(method: string, state: State): void {
@@ -328,17 +369,17 @@ export class TransactionManager implements ProducerIdSource {
   }
 }
 
-function illegalState(method: string, why: string): KafkaError {
+export function illegalState(method: string, why: string): KafkaError {
   return new KafkaError("ILLEGAL_STATE", `Cannot call ${method} now: ${why}.`);
 }
 
 /** The error has the code of its cause, but is never retriable: only a new transaction can try again. */
-function mustAbort(cause: unknown): KafkaError {
+function mustAbort({ isLeased }: Transaction, cause: unknown): KafkaError {
   const {
     code = "TRANSACTION_ABORTABLE",
     topic,
     partition,
   } = cause instanceof KafkaError ? cause : ({} as Partial<KafkaError>);
-  const message = `The transaction has failed: call abortTransaction. ${messageOf(cause)}`;
+  const message = `The transaction has failed${isLeased ? "" : ": call abortTransaction"}. ${messageOf(cause)}`;
   return new KafkaError(code, message, { cause, topic, partition });
 }

@@ -3,6 +3,8 @@ import { RequestFuture } from "../../network/request-future.ts";
 
 /** What is known of one transaction, from its beginning to its end. */
 export class Transaction {
+  /** The holder of a lease ends it, so the user's code must not be told to. */
+  isLeased = false;
   /** How many records were given to `send`. */
   records = 0;
   hasOffsets = false;

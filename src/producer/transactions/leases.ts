@@ -1,0 +1,152 @@
+import type { TransactionLease } from "../../cluster/transaction-lease.ts";
+import { keepStack, withCallerStack } from "../../common/caller-stack.ts";
+import { hasCode, isRetriable, KafkaError, messageOf } from "../../common/errors.ts";
+import type { ProducerCluster } from "../config.ts";
+import { illegalState, type TransactionManager } from "./transaction-manager.ts";
+
+const HOLDERS = {
+  transaction: "producer.transaction is running, and it commits or aborts by itself",
+  run: "a consumer's run has this producer as its transaction option, and it commits or aborts by itself",
+};
+
+export interface LeaseParts {
+  readonly cluster: ProducerCluster;
+  readonly transactions: TransactionManager;
+  flush(): Promise<void>;
+  unsettledTopics(): string[];
+  /** Throws once the producer is closing. */
+  requireOpen(): void;
+}
+
+/** Gives the producer's transactions to one user at a time: a call of `transaction`, or a consumer's `run`. */
+export class Leases {
+  readonly #parts: LeaseParts;
+  /** The calls of `transaction` that wait for their turn, oldest first. */
+  readonly #waiting = new Set<() => void>();
+  #holder: keyof typeof HOLDERS | undefined;
+
+  constructor(parts: LeaseParts) {
+    this.#parts = parts;
+  }
+
+  get isHeld(): boolean {
+    return this.#holder !== undefined;
+  }
+
+  requireFree(method: string): void {
+    if (this.#holder) throw illegalState(method, HOLDERS[this.#holder]);
+  }
+
+  leaseToRun(): TransactionLease {
+    this.requireFree("run");
+    this.#holder = "run";
+    return this.#newLease();
+  }
+
+  async transact<T>(work: () => T | PromiseLike<T>): Promise<T> {
+    if (this.#holder === "transaction") await this.#waitForTurn();
+    else this.requireFree("transaction");
+    this.#holder = "transaction";
+    const lease = this.#newLease();
+    try {
+      await lease.prepare();
+      lease.begin();
+      return await this.#commitAfter(work, lease);
+    } catch (error) {
+      throw withCallerStack(error);
+    } finally {
+      lease.release();
+    }
+  }
+
+  async #commitAfter<T>(work: () => T | PromiseLike<T>, lease: TransactionLease): Promise<T> {
+    let result: T;
+    try {
+      result = await work();
+    } catch (error) {
+      await this.#abort(lease);
+      throw keepStack(error);
+    }
+    try {
+      await lease.commit();
+      return result;
+    } catch (error) {
+      if (lease.mayHaveCommitted) throw isRetriable(error) || hasCode(error, "CLOSED") ? inDoubt(error) : error;
+      const cause = lease.failure?.error ?? error;
+      await this.#abort(lease);
+      throw cause;
+    }
+  }
+
+  /** Never rejects: the transaction will not commit either way, and the caller needs the error that led here. */
+  async #abort(lease: TransactionLease): Promise<void> {
+    try {
+      await lease.abort();
+    } catch (error) {
+      if (hasCode(error, "CLOSED", "PRODUCER_FENCED")) return;
+      this.#parts.cluster.context.log.warn(`A failed transaction has not been aborted yet. ${messageOf(error)}`);
+    }
+  }
+
+  /** The wait has a limit, since a call that is made inside `work` would wait for itself. */
+  #waitForTurn(): Promise<void> {
+    const { clock, settings } = this.#parts.cluster.context;
+    return new Promise((resolve, reject) => {
+      const start = () => {
+        cancel();
+        resolve();
+      };
+      const cancel = clock.after(settings["max.block.ms"], () => {
+        this.#waiting.delete(start);
+        const message =
+          `Earlier calls of transaction did not end within max.block.ms (${settings["max.block.ms"]} ms). ` +
+          "A producer has one transaction at a time, so one cannot be nested in another.";
+        reject(new KafkaError("TIMEOUT", message, { retriable: true }));
+      });
+      this.#waiting.add(start);
+    });
+  }
+
+  #release(): void {
+    const [next] = this.#waiting;
+    if (!next) this.#holder = undefined;
+    else this.#waiting.delete(next);
+    next?.();
+  }
+
+  #newLease(): TransactionLease {
+    const { cluster, transactions, flush, unsettledTopics, requireOpen } = this.#parts;
+    const ifOpen = () => {
+      requireOpen();
+      return transactions;
+    };
+    return {
+      timeoutMs: cluster.context.settings["transaction.timeout.ms"],
+      get records() {
+        return transactions.records;
+      },
+      get failure() {
+        return transactions.failure;
+      },
+      get mayHaveCommitted() {
+        return transactions.mayHaveCommitted;
+      },
+      unsettledTopics,
+      flush,
+      prepare: async (signal) => ifOpen().prepare({ signal }),
+      begin: () => ifOpen().begin(true),
+      sendOffsets: async (offsets, group) => ifOpen().sendOffsets(offsets, group, {}),
+      commit: async () => ifOpen().commit({}),
+      abort: async () => ifOpen().abort({}),
+      release: () => this.#release(),
+    };
+  }
+}
+
+/** Never retriable: doing the work again could write it twice. */
+function inDoubt(cause: KafkaError): KafkaError {
+  const message =
+    "The transaction may have been committed, so do not repeat its work. " +
+    `Call commitTransaction to find out. ${cause.message}`;
+  return new KafkaError("TRANSACTION_IN_DOUBT", message, { cause });
+}

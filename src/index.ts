@@ -21,7 +21,14 @@ export type { MemberAssignment, MemberSubscription, PartitionAssignor } from "./
 export type { ConsumerConfig } from "./consumer/config.ts";
 export type { CommittedOffset, OffsetAndTimestamp, PartitionOffset } from "./consumer/consumer.ts";
 export type { ConsumerRecords } from "./consumer/delivery/consumer-records.ts";
-export type { ErrorDecision, HandlerContext, RunOptions } from "./consumer/delivery/run-options.ts";
+export type {
+  BatchContext,
+  DeadLetterOptions,
+  ErrorDecision,
+  HandlerContext,
+  RetryOptions,
+  RunOptions,
+} from "./consumer/delivery/run-options.ts";
 export {
   type ConsumerRecordFields,
   createConsumerRecord,

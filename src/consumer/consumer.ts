@@ -35,12 +35,14 @@ import type { ConsumerRecord } from "../protocol/records/record.ts";
 import { resolveConsumerSettings } from "./config.ts";
 import type { ConsumerCluster } from "./context.ts";
 import { ConsumerRecords } from "./delivery/consumer-records.ts";
+import { DeadLetterWriter } from "./delivery/dead-letter-writer.ts";
+import { FailurePolicy } from "./delivery/failure-policy.ts";
 import { FetchCollector } from "./delivery/fetch-collector.ts";
-import type { Job } from "./delivery/partition-worker.ts";
+import type { Job } from "./delivery/job.ts";
 import { PollLoop, wakeupError } from "./delivery/poll-loop.ts";
 import { PullReader } from "./delivery/pull-reader.ts";
 import { RecordIterator } from "./delivery/record-iterator.ts";
-import { checkRunArguments, type HandlerContext, type RunOptions } from "./delivery/run-options.ts";
+import { type BatchContext, checkRunArguments, type HandlerContext, type RunOptions } from "./delivery/run-options.ts";
 import { Runner } from "./delivery/runner.ts";
 import { FetchBuffer } from "./fetch/fetch-buffer.ts";
 import { FetchHandler } from "./fetch/fetch-handler.ts";
@@ -257,7 +259,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
 
   /** Like `run`, with up to `max.poll.records` of one partition's records at a time. */
   runBatches(
-    handler: (records: ConsumerRecord<K, V>[], context: HandlerContext) => unknown,
+    handler: (records: ConsumerRecord<K, V>[], context: BatchContext) => unknown,
     options?: RunOptions<ConsumerRecord<K, V>[]>,
   ): Promise<void> {
     return this.#run(handler, options, true);
@@ -446,6 +448,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       bufferedBytes: this.#memory.usedBytes,
       rebalances: { ...meters.rebalances },
       commits: { ...meters.commits },
+      failures: { ...meters.failures },
       requests: this.#cluster.context.telemetry.requests(),
     };
   }
@@ -603,11 +606,14 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   }
 
   async #run<T>(
-    handler: (unit: T, context: HandlerContext) => unknown,
+    handler: (unit: T, context: BatchContext) => unknown,
     options: RunOptions<T> = {},
     inBatches: boolean,
   ): Promise<void> {
     checkRunArguments(handler, options);
+    const { context } = this.#cluster;
+    const deadLetters = options.deadLetter && new DeadLetterWriter(context, this.#subscription, options.deadLetter);
+    const policy = new FailurePolicy(context, this.#meters.failures, options as Job["options"], deadLetters?.write);
     this.#beginReading();
     this.#pullReader.endTurn();
     const parts = {
@@ -616,7 +622,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       collector: this.#collector,
       meter: this.#meters.records,
     };
-    const job = { handler: this.#intercepted.handler(handler), options, inBatches } as Job;
+    const job = { handler: this.#intercepted.handler(handler), options, inBatches, policy } as Job;
     try {
       await new Runner(parts, this.#assignment, job).run();
     } catch (error) {

@@ -92,3 +92,7 @@ export function parseDeserializer(value: unknown): Deserialize | undefined {
     throw invalidConfig('The deserializer "buffer" needs Buffer, which a Worker has only with the flag nodejs_compat.');
   return findDeserializer(value as string);
 }
+
+export function isBuiltIn(deserializer: unknown): boolean {
+  return [...byName.values()].some((builtIn) => builtIn === deserializer);
+}

@@ -19,6 +19,8 @@ export interface ConsumerMetrics {
   bufferedBytes: number;
   rebalances: { total: number; lastDurationMs: number | null };
   commits: { total: number; failed: number };
+  /** Under `run`: the calls of the handler or a deserializer that threw, the retries, and the records given up. */
+  failures: { total: number; retried: number; skipped: number; deadLettered: number };
   /** By the name of the API. */
   requests: Record<string, RequestMetrics>;
 }
@@ -28,6 +30,7 @@ export class ConsumerMeters {
   readonly bytes: Meter;
   readonly rebalances: ConsumerMetrics["rebalances"] = { total: 0, lastDurationMs: null };
   readonly commits: ConsumerMetrics["commits"] = { total: 0, failed: 0 };
+  readonly failures: ConsumerMetrics["failures"] = { total: 0, retried: 0, skipped: 0, deadLettered: 0 };
 
   constructor(clock: Clock) {
     this.records = new Meter(clock.now());

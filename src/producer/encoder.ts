@@ -1,4 +1,5 @@
 import { checkFields, checkPartition, checkTopic, invalidArgument } from "../cluster/arguments.ts";
+import type { RawProducerRecord } from "../cluster/raw-sender.ts";
 import { copyOf, encodeUtf8, isBytes } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
 import { isThenable } from "../common/results.ts";
@@ -38,6 +39,19 @@ const NO_HEADERS: [] = [];
 const SCRATCH_CHARACTERS = 4096;
 const utf8 = new TextEncoder();
 
+/** A record that is bytes already, such as a dead letter. No serializer runs on it. */
+export class SerializedRecord implements RawProducerRecord {
+  declare readonly topic: string;
+  declare readonly partition: number | null;
+  declare readonly key: Uint8Array | null;
+  declare readonly value: Uint8Array | null;
+  declare readonly headers: RawProducerRecord["headers"];
+
+  constructor(record: RawProducerRecord) {
+    Object.assign(this, record);
+  }
+}
+
 /** Checks and serializes what `send` is given. */
 export class RecordEncoder {
   readonly #context: ProducerCluster["context"];
@@ -65,6 +79,7 @@ export class RecordEncoder {
     if (this.#keySerializer === passThrough && this.#valueSerializer === passThrough) {
       return this.#assemble(topic, partition, timestamp, key, value, headers);
     }
+    if (record instanceof SerializedRecord) return this.#assemble(topic, partition, timestamp, key, value, headers);
     const context = { topic, headers: [...headers] };
     const keyData = serialize(this.#keySerializer, key, "key", context);
     // If the value's serializer throws, nothing awaits the key. Its rejection must not be an unhandled one.
@@ -80,6 +95,12 @@ export class RecordEncoder {
     return Promise.all([owned(keyData), owned(valueData)]).then(([key, value]) =>
       ownCopyOf(this.#assemble(topic, partition, timestamp, key, value, context.headers)),
     );
+  }
+
+  /** Whether `encode` will accept the record's size. */
+  fits({ topic, key, value, headers }: RawProducerRecord): boolean {
+    const fields = { key, value, headers: headers.map((header) => encodeHeader(header, topic)) };
+    return sizeOfFields(fields) <= this.#maxFieldsSize;
   }
 
   #assemble(

@@ -15,6 +15,7 @@ import { Cluster } from "../cluster/cluster.ts";
 import { connect } from "../cluster/connect.ts";
 import { InterceptorChain } from "../cluster/interceptor-chain.ts";
 import { lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
+import { RAW_SENDER, type RawSender } from "../cluster/raw-sender.ts";
 import type { GroupMetadata } from "../cluster/routing/coordinator.ts";
 import { CLOSED, type ClientStatus, StatusReporter } from "../cluster/status/status.ts";
 import { LEASE_TRANSACTIONS, type TransactionLease } from "../cluster/transaction-lease.ts";
@@ -31,7 +32,7 @@ import { type Placement, type ProducerBatch, promiseOf, type RecordMetadata } fr
 import { RecordAccumulator } from "./batching/record-accumulator.ts";
 import { sendAll, unlessExpired } from "./batching/send-all.ts";
 import { type ProducerCluster, resolveProducerSettings } from "./config.ts";
-import { type ProducerRecord, RecordEncoder } from "./encoder.ts";
+import { type ProducerRecord, RecordEncoder, SerializedRecord } from "./encoder.ts";
 import { ExitWarning } from "./exit-warning.ts";
 import { IdleTopics } from "./idle-topics.ts";
 import { ProducerMeters, type ProducerMetrics } from "./metrics.ts";
@@ -297,6 +298,21 @@ export class Producer<K, V> {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  /** @internal For a consumer's dead letters. They go past the interceptors too, which could change their bytes. */
+  get [RAW_SENDER](): RawSender {
+    const { clock, settings } = this.#cluster.context;
+    return {
+      isTransactional: this.#transactions !== undefined,
+      isAcknowledged: settings.acks !== 0,
+      partitionCount: async (topic) => (await this.partitionsFor(topic)).length,
+      fits: (record) => this.#encoder.fits(record),
+      send: (record) => {
+        if (!this.#closing) this.#exitWarning.listen();
+        return promiseOf(this.#append(new SerializedRecord(record), clock.wallTime()));
+      },
+    };
   }
 
   #sendWithin(

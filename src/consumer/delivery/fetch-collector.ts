@@ -61,8 +61,8 @@ export class FetchCollector implements Manager {
   }
 
   /** For a run that needs the bytes of its records, whatever the deserializers are. */
-  keepRaw(keepsRaw: boolean): void {
-    this.#buffers.keepRaw(keepsRaw);
+  keepRaw(keepsRaw: boolean, copiesBytes = false): void {
+    this.#buffers.keepRaw(keepsRaw, copiesBytes);
   }
 
   /**

@@ -1,34 +1,15 @@
-import { keepStack } from "../../common/caller-stack.ts";
-import { Cancellation } from "../../common/cancellation.ts";
-import { hasCode, KafkaError, messageOf, type RawRecord } from "../../common/errors.ts";
+import { hasCode, type RawRecord } from "../../common/errors.ts";
 import { isThenable } from "../../common/results.ts";
-import type { Backoff } from "../../common/time/backoff.ts";
 import { Alarm } from "../../common/time/clock.ts";
-import type { Meter } from "../../common/time/meter.ts";
-import type { ConsumerCluster } from "../context.ts";
+import { inMicrotask } from "../../common/time/microtask.ts";
 import type { AnyRecord, DecodedRecords } from "../fetch/decoded-records.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import type { Delivery } from "../partition/progress.ts";
 import type { Attempts } from "./attempts.ts";
-import type { FetchCollector, Turn } from "./fetch-collector.ts";
-import type { PollLoop } from "./poll-loop.ts";
-import type { ErrorDecision, HandlerContext, RunOptions } from "./run-options.ts";
-
-/** What the handler gets in one call: a record for `run`, an array of them for `runBatches`. */
-export type Unit = AnyRecord | AnyRecord[];
-
-export interface DeliveryParts {
-  readonly cluster: ConsumerCluster;
-  readonly pollLoop: PollLoop;
-  readonly collector: FetchCollector;
-  readonly meter: Meter;
-}
-
-export interface Job {
-  readonly handler: (unit: Unit, context: HandlerContext) => unknown;
-  readonly options: RunOptions<Unit>;
-  readonly inBatches: boolean;
-}
+import { BatchCall } from "./batch-call.ts";
+import type { Turn } from "./fetch-collector.ts";
+import { HandlerScope } from "./handler-scope.ts";
+import type { DeliveryParts, Job, Unit } from "./job.ts";
 
 /** What a worker needs from its Runner. */
 export interface Supervisor {
@@ -38,28 +19,36 @@ export interface Supervisor {
   readonly attempts: Attempts;
   /** The worker must be resumed after the event loop has had a turn. */
   onYield(worker: PartitionWorker): void;
+  /** The worker waits until a retry is due, and then ends. It needs no slot meanwhile. */
+  onWait(worker: PartitionWorker): void;
   onEnd(worker: PartitionWorker): void;
   onFailure(error: unknown): void;
 }
 
-/** Calls the handler for one partition's records, in order, for the length of one turn. */
+/**
+ * Calls the handler for one partition's records, in order, for the length of one turn. Records that are to be tried
+ * again go back to the buffer, and `Attempts` says how to go on when they come again.
+ */
 export class PartitionWorker {
   readonly state: PartitionState;
   readonly #parts: DeliveryParts;
   readonly #job: Job;
   readonly #supervisor: Supervisor;
   readonly #turn: Turn;
-  /** Renewed with each set of decoded records, so that listeners left on its signal do not pile up. */
-  #scope: { decoded: DecodedRecords | undefined; cancellation: Cancellation; context: HandlerContext } | undefined;
-  /** The records that the handler has, or will be given again. */
+  /** Renewed with each set of decoded records, so that listeners left on its signals do not pile up. */
+  #scope: HandlerScope | undefined;
+  #scopeFor: DecodedRecords | undefined;
+  /** The records that the handler has. After a failure, those of them that it had not finished. */
   #unit: Unit | undefined;
   #delivery: Delivery | undefined;
-  /** A retry gives way to other partitions first, or a record that always fails would keep its slot for ever. */
-  #isRetrying = false;
+  #batchCall: BatchCall | undefined;
   #workingSince = Infinity;
   #calledInLoopTurn = -1;
   #isCpuBound = true;
-  /** Ends the wait before a retry, if there is no point in it any more. */
+  #isWaiting = false;
+  /** The worker ends in place of taking more records. */
+  #isDone = false;
+  /** Ends a wait, if there is no point in it any more. */
   #recheck: (() => void) | undefined;
 
   constructor(parts: DeliveryParts, job: Job, supervisor: Supervisor, turn: Turn) {
@@ -80,30 +69,35 @@ export class PartitionWorker {
     return this.#isCpuBound;
   }
 
+  /** It waits until a retry is due. It holds no records, and will call no handler. */
+  get isWaiting(): boolean {
+    return this.#isWaiting;
+  }
+
   /** Calls the handler until it returns a promise, the event loop is due a turn, or the partition's turn is over. */
   resume(): void {
     const { cluster, pollLoop } = this.#parts;
     for (;;) {
       const now = cluster.context.clock.now();
-      if (!this.#mayGoOn() || (this.#isRetrying && this.#isInTheWay())) return void this.#end();
+      if (this.#isDone || !this.#mayGoOn()) return void this.#end();
       if (pollLoop.isLoopTurnDue(now)) return void this.#supervisor.onYield(this);
-      this.#isRetrying = false;
-      if (!this.#delivery && !this.#takeNext(now)) return;
+      if (!this.#takeNext(now)) return;
       this.#workingSince = now;
       this.#calledInLoopTurn = pollLoop.loopTurns;
       try {
-        const result = this.#job.handler(this.#copyOfUnit(), this.#scope?.context as HandlerContext);
+        const result = this.#callHandler();
         if (isThenable(result)) return void Promise.resolve(result).then(this.#onResolved, this.#onRejected);
       } catch (error) {
         return void this.#onRejected(error);
       }
-      this.#finish();
+      this.#onReturn();
     }
   }
 
   /** Waits before the first call. The wait counts against `max.poll.interval.ms`, so another member gets its chance. */
   waitWhile(isBlocked: () => boolean): void {
-    void this.#waitUntil(Infinity, isBlocked).then(() => (isBlocked() ? this.#end() : this.resume()));
+    const isWanted = () => this.#mayGoOn() && isBlocked();
+    void this.#waitUntil(Infinity, isWanted).then(() => (isBlocked() ? this.#end() : this.resume()));
     this.#workingSince = this.#parts.cluster.context.clock.now();
   }
 
@@ -114,8 +108,10 @@ export class PartitionWorker {
 
   /** The partition or the run has changed. With `isAbandoned`, nothing that the handler does will count. */
   recheck(isAbandoned: boolean): void {
-    if (isAbandoned)
-      this.#scope?.cancellation.cancel(new KafkaError("ABORTED", `${this.state.name} is no longer ours.`));
+    if (isAbandoned) this.#scope?.abandon();
+    // Not inside the partition's transition, since listeners on the signal are the caller's code.
+    else if (this.state.ownership !== "active") inMicrotask(() => this.#scope?.stop());
+    else if (this.#supervisor.isStopping) this.#scope?.stop();
     this.#recheck?.();
   }
 
@@ -124,22 +120,11 @@ export class PartitionWorker {
   }
 
   get #isAbandoned(): boolean {
-    return this.#scope?.cancellation.isCancelled === true;
+    return this.#scope?.isAbandoned === true;
   }
 
-  /** A retry is given up if the handler has moved the position: the seek wins. */
   #mayGoOn(): boolean {
-    if (this.#supervisor.isStopping || !this.state.isDeliverable || this.#parts.pollLoop.isHeld) return false;
-    return !this.#delivery || this.#delivery.progress === this.state.progress;
-  }
-
-  #isInTheWay(): boolean {
-    return this.#supervisor.isFull && this.#parts.collector.hasWaiting;
-  }
-
-  /** A handler may change its array, and a retry must get all of the records again. */
-  #copyOfUnit(): Unit {
-    return this.#job.inBatches ? (this.#unit as AnyRecord[]).slice() : (this.#unit as AnyRecord);
+    return !this.#supervisor.isStopping && this.state.isDeliverable && !this.#parts.pollLoop.isHeld;
   }
 
   /** False if there is nothing to call the handler with. The worker has then ended, or is dealing with a failure. */
@@ -150,11 +135,15 @@ export class PartitionWorker {
       return false;
     }
     const { decoded, readyCount } = buffer;
-    if (!this.#scope || this.#scope.decoded !== decoded) this.#renewScope(decoded);
+    if (!this.#scope || this.#scopeFor !== decoded) {
+      this.#scope = new HandlerScope(this.state.name);
+      this.#scopeFor = decoded;
+    }
     if (!decoded || readyCount === 0) {
       this.#resumeAfter(this.#onPartitionFailure());
       return false;
     }
+    if (this.#supervisor.attempts.has(this.state)) return this.#takeNearFailure(decoded, now);
     const { inBatches } = this.#job;
     this.#unit = inBatches ? decoded.take(readyCount) : decoded.takeOne();
     this.#delivery = buffer.markDelivered();
@@ -162,33 +151,72 @@ export class PartitionWorker {
     return true;
   }
 
-  #renewScope(decoded: DecodedRecords | undefined): void {
-    const cancellation = new Cancellation();
-    const context = {
-      get signal() {
-        return cancellation.signal;
-      },
-    };
-    this.#scope = { decoded, cancellation, context };
+  /** `takeNext` for a partition with failed records. They are never in one batch with others. */
+  #takeNearFailure(decoded: DecodedRecords, now: number): boolean {
+    const { inBatches } = this.#job;
+    const records = decoded.take(inBatches ? decoded.readyCount : 1);
+    const first = records[0] as AnyRecord;
+    const next = this.#supervisor.attempts.from(this.state, first.offset);
+    const range = next && next.first <= first.offset ? next : undefined;
+    if (range?.first === first.offset && range.attempts.retryAt > now) {
+      decoded.rewind(first);
+      this.#resumeAfter(this.#waitForRetry(range.attempts.retryAt));
+      return false;
+    }
+    const end = next ? records.findIndex(({ offset }) => (range ? offset > range.last : offset >= next.first)) : -1;
+    if (end > 0) decoded.rewind(records.splice(end)[0] as AnyRecord);
+    this.#unit = inBatches ? records : first;
+    this.#delivery = this.#turn.buffer.markDelivered();
+    if (!range) this.#parts.meter.add(records.length);
+    return true;
+  }
+
+  #callHandler(): unknown {
+    const scope = this.#scope as HandlerScope;
+    if (!this.#job.inBatches) return this.#job.handler(this.#unit as AnyRecord, scope.context);
+    const records = this.#unit as AnyRecord[];
+    this.#batchCall = new BatchCall(this.state, records, scope, ({ offset, leaderEpoch }) => {
+      if (!this.#isAbandoned && !this.#hasMoved) this.state.finishUpTo({ offset: offset + 1n, leaderEpoch });
+    });
+    // A handler may change its array.
+    return this.#job.handler(records.slice(), this.#batchCall.context);
+  }
+
+  /** Whether the position was moved, as by a seek, while the handler had its records. */
+  get #hasMoved(): boolean {
+    return this.#delivery?.progress !== this.state.progress;
+  }
+
+  #onReturn(): void {
+    this.#workingSince = Infinity;
+    this.#isCpuBound = this.#calledInLoopTurn === this.#parts.pollLoop.loopTurns;
+    const unfinished = this.#batchCall?.onReturn();
+    if (unfinished) this.#takeBack(unfinished);
+    else this.#finish();
   }
 
   #finish(): void {
-    this.#workingSince = Infinity;
-    this.#isCpuBound = this.#calledInLoopTurn === this.#parts.pollLoop.loopTurns;
     if (this.#isAbandoned) return;
     this.state.finish(this.#delivery as Delivery);
     this.#delivery = undefined;
-    this.#supervisor.attempts.forget(this.state);
+    const { attempts } = this.#supervisor;
+    if (attempts.has(this.state)) attempts.forgetBefore(this.state, this.state.finished?.offset ?? -1n);
+  }
+
+  #takeBack(first: AnyRecord | undefined): void {
+    const delivery = this.#delivery;
+    this.#delivery = undefined;
+    if (delivery && first) this.#turn.buffer.takeBack(delivery, first);
   }
 
   #end(): void {
-    if (this.#delivery) this.#turn.buffer.takeBack(this.#delivery, this.#first as AnyRecord);
+    this.#takeBack(this.#first);
     this.#parts.collector.endTurn(this.#turn);
     this.#supervisor.onEnd(this);
   }
 
   readonly #onResolved = (): void => {
-    this.#finish();
+    this.#onReturn();
     this.resume();
   };
 
@@ -199,7 +227,6 @@ export class PartitionWorker {
   #resumeAfter(step: Promise<void>): void {
     void step
       .catch((error) => {
-        // A handler that gives up because its signal told it to has not failed.
         if (!this.#isAbandoned) this.#supervisor.onFailure(error);
       })
       .then(() => {
@@ -209,65 +236,73 @@ export class PartitionWorker {
   }
 
   async #onHandlerFailure(error: unknown): Promise<void> {
-    if (this.#isAbandoned) return;
-    const backoff = this.#supervisor.attempts.of(this.state, `handler ${this.#first?.offset}`);
-    const decision = await this.#askOnError(error, this.#copyOfUnit(), backoff);
-    if (decision === "throw") throw this.#handlerError(error);
-    if (decision === "skip") this.#finish();
-    else await this.#waitUntil(backoff.retryAt, () => true);
-  }
-
-  #handlerError(cause: unknown): KafkaError {
+    const { policy, inBatches } = this.#job;
+    const { attempts } = this.#supervisor;
     const { topic, partition } = this.state;
-    const where = `${this.#job.inBatches ? "the batch that starts at " : ""}${this.describe()}`;
-    const message = `The handler failed on ${where}: ${messageOf(cause)}`;
-    return new KafkaError("HANDLER_FAILED", message, { topic, partition, offset: this.#first?.offset, cause });
+    const start = this.#first as AnyRecord;
+    const records = this.#batchCall?.onThrow() ?? [start];
+    const failed = inBatches ? records : start;
+    this.#unit = failed;
+    if (this.#scope?.excuses(error)) return;
+
+    const [first] = records;
+    const range = first && attempts.of(this.state, "handler", first.offset, (records.at(-1) as AnyRecord).offset);
+    const [original] = this.#scopeFor?.lastTakenRaw(1) ?? [];
+    const failure = { error, failed, at: { topic, partition, offset: (first ?? start).offset }, original };
+    const tries = range?.attempts ?? policy.newAttempts();
+    const outcome = await policy.handle(failure, tries, this.#scope as HandlerScope, range?.isPart);
+    if (outcome === "unfinished") return;
+    if (outcome === "finished" || !range) return this.#finish();
+    const hasMoved = this.#hasMoved;
+    this.#takeBack(first);
+    // A seek wins over a retry.
+    if (hasMoved) return;
+    if (outcome === "split") attempts.split(this.state, range, records);
+    else await this.#waitForRetry(tries.retryAt);
   }
 
-  /** Only a record that will not deserialize goes to `onError`. Any other failure of the partition ends the run. */
+  /** Only a record that will not deserialize goes to the policy. Any other failure of the partition ends the run. */
   async #onPartitionFailure(): Promise<void> {
     const { buffer } = this.#turn;
     const { decoded, failure } = buffer;
     if (!decoded || !hasCode(failure, "DESERIALIZATION_FAILED")) throw buffer.takeFailure();
 
-    const backoff = this.#supervisor.attempts.of(this.state, `deserializer ${failure.offset}`);
-    const isCurrent = () => buffer.decoded === decoded;
+    const record = failure.record as RawRecord;
+    const { attempts } = this.#supervisor.attempts.of(this.state, "deserializer", record.offset, record.offset);
+    const { progress } = this.state;
+    const scope = this.#scope as HandlerScope;
     this.#workingSince = this.#parts.cluster.context.clock.now();
     try {
-      const decision = await this.#askOnError(failure, failure.record as RawRecord, backoff);
-      if (decision === "throw") throw failure;
-      if (decision === "retry") {
-        await this.#waitUntil(backoff.retryAt, isCurrent);
-      } else if (isCurrent()) {
+      const outcome = await this.#job.policy.settle(failure, record, attempts, scope, decoded.nextRaw);
+      if (outcome === "retry" && progress === this.state.progress) {
+        await this.#waitForRetry(attempts.retryAt);
+      } else if (outcome === "finished" && buffer.decoded === decoded) {
         decoded.acceptFailure();
         decoded.takeOne();
-        this.state.finish(buffer.markDelivered());
-        this.#supervisor.attempts.forget(this.state);
+        this.#delivery = buffer.markDelivered();
+        this.#finish();
       }
     } finally {
       if (decoded.failure === failure) decoded.clearFailure();
     }
   }
 
-  async #askOnError(error: unknown, failed: Unit | RawRecord, backoff: Backoff): Promise<ErrorDecision> {
-    let decision: ErrorDecision;
-    try {
-      decision = (await this.#job.options.onError?.(error, failed, backoff.failures + 1)) ?? "throw";
-    } catch (thrown) {
-      throw keepStack(thrown);
-    }
-    backoff.fail();
-    this.#isRetrying = decision === "retry";
-    if (decision === "retry" || decision === "skip" || decision === "throw") return decision;
-    const { topic, partition, offset } = (Array.isArray(failed) ? this.#first : failed) as RawRecord;
-    throw new KafkaError(
-      "INVALID_ARGUMENT",
-      `onError must give "retry", "skip" or "throw". It was asked about: ${messageOf(error)}`,
-      { topic, partition, offset, cause: error },
+  /**
+   * Keeps the partition's turn, so that nothing overtakes the record, but gives up its slot and its claim to memory.
+   * The wait does not count against `max.poll.interval.ms`. Afterwards the partition queues behind the others.
+   */
+  #waitForRetry(time: number): Promise<void> {
+    const { state } = this;
+    const { progress } = state;
+    this.#isWaiting = this.#isDone = true;
+    this.#turn.buffer.setIdle(true);
+    this.#supervisor.onWait(this);
+    return this.#waitUntil(
+      time,
+      () => !this.#supervisor.isStopping && state.ownership === "active" && state.progress === progress,
     );
   }
 
-  /** The wait before a retry. It does not count against `max.poll.interval.ms`. */
   #waitUntil(time: number, isWanted: () => boolean): Promise<void> {
     this.#workingSince = Infinity;
     return new Promise((resolve) => {
@@ -278,7 +313,7 @@ export class PartitionWorker {
       };
       const alarm = new Alarm(this.#parts.cluster.context.clock, end);
       alarm.set(time);
-      this.#recheck = () => (this.#mayGoOn() && isWanted()) || end();
+      this.#recheck = () => isWanted() || end();
       this.#recheck();
     });
   }

@@ -5,7 +5,8 @@ import { inMicrotask } from "../../common/time/microtask.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import { Attempts } from "./attempts.ts";
-import { type DeliveryParts, type Job, PartitionWorker, type Supervisor } from "./partition-worker.ts";
+import type { DeliveryParts, Job } from "./job.ts";
+import { PartitionWorker, type Supervisor } from "./partition-worker.ts";
 
 /** A failed run rejects only when its handlers have finished. If that takes longer than this, the error is logged. */
 const QUIET_FAILURE_MS = 5000;
@@ -25,6 +26,8 @@ export class Runner implements Supervisor {
   readonly #workers = new Map<PartitionState, PartitionWorker>();
   /** The workers that wait for the event loop to have its turn, in the order in which they go on. */
   readonly #yielded: PartitionWorker[] = [];
+  /** The workers that wait until a retry is due. They take no slot. */
+  readonly #waiting = new Set<PartitionWorker>();
   // These three are by partition name, since a partition that is assigned again has a new state.
   /** The workers whose partition is lost or gone. A rebalance waits for them, for `max.poll.interval.ms` at most. */
   readonly #orphans = new Map<string, PartitionWorker>();
@@ -43,7 +46,7 @@ export class Runner implements Supervisor {
     this.#parts = parts;
     this.#assignment = assignment;
     this.#job = job;
-    this.attempts = new Attempts(parts.cluster.context);
+    this.attempts = new Attempts(job.policy);
     this.#orphanAlarm = new Alarm(parts.cluster.context.clock, () => this.#giveUpOnOrphans());
   }
 
@@ -52,11 +55,12 @@ export class Runner implements Supervisor {
   }
 
   get isFull(): boolean {
-    return this.#workers.size + this.#hung.size - this.#blocked.size >= this.#concurrency;
+    return this.#workers.size + this.#hung.size - this.#blocked.size - this.#waiting.size >= this.#concurrency;
   }
 
   async run(): Promise<void> {
-    const { signal } = this.#job.options;
+    const { signal, deadLetter } = this.#job.options;
+    if (deadLetter) this.#parts.collector.keepRaw(true, true);
     const stop = () => this.#stop();
     const stopWatching = this.#assignment.onChange((state) => this.#onPartitionChange(state));
     this.#isStopping = signal?.aborted === true;
@@ -73,6 +77,7 @@ export class Runner implements Supervisor {
     } finally {
       this.#isStopping = true;
       for (const worker of this.#workers.values()) worker.recheck(true);
+      this.#parts.collector.keepRaw(false);
       this.#orphanAlarm.clear();
       this.#failure?.cancelWarning();
       stopWatching();
@@ -86,7 +91,14 @@ export class Runner implements Supervisor {
     this.#awaitLoopTurn();
   }
 
+  onWait(worker: PartitionWorker): void {
+    this.#waiting.add(worker);
+    this.#startsLeft ||= 1;
+    this.#parts.pollLoop.notify();
+  }
+
   onEnd(worker: PartitionWorker): void {
+    this.#waiting.delete(worker);
     this.#workers.delete(worker.state);
     const { name } = worker.state;
     for (const workers of [this.#orphans, this.#hung, this.#blocked])

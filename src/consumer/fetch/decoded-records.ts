@@ -2,9 +2,10 @@ import { KafkaError, messageOf } from "../../common/errors.ts";
 import { isThenable } from "../../common/results.ts";
 import type { Clock } from "../../common/time/clock.ts";
 import { nameOf } from "../../common/topic-partition.ts";
-import { ConsumerRecord } from "../../protocol/records/record.ts";
+import type { ConsumerRecord } from "../../protocol/records/record.ts";
 import { type Deserialize, keepBytes } from "../deserializers.ts";
 import type { Position } from "../partition/progress.ts";
+import { copiesOf, copyOfRecord } from "./record-copies.ts";
 
 export type AnyRecord = ConsumerRecord<unknown, unknown>;
 
@@ -14,6 +15,8 @@ export interface Deserializers {
   readonly clock: Clock;
   /** Whether a copy of each record is kept as it was before the deserializers ran. */
   keepsRaw?: boolean;
+  /** Whether those copies have bytes of their own, as a dead letter needs. */
+  copiesBytes?: boolean;
 }
 
 /** How many records of a partition an asynchronous deserializer works on at once. */
@@ -57,7 +60,8 @@ export class DecodedRecords {
     onDeserialized: () => void,
   ) {
     this.#records = records;
-    this.#raw = deserializers.keepsRaw ? records.map(copyOfRecord) : undefined;
+    if (deserializers.copiesBytes) this.#raw = copiesOf(records);
+    else if (deserializers.keepsRaw) this.#raw = records.map((record) => copyOfRecord(record));
     this.#end = end;
     this.#deserializers = deserializers;
     this.#onDeserialized = onDeserialized;
@@ -112,6 +116,11 @@ export class DecodedRecords {
   /** The last `count` records that were taken, with their bytes. Empty unless they were decoded with `keepsRaw`. */
   lastTakenRaw(count: number): ConsumerRecord[] {
     return this.#raw?.slice(this.#delivered - count, this.#delivered) ?? [];
+  }
+
+  /** Like `lastTakenRaw`, for the record that would be taken next. */
+  get nextRaw(): ConsumerRecord | undefined {
+    return this.#raw?.[this.#delivered];
   }
 
   /** Makes a delivered record the next one again. False if it is not one of these. */
@@ -243,13 +252,6 @@ export class DecodedRecords {
   }
 }
 
-/** Shares the bytes, and not the list of headers, which a handler may change. */
-function copyOfRecord(record: ConsumerRecord): ConsumerRecord {
-  const { topic, partition, offset, timestamp, timestampType, key, value, leaderEpoch } = record;
-  const headers = record.headers.map((header) => ({ ...header }));
-  return new ConsumerRecord(topic, partition, offset, timestamp, timestampType, key, value, headers, leaderEpoch);
-}
-
 function deserializationError(record: ConsumerRecord, part: "key" | "value", cause: unknown): KafkaError {
   const { topic, partition, offset } = record;
   const message =
@@ -257,5 +259,14 @@ function deserializationError(record: ConsumerRecord, part: "key" | "value", cau
     `Check ${part}.deserializer, or seek to ${offset + 1n} to skip the record.`;
   // A copy, since another try may yet deserialize the original.
   const raw = copyOfRecord(record);
-  return new KafkaError("DESERIALIZATION_FAILED", message, { topic, partition, offset, record: raw, cause });
+  const error = new KafkaError("DESERIALIZATION_FAILED", message, { topic, partition, offset, record: raw, cause });
+  failedParts.set(error, part);
+  return error;
+}
+
+const failedParts = new WeakMap<object, "key" | "value">();
+
+/** Which deserializer this is the failure of. Undefined for any other error. */
+export function failedPartOf(error: unknown): "key" | "value" | undefined {
+  return failedParts.get(error as object);
 }

@@ -41,8 +41,9 @@ export class FetchBuffer {
   }
 
   /** Whether records keep their bytes beside what the deserializers made of them. Call it while no turn is open. */
-  keepRaw(keepsRaw: boolean): void {
+  keepRaw(keepsRaw: boolean, copiesBytes: boolean): void {
     this.deserializers.keepsRaw = keepsRaw;
+    this.deserializers.copiesBytes = copiesBytes;
     if (!keepsRaw) return;
     // What an earlier read decoded ahead has lost its bytes.
     for (const buffer of this.#assignment.all().map((state) => this.of(state))) {

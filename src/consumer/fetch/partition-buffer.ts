@@ -5,6 +5,7 @@ import type { Delivery, Position } from "../partition/progress.ts";
 import type { CompletedFetch } from "./completed-fetch.ts";
 import { type AnyRecord, DecodedRecords, type Deserializers } from "./decoded-records.ts";
 import type { FetchMemory, MemoryHolder } from "./fetch-memory.ts";
+import { sizeOfData } from "./record-copies.ts";
 
 /** Bounds the bookkeeping for a trickle of tiny fetches that nobody is reading. */
 const MAX_FETCHES = 1000;
@@ -166,6 +167,7 @@ export class PartitionBuffer implements MemoryHolder {
     this.#decodeLimit *= 2;
     const wanted = this.state.withoutFinished(records);
     this.#decoded = new DecodedRecords(wanted, end, deserializers, () => onRecords(this));
+    if (deserializers.copiesBytes) bytes += sizeOfData(wanted);
     this.#setDecodedBytes(bytes);
     // The fetches held only markers, aborted records, compacted gaps, or records that are finished already.
     if (wanted.length === 0 && end) this.state.skipTo(end);

@@ -1,0 +1,72 @@
+import { invalidArgument } from "../../cluster/arguments.ts";
+import type { TopicPartition } from "../../common/topic-partition.ts";
+import type { AnyRecord } from "../fetch/decoded-records.ts";
+import type { HandlerScope } from "./handler-scope.ts";
+import type { BatchContext } from "./run-options.ts";
+
+/** One call of a `runBatches` handler, and how far it says that it has come. */
+export class BatchCall {
+  readonly context: BatchContext;
+  readonly #partition: TopicPartition;
+  readonly #records: readonly AnyRecord[];
+  readonly #scope: HandlerScope;
+  readonly #onFinished: (last: AnyRecord) => void;
+  #finishedCount = 0;
+  #hasFinishFunction = false;
+  #isOver = false;
+
+  constructor(
+    partition: TopicPartition,
+    records: readonly AnyRecord[],
+    scope: HandlerScope,
+    onFinished: (last: AnyRecord) => void,
+  ) {
+    this.#partition = partition;
+    this.#records = records;
+    this.#scope = scope;
+    this.#onFinished = onFinished;
+    const call = this;
+    this.context = {
+      get signal() {
+        return scope.context.signal;
+      },
+      get stopping() {
+        return scope.context.stopping;
+      },
+      get finish() {
+        call.#hasFinishFunction = true;
+        return call.#finish;
+      },
+    };
+  }
+
+  /** The handler has returned. Gives the first record that must come again, if any must. */
+  onReturn(): AnyRecord | undefined {
+    this.#isOver = true;
+    // A loop that checks `stopping` before each record can return before its first `finish`, with nothing done.
+    const isPartial = this.#finishedCount > 0 || (this.#hasFinishFunction && this.#scope.wasToldToStop);
+    return isPartial ? this.#records[this.#finishedCount] : undefined;
+  }
+
+  /** The handler has thrown. Gives the records that it had not finished. */
+  onThrow(): AnyRecord[] {
+    this.#isOver = true;
+    return this.#records.slice(this.#finishedCount);
+  }
+
+  readonly #finish: BatchContext["finish"] = (record) => {
+    const at = this.#indexOf(record);
+    if (at < 0) throw invalidArgument("finish takes one record of the batch that the handler was given.");
+    if (this.#isOver || at < this.#finishedCount) return;
+    this.#finishedCount = at + 1;
+    this.#onFinished(this.#records[at] as AnyRecord);
+  };
+
+  /** A copy of a record will do. */
+  #indexOf(record: Parameters<BatchContext["finish"]>[0]): number {
+    const at = this.#records.indexOf(record as AnyRecord, this.#finishedCount);
+    if (at >= 0) return at;
+    const isOurs = record?.topic === this.#partition.topic && record.partition === this.#partition.partition;
+    return this.#records.findIndex((each) => each === record || (isOurs && each.offset === record.offset));
+  }
+}

@@ -1,0 +1,65 @@
+import { Cancellation } from "../../common/cancellation.ts";
+import { KafkaError } from "../../common/errors.ts";
+import type { HandlerContext } from "./run-options.ts";
+
+/** How far a chain of causes is followed. It may be a circle. */
+const MAX_CAUSES = 8;
+
+/** The two signals of a handler's context. Many calls for one partition can share them. */
+export class HandlerScope {
+  readonly context: HandlerContext;
+  readonly #partitionName: string;
+  readonly #abandoned = new Cancellation();
+  readonly #stopping = new Cancellation();
+  #isStoppingWatched = false;
+
+  constructor(partitionName: string) {
+    this.#partitionName = partitionName;
+    const scope = this;
+    this.context = {
+      get signal() {
+        return scope.#abandoned.signal;
+      },
+      get stopping() {
+        scope.#isStoppingWatched = true;
+        return scope.#stopping.signal;
+      },
+    };
+  }
+
+  /** Nothing that the handler does will count. */
+  get isAbandoned(): boolean {
+    return this.#abandoned.isCancelled;
+  }
+
+  /** Whether the handler has asked for `stopping`, and that is aborted. */
+  get wasToldToStop(): boolean {
+    return this.#isStoppingWatched && this.#stopping.isCancelled;
+  }
+
+  /** A graceful stop or a revocation is waiting. This runs the caller's listeners. */
+  stop(): void {
+    if (this.#stopping.isCancelled) return;
+    this.#stopping.cancel(new KafkaError("ABORTED", `The handler of ${this.#partitionName} is asked to stop.`));
+  }
+
+  /** The partition is lost, or the run is over. This runs the caller's listeners. */
+  abandon(): void {
+    if (this.isAbandoned) return;
+    this.#abandoned.cancel(new KafkaError("ABORTED", `${this.#partitionName} is no longer ours.`));
+    this.stop();
+  }
+
+  /** A handler that throws because one of its signals told it to give up has not failed. */
+  excuses(error: unknown): boolean {
+    if (this.isAbandoned) return true;
+    if (!this.wasToldToStop) return false;
+    const { reason } = this.#stopping.signal;
+    let link = error as { name?: unknown; cause?: unknown } | null | undefined;
+    for (let depth = 0; link && depth < MAX_CAUSES; depth++, link = link.cause as typeof link) {
+      // Not all libraries pass the signal's reason on. The second name is that of axios.
+      if (link === reason || link.name === "AbortError" || link.name === "CanceledError") return true;
+    }
+    return false;
+  }
+}

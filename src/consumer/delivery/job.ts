@@ -1,0 +1,25 @@
+import type { Meter } from "../../common/time/meter.ts";
+import type { ConsumerCluster } from "../context.ts";
+import type { AnyRecord } from "../fetch/decoded-records.ts";
+import type { FailurePolicy } from "./failure-policy.ts";
+import type { FetchCollector } from "./fetch-collector.ts";
+import type { PollLoop } from "./poll-loop.ts";
+import type { HandlerContext, RunOptions } from "./run-options.ts";
+
+/** What the handler gets in one call: a record for `run`, an array of them for `runBatches`. */
+export type Unit = AnyRecord | AnyRecord[];
+
+export interface DeliveryParts {
+  readonly cluster: ConsumerCluster;
+  readonly pollLoop: PollLoop;
+  readonly collector: FetchCollector;
+  readonly meter: Meter;
+}
+
+/** What one call of `run` or `runBatches` was asked to do. */
+export interface Job {
+  readonly handler: (unit: Unit, context: HandlerContext) => unknown;
+  readonly options: RunOptions<Unit>;
+  readonly inBatches: boolean;
+  readonly policy: FailurePolicy;
+}

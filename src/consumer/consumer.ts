@@ -242,7 +242,8 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
 
   /** Records one at a time, until the consumer is closed. Each is finished when the next is asked for. */
   [Symbol.asyncIterator](): AsyncIterableIterator<ConsumerRecord<K, V>> {
-    const iterator = new RecordIterator(this.#pollLoop, this.#pullReader, () => this.#beginReading());
+    const isAutoCommit = this.#cluster.context.settings["enable.auto.commit"] === true;
+    const iterator = new RecordIterator(this.#pollLoop, this.#pullReader, () => this.#beginReading(), isAutoCommit);
     return this.#intercepted.iterator(iterator) as AsyncIterableIterator<ConsumerRecord<K, V>>;
   }
 

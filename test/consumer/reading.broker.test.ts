@@ -175,7 +175,7 @@ describe.each(PROTOCOLS)("reading under group.protocol %s", (protocol) => {
   });
 
   test("destroying a Readable ends the read that it has pending", async () => {
-    const { reader } = await filled(3);
+    const { reader } = await filled(3, { "enable.auto.commit": false });
     const seen = [];
     for await (const { value } of Readable.from(reader)) if (seen.push(value) === 3) break;
     expect(seen).toEqual(numbered(3));

@@ -76,6 +76,19 @@ describe.each([
     ]);
   });
 
+  test("refuses a stream as the reader while auto commit is on", async () => {
+    const { stdout } = await start("streams.mjs", JSON.stringify({ ...scram(), ...TRUST }));
+    // Bun's web streams leave no frame on the stack.
+    const web = program === bun ? "allowed" : "refused";
+    expect(JSON.parse(stdout)).toEqual({
+      from: "refused",
+      pipeline: "refused",
+      generator: "refused",
+      web,
+      loop: "allowed",
+    });
+  });
+
   test("runs examples/secure.mjs", async () => {
     const lines = Object.entries({ ...scram(), ...TRUST }).map(([key, value]) => `${key}=${value}`);
     writeFileSync(join(directory, "client.properties"), lines.join("\n"));

@@ -2,6 +2,7 @@ import type { AnyRecord } from "../fetch/decoded-records.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import type { PollLoop } from "./poll-loop.ts";
 import type { PullReader } from "./pull-reader.ts";
+import { refuseStreamReader } from "./stream-reader.ts";
 
 const DONE: IteratorReturnResult<undefined> = { value: undefined, done: true };
 
@@ -14,8 +15,10 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
   readonly #starts = new Map<PartitionState, { readonly progress: object | undefined; readonly offset: bigint }>();
   #current: AnyRecord | undefined;
   #hasEnded = false;
+  #mustRefuseStream: boolean;
 
-  constructor(pollLoop: PollLoop, reader: PullReader, beginReading: () => void) {
+  constructor(pollLoop: PollLoop, reader: PullReader, beginReading: () => void, isAutoCommit: boolean) {
+    this.#mustRefuseStream = isAutoCommit;
     this.#pollLoop = pollLoop;
     this.#reader = reader;
     this.#beginReading = beginReading;
@@ -59,6 +62,8 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
 
   async #wait(): Promise<IteratorResult<AnyRecord, undefined>> {
     if (this.#hasEnded || this.#pollLoop.isClosed) return DONE;
+    if (this.#mustRefuseStream) refuseStreamReader();
+    this.#mustRefuseStream = false;
     this.#beginReading();
     this.#current = undefined;
     const collect = () => {

@@ -1,10 +1,11 @@
-import { Readable, Writable } from "node:stream";
+import { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { expect, test } from "vitest";
 import { errorCodes } from "../../../src/protocol/error-codes.ts";
 import { batch } from "../../support/batches.ts";
 import { numbered } from "../../support/consumers.ts";
 import { partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
+import { hiddenStreamOf } from "../../support/streams.ts";
 
 const failOnBad = (value) => {
   if (value === "bad") throw new Error("bad");
@@ -85,7 +86,7 @@ test("a stream that fails after a failed commit returns to the last good one", a
     if (++count === 300) broker.handlers.OffsetCommit = ({ body }) => ({ topics: [{ ...body.topics[0], partitions }] });
     broker.clock.after(100, () => done(count === 320 ? new Error("sink") : null));
   };
-  const piped = pipeline(Readable.from(consumer), new Writable({ objectMode: true, write }));
+  const piped = pipeline(hiddenStreamOf(consumer), new Writable({ objectMode: true, write }));
   await expect(broker.clock.until(piped)).rejects.toThrow("sink");
   const lastGood = broker.committed.get(0);
   broker.handlers.OffsetCommit = OffsetCommit;

@@ -4,6 +4,50 @@ import { expect, test } from "vitest";
 import { batch } from "../../support/batches.ts";
 import { numbered, valuesOf } from "../../support/consumers.ts";
 import { ScriptedLog } from "../../support/scripted-log.ts";
+import { hiddenStreamOf } from "../../support/streams.ts";
+
+const sink = () => new Writable({ objectMode: true, write: (_record, _encoding, done) => done() });
+
+function readableOf(records) {
+  const read = () => records.next().then(({ value }) => stream.push(value), stream.destroy.bind(stream));
+  const stream = new Readable({ objectMode: true, read });
+  return stream;
+}
+
+async function* passOnLater(records) {
+  await new Promise(setImmediate);
+  yield* records;
+}
+
+test.each([
+  ["Readable.from", (consumer) => pipeline(Readable.from(consumer), sink())],
+  ["a stream's map", (consumer) => pipeline(Readable.from(consumer).map(String), sink())],
+  ["pipeline", (consumer) => pipeline(consumer, sink())],
+  ["a generator in between", (consumer) => pipeline(consumer, passOn, sink())],
+  ["a generator that waits first", (consumer) => pipeline(consumer, passOnLater, sink())],
+  ["a Readable of one's own", (consumer) => pipeline(readableOf(consumer[Symbol.asyncIterator]()), sink())],
+  ["a web stream", (consumer) => ReadableStream.from(consumer).pipeTo(new WritableStream())],
+])("with auto commit on, %s is refused before it gets a record", async (_, read) => {
+  const broker = new ScriptedLog([batch(numbered(100))]);
+  const consumer = broker.consumer({ "group.id": "g" });
+  await expect(read(consumer)).rejects.toThrow(/A stream cannot read.*"enable.auto.commit"/);
+
+  expect(valuesOf(await consumer.drain())).toEqual(numbered(100));
+});
+
+test.each([
+  ["as a pipeline's last stage", (consumer, loop) => pipeline(consumer, loop)],
+  [
+    "in a stream's event",
+    (consumer, loop) => new Promise((resolve) => Readable.from(["go"]).on("data", () => resolve(loop(consumer)))),
+  ],
+])("a for await loop %s is not taken for a stream", async (_, read) => {
+  const broker = new ScriptedLog([batch(numbered(3))]);
+  const first = async (records) => {
+    for await (const { value } of records) return value;
+  };
+  expect(await broker.clock.until(read(broker.consumer({ "group.id": "g" }), first))).toBe("0");
+});
 
 /** Pipes the consumer into a sink that takes 10 ms for a record, and fails on its fourth. Gives what it handled. */
 async function pipeUntilFailure(broker, consumer) {
@@ -12,7 +56,7 @@ async function pipeUntilFailure(broker, consumer) {
     broker.clock.after(10, () =>
       handled.length === 3 ? done(new Error("disk full")) : done(void handled.push(record)),
     );
-  const piped = pipeline(Readable.from(consumer), new Writable({ objectMode: true, write }));
+  const piped = pipeline(hiddenStreamOf(consumer), new Writable({ objectMode: true, write }));
   await expect(broker.clock.until(piped)).rejects.toThrow("disk full");
   return handled;
 }
@@ -21,7 +65,7 @@ test.each([
   ["a long log", [numbered(100)]],
   ["a log that the stream has read to its end", [numbered(8)]],
   ["several partitions", [numbered(2), numbered(6), numbered(100)]],
-])("when a stream's sink fails on %s, nothing unhandled is committed", async (_, logs) => {
+])("when a hidden stream's sink fails on %s, nothing unhandled is committed", async (_, logs) => {
   const broker = new ScriptedLog(...logs.map((values) => [batch(values)]));
   const consumer = broker.consumer({ "group.id": "g" });
   const handled = await pipeUntilFailure(broker, consumer);

@@ -44,11 +44,17 @@ export function copyOf(bytes: Uint8Array, start?: number, end?: number): Uint8Ar
   return new Uint8Array(start === undefined ? bytes : bytes.subarray(start, end));
 }
 
-export function toBase64(bytes: Uint8Array): string {
+/** One character for each byte. */
+export function toBinaryString(bytes: Uint8Array): string {
   let binary = "";
   // In chunks, because the number of a call's arguments is limited.
-  for (let at = 0; at < bytes.length; at += 4096) binary += String.fromCharCode(...bytes.subarray(at, at + 4096));
-  return btoa(binary);
+  for (let at = 0; at < bytes.length; at += 4096)
+    binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + 4096));
+  return binary;
+}
+
+export function toBase64(bytes: Uint8Array): string {
+  return btoa(toBinaryString(bytes));
 }
 
 export function fromBase64(text: string): Uint8Array {

@@ -44,9 +44,9 @@ import { PullReader } from "./delivery/pull-reader.ts";
 import { RecordIterator } from "./delivery/record-iterator.ts";
 import { type BatchContext, checkRunArguments, type HandlerContext, type RunOptions } from "./delivery/run-options.ts";
 import { Runner } from "./delivery/runner.ts";
+import { UnorderedRunner } from "./delivery/unordered/unordered-runner.ts";
 import { FetchBuffer } from "./fetch/fetch-buffer.ts";
 import { FetchHandler } from "./fetch/fetch-handler.ts";
-import type { FetchMemory } from "./fetch/fetch-memory.ts";
 import { Fetcher } from "./fetch/fetcher.ts";
 import { Group } from "./group/group.ts";
 import { checkListener, ListenerCalls, type RebalanceListener } from "./group/listener.ts";
@@ -100,7 +100,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   readonly #meters: ConsumerMeters;
   readonly #watcher: TopicWatcher;
   readonly #newPartitions: NewPartitions;
-  readonly #memory: FetchMemory;
+  readonly #buffers: FetchBuffer;
   readonly #fetcher: Fetcher;
   readonly #positionWaiters: PositionWaiters;
   readonly #pollLoop: PollLoop;
@@ -130,7 +130,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
 
     this.#cluster = cluster;
     this.#assignment = assignment;
-    this.#memory = buffers.memory;
+    this.#buffers = buffers;
     this.#meters = new ConsumerMeters(context.clock);
     this.#pollLoop = new PollLoop(cluster);
     const { report, notify } = this.#pollLoop;
@@ -235,7 +235,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     if (options !== undefined) checkFields(checkOptions(options), ["signal"], "The options object");
     this.#beginReading();
     const limit = this.#cluster.context.settings["max.poll.records"];
-    const collect = () => this.#pullReader.takeMany(limit, this.#memory.pollBytes);
+    const collect = () => this.#pullReader.takeMany(limit, this.#buffers.memory.pollBytes);
     const records = await this.#intercepted.poll(this.#pollLoop.wait({ collect, timeoutMs, signal: options?.signal }));
     return (records ?? new ConsumerRecords([], [])) as ConsumerRecords<K, V>;
   }
@@ -248,7 +248,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   }
 
   /**
-   * Calls `handler` for every record: partitions in parallel, each in order. A record is finished when its handler
+   * Calls `handler` for every record: by default partitions in parallel, each in order. A record is finished when its handler
    * has resolved. Resolves when the consumer is closed, or `signal` has stopped it.
    */
   run(
@@ -446,7 +446,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
         .map(({ topic, partition, lag }) => ({ topic, partition, lag: lag === null ? null : Number(lag) })),
       records: meters.records.read(now),
       bytes: meters.bytes.read(now),
-      bufferedBytes: this.#memory.usedBytes,
+      bufferedBytes: this.#buffers.memory.usedBytes,
       rebalances: { ...meters.rebalances },
       commits: { ...meters.commits },
       failures: { ...meters.failures },
@@ -594,7 +594,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     this.#isClosed = true;
     this.#assignment.remove(this.#assignment.all());
     this.#cluster.close();
-    this.#memory.frames.trim(0);
+    this.#buffers.memory.frames.trim(0);
     this.#interceptors.close();
   }
 
@@ -611,7 +611,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     options: RunOptions<T> = {},
     inBatches: boolean,
   ): Promise<void> {
-    checkRunArguments(handler, options);
+    checkRunArguments(handler, options, inBatches);
     const { context } = this.#cluster;
     const deadLetters = options.deadLetter && new DeadLetterWriter(context, this.#subscription, options.deadLetter);
     const policy = new FailurePolicy(context, this.#meters.failures, options as Job["options"], deadLetters?.write);
@@ -622,10 +622,13 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       pollLoop: this.#pollLoop,
       collector: this.#collector,
       meter: this.#meters.records,
+      buffers: this.#buffers,
+      commits: this.#groupAccess?.commits.queue,
     };
     const job = { handler: this.#intercepted.handler(handler), options, inBatches, policy } as Job;
     try {
-      await new Runner(parts, this.#assignment, job).run();
+      const isOrdered = (options.order ?? "partition") === "partition";
+      await new (isOrdered ? Runner : UnorderedRunner)(parts, this.#assignment, job).run();
     } catch (error) {
       this.#pollLoop.noteFailedRun(error);
       this.#status.read();

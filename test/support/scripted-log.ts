@@ -21,6 +21,7 @@ export const logOf = (count: number, records: (TestRecord | string)[], options: 
 export class ScriptedLog extends ScriptedCluster {
   readonly logs: Uint8Array[][];
   readonly committed = new Map<number, bigint>();
+  readonly committedMetadata = new Map<number, string>();
   /** Changes a partition's part of a Fetch response before it goes. */
   editFetch = (answer, _asked) => answer;
 
@@ -53,14 +54,17 @@ export class ScriptedLog extends ScriptedCluster {
         })),
       }),
       OffsetCommit: ({ body }) => {
-        for (const { partitionIndex, committedOffset } of body.topics[0].partitions)
+        for (const { partitionIndex, committedOffset, committedMetadata } of body.topics[0].partitions) {
           this.committed.set(partitionIndex, committedOffset);
+          this.committedMetadata.set(partitionIndex, committedMetadata);
+        }
         return body;
       },
       OffsetFetch: ({ body, version }) => {
         const partitions = (body.groups[0] ?? body).topics[0].partitionIndexes.map((partitionIndex) => ({
           partitionIndex,
           committedOffset: this.committed.get(partitionIndex) ?? -1n,
+          metadata: this.committedMetadata.get(partitionIndex) ?? "",
         }));
         const topics = [{ name: TOPIC, partitions }];
         return version >= 8 ? { groups: [{ topics }] } : { topics };

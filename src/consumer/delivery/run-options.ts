@@ -45,9 +45,13 @@ export interface DeadLetterOptions {
 }
 
 export interface RunOptions<Failed> {
-  /** How many partitions are handled at once; by default, all. */
+  /** How many handlers run at once. By default, one for each partition; with the order "key" or "none", 64. */
   concurrency?: number;
-  /** Which records wait for each other. By default, those of one partition. */
+  /**
+   * Which records wait for each other: those of one partition, those of one partition whose keys have equal bytes, or
+   * none. `runBatches` and `transaction` take only "partition".
+   * @default "partition"
+   */
   order?: "partition" | "key" | "none";
   /** Tries a record again when the handler, or a deserializer function of yours, throws. */
   retry?: RetryOptions;
@@ -72,7 +76,7 @@ export interface RunOptions<Failed> {
 const OPTIONS = ["concurrency", "order", "retry", "deadLetter", "onError", "signal"];
 const ORDERS = ["partition", "key", "none"];
 
-export function checkRunArguments(handler: unknown, options: RunOptions<never>): void {
+export function checkRunArguments(handler: unknown, options: RunOptions<never>, inBatches: boolean): void {
   const { concurrency = Infinity, order = "partition", retry, deadLetter, onError } = checkOptions(options);
   if (typeof handler !== "function") {
     // kafkajs takes { eachMessage } or { eachBatch }.
@@ -87,6 +91,10 @@ export function checkRunArguments(handler: unknown, options: RunOptions<never>):
     throw invalidArgument('onError must be a function, such as () => "skip".');
   if (!isCount(concurrency)) throw invalidArgument("concurrency must be a whole number, 1 or more.");
   if (!ORDERS.includes(order)) throw invalidArgument('order must be "partition", "key" or "none".');
+  if (order !== "partition" && inBatches)
+    throw invalidArgument(`A batch is consecutive records of one partition, so the order "${order}" needs run.`);
+  if (order !== "partition" && Reflect.get(options, "transaction") !== undefined)
+    throw invalidArgument(`transaction cannot be used with the order "${order}": it commits each partition in order.`);
   if (retry !== undefined) retrySettings(retry);
   if (deadLetter !== undefined) checkDeadLetter(deadLetter, Reflect.get(options, "transaction"));
 }

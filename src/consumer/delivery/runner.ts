@@ -1,18 +1,14 @@
-import { withCallerStack } from "../../common/caller-stack.ts";
-import { messageOf } from "../../common/errors.ts";
-import { Alarm, type Cancel } from "../../common/time/clock.ts";
+import { Alarm } from "../../common/time/clock.ts";
 import { inMicrotask } from "../../common/time/microtask.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import { Attempts } from "./attempts.ts";
 import type { DeliveryParts, Job } from "./job.ts";
 import { PartitionWorker, type Supervisor } from "./partition-worker.ts";
-
-/** A failed run rejects only when its handlers have finished. If that takes longer than this, the error is logged. */
-const QUIET_FAILURE_MS = 5000;
+import { RunLifetime } from "./run-lifetime.ts";
 
 /**
- * One call of `run` or `runBatches`. It starts a worker for each partition with records, up to the concurrency, and
+ * One call of `run` or `runBatches` in partition order. It starts a worker for each partition with records, up to the concurrency, and
  * shares the event loop between the workers and the sockets.
  *
  * Workers start gradually, and only while those already running are waiting for I/O. So handlers that only compute
@@ -23,6 +19,7 @@ export class Runner implements Supervisor {
   readonly #parts: DeliveryParts;
   readonly #assignment: Assignment;
   readonly #job: Job;
+  readonly #lifetime: RunLifetime;
   readonly #workers = new Map<PartitionState, PartitionWorker>();
   /** The workers that wait for the event loop to have its turn, in the order in which they go on. */
   readonly #yielded: PartitionWorker[] = [];
@@ -39,8 +36,7 @@ export class Runner implements Supervisor {
   /** How many more workers may start before the event loop's next turn. */
   #startsLeft = 1;
   #isAwaitingLoopTurn = false;
-  #isStopping = false;
-  #failure: { readonly error: unknown; readonly cancelWarning: Cancel } | undefined;
+  #stopWatching: (() => void) | undefined;
 
   constructor(parts: DeliveryParts, assignment: Assignment, job: Job) {
     this.#parts = parts;
@@ -48,42 +44,29 @@ export class Runner implements Supervisor {
     this.#job = job;
     this.attempts = new Attempts(job.policy);
     this.#orphanAlarm = new Alarm(parts.cluster.context.clock, () => this.#giveUpOnOrphans());
+    this.#lifetime = new RunLifetime(parts, {
+      start: () => this.#startWorkers(),
+      stop: () => this.#recheckAll(false),
+      isIdle: () => this.#workers.size + this.#hung.size === 0,
+      isBusy: (states) => this.#orphans.size > 0 || states.some((state) => this.#workers.has(state)),
+      slowest: () => this.#slowest(),
+      end: () => this.#end(),
+    });
   }
 
   get isStopping(): boolean {
-    return this.#isStopping;
+    return this.#lifetime.isStopping;
   }
 
   get isFull(): boolean {
     return this.#workers.size + this.#hung.size - this.#blocked.size - this.#waiting.size >= this.#concurrency;
   }
 
-  async run(): Promise<void> {
+  run(): Promise<void> {
     const { signal, deadLetter } = this.#job.options;
     if (deadLetter) this.#parts.collector.keepRaw(true, true);
-    const stop = () => this.#stop();
-    const stopWatching = this.#assignment.onChange((state) => this.#onPartitionChange(state));
-    this.#isStopping = signal?.aborted === true;
-    signal?.addEventListener("abort", stop);
-    try {
-      await this.#parts.pollLoop.wait({
-        collect: () => this.#startWorkers(),
-        handlers: {
-          isBusy: (states) => this.#orphans.size > 0 || states.some((state) => this.#workers.has(state)),
-          slowest: () => this.#slowest(),
-          onError: (error) => this.onFailure(error),
-        },
-      });
-    } finally {
-      this.#isStopping = true;
-      for (const worker of this.#workers.values()) worker.recheck(true);
-      this.#parts.collector.keepRaw(false);
-      this.#orphanAlarm.clear();
-      this.#failure?.cancelWarning();
-      stopWatching();
-      signal?.removeEventListener("abort", stop);
-    }
-    if (this.#failure) throw withCallerStack(this.#failure.error);
+    this.#stopWatching = this.#assignment.onChange((state) => this.#onPartitionChange(state));
+    return this.#lifetime.run(signal);
   }
 
   onYield(worker: PartitionWorker): void {
@@ -111,13 +94,8 @@ export class Runner implements Supervisor {
     this.#parts.pollLoop.notify();
   }
 
-  /** The run rejects with the first error, once the other handlers have finished. */
   onFailure(error: unknown): void {
-    if (this.#failure) return;
-    const { clock, log } = this.#parts.cluster.context;
-    const message = `run has failed, and will reject when its other handlers have finished. ${messageOf(error)}`;
-    this.#failure = { error, cancelWarning: clock.after(QUIET_FAILURE_MS, () => log.warn(message)) };
-    this.#stop();
+    this.#lifetime.fail(error);
   }
 
   get #concurrency(): number {
@@ -135,11 +113,15 @@ export class Runner implements Supervisor {
     return slowest;
   }
 
-  #stop(): void {
-    if (this.#isStopping) return;
-    this.#isStopping = true;
-    for (const worker of this.#workers.values()) worker.recheck(false);
-    this.#parts.pollLoop.notify();
+  #recheckAll(isAbandoned: boolean): void {
+    for (const worker of this.#workers.values()) worker.recheck(isAbandoned);
+  }
+
+  #end(): void {
+    this.#recheckAll(true);
+    this.#parts.collector.keepRaw(false);
+    this.#orphanAlarm.clear();
+    this.#stopWatching?.();
   }
 
   #onPartitionChange(state: PartitionState): void {
@@ -173,10 +155,9 @@ export class Runner implements Supervisor {
     this.#orphanAlarm.set(nextAt);
   }
 
-  /** Returns true when the run is over. */
-  #startWorkers(): true | undefined {
+  #startWorkers(): void {
     const { collector, pollLoop, cluster } = this.#parts;
-    while (!this.#isStopping && !this.isFull && !pollLoop.needsAttention) {
+    while (!this.isStopping && !this.isFull && !pollLoop.needsAttention) {
       if (collector.hasWaiting && (this.#startsLeft === 0 || pollLoop.isLoopTurnDue(cluster.context.clock.now()))) {
         this.#awaitLoopTurn();
         break;
@@ -194,7 +175,6 @@ export class Runner implements Supervisor {
         worker.resume();
       }
     }
-    return (this.#isStopping && this.#workers.size + this.#hung.size === 0) || undefined;
   }
 
   #awaitLoopTurn(): void {

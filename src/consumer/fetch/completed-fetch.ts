@@ -9,8 +9,8 @@ import { type AbortedTransaction, AbortedTransactions } from "./aborted-transact
 import type { FetchMemory, Lease } from "./fetch-memory.ts";
 
 /** Roughly what the objects of a decoded record, and of a header, take on the heap. */
-const RECORD_BYTES = 200;
-const HEADER_BYTES = 150;
+export const RECORD_BYTES = 200;
+export const HEADER_BYTES = 150;
 const NO_BYTES = new Uint8Array(0);
 
 export interface FetchedData {

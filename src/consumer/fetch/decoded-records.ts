@@ -252,6 +252,19 @@ export class DecodedRecords {
   }
 }
 
+/** Deserializes a record that was taken raw, after a failure. Gives the failure, if it fails again. */
+export function deserializeAlone(
+  record: AnyRecord,
+  { key, value, clock }: Deserializers,
+): Promise<KafkaError | undefined> {
+  return new Promise((resolve) => {
+    const onDeserialized = () => resolve(decoded.failure);
+    const decoded = new DecodedRecords([record as ConsumerRecord], undefined, { key, value, clock }, onDeserialized);
+    decoded.deserialize();
+    if (!decoded.awaited) onDeserialized();
+  });
+}
+
 function deserializationError(record: ConsumerRecord, part: "key" | "value", cause: unknown): KafkaError {
   const { topic, partition, offset } = record;
   const message =

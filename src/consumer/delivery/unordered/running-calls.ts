@@ -1,0 +1,119 @@
+import { Alarm } from "../../../common/time/clock.ts";
+import { inMicrotask } from "../../../common/time/microtask.ts";
+import type { PartitionState } from "../../partition/partition-state.ts";
+import { HandlerScope } from "../handler-scope.ts";
+import type { DeliveryParts } from "../job.ts";
+import type { Work } from "../poll-loop.ts";
+import type { Task } from "./task.ts";
+
+/** One attempt at a task: the handler, and whatever follows its failure. */
+export interface Call {
+  readonly task: Task;
+  /** Its own, since a runtime warns when many handlers listen to one signal. */
+  readonly scope: HandlerScope;
+  readonly startedAt: number;
+}
+
+/** The calls that take a slot of an unordered run, and which of them a rebalance must wait for. */
+export class RunningCalls {
+  readonly #parts: DeliveryParts;
+  readonly #concurrency: number;
+  /** The oldest first. */
+  readonly #calls = new Set<Call>();
+  readonly #counts = new Map<PartitionState, number>();
+  /** Those whose partition is lost or gone. A rebalance waits for them, for `max.poll.interval.ms` at most. */
+  readonly #orphans = new Set<Call>();
+  /** The orphans that it no longer waits for. They keep their slot and their key, and are not among `#calls`. */
+  readonly #hung = new Set<Call>();
+  readonly #orphanAlarm: Alarm;
+
+  constructor(parts: DeliveryParts, concurrency: number) {
+    this.#parts = parts;
+    this.#concurrency = concurrency;
+    this.#orphanAlarm = new Alarm(parts.cluster.context.clock, () => this.#giveUpOnOrphans());
+  }
+
+  get size(): number {
+    return this.#calls.size + this.#hung.size;
+  }
+
+  get isFull(): boolean {
+    return this.size >= this.#concurrency;
+  }
+
+  isBusy(states: readonly PartitionState[]): boolean {
+    return this.#orphans.size > 0 || states.some((state) => this.#counts.has(state));
+  }
+
+  slowest(): Work | undefined {
+    const [call] = this.#calls;
+    if (!call) return undefined;
+    return { workingSince: call.startedAt, describe: () => `offset ${call.task.offset} of ${call.task.state.name}` };
+  }
+
+  /** By the partition's name, since one that is assigned again has a new state. */
+  keysOf(name: string): string[] {
+    return this.#all.flatMap(({ task }) => (task.state.name === name ? (task.key ?? []) : []));
+  }
+
+  add(task: Task, now: number): Call {
+    const call = { task, scope: new HandlerScope(task.state.name), startedAt: now };
+    this.#calls.add(call);
+    this.#counts.set(task.state, (this.#counts.get(task.state) ?? 0) + 1);
+    return call;
+  }
+
+  delete(call: Call): void {
+    if (!this.#calls.delete(call)) return void this.#hung.delete(call);
+    const { state } = call.task;
+    const count = (this.#counts.get(state) as number) - 1;
+    if (count > 0) this.#counts.set(state, count);
+    else this.#counts.delete(state);
+    if (!state.isOwned) this.#orphans.delete(call);
+  }
+
+  /** Tells the handlers of a partition that is being revoked, or is lost. */
+  followOwnership(state: PartitionState): void {
+    if (state.ownership === "active" || !this.#counts.has(state)) return;
+    const calls = [...this.#calls].filter(({ task }) => task.state === state);
+    if (!state.isOwned) {
+      for (const call of calls) this.#orphans.add(call);
+      this.#orphanAlarm.set(-Infinity);
+    }
+    // Not inside the transition, since listeners on the handler's signals are the caller's code.
+    inMicrotask(() => {
+      for (const { scope } of calls) state.isOwned ? scope.stop() : scope.abandon();
+    });
+  }
+
+  stop(): void {
+    for (const { scope } of this.#all) scope.stop();
+  }
+
+  abandon(): void {
+    this.#orphanAlarm.clear();
+    for (const { scope } of this.#all) scope.abandon();
+  }
+
+  get #all(): Call[] {
+    return [...this.#calls, ...this.#hung];
+  }
+
+  /** A handler that never returns must not keep the consumer out of its group, unless no other handler could run. */
+  #giveUpOnOrphans(): void {
+    const { cluster, pollLoop } = this.#parts;
+    const { clock, settings } = cluster.context;
+    let nextAt = Infinity;
+    for (const call of this.#orphans) {
+      const dueAt = call.startedAt + settings["max.poll.interval.ms"];
+      if (dueAt > clock.now()) {
+        nextAt = Math.min(nextAt, dueAt);
+      } else if (this.#hung.size + 1 < this.#concurrency) {
+        this.delete(call);
+        this.#hung.add(call);
+        pollLoop.notify();
+      }
+    }
+    this.#orphanAlarm.set(nextAt);
+  }
+}

@@ -1,0 +1,221 @@
+import type { KafkaError, RawRecord } from "../../../common/errors.ts";
+import { isThenable } from "../../../common/results.ts";
+import { deserializeAlone } from "../../fetch/decoded-records.ts";
+import type { FetchBuffer } from "../../fetch/fetch-buffer.ts";
+import type { CommitQueue } from "../../offsets/commit-queue.ts";
+import type { Assignment } from "../../partition/assignment.ts";
+import type { PartitionState } from "../../partition/partition-state.ts";
+import type { DeliveryParts, Job } from "../job.ts";
+import { RunLifetime } from "../run-lifetime.ts";
+import { Queue } from "./key-queues.ts";
+import { PartitionTasks, type TaskParts } from "./partition-tasks.ts";
+import { type Call, RunningCalls } from "./running-calls.ts";
+import type { Task } from "./task.ts";
+import { TaskSource } from "./task-source.ts";
+
+const DEFAULT_CONCURRENCY = 64;
+
+export interface UnorderedParts extends DeliveryParts {
+  readonly buffers: FetchBuffer;
+  readonly commits: CommitQueue | undefined;
+}
+
+/**
+ * One call of `run` with the order "key" or "none". A record leaves its partition's buffer only when a handler is free.
+ * It then starts at once, or waits behind the earlier records with its key.
+ */
+export class UnorderedRunner {
+  readonly #parts: UnorderedParts;
+  readonly #assignment: Assignment;
+  readonly #job: Job;
+  readonly #lifetime: RunLifetime;
+  readonly #source: TaskSource;
+  readonly #running: RunningCalls;
+  readonly #taskParts: TaskParts;
+  /** By name, so that the handler of a lost partition can give its key to the next assignment of that partition. */
+  readonly #partitions = new Map<string, PartitionTasks>();
+  /** The tasks that have waited, and now need only a free handler. */
+  readonly #ready = new Queue<Task>();
+  /** Ready tasks and new ones take turns, so that neither a busy key nor a backlog can starve the other. */
+  #prefersReady = false;
+  #isAwaitingLoopTurn = false;
+  #stopWatching: (() => void) | undefined;
+
+  constructor(parts: UnorderedParts, assignment: Assignment, job: Job) {
+    const { concurrency = DEFAULT_CONCURRENCY, order, deadLetter } = job.options;
+    this.#parts = parts;
+    this.#assignment = assignment;
+    this.#job = job;
+    this.#running = new RunningCalls(parts, concurrency);
+    this.#source = new TaskSource(parts, {
+      isKeyed: order === "key",
+      concurrency,
+      maxMetadataLength: () => parts.commits?.maxMetadataLength ?? Infinity,
+      hasMemory: (state) => this.#partitions.get(state.name)?.hasMemory ?? true,
+    });
+    this.#taskParts = {
+      clock: parts.cluster.context.clock,
+      memory: parts.buffers.memory,
+      keepsOriginals: deadLetter !== undefined,
+      onReady: (task) => {
+        this.#ready.push(task);
+        parts.pollLoop.notify();
+      },
+    };
+    this.#lifetime = new RunLifetime(parts, {
+      start: () => this.#startTasks(),
+      stop: () => this.#running.stop(),
+      isIdle: () => this.#running.size === 0,
+      isBusy: (states) => this.#running.isBusy(states),
+      slowest: () => this.#running.slowest(),
+      end: () => this.#end(),
+    });
+  }
+
+  run(): Promise<void> {
+    const { buffers } = this.#parts;
+    buffers.keepRaw(true, this.#taskParts.keepsOriginals);
+    buffers.memory.setWaitingPool(true);
+    for (const state of this.#assignment.all()) state.beginUnordered();
+    this.#stopWatching = this.#assignment.onChange((state) => this.#onPartitionChange(state));
+    return this.#lifetime.run(this.#job.options.signal);
+  }
+
+  #end(): void {
+    const { buffers } = this.#parts;
+    this.#stopWatching?.();
+    for (const tasks of this.#partitions.values()) tasks.drop();
+    this.#partitions.clear();
+    this.#source.close();
+    buffers.keepRaw(false, false);
+    buffers.memory.setWaitingPool(false);
+    for (const state of this.#assignment.all()) state.endUnordered();
+    this.#running.abandon();
+  }
+
+  #onPartitionChange(state: PartitionState): void {
+    state.beginUnordered();
+    this.#running.followOwnership(state);
+    const tasks = this.#partitions.get(state.name);
+    if (tasks?.state === state && !tasks.isCurrent) {
+      tasks.drop();
+      this.#partitions.delete(state.name);
+    } else if (state.isDeliverable) {
+      tasks?.resume();
+    }
+    this.#source.recheck(state);
+  }
+
+  #startTasks(): void {
+    const { pollLoop, cluster } = this.#parts;
+    while (!this.#lifetime.isStopping && !this.#running.isFull && !pollLoop.needsAttention) {
+      const now = cluster.context.clock.now();
+      if (pollLoop.isLoopTurnDue(now)) return void this.#awaitLoopTurn();
+      const isReadyFirst = this.#prefersReady && !this.#ready.isEmpty;
+      const fresh = isReadyFirst ? undefined : this.#takeNew(now);
+      if (fresh) this.#admit(fresh, now);
+      // A deserializer is the caller's code, and may have stopped the run.
+      else if (this.#ready.isEmpty || this.#lifetime.isStopping) return;
+      else this.#startReady(this.#ready.shift() as Task, now);
+      this.#prefersReady = fresh !== undefined;
+    }
+  }
+
+  #takeNew(now: number): Task | undefined {
+    try {
+      return this.#source.next(now);
+    } catch (error) {
+      return void this.#lifetime.fail(error);
+    }
+  }
+
+  #admit(task: Task, now: number): void {
+    const { state } = task;
+    let tasks = this.#partitions.get(state.name);
+    if (!tasks) {
+      tasks = new PartitionTasks(state, this.#taskParts, this.#running.keysOf(state.name));
+      this.#partitions.set(state.name, tasks);
+    }
+    if (tasks.add(task) && !this.#lifetime.isStopping) this.#start(task, now);
+  }
+
+  #startReady(task: Task, now: number): void {
+    const tasks = this.#partitions.get(task.state.name);
+    if (!tasks?.owns(task)) return;
+    if (task.state.isDeliverable) this.#start(task, now);
+    else tasks.holdUntilResumed(task);
+  }
+
+  #start(task: Task, now: number): void {
+    const call = this.#running.add(task, now);
+    task.delivery.isStarted = true;
+    if (task.isRaw) return void this.#deserialize(call);
+    try {
+      const result = this.#job.handler(task.record, call.scope.context);
+      if (isThenable(result)) {
+        return void Promise.resolve(result).then(
+          () => this.#endAndGoOn(call, "finished"),
+          (error) => this.#settle(call, error, task.record),
+        );
+      }
+    } catch (error) {
+      return void this.#settle(call, error, task.record);
+    }
+    this.#endCall(call, "finished");
+  }
+
+  async #deserialize(call: Call): Promise<void> {
+    const { task } = call;
+    const failure: KafkaError | undefined =
+      task.failure ?? (await deserializeAlone(task.record, this.#parts.buffers.deserializers));
+    task.failure = undefined;
+    if (failure) return this.#settle(call, failure, failure.record as RawRecord);
+    // The handler has attempts of its own.
+    task.attempts = undefined;
+    task.isRaw = false;
+    this.#endAndGoOn(call, "retry");
+  }
+
+  async #settle(call: Call, error: unknown, failed: Task["record"] | RawRecord): Promise<void> {
+    const { task, scope } = call;
+    const { policy } = this.#job;
+    task.attempts ??= policy.newAttempts();
+    const outcome = await policy.settle(error, failed, task.attempts, scope, task.original).catch((fatal) => {
+      this.#lifetime.fail(fatal);
+      return "unfinished" as const;
+    });
+    this.#endAndGoOn(call, outcome);
+  }
+
+  #endAndGoOn(call: Call, outcome: "finished" | "retry" | "unfinished"): void {
+    this.#endCall(call, outcome);
+    this.#startTasks();
+  }
+
+  #endCall(call: Call, outcome: "finished" | "retry" | "unfinished"): void {
+    const { task, scope } = call;
+    const { state } = task;
+    this.#running.delete(call);
+    const tasks = this.#partitions.get(state.name);
+    if (!tasks?.owns(task)) {
+      tasks?.remove(task);
+    } else if (outcome === "finished" && !scope.isAbandoned) {
+      state.finishRecord(task.delivery);
+      tasks.remove(task);
+      this.#source.recheck(state);
+    } else if (outcome === "retry") {
+      tasks.retryAt(task, task.attempts?.retryAt ?? -Infinity);
+    }
+    // Otherwise the run is stopping or the partition is going. The task keeps its key, so that none overtakes it.
+    if (this.#lifetime.isStopping || state.ownership !== "active") this.#parts.pollLoop.notify();
+  }
+
+  #awaitLoopTurn(): void {
+    if (this.#isAwaitingLoopTurn) return;
+    this.#isAwaitingLoopTurn = true;
+    void this.#parts.pollLoop.takeLoopTurn().then(() => {
+      this.#isAwaitingLoopTurn = false;
+      this.#startTasks();
+    });
+  }
+}

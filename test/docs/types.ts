@@ -1,4 +1,7 @@
 // Compiled, and never run: what the public types must accept, infer and refuse.
+import * as api from "@opentelemetry/api";
+import { MeterProvider } from "@opentelemetry/sdk-metrics";
+import { NodeTracerProvider } from "@opentelemetry/sdk-trace-node";
 import {
   type ConsumerConfig,
   type ConsumerRecord,
@@ -11,6 +14,7 @@ import {
   type RecordMetadata,
 } from "kafka-wire";
 import { NetworkClient } from "kafka-wire/network";
+import { openTelemetry } from "kafka-wire/opentelemetry";
 import { apis } from "kafka-wire/protocol";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
@@ -138,3 +142,12 @@ const _poll: OrderConsumer["poll"] = async () => createConsumerRecords([{ topic:
 is<bigint>()(apis.Fetch.response.decode(new Uint8Array(), 17).responses[0].partitions[0].highWatermark);
 // @ts-expect-error int64 is a bigint
 apis.Fetch.request.encode({ topics: [{ partitions: [{ fetchOffset: 1 }] }] }, 12);
+
+const telemetry = openTelemetry(api, { tracerProvider: new NodeTracerProvider(), meterProvider: new MeterProvider() });
+is<api.Context>()(telemetry.contextOf(createConsumerRecord({ topic: "orders", value: null })));
+is<KafkaConsumer<Uint8Array, Uint8Array>>()(new KafkaConsumer({ ...base, interceptors: [telemetry] }));
+new KafkaProducer({ ...base, interceptors: [{ onSend: (record, next) => next({ ...record, key: "a" }) }] });
+// @ts-expect-error a mistyped hook
+new KafkaProducer({ ...base, interceptors: [{ onSent() {} }] });
+// @ts-expect-error only a part of the API
+openTelemetry(api.trace);

@@ -44,7 +44,7 @@ export async function pack(directory: string) {
 export async function newProject(source?: string) {
   const directory = mkdtempSync(join(tmpdir(), "kafka-wire-project-"));
   writeFileSync(join(directory, "package.json"), '{ "private": true }');
-  for (const name of ["job.mjs", "main.mjs", "streams.mjs", "worker.mjs"])
+  for (const name of ["job.mjs", "main.mjs", "streams.mjs", "worker.mjs", "telemetry-worker.mjs"])
     cpSync(join(HERE, name), join(directory, name));
   cpSync(join(ROOT, "examples"), join(directory, "examples"), { recursive: true });
   const tarball = source ? undefined : await pack(directory);

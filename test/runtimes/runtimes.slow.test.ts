@@ -130,6 +130,12 @@ describe("workerd", () => {
     expect(await ask(scram(), topic)).toEqual(failure("ILLEGAL_STATE", /one for each request/));
   });
 
+  test("kafka-wire/opentelemetry measures a send", async () => {
+    const ask = await serveWorker(directory, "telemetry-worker.mjs");
+    const names = await ask("/", JSON.stringify({ settings: scram(), topic: await secured.admin.createTopic() }));
+    expect(names).toEqual(["messaging.client.operation.duration", "messaging.client.sent.messages"]);
+  });
+
   test("runs examples/worker.mjs", async () => {
     const variables = {
       KAFKA_SERVERS: scram()["bootstrap.servers"],

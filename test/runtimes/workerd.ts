@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { build } from "esbuild";
 import { onTestFinished } from "vitest";
 import { pem } from "../security/credentials.ts";
-import { programs } from "./programs.ts";
+import { programs, ROOT } from "./programs.ts";
 
 /** Bundles a Worker as Wrangler does, and serves it for one test. It may reach loopback only, and trusts our CA. */
 export async function serveWorker(directory: string, entry: string, variables: Record<string, string> = {}) {
@@ -16,6 +16,8 @@ export async function serveWorker(directory: string, entry: string, variables: R
     bundle: true,
     format: "esm",
     conditions: ["workerd", "worker", "browser"],
+    // For the libraries that a Worker uses beside ours.
+    nodePaths: [join(ROOT, "node_modules")],
     external: ["cloudflare:*"],
   });
   const bindings = Object.entries(variables).map(([name, text]) => `(name = "${name}", text = "${text}")`);

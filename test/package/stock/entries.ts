@@ -1,4 +1,5 @@
 export * as clients from "kafka-wire";
 export * as debug from "kafka-wire/debug";
 export * as network from "kafka-wire/network";
+export * as opentelemetry from "kafka-wire/opentelemetry";
 export * as protocol from "kafka-wire/protocol";

@@ -57,10 +57,12 @@ function exceptionHeaders(error: unknown): Header[] {
     if (chain.includes(cause)) break;
     chain.push(cause);
   }
-  const name = failedPartOf(error) === "key" ? "key-exception" : "exception";
+  const part = failedPartOf(error);
+  const name = part === "key" ? "key-exception" : "exception";
   return [
     text(`${name}-fqcn`, classNameOf(error)),
-    text("exception-cause-fqcn", classNameOf(chain.at(-1))),
+    // In Spring, this one names what the user's own code threw.
+    text("exception-cause-fqcn", classNameOf(part ? causeOf(error) : error)),
     text(`${name}-message`, messageOf(error), MAX_MESSAGE_BYTES),
     text(`${name}-stacktrace`, chain.map(stackOf).join("\nCaused by: "), MAX_STACK_BYTES),
   ];

@@ -23,7 +23,9 @@ export class DeadLetterWriter {
   readonly #subscription: Subscription;
   readonly #sender: RawSender;
   readonly #topic: DeadLetterOptions["topic"];
-  readonly #partitionCounts = new Map<string, { readonly count: Promise<number>; readonly until: number }>();
+  /** By topic. A count can only grow. */
+  readonly #partitionCounts = new Map<string, { readonly count: number; readonly until: number }>();
+  readonly #lookups = new Map<string, Promise<void>>();
 
   constructor(context: Context<ConsumerSettings>, subscription: Subscription, { producer, topic }: DeadLetterOptions) {
     this.#context = context;
@@ -35,13 +37,16 @@ export class DeadLetterWriter {
   }
 
   readonly write: WriteDeadLetter = async (original, error) => {
+    let destination = "";
     try {
-      return await this.#send(this.#topicFor(original), original, error);
+      const topic = this.#topicFor(original);
+      destination = ` to topic "${topic}"`;
+      return await this.#send(topic, original, error);
     } catch (cause) {
       const { topic, partition, offset } = original;
       const message =
-        `Cannot write the dead letter for offset ${offset} of ${nameOf(original)}, so the record stays uncommitted. ` +
-        messageOf(cause);
+        `Cannot write offset ${offset} of ${nameOf(original)} as a dead letter${destination}, so it stays uncommitted. ` +
+        (hasCode(cause, "CLOSED") ? "Close deadLetter.producer only after the run has ended." : messageOf(cause));
       throw new KafkaError("DEAD_LETTER_FAILED", message, { topic, partition, offset, record: original, cause });
     }
   };
@@ -61,7 +66,7 @@ export class DeadLetterWriter {
 
   async #send(topic: string, original: ConsumerRecord, error: unknown): Promise<Written> {
     const { key, value } = original;
-    const partition = original.partition < (await this.#partitionCount(topic)) ? original.partition : null;
+    const partition = await this.#partitionFor(topic, original.partition);
     const choices = headerChoices(original, this.#context.settings["group.id"], error);
     for (let at = 0; ; at++) {
       const letter = { topic, partition, key, value, headers: choices[at] ?? [] };
@@ -79,21 +84,22 @@ export class DeadLetterWriter {
     }
   }
 
-  /** 0 for a topic that does not exist yet. The send then waits for it. */
-  async #partitionCount(topic: string): Promise<number> {
+  /** As in Spring Kafka: the same number if the topic has it, and otherwise the partitioner's choice. */
+  async #partitionFor(topic: string, partition: number): Promise<number | null> {
+    const known = this.#partitionCounts.get(topic);
+    if (!known || (partition >= known.count && known.until < this.#context.clock.now())) {
+      const lookup = this.#lookups.get(topic) ?? this.#lookUp(topic).finally(() => this.#lookups.delete(topic));
+      this.#lookups.set(topic, lookup);
+      await lookup;
+    }
+    return partition < (this.#partitionCounts.get(topic)?.count ?? 0) ? partition : null;
+  }
+
+  /** A topic that does not exist yet is not an error here. The send waits for it. */
+  async #lookUp(topic: string): Promise<void> {
     const { clock, settings } = this.#context;
-    let known = this.#partitionCounts.get(topic);
-    if (!known || known.until < clock.now()) {
-      known = { count: this.#sender.partitionCount(topic), until: clock.now() + settings["metadata.max.age.ms"] };
-      this.#partitionCounts.set(topic, known);
-    }
-    let count = 0;
-    try {
-      count = await known.count;
-      return count;
-    } finally {
-      if (count === 0) this.#partitionCounts.delete(topic);
-    }
+    const count = await this.#sender.partitionCount(topic);
+    if (count > 0) this.#partitionCounts.set(topic, { count, until: clock.now() + settings["metadata.max.age.ms"] });
   }
 
   #warnOfSize(original: ConsumerRecord, written: Written, hasNone: boolean): void {

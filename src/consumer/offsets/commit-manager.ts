@@ -1,9 +1,9 @@
 import type { ExplicitOffset } from "../../cluster/arguments.ts";
 import type { CallOptions } from "../../cluster/calls.ts";
 import type { StoredOffset } from "../../cluster/committed-offsets.ts";
-import { hasCode, isRetriable, messageOf } from "../../common/errors.ts";
+import { hasCode, isRetriable, KafkaError, messageOf } from "../../common/errors.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
-import { namesOf, type TopicPartition } from "../../common/topic-partition.ts";
+import { nameOf, namesOf, type TopicPartition } from "../../common/topic-partition.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
 import type { ConsumerCluster } from "../context.ts";
@@ -20,6 +20,8 @@ export class CommitManager implements Manager {
   readonly #assignment: Assignment;
   /** The partitions whose finished offset may differ from the committed one. */
   readonly #uncommitted = new Set<PartitionState>();
+  /** The names of partitions that went while their records finished out of order. A late handler must not commit them. */
+  readonly #goneUnordered = new Set<string>();
   #allCommittedAt = -Infinity;
   #nextAutoCommitAt: number | undefined;
 
@@ -31,6 +33,9 @@ export class CommitManager implements Manager {
     assignment.onChange((state) => {
       if (state.hasUncommitted) this.#uncommitted.add(state);
       else this.#uncommitted.delete(state);
+      if (state.ownership !== "gone") return;
+      if (state.isUnordered) this.#goneUnordered.add(state.name);
+      else this.#goneUnordered.delete(state.name);
     });
   }
 
@@ -119,18 +124,26 @@ export class CommitManager implements Manager {
 
   #prepare(offsets: readonly ExplicitOffset[] | undefined): () => RequestFuture<void> {
     if (!offsets) return this.queue.prepare(this.#finished(this.#partitionsToCommit()));
-    const entries = offsets.map((offset): CommitEntry => {
-      const state = this.#assignment.get(offset);
-      // Otherwise the next automatic commit would move the group's offset back.
-      state?.finishUpTo({ offset: offset.offset, leaderEpoch: offset.leaderEpoch });
-      const finished = state && finishedEntry(state);
-      if (!finished || !(offset.offset === finished.offset || state.overridesCommitOf(offset.offset)))
-        return { ...offset, state, topicId: state?.topicId ?? ZERO_UUID };
-      // The caller's own metadata takes the place of ours.
-      const ahead = offset.metadata === "" ? finished.ahead : undefined;
-      return { ...finished, ...(offset.offset === finished.offset && offset), metadata: offset.metadata, ahead };
-    });
+    const gone = offsets.filter((offset) => !this.#assignment.get(offset) && this.#goneUnordered.has(nameOf(offset)));
+    if (gone.length > 0) {
+      const why = "their records were handled out of order, and this consumer no longer knows which are finished";
+      throw new KafkaError("COMMIT_FAILED", `Cannot commit ${namesOf(gone)}: ${why}.`);
+    }
+    const entries = offsets.flatMap((offset) => this.#explicitEntry(offset) ?? []);
     return this.queue.prepare(() => entries);
+  }
+
+  #explicitEntry(given: ExplicitOffset): CommitEntry | undefined {
+    const state = this.#assignment.get(given);
+    if (!state) return { ...given, state, topicId: ZERO_UUID };
+    // Otherwise the next automatic commit would move the group's offset back.
+    state.finishUpTo({ offset: given.offset, leaderEpoch: given.leaderEpoch });
+    const isFinished = given.offset === state.finished?.offset;
+    if (!isFinished && !state.overridesCommitOf(given.offset)) return { ...given, state, topicId: state.topicId };
+    const entry = finishedEntry(state);
+    // The caller's own metadata takes the place of ours.
+    const ahead = given.metadata === "" ? entry?.ahead : undefined;
+    return entry && { ...entry, ...(isFinished && given), metadata: given.metadata, ahead };
   }
 
   /** Those that have moved. Once in each `auto.commit.interval.ms` it is all, or an idle one's offset could expire. */

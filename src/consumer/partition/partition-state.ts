@@ -352,8 +352,9 @@ export class PartitionState implements TopicPartition {
    */
   overridesCommitOf(offset: bigint): boolean {
     const progress = this.#progress;
+    if (!progress) return this.#isUnordered;
     if (progress instanceof UnorderedProgress) return offset > progress.start.offset;
-    return progress !== undefined && offset > progress.position.offset && offset <= this.#unorderedEnd;
+    return offset > progress.position.offset && offset <= this.#unorderedEnd;
   }
 
   /** Leaves out the records that were finished before the position was here. */

@@ -317,6 +317,21 @@ describe("commits", () => {
     expect(await unread()).toEqual(["a1", "a2"]);
   });
 
+  test("a late commitRecords cannot pass unfinished records of a partition that has gone, or has come back", async () => {
+    const broker = new ScriptedLog([batch(keyed("a1 b1"))], []);
+    const consumer = broker.consumer(GROUP);
+    start(broker, consumer, { failing: ["a1"], held: ["b1"] });
+    await broker.clock.advance(1000);
+    const commitLate = () => broker.clock.until(consumer.commitRecords([{ ...partitionOf(0), offset: 1n }]));
+    consumer.assign([partitionOf(1)]);
+    await expect(commitLate()).rejects.toMatchObject({ code: "COMMIT_FAILED" });
+    consumer.assign([partitionOf(0)]);
+    await commitLate();
+    await broker.clock.advance(1000);
+    await commitLate();
+    expect(broker.committed.get(0)).toBe(0n);
+  });
+
   test("the caller's own metadata is kept", async () => {
     const { broker, consumer } = await stoppedHalfway();
     await broker.clock.until(consumer.commitSync([{ ...partitionOf(0), offset: 1n, metadata: "mine" }]));

@@ -28,8 +28,17 @@ export function canProvideJars(version: KafkaVersion): boolean {
 
 /** The class path of a Kafka version, which is downloaded on first use. */
 export async function kafkaClasspath(version: KafkaVersion): Promise<string> {
-  if (!existsSync(jarDirectory(version))) await download(version);
-  return join(jarDirectory(version), "*");
+  const directory = await cachedDownload(`kafka-${version}`, async (cwd, maven) => {
+    await writeFile(join(cwd, "pom.xml"), pom([...ARTIFACTS[version], ...LOGGER]));
+    await maven("dependency:copy-dependencies", "-DoutputDirectory=jars");
+    const jars = join(cwd, "jars");
+    for (const jar of await readdir(jars)) {
+      // A second logging binding would win over slf4j-simple and, unconfigured, log nothing.
+      if (/^slf4j-(log4j12|reload4j)/.test(jar)) await rm(join(jars, jar));
+    }
+    return jars;
+  });
+  return join(directory, "*");
 }
 
 function cacheDirectory(): string {
@@ -42,34 +51,37 @@ function jarDirectory(version: string): string {
   return join(cacheDirectory(), `kafka-${version}`);
 }
 
-/** Works beside the cache and ends with a rename, so the cache holds all the jars or none. */
-async function download(version: KafkaVersion): Promise<void> {
-  console.error(`Downloading Kafka ${version} with Maven, once, into ${jarDirectory(version)}`);
+/**
+ * A directory in the user's cache. If it is missing, `download` makes it in `cwd` and gives its path. A rename then
+ * moves it into place, so the cache holds all of it or none.
+ */
+export async function cachedDownload(
+  name: string,
+  download: (cwd: string, maven: (...args: string[]) => Promise<void>) => Promise<string>,
+): Promise<string> {
+  const directory = join(cacheDirectory(), name);
+  if (existsSync(directory)) return directory;
+  console.error(`Downloading ${name} with Maven, once, into ${directory}`);
   await mkdir(cacheDirectory(), { recursive: true });
   const cwd = await mkdtemp(join(cacheDirectory(), "download-"));
   const janitor = new Janitor(cwd);
   try {
-    await writeFile(join(cwd, "pom.xml"), pom([...ARTIFACTS[version], ...LOGGER]));
-    const args = ["-B", "-q", "dependency:copy-dependencies", "-DoutputDirectory=jars"];
-    const maven = janitor.watch(spawn("mvn", args, { cwd, shell }));
-    const [out, err, [status]] = await Promise.all([text(maven.stdout), text(maven.stderr), once(maven, "close")]);
-    if (status !== 0) throw new Error(`Maven could not download Kafka ${version}:\n${out}${err}`);
-
-    const jars = join(cwd, "jars");
-    for (const jar of await readdir(jars)) {
-      // A second logging binding would win over slf4j-simple and, unconfigured, log nothing.
-      if (/^slf4j-(log4j12|reload4j)/.test(jar)) await rm(join(jars, jar));
-    }
-    await rename(jars, jarDirectory(version)).catch((error) => {
-      // Another process may have finished the same download first.
-      if (!existsSync(jarDirectory(version))) throw error;
+    const made = await download(cwd, async (...args) => {
+      const maven = janitor.watch(spawn("mvn", ["-B", "-q", ...args], { cwd, shell }));
+      const [out, err, [status]] = await Promise.all([text(maven.stdout), text(maven.stderr), once(maven, "close")]);
+      if (status !== 0) throw new Error(`Maven could not download ${name}:\n${out}${err}`);
     });
+    await rename(made, directory).catch((error) => {
+      // Another process may have finished the same download first.
+      if (!existsSync(directory)) throw error;
+    });
+    return directory;
   } finally {
     await janitor.sweep();
   }
 }
 
-function pom(artifacts: string[]): string {
+export function pom(artifacts: string[]): string {
   const coordinates = (artifact: string) => {
     const [group, name, version] = artifact.split(":");
     return `<groupId>${group}</groupId><artifactId>${name}</artifactId><version>${version}</version>`;

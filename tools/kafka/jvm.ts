@@ -1,6 +1,6 @@
 import { mkdir, mkdtemp, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import type { Backend } from "./backend.ts";
 import { Janitor } from "./janitor.ts";
 import { kafkaClasspath } from "./jars.ts";
@@ -13,14 +13,18 @@ const QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
 
 /** Kafka's own jars on the local JVM, a process for each node. */
 export async function jvmBackend(plan: Plan): Promise<Backend> {
-  const classpath = await kafkaClasspath(plan.version);
+  const { classes, properties: systemProperties = {} } = plan.jvm;
+  const classpath = [await kafkaClasspath(plan.version), classes].filter(Boolean).join(delimiter);
   // The newest tools talk to every broker from 2.1 on, so tests need only one spelling of their flags.
   const toolClasspath = await kafkaClasspath(LATEST);
   const root = await mkdtemp(join(tmpdir(), "kafka-wire-cluster-"));
   const janitor = new Janitor(root);
   const nodes = new Map<number, JavaProcess>();
   const { quorum } = plan;
-  const flags = plan.brokers.length > 1 ? QUICK_START : [];
+  const flags = [
+    ...(plan.brokers.length > 1 ? QUICK_START : []),
+    ...Object.entries(systemProperties).map(([key, value]) => `-D${key}=${value}`),
+  ];
 
   async function launchNode(id: number, mainClass: string, properties: (dataDir: string) => string): Promise<void> {
     const directory = join(root, `node-${id}`);

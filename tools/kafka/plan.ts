@@ -19,6 +19,8 @@ export interface PlanOptions {
   exposesEveryPort?: boolean;
   /** For `kafka-storage format`. */
   formatFlags?: string[];
+  /** For a broker with `listeners`: its system properties, and a directory of classes, such as callback handlers. */
+  jvm?: { properties?: Properties; classes?: string };
   /** Is told where a broker will listen, and gives the port that it advertises instead, such as a proxy's. */
   advertise?(broker: { id: number; host: string; port: number }): number | Promise<number>;
 }
@@ -41,11 +43,12 @@ export interface Plan {
   exposesEveryPort: boolean;
   /** For `kafka-storage format`. */
   formatFlags: string[];
+  jvm: NonNullable<PlanOptions["jvm"]>;
 }
 
 /** Fixes the ids and ports. A broker must know its public port before it starts, and keep it over a restart. */
 export async function planCluster(options: PlanOptions): Promise<Plan> {
-  const { version, brokers: count, properties, transactionVersion, listeners = {}, advertise } = options;
+  const { version, brokers: count, properties, transactionVersion, listeners = {}, jvm = {}, advertise } = options;
   const brokers: BrokerPlan[] = [];
   for (let id = 1; id <= count; id++) {
     const port = await freePort();
@@ -57,5 +60,5 @@ export async function planCluster(options: PlanOptions): Promise<Plan> {
   const formatFlags = [...(options.formatFlags ?? [])];
   if (transactionVersion !== undefined) formatFlags.push("--feature", `transaction.version=${transactionVersion}`);
   const exposesEveryPort = options.exposesEveryPort ?? false;
-  return { version, brokers, quorum, overrides: properties ?? {}, exposesEveryPort, formatFlags };
+  return { version, brokers, quorum, overrides: properties ?? {}, exposesEveryPort, formatFlags, jvm };
 }

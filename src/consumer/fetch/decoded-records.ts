@@ -43,6 +43,8 @@ export class DecodedRecords {
   #started = 0;
   /** By index, the records that a deserializer is still working on, or has failed on. */
   #unsettled: Map<number, KafkaError | "pending"> | undefined;
+  /** The records that were started before a failure was dealt with. Its cause, such as an outage, may be over by now. */
+  #outdated: { from: number; readonly to: number } | undefined;
   /** Calls overlap only while they really wait. If they compute, a full window would block the event loop for long. */
   #window = 1;
   /** How many turns of the event loop have been seen while calls were pending. */
@@ -148,7 +150,9 @@ export class DecodedRecords {
 
   /** The next `deserialize` tries the failed record again. */
   clearFailure(): void {
-    if (this.failure) this.#unsettled?.delete(this.#delivered);
+    if (!this.failure) return;
+    this.#unsettled?.delete(this.#delivered);
+    this.#outdated = { from: this.#delivered + 1, to: this.#started };
   }
 
   /** Counts the failed record as ready, raw, so that it can be taken and skipped. */
@@ -178,8 +182,20 @@ export class DecodedRecords {
   /** Records become ready together, once none is awaited, so that a batch is not split into single records. */
   #advance(): void {
     if (!this.#unsettled) this.#deserialized = this.#started;
-    else while (this.#deserialized < this.#started && !this.#unsettled.has(this.#deserialized)) this.#deserialized++;
+    for (; this.#deserialized < this.#started; this.#deserialized++) {
+      this.#retryIfOutdated(this.#deserialized);
+      if (this.#unsettled?.has(this.#deserialized)) break;
+    }
     if (!this.awaited) this.#ready = this.#deserialized;
+  }
+
+  #retryIfOutdated(at: number): void {
+    const outdated = this.#outdated;
+    if (!outdated || at < outdated.from || at >= outdated.to || this.#isAbandoned) return;
+    if (!(this.#unsettled?.get(at) instanceof KafkaError)) return;
+    outdated.from = at + 1;
+    this.#unsettled?.delete(at);
+    this.#convert(at, "key", undefined);
   }
 
   #convert(at: number, part: "key" | "value", key: unknown): void {

@@ -79,3 +79,34 @@ test("records come out in order, each deserialized or skipped, however the deser
   });
   await fc.assert(property, SEEDED);
 });
+
+test.each(["clearFailure", "acceptFailure"])("after %s, no failure from a past outage is reported", async (method) => {
+  const clock = new ManualClock();
+  const calls = [];
+  const value = ([at]) => new Promise((resolve, reject) => calls.push({ at, resolve, reject }));
+  const records = [0, 1, 2, 3].map((at) => ({
+    topic: "t",
+    offset: BigInt(at),
+    key: null,
+    value: Uint8Array.of(at),
+    headers: [],
+  }));
+  const decoded = new DecodedRecords(records, undefined, { key: value, value, clock }, () => {});
+  decoded.deserialize();
+  await clock.advance(1);
+  expect(calls).toHaveLength(4);
+  for (const { reject } of calls.splice(0)) reject(new Error("The registry is down"));
+  await setImmediate();
+  expect(decoded.failure.offset).toBe(0n);
+
+  decoded[method]();
+  if (method === "acceptFailure") decoded.takeOne();
+  decoded.deserialize();
+  for (let call = calls.shift(); call; call = calls.shift()) {
+    if (call.at === 3) call.reject(new Error("It is corrupt"));
+    else call.resolve(call.at);
+    await setImmediate();
+  }
+  expect(decoded.take(decoded.readyCount).at(-1).value).toBe(2);
+  expect(decoded.failure).toMatchObject({ offset: 3n, cause: { message: "It is corrupt" } });
+});

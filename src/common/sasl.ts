@@ -28,3 +28,17 @@ export interface OAuthBearerToken {
 }
 
 export type OAuthBearerTokenProvider = () => OAuthBearerToken | Promise<OAuthBearerToken>;
+
+/** The part of the npm package `kerberos` that GSSAPI uses. All tokens are base64. */
+export interface KerberosLibrary {
+  initializeClient(service: string, options: { principal?: string }): Promise<KerberosClient>;
+}
+
+export interface KerberosClient {
+  readonly contextComplete: boolean;
+  /** The client's principal, once the context is complete. */
+  readonly username: string;
+  step(challenge: string): Promise<string | null>;
+  wrap(message: string): Promise<string>;
+  unwrap(message: string): Promise<string>;
+}

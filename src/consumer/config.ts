@@ -93,7 +93,7 @@ export interface ConsumerConfig<Key extends Deserializer = Deserializer, Value e
 
 const deserializer: Setting<Deserialize> = {
   accepts:
-    '"bytes", "buffer", "string", "json", the class name of one of Java\'s standard deserializers, or a function',
+    '"bytes", "buffer", "string", "json", the class name of one of Java\'s standard deserializers, an object with the method deserialize, or a function',
   default: keepBytes,
   parse: parseDeserializer,
 };

@@ -1,6 +1,6 @@
 import { host } from "#host";
 import { decodeUtf8, viewOf } from "../common/bytes.ts";
-import { invalidConfig } from "../common/config/invalid-config.ts";
+import { hasMethods, invalidConfig } from "../common/config/settings.ts";
 import type { Header } from "../protocol/records/record.ts";
 
 /** `Buffer` in a project that has Node's types, and `Uint8Array` in any other. */
@@ -13,6 +13,13 @@ export type DeserializerFunction<T> = (
   bytes: RuntimeBuffer,
   context: { topic: string; headers: Header[] },
 ) => T | Promise<T>;
+
+/** A deserializer of @confluentinc/schemaregistry, or an object like it. `headers` has the last value of each name. */
+export interface DeserializerObject<T> {
+  deserialize(topic: string, bytes: RuntimeBuffer, headers: Record<string, RuntimeBuffer | undefined>): T | Promise<T>;
+}
+
+export type CustomDeserializer<T> = DeserializerFunction<T> | DeserializerObject<T>;
 
 /** A deserializer as the consumer calls it. */
 export type Deserialize = (bytes: Uint8Array, context: { topic: string; headers: Header[] }) => unknown;
@@ -69,8 +76,8 @@ type Named = typeof byShortName & {
   [Class in keyof typeof byJavaClass as `${typeof JAVA_PACKAGE}${Class}`]: (typeof byJavaClass)[Class];
 };
 
-/** `"bytes"`, `"buffer"`, `"string"`, `"json"`, the class name of one of Java's standard deserializers, or a function. */
-export type Deserializer = keyof Named | DeserializerFunction<unknown>;
+/** `"bytes"`, `"buffer"`, `"string"`, `"json"`, the class name of one of Java's standard deserializers, a function, or a schema registry's deserializer. */
+export type Deserializer = keyof Named | CustomDeserializer<unknown>;
 
 export type DeserializerName = keyof Named;
 export type Deserialized<Name extends DeserializerName> = ResultOf<Named[Name]>;
@@ -88,6 +95,12 @@ export function findDeserializer(name: string): ((bytes: Uint8Array) => unknown)
 /** The deserializer for a setting's value. Undefined if the value is not one. */
 export function parseDeserializer(value: unknown): Deserialize | undefined {
   if (typeof value === "function") return (bytes, context) => value(asBuffer(bytes), context);
+  if (hasMethods<DeserializerObject<unknown>>(value, "deserialize")) {
+    return (bytes, { topic, headers }) => {
+      const entries = headers.map((header) => [header.key, header.value ? asBuffer(header.value) : undefined]);
+      return value.deserialize(topic, asBuffer(bytes), Object.fromEntries(entries));
+    };
+  }
   if (value === "buffer" && !host.Buffer)
     throw invalidConfig('The deserializer "buffer" needs Buffer, which a Worker has only with the flag nodejs_compat.');
   return findDeserializer(value as string);

@@ -3,7 +3,7 @@ import type { ParsedProperties } from "../common/config/properties.ts";
 import type { IfRelated } from "../common/types.ts";
 import type { ConsumerConfig } from "./config.ts";
 import { Consumer } from "./consumer.ts";
-import type { Deserialized, DeserializerFunction, DeserializerName } from "./deserializers.ts";
+import type { CustomDeserializer, Deserialized, DeserializerName } from "./deserializers.ts";
 
 /** Reads records from Kafka, alone or in a group. `K` and `V` are the types that its deserializers give. */
 export type KafkaConsumer<K = Uint8Array, V = Uint8Array> = Consumer<K, V>;
@@ -17,7 +17,7 @@ type Gives<Name extends DeserializerName, T, Unset> = [T] extends [never]
 
 /** The deserializers that can give a `T`. */
 type DeserializerOf<T> =
-  | DeserializerFunction<T | null>
+  | CustomDeserializer<T | null>
   | { [Name in DeserializerName]: IfRelated<Deserialized<Name>, T, Name> }[DeserializerName];
 
 // A class's own constructor cannot infer its type arguments from a setting such as "string". The first two signatures
@@ -25,11 +25,11 @@ type DeserializerOf<T> =
 interface KafkaConsumerConstructor {
   /** From a properties file, with some settings overridden. */
   new <_1, _2, _3, Key extends DeserializerName = never, Value extends DeserializerName = never, K = never, V = never>(
-    config: ParsedProperties & Partial<ConsumerConfig<Key | DeserializerFunction<K>, Value | DeserializerFunction<V>>>,
+    config: ParsedProperties & Partial<ConsumerConfig<Key | CustomDeserializer<K>, Value | CustomDeserializer<V>>>,
   ): KafkaConsumer<Gives<Key, K, unknown>, Gives<Value, V, unknown>>;
   /** Checks the configuration, and does no I/O: the first call that needs a broker connects. */
   new <_1, _2, _3, Key extends DeserializerName = never, Value extends DeserializerName = never, K = never, V = never>(
-    config: ConsumerConfig<Key | DeserializerFunction<K>, Value | DeserializerFunction<V>>,
+    config: ConsumerConfig<Key | CustomDeserializer<K>, Value | CustomDeserializer<V>>,
   ): KafkaConsumer<Gives<Key, K, Uint8Array>, Gives<Value, V, Uint8Array>>;
   /** With the types of the keys and values stated. As in Java, nothing checks them at run time. */
   new <K = unknown, V = unknown>(

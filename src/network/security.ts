@@ -18,7 +18,7 @@ export function securityOf(context: Context): Security {
   const [usesSasl, usesTls] = [protocol.startsWith("SASL"), protocol.endsWith("SSL")];
   const [unused] = [
     ...(usesTls ? [] : keysSet(settings, /^ssl\..*(?:location|pem|certificates|key|chain)$/)),
-    ...(usesSasl ? [] : keysSet(settings, /^sasl\.(?:username|jaas|oauthbearer\.token)/)),
+    ...(usesSasl ? [] : keysSet(settings, /^sasl\.(?:username|jaas|oauthbearer\.token|kerberos\.library)/)),
   ];
   if (unused) log.warn(`"${unused}" has no effect, since "security.protocol" is ${protocol}.`);
   const transport = usesTls ? tlsTransportOf(context) : context.transport;

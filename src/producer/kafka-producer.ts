@@ -3,7 +3,7 @@ import type { ParsedProperties, Properties } from "../common/config/properties.t
 import type { IfRelated } from "../common/types.ts";
 import type { ProducerConfig } from "./config.ts";
 import { Producer } from "./producer.ts";
-import type { Serializable, SerializerFunction, SerializerName } from "./serializers.ts";
+import type { CustomSerializer, Serializable, SerializerName } from "./serializers.ts";
 
 type Plain = string | Uint8Array;
 
@@ -19,7 +19,7 @@ type Takes<Name extends SerializerName, T, Unset> = [T] extends [never]
 
 /** The serializers that can take a `T`. */
 type SerializerOf<T> =
-  | SerializerFunction<NonNullable<T>>
+  | CustomSerializer<NonNullable<T>>
   | { [Name in SerializerName]: IfRelated<Serializable<Name>, T, Name> }[SerializerName];
 
 // A class's own constructor cannot infer its type arguments from a setting such as "string". The first three signatures
@@ -27,13 +27,13 @@ type SerializerOf<T> =
 interface KafkaProducerConstructor {
   /** From a properties file, with some settings overridden. */
   new <_1, _2, _3, Key extends SerializerName = never, Value extends SerializerName = never, K = never, V = never>(
-    config: ParsedProperties & Partial<ProducerConfig<Key | SerializerFunction<K>, Value | SerializerFunction<V>>>,
+    config: ParsedProperties & Partial<ProducerConfig<Key | CustomSerializer<K>, Value | CustomSerializer<V>>>,
   ): KafkaProducer<Takes<Key, K, unknown>, Takes<Value, V, unknown>>;
   /** From a properties file, whose serializers the compiler cannot know. */
   new <_1, _2, _3>(config: Properties): KafkaProducer<unknown, unknown>;
   /** Checks the configuration, and does no I/O: the first call that needs a broker connects. */
   new <_1, _2, _3, Key extends SerializerName = never, Value extends SerializerName = never, K = never, V = never>(
-    config: ProducerConfig<Key | SerializerFunction<K>, Value | SerializerFunction<V>>,
+    config: ProducerConfig<Key | CustomSerializer<K>, Value | CustomSerializer<V>>,
   ): KafkaProducer<Takes<Key, K, Plain>, Takes<Value, V, Plain>>;
   /** With the types of the keys and values stated. */
   new <K = Plain, V = Plain>(

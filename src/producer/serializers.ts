@@ -1,5 +1,6 @@
 import { isBytes, viewOf } from "../common/bytes.ts";
-import type { Setting } from "../common/config/settings.ts";
+import { hasMethods, type Setting } from "../common/config/settings.ts";
+import { isThenable } from "../common/results.ts";
 import { BYTES_ADVICE, findLossyPart } from "./json.ts";
 
 export interface ProducerHeader {
@@ -15,6 +16,16 @@ export type SerializerFunction<T> = (
   data: T,
   context: { topic: string; headers: ProducerHeader[] },
 ) => Serialized | Promise<Serialized>;
+
+/**
+ * A serializer of @confluentinc/schemaregistry, or an object like it. It is never given null. `headers` is empty, and
+ * what it sets there replaces the record's headers of that name.
+ */
+export interface SerializerObject<T> {
+  serialize(topic: string, data: T, headers: Record<string, never>): Serialized | Promise<Serialized>;
+}
+
+export type CustomSerializer<T> = SerializerFunction<T> | SerializerObject<T>;
 
 const JAVA_PACKAGE = "org.apache.kafka.common.serialization.";
 
@@ -102,16 +113,36 @@ type Named = typeof byShortName & {
 export type SerializerName = keyof Named;
 export type Serializable<Name extends SerializerName> = Parameters<Named[Name]>[0];
 
-/** `"bytes"`, `"string"`, `"json"`, the class name of one of Java's standard serializers, or a function. */
-export type Serializer = SerializerName | SerializerFunction<never>;
+/** `"bytes"`, `"string"`, `"json"`, the class name of one of Java's standard serializers, a function, or a schema registry's serializer. */
+export type Serializer = SerializerName | CustomSerializer<never>;
 
 const byName = new Map<unknown, SerializerFunction<never>>([
   ...Object.entries(byShortName),
   ...Object.entries(byJavaClass).map(([name, serializer]) => [JAVA_PACKAGE + name, serializer] as const),
 ]);
 
+function functionOf(serializer: SerializerObject<never>): SerializerFunction<never> {
+  return (data, { topic, headers }) => {
+    const added = {};
+    const addHeaders = (bytes: Serialized) => {
+      for (const [key, value] of Object.entries<Serialized>(added)) {
+        // A record that was consumed may still have the schema id of its old value.
+        const others = headers.filter((header) => header?.key !== key);
+        headers.splice(0, headers.length, ...others, { key, value });
+      }
+      return bytes;
+    };
+    const result = serializer.serialize(topic, data, added);
+    return isThenable(result) ? result.then(addHeaders) : addHeaders(result);
+  };
+}
+
 export const serializerSetting: Setting<SerializerFunction<never>> = {
-  accepts: '"bytes", "string", "json", the class name of one of Java\'s standard serializers, or a function',
+  accepts:
+    '"bytes", "string", "json", the class name of one of Java\'s standard serializers, an object with the method serialize, or a function',
   default: passThrough,
-  parse: (value) => (typeof value === "function" ? (value as SerializerFunction<never>) : byName.get(value)),
+  parse(value) {
+    if (typeof value === "function") return value as SerializerFunction<never>;
+    return hasMethods<SerializerObject<never>>(value, "serialize") ? functionOf(value) : byName.get(value);
+  },
 };

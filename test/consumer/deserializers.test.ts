@@ -29,3 +29,19 @@ test('without Buffer, a function gets the Uint8Array, and "buffer" is refused', 
   expect(parseDeserializer((given) => given)(bytes, context)).toBe(bytes);
   expect(() => parseDeserializer("buffer")).toThrow("nodejs_compat");
 });
+
+test("an object gets the topic, a Buffer, and the last header of each name", () => {
+  const deserializer = {
+    name: "mine",
+    deserialize(...given) {
+      return [this.name, ...given];
+    },
+  };
+  const headers = [
+    { key: "id", value: Uint8Array.of(1) },
+    { key: "id", value: Uint8Array.of(2) },
+    { key: "none", value: null },
+  ];
+  const result = parseDeserializer(deserializer)(Uint8Array.of(7), { topic: "t", headers });
+  expect(result).toStrictEqual(["mine", "t", Buffer.of(7), { id: Buffer.of(2), none: undefined }]);
+});

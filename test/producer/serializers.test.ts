@@ -94,3 +94,24 @@ test.each([
   expect(error).toMatchObject({ code: "SERIALIZATION_FAILED", message: expect.stringMatching(message) });
   expect(brokers.values()).toEqual([]);
 });
+
+test.each([
+  ["at once", (bytes) => bytes],
+  ["later", async (bytes) => bytes],
+])("the headers that an object sets %s replace the record's own of that name", async (_, answer) => {
+  const serializer = serializerSetting.parse({
+    serialize(topic, data, headers) {
+      headers.id = "new";
+      return answer(`${topic} ${data}`);
+    },
+  });
+  const headers = [
+    { key: "id", value: "old" },
+    { key: "other", value: "kept" },
+  ];
+  expect(await serializer(1 as never, { topic: "t", headers })).toBe("t 1");
+  expect(headers).toEqual([
+    { key: "other", value: "kept" },
+    { key: "id", value: "new" },
+  ]);
+});

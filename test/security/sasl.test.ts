@@ -105,8 +105,6 @@ describe("pasted settings", () => {
   });
 
   test.each([
-    [{ "sasl.mechanism": "GSSAPI" }, "Kerberos (GSSAPI) is not supported"],
-    [{ "sasl.jaas.config": "com.sun.security.auth.module.Krb5LoginModule required;" }, "Kerberos"],
     [{ "sasl.mechanism": "AWS_MSK_IAM" }, "use OAUTHBEARER"],
     [{ "sasl.username": "a", "sasl.password": "b" }, '"sasl.mechanism" is missing'],
     [{ "sasl.mechanism": "SCRAM-SHA-1" }, '"sasl.mechanism" is not valid'],

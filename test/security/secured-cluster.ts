@@ -22,7 +22,7 @@ function sasl(mechanisms = Object.keys(MECHANISMS), more = {}) {
   return { "sasl.enabled.mechanisms": mechanisms.join().toUpperCase(), ...Object.fromEntries(settings) };
 }
 
-function tls(name: string) {
+export function tls(name: string) {
   const oneLine = (file: string) => pem(file).replaceAll("\n", " ");
   return {
     "ssl.keystore.type": "PEM",

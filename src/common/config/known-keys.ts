@@ -126,10 +126,13 @@ export const HARMLESS_KEYS: readonly string[] = [
 
   // Details of features that are themselves refused.
   "ssl.engine.id",
-  "sasl.kerberos.*",
   "sasl.oauthbearer.assertion.algorithm",
   "sasl.oauthbearer.assertion.claim.*",
   "sasl.oauthbearer.assertion.private.key.passphrase",
+
+  // When a Kerberos ticket is renewed, which the system's library decides.
+  "sasl.kerberos.min.time.before.relogin",
+  "sasl.kerberos.ticket.renew.*",
 
   // When a token is fetched, and how it is validated, which the broker does.
   "sasl.login.*.ms",

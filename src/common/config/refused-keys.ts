@@ -125,6 +125,14 @@ export const REFUSALS: readonly Refusal[] = [
     advice: `a token is requested only with a client id and secret. ${OWN_TOKENS}`,
   },
   {
+    keys: ["sasl.kerberos.kinit.cmd", "sasl.kerberos.domain.name"],
+    appliesTo: (settings) => builtInSasl(settings) && settings["sasl.kerberos.library"] !== null,
+    harmless: /^\/usr\/bin\/kinit$/,
+    advice:
+      "no command is run, and a broker's principal has its own host name. " +
+      "For tickets from a keytab, set the environment variable KRB5_CLIENT_KTNAME.",
+  },
+  {
     keys: ["https.ca.location", "https.ca.pem"],
     appliesTo: builtInSasl,
     harmless: /^probe$/,

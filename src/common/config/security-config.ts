@@ -1,4 +1,4 @@
-import type { OAuthBearerTokenProvider, SaslMechanism } from "../sasl.ts";
+import type { KerberosLibrary, OAuthBearerTokenProvider, SaslMechanism } from "../sasl.ts";
 import {
   boolean,
   type Flag,
@@ -11,7 +11,7 @@ import {
 } from "./settings.ts";
 
 type Protocol = "PLAINTEXT" | "SSL" | "SASL_PLAINTEXT" | "SASL_SSL";
-type MechanismName = "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512" | "OAUTHBEARER";
+type MechanismName = "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512" | "OAUTHBEARER" | "GSSAPI";
 
 /** TLS and SASL, with Java's keys and librdkafka's. A file's format (PEM, DER, PKCS#12 or JKS) is detected. */
 export interface SecurityConfig {
@@ -83,6 +83,14 @@ export interface SecurityConfig {
   "sasl.oauthbearer.header.urlencode"?: Flag;
   /** SASL extensions to send with a token: `logicalCluster=lkc-1,identityPoolId=pool-2`. */
   "sasl.oauthbearer.extensions"?: string;
+  /** For GSSAPI: the npm package `kerberos`, as `import kerberos from "kerberos"` gives it. */
+  "sasl.kerberos.library"?: KerberosLibrary;
+  /** The first part of the brokers' principals, as in `kafka/host@REALM`. @default "kafka" */
+  "sasl.kerberos.service.name"?: string;
+  /** The principal to authenticate as. By default, that of the ticket cache. */
+  "sasl.kerberos.principal"?: string;
+  /** The principal's keytab. The environment variable KRB5_CLIENT_KTNAME must name the same file. */
+  "sasl.kerberos.keytab"?: string;
 }
 
 /** An empty string means not set, since config templates often leave these keys blank. */
@@ -101,6 +109,12 @@ const tokenProvider: Setting<OAuthBearerTokenProvider | null> = {
   accepts: "a function that gives { token }",
   default: null,
   parse: (value) => (typeof value === "function" ? (value as OAuthBearerTokenProvider) : undefined),
+};
+
+const kerberosLibrary: Setting<KerberosLibrary | null> = {
+  accepts: 'the npm package "kerberos" itself, as an import gives it',
+  default: null,
+  parse: (value) => (hasMethods<KerberosLibrary>(value, "initializeClient") ? value : undefined),
 };
 
 export const securitySettings = {
@@ -134,6 +148,10 @@ export const securitySettings = {
   "sasl.oauthbearer.scope": optional,
   "sasl.oauthbearer.header.urlencode": boolean(false),
   "sasl.oauthbearer.extensions": optional,
+  "sasl.kerberos.library": kerberosLibrary,
+  "sasl.kerberos.service.name": optional,
+  "sasl.kerberos.principal": optional,
+  "sasl.kerberos.keytab": optional,
 } satisfies SettingsOf<SecurityConfig>;
 
 export type SecuritySettings = Settings<typeof securitySettings>;

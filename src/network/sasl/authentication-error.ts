@@ -12,10 +12,11 @@ export function authenticationError(message: string): KafkaError {
 /**
  * For `catch`: adds advice to SASL_AUTHENTICATION_FAILED, and blanks the secret if the broker's message contains it.
  */
-export function rethrowWithAdvice(secret: string, advice: string): (error: unknown) => never {
+export function rethrowWithAdvice(secret: string | undefined, advice: string): (error: unknown) => never {
   return (error) => {
     if (!hasCode(error, "SASL_AUTHENTICATION_FAILED")) throw error;
-    const said = secret.length < MIN_BLANKED_LENGTH ? error.message : error.message.replaceAll(secret, "[secret]");
+    const said =
+      !secret || secret.length < MIN_BLANKED_LENGTH ? error.message : error.message.replaceAll(secret, "[secret]");
     throw authenticationError(`${said} ${advice}`);
   };
 }

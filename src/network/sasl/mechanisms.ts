@@ -5,7 +5,9 @@ import type { SaslMechanism } from "../../common/sasl.ts";
 import type { Clock } from "../../common/time/clock.ts";
 import { rethrowWithAdvice } from "./authentication-error.ts";
 import { ClientCredentials } from "./client-credentials.ts";
+import { gssapi } from "./gssapi.ts";
 import { type LoginModule, parseJaas } from "./jaas.ts";
+import { kerberosConfigOf } from "./kerberos-config.ts";
 import { oauthBearer } from "./oauthbearer.ts";
 import { scram } from "./scram.ts";
 
@@ -25,7 +27,9 @@ export function mechanismOf(settings: SecuritySettings, clock: Clock): SaslMecha
   const module = settings["sasl.jaas.config"] ? parseJaas(settings["sasl.jaas.config"]) : undefined;
   const options: Options = module?.options ?? new Map();
   const hasTokens = settings["sasl.oauthbearer.token.provider"] || settings["sasl.oauthbearer.token.endpoint.url"];
-  const name = given.toUpperCase() || (hasTokens ? "OAUTHBEARER" : BY_LOGIN_MODULE.get(module?.name ?? ""));
+  const hasKerberos = settings["sasl.kerberos.library"] || settings["sasl.kerberos.service.name"];
+  const byModule = module ? BY_LOGIN_MODULE.get(module.name) : hasKerberos && "GSSAPI";
+  const name = given.toUpperCase() || (hasTokens ? "OAUTHBEARER" : byModule);
 
   switch (name) {
     case "PLAIN":
@@ -36,13 +40,13 @@ export function mechanismOf(settings: SecuritySettings, clock: Clock): SaslMecha
     case "OAUTHBEARER":
       return oauthMechanism(settings, options, clock);
     case "GSSAPI":
-      throw invalidConfig("Kerberos (GSSAPI) is not supported. Use a listener with SCRAM, OAUTHBEARER or mutual TLS.");
+      return gssapi(kerberosConfigOf(settings, module));
     case "AWS_MSK_IAM":
       throw invalidConfig('For MSK IAM, use OAUTHBEARER, with AWS\'s signer as "sasl.oauthbearer.token.provider".');
     default:
       throw invalidConfig(
         `"sasl.mechanism" ${name ? "is not valid" : "is missing"}: it must be "PLAIN", "SCRAM-SHA-256", ` +
-          '"SCRAM-SHA-512", "OAUTHBEARER", or a mechanism of your own.',
+          '"SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI", or a mechanism of your own.',
       );
   }
 }

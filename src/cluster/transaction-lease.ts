@@ -1,3 +1,4 @@
+import { hasCode, isRetriable, KafkaError } from "../common/errors.ts";
 import type { ExplicitOffset } from "./arguments.ts";
 import type { GroupMetadata } from "./routing/coordinator.ts";
 
@@ -31,4 +32,11 @@ export interface TransactionLease {
   commit(): Promise<void>;
   abort(): Promise<void>;
   release(): void;
+}
+
+/** The error for a commit that `mayHaveCommitted`. It is never retriable: doing the work again could write it twice. */
+export function outcomeOfCommit(cause: unknown): unknown {
+  if (!isRetriable(cause) && !hasCode(cause, "CLOSED")) return cause;
+  const message = `The transaction may have been committed, so do not repeat its work. ${cause.message}`;
+  return new KafkaError("TRANSACTION_IN_DOUBT", message, { cause });
 }

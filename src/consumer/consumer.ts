@@ -24,6 +24,7 @@ import { EARLIEST, LATEST, type OffsetQuery } from "../cluster/list-offsets.ts";
 import { lookUpOffsets, lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
 import { Coordinator, type GroupMetadata } from "../cluster/routing/coordinator.ts";
 import { CLOSED, type ClientStatus, StatusReporter } from "../cluster/status/status.ts";
+import { LEASE_TRANSACTIONS, type TransactionLessor } from "../cluster/transaction-lease.ts";
 import { forCaller, withCallerStack } from "../common/caller-stack.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
@@ -64,6 +65,7 @@ import type { PartitionState } from "./partition/partition-state.ts";
 import { TopicWatcher } from "./partition/topic-watcher.ts";
 import { ConsumerDiagnosis } from "./status/diagnosis.ts";
 import { checkSubscription, Subscription } from "./subscription.ts";
+import { TransactionalRun } from "./transactions/transactional-run.ts";
 
 export interface PartitionOffset extends TopicPartition {
   readonly offset: bigint;
@@ -598,11 +600,15 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     this.#interceptors.close();
   }
 
-  #beginReading(): void {
+  #beginReading(inTransactions = false): void {
     this.#requireOpen();
     this.#pollLoop.requireIdle();
     if (this.#subscription.type === "none")
       throw new KafkaError("ILLEGAL_STATE", "There is nothing to read: call subscribe or assign first.");
+    const commits = this.#groupAccess?.commits;
+    if (commits?.isHandedOver)
+      throw new KafkaError("CONCURRENT_READ", "A run is still ending its last transaction: await it first.");
+    if (!inTransactions) commits?.resumeAutoCommit();
     this.#pullReader.finishAndForget();
   }
 
@@ -615,7 +621,8 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     const { context } = this.#cluster;
     const deadLetters = options.deadLetter && new DeadLetterWriter(context, this.#subscription, options.deadLetter);
     const policy = new FailurePolicy(context, this.#meters.failures, options as Job["options"], deadLetters?.write);
-    this.#beginReading();
+    this.#beginReading(options.transaction !== undefined);
+    const inTransactions = options.transaction && this.#transactionParts(options.transaction);
     this.#pullReader.endTurn();
     const parts = {
       cluster: this.#cluster,
@@ -625,15 +632,30 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       buffers: this.#buffers,
       commits: this.#groupAccess?.commits.queue,
     };
-    const job = { handler: this.#intercepted.handler(handler), options, inBatches, policy } as Job;
+    const job = {
+      handler: this.#intercepted.handler(handler),
+      options,
+      inBatches,
+      policy: policy as Job["policy"],
+    } as Job;
     try {
       const isOrdered = (options.order ?? "partition") === "partition";
-      await new (isOrdered ? Runner : UnorderedRunner)(parts, this.#assignment, job).run();
+      if (inTransactions) await new TransactionalRun({ ...parts, ...inTransactions }, job).run();
+      else await new (isOrdered ? Runner : UnorderedRunner)(parts, this.#assignment, job).run();
     } catch (error) {
       this.#pollLoop.noteFailedRun(error);
       this.#status.read();
       throw error;
     }
+  }
+
+  #transactionParts(producer: object) {
+    return {
+      assignment: this.#assignment,
+      commits: this.#requireGroup("The option transaction").commits,
+      groupMetadata: () => this.groupMetadata(),
+      lease: (producer as TransactionLessor)[LEASE_TRANSACTIONS](),
+    };
   }
 
   #commits(): CommitManager {

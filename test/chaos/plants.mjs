@@ -52,7 +52,10 @@ export const WRITER_PLANTS = {
 /** Each changes a pipeline's producer. */
 export const PIPELINE_PLANTS = {
   "exactly-once"(producer) {
-    producer.abortTransaction = producer.commitTransaction;
+    const leaseTransactions = Symbol.for("kafka-wire.leaseTransactions");
+    const lease = producer[leaseTransactions]();
+    lease.abort = lease.commit;
+    producer[leaseTransactions] = () => lease;
   },
 };
 

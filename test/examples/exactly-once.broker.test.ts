@@ -3,10 +3,10 @@ import { AdminClient, KafkaProducer } from "../../src/index.ts";
 import { runTool } from "../../tools/kafka/tools.ts";
 import { uniqueName } from "../support/admin.ts";
 import { numbered, sharedBroker } from "../support/consumers.ts";
-import { matches, startExample } from "./process.ts";
+import { startExample } from "./process.ts";
 
 const { cluster, admin } = sharedBroker();
-const committed = (stdout) => matches(stdout, /committed (\d+)\n/g).reduce((sum, [count]) => sum + Number(count), 0);
+const WAIT = { timeout: 30_000 };
 
 async function newPipeline(configs = {}) {
   const [input, output] = await Promise.all([admin.createTopic(), admin.createTopic({ configs })]);
@@ -16,7 +16,7 @@ async function newPipeline(configs = {}) {
   const endOfOutput = async (isolationLevel) =>
     (await client.listOffsets([{ topic: output, partition: 0, timestamp: "latest" }], { isolationLevel }))[0].offset;
   return {
-    write: (values) => admin.produce(input, 0, values),
+    write: (values) => admin.produce(input, 0, values).then(() => values),
     start: () => startExample("exactly-once.mjs", [cluster.bootstrapServers, input, group, output, id]),
     /** Spares the test the 45 s that a dead member's session lasts. */
     evict: () => client.removeMembersFromConsumerGroup(group, "all"),
@@ -38,9 +38,9 @@ async function newPipeline(configs = {}) {
 }
 
 /** Suspends it at a moment when it has written records that it has not committed. */
-async function suspendMidway(example, pipeline) {
-  await example.until(committed);
+async function suspendMidway(example, pipeline, values) {
   for (;;) {
+    values.push(...(await pipeline.write(numbered(2000, "order-", values.length))));
     example.child.kill("SIGSTOP");
     // Twice, since a commit that was already on its way may end the transaction.
     if ((await pipeline.hasOpenTransaction()) && (await pipeline.hasOpenTransaction())) return;
@@ -51,18 +51,17 @@ async function suspendMidway(example, pipeline) {
 
 test("killed in a transaction and started again, it writes each input once", async () => {
   const pipeline = await newPipeline();
-  const values = numbered(20_000, "order-");
-  await pipeline.write(values);
+  const values = await pipeline.write(numbered(2000, "order-"));
   const first = pipeline.start();
-  await suspendMidway(first, pipeline);
+  await expect.poll(pipeline.position, WAIT).toBeDefined();
+  await suspendMidway(first, pipeline, values);
   await first.stop("SIGKILL");
   await pipeline.evict();
 
   const second = pipeline.start();
-  await expect.poll(pipeline.position, { timeout: 30_000 }).toBe(20_000n);
-  const { stdout, stderr, exitCode } = await second.stop("SIGTERM");
+  await expect.poll(pipeline.position, WAIT).toBe(BigInt(values.length));
+  const { stderr, exitCode } = await second.stop("SIGTERM");
   expect({ stderr, exitCode }).toEqual({ stderr: "", exitCode: 0 });
-  expect(committed(stdout)).toBeGreaterThan(0);
   expect(await pipeline.read(values.length)).toEqual([...values.map((value) => value.toUpperCase()), "end"]);
 });
 
@@ -70,7 +69,7 @@ test("it exits when another producer takes its id", async () => {
   const pipeline = await newPipeline();
   await pipeline.write(["a"]);
   const example = pipeline.start();
-  await example.until(committed);
+  await expect.poll(pipeline.position, WAIT).toBe(1n);
   await pipeline.fence();
   await pipeline.write(["b"]);
 
@@ -78,13 +77,13 @@ test("it exits when another producer takes its id", async () => {
   expect(await pipeline.position()).toBe(1n);
 });
 
-test("it aborts and rewinds when a record is refused, and gives up on the fifth time", async () => {
+test("it stops at a record whose copy is refused, with those before it committed", async () => {
   const pipeline = await newPipeline({ "max.message.bytes": "1000" });
   await pipeline.write(["small", "x".repeat(2000)]);
   const { stdout, stderr, exitCode } = await pipeline.start().exited;
 
   expect({ stdout, exitCode }).toEqual({ stdout: "", exitCode: 1 });
-  expect(matches(stderr, /^aborted (\d+): .*MESSAGE_TOO_LARGE/gm).flat()).toEqual(["2", "2", "2", "2"]);
-  expect(await pipeline.position()).toBeUndefined();
-  expect(await pipeline.read(0)).toEqual(["end"]);
+  expect(stderr).toMatch(/The handler failed on offset 1 .*MESSAGE_TOO_LARGE/);
+  expect(await pipeline.position()).toBe(1n);
+  expect(await pipeline.read(1)).toEqual(["SMALL", "end"]);
 });

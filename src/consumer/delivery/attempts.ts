@@ -1,7 +1,7 @@
 import type { Backoff } from "../../common/time/backoff.ts";
 import type { AnyRecord } from "../fetch/decoded-records.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
-import type { FailurePolicy } from "./failure-policy.ts";
+import type { Job } from "./job.ts";
 
 type Step = "handler" | "deserializer";
 
@@ -17,11 +17,11 @@ export interface FailedRange {
 
 /** Remembers each partition's failures by offset, so that they outlast a turn and a pause. */
 export class Attempts {
-  readonly #policy: FailurePolicy;
+  readonly #policy: Job["policy"];
   /** In the order of their offsets. Ranges of the same step do not overlap. */
   readonly #ranges = new Map<PartitionState, FailedRange[]>();
 
-  constructor(policy: FailurePolicy) {
+  constructor(policy: Job["policy"]) {
     this.#policy = policy;
   }
 

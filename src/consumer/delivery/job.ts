@@ -21,5 +21,5 @@ export interface Job {
   readonly handler: (unit: Unit, context: HandlerContext) => unknown;
   readonly options: RunOptions<Unit>;
   readonly inBatches: boolean;
-  readonly policy: FailurePolicy;
+  readonly policy: Pick<FailurePolicy, "newAttempts" | "handle" | "settle">;
 }

@@ -1,5 +1,6 @@
 import { checkFields, checkOptions, invalidArgument } from "../../cluster/arguments.ts";
 import { rawSenderOf } from "../../cluster/raw-sender.ts";
+import { LEASE_TRANSACTIONS } from "../../cluster/transaction-lease.ts";
 import type { RawRecord } from "../../common/errors.ts";
 
 export interface HandlerContext {
@@ -69,15 +70,27 @@ export interface RunOptions<Failed> {
     attempt: number,
     // biome-ignore lint/suspicious/noConfusingVoidType: a function that only logs has this type
   ): ErrorDecision | undefined | void | Promise<ErrorDecision | undefined | void>;
+  /**
+   * Exactly once: a `KafkaProducer` with a `transactional.id`. What the handler sends with it is committed together with
+   * the record's offset, or not at all. The run begins and ends the transactions. Close the producer after it has ended.
+   */
+  transaction?: { send(record: never): Promise<unknown>; commitTransaction(): Promise<void> };
   /** Stops the run gracefully: it resolves once the handlers that are running have finished. */
   signal?: AbortSignal;
 }
 
-const OPTIONS = ["concurrency", "order", "retry", "deadLetter", "onError", "signal"];
+const OPTIONS = ["concurrency", "order", "retry", "deadLetter", "onError", "transaction", "signal"];
 const ORDERS = ["partition", "key", "none"];
 
 export function checkRunArguments(handler: unknown, options: RunOptions<never>, inBatches: boolean): void {
-  const { concurrency = Infinity, order = "partition", retry, deadLetter, onError } = checkOptions(options);
+  const {
+    concurrency = Infinity,
+    order = "partition",
+    retry,
+    deadLetter,
+    onError,
+    transaction,
+  } = checkOptions(options);
   if (typeof handler !== "function") {
     // kafkajs takes { eachMessage } or { eachBatch }.
     const usage = "eachBatch" in Object(handler) ? "runBatches(async (records)" : "run(async (record)";
@@ -93,10 +106,9 @@ export function checkRunArguments(handler: unknown, options: RunOptions<never>, 
   if (!ORDERS.includes(order)) throw invalidArgument('order must be "partition", "key" or "none".');
   if (order !== "partition" && inBatches)
     throw invalidArgument(`A batch is consecutive records of one partition, so the order "${order}" needs run.`);
-  if (order !== "partition" && Reflect.get(options, "transaction") !== undefined)
-    throw invalidArgument(`transaction cannot be used with the order "${order}": it commits each partition in order.`);
   if (retry !== undefined) retrySettings(retry);
-  if (deadLetter !== undefined) checkDeadLetter(deadLetter, Reflect.get(options, "transaction"));
+  if (transaction !== undefined) checkTransaction(transaction, order);
+  if (deadLetter !== undefined) checkDeadLetter(deadLetter, transaction);
 }
 
 /** Checks the option, and fills in its defaults. */
@@ -122,6 +134,17 @@ export function retrySettings(retry: RetryOptions): Required<RetryOptions> {
 export function checkDeadLetterTopic(topic: unknown, what: string): void {
   if (typeof topic !== "string" || !/^(?!\.\.?$)[\w.-]{1,249}$/.test(topic))
     throw invalidArgument(`${what} must be a topic's name: 1 to 249 ASCII letters, digits, ".", "_" or "-".`);
+}
+
+function checkTransaction(transaction: unknown, order: string): void {
+  if (!(LEASE_TRANSACTIONS in Object(transaction)) || !rawSenderOf(transaction)?.isTransactional)
+    throw invalidArgument('transaction must be a KafkaProducer that has a "transactional.id".');
+  if (order !== "partition") {
+    throw invalidArgument(
+      `transaction cannot be used with the order "${order}": a transaction ends at one offset in each partition. ` +
+        "For more throughput, do not await the sends, or use runBatches.",
+    );
+  }
 }
 
 function checkDeadLetter(deadLetter: DeadLetterOptions, transaction: unknown): void {

@@ -98,6 +98,12 @@ export class Runner implements Supervisor {
     this.#lifetime.fail(error);
   }
 
+  /** Like `onFailure`, where nothing that the running handlers do can count any more. */
+  abandon(error: unknown): void {
+    this.onFailure(error);
+    for (const worker of this.#workers.values()) worker.recheck(true);
+  }
+
   get #concurrency(): number {
     return this.#job.options.concurrency ?? Infinity;
   }

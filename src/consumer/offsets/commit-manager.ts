@@ -9,6 +9,7 @@ import { ZERO_UUID } from "../../protocol/types.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
+import type { Position } from "../partition/progress.ts";
 import type { Subscription } from "../subscription.ts";
 import type { CommitEntry, CommitQueue } from "./commit-queue.ts";
 
@@ -24,6 +25,9 @@ export class CommitManager implements Manager {
   readonly #goneUnordered = new Set<string>();
   #allCommittedAt = -Infinity;
   #nextAutoCommitAt: number | undefined;
+  /** Set while a run commits in transactions. It ends the open one before partitions are given up. */
+  #endTransaction: ((states: readonly PartitionState[]) => RequestFuture<void>) | undefined;
+  #isAutoCommitSuspended = false;
 
   constructor(cluster: ConsumerCluster, subscription: Subscription, assignment: Assignment, queue: CommitQueue) {
     this.queue = queue;
@@ -53,9 +57,42 @@ export class CommitManager implements Manager {
     return this.queue.fetchCommitted(partitions);
   }
 
+  get isHandedOver(): boolean {
+    return this.#endTransaction !== undefined;
+  }
+
+  /**
+   * Leaves all commits to a run's transactions, until `handBack`. What is finished may then be in a transaction that is
+   * still open. The result is done when no earlier commit is on its way.
+   */
+  handOver(endTransaction: (states: readonly PartitionState[]) => RequestFuture<void>): RequestFuture<void> {
+    const last = this.beforeRelease(this.#assignment.all());
+    this.#endTransaction = endTransaction;
+    this.#isAutoCommitSuspended = true;
+    return last.compose(() => this.queue.flush());
+  }
+
+  /** Auto commit stays suspended: if the producer was fenced, it could move a successor's offsets back. */
+  handBack(): void {
+    this.#endTransaction = undefined;
+  }
+
+  /** The caller reads without transactions. */
+  resumeAutoCommit(): void {
+    if (!this.#isAutoCommitSuspended) return;
+    this.#isAutoCommitSuspended = false;
+    this.#cluster.scheduler.wake();
+  }
+
+  /** What a transaction commits for a partition. */
+  entryAt(state: PartitionState, position: Position): CommitEntry {
+    const { topic, partition, topicId } = state;
+    return this.queue.encode(finishedEntry(state) ?? { topic, partition, topicId, ...position, metadata: "", state });
+  }
+
   advance(now: number): number {
     const { settings, clock } = this.#cluster.context;
-    if (!settings["enable.auto.commit"]) return Infinity;
+    if (!this.#isAuto) return Infinity;
     // An interval of 0 would otherwise commit in a loop.
     const intervalMs = Math.max(settings["auto.commit.interval.ms"], settings["retry.backoff.ms"], 1);
     this.#nextAutoCommitAt ??= now + intervalMs;
@@ -102,8 +139,8 @@ export class CommitManager implements Manager {
    * whatever happens, and a warning says that their records will come again.
    */
   beforeRelease(states: readonly PartitionState[], timeoutMs?: number): RequestFuture<void> {
-    const isAuto = this.#cluster.context.settings["enable.auto.commit"];
-    const unsaved = isAuto ? states.filter(({ hasUncommitted }) => hasUncommitted) : [];
+    if (this.#endTransaction) return this.#endTransaction(states);
+    const unsaved = this.#isAuto ? states.filter(({ hasUncommitted }) => hasUncommitted) : [];
     return this.#retry(this.queue.prepare(this.#finished(unsaved)), { timeoutMs, isInternal: true }).compose(
       () => {},
       (error) =>
@@ -112,6 +149,10 @@ export class CommitManager implements Manager {
           error,
         ),
     );
+  }
+
+  get #isAuto(): boolean {
+    return this.#cluster.context.settings["enable.auto.commit"] === true && !this.#isAutoCommitSuspended;
   }
 
   #retry(tryOnce: () => RequestFuture<void>, options: CallOptions & { isInternal?: boolean }): RequestFuture<void> {
@@ -123,6 +164,11 @@ export class CommitManager implements Manager {
   }
 
   #prepare(offsets: readonly ExplicitOffset[] | undefined): () => RequestFuture<void> {
+    if (this.isHandedOver) {
+      const message =
+        "Cannot commit during a run with the option transaction: it commits the offsets in its transactions.";
+      throw new KafkaError("ILLEGAL_STATE", message);
+    }
     if (!offsets) return this.queue.prepare(this.#finished(this.#partitionsToCommit()));
     const gone = offsets.filter((offset) => !this.#assignment.get(offset) && this.#goneUnordered.has(nameOf(offset)));
     if (gone.length > 0) {

@@ -207,7 +207,8 @@ export class CommitQueue {
     );
   }
 
-  #settle({ entries, future, queuedAt }: Commit, error: unknown): void {
+  /** Counts a commit, and tells those who listen. A transaction's commit comes here too. */
+  report(entries: readonly CommitEntry[], queuedAt: number, error: unknown): void {
     if (entries.length > 0) {
       this.#meters.commits.total++;
       if (error) this.#meters.commits.failed++;
@@ -216,6 +217,10 @@ export class CommitQueue {
       telemetry.publish("commit", () => ({ groupId: this.#coordinator.key, offsets: offsets(), error }));
       this.#onCommit?.({ offsets: offsets(), durationMs: clock.now() - queuedAt, error });
     }
+  }
+
+  #settle({ entries, future, queuedAt }: Commit, error: unknown): void {
+    this.report(entries, queuedAt, error);
     if (error) future.raise(error);
     else future.complete();
   }

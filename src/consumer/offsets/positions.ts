@@ -158,7 +158,8 @@ export class Positions implements Manager {
     const { settings, log } = this.#cluster.context;
     // If this member dies before its first commit, the next one must start here too, and not at a later end.
     const isRepeatable = strategy === "earliest" && settings["auto.offset.reset"] === "earliest";
-    const mustCommit = isStart && settings["enable.auto.commit"] && !isRepeatable;
+    const isAutomatic = settings["enable.auto.commit"] || this.#commits?.isHandedOver;
+    const mustCommit = isStart && isAutomatic && !isRepeatable;
     state.startAt({ offset, leaderEpoch: null }, mustCommit ? "awaitStartCommit" : "fetching");
     if (strategy === "latest") state.updateEndOffset(offset);
     if (!warning || offset === warning.from) return;

@@ -168,6 +168,21 @@ export class PartitionState implements TopicPartition {
     this.#restart({ kind: "fetching" }, position, ahead);
   }
 
+  /** Goes back to a record whose transaction is aborted. What was delivered since then no longer counts. */
+  restartAt(position: Position, ahead: FinishedAhead | undefined): void {
+    this.#restart(
+      { kind: this.#fetchState.kind === "awaitValidation" ? "awaitValidation" : "fetching" },
+      position,
+      ahead,
+    );
+  }
+
+  /** Starts again from the group's committed offset, as when it was assigned. */
+  forgetPosition(): void {
+    this.#committed = undefined;
+    this.#restart({ kind: "initializing" });
+  }
+
   /** Forgets the position until ListOffsets has given a new one. */
   reset(reset: Reset): void {
     this.#restart({ ...reset, kind: "awaitReset" });
@@ -238,7 +253,7 @@ export class PartitionState implements TopicPartition {
   }
 
   /** Identifies the progress since the last seek or reset. */
-  get progress(): object | undefined {
+  get progress(): Pick<Progress, "finished" | "finish"> | undefined {
     return this.#progress;
   }
 

@@ -1,6 +1,6 @@
-import type { TransactionLease } from "../../cluster/transaction-lease.ts";
+import { outcomeOfCommit, type TransactionLease } from "../../cluster/transaction-lease.ts";
 import { keepStack, withCallerStack } from "../../common/caller-stack.ts";
-import { hasCode, isRetriable, KafkaError, messageOf } from "../../common/errors.ts";
+import { hasCode, KafkaError, messageOf } from "../../common/errors.ts";
 import type { ProducerCluster } from "../config.ts";
 import { illegalState, type TransactionManager } from "./transaction-manager.ts";
 
@@ -71,7 +71,7 @@ export class Leases {
       await lease.commit();
       return result;
     } catch (error) {
-      if (lease.mayHaveCommitted) throw isRetriable(error) || hasCode(error, "CLOSED") ? inDoubt(error) : error;
+      if (lease.mayHaveCommitted) throw outcomeOfCommit(error);
       const cause = lease.failure?.error ?? error;
       await this.#abort(lease);
       throw cause;
@@ -141,12 +141,4 @@ export class Leases {
       release: () => this.#release(),
     };
   }
-}
-
-/** Never retriable: doing the work again could write it twice. */
-function inDoubt(cause: KafkaError): KafkaError {
-  const message =
-    "The transaction may have been committed, so do not repeat its work. " +
-    `Call commitTransaction to find out. ${cause.message}`;
-  return new KafkaError("TRANSACTION_IN_DOUBT", message, { cause });
 }

@@ -30,7 +30,7 @@ type State = "uninitialized" | "ready" | "open" | "ending";
 
 const ILLEGAL_STATE_REASONS: Record<State, string> = {
   uninitialized: "call initTransactions first, and await it",
-  ready: "no transaction is open: call beginTransaction first",
+  ready: "no transaction is open: call beginTransaction first, or send inside transaction(work) or a handler of run",
   open: "a transaction is open: commit or abort it first",
   ending: "the last transaction has not ended: a commit or an abort must succeed first",
 };

@@ -1,0 +1,103 @@
+import type { FinishedAhead } from "../partition/finished-ahead.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
+import type { Position } from "../partition/progress.ts";
+
+/** One call of the user's code, which may send: the handler, or `onError` and the dead letter that follows. */
+export interface Call {
+  readonly kind: "handler" | "failure";
+  readonly state: PartitionState;
+  /** The partition's progress when the records were delivered. After a seek or a rewind it has another. */
+  readonly progress: PartitionState["progress"];
+  readonly first: Position;
+  readonly lastOffset: bigint;
+  /** The most calls that its transaction may have, itself included. */
+  readonly limit: number;
+}
+
+/** What one partition has in a transaction. */
+export interface Share {
+  readonly firstCall: Call;
+  lastCall: Call;
+  /** These two are as they were before the first call. */
+  readonly topicId: string;
+  readonly ahead: FinishedAhead | undefined;
+}
+
+/** Which calls and records one transaction of a run has. It does no I/O. */
+export class RunTransaction {
+  readonly #shares = new Map<PartitionState, Share>();
+  readonly #running = new Set<Call>();
+  #calls = 0;
+  #limit = Infinity;
+  #phase: "open" | "closed" | "committing" | "failed" = "open";
+
+  get shares(): ReadonlyMap<PartitionState, Share> {
+    return this.#shares;
+  }
+
+  get running(): ReadonlySet<Call> {
+    return this.#running;
+  }
+
+  get calls(): number {
+    return this.#calls;
+  }
+
+  get isOpen(): boolean {
+    return this.#phase === "open";
+  }
+
+  get isCommitting(): boolean {
+    return this.#phase === "committing";
+  }
+
+  /** It will be aborted, and nothing that its calls do counts. */
+  get hasFailed(): boolean {
+    return this.#phase === "failed";
+  }
+
+  /** A call that does not fit closes the transaction, so that later calls cannot keep it waiting. */
+  add(call: Call): boolean {
+    if (this.#calls >= call.limit) this.close();
+    if (!this.isOpen) return false;
+    const { state } = call;
+    const share = this.#shares.get(state);
+    if (share) share.lastCall = call;
+    else this.#shares.set(state, shareOf(call));
+    this.#running.add(call);
+    this.#limit = Math.min(this.#limit, call.limit);
+    if (++this.#calls >= this.#limit) this.close();
+    return true;
+  }
+
+  remove(call: Call): void {
+    this.#running.delete(call);
+  }
+
+  /** It takes no more calls. */
+  close(): void {
+    if (this.isOpen) this.#phase = "closed";
+  }
+
+  beginCommit(): void {
+    this.#phase = "committing";
+  }
+
+  /** Moves each partition back to its first record in the transaction, except the one that `kept` is the first call of. */
+  fail(kept?: Call): void {
+    this.#phase = "failed";
+    for (const share of this.#shares.values()) if (share.firstCall !== kept) rewind(share);
+  }
+}
+
+export function shareOf(call: Call): Share {
+  return { firstCall: call, lastCall: call, topicId: call.state.topicId, ahead: call.state.finishedAhead };
+}
+
+/** A seek to an earlier record stays. A seek to a later one is undone, or it would skip records whose output is aborted. */
+export function rewind({ firstCall: { state, first }, topicId, ahead }: Share): void {
+  const { position, fetchState } = state;
+  const isAtBeginning = fetchState.kind === "awaitReset" && fetchState.strategy === "earliest";
+  if (!state.isOwned || state.topicId !== topicId || isAtBeginning) return;
+  if (!position || position.offset > first.offset) state.restartAt(first, ahead);
+}

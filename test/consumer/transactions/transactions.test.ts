@@ -1,0 +1,420 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { SEEDED } from "../../support/properties.ts";
+import { deferred } from "../../support/scripted-group.ts";
+import { partitionOf } from "../../support/scripted-log.ts";
+import { pipeline } from "./scripted-transactions.ts";
+
+const without = (inputs, ...left) => inputs.map((values) => values.filter((value) => !left.includes(value)));
+
+describe.each([1, 2])("transaction.version %i", (version) => {
+  test("with default settings, each transaction has 100 ms of records and their offsets, and idle time has none", async () => {
+    const { broker, consumer, run, send, drained, copies, inputs, stop } = pipeline(version, [30, 30]);
+    const running = run(async ({ value, partition }) => {
+      await broker.sleep(partition === 0 ? 10 : 13);
+      void send(value);
+    });
+    await drained();
+    expect(copies()).toEqual(inputs);
+    expect(broker.ends.map(({ isCommit }) => isCommit)).toEqual([true, true, true, true]);
+    await broker.clock.advance(5000);
+    stop.abort();
+    expect(await broker.clock.until(running)).toBe("resolved");
+    expect(consumer.metrics().commits).toEqual({ total: 4, failed: 0 });
+    await broker.clock.until(consumer.close());
+    expect([broker.requestsOf("EndTxn").length, broker.requestsOf("OffsetCommit"), consumer.warnings]).toEqual([
+      4,
+      [],
+      [],
+    ]);
+  });
+
+  test("a failed handler's output is aborted, and the run rejects with all before it committed", async () => {
+    const { broker, consumer, run, send, copies } = pipeline(version, [5]);
+    const cause = new Error("no");
+    const calls = [];
+    const outcome = await broker.clock.until(
+      run(async ({ value }) => {
+        calls.push(value);
+        await send(value);
+        if (value === "a2") throw cause;
+      }),
+    );
+    expect(outcome).toMatchObject({ code: "HANDLER_FAILED", offset: 2n, cause });
+    await broker.clock.until(consumer.close());
+    expect([copies(), broker.committed.get(0), calls.join()]).toEqual([[["a0", "a1"]], 2n, "a0,a1,a2,a0,a1"]);
+  });
+
+  test.each([
+    ["retry", () => ({ retry: { attempts: 3, backoffMs: 5 } }), 2, [], 3],
+    ["skip", () => ({ onError: () => "skip" }), Infinity, ["a3"], 1],
+    ["dead letter", (producer) => ({ retry: { attempts: 2 }, deadLetter: { producer } }), Infinity, ["a3"], 2],
+  ])("after a %s, nothing that the failed calls sent is committed", async (kind, optionsOf, failures, left, tries) => {
+    const { broker, producer, run, send, drained, copies, inputs } = pipeline(version, [8, 8]);
+    let calls = 0;
+    void run(async ({ value }) => {
+      await send(value);
+      if (value === "a3" && ++calls <= failures) throw new Error("no");
+    }, optionsOf(producer));
+    await drained();
+    expect([copies(), calls]).toEqual([without(inputs, ...left), tries]);
+    expect(broker.output["orders-dlt"]).toEqual(kind === "dead letter" ? ["a3"] : []);
+  });
+
+  test.each(["awaited", "not awaited"])("a refused send that is %s is blamed on its own record only", async (how) => {
+    const { broker, producer, run, send, drained, copies, inputs } = pipeline(version, [20, 20]);
+    const failed = [];
+    const onError = (error, { value }) => void failed.push([value, error.code]);
+    void run(
+      ({ value }) => {
+        const sent = send(value === "b7" ? "bad" : value);
+        return how === "awaited" ? sent : undefined;
+      },
+      { onError, deadLetter: { producer } },
+    );
+    await drained();
+    expect([copies(), failed, broker.output["orders-dlt"]]).toEqual([
+      without(inputs, "b7"),
+      [["b7", "INVALID_RECORD"]],
+      ["b7"],
+    ]);
+  });
+
+  test.each([
+    ["TxnOffsetCommit", "ILLEGAL_GENERATION"],
+    ["Produce", "TRANSACTION_ABORTABLE"],
+    ["EndTxn", "TRANSACTION_ABORTABLE"],
+  ])("when %s gives %s, it aborts and rewinds, and no record is blamed", async (api, error) => {
+    const { broker, run, send, drained, copies, inputs } = pipeline(version, [5, 5]);
+    broker.fates[api] = [error, undefined, error];
+    void run(({ value }) => send(value), { onError: () => "skip" });
+    await drained();
+    expect(copies()).toEqual(inputs);
+  });
+
+  test.each(["unheard", "unanswered"])(
+    "a commit that is %s for minutes is asked for until it is known",
+    async (fate) => {
+      const { broker, consumer, run, send, drained, copies, inputs } = pipeline(version, [3]);
+      broker.fates.EndTxn = Array(5).fill(fate);
+      let calls = 0;
+      void run(({ value }) => ++calls && send(value));
+      await broker.until(() => consumer.metrics().commits.total > 0, 200_000);
+      await drained();
+      expect([copies(), calls]).toEqual([inputs, 3]);
+      expect(consumer.warnings[0]).toMatch(/Committing the transaction timed out.*Trying again/);
+    },
+  );
+
+  test.each(["unheard", "unanswered"])(
+    "stopped with its commit %s, it goes on later from the group's offsets",
+    async (fate) => {
+      const { broker, consumer, run, send, stop, drained, copies, inputs } = pipeline(version, [3]);
+      broker.fates.EndTxn = Array(50).fill(fate);
+      const running = run(({ value }) => send(value));
+      await broker.until(() => broker.requestsOf("EndTxn").length > 0);
+      stop.abort();
+      expect(await broker.clock.until(running)).toMatchObject({ code: "TRANSACTION_IN_DOUBT" });
+
+      broker.fates.EndTxn = [];
+      const successor = broker.producer();
+      void consumer.run(({ value }) => successor.send({ topic: "out", value }), { transaction: successor });
+      await broker.clock.advance(3000);
+      await drained();
+      expect([copies(), broker.requestsOf("OffsetCommit")]).toEqual([inputs, []]);
+    },
+  );
+
+  test("fenced, the run rejects, no record is skipped, and nothing moves the successor's offsets back", async () => {
+    const { broker, consumer, run, send, copies } = pipeline(version, [4]);
+    const outcome = run(
+      async ({ value }) => {
+        if (value === "a2") broker.fence();
+        await send(value);
+      },
+      { onError: () => "skip" },
+    );
+    expect(await broker.clock.until(outcome)).toMatchObject({ code: "PRODUCER_FENCED" });
+    await broker.clock.advance(1000);
+    await broker.clock.until(consumer.close());
+    expect([copies(), broker.requestsOf("OffsetCommit"), consumer.metrics().failures.total]).toEqual([[[]], [], 0]);
+  });
+
+  test("the late send of a lost partition's handler fails, and no transaction begins before it has", async () => {
+    const { broker, run, send, drained, copies, inputs } = pipeline(version, [2, 2]);
+    const held = deferred();
+    let late;
+    void run(async ({ value }, { signal }) => {
+      if (value === "a1" && !late) {
+        await held.promise;
+        late = { isAborted: signal.aborted, outcome: send("a-late").catch((error) => error.code) };
+        void send("a-late, and not awaited");
+      } else {
+        await send(value);
+      }
+    });
+    await broker.until(() => broker.pending.length === 3);
+    broker.evict();
+    await broker.clock.advance(10_000);
+    expect([broker.ends, broker.pending]).toMatchObject([[{ isCommit: false }], []]);
+    held.resolve();
+    await drained();
+    expect([late.isAborted, await late.outcome, copies()]).toEqual([true, "TRANSACTION_ABORTED", inputs]);
+  });
+});
+
+test("a transaction waits for its slowest handler, and the others wait for the next one", async () => {
+  const { broker, run, send, drained, copies, inputs } = pipeline(2, [1, 40]);
+  void run(async ({ value, partition }) => {
+    await send(value);
+    await broker.sleep(partition === 0 ? 2000 : 10);
+  });
+  await broker.until(() => broker.pending.includes("a0"));
+  await broker.clock.advance(1500);
+  expect([broker.ends, broker.committed.size]).toEqual([[], 0]);
+  expect(broker.pending.length).toBeLessThan(12);
+  await drained();
+  expect(copies()).toEqual(inputs);
+});
+
+test("a handler that is too slow for transaction.timeout.ms is aborted before the producer would be fenced", async () => {
+  const { broker, run, send, producer } = pipeline(2, [1], {}, { "transaction.timeout.ms": 4000 });
+  let startedAt;
+  const outcome = run(
+    async ({ value }, { signal }) => {
+      startedAt = broker.clock.now();
+      await send(value);
+      await new Promise((resolve) => signal.addEventListener("abort", resolve));
+    },
+    { onError: () => "skip" },
+  );
+  expect(await broker.clock.until(outcome)).toMatchObject({
+    code: "TIMEOUT",
+    offset: 0n,
+    message: expect.stringContaining("3000 ms"),
+  });
+  expect(broker.ends).toMatchObject([{ isCommit: false }]);
+  expect(broker.ends[0].time - startedAt).toBeLessThan(3100);
+  expect(broker.committed.size).toBe(0);
+  await broker.clock.until(producer.transaction(() => send("the producer goes on")));
+});
+
+test("a send that waits too long is no fault of the handler, and the warning names its topic", async () => {
+  const { broker, consumer, producer, run, drained } = pipeline(2, [1], {}, { "transaction.timeout.ms": 4000 });
+  let calls = 0;
+  void run(({ value }) => producer.send({ topic: calls++ === 0 ? "missing" : "out", value }), {
+    onError: () => "skip",
+  });
+  await drained();
+  expect([broker.output.out, consumer.warnings]).toEqual([["a0"], [expect.stringContaining('Sends to "missing"')]]);
+});
+
+test("a graceful stop commits what is finished, starts no more, and gives the producer back", async () => {
+  const { broker, consumer, producer, run, send, stop, copies } = pipeline(2, [9]);
+  const running = run(async ({ value }) => {
+    if (value === "a2") stop.abort();
+    await send(value);
+  });
+  expect(await broker.clock.until(running)).toBe("resolved");
+  expect([copies(), broker.committed.get(0)]).toEqual([[["a0", "a1", "a2"]], 3n]);
+  await broker.clock.until(producer.transaction(() => send("mine")));
+  expect((await consumer.next()).map(({ offset }) => offset)[0]).toBe(3n);
+  await consumer.next(100);
+  expect(broker.committed.get(0)).toBe(9n);
+});
+
+test.each(["close", "unsubscribe"])("%s in a handler aborts, and commits nothing", async (method) => {
+  const { broker, consumer, run, send, stop, copies } = pipeline(2, [5]);
+  const running = run(async ({ value }) => {
+    await send(value);
+    if (value !== "a2") return;
+    await consumer[method]();
+    stop.abort();
+  });
+  expect(await broker.clock.until(running, 5000)).toBe("resolved");
+  await broker.clock.advance(1000);
+  expect([copies(), broker.committed.size, broker.ends]).toMatchObject([[[]], 0, [{ isCommit: false }]]);
+});
+
+test.each([false, true])(
+  "close with no handler running commits, unless the producer closes too (%s)",
+  async (closesBoth) => {
+    const { broker, consumer, producer, run, send } = pipeline(2, [3]);
+    const running = run(({ value }) => void send(value));
+    while (broker.pending.length < 3) await broker.clock.advance(5);
+    await broker.clock.until(Promise.all([consumer.close(), closesBoth && producer.close()]));
+    expect(await broker.clock.until(running)).toBe("resolved");
+    expect([broker.output.out.length, broker.committed.get(0)]).toEqual(closesBoth ? [0, undefined] : [3, 3n]);
+  },
+);
+
+test("a revocation commits before the partitions go, so no handler runs twice", async () => {
+  const { consumer, run, send, drained, copies, inputs } = pipeline(2, [20, 20], {
+    "partition.assignment.strategy": ["range"],
+  });
+  let calls = 0;
+  void run(async ({ value }) => {
+    if (++calls === 7) consumer.enforceRebalance();
+    await send(value);
+  });
+  await drained();
+  expect([copies(), calls, consumer.metrics().rebalances.total]).toEqual([inputs, 40, 2]);
+});
+
+test("at the latest offset, the start is committed even with auto commit off, and an abort goes back to it", async () => {
+  const { broker, run, send, drained } = pipeline(2, [3], {
+    "auto.offset.reset": "latest",
+    "enable.auto.commit": false,
+  });
+  broker.fates.TxnOffsetCommit = ["ILLEGAL_GENERATION"];
+  void run(({ value }) => send(value));
+  await drained();
+  broker.append(0, ["new"]);
+  await drained();
+  expect([broker.output.out, broker.requestsOf("OffsetCommit").length]).toEqual([["new"], 1]);
+});
+
+test("a batch is narrowed down to its dead letter, and each other record is written once", async () => {
+  const { broker, producer, runBatches, send, drained, copies, inputs } = pipeline(2, [16, 16], {
+    "max.poll.records": 6,
+  });
+  void runBatches(
+    async (records) => {
+      await Promise.all(records.map(({ value }) => send(value)));
+      if (records.some(({ value }) => value === "a9")) throw new Error("no");
+    },
+    { deadLetter: { producer } },
+  );
+  await drained();
+  expect([copies(), broker.output["orders-dlt"]]).toEqual([without(inputs, "a9"), ["a9"]]);
+});
+
+test("a batch that throws after finish has that part handled again, and only the rest is skipped", async () => {
+  const { runBatches, send, drained, copies } = pipeline(2, [6]);
+  void runBatches(
+    async (records, { finish }) => {
+      for (const record of records) {
+        await send(record.value);
+        if (record.value === "a3") throw new Error("no");
+        finish(record);
+      }
+    },
+    { onError: () => "skip" },
+  );
+  await drained();
+  expect(copies()).toEqual([["a0", "a1", "a2"]]);
+});
+
+test("what onError sends commits with the skip, also for a record that will not deserialize", async () => {
+  const deserializer = (bytes) => (String(bytes) === "a1" ? JSON.parse("{") : String(bytes));
+  const { broker, run, send, drained, copies } = pipeline(2, [3], { "value.deserializer": deserializer });
+  broker.fates.TxnOffsetCommit = [undefined, "ILLEGAL_GENERATION"];
+  void run(({ value }) => send(value), { onError: (_, { offset }) => send(`a-skipped ${offset}`).then(() => "skip") });
+  await drained();
+  expect(copies()).toEqual([["a0", "a-skipped 1", "a2"]]);
+});
+
+test("a dead letter that is refused fails the run, and its record stays uncommitted", async () => {
+  const { broker, producer, run } = pipeline(2, [1]);
+  broker.append(0, ["bad"]);
+  const outcome = run(({ value }) => value === "bad" && Promise.reject(new Error("no")), { deadLetter: { producer } });
+  expect(await broker.clock.until(outcome)).toMatchObject({ code: "DEAD_LETTER_FAILED" });
+  expect(broker.committed.get(0)).toBe(1n);
+});
+
+test("offsets that the group will never take fail the run", async () => {
+  const { broker, run, send } = pipeline(2, [1]);
+  broker.fates.TxnOffsetCommit = ["GROUP_AUTHORIZATION_FAILED"];
+  expect(await broker.clock.until(run(({ value }) => send(value)))).toMatchObject({
+    code: "GROUP_AUTHORIZATION_FAILED",
+  });
+  expect(broker.ends).toMatchObject([{ isCommit: false }]);
+});
+
+test("mistakes are refused where they are made", async () => {
+  const { broker, consumer, producer, run, drained } = pipeline(2, [1]);
+  const refusal = (code, text) => ({ code, message: expect.stringContaining(text) });
+  for (const transaction of [true, {}, null, broker.producer({ "transactional.id": null })])
+    expect(await run(() => {}, { transaction })).toMatchObject(refusal("INVALID_ARGUMENT", '"transactional.id"'));
+  expect(await run(() => {}, { order: "key" })).toMatchObject(refusal("INVALID_ARGUMENT", 'order "key"'));
+  await expect(broker.consumer().run(() => {}, { transaction: producer })).rejects.toMatchObject({
+    code: "INVALID_GROUP_ID",
+  });
+
+  void run(() => {});
+  await drained();
+  await expect(consumer.commitSync([{ ...partitionOf(), offset: 0 }])).rejects.toMatchObject(
+    refusal("ILLEGAL_STATE", "transaction"),
+  );
+  await expect(producer.commitTransaction()).rejects.toMatchObject(refusal("ILLEGAL_STATE", "run"));
+  await expect(producer.transaction(() => {})).rejects.toMatchObject(refusal("ILLEGAL_STATE", "run"));
+  await expect(producer.send({ topic: "out", value: "outside" })).rejects.toMatchObject(
+    refusal("ILLEGAL_STATE", "handler"),
+  );
+  await expect(broker.member().run(() => {}, { transaction: producer })).rejects.toMatchObject(
+    refusal("ILLEGAL_STATE", "run"),
+  );
+});
+
+test("with any handlers and faults, each record is copied or a dead letter once, in order", {
+  timeout: 600_000,
+}, async () => {
+  const fates = (...errors) =>
+    fc.array(fc.constantFrom(undefined, undefined, "unheard", "unanswered", ...errors), { maxLength: 6 });
+  const step = fc.record({
+    delayMs: fc.constantFrom(0, 0, 3, 40, 150),
+    awaits: fc.boolean(),
+    event: fc.constantFrom(...Array(8).fill("none"), "throw", "throw before", "refused", "evict", "rebalance"),
+  });
+  const scenario = fc.record({
+    version: fc.constantFrom(1, 2),
+    inBatches: fc.boolean(),
+    usesFinish: fc.boolean(),
+    concurrency: fc.constantFrom(1, 2, Infinity),
+    strategy: fc.constantFrom("range", "cooperative-sticky"),
+    steps: fc.array(step, { maxLength: 50, size: "max" }),
+    Produce: fates("TRANSACTION_ABORTABLE"),
+    TxnOffsetCommit: fates("ILLEGAL_GENERATION"),
+    EndTxn: fates("CONCURRENT_TRANSACTIONS"),
+  });
+  const property = fc.asyncProperty(scenario, async (given) => {
+    const { version, inBatches, usesFinish, concurrency, strategy, steps, ...faults } = structuredClone(given);
+    const consumerConfig = {
+      "max.poll.records": 4,
+      "partition.assignment.strategy": [strategy],
+      "heartbeat.interval.ms": 200,
+      "auto.commit.interval.ms": 200,
+    };
+    const all = pipeline(version, [8, 8, 8], consumerConfig, { "request.timeout.ms": 300, "max.block.ms": 500 });
+    const { broker, consumer, producer, send, stop } = all;
+    Object.assign(broker.fates, faults);
+    await broker.clock.until(producer.initTransactions());
+    const copy = async ({ value }) => {
+      const { delayMs = 0, awaits, event } = steps.shift() ?? {};
+      if (event === "throw before") throw new Error("no");
+      if (event === "evict") broker.evict();
+      if (event === "rebalance") consumer.enforceRebalance();
+      const sent = send(event === "refused" ? "bad" : value);
+      if (awaits) await sent;
+      if (delayMs > 0) await broker.sleep(delayMs);
+      if (event === "throw") throw new Error("no");
+    };
+    const copyAll = async (records, context) => {
+      for (const record of records) {
+        await copy(record);
+        if (usesFinish) context.finish(record);
+      }
+    };
+    const options = { concurrency, retry: { attempts: 2, backoffMs: 20 }, deadLetter: { producer } };
+    const running = inBatches ? all.runBatches(copyAll, options) : all.run(copy, options);
+    await all.drained(60_000);
+    broker.fates.EndTxn = [];
+    stop.abort();
+    expect(await broker.clock.until(running)).toBe("resolved");
+    await broker.clock.until(Promise.all([consumer.close(), producer.close()]));
+    const letters = broker.output["orders-dlt"];
+    expect([all.copies(), letters]).toEqual([without(all.inputs, ...letters), [...new Set(letters)]]);
+    expect(broker.requestsOf("OffsetCommit")).toEqual([]);
+  });
+  await fc.assert(property, { ...SEEDED, numRuns: Number(process.env.RUNS ?? 40), endOnFailure: true });
+});

@@ -139,6 +139,17 @@ handle(createConsumerRecord({ topic: "orders", key: "a", value: null }));
 const _paid: ConsumerRecord<string, { state: "paid" }> = createConsumerRecord({ topic: "a", value: { state: "paid" } });
 const _poll: OrderConsumer["poll"] = async () => createConsumerRecords([{ topic: "orders", value: { id: 1 } }]);
 
+const orders = new OrderConsumer(properties);
+orders.runBatches((records, { finish, stopping }) => stopping.aborted || records.forEach(finish), {
+  retry: { attempts: 3 },
+  deadLetter: { producer: new OrderProducer(base), topic: ({ topic, value }) => `${topic}-${value?.byteLength}` },
+  onError: async (error) => console.error(error),
+});
+// @ts-expect-error only a batch can be finished in part
+orders.run((record, { finish }) => finish(record));
+// @ts-expect-error not a producer
+orders.run(handle, { deadLetter: { producer: orders } });
+
 is<bigint>()(apis.Fetch.response.decode(new Uint8Array(), 17).responses[0].partitions[0].highWatermark);
 // @ts-expect-error int64 is a bigint
 apis.Fetch.request.encode({ topics: [{ partitions: [{ fetchOffset: 1 }] }] }, 12);

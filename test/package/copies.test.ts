@@ -6,6 +6,7 @@ import { isBytes } from "../../src/common/bytes.ts";
 import { messageOf } from "../../src/common/errors.ts";
 import { createConsumerRecord, KafkaError } from "../../src/index.ts";
 import { apis, decodeConsumerOffsetsRecord, decodeRecords } from "../../src/protocol/index.ts";
+import { DeadLetterLog } from "../consumer/delivery/dead-letter-log.ts";
 import { ScriptedBrokers } from "../producer/scripted-brokers.ts";
 import { batch } from "../support/batches.ts";
 import { valuesOf } from "../support/consumers.ts";
@@ -25,6 +26,17 @@ describe("the CommonJS build", () => {
     expect(other.KafkaError).not.toBe(KafkaError);
     expect(() => new other.KafkaProducer({})).toThrow(KafkaError);
     expect(new KafkaError("TIMEOUT", "")).toBeInstanceOf(other.KafkaError);
+  });
+
+  test("has a producer that takes the dead letters of another copy's consumer", async () => {
+    const broker = new DeadLetterLog([batch(["a"])]);
+    const consumer = broker.consumer();
+    const other = Object.getPrototypeOf(require("kafka-wire").KafkaProducer);
+    const producer = new other({ "bootstrap.servers": "broker.test:9092" }, broker.platform);
+    void consumer.run(() => Promise.reject(new Error("no")), { deadLetter: { producer } });
+    await broker.until(() => consumer.metrics().failures.deadLettered === 1);
+    await broker.clock.until(producer.close());
+    expect(broker.letterValues).toEqual(["a"]);
   });
 });
 

@@ -84,7 +84,7 @@ export class FailurePolicy {
    * the whole batch has had its retries, and a single record will have its own.
    */
   async handle(failure: Failure, attempts: Backoff, scope: HandlerScope, isPart = false): Promise<Outcome> {
-    if (scope.excuses(failure.error)) return "unfinished";
+    if (scope.excuses(failure.error, this.#options.signal)) return "unfinished";
     const attempt = attempts.failures + 1;
     this.#counts.total++;
     try {

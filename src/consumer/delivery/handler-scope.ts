@@ -50,15 +50,15 @@ export class HandlerScope {
     this.stop();
   }
 
-  /** A handler that throws because one of its signals told it to give up has not failed. */
-  excuses(error: unknown): boolean {
+  /** A handler that throws because it was told to give up has not failed. It may have listened to the run's own signal. */
+  excuses(error: unknown, runSignal?: AbortSignal): boolean {
     if (this.isAbandoned) return true;
-    if (!this.wasToldToStop) return false;
-    const { reason } = this.#stopping.signal;
+    if (!this.#stopping.isCancelled) return false;
+    const reasons = [this.#stopping.signal.reason, runSignal?.reason];
     let link = error as { name?: unknown; cause?: unknown } | null | undefined;
     for (let depth = 0; link && depth < MAX_CAUSES; depth++, link = link.cause as typeof link) {
       // Not all libraries pass the signal's reason on. The second name is that of axios.
-      if (link === reason || link.name === "AbortError" || link.name === "CanceledError") return true;
+      if (reasons.includes(link) || link.name === "AbortError" || link.name === "CanceledError") return true;
     }
     return false;
   }

@@ -175,8 +175,11 @@ export class PartitionWorker {
     const scope = this.#scope as HandlerScope;
     if (!this.#job.inBatches) return this.#job.handler(this.#unit as AnyRecord, scope.context);
     const records = this.#unit as AnyRecord[];
-    this.#batchCall = new BatchCall(this.state, records, scope, ({ offset, leaderEpoch }) => {
-      if (!this.#isAbandoned && !this.#hasMoved) this.state.finishUpTo({ offset: offset + 1n, leaderEpoch });
+    this.#batchCall = new BatchCall(this.state, records, scope, (last) => {
+      if (this.#isAbandoned || this.#hasMoved) return;
+      // A delivery can end beyond its last record, after a transaction's marker or a compacted gap.
+      if (last === records.at(-1)) this.state.finish(this.#delivery as Delivery);
+      else this.state.finishUpTo({ offset: last.offset + 1n, leaderEpoch: last.leaderEpoch });
     });
     // A handler may change its array.
     return this.#job.handler(records.slice(), this.#batchCall.context);
@@ -243,7 +246,7 @@ export class PartitionWorker {
     const records = this.#batchCall?.onThrow() ?? [start];
     const failed = inBatches ? records : start;
     this.#unit = failed;
-    if (this.#scope?.excuses(error)) return;
+    if (this.#isAbandoned) return;
 
     const [first] = records;
     const range = first && attempts.of(this.state, "handler", first.offset, (records.at(-1) as AnyRecord).offset);

@@ -19,11 +19,18 @@ function setUp(records, config = {}, producerConfig = {}) {
   return { broker, consumer, deadLetter: { producer: broker.producer(producerConfig) } };
 }
 
-describe.each(["run", "runBatches"])("%s", (style) => {
+describe.each([
+  ["run", "partition"],
+  ["run", "key"],
+  ["runBatches", "partition"],
+])("%s in the order of the %s", (style, order) => {
+  const run = (consumer, handler, options) => consumer[style](handler, { order, ...options });
+  const threeOfOneKey = numbered(3).map((value) => ({ key: "k", value }));
+
   test("a record is retried, then written, then committed, and the rest go on", async () => {
-    const { broker, consumer, deadLetter } = setUp(numbered(3), { "max.poll.records": 1 });
+    const { broker, consumer, deadLetter } = setUp(threeOfOneKey, { "max.poll.records": 1 });
     const handler = failingOn("1");
-    void consumer[style](handler, { retry: { attempts: 3 }, deadLetter });
+    void run(consumer, handler, { retry: { attempts: 3 }, deadLetter });
     await broker.until(() => broker.committed.get(0) === 3n);
 
     expect(handler.calls).toEqual(["0", "1", "1", "1", "2"]);
@@ -70,7 +77,7 @@ describe.each(["run", "runBatches"])("%s", (style) => {
       record.value.fill(4);
       return `${record.topic}-dlt`;
     };
-    void consumer[style](vandal, { retry: { attempts: 2 }, deadLetter: { ...deadLetter, topic } });
+    void run(consumer, vandal, { retry: { attempts: 2 }, deadLetter: { ...deadLetter, topic } });
     await broker.until(() => broker.committed.get(0) === 1n);
 
     const [letter] = broker.letters;
@@ -83,14 +90,14 @@ describe.each(["run", "runBatches"])("%s", (style) => {
   });
 
   test("a record stays unfinished until its dead letter is acknowledged, and a graceful stop waits for that", async () => {
-    const { broker, consumer, deadLetter } = setUp(numbered(3), { "max.poll.records": 1 });
+    const { broker, consumer, deadLetter } = setUp(threeOfOneKey, { "max.poll.records": 1 });
     const stop = new AbortController();
     broker.onProduce = () => {
       stop.abort();
       return broker.sleep(3000);
     };
     let hasEnded = false;
-    void consumer[style](failingOn("1"), { deadLetter, signal: stop.signal }).then(() => (hasEnded = true));
+    void run(consumer, failingOn("1"), { deadLetter, signal: stop.signal }).then(() => (hasEnded = true));
     await broker.clock.advance(2000);
     expect([broker.committed.get(0), hasEnded]).toEqual([1n, false]);
     await broker.clock.advance(2000);
@@ -103,10 +110,10 @@ describe.each(["run", "runBatches"])("%s", (style) => {
     ["TIMEOUT", (broker) => (broker.topics = {})],
     ["CLOSED", (_, producer) => producer.close()],
   ])("a dead letter that meets %s fails the run, and its record stays uncommitted", async (code, spoil) => {
-    const { broker, consumer, deadLetter } = setUp(numbered(3), {}, { "max.block.ms": 2000 });
+    const { broker, consumer, deadLetter } = setUp(threeOfOneKey, {}, { "max.block.ms": 2000 });
     spoil(broker, deadLetter.producer);
-    const run = consumer[style](failingOn("1"), { deadLetter });
-    const error = await broker.clock.until(run.catch((thrown) => thrown));
+    const running = run(consumer, failingOn("1"), { deadLetter });
+    const error = await broker.clock.until(running.catch((thrown) => thrown));
     expect(error).toMatchObject({ code: "DEAD_LETTER_FAILED", ...partitionOf(0), offset: 1n, cause: { code } });
     expect(error.message).toContain('"orders-dlt"');
     expect(textOf(error.record.value)).toBe("1");
@@ -257,7 +264,7 @@ describe("headers", () => {
   });
 });
 
-describe("a record that will not deserialize", () => {
+describe.each(["partition", "key"])("in the order of the %s, a record that will not deserialize", (order) => {
   test.each([
     ["value", "json", 1, "exception"],
     ["key", "json", 1, "key-exception"],
@@ -267,7 +274,7 @@ describe("a record that will not deserialize", () => {
     const records = ["0", "{secret", "2"].map((text) => ({ key: text, value: text }));
     const { broker, consumer, deadLetter } = setUp(records, { [`${part}.deserializer`]: deserializer });
     const seen = [];
-    void consumer.run(({ offset }) => seen.push(offset), { retry: { attempts: 3 }, deadLetter });
+    void consumer.run(({ offset }) => seen.push(offset), { order, retry: { attempts: 3 }, deadLetter });
     await broker.until(() => broker.committed.get(0) === 3n);
 
     expect([seen, broker.letterValues, consumer.metrics().failures.total]).toEqual([[0n, 2n], ["{secret"], attempts]);

@@ -74,6 +74,17 @@ describe("finish", () => {
     expect([broker.letters, consumer.warnings]).toEqual([[], [expect.stringContaining("No record is left")]]);
   });
 
+  test("the last record finishes the gap behind it too, so a later run can commit", async () => {
+    const broker = new DeadLetterLog([batch(numbered(2), { lastOffsetDelta: 4 })]);
+    const consumer = broker.consumer({ "group.id": "g", "auto.commit.interval.ms": 100 });
+    const run = consumer.runBatches((records, { finish }) => Promise.reject(finish(records[1])));
+    await expect(broker.clock.until(run)).rejects.toMatchObject({ code: "HANDLER_FAILED" });
+    broker.append(0, ["later"]);
+    void consumer.run(() => {});
+    await broker.clock.advance(2000);
+    expect(broker.committed.get(0)).toBe(6n);
+  });
+
   test.each(["before", "after"])("a seek %s it wins", async (when) => {
     const { consumer, stop, committedAfter } = setUp();
     const handler = (records, { finish }) => {
@@ -142,6 +153,16 @@ describe("stopping", () => {
     const handler = ({ offset }, { stopping }) => offset > 0n && work(stopping);
     expect(await committedAfter("run", handler, { deadLetter: { producer: broker.producer() } })).toBe(1n);
     expect([broker.letters, consumer.metrics().failures.total]).toEqual([[], 0]);
+  });
+
+  test.each(["partition", "key", "none"])("order %s: giving up for the run's own signal is the same", async (order) => {
+    for (const reason of [undefined, new Error("SIGTERM"), "SIGTERM"]) {
+      const { broker, stop, committedAfter } = setUp();
+      broker.clock.after(1000, () => stop.abort(reason));
+      const handler = ({ offset }) => offset > 0n && aborted(stop.signal).then(() => stop.signal.throwIfAborted());
+      expect(await committedAfter("run", handler, { order, deadLetter: { producer: broker.producer() } })).toBe(1n);
+      expect(broker.letters).toEqual([]);
+    }
   });
 
   test("any other error during a stop is a failure", async () => {

@@ -21,6 +21,7 @@ export type { MemberAssignment, MemberSubscription, PartitionAssignor } from "./
 export type { ConsumerConfig } from "./consumer/config.ts";
 export type { CommittedOffset, OffsetAndTimestamp, PartitionOffset } from "./consumer/consumer.ts";
 export type { ConsumerRecords } from "./consumer/delivery/consumer-records.ts";
+export type { RecordsUntilEnd } from "./consumer/delivery/records-until-end.ts";
 export type {
   BatchContext,
   DeadLetterOptions,

@@ -42,7 +42,9 @@ import { FetchCollector } from "./delivery/fetch-collector.ts";
 import type { Job } from "./delivery/job.ts";
 import { PollLoop, wakeupError } from "./delivery/poll-loop.ts";
 import { PullReader } from "./delivery/pull-reader.ts";
+import { ReadLimit } from "./delivery/read-limit.ts";
 import { RecordIterator } from "./delivery/record-iterator.ts";
+import type { RecordsUntilEnd } from "./delivery/records-until-end.ts";
 import { type BatchContext, checkRunArguments, type HandlerContext, type RunOptions } from "./delivery/run-options.ts";
 import { Runner } from "./delivery/runner.ts";
 import { UnorderedRunner } from "./delivery/unordered/unordered-runner.ts";
@@ -60,6 +62,7 @@ import { NO_GENERATION } from "./offsets/group-member.ts";
 import { NewPartitions } from "./offsets/new-partitions.ts";
 import { PositionWaiters } from "./offsets/position-waiters.ts";
 import { Positions } from "./offsets/positions.ts";
+import { checkTime, seekToTime } from "./offsets/seek-to-time.ts";
 import { Assignment } from "./partition/assignment.ts";
 import type { PartitionState } from "./partition/partition-state.ts";
 import { TopicWatcher } from "./partition/topic-watcher.ts";
@@ -114,6 +117,8 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   readonly #intercepted: InterceptedReads;
   readonly #status: StatusReporter;
   #group: Group | undefined;
+  /** That of the last read, if it was by `untilEnd`. */
+  #limit: ReadLimit | undefined;
   /** The end of the last subscription, which the next one waits for. Never rejects. */
   #leaving: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
@@ -232,21 +237,29 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   }
 
   /** The next records, as soon as there are any; or none after `timeoutMs`. It finishes those of the last poll. */
-  async poll(timeoutMs: number, options?: { signal?: AbortSignal }): Promise<ConsumerRecords<K, V>> {
-    checkTimeout(timeoutMs);
-    if (options !== undefined) checkFields(checkOptions(options), ["signal"], "The options object");
-    this.#beginReading();
-    const limit = this.#cluster.context.settings["max.poll.records"];
-    const collect = () => this.#pullReader.takeMany(limit, this.#buffers.memory.pollBytes);
-    const records = await this.#intercepted.poll(this.#pollLoop.wait({ collect, timeoutMs, signal: options?.signal }));
-    return (records ?? new ConsumerRecords([], [])) as ConsumerRecords<K, V>;
+  poll(timeoutMs: number, options?: { signal?: AbortSignal }): Promise<ConsumerRecords<K, V>> {
+    return this.#poll(timeoutMs, options) as Promise<ConsumerRecords<K, V>>;
   }
 
   /** Records one at a time, until the consumer is closed. Each is finished when the next is asked for. */
   [Symbol.asyncIterator](): AsyncIterableIterator<ConsumerRecord<K, V>> {
-    const isAutoCommit = this.#cluster.context.settings["enable.auto.commit"] === true;
-    const iterator = new RecordIterator(this.#pollLoop, this.#pullReader, () => this.#beginReading(), isAutoCommit);
-    return this.#intercepted.iterator(iterator) as AsyncIterableIterator<ConsumerRecord<K, V>>;
+    return this.#iterate();
+  }
+
+  /** The records up to the end offsets of this moment. The next read begins with those that come later. */
+  untilEnd(): RecordsUntilEnd<K, V>;
+  untilEnd(...extra: unknown[]): RecordsUntilEnd<K, V> {
+    checkNoMoreArguments(extra, "untilEnd takes no arguments. For a timeout or a signal, call poll on its result.");
+    this.#requireReadable();
+    const limit = new ReadLimit({
+      cluster: this.#cluster,
+      subscription: this.#subscription,
+      assignment: this.#assignment,
+      pollLoop: this.#pollLoop,
+      group: () => this.#group,
+    });
+    const poll: RecordsUntilEnd<K, V>["poll"] = (timeoutMs, options) => this.#poll(timeoutMs, options, limit);
+    return Object.assign(this.#iterate(limit), { poll });
   }
 
   /**
@@ -297,6 +310,20 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   seekToEnd(partitions?: readonly TopicPartition[], ...extra: unknown[]): void {
     checkNoMoreArguments(extra, "seekToEnd takes one array of { topic, partition }.");
     for (const state of this.#statesToReset("seekToEnd", partitions)) state.reset({ strategy: "latest" });
+  }
+
+  /**
+   * Moves to the first record at or after `time`, or to the end if there is none. With no `partitions`, it moves every
+   * assigned one. It takes effect at once, and resolves when the new positions are known.
+   */
+  async seekToTime(
+    time: Date | number | bigint,
+    partitions?: readonly TopicPartition[],
+    options?: CallOptions,
+  ): Promise<void> {
+    const [atMs, checked] = [checkTime(time), checkCallOptions(options)];
+    const states = this.#statesToReset("seekToTime", partitions);
+    await forCaller(seekToTime(this.#cluster, this.#positionWaiters, states, atMs, checked));
   }
 
   /** The offset of the next record that will be delivered. */
@@ -600,16 +627,51 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     this.#interceptors.close();
   }
 
-  #beginReading(inTransactions = false): void {
+  #requireReadable(): void {
     this.#requireOpen();
-    this.#pollLoop.requireIdle();
     if (this.#subscription.type === "none")
       throw new KafkaError("ILLEGAL_STATE", "There is nothing to read: call subscribe or assign first.");
+  }
+
+  #beginReading(limit?: ReadLimit, inTransactions = false): void {
+    this.#requireReadable();
+    this.#pollLoop.requireIdle();
     const commits = this.#groupAccess?.commits;
     if (commits?.isHandedOver)
       throw new KafkaError("CONCURRENT_READ", "A run is still ending its last transaction: await it first.");
     if (!inTransactions) commits?.resumeAutoCommit();
     this.#pullReader.finishAndForget();
+    if (limit !== this.#limit) this.#limit?.lift();
+    this.#limit = limit;
+    limit?.enforce();
+  }
+
+  /** Null at the limit. */
+  async #poll(
+    timeoutMs: number,
+    options?: { signal?: AbortSignal },
+    limit?: ReadLimit,
+  ): Promise<ConsumerRecords<K, V> | null> {
+    checkTimeout(timeoutMs);
+    if (options !== undefined) checkFields(checkOptions(options), ["signal"], "The options object");
+    this.#beginReading(limit);
+    const maxRecords = this.#cluster.context.settings["max.poll.records"];
+    const take = () => this.#pullReader.takeMany(maxRecords, this.#buffers.memory.pollBytes, limit);
+    const collect = limit ? () => limit.collect(take) : take;
+    const records = await this.#intercepted.poll(this.#pollLoop.wait({ collect, timeoutMs, signal: options?.signal }));
+    return (records === undefined ? new ConsumerRecords([], []) : records) as ConsumerRecords<K, V> | null;
+  }
+
+  #iterate(limit?: ReadLimit): AsyncIterableIterator<ConsumerRecord<K, V>> {
+    const isAutoCommit = this.#cluster.context.settings["enable.auto.commit"] === true;
+    const iterator = new RecordIterator(
+      this.#pollLoop,
+      this.#pullReader,
+      () => this.#beginReading(limit),
+      isAutoCommit,
+      limit,
+    );
+    return this.#intercepted.iterator(iterator) as AsyncIterableIterator<ConsumerRecord<K, V>>;
   }
 
   async #run<T>(
@@ -621,7 +683,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     const { context } = this.#cluster;
     const deadLetters = options.deadLetter && new DeadLetterWriter(context, this.#subscription, options.deadLetter);
     const policy = new FailurePolicy(context, this.#meters.failures, options as Job["options"], deadLetters?.write);
-    this.#beginReading(options.transaction !== undefined);
+    this.#beginReading(undefined, options.transaction !== undefined);
     const inTransactions = options.transaction && this.#transactionParts(options.transaction);
     this.#pullReader.endTurn();
     const parts = {

@@ -24,7 +24,7 @@ export class InterceptedReads {
     return (unit, context) => around(Array.isArray(unit) ? [...unit] : unit, () => handler(unit, context));
   }
 
-  poll<T extends Iterable<AnyRecord> | undefined>(read: Promise<T>): Promise<T> {
+  poll<T extends Iterable<AnyRecord> | null | undefined>(read: Promise<T>): Promise<T> {
     return this.#onPoll ? this.#report(read, (records) => [...(records ?? [])]) : read;
   }
 

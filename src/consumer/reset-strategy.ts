@@ -4,7 +4,7 @@ import { parseDuration } from "../common/time/duration.ts";
 export type AutoOffsetReset = "earliest" | "latest" | "none" | `by_duration:${string}`;
 
 /** Where to start in a partition when there is no offset to go on from. */
-export type ResetStrategy = "earliest" | "latest" | { readonly agoMs: number };
+export type ResetStrategy = "earliest" | "latest" | { readonly agoMs: number } | { readonly atMs: number };
 
 const LIBRDKAFKA_WORDS = new Map([
   ["smallest", "earliest"],
@@ -24,6 +24,6 @@ export function parseResetStrategy(value: unknown): ResetStrategy | "none" | und
 
 /** The time to ask ListOffsets for. */
 export function timestampOf(strategy: ResetStrategy, wallTime: number): bigint {
-  if (typeof strategy === "object") return BigInt(Math.max(0, Math.floor(wallTime - strategy.agoMs)));
-  return strategy === "earliest" ? EARLIEST : LATEST;
+  if (typeof strategy === "string") return strategy === "earliest" ? EARLIEST : LATEST;
+  return BigInt("atMs" in strategy ? strategy.atMs : Math.max(0, Math.floor(wallTime - strategy.agoMs)));
 }

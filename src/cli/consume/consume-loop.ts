@@ -4,14 +4,11 @@ import { type ConsumerRecords, type KafkaConsumer, KafkaError, type TopicPartiti
 import type { Formatter, PrintedRecord } from "../format/formatter.ts";
 import { printDiagnostic } from "../stderr.ts";
 import { Commits } from "./commits.ts";
-import { EndOffsets } from "./end-offsets.ts";
 import type { ConsumeOptions } from "./options.ts";
 import type { RecordOutput } from "./record-output.ts";
 import { start } from "./start.ts";
 
 const POLL_MS = 60_000;
-/** `poll` does not return when the position advances without records, so `--until-end` checks positions this often. */
-const POLL_UNTIL_END_MS = 50;
 
 /**
  * Polls the consumer and prints the records. A commit covers all that `poll` has returned, so each record is either
@@ -28,7 +25,6 @@ export class ConsumeLoop {
   readonly #partitionCounts = new Map<string, number>();
   readonly #stop: AbortSignal;
   readonly #printedUpTo = new Map<string, bigint>();
-  #ends: EndOffsets | undefined;
   #failure: KafkaError | undefined;
 
   constructor(
@@ -74,24 +70,20 @@ export class ConsumeLoop {
   async #loop(): Promise<void> {
     const signal = this.#stop;
     const { untilEnd, timeoutMs } = this.#options;
-    if (untilEnd) this.#ends = await EndOffsets.lookUp(this.#consumer, this.#options, signal);
-    await start(this.#consumer, this.#options, this.#ends, this.#printedUpTo, this.#commits, signal);
-    // Check before the first poll: fetching from an `--offset` past the end would reset the position to the beginning.
-    await this.#ends?.checkPositions(signal);
+    await start(this.#consumer, this.#options, this.#printedUpTo, this.#commits, signal);
+    const source = untilEnd ? this.#consumer.untilEnd() : this.#consumer;
 
     let deadline = performance.now() + timeoutMs;
-    while (!this.#done && !this.#ends?.reached) {
+    while (!this.#done) {
       await this.#commits?.commitIfDue();
       if (this.#done) return;
       const left = Math.max(0, Math.ceil(Math.min(deadline, this.#commits?.dueAt ?? Infinity) - performance.now()));
-      const records = await this.#consumer.poll(Math.min(left, untilEnd ? POLL_UNTIL_END_MS : POLL_MS), { signal });
+      const records = await source.poll(Math.min(left, POLL_MS), { signal });
+      if (!records) return;
       if (records.count > 0) {
         await this.#print(records);
         deadline = performance.now() + timeoutMs;
-        continue;
-      }
-      await this.#ends?.checkPositions(signal);
-      if (performance.now() >= deadline && !this.#ends?.reached) {
+      } else if (performance.now() >= deadline) {
         const message = `No record came for ${timeoutMs} ms (--timeout-ms)`;
         if (untilEnd) throw new KafkaError("TIMEOUT", `${message}, and the end was not reached.`);
         printDiagnostic(`${message}.`);
@@ -106,10 +98,9 @@ export class ConsumeLoop {
       for (const partition of unprinted) {
         const run = records.records(partition);
         const partitionCount = this.#options.json ? await this.#partitionCountOf(partition) : undefined;
-        const end = this.#ends?.of(partition);
         let printed = 0;
         for (const record of run) {
-          if (this.#done || (end !== undefined && record.offset >= end) || !this.#write(record, partitionCount)) break;
+          if (this.#done || !this.#write(record, partitionCount)) break;
           printed++;
           if (this.#output.sink.full) await this.#output.flush();
         }
@@ -117,7 +108,6 @@ export class ConsumeLoop {
         const next = run[printed]?.offset ?? (run[printed - 1] as PrintedRecord).offset + 1n;
         if (printed < run.length) this.#consumer.seek(partition, next);
         this.#printedUpTo.set(nameOf(partition), next);
-        this.#ends?.advance(partition, next);
       }
     } finally {
       // A lookup that fails or is aborted leaves partitions over.

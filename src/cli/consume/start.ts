@@ -2,21 +2,20 @@ import { nameOf } from "../../common/topic-partition.ts";
 import { type KafkaConsumer, KafkaError, type TopicPartition } from "../../index.ts";
 import { printDiagnostic } from "../stderr.ts";
 import type { Commits } from "./commits.ts";
-import type { EndOffsets } from "./end-offsets.ts";
-import { findTopic } from "./find-topic.ts";
+import { findTopic, partitionsToRead } from "./find-topic.ts";
 import type { ConsumeOptions } from "./options.ts";
 
 /** Subscribes or assigns. When a partition is assigned, seeks it to the position that the flags ask for. */
 export async function start(
   consumer: KafkaConsumer,
   options: ConsumeOptions,
-  ends: EndOffsets | undefined,
   printedUpTo: ReadonlyMap<string, bigint>,
   commits: Commits | undefined,
   signal: AbortSignal,
 ): Promise<void> {
   const { topics, partition, offset, group, fromTime } = options;
-  if (!ends && typeof topics === "string") warnIfMissing(consumer, topics, signal);
+  const existing = options.untilEnd ? await partitionsToRead(consumer, options, signal) : undefined;
+  if (!existing && typeof topics === "string") warnIfMissing(consumer, topics, signal);
   const onPartitionsAssigned = async (partitions: readonly TopicPartition[]) => {
     const fresh: TopicPartition[] = [];
     for (const assigned of partitions) {
@@ -28,28 +27,23 @@ export async function start(
     }
     if (fromTime !== undefined) {
       const movable = group === "named" ? await withoutCommits(consumer, fresh, signal) : fresh;
-      await seekToTime(consumer, movable, fromTime, signal);
+      await consumer.seekToTime(fromTime, movable, { signal });
     }
     if (!options.startsAtEarliest) await commits?.commitStart(partitions);
-    ends?.onAssigned();
   };
 
   if (group !== "none") {
-    const onPartitionsLost = () => ends?.onRevoked();
-    const onPartitionsRevoked = async () => {
-      onPartitionsLost();
-      await commits?.commitBeforeRevocation();
-    };
-    const names = ends ? [...new Set(ends.partitions.map(({ topic }) => topic))] : undefined;
+    const names = existing && [...new Set(existing.map(({ topic }) => topic))];
     consumer.subscribe(names ?? (typeof topics === "string" ? [topics] : topics), {
       onPartitionsAssigned,
-      onPartitionsRevoked,
-      onPartitionsLost,
+      onPartitionsRevoked: () => commits?.commitBeforeRevocation(),
+      // Without this, lost partitions would go to `onPartitionsRevoked`, which commits.
+      onPartitionsLost() {},
     });
     return;
   }
   // With no group there is `--until-end`, or `--topic` and `--partition`.
-  const partitions = ends?.partitions ?? [{ topic: topics as string, partition: partition as number }];
+  const partitions = existing ?? [{ topic: topics as string, partition: partition as number }];
   consumer.assign(partitions);
   if (partition !== undefined && fromTime === undefined) {
     if (offset === "earliest") consumer.seekToBeginning();
@@ -78,17 +72,4 @@ async function withoutCommits(consumer: KafkaConsumer, partitions: TopicPartitio
     printDiagnostic(`--from-time does not apply where the group has committed: ${resumed.map(nameOf).join(", ")}.`);
   }
   return commits.filter(({ offset }) => offset === null);
-}
-
-async function seekToTime(
-  consumer: KafkaConsumer,
-  partitions: TopicPartition[],
-  timestamp: number,
-  signal: AbortSignal,
-) {
-  // Look up the end offsets first, so that a record written between the two lookups is not skipped.
-  const ends = await consumer.endOffsets(partitions, { signal });
-  const queries = partitions.map(({ topic, partition }) => ({ topic, partition, timestamp }));
-  const found = await consumer.offsetsForTimes(queries, { signal });
-  for (const [index, end] of ends.entries()) consumer.seek(end, found[index]?.offset ?? end.offset);
 }

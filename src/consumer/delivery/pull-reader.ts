@@ -6,6 +6,7 @@ import type { PartitionState } from "../partition/partition-state.ts";
 import type { Delivery } from "../partition/progress.ts";
 import { ConsumerRecords, type NextOffset } from "./consumer-records.ts";
 import type { FetchCollector, Turn } from "./fetch-collector.ts";
+import type { ReadLimit } from "./read-limit.ts";
 
 interface Held {
   readonly buffer: PartitionBuffer;
@@ -55,16 +56,17 @@ export class PullReader {
   }
 
   /** Up to `limit` records. A failure is thrown only when there are no records to give before it. */
-  takeMany(limit: number, maxBytes: number): ConsumerRecords<unknown, unknown> | undefined {
+  takeMany(limit: number, maxBytes: number, end?: ReadLimit): ConsumerRecords<unknown, unknown> | undefined {
     const nextOffsets = new Map<PartitionState, NextOffset>();
     let records: AnyRecord[] = [];
     let bytes = 0;
     let now = this.#clock.now();
     for (const endsAt = now + DESERIALIZE_SLICE_MS; records.length < limit; now = this.#clock.now()) {
       if (records.length > 0 && (bytes >= maxBytes || now >= endsAt)) break;
-      const buffer = this.#nextReady(now, records.length === 0);
+      const buffer = this.#nextReady(now, records.length === 0, end);
       if (!buffer) break;
-      const taken = (buffer.decoded as DecodedRecords).take(Math.min(buffer.readyCount, limit - records.length));
+      const count = Math.min(buffer.readyCount, limit - records.length, end?.allowance(buffer) ?? Infinity);
+      const taken = (buffer.decoded as DecodedRecords).take(count);
       if (records.length === 0) records = taken;
       else for (const record of taken) records.push(record);
       const delivery = buffer.markDelivered();
@@ -80,15 +82,16 @@ export class PullReader {
     return new ConsumerRecords(records, [...nextOffsets.values()]);
   }
 
-  takeOne(): AnyRecord | undefined {
-    const buffer = this.#nextReady(this.#clock.now(), true);
+  takeOne(end?: ReadLimit): AnyRecord | undefined {
+    const buffer = this.#nextReady(this.#clock.now(), true, end);
     return buffer && this.#take(buffer);
   }
 
   /** Finishes the last single record and takes the one behind it, if that needs no decoding and no decision. */
-  takeFollowing(): AnyRecord | undefined {
+  takeFollowing(end?: ReadLimit): AnyRecord | undefined {
     const buffer = this.#turn?.buffer;
     if (!this.#delivery || !buffer?.state.isDeliverable || buffer.readyCount === 0) return undefined;
+    if (end?.allowance(buffer) === 0) return undefined;
     buffer.state.finish(this.#delivery);
     return this.#take(buffer);
   }
@@ -107,9 +110,13 @@ export class PullReader {
     return this.#record;
   }
 
-  #nextReady(now: number, mayThrow: boolean): PartitionBuffer | undefined {
+  #nextReady(now: number, mayThrow: boolean, end: ReadLimit | undefined): PartitionBuffer | undefined {
     if (this.#turn && !this.#collector.continues(this.#turn, now, true)) this.endTurn();
     this.#turn ??= this.#collector.nextTurn();
+    while (this.#turn && end?.allowance(this.#turn.buffer) === 0) {
+      this.endTurn();
+      this.#turn = this.#collector.nextTurn();
+    }
     const buffer = this.#turn?.buffer;
     if (!buffer || buffer.readyCount > 0) return buffer;
     if (!mayThrow) return undefined;

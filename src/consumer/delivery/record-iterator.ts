@@ -2,6 +2,7 @@ import type { AnyRecord } from "../fetch/decoded-records.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import type { PollLoop } from "./poll-loop.ts";
 import type { PullReader } from "./pull-reader.ts";
+import type { ReadLimit } from "./read-limit.ts";
 import { refuseStreamReader } from "./stream-reader.ts";
 
 const DONE: IteratorReturnResult<undefined> = { value: undefined, done: true };
@@ -11,13 +12,21 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
   readonly #pollLoop: PollLoop;
   readonly #reader: PullReader;
   readonly #beginReading: () => void;
+  readonly #limit: ReadLimit | undefined;
   /** For `throw`: the first offset that this iterator gave of each partition since that partition's last seek. */
   readonly #starts = new Map<PartitionState, { readonly progress: object | undefined; readonly offset: bigint }>();
   #current: AnyRecord | undefined;
   #hasEnded = false;
   #mustRefuseStream: boolean;
 
-  constructor(pollLoop: PollLoop, reader: PullReader, beginReading: () => void, isAutoCommit: boolean) {
+  constructor(
+    pollLoop: PollLoop,
+    reader: PullReader,
+    beginReading: () => void,
+    isAutoCommit: boolean,
+    limit?: ReadLimit,
+  ) {
+    this.#limit = limit;
     this.#mustRefuseStream = isAutoCommit;
     this.#pollLoop = pollLoop;
     this.#reader = reader;
@@ -29,7 +38,7 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
   }
 
   next(): Promise<IteratorResult<AnyRecord, undefined>> {
-    const value = this.#current && this.#pollLoop.passAtOnce() ? this.#reader.takeFollowing() : undefined;
+    const value = this.#current && this.#pollLoop.passAtOnce() ? this.#reader.takeFollowing(this.#limit) : undefined;
     if (!value) return this.#wait();
     this.#current = value;
     // With the fields in this order, V8 knows that it is no thenable.
@@ -66,11 +75,14 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
     this.#mustRefuseStream = false;
     this.#beginReading();
     this.#current = undefined;
-    const collect = () => {
-      if (this.#hasEnded) return null;
-      this.#current = this.#reader.takeOne();
+    const take = () => {
+      this.#current = this.#reader.takeOne(this.#limit);
       if (this.#current) this.#noteStart(this.#reader.current as PartitionState, this.#current.offset);
       return this.#current;
+    };
+    const collect = () => {
+      if (this.#hasEnded) return null;
+      return this.#limit ? this.#limit.collect(take) : take();
     };
     const value = await this.#pollLoop.wait({ collect });
     return value ? { value, done: false } : DONE;

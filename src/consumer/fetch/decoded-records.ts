@@ -106,6 +106,12 @@ export class DecodedRecords {
     return { offset: offset + 1n, leaderEpoch };
   }
 
+  /** How many of the undelivered records lie before `offset`; Infinity if all of them do. */
+  countBefore(offset: bigint): number {
+    const count = this.#records.findLastIndex((record) => record.offset < offset) + 1;
+    return count === this.#records.length ? Infinity : Math.max(0, count - this.#delivered);
+  }
+
   takeOne(): AnyRecord {
     return this.#records[this.#delivered++] as AnyRecord;
   }

@@ -1,5 +1,7 @@
 import type { Coordinator } from "../../cluster/routing/coordinator.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
+import type { TopicPartition } from "../../common/topic-partition.ts";
+import type { RequestFuture } from "../../network/request-future.ts";
 import type { NewPartitions } from "../offsets/new-partitions.ts";
 import type { TopicWatcher } from "../partition/topic-watcher.ts";
 import type { Subscription } from "../subscription.ts";
@@ -9,6 +11,7 @@ import { Heartbeats } from "./heartbeats.ts";
 import type { Membership } from "./membership.ts";
 import { PartitionRebalancer, type RebalancerParts } from "./partition-rebalancer.ts";
 import { StallDetector, type StallParts } from "./stall-detector.ts";
+import { awaitWholeAssignment } from "./whole-assignment.ts";
 
 export interface GroupOptions extends RebalancerParts, StallParts {
   readonly coordinator: Coordinator;
@@ -36,6 +39,14 @@ export class Group implements Manager {
     const isClassic = cluster.context.settings["group.protocol"] === "classic";
     this.membership = isClassic ? new ClassicMembership(parts) : new ConsumerMembership(parts);
     this.#stalls = new StallDetector(options, this.membership, heartbeats);
+  }
+
+  get isSettled(): boolean {
+    return this.rebalancer.isSettled;
+  }
+
+  awaitWholeAssignment(partitions: readonly TopicPartition[], signal: AbortSignal): RequestFuture<void> {
+    return awaitWholeAssignment({ ...this.#options, membership: this.membership }, partitions, signal);
   }
 
   start(): void {

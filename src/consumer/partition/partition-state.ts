@@ -54,6 +54,7 @@ export class PartitionState implements TopicPartition {
   readonly #onChange: (state: PartitionState) => void;
   readonly #ownership: StateMachine<Ownership>;
   #isPaused = false;
+  #isAtLimit = false;
   #fetchState: FetchState = { kind: "initializing" };
   #fetchEpoch = 0;
   #progress: Progress | UnorderedProgress | undefined;
@@ -103,8 +104,13 @@ export class PartitionState implements TopicPartition {
     return this.#isPaused;
   }
 
+  /** `untilEnd` has read it to its end. That holds it back as a pause does, unseen by the caller. */
+  get isAtLimit(): boolean {
+    return this.#isAtLimit;
+  }
+
   get isDeliverable(): boolean {
-    return this.#ownership.is("active") && !this.#isPaused;
+    return this.#ownership.is("active") && !this.#isPaused && !this.#isAtLimit;
   }
 
   changeOwnership(to: Ownership): void {
@@ -117,6 +123,12 @@ export class PartitionState implements TopicPartition {
   setPaused(isPaused: boolean): void {
     if (isPaused === this.#isPaused) return;
     this.#isPaused = isPaused;
+    this.#onChange(this);
+  }
+
+  setAtLimit(isAtLimit: boolean): void {
+    if (isAtLimit === this.#isAtLimit) return;
+    this.#isAtLimit = isAtLimit;
     this.#onChange(this);
   }
 

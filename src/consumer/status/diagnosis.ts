@@ -81,9 +81,9 @@ export class ConsumerDiagnosis {
    */
   *#listBacklogs(known: Iterable<string>): Iterable<[string, unknown]> {
     const absent = new Set(this.#isRebalancing ? known : []);
-    for (const { name, isPaused, finished, hasUnfinished, lag } of this.#parts.assignment.all()) {
+    for (const { name, isPaused, isAtLimit, finished, hasUnfinished, lag } of this.#parts.assignment.all()) {
       absent.delete(name);
-      if (isPaused || (lag === 0n && !hasUnfinished)) continue;
+      if (isPaused || ((lag === 0n || isAtLimit) && !hasUnfinished)) continue;
       yield [name, finished && (lag !== null || hasUnfinished) ? finished.offset : UNKNOWN];
     }
     for (const name of absent) yield [name, UNKNOWN];

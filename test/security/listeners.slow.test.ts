@@ -169,6 +169,16 @@ describe.each(MISTAKES)("%s", (_, listener, config, code, message, check) => {
     expect(outcomes).toMatchObject([error, error, error]);
   });
 
+  test("fails connect in the same way", async () => {
+    const all = { ...secured.at(listener), ...config, logger: silentLogger };
+    const clients = [new KafkaConsumer(all), new KafkaProducer(all), new AdminClient(all)];
+    const outcomes = await Promise.all(
+      clients.map((client) => client.connect({ timeoutMs: 60_000 }).catch((error) => error)),
+    );
+    await Promise.all(clients.map((client) => client.close()));
+    expect(outcomes).toMatchObject(Array(3).fill({ code, retriable: false, message: expect.stringMatching(message) }));
+  });
+
   if (!check) return;
   test("is found by doctor", async () => {
     const all = { ...secured.at(listener), ...config };

@@ -1,9 +1,8 @@
 import type { Context } from "../common/context.ts";
 import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
 import { Alarm } from "../common/time/clock.ts";
-import type { RequestOf, ResponseOf } from "../protocol/api.ts";
+import type { ResponseOf } from "../protocol/api.ts";
 import { ApiVersions } from "../protocol/apis/api-versions.ts";
-import type { Produce } from "../protocol/apis/produce.ts";
 import { SaslHandshake } from "../protocol/apis/sasl-handshake.ts";
 import { errorCodes, errorName } from "../protocol/error-codes.ts";
 import { encodeRequestFrame } from "../protocol/headers.ts";
@@ -112,7 +111,7 @@ export class Connection {
   }
 
   send(request: QueuedRequest): void {
-    if (request.api.name === "Produce") this.#pollSocketIfStale();
+    if (request.api.impliedResponse) this.#pollSocketIfStale();
     this.#queue.push(request);
     this.#advance();
   }
@@ -131,9 +130,9 @@ export class Connection {
   }
 
   /**
-   * A process that wakes up runs its own code before it learns that a socket was closed meanwhile. A Produce written to
-   * that socket is lost with `acks` 0, and fails with `retries` 0. So it waits for two turns of the event loop, which
-   * have a poll for I/O between them.
+   * A process that wakes up runs its own code before it learns that a socket was closed meanwhile. If a request that gets no
+   * response is written to that socket, it is lost unnoticed. So a request of an API that has such requests waits for
+   * two turns of the event loop, which have a poll for I/O between them. That also saves a Produce with `retries` 0.
    */
   #pollSocketIfStale(): void {
     const { clock } = this.#context;
@@ -276,13 +275,13 @@ export class Connection {
       return;
     }
     const { version, request, frame } = encoded;
-    const expectsResponse = api.name !== "Produce" || Boolean((request as RequestOf<typeof Produce>).acks);
+    const implied = api.impliedResponse?.(request);
     const deadline = this.#context.clock.now() + timeoutMs;
     const correlationId = this.#transmit(channel, frame, { api, version, timeoutMs, deadline, future, allocate });
-    if (expectsResponse || correlationId === undefined) return;
+    if (implied === undefined || correlationId === undefined) return;
     channel.inFlight.delete(correlationId);
     this.#hasUnconfirmedWrites = true;
-    future.complete({ responses: [], throttleTimeMs: 0, nodeEndpoints: [] } satisfies ResponseOf<typeof Produce>);
+    future.complete(implied);
   }
 
   #transmit(channel: Channel, frame: Uint8Array, request: InFlightRequest): number | undefined {

@@ -24,6 +24,8 @@ export interface Api<Request = unknown, RequestInput = unknown, Response = unkno
   readonly clientThrottlesSince: number;
   /** @internal Whether this version identifies topics by id, and the request lacks a topic id. */
   lacksTopicIds?(request: RequestInput, version: number): boolean;
+  /** @internal For an API whose requests may get no response: what stands in for it, if this request gets none. */
+  impliedResponse?(request: RequestInput): Response | undefined;
   readonly request: Codec<Request, RequestInput>;
   readonly response: Codec<Response, ResponseInput>;
 }
@@ -44,9 +46,10 @@ export function defineApi<Request extends Fields, Response extends Fields>(
     request: Request;
     response: Response;
     lacksTopicIds?: (request: Input<NoInfer<Request>>, version: number) => boolean;
+    impliedResponse?: (request: Input<NoInfer<Request>>) => Decoded<NoInfer<Response>> | undefined;
   },
 ): Api<Decoded<Request>, Input<Request>, Decoded<Response>, Input<Response>> {
-  const { name, key, versions, flexibleSince, clientThrottlesSince, lacksTopicIds } = definition;
+  const { name, key, versions, flexibleSince, clientThrottlesSince, lacksTopicIds, impliedResponse } = definition;
   return {
     name,
     key,
@@ -55,6 +58,7 @@ export function defineApi<Request extends Fields, Response extends Fields>(
     flexibleSince,
     clientThrottlesSince,
     lacksTopicIds,
+    impliedResponse,
     request: defineMessage(`${name} request`, definition, definition.request),
     response: defineMessage(`${name} response`, definition, definition.response),
   };

@@ -57,5 +57,6 @@ export const Produce = defineApi({
       .since(10)
       .tagged(0),
   },
+  impliedResponse: ({ acks }) => (acks ? undefined : { responses: [], throttleTimeMs: 0, nodeEndpoints: [] }),
   lacksTopicIds: ({ topicData }, version) => version >= 13 && lackIds(topicData),
 });

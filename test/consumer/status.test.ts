@@ -119,6 +119,23 @@ test("a record that is retried for ever stalls it, while other records go on", a
   expect((await watch(2000)).at(-1)).toBe("running");
 });
 
+test.each(["key", "none"])("one stuck record under order %s stalls it, while its partition goes on", async (order) => {
+  const { broker, consumer, watch } = setUp({ logs: [[batch([{ key: "stuck", value: "a" }])]] });
+  const handled = [];
+  let isBroken = true;
+  const handler = ({ value }) => {
+    if (value === "a" && isBroken) throw new Error("no");
+    handled.push(value);
+  };
+  void consumer.run(handler, { order, retry: { attempts: Infinity, maxBackoffMs: 1000 } });
+  await watch(19_000);
+  broker.append(0, [{ key: "other", value: "b" }]);
+  expect(await watch(20_000)).toEqual(["running", "stalled"]);
+  expect([handled, consumer.status().reason]).toEqual([["b"], expect.stringContaining("offset 0 is still not")]);
+  isBroken = false;
+  expect((await watch(3000)).at(-1)).toBe("running");
+});
+
 test("a handler that hangs keeps it stalled through the rebalances that follow", async () => {
   const { consumer, watch } = setUp();
   const hang = deferred();

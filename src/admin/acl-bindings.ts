@@ -1,4 +1,5 @@
-import { checkFields, invalidArgument } from "../cluster/arguments.ts";
+import { invalidArgument } from "../cluster/arguments.ts";
+import { checkFields } from "../common/fields.ts";
 import type { ResponseOf } from "../protocol/api.ts";
 import type { DeleteAcls } from "../protocol/apis/delete-acls.ts";
 import { checkNonEmpty, checkOneOf } from "./arguments.ts";

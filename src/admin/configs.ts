@@ -1,10 +1,11 @@
-import { checkArray, checkFields, invalidArgument } from "../cluster/arguments.ts";
+import { checkArray, invalidArgument } from "../cluster/arguments.ts";
 import type { Operation } from "../cluster/broker-error.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { eachOf, indexAnswers, perBroker } from "../cluster/each.ts";
 import { SECRET_KEY } from "../common/config/secret-keys.ts";
 import { KafkaError } from "../common/errors.ts";
+import { checkFields } from "../common/fields.ts";
 import { allResults } from "../common/results.ts";
 import { allOf } from "../network/futures.ts";
 import type { Node } from "../network/node.ts";

@@ -1,8 +1,9 @@
-import { checkArray, checkFields, invalidArgument } from "../cluster/arguments.ts";
+import { checkArray, invalidArgument } from "../cluster/arguments.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { indexAnswers } from "../cluster/each.ts";
 import { Coordinator } from "../cluster/routing/coordinator.ts";
+import { checkFields } from "../common/fields.ts";
 import { allResults } from "../common/results.ts";
 import { LeaveGroup } from "../protocol/apis/leave-group.ts";
 import { errorCodes } from "../protocol/error-codes.ts";

@@ -1,4 +1,4 @@
-import { checkArray, checkFields, checkTopic, invalidArgument } from "../cluster/arguments.ts";
+import { checkArray, checkTopic, invalidArgument } from "../cluster/arguments.ts";
 import type { Operation } from "../cluster/broker-error.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
@@ -6,6 +6,7 @@ import { eachOf, indexAnswers, perBroker } from "../cluster/each.ts";
 import { askController } from "../cluster/routing/controller.ts";
 import { INT16_MAX } from "../common/config/settings.ts";
 import { hasCode, KafkaError } from "../common/errors.ts";
+import { checkFields } from "../common/fields.ts";
 import type { RequestFuture } from "../network/request-future.ts";
 import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
 import { CreatePartitions } from "../protocol/apis/create-partitions.ts";

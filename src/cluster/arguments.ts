@@ -6,8 +6,6 @@ import { nearMiss } from "../common/nearest.ts";
 import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
 import type { CallOptions } from "./calls.ts";
 
-export { checkFields };
-
 /** An offset to commit: the next to read, so one more than that of the last record handled. */
 export interface OffsetToCommit extends TopicPartition {
   readonly offset: bigint | number;

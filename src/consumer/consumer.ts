@@ -2,7 +2,6 @@ import { platform as runtimePlatform } from "#platform";
 import {
   checkArray,
   checkCallOptions,
-  checkFields,
   checkInt64,
   checkNoMoreArguments,
   checkOffsets,
@@ -28,6 +27,7 @@ import { LEASE_TRANSACTIONS, type TransactionLessor } from "../cluster/transacti
 import { forCaller, withCallerStack } from "../common/caller-stack.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
+import { checkFields } from "../common/fields.ts";
 import { withJson } from "../common/json.ts";
 import { nameOf, type TopicPartition, toTopicPartition } from "../common/topic-partition.ts";
 import { allOf } from "../network/futures.ts";

@@ -1,6 +1,7 @@
 import { closeSync, writeFileSync } from "node:fs";
-import { checkFields, invalidArgument } from "../cluster/arguments.ts";
+import { invalidArgument } from "../cluster/arguments.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
+import { checkFields } from "../common/fields.ts";
 import type { Address, Capture, Transport } from "../common/transport.ts";
 import { openPrivately } from "./file/open.ts";
 import { PcapngWriter } from "./file/pcapng-writer.ts";

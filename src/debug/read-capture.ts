@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
-import { checkFields } from "../cluster/arguments.ts";
 import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
+import { checkFields } from "../common/fields.ts";
 import { counted } from "../common/text.ts";
 import { PacketReader } from "./file/packet-reader.ts";
 import { isKnownLink, segmentOf } from "./file/segment.ts";

@@ -1,7 +1,8 @@
-import { checkFields, checkPartition, checkTopic, invalidArgument } from "../cluster/arguments.ts";
+import { checkPartition, checkTopic, invalidArgument } from "../cluster/arguments.ts";
 import type { RawProducerRecord } from "../cluster/raw-sender.ts";
 import { copyOf, encodeUtf8, isBytes } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
+import { checkFields } from "../common/fields.ts";
 import { isThenable } from "../common/results.ts";
 import { MAX_RECORD_OVERHEAD, type RecordFields, sizeOfFields } from "../protocol/records/batch-writer.ts";
 import { HEADER_BYTES } from "../protocol/records/layout.ts";

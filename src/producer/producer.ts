@@ -1,7 +1,6 @@
 import { platform as runtimePlatform } from "#platform";
 import {
   checkCallOptions,
-  checkFields,
   checkNoMoreArguments,
   checkOffsets,
   checkTimeout,
@@ -23,6 +22,7 @@ import { forCaller } from "../common/caller-stack.ts";
 import type { Cancellation } from "../common/cancellation.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
+import { checkFields } from "../common/fields.ts";
 import { counted } from "../common/text.ts";
 import { closedError } from "../network/network-client.ts";
 import { BufferMemory } from "./batching/buffer-memory.ts";

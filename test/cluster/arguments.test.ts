@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { checkCallOptions, checkFields } from "../../src/cluster/arguments.ts";
+import { checkCallOptions } from "../../src/cluster/arguments.ts";
+import { checkFields } from "../../src/common/fields.ts";
 
 const FIELDS = ["topic", "key", "value", "headers", "timeoutMs"];
 const invalid = (message: string) => expect.objectContaining({ code: "INVALID_ARGUMENT", message });

@@ -1,7 +1,8 @@
-import { checkFields, checkOptions, invalidArgument } from "../../cluster/arguments.ts";
+import { checkOptions, invalidArgument } from "../../cluster/arguments.ts";
 import { rawSenderOf } from "../../cluster/raw-sender.ts";
 import { LEASE_TRANSACTIONS } from "../../cluster/transaction-lease.ts";
 import type { RawRecord } from "../../common/errors.ts";
+import { checkFields } from "../../common/fields.ts";
 
 export interface HandlerContext {
   /** Aborted when the consumer closes or the partition is lost: nothing that the handler does will be committed. */

@@ -1,5 +1,6 @@
-import { checkArray, checkFields, checkInt64, checkPartition, invalidArgument } from "../../cluster/arguments.ts";
+import { checkArray, checkInt64, checkPartition, invalidArgument } from "../../cluster/arguments.ts";
 import { encodeUtf8 } from "../../common/bytes.ts";
+import { checkFields } from "../../common/fields.ts";
 import { groupBy, nameOf } from "../../common/topic-partition.ts";
 import { ConsumerRecord, type TimestampType } from "../../protocol/records/record.ts";
 import { ConsumerRecords } from "./consumer-records.ts";

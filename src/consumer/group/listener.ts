@@ -1,6 +1,7 @@
-import { checkFields, invalidArgument } from "../../cluster/arguments.ts";
+import { invalidArgument } from "../../cluster/arguments.ts";
 import { keepStack } from "../../common/caller-stack.ts";
 import type { AsyncScope, Platform } from "../../common/context.ts";
+import { checkFields } from "../../common/fields.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
 
 /** Told when partitions change hands. Each may be async, and may call the consumer. What it throws rejects the read. */

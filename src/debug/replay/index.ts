@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { checkFields } from "../../cluster/arguments.ts";
+import { checkFields } from "../../common/fields.ts";
 import { formatAddress } from "../../common/transport.ts";
 import type { Api } from "../../protocol/api.ts";
 import { responseHeader, responseHeaderFormat } from "../../protocol/headers.ts";

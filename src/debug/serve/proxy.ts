@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
-import { checkFields } from "../../cluster/arguments.ts";
 import { type ClientConfig, type ClientSettings, clientSettings } from "../../common/config/client-config.ts";
 import type { ParsedProperties } from "../../common/config/properties.ts";
 import { invalidConfig, resolveSettings } from "../../common/config/settings.ts";
 import { hasCode, messageOf } from "../../common/errors.ts";
+import { checkFields } from "../../common/fields.ts";
 import { type Address, formatAddress } from "../../common/transport.ts";
 import { isTlsRecord } from "../../network/diagnosis.ts";
 import { apis } from "../../protocol/apis/index.ts";

@@ -213,7 +213,8 @@ export class FetchMemory {
   /** For a partition that has `ownBytes` waiting. The pool is divided like the decoded one, so none can take it all. */
   hasWaitingRoom(ownBytes: number): boolean {
     const common = this.#commonDecodeLimit;
-    return this.#waitingBytes < common || ownBytes * this.#assignment.size <= common;
+    // Running records that fail can take a partition far past its share, so the shares alone do not bound the pool.
+    return this.#waitingBytes < (ownBytes * this.#assignment.size <= common ? 2 * common : common);
   }
 
   addWaiting(delta: number): void {

@@ -198,6 +198,18 @@ describe("limits", () => {
     expect(consumer.metrics().bufferedBytes).toBe(0);
   });
 
+  test("when every handler fails, the pool is passed by a record for each handler and partition at most", async () => {
+    const log = logOf(Array(64).fill("x".repeat(10_000)), 1);
+    const broker = new ScriptedLog(...Array(20).fill(log));
+    const failed = new Set();
+    const handler = (record) => broker.sleep(10).then(() => Promise.reject(failed.add(record)));
+    const retry = { attempts: Infinity, backoffMs: 30_000 };
+    void broker.consumer({ "fetch.buffer.max.bytes": 2 ** 20 }).run(handler, { order: "none", concurrency: 16, retry });
+    await broker.clock.advance(20_000);
+    expect(new Set([...failed].map(({ partition }) => partition)).size).toBe(20);
+    expect(failed.size).toBeLessThanOrEqual(Math.ceil(2 ** 18 / 10_000) + 16 + 20);
+  });
+
   test("a record that waits does not keep its batch in memory", async () => {
     const broker = new ScriptedLog([batch([...keyed("a1"), { key: "a", value: "a2", headers: [["h", "v"]] }])]);
     const sizes = [];

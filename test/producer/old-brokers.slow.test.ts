@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startCluster } from "../../tools/kafka/index.ts";
+import { testExactlyOnce } from "../consumer/transactions/scenarios.ts";
 import { Admin } from "../support/admin.ts";
 import { numbered } from "../support/consumers.ts";
 import { readInJava, testProducer } from "../support/producers.ts";
@@ -43,4 +44,6 @@ describe.each(["3.9.1", "2.8.2", "2.1.1"])("Kafka %s", (version) => {
   });
 
   testTransactions(() => ({ cluster, admin }));
+  // A group's member can commit in a transaction since Kafka 2.5.
+  if (version !== "2.1.1") describe("exactly once", () => testExactlyOnce(() => ({ cluster, admin })));
 });

@@ -11,6 +11,12 @@ export interface TransactionLessor {
   [LEASE_TRANSACTIONS](): TransactionLease;
 }
 
+/** One call of the user's code in a transaction, with all the asynchronous work that it starts. */
+export interface TransactionWork {
+  /** Its records must not be written, since it has thrown or its transaction is aborted. */
+  readonly hasFailed: boolean;
+}
+
 /** The sole right to begin and end a producer's transactions, until `release`. Each call may take `max.block.ms`. */
 export interface TransactionLease {
   /** `transaction.timeout.ms`. */
@@ -26,6 +32,8 @@ export interface TransactionLease {
   /** Initializes transactions if need be, and ends one whose commit or abort was given up. */
   prepare(signal?: AbortSignal): Promise<void>;
   begin(): void;
+  /** Calls `code`. Once `work` has failed, what is left of it cannot send into a later transaction. */
+  runAs<T>(work: TransactionWork, code: () => T): T;
   /** Resolves when every send so far has settled. */
   flush(): Promise<void>;
   sendOffsets(offsets: readonly ExplicitOffset[], group: GroupMetadata): Promise<void>;

@@ -19,15 +19,16 @@ export interface Platform {
   /** For runtimes that tie a client to the request that created it, as Workers do. Returns a new check. */
   callerCheck?(): () => void;
   /** Where the runtime can follow asynchronous code across its awaits. */
-  asyncScope?(): AsyncScope;
+  asyncScope?<Value>(): AsyncScope<Value>;
   /** Where the runtime has a process, calls `listener` as it exits. */
   onExit?(listener: () => void): Cancel;
 }
 
-/** Tells whether the running code was started by `run`, however many awaits ago. */
-export interface AsyncScope {
-  run<T>(code: () => T): T;
-  isInside(): boolean;
+/** Tells which call of `run` started the running code, however many awaits ago. */
+export interface AsyncScope<Value> {
+  run<T>(value: Value, code: () => T): T;
+  /** The value of that call, if there was one. */
+  current(): Value | undefined;
   /** Following code slows down every promise in the process, until this is called. */
   close(): void;
 }

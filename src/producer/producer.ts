@@ -115,6 +115,7 @@ export class Producer<K, V> {
       this.#leases = new Leases({
         cluster,
         transactions: this.#transactions,
+        scope: platform.asyncScope?.(),
         flush: () => this.#flush(),
         unsettledTopics: () => [...new Set([...this.#pendingSends.topics(), ...accumulator.activeTopics()])],
         requireOpen: () => this.#requireOpen(),
@@ -293,6 +294,7 @@ export class Producer<K, V> {
     this.#pendingSends.advance();
     this.#memory.advance();
     this.#exitWarning.close();
+    this.#leases?.close();
     this.#interceptors.close();
   }
 
@@ -344,6 +346,7 @@ export class Producer<K, V> {
   ): Placement {
     try {
       this.#requireOpen();
+      this.#leases?.checkCaller();
       this.#transactions?.addRecord();
     } catch (error) {
       return Promise.reject(error);
@@ -415,7 +418,8 @@ export class Producer<K, V> {
 
   /** Whether a failed send needs no `catch`: the commit fails too, or the holder of the lease has ended the transaction. */
   #isFailureReported({ isOpen, wasAborted, failure }: TransactionManager): boolean {
-    return isOpen || (this.#leases?.isHeld === true && (wasAborted || Boolean(failure ?? this.#closing)));
+    if (isOpen || this.#leases?.isCallerFailed) return true;
+    return this.#leases?.isHeld === true && (wasAborted || Boolean(failure ?? this.#closing));
   }
 
   #requireUnleased(method: string): TransactionManager {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
+import { deferred } from "../support/scripted-group.ts";
 import { ScriptedBrokers, TOPIC } from "./scripted-brokers.ts";
 
 describe.each([1, 2])("producer.transaction, with transaction.version %i", (transactionVersion) => {
@@ -52,6 +53,24 @@ describe.each([1, 2])("producer.transaction, with transaction.version %i", (tran
       ["a", "b", "c"],
       ["commit", "abort", "commit"],
     ]);
+  });
+
+  test("what is left of failed work cannot send into the next transaction, nor fail it", async () => {
+    const { brokers, producer, send, outcome, ends } = setUp();
+    const nextHasBegun = deferred();
+    let refusal;
+    const straggler = async () => {
+      await nextHasBegun.promise;
+      refusal = await send("late").catch((error) => error);
+    };
+    const failed = producer.transaction(() => Promise.all([straggler(), Promise.reject(new Error("no"))]));
+    const next = producer.transaction(() =>
+      send("next")
+        .then(nextHasBegun.resolve)
+        .then(() => send("more")),
+    );
+    await outcome(Promise.allSettled([failed, next]));
+    expect([brokers.values(), ends(), refusal.code]).toEqual([["next", "more"], ["commit"], "TRANSACTION_ABORTED"]);
   });
 
   test("a nested call and a commit by hand are refused, and so is a call inside a transaction begun by hand", async () => {

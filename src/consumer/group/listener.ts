@@ -36,7 +36,7 @@ export class ListenerCalls {
   readonly #platform: Platform;
   #runningCount = 0;
   /** The calls that `unsubscribe` or `close` is waiting for. */
-  readonly #awaited = new Set<{ readonly scope: AsyncScope | undefined }>();
+  readonly #awaited = new Set<{ readonly scope: AsyncScope<true> | undefined }>();
 
   constructor(platform: Platform) {
     this.#platform = platform;
@@ -48,15 +48,15 @@ export class ListenerCalls {
 
   /** Whether the running code is a listener that leaving waits for. If the runtime cannot tell, it may be. */
   get isAwaitedByLeave(): boolean {
-    return [...this.#awaited].some(({ scope }) => scope?.isInside() ?? true);
+    return [...this.#awaited].some(({ scope }) => !scope || scope.current());
   }
 
   async run(call: () => unknown, isLeaving: boolean): Promise<void> {
-    const awaited = { scope: isLeaving ? this.#platform.asyncScope?.() : undefined };
+    const awaited = { scope: isLeaving ? this.#platform.asyncScope?.<true>() : undefined };
     if (isLeaving) this.#awaited.add(awaited);
     this.#runningCount++;
     try {
-      await (awaited.scope ? awaited.scope.run(call) : call());
+      await (awaited.scope ? awaited.scope.run(true, call) : call());
     } catch (error) {
       throw keepStack(error);
     } finally {

@@ -1,3 +1,4 @@
+import type { TransactionWork } from "../../cluster/transaction-lease.ts";
 import type { FinishedAhead } from "../partition/finished-ahead.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import type { Position } from "../partition/progress.ts";
@@ -87,6 +88,20 @@ export class RunTransaction {
   fail(kept?: Call): void {
     this.#phase = "failed";
     for (const share of this.#shares.values()) if (share.firstCall !== kept) rewind(share);
+  }
+}
+
+/** A call, once it has a transaction. */
+export class CallWork implements TransactionWork {
+  hasThrown = false;
+  readonly #transaction: RunTransaction;
+
+  constructor(transaction: RunTransaction) {
+    this.#transaction = transaction;
+  }
+
+  get hasFailed(): boolean {
+    return this.hasThrown || this.#transaction.hasFailed;
   }
 }
 

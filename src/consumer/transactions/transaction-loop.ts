@@ -38,7 +38,7 @@ export interface Run {
  * The transactions of one run, one after another. A transaction begins with its first call, takes more for `OPEN_MS`,
  * waits for them, and commits with their offsets. Other calls wait meanwhile.
  *
- * A send does not say which handler made it. So no transaction begins while a call of the last one is still running.
+ * Not every runtime can tell which handler a send comes from. So no transaction begins while a call of the last one is still running.
  */
 export class TransactionLoop {
   readonly #parts: LoopParts;

@@ -9,7 +9,7 @@ import { Runner } from "../delivery/runner.ts";
 import type { AnyRecord } from "../fetch/decoded-records.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import { isTransient } from "./errors.ts";
-import type { Call, RunTransaction } from "./run-transaction.ts";
+import { type Call, CallWork, type RunTransaction } from "./run-transaction.ts";
 import { type LoopParts, TransactionLoop } from "./transaction-loop.ts";
 
 type Place = Pick<AnyRecord, "topic" | "partition" | "offset"> & { readonly leaderEpoch?: number | null };
@@ -91,11 +91,14 @@ export class TransactionalRun {
   }
 
   #callHandler(transaction: RunTransaction, call: Call, unit: Unit, context: HandlerContext): unknown {
-    const recordsBefore = this.#parts.lease.records;
+    const { lease } = this.#parts;
+    const recordsBefore = lease.records;
+    const work = new CallWork(transaction);
     // The handler may change its array.
     const given = Array.isArray(unit) ? unit.slice() : unit;
     const leave = () => this.#loop.leave(transaction, call);
     const onError = (error: unknown) => {
+      work.hasThrown = true;
       try {
         this.#onHandlerError(transaction, call, unit, error, recordsBefore);
       } finally {
@@ -105,7 +108,7 @@ export class TransactionalRun {
     if (transaction.hasFailed) return leave();
     let result: unknown;
     try {
-      result = this.#job.handler(given, context);
+      result = lease.runAs(work, () => this.#job.handler(given, context));
     } catch (error) {
       return onError(error);
     }
@@ -167,11 +170,13 @@ export class TransactionalRun {
     const call = callOf("failure", state, at, failed, 1);
     const transaction = await this.#loop.enter(call);
     if (!transaction) return "unfinished";
+    const { lease } = this.#parts;
     try {
-      const outcome = transaction.hasFailed ? "unfinished" : await this.#withSends(decide());
+      if (transaction.hasFailed) return "unfinished";
+      const outcome = await this.#withSends(lease.runAs(new CallWork(transaction), decide));
       return transaction.hasFailed ? "unfinished" : outcome;
     } catch (error) {
-      const { failure } = this.#parts.lease;
+      const { failure } = lease;
       if (failure && isTransient(failure.error)) this.#loop.fail(transaction, failure.error);
       if (transaction.hasFailed) return "unfinished";
       this.#loop.failForCall(transaction, error, call);

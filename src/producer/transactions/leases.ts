@@ -1,5 +1,6 @@
-import { outcomeOfCommit, type TransactionLease } from "../../cluster/transaction-lease.ts";
+import { outcomeOfCommit, type TransactionLease, type TransactionWork } from "../../cluster/transaction-lease.ts";
 import { keepStack, withCallerStack } from "../../common/caller-stack.ts";
+import type { AsyncScope } from "../../common/context.ts";
 import { hasCode, KafkaError, messageOf } from "../../common/errors.ts";
 import type { ProducerCluster } from "../config.ts";
 import { illegalState, type TransactionManager } from "./transaction-manager.ts";
@@ -12,6 +13,8 @@ const HOLDERS = {
 export interface LeaseParts {
   readonly cluster: ProducerCluster;
   readonly transactions: TransactionManager;
+  /** Undefined where the runtime cannot follow asynchronous code. */
+  readonly scope: AsyncScope<TransactionWork> | undefined;
   flush(): Promise<void>;
   unsettledTopics(): string[];
   /** Throws once the producer is closing. */
@@ -33,6 +36,24 @@ export class Leases {
     return this.#holder !== undefined;
   }
 
+  /** Whether the running code is what is left of failed work, such as the other branch of a `Promise.all`. */
+  get isCallerFailed(): boolean {
+    return this.#parts.scope?.current()?.hasFailed === true;
+  }
+
+  /** Throws if a send must be refused for its caller. The open transaction, which is another's, does not fail for it. */
+  checkCaller(): void {
+    if (!this.isCallerFailed) return;
+    const message =
+      "The record was not sent: the handler or work that sent it has failed, or its transaction was aborted.";
+    throw new KafkaError("TRANSACTION_ABORTED", message);
+  }
+
+  /** Ends the cost of following asynchronous code. */
+  close(): void {
+    this.#parts.scope?.close();
+  }
+
   requireFree(method: string): void {
     if (this.#holder) throw illegalState(method, HOLDERS[this.#holder]);
   }
@@ -43,16 +64,18 @@ export class Leases {
     return this.#newLease();
   }
 
-  async transact<T>(work: () => T | PromiseLike<T>): Promise<T> {
+  async transact<T>(code: () => T | PromiseLike<T>): Promise<T> {
     if (this.#holder === "transaction") await this.#waitForTurn();
     else this.requireFree("transaction");
     this.#holder = "transaction";
     const lease = this.#newLease();
+    const work = { hasFailed: false };
     try {
       await lease.prepare();
       lease.begin();
-      return await this.#commitAfter(work, lease);
+      return await this.#commitAfter(() => lease.runAs(work, code), lease);
     } catch (error) {
+      work.hasFailed = true;
       throw withCallerStack(error);
     } finally {
       lease.release();
@@ -115,7 +138,7 @@ export class Leases {
   }
 
   #newLease(): TransactionLease {
-    const { cluster, transactions, flush, unsettledTopics, requireOpen } = this.#parts;
+    const { cluster, transactions, scope, flush, unsettledTopics, requireOpen } = this.#parts;
     const ifOpen = () => {
       requireOpen();
       return transactions;
@@ -135,6 +158,7 @@ export class Leases {
       flush,
       prepare: async (signal) => ifOpen().prepare({ signal }),
       begin: () => ifOpen().begin(true),
+      runAs: (work, code) => (scope ? scope.run(work, code) : code()),
       sendOffsets: async (offsets, group) => ifOpen().sendOffsets(offsets, group, {}),
       commit: async () => ifOpen().commit({}),
       abort: async () => ifOpen().abort({}),

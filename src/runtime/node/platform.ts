@@ -39,11 +39,11 @@ function tls(settings: SecuritySettings): Transport {
   };
 }
 
-function asyncScope(): AsyncScope {
-  const storage = new AsyncLocalStorage<true>();
+function asyncScope<Value>(): AsyncScope<Value> {
+  const storage = new AsyncLocalStorage<Value>();
   return {
-    run: (code) => storage.run(true, code),
-    isInside: () => storage.getStore() === true,
+    run: (value, code) => storage.run(value, code),
+    current: () => storage.getStore(),
     close: () => storage.disable(),
   };
 }

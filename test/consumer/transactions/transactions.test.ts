@@ -289,6 +289,19 @@ test("a batch is narrowed down to its dead letter, and each other record is writ
   expect([copies(), broker.output["orders-dlt"]]).toEqual([without(inputs, "a9"), ["a9"]]);
 });
 
+test("the other branches of a Promise.all that has rejected cannot send into a later transaction", async () => {
+  const { broker, runBatches, send, drained, copies, inputs } = pipeline(2, [30]);
+  let calls = 0;
+  const copy = async ({ value, offset }) => {
+    await broker.sleep(10 * Number(offset));
+    if (value === "a0" && ++calls < 3) throw new Error("no");
+    void send(value);
+  };
+  void runBatches((records) => Promise.all(records.map(copy)), { retry: { backoffMs: 5 } });
+  await drained();
+  expect(copies()).toEqual(inputs);
+});
+
 test("a batch that throws after finish has that part handled again, and only the rest is skipped", async () => {
   const { runBatches, send, drained, copies } = pipeline(2, [6]);
   void runBatches(

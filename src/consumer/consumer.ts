@@ -165,6 +165,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       assignment,
       pollLoop: this.#pollLoop,
       endOffsets,
+      meters: this.#meters,
       coordinator,
       rebalancer: () => this.#group?.rebalancer,
     });

@@ -3,6 +3,7 @@ import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { batch, marker } from "../support/batches.ts";
 import { deferred, ScriptedGroup } from "../support/scripted-group.ts";
 import { partitionOf, TOPIC } from "../support/scripted-log.ts";
+import { pipeline } from "./transactions/scripted-transactions.ts";
 
 const CONFIG = { "auto.offset.reset": "earliest", "request.timeout.ms": 6000, "max.poll.interval.ms": 20_000 };
 
@@ -188,4 +189,25 @@ test("an assigned topic that does not exist is named", async () => {
   void consumer.run(() => {});
   expect(await watch(10_000)).toEqual(["running", "disconnected"]);
   expect(consumer.status().reason).toMatch(new RegExp(`${TOPIC}.*UNKNOWN_TOPIC_OR_PARTITION`));
+});
+
+test("transactions that all abort stall it, and a single abort does not", async () => {
+  const { broker, consumer, run, send, drained } = pipeline(2, [3], CONFIG);
+  broker.fates.TxnOffsetCommit = ["TRANSACTION_ABORTABLE"];
+  void run(({ value }) => send(value));
+  await drained();
+  for (let probes = 0; probes < 30; probes++) {
+    await broker.clock.advance(1000);
+    expect(consumer.status().state).toBe("running");
+  }
+  broker.fates.TxnOffsetCommit = Array(1000).fill("TRANSACTION_ABORTABLE");
+  broker.append(0, ["a3"]);
+  await broker.clock.advance(25_000);
+  for (let probes = 0; probes < 30; probes++) {
+    await broker.clock.advance(107);
+    expect(consumer.status().state).toBe("stalled");
+  }
+  broker.fates.TxnOffsetCommit = [];
+  await drained();
+  expect(consumer.status().state).toBe("running");
 });

@@ -5,6 +5,7 @@ import { messageOf } from "../../common/errors.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { PollLoop } from "../delivery/poll-loop.ts";
 import type { PartitionRebalancer } from "../group/partition-rebalancer.ts";
+import type { ConsumerMeters } from "../metrics.ts";
 import type { EndOffsets } from "../offsets/end-offsets.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { Subscription } from "../subscription.ts";
@@ -18,6 +19,7 @@ export interface DiagnosisParts {
   readonly assignment: Assignment;
   readonly pollLoop: PollLoop;
   readonly endOffsets: EndOffsets;
+  readonly meters: ConsumerMeters;
   readonly coordinator: Coordinator | undefined;
   readonly rebalancer: () => PartitionRebalancer | undefined;
 }
@@ -32,7 +34,10 @@ export class ConsumerDiagnosis {
       .map((state) => [state.name, this.#parts.endOffsets.answeredAt(state)]),
   );
   readonly #backlogs = new Waits((known) => this.#listBacklogs(known));
+  readonly #commits = new Waits(() => this.#listFailingCommits());
   readonly #unpaused = new Set<object>();
+  /** The counts of commits when a new failure was last seen. */
+  #commitFailure = { failed: 0, succeeded: 0, at: -Infinity };
 
   constructor(parts: DiagnosisParts) {
     this.#parts = parts;
@@ -48,6 +53,7 @@ export class ConsumerDiagnosis {
     // First, because the waits must be looked at even while there is a worse problem.
     const leader = this.#leaders.over(Math.max(silenceMs, MIN_LEADER_SILENCE_MS), now);
     const backlog = this.#backlogs.over(stallMs, now);
+    const commits = this.#commits.over(stallMs, now);
     const { failure } = pollLoop;
     if (failure) return { state: "failed", reason: messageOf(failure.error) };
 
@@ -62,8 +68,14 @@ export class ConsumerDiagnosis {
       const reason = `${backlog.name} has had a backlog for ${seconds(backlog.durationMs)}, and offset ${backlog.mark} is still not finished.`;
       return { state: "stalled", reason };
     }
+    const rebalance = this.#longRebalance(stallMs + silenceMs, now);
+    if (rebalance) return rebalance;
+    if (commits) {
+      const reason = `Every commit has failed for ${seconds(commits.durationMs)}. The log has the errors.`;
+      return { state: "stalled", reason };
+    }
     if (!this.#isReading) return "idle";
-    if (this.#isRebalancing) return this.#longRebalance(stallMs + silenceMs, now) ?? "rebalancing";
+    if (this.#isRebalancing) return "rebalancing";
     return isPaused ? "paused" : "running";
   }
 
@@ -87,6 +99,17 @@ export class ConsumerDiagnosis {
       yield [name, finished && (lag !== null || hasUnfinished) ? finished.offset : UNKNOWN];
     }
     for (const name of absent) yield [name, UNKNOWN];
+  }
+
+  /** Transactions that keep aborting finish the same records again and again, which would pass for progress. */
+  #listFailingCommits(): [string, unknown][] {
+    const { clock, settings } = this.#parts.cluster.context;
+    const { total, failed } = this.#parts.meters.commits;
+    const succeeded = total - failed;
+    if (failed !== this.#commitFailure.failed) this.#commitFailure = { failed, succeeded, at: clock.now() };
+    // One failure, and then nothing more to commit, is no stall.
+    const isRecent = clock.now() < this.#commitFailure.at + settings["max.poll.interval.ms"] / 2;
+    return isRecent && succeeded === this.#commitFailure.succeeded ? [["commits", succeeded]] : [];
   }
 
   #silentLeader({ name, durationMs }: Wait): Problem {

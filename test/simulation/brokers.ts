@@ -1,6 +1,7 @@
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { apis } from "../../src/protocol/index.ts";
 import { formatUuid } from "../../src/protocol/types.ts";
+import { DeadLetterTopics } from "./dead-letter-topics.ts";
 import { Fetches } from "./fetches.ts";
 import { emptyRecords, Log, type Produced } from "./log.ts";
 
@@ -9,10 +10,11 @@ export const GROUP_APIS = ["JoinGroup", "SyncGroup", "Heartbeat", "LeaveGroup", 
 export const COORDINATOR_APIS = [...GROUP_APIS, "OffsetCommit", "OffsetFetch"];
 
 const nodeOf = (nodeId: number) => ({ nodeId, host: "broker.test", port: nodeId });
-/** Only the APIs that are served, since every new connection decodes the list. */
-const API_KEYS = Object.values(apis)
-  .filter(({ name }) => name !== "Produce")
-  .map(({ key: apiKey, minVersion, maxVersion }) => ({ apiKey, minVersion, maxVersion }));
+const API_KEYS = Object.values(apis).map(({ key: apiKey, minVersion, maxVersion }) => ({
+  apiKey,
+  minVersion,
+  maxVersion,
+}));
 
 const [LATEST, EARLIEST] = [-1n, -2n];
 
@@ -21,7 +23,12 @@ export class Brokers {
   readonly topics = new Map<string, { name: string; id: string; partitions }>();
   readonly down = new Set<number>();
   coordinatorId = BROKER_IDS[0];
+  /** The brokers' `offset.metadata.max.bytes`. Despite its name, Kafka compares it with the length in characters. */
+  maxMetadataLength = 4096;
+  /** Makes the batch for `append`, when it is given only a number of records. */
+  recordsFor: (partition, count: number) => Produced = (_, count) => emptyRecords(count);
   readonly fetches: Fetches;
+  readonly deadLetters = new DeadLetterTopics(this);
   readonly #world;
   #loadedAt = 0;
 
@@ -44,13 +51,14 @@ export class Brokers {
       const leaderId = BROKER_IDS[partition % BROKER_IDS.length];
       const name = `${topic}-${partition}`;
       const log = new Log();
-      partitions.push({ name, topic, topicId, partition, leaderId, leaderEpoch: 0, log, end: 0, committed: -1 });
+      const commit = { committed: -1, metadata: "" };
+      partitions.push({ name, topic, topicId, partition, leaderId, leaderEpoch: 0, log, end: 0, ...commit });
     }
   }
 
-  /** Writes one batch: the one given, or so many empty records. */
+  /** Writes one batch: the one given, or one of so many records. */
   append(partition, batch: Produced | number) {
-    const produced = typeof batch === "number" ? emptyRecords(batch) : batch;
+    const produced = typeof batch === "number" ? this.recordsFor(partition, batch) : batch;
     partition.log.append(produced, partition.leaderEpoch, this.#world.timeline.now);
     partition.end = partition.log.end;
     this.fetches.wake(partition);
@@ -112,7 +120,7 @@ export class Brokers {
     Metadata: ({ body }) => ({
       brokers: BROKER_IDS.filter((id) => !this.down.has(id)).map(nodeOf),
       topics: (body.topics ?? [...this.topics.values()]).map(({ name }) => {
-        const topic = this.topics.get(name);
+        const topic = this.topics.get(name) ?? this.deadLetters.topic(name);
         if (!topic) return { name, errorCode: errorCodes.UNKNOWN_TOPIC_OR_PARTITION };
         const partitions = topic.partitions.map(({ partition: partitionIndex, leaderId, leaderEpoch }) => ({
           partitionIndex,
@@ -122,6 +130,8 @@ export class Brokers {
         return { name, topicId: topic.id, partitions };
       }),
     }),
+    InitProducerId: () => this.deadLetters.newProducer(),
+    Produce: (request, errorCode) => this.deadLetters.produce(request, errorCode),
     FindCoordinator: (_, errorCode) => ({
       coordinators: [
         this.down.has(this.coordinatorId)
@@ -162,23 +172,26 @@ export class Brokers {
         topics: (topics ?? this.#committedTopics()).map(({ name, topicId, partitionIndexes }) => ({
           name,
           topicId,
-          partitions: partitionIndexes.map((partitionIndex) => ({
-            partitionIndex,
-            committedOffset: BigInt(this.find(name || topicId, partitionIndex).committed),
-          })),
+          partitions: partitionIndexes.map((partitionIndex) => {
+            const { committed, metadata } = this.find(name || topicId, partitionIndex);
+            return { partitionIndex, committedOffset: BigInt(committed), metadata };
+          }),
         })),
       })),
     }),
     OffsetCommit: ({ body, member }, injected) => {
       const { coordinator, checker } = this.#world;
-      const errorCode = injected || errorCodes[coordinator.commitError(body) ?? "NONE"];
+      const groupError = injected || errorCodes[coordinator.commitError(body) ?? "NONE"];
       const topics = body.topics.map(({ name, topicId, partitions }) => ({
         name,
         topicId,
-        partitions: partitions.map(({ partitionIndex, committedOffset }) => {
+        partitions: partitions.map(({ partitionIndex, committedOffset, committedMetadata }) => {
           const partition = this.find(name || topicId, partitionIndex);
-          checker.onCommit(member, partition, Number(committedOffset), !errorCode);
-          if (!errorCode) partition.committed = Number(committedOffset);
+          const [committed, metadata] = [Number(committedOffset), committedMetadata ?? ""];
+          const isTooLarge = metadata.length > this.maxMetadataLength;
+          const errorCode = groupError || (isTooLarge ? errorCodes.OFFSET_METADATA_TOO_LARGE : 0);
+          checker.onCommit(member, partition, committed, metadata, !errorCode);
+          if (!errorCode) Object.assign(partition, { committed, metadata });
           return { partitionIndex, errorCode };
         }),
       }));

@@ -1,4 +1,5 @@
 import { nameOf } from "../../src/common/topic-partition.ts";
+import type { HandlerRule } from "./handlers/rules.ts";
 import { MAX_POLL_MS } from "./timings.ts";
 
 export type Rule =
@@ -15,7 +16,8 @@ export type Rule =
   | "the group settles"
   | "no busy loop"
   | "nothing is unhandled"
-  | "close ends everything";
+  | "close ends everything"
+  | HandlerRule;
 
 /** One member's time with one partition, from `onPartitionsAssigned` until it has been revoked or lost. */
 export interface Holding {
@@ -34,12 +36,22 @@ export interface Holding {
   finished?: number;
   /** How many of its records the application has in hand. */
   inHand: number;
-  /** When it was last given one. */
+  /** When it was given the latest of those. */
   deliveredAt?: number;
   /** The application was told that its last commit failed. */
   isExcused?: boolean;
   /** After a stall that has cost it the partition, until when the consumer has no excuse for reading on. */
   barredUntil?: number;
+}
+
+/** Further rules, which hear of these things before the checker's own do. */
+export interface Observer {
+  onAssigned(holding: Holding): void;
+  /** `isClean`: it was revoked from a member of the group, with no excuse for a missing commit. */
+  onGone(holding: Holding, isClean: boolean): void;
+  onReceived(holding: Holding, record): void;
+  onSeek(holding: Holding): void;
+  onCommit(member, partition, offset: number, metadata: string): void;
 }
 
 const GIVING_UP = /over the session timeout|max.poll.interval.ms|without this member/;
@@ -48,9 +60,12 @@ const GIVING_UP = /over the session timeout|max.poll.interval.ms|without this me
 export class Checker {
   violation: { rule: Rule; detail: string } | undefined;
   readonly holdings = new Set<Holding>();
+  observer: Observer | undefined;
   readonly #world;
   /** For each partition, the end of the unbroken run of records that someone has processed. */
   readonly #processed = new Map<object, number>();
+  /** For each partition, the records that were processed while an earlier one was not. A later holder may skip them. */
+  readonly #processedEarly = new Map<object, Set<number>>();
   /** The holdings of each partition. */
   readonly #holders = new Map<object, Holding[]>();
   /** The members that have sought backwards in each partition. */
@@ -70,6 +85,10 @@ export class Checker {
     return this.#processed.get(partition) ?? 0;
   }
 
+  isProcessed(partition, offset: number) {
+    return offset < this.processedOf(partition) || this.#isEarly(partition, offset);
+  }
+
   heldBy(member) {
     return [...this.holdings].filter((holding) => holding.member === member);
   }
@@ -87,6 +106,7 @@ export class Checker {
       }
       this.holdings.add(holding);
       this.#holders.set(partition, [...others, holding]);
+      this.observer?.onAssigned(holding);
       return holding;
     });
   }
@@ -111,8 +131,10 @@ export class Checker {
   /** That listener has returned. */
   onGone(holding: Holding, wasRevoked: boolean) {
     const { member, partition, finished = -1, isExcused } = holding;
+    const isClean = wasRevoked && !isExcused && this.#isRightful(holding);
+    this.observer?.onGone(holding, isClean);
     this.require(
-      !wasRevoked || isExcused || partition.committed >= finished || !this.#isRightful(holding),
+      !isClean || partition.committed >= finished,
       "duplicates have a cause",
       `${member.name} gave up ${partition.name} having finished ${finished}, and ${partition.committed} is committed`,
     );
@@ -131,24 +153,39 @@ export class Checker {
   }
 
   onSeek(holding: Holding, offset: number) {
+    this.observer?.onSeek(holding);
     holding.floor = offset;
     holding.next = offset;
     this.#rewound.add(`${holding.member.name} ${holding.partition.name}`);
   }
 
-  onDelivered(member, record): Holding | undefined {
-    const offset = Number(record.offset);
+  /** The application has a record, in whatever order. */
+  onReceived(member, record): Holding | undefined {
     const holding = this.holdingOf(member, record);
-    const what = `${member.name} got ${nameOf(record)}@${offset}`;
+    const what = `${member.name} got ${nameOf(record)}@${record.offset}`;
     this.#world.trace(what);
     this.require(holding?.phase === "active", "listeners are called in order", `${what}, and does not hold it`);
     if (!holding) return undefined;
 
-    const { next, floor, partition, since } = holding;
     const { coordinator, timeline } = this.#world;
     const rule = "nothing is read once it is known to be lost";
-    this.require(coordinator.standingOf(since) !== "left", rule, `${what} after leaving`);
+    this.require(coordinator.standingOf(holding.since) !== "left", rule, `${what} after leaving`);
     this.require(timeline.now >= (holding.barredUntil ?? 0), rule, `${what} after a stall`);
+    this.observer?.onReceived(holding, record);
+    holding.inHand++;
+    holding.deliveredAt = timeline.now;
+    return holding;
+  }
+
+  /** The application has a record, which must be the next of its partition. */
+  onDelivered(member, record): Holding | undefined {
+    const holding = this.onReceived(member, record);
+    if (!holding) return undefined;
+    const offset = Number(record.offset);
+    const what = `${member.name} got ${nameOf(record)}@${offset}`;
+    const { floor, partition } = holding;
+    let { next } = holding;
+    while (next < offset && this.#isEarly(partition, next)) next++;
     if (next !== undefined) {
       this.require(offset === next, "records come in order", `${what} in place of ${next}`);
     } else {
@@ -158,15 +195,21 @@ export class Checker {
       this.require(!isBehind, "duplicates have a cause", `${what} first, though ${floor} was committed`);
     }
     holding.next = offset + 1;
-    holding.inHand++;
-    holding.deliveredAt = timeline.now;
     return holding;
   }
 
   onProcessed(holding: Holding, offset: number) {
     holding.inHand--;
     holding.processed = offset + 1;
-    if (offset === this.processedOf(holding.partition)) this.#processed.set(holding.partition, offset + 1);
+    if (offset === this.processedOf(holding.partition)) this.markProcessed(holding.partition, offset);
+  }
+
+  markProcessed(partition, offset: number) {
+    let end = this.processedOf(partition);
+    if (offset > end)
+      this.#processedEarly.set(partition, (this.#processedEarly.get(partition) ?? new Set()).add(offset));
+    while (end === offset || this.#isEarly(partition, end)) end++;
+    this.#processed.set(partition, end);
   }
 
   /** The application has thrown, or broken out of its loop, with the records from this one on in hand. */
@@ -175,7 +218,8 @@ export class Checker {
     holding.next = offset;
   }
 
-  onCommit(member, partition, offset: number, isStored: boolean) {
+  onCommit(member, partition, offset: number, metadata: string, isStored: boolean) {
+    this.observer?.onCommit(member, partition, offset, metadata);
     const what = `${member.name} committed ${partition.name}@${offset}`;
     const processed = this.processedOf(partition);
     this.require(offset <= processed, "no commit is ahead of the work", `${what} with ${processed} processed`);
@@ -189,6 +233,10 @@ export class Checker {
   holdingOf(member, { topic, partition }) {
     const holders = this.#holders.get(this.#world.brokers.find(topic, partition));
     return holders?.find((holding) => holding.member === member);
+  }
+
+  #isEarly(partition, offset: number) {
+    return this.#processedEarly.get(partition)?.has(offset) === true;
   }
 
   #isRightful({ member, since }: Holding) {

@@ -50,7 +50,7 @@ export const FAULTS = {
   cutOff({ random, network, timeline }, member) {
     const ms = random.between(500, 2 * SESSION_MS);
     const until = timeline.now + ms;
-    network.isCutOff = (each) => each === member && timeline.now < until;
+    network.isCutOff = ({ process }) => process === member.process && timeline.now < until;
     return ms;
   },
   disconnect({ network, random }) {
@@ -84,6 +84,7 @@ const ERRORS = {
   FindCoordinator: ["COORDINATOR_NOT_AVAILABLE"],
   OffsetCommit: [...COORDINATOR_ERRORS, "REQUEST_TIMED_OUT"],
   Fetch: ["NOT_LEADER_OR_FOLLOWER", "UNKNOWN_LEADER_EPOCH", "KAFKA_STORAGE_ERROR"],
+  Produce: ["NOT_LEADER_OR_FOLLOWER", "NOT_ENOUGH_REPLICAS", "MESSAGE_TOO_LARGE"],
   ListOffsets: ["LEADER_NOT_AVAILABLE", "OFFSET_NOT_AVAILABLE"],
   OffsetForLeaderEpoch: ["UNKNOWN_LEADER_EPOCH"],
 };

@@ -86,8 +86,10 @@ async function commitLast(member: Member, holdings: Holding[]) {
     processed ? { ...partition, offset: processed } : [],
   );
   const hasRecords = member.world.checker.heldBy(member).some(({ inHand }) => inHand > 0);
-  const isCommitted = await member.commit(() => member.consumer.commitSync(hasRecords ? offsets : undefined));
-  for (const holding of holdings) holding.isExcused ||= !isCommitted;
+  const given = hasRecords && !member.options.commitsOnlyFinished ? offsets : undefined;
+  const isCommitted = await member.commit(() => member.consumer.commitSync(given));
+  // Once the time for closing is up, the partitions are gone, and a commit has nothing to send.
+  for (const holding of holdings) holding.isExcused ||= !isCommitted || member.process.now >= member.closesBy;
 }
 
 async function maybeMisbehave(member: Member) {

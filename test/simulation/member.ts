@@ -1,3 +1,4 @@
+import type { Clock } from "../../src/common/time/clock.ts";
 import { Consumer } from "../../src/consumer/consumer.ts";
 import { platform } from "../../src/runtime/node/platform.ts";
 import { BROKER_IDS } from "./brokers.ts";
@@ -14,6 +15,8 @@ export interface MemberOptions {
   topics?: string[] | RegExp;
   /** When the application commits for itself, besides at a revocation. */
   commits?: "auto" | "sync" | "async" | "records";
+  /** Its commits never name offsets, since its records may finish in any order. */
+  commitsOnlyFinished?: boolean;
   instanceId?: string;
   /** It joins no group, and assigns itself every partition. */
   assigns?: boolean;
@@ -25,6 +28,24 @@ export interface MemberOptions {
 }
 
 const NO_CHANNEL = { hasSubscribers: false, publish() {} };
+
+/** What a client runs on. The network knows its sockets by `owner`. */
+export const platformOf = ({ network, random }: World, owner, clock: Clock) => ({
+  clock,
+  transport: network.transportOf(owner),
+  random: random.next,
+  channel: () => NO_CHANNEL,
+  asyncScope: platform.asyncScope,
+});
+
+/** The settings that every client has. */
+export const CLIENT_CONFIG = {
+  "bootstrap.servers": BROKER_IDS.map((id) => `broker.test:${id}`),
+  "request.timeout.ms": timings.REQUEST_TIMEOUT_MS,
+  "metadata.max.age.ms": timings.METADATA_AGE_MS,
+  "socket.connection.setup.timeout.ms": 1000,
+  "socket.connection.setup.timeout.max.ms": timings.REQUEST_TIMEOUT_MS,
+};
 
 /** An application in a process of its own: it reads for as long as it lives, and tells the checker all that it sees. */
 export class Member {
@@ -47,6 +68,8 @@ export class Member {
   isWaiting = false;
   isClosing = false;
   isClosed = false;
+  /** When the time that it gave to `close` runs out. */
+  closesBy = Infinity;
   hasUnsubscribed = false;
   /** Done in place of the next record's work. */
   nextWork: (() => Promise<unknown>) | undefined;
@@ -58,13 +81,7 @@ export class Member {
     this.options = { style: "poll", topics: ["a"], commits: "auto", workMs: 0, whims: 0, ...options };
     this.process = new Process(world.timeline);
     this.startedAt = world.timeline.now;
-    this.consumer = new Consumer(this.#config(), {
-      clock: this.process.clock,
-      transport: world.network.transportOf(this),
-      random: world.random.next,
-      channel: () => NO_CHANNEL,
-      asyncScope: platform.asyncScope,
-    });
+    this.consumer = new Consumer(this.#config(), platformOf(world, this, this.process.clock));
     world.members.push(this);
     this.trace(`starts: ${JSON.stringify(this.options)}`);
     if (options.assigns) this.#assignAll();
@@ -121,6 +138,7 @@ export class Member {
     const require = (holds, what: string) => checker.require(holds, "close ends everything", `${this.name} ${what}`);
     this.trace(`closes within ${timeoutMs} ms`);
     this.isClosing = true;
+    this.closesBy = this.process.now + timeoutMs;
     void this.process.sleep(timeoutMs + 1).then(async () => {
       await this.process.sleep(1);
       require(this.isClosed, `is still closing after ${timeoutMs} ms`);
@@ -249,7 +267,7 @@ export class Member {
       "heartbeat.interval.ms": timings.HEARTBEAT_MS,
     };
     return {
-      "bootstrap.servers": BROKER_IDS.map((id) => `broker.test:${id}`),
+      ...CLIENT_CONFIG,
       "client.id": this.name,
       "group.id": "g",
       "group.instance.id": instanceId,
@@ -259,11 +277,7 @@ export class Member {
       "fetch.max.wait.ms": 2500,
       "max.poll.records": 3,
       "max.poll.interval.ms": timings.MAX_POLL_MS,
-      "request.timeout.ms": timings.REQUEST_TIMEOUT_MS,
       "default.api.timeout.ms": timings.API_TIMEOUT_MS,
-      "metadata.max.age.ms": timings.METADATA_AGE_MS,
-      "socket.connection.setup.timeout.ms": 1000,
-      "socket.connection.setup.timeout.max.ms": timings.REQUEST_TIMEOUT_MS,
       logger: { debug: (message) => this.#onLog(message), info() {}, warn, error: warn },
       ...(protocol === "consumer" ? { "group.protocol": "consumer" } : classic),
       ...config,

@@ -15,7 +15,10 @@ export interface Fate {
 
 /** Sockets in memory. Like a real broker, each serves one request at a time, so a parked one holds up those behind. */
 export class Network {
-  /** Every request that has reached a broker; a served one also has its `response`. */
+  /**
+   * Every request that has reached a broker; a served one also has its `response`. If a broker gives it an
+   * `onAnswered`, that is called when the client reads the response.
+   */
   readonly requests = [];
   readonly sockets = new Set<Socket>();
   fateOf: (request) => Fate | undefined = () => undefined;
@@ -96,7 +99,10 @@ class Socket {
     if (!this.#carries("reply", fate)) return;
     const frame = responseFrame(request, request.response);
     this.#toClient(
-      () => this.#listener.onData(frame),
+      () => {
+        request.onAnswered?.();
+        this.#listener.onData(frame);
+      },
       () => {
         this.#isServing = false;
         this.#serveNext();

@@ -13,12 +13,17 @@ const SETTLE_MS = MAX_POLL_MS + 5000 + 2 * SESSION_MS + METADATA_AGE_MS;
 const MAX_REQUESTS = { burst: 100, rate: 20 };
 const MAX_TIMERS = { burst: 100, rate: 40 };
 
-/** Plays the schedule of a seed, and gives its world, whose checker has the verdict. `prepare` sees the world first. */
-export async function play(seed: number, prepare: (world: World) => void = () => {}) {
+/** Changes the options that were drawn for a member. */
+export type Casting = (options: MemberOptions) => MemberOptions;
+
+/**
+ * Plays the schedule of a seed, and gives its world, whose checker has the verdict. `prepare` sees the world first, and
+ * may give a casting.
+ */
+export async function play(seed: number, prepare: (world: World) => Casting | undefined = () => undefined) {
   const world = new World(PROTOCOLS[seed % PROTOCOLS.length], new Random(seed));
   await watchingForUnhandled(world, async () => {
-    prepare(world);
-    const cast = setUp(world);
+    const cast = setUp(world, prepare(world));
     await stir(world, cast);
     await settle(world, cast);
     await closeAll(world);
@@ -41,7 +46,7 @@ export async function closeAll(world: World) {
 }
 
 /** Gives the means to add members, each different. */
-function setUp(world: World) {
+function setUp(world: World, recast: Casting = (options) => options) {
   const { random, brokers, network, coordinator, protocol } = world;
   world.isCalm = random.chance(0.25);
   coordinator.acceptsRejoin = random.chance(0.5);
@@ -54,8 +59,9 @@ function setUp(world: World) {
 
   const staticShare = random.pick([0, 0, 0.5, 1]);
   const assignor = { "partition.assignment.strategy": random.pick(["range", "roundrobin", "sticky"]) };
+  const config = protocol === "eager" ? assignor : {};
   const topics = () =>
-    random.pick([["a"], ["a"], [...brokers.topics.keys()], [[...brokers.topics.keys()].at(-1)], /^[ab]$/, /a/]);
+    random.pick([["a"], ["a"], [...brokers.topics.keys()], [[...brokers.topics.keys()].at(-1)], /^[ab]$/, /a$/]);
   const options = (): MemberOptions => ({
     style: random.pick(["poll", "poll", "iterate", "run", "runBatches"]),
     commits: random.pick(["auto", "auto", "auto", "sync", "async", "records"]),
@@ -63,9 +69,9 @@ function setUp(world: World) {
     instanceId: random.chance(staticShare) ? `i${world.members.length}` : undefined,
     workMs: random.pick([0, 30, 300]),
     whims: random.pick([0, 0.1]),
-    config: protocol === "eager" ? assignor : {},
+    config,
   });
-  return { topics, add: (given = options()) => void new Member(world, given) };
+  return { topics, config, add: (given = recast(options())) => void new Member(world, given) };
 }
 
 /** Members come and go, records are written, and faults strike. Ends when the last of them is over. */
@@ -112,7 +118,7 @@ async function settle(world: World, cast) {
   const { brokers, coordinator, checker } = world;
   for (const partition of brokers.partitions) brokers.append(partition, 1);
   const isSettled = () => {
-    if (world.living.length === 0) cast.add({ topics: /^[ab]$/, config: world.members[0].options.config });
+    if (world.living.length === 0) cast.add({ topics: /^[ab]$/, config: cast.config });
     // Kafka's own gap: a rebalance that a static member owed when it died, or that it would have begun as the
     // leader while it was away, is not made up for when it comes back.
     if (coordinator.hasSkippedRebalance && coordinator.isStable) coordinator.rebalance();

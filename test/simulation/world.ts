@@ -78,11 +78,10 @@ export class World {
   }
 }
 
-const DULL_FIELDS =
-  /^(groupId|protocol\w+|\w+TimeoutMs|heartbeatIntervalMs|retentionTimeMs|committed[LM]\w+|metadata)$/;
+const DULL_FIELDS = /^(groupId|protocol\w+|\w+TimeoutMs|heartbeatIntervalMs|retentionTimeMs|committedLeaderEpoch)$/;
 
 function brief(field: string, value: unknown) {
-  if (DULL_FIELDS.test(field) || value === null || value instanceof Uint8Array) return undefined;
+  if (DULL_FIELDS.test(field) || value === null || value === "" || value instanceof Uint8Array) return undefined;
   if (field === "errorCode") return value ? errorName(value as number) : undefined;
   return typeof value === "bigint" ? Number(value) : value;
 }

@@ -59,7 +59,7 @@ export class Batches {
   }
 }
 
-function compress(plain: Uint8Array, codec: Workload["codec"]) {
+export function compress(plain: Uint8Array, codec: Workload["codec"]) {
   if (codec === "none") return plain;
   const compressor = codec === "zstd" ? zstdOfRuns : compressorFor(codec, undefined);
   const bytes = concat(plain.subarray(0, HEADER_BYTES), compressor(plain.subarray(HEADER_BYTES)));

@@ -28,7 +28,7 @@ export type LoadRule =
 
 const SAMPLE_MS = 200;
 /** After a fault: a request times out, a session ends, and the last backoff passes. */
-const RECOVERY_MS = REQUEST_TIMEOUT_MS + SESSION_MS + 2000;
+export const RECOVERY_MS = REQUEST_TIMEOUT_MS + SESSION_MS + 2000;
 /** A drain that gets nowhere for this long is over. It outlasts any hang, and a JoinGroup that is lost after one. */
 const SILENCE_MS = 3 * MAX_POLL_MS;
 const MAX_STEPS = 500_000;
@@ -37,8 +37,8 @@ const [HANG_BATCH_RECORDS, HANG_INDEX] = [5, 2];
 
 const { join, close, moveLeader } = CHANGES;
 const { crash, disconnect, moveCoordinator, killBroker, expel } = FAULTS;
-const BROKER_FAULTS = { moveLeader, disconnect, killBroker, spoilRequests, evictFetchSessions };
-const GROUP_FAULTS = { join, close, crash, moveCoordinator, expel };
+export const BROKER_FAULTS = { moveLeader, disconnect, killBroker, spoilRequests, evictFetchSessions };
+export const GROUP_FAULTS = { join, close, crash, moveCoordinator, expel };
 
 /** One seed's workload, played in a world of its own. It goes on when a rule of load is broken, to find the others. */
 export class Trial {

@@ -9,7 +9,11 @@ export const kafka = await import(setup.entry);
 const history = new History(setup.historyPath);
 export const note = (type, fields) => history.add(type, { member: setup.member, ...fields });
 
+const readers = [];
+export const onLog = (reader) => readers.push(reader);
+
 function log(level, message) {
+  for (const reader of readers) reader(message);
   // A warning that repeats comes at level debug.
   if (message.includes("were not committed")) note("last-commit-failed", { message });
   else if (level !== "debug") note("log", { level, message });
@@ -24,8 +28,22 @@ subscribe("kafka-wire:request", ({ api, node, durationMs, error }) => {
   if (error) note("request-failed", { api, node: node.id, durationMs: Math.round(durationMs), error: error.code });
 });
 
+export function noteCommits() {
+  subscribe("kafka-wire:commit", ({ offsets, error }) => {
+    const sent = offsets.map(({ partition, offset, metadata }) => ({ partition, offset: Number(offset), metadata }));
+    note("commit", { offsets: sent, error: error?.code });
+  });
+}
+
+const noting = (type) => (partitions) => note(type, { partitions: partitions.map(({ partition }) => partition) });
+export const listener = {
+  onPartitionsAssigned: noting("assigned"),
+  onPartitionsRevoked: noting("revoked"),
+  onPartitionsLost: noting("lost"),
+};
+
 /** A process is asked to leave by the end of its input. */
-export const onLeave = (listener) => process.stdin.resume().on("end", listener);
+export const onLeave = (leave) => process.stdin.resume().on("end", leave);
 
 export async function noteClosed() {
   // A destroyed socket is released at the end of the event loop's turn.

@@ -1,9 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { PLANTS } from "./plants.mjs";
+import { PLANTS, SERVICE_PLANTS } from "./plants.mjs";
 import { runChaos, startChaosCluster } from "./run.ts";
+import { CONCURRENCY } from "./service.mjs";
 
 describe.each([
-  [2, "cooperative", Object.keys(PLANTS)],
+  [2, "cooperative", Object.keys(PLANTS).filter((rule) => !(rule in SERVICE_PLANTS))],
   [1, "kip-848", []],
 ] as const)("transaction.version %i, %s", (version, mode, plants) => {
   let cluster;
@@ -23,6 +24,30 @@ describe.each([
     expect(figures.transactions.abortedBy.choice).toBeGreaterThan(0);
     expect(figures.transactions.output).toBeGreaterThanOrEqual(figures.acknowledged);
   });
+
+  if (version === 2) {
+    test("a short run of services breaks no rule", async () => {
+      const { violations, figures } = await runChaos(cluster, { mode, group: "services", faults: 12, seed: 1 });
+      expect(Object.values(violations).flat()).toEqual([]);
+      expect(figures.tenures.killed).toBeGreaterThan(0);
+      expect(figures.services.mostAtOnce).toBe(CONCURRENCY);
+      expect(figures.services.deadLetters).toBeGreaterThan(0);
+      expect(figures.services.commitsWithMetadata).toBeGreaterThan(0);
+    });
+
+    // In one run, to save time. service-rules.test.ts shows that each rule is broken by its own bug alone.
+    test("planted bugs break the rules on services", async () => {
+      const rules = Object.keys(SERVICE_PLANTS);
+      const { violations } = await runChaos(cluster, {
+        mode,
+        group: "services",
+        faults: 0,
+        seed: 1,
+        plant: rules.join(),
+      });
+      expect(rules.filter((rule) => violations[rule].length > 0)).toEqual(rules);
+    });
+  }
 
   // One at a time: each run has seven processes, and a starved one could break a rule without the bug.
   test.each(plants)("a planted bug breaks the rule on %s", async (plant) => {

@@ -1,4 +1,5 @@
 import { badCopies, badWrites, unsettled } from "./log-rules.ts";
+import { badDeadLetters, badRetries, checkCalls, laneOf, metadataAhead, startsOf } from "./service-rules.ts";
 import { type Tenure, tenuresOf } from "./tenures.ts";
 
 export const PROGRESS_WITHIN_MS = 15_000;
@@ -13,6 +14,7 @@ export function check(events) {
   const { excused, unexcused } = duplicatesOf(tenures);
   const recoveriesMs = recoveriesOf(events);
   const pipelineRecoveriesMs = recoveriesOf(events, "copied");
+  const { overlaps, excesses, mostAtOnce } = checkCalls(events);
   const violations = {
     loss: unprocessed(events).map((name) => `${name} was acknowledged, and never processed`),
     order: [
@@ -26,6 +28,11 @@ export function check(events) {
     writes: badWrites(events),
     settling: unsettled(events),
     "exactly-once": badCopies(events),
+    overlap: overlaps,
+    concurrency: excesses,
+    metadata: metadataAhead(events),
+    retries: badRetries(events),
+    "dead-letters": badDeadLetters(events),
   };
   const figures = {
     faults: of("fault").length,
@@ -47,6 +54,13 @@ export function check(events) {
       abortedBy: countBy(of("aborted").map(({ cause }) => cause)),
       fenced: of("fenced").length,
       output: of("output").length,
+    },
+    services: {
+      mostAtOnce,
+      failures: of("failed").length,
+      deadLetters: of("dead-letter").length,
+      runsFailed: of("run-failed").length,
+      commitsWithMetadata: of("commit").filter(({ offsets }) => offsets.some(({ metadata }) => metadata)).length,
     },
     recoveriesMs,
     pipelineRecoveriesMs,
@@ -110,20 +124,29 @@ export function recoveriesOf(events, done: "processed" | "copied" = "processed")
   return recoveries;
 }
 
-/** No member goes backwards while it holds a partition, and no record is first processed after a later one. */
+/**
+ * No member goes backwards in a lane while it holds a partition. No record is first processed after a later one that
+ * should have waited for it. A lane is a partition or one of its keys, as the member's `order` says.
+ */
 function outOfOrder(events, tenures: Tenure[]): string[] {
+  const starts = startsOf(events);
+  const laneFor = (event) => laneOf(starts.get(event.member)?.order, event);
   const late = new Set();
   for (const { processed } of tenures) {
-    for (const [at, event] of processed.entries()) if (event.offset < processed[at - 1]?.offset) late.add(event);
+    const last = new Map<string, number>();
+    for (const event of processed) {
+      if (event.offset < last.get(laneFor(event))) late.add(event);
+      if (laneFor(event)) last.set(laneFor(event), event.offset);
+    }
   }
   const seen = new Set<string>();
-  const highest = new Map<number, number>();
+  const highest = new Map<string, number>();
   for (const event of events) {
     const { type, partition, offset } = event;
     if (type !== "processed" || seen.has(nameOf(partition, offset))) continue;
     seen.add(nameOf(partition, offset));
-    if (offset < highest.get(partition)) late.add(event);
-    else highest.set(partition, offset);
+    if (["partition", "key"].some((order) => offset < highest.get(laneOf(order, event)))) late.add(event);
+    else if (laneFor(event)) highest.set(laneFor(event), offset);
   }
   return [...late].map(
     ({ member, partition, offset }) => `${member} processed ${nameOf(partition, offset)} after a later one`,
@@ -133,11 +156,11 @@ function outOfOrder(events, tenures: Tenure[]): string[] {
 /** Of the times that a record was processed, all but one must be in a tenure that ended badly, past its last commit. */
 function duplicatesOf(tenures: Tenure[]) {
   const byRecord = new Map<string, { member: string; excuse?: string }[]>();
-  for (const { member, partition, processed, committed, end } of tenures) {
+  for (const { member, partition, processed, committed, committedAhead, end } of tenures) {
     const seen = new Set<number>();
     for (const { offset } of processed) {
       const name = nameOf(partition, offset);
-      const excuse = end !== "revoked" && offset >= committed ? end : undefined;
+      const excuse = end !== "revoked" && offset >= committed && !committedAhead.has(offset) ? end : undefined;
       // Going over a record twice in one tenure has no excuse, however that tenure ends.
       const times = seen.has(offset) ? [{ member }, { member }] : [{ member, excuse }];
       byRecord.set(name, [...(byRecord.get(name) ?? []), ...times]);

@@ -1,10 +1,11 @@
 import { randomInt } from "node:crypto";
 import { inspect, parseArgs } from "node:util";
-import { PLANTS } from "./plants.mjs";
+import { GROUPS } from "./members.ts";
+import { MEMBER_PLANTS, PLANTS, SERVICE_PLANTS } from "./plants.mjs";
 import { type ChaosOptions, MODES, runChaos, startChaosCluster } from "./run.ts";
 
 const USAGE = `Usage: npm run chaos -- [--mode ${Object.keys(MODES).join("|")}] [--faults N] [--seed N]
-         [--transaction-version 0|1|2] [--history FILE]
+         [--group ${Object.keys(GROUPS).join("|")}] [--transaction-version 0|1|2] [--history FILE]
          [--plant ${Object.keys(PLANTS).join("|")}]`;
 
 function refuse(reason: string): never {
@@ -13,16 +14,20 @@ function refuse(reason: string): never {
 }
 
 function readOptions() {
-  const flags = ["mode", "faults", "seed", "transaction-version", "history", "plant"];
+  const flags = ["mode", "group", "faults", "seed", "transaction-version", "history", "plant"];
   const { values } = parseArgs({ options: Object.fromEntries(flags.map((flag) => [flag, { type: "string" }])) });
   const { mode = "cooperative", faults = "25", seed = String(randomInt(1e6)), history, plant } = values;
-  const { "transaction-version": version = "2" } = values;
+  const { group = "plain", "transaction-version": version = "2" } = values;
   if (!/^[012]$/.test(version)) throw new Error("--transaction-version takes 0, 1 or 2.");
   if (!Object.hasOwn(MODES, mode)) throw new Error(`There is no mode "${mode}".`);
   if (plant !== undefined && !Object.hasOwn(PLANTS, plant)) throw new Error(`There is no rule "${plant}".`);
+  if (!Object.hasOwn(GROUPS, group)) throw new Error(`There is no group "${group}".`);
+  if (Object.hasOwn(group === "plain" ? SERVICE_PLANTS : MEMBER_PLANTS, plant))
+    throw new Error(`--plant ${plant} does not work with --group ${group}.`);
   if (!/^\d+$/.test(faults) || !/^\d+$/.test(seed)) throw new Error("--faults and --seed take whole numbers.");
   return {
     mode,
+    group,
     faults: Number(faults),
     seed: Number(seed),
     plant,
@@ -38,8 +43,10 @@ try {
   refuse(error.message);
 }
 
-const { mode, faults, seed, transactionVersion } = options;
-console.log(`Running --mode ${mode} --faults ${faults} --seed ${seed} --transaction-version ${transactionVersion}`);
+const { mode, group, faults, seed, transactionVersion } = options;
+console.log(
+  `Running --mode ${mode} --group ${group} --faults ${faults} --seed ${seed} --transaction-version ${transactionVersion}`,
+);
 const cluster = await startChaosCluster(transactionVersion);
 const { violations, figures } = await runChaos(cluster, options).finally(cluster.stop);
 

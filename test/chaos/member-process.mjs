@@ -1,16 +1,11 @@
 // One member of the group, as a user would write it.
-import { subscribe } from "node:diagnostics_channel";
 import { setTimeout as delay } from "node:timers/promises";
-import { client, kafka, note, noteClosed, onLeave, setup } from "./actor.mjs";
+import { client, kafka, listener, note, noteClosed, noteCommits, onLeave, setup } from "./actor.mjs";
 import { MEMBER_PLANTS } from "./plants.mjs";
 
 const { topic, style, plant } = setup;
 const consumer = new kafka.KafkaConsumer(client(setup.consumer));
-
-subscribe("kafka-wire:commit", ({ offsets, error }) => {
-  const sent = offsets.map(({ partition, offset }) => ({ partition, offset: Number(offset) }));
-  note("commit", { offsets: sent, error: error?.code });
-});
+noteCommits();
 
 async function work({ partition, offset, value }) {
   // Now and then a record takes long enough for a commit, a rebalance or a kill to come in the middle of it.
@@ -31,12 +26,7 @@ const STYLES = {
 };
 onLeave(() => (style === "run" ? leaving.abort() : consumer.wakeup()));
 
-const noting = (type) => (partitions) => note(type, { partitions: partitions.map(({ partition }) => partition) });
-consumer.subscribe([topic], {
-  onPartitionsAssigned: noting("assigned"),
-  onPartitionsRevoked: noting("revoked"),
-  onPartitionsLost: noting("lost"),
-});
+consumer.subscribe([topic], listener);
 try {
   await STYLES[style]();
 } catch (error) {

@@ -1,18 +1,32 @@
 import type { Processes } from "./processes.ts";
 
-const STYLES = ["run", "iterate", "poll"];
+/** For each kind of group, the process that its members run, and the ways to read that they take in turn. */
+export const GROUPS = {
+  plain: { role: "member", ways: [{ style: "run" }, { style: "iterate" }, { style: "poll" }] },
+  services: {
+    role: "service",
+    ways: [
+      { style: "run", order: "key" },
+      { style: "run", order: "key" },
+      { style: "run", order: "none" },
+      { style: "runBatches", order: "partition" },
+    ],
+  },
+} as const;
 
 /** Each member has a pipeline beside it, in a process and a group of its own, which shares its faults. */
 export const processesOf = (member: string) => [member, `${member}-pipeline`];
 
-/** Members take the three reading styles in turn. A new pipeline takes the transactional id of one that has gone. */
+/** A new pipeline takes the transactional id of one that has gone. */
 export class Members {
   readonly #processes: Processes;
+  readonly #group: (typeof GROUPS)[keyof typeof GROUPS];
   readonly #slots = new Map<string, number>();
   #started = 0;
 
-  constructor(processes: Processes) {
+  constructor(processes: Processes, group: keyof typeof GROUPS) {
     this.#processes = processes;
+    this.#group = GROUPS[group];
   }
 
   join(member: string): void {
@@ -20,7 +34,8 @@ export class Members {
     let slot = 0;
     while ([...this.#slots.values()].includes(slot)) slot++;
     this.#slots.set(member, slot);
-    this.#processes.start("member", member, { style: STYLES[this.#started++ % STYLES.length] });
+    const { role, ways } = this.#group;
+    this.#processes.start(role, member, ways[this.#started++ % ways.length]);
     this.#processes.start("pipeline", pipeline, { slot });
   }
 

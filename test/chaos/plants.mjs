@@ -1,4 +1,6 @@
 // A bug for each of the checker's rules, to show that it can fail.
+import { setTimeout as delay } from "node:timers/promises";
+
 const AT = 20n;
 
 /** Each wraps a member's handler. */
@@ -35,6 +37,38 @@ export const MEMBER_PLANTS = {
   },
 };
 
+/** Each changes the handler or the options of a service whose order is "key". */
+export const SERVICE_PLANTS = {
+  overlap({ options }) {
+    options.order = "none";
+  },
+
+  concurrency({ options }) {
+    options.concurrency *= 4;
+  },
+
+  // The record counts as finished while its work goes on, and the slow one before it holds the committed offset back.
+  metadata(run) {
+    const { handler } = run;
+    run.handler = async (record, context) => {
+      if (record.offset === AT) await delay(2500);
+      if (record.offset !== AT + 1n) return handler(record, context);
+      void delay(2500).then(() => handler(record, context).catch(() => {}));
+    };
+  },
+
+  retries({ options }) {
+    options.retry = { ...options.retry, attempts: options.retry.attempts + 1 };
+  },
+
+  // A failure that is not the record's own.
+  "dead-letters"(run) {
+    const { handler } = run;
+    run.handler = (record, context) =>
+      record.offset === AT / 2n ? Promise.reject(new Error("Planted.")) : handler(record, context);
+  },
+};
+
 /** Each wraps the writer's `send`. */
 export const WRITER_PLANTS = {
   // As a retry without idempotence would.
@@ -59,4 +93,4 @@ export const PIPELINE_PLANTS = {
   },
 };
 
-export const PLANTS = { ...MEMBER_PLANTS, ...WRITER_PLANTS, ...PIPELINE_PLANTS };
+export const PLANTS = { ...MEMBER_PLANTS, ...SERVICE_PLANTS, ...WRITER_PLANTS, ...PIPELINE_PLANTS };

@@ -8,10 +8,10 @@ import { Admin, uniqueName } from "../support/admin.ts";
 import { check, PROGRESS_WITHIN_MS, recoveriesOf, unprocessed } from "./checker.ts";
 import { inflict } from "./faults.ts";
 import { History, now } from "./history.mjs";
-import { Members } from "./members.ts";
+import { type GROUPS, Members } from "./members.ts";
 import { FIRST_MEMBERS, planFaults } from "./plan.ts";
 import { Processes } from "./processes.ts";
-import { readLogs, watchOffsets } from "./witnesses.ts";
+import { readDeadLetters, readLogs, watchOffsets } from "./witnesses.ts";
 
 const PARTITIONS = [0, 1, 2, 3, 4, 5];
 /** After this many faults the run waits for progress, so that rule is tested more than once. */
@@ -36,9 +36,11 @@ export const MODES = {
 
 export interface ChaosOptions {
   mode: keyof typeof MODES;
+  /** What the members of the first group are. By default, "plain". */
+  group?: keyof typeof GROUPS;
   faults: number;
   seed: number;
-  /** The rule for which a bug is planted. */
+  /** The rule for which a bug is planted. For services, it may be several, with commas between. */
   plant?: string;
   /** Where to keep the history. */
   historyPath?: string;
@@ -81,9 +83,18 @@ function copyBuild(directory: string): string {
   return pathToFileURL(join(directory, "dist/index.js")).href;
 }
 
-async function play(cluster: ProxiedCluster, admin: Admin, history: History, { mode, faults, seed, ...given }) {
+async function play(
+  cluster: ProxiedCluster,
+  admin: Admin,
+  history: History,
+  { mode, group = "plain", faults, seed, ...given },
+) {
   const newTopic = () => admin.createTopic({ partitions: PARTITIONS.length, replicationFactor: 3 });
-  const [topic, output] = await Promise.all([newTopic(), newTopic()]);
+  const [topic, output, deadLetterTopic] = await Promise.all([
+    newTopic(),
+    newTopic(),
+    group === "services" && newTopic(),
+  ]);
   const groupId = uniqueName("chaos");
   await admin.coordinatorOf(groupId);
   const consumer = {
@@ -97,9 +108,18 @@ async function play(cluster: ProxiedCluster, admin: Admin, history: History, { m
     "value.deserializer": "string",
   };
   const common = { ...TIMEOUTS, "bootstrap.servers": cluster.bootstrapServers };
-  const setup = { ...given, topic, output, partitions: PARTITIONS, common, consumer, producer: PRODUCER };
+  const setup = {
+    ...given,
+    topic,
+    output,
+    deadLetterTopic,
+    partitions: PARTITIONS,
+    common,
+    consumer,
+    producer: PRODUCER,
+  };
   const processes = new Processes(history, setup);
-  const members = new Members(processes);
+  const members = new Members(processes, group);
   const stopWatching = watchOffsets(admin, history, groupId, topic, PARTITIONS);
 
   async function waitUntil(isDone: (events) => boolean, withinMs = PROGRESS_WITHIN_MS) {
@@ -125,6 +145,7 @@ async function play(cluster: ProxiedCluster, admin: Admin, history: History, { m
     await stopWatching();
   }
   await readLogs(cluster, admin, history, { input: topic, output }, PARTITIONS);
+  if (deadLetterTopic) await readDeadLetters(cluster, admin, history, deadLetterTopic, PARTITIONS);
 }
 
 const hasRecovered = (events, done) => recoveriesOf(events, done).at(-1) < Infinity;

@@ -1,10 +1,14 @@
+import { finishedIn } from "../simulation/handlers/commit-metadata.ts";
+
 /** One member's hold on one partition, from `onPartitionsAssigned` until it ends. */
 export interface Tenure {
   member: string;
   partition: number;
-  processed: { offset: number; value: string }[];
+  processed: { offset: number; key?: string; value: string }[];
   /** The highest commit that the coordinator confirmed. */
   committed: number;
+  /** The offsets that the metadata of confirmed commits called finished. */
+  committedAhead: Set<number>;
   end?: "revoked" | "killed" | "lost" | "commit failed";
 }
 
@@ -22,15 +26,17 @@ export function tenuresOf(events) {
     const held = open.get(member);
     if (type === "assigned") {
       for (const partition of event.partitions) {
-        held.set(partition, { member, partition, processed: [], committed: 0 });
+        held.set(partition, { member, partition, processed: [], committed: 0, committedAhead: new Set() });
         tenures.push(held.get(partition));
       }
-    } else if (type === "processed") {
+    } else if (type === "processed" && !event.isLate) {
       (held.get(event.partition)?.processed ?? strays).push(event);
     } else if (type === "commit" && !event.error) {
-      for (const { partition, offset } of event.offsets) {
+      for (const { partition, offset, metadata } of event.offsets) {
         const tenure = held.get(partition);
-        if (tenure) tenure.committed = Math.max(tenure.committed, offset);
+        if (!tenure) continue;
+        tenure.committed = Math.max(tenure.committed, offset);
+        for (const finished of finishedIn(offset, metadata ?? "")) tenure.committedAhead.add(finished);
       }
     } else if (type === "last-commit-failed") {
       warned.add(member);

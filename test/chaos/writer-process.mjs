@@ -1,6 +1,7 @@
 // The idempotent producer. It awaits no send, so several batches of a partition are in flight when a fault comes.
 import { client, kafka, note, noteClosed, onLeave, setup } from "./actor.mjs";
 import { WRITER_PLANTS } from "./plants.mjs";
+import { keyOf, traceOf } from "./service.mjs";
 
 const EVERY_MS = 20;
 const { topic, partitions, plant } = setup;
@@ -14,7 +15,7 @@ const timer = setInterval(() => {
   for (const partition of partitions) {
     const value = String(sent++);
     note("sent", { partition, value });
-    send({ topic, partition, key: "input", value }).then(
+    send({ topic, partition, key: keyOf(value), value, headers: [{ key: "trace", value: traceOf(value) }] }).then(
       (written) =>
         note("acknowledged", { partition: written.partition, offset: Number(written.offset), values: [value] }),
       ({ code, message }) => note("send-failed", { value, code, message }),

@@ -55,7 +55,7 @@ describe.each([1, 2])("producer.transaction, with transaction.version %i", (tran
     ]);
   });
 
-  test("what is left of failed work cannot send into the next transaction, nor fail it", async () => {
+  test("what is left of failed work cannot send into the next transaction", async () => {
     const { brokers, producer, send, outcome, ends } = setUp();
     const nextHasBegun = deferred();
     let refusal;
@@ -69,8 +69,10 @@ describe.each([1, 2])("producer.transaction, with transaction.version %i", (tran
         .then(nextHasBegun.resolve)
         .then(() => send("more")),
     );
-    await outcome(Promise.allSettled([failed, next]));
-    expect([brokers.values(), ends(), refusal.code]).toEqual([["next", "more"], ["commit"], "TRANSACTION_ABORTED"]);
+    const [, { reason }] = await outcome(Promise.allSettled([failed, next]));
+    expect([brokers.values(), ends(), refusal.code]).toEqual([["next"], ["abort"], "TRANSACTION_ABORTED"]);
+    expect(reason.message).toContain("had already failed");
+    expect(await outcome(producer.transaction(() => send("last")))).toMatchObject({ offset: 1n });
   });
 
   test("a nested call and a commit by hand are refused, and so is a call inside a transaction begun by hand", async () => {

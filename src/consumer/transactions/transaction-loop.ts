@@ -2,7 +2,7 @@ import type { GroupMetadata } from "../../cluster/routing/coordinator.ts";
 import { outcomeOfCommit, type TransactionLease } from "../../cluster/transaction-lease.ts";
 import { Cancellation } from "../../common/cancellation.ts";
 import { hasCode, isRetriable, KafkaError, messageOf } from "../../common/errors.ts";
-import type { Backoff } from "../../common/time/backoff.ts";
+import { Backoff, backoffMs } from "../../common/time/backoff.ts";
 import { Alarm } from "../../common/time/clock.ts";
 import { inMicrotask } from "../../common/time/microtask.ts";
 import { RequestFuture } from "../../network/request-future.ts";
@@ -62,7 +62,11 @@ export class TransactionLoop {
   constructor(parts: LoopParts) {
     const { context } = parts.cluster;
     this.#parts = parts;
-    this.#backoff = context.backoff();
+    // It must outgrow what is left of aborted handlers, whose late sends would fail each next transaction.
+    this.#backoff = new Backoff((failures) => {
+      const initialMs = Math.max(context.settings["retry.backoff.ms"], 1);
+      return context.clock.now() + backoffMs(failures, initialMs, this.#workMs, context.random);
+    });
     this.#alarm = new Alarm(context.clock, () => this.#wake?.());
   }
 
@@ -72,13 +76,18 @@ export class TransactionLoop {
     this.#run = run;
     const stopWatching = assignment.onChange((state) => {
       const transaction = this.#current;
+      if (state.ownership !== "active" && this.#waiting.size > 0) inMicrotask(() => this.#turnAway());
       if (!state.isOwned && transaction?.shares.has(state)) inMicrotask(() => this.fail(transaction, notOurs(state)));
     });
+    // In a microtask, since the run must hear of it first.
+    const onStop = () => inMicrotask(() => (this.#current ? this.#turnAway() : this.#stopAdmitting()));
+    signal?.addEventListener("abort", onStop);
     const earlierCommits = commits.handOver((states) => this.#beforeRelease(states));
-    this.#done = this.#serve(earlierCommits, signal)
+    this.#done = this.#serve(earlierCommits)
       .catch((error) => this.#failRun(error))
       .finally(() => {
         stopWatching();
+        signal?.removeEventListener("abort", onStop);
         commits.handBack();
         this.#stopAdmitting();
         this.#releaseIfIdle();
@@ -180,16 +189,12 @@ export class TransactionLoop {
     this.#parts.commits.queue.report(entries, this.#begunAt, error);
   }
 
-  async #serve(earlierCommits: RequestFuture<void>, signal: AbortSignal | undefined): Promise<void> {
-    const stop = () => this.#stopAdmitting();
-    signal?.addEventListener("abort", stop);
+  async #serve(earlierCommits: RequestFuture<void>): Promise<void> {
     try {
       // An ordinary commit that came after a transaction's would move the offsets back.
       await Promise.all([earlierCommits, this.#parts.lease.prepare(this.#end.signal)]);
     } catch (error) {
       if (!this.#end.isCancelled) throw error;
-    } finally {
-      signal?.removeEventListener("abort", stop);
     }
     while (!this.#end.isCancelled) {
       const transaction = new RunTransaction();
@@ -211,7 +216,11 @@ export class TransactionLoop {
     const { lease, cluster, commits, groupMetadata } = this.#parts;
     await this.#finishWork(transaction);
     if (transaction.hasFailed) return;
-    const entries = this.#offsetsOf(transaction);
+    // A decision to retry changes nothing, and then needs no request.
+    const isEmpty =
+      lease.records === 0 &&
+      ![...transaction.shares.keys()].some(({ hasUncommitted, finished }) => hasUncommitted || !finished);
+    const entries = isEmpty ? [] : this.#offsetsOf(transaction);
     try {
       await lease.sendOffsets(entries, groupMetadata());
       // While the partitions are still ours, their next reader is sure to wait for these offsets.
@@ -318,22 +327,34 @@ export class TransactionLoop {
 
   #admitWaiting(): void {
     for (const [call, resolve] of this.#waiting) {
-      const { state, progress } = call;
-      const isStale = state.progress !== progress || !state.isOwned;
-      const isTooLate = call.kind === "handler" && (this.#run.isStopping || state.ownership !== "active");
-      const transaction = isStale || isTooLate ? undefined : this.tryEnter(call);
-      if (!transaction && !isStale && !isTooLate && !this.#end.isCancelled) return;
-      // A failure in `tryEnter` has turned all waiting calls away already.
-      if (!this.#waiting.delete(call)) continue;
-      if (!transaction && !isStale) rewind(shareOf(call));
+      if (this.#refuseIfPointless(call)) continue;
+      const transaction = this.tryEnter(call);
+      if (!transaction) return;
+      this.#waiting.delete(call);
       resolve(transaction);
     }
+  }
+
+  /** So that neither a rebalance nor a stop waits for calls that will not run. */
+  #turnAway(): void {
+    for (const call of this.#waiting.keys()) this.#refuseIfPointless(call);
+  }
+
+  #refuseIfPointless(call: Call): boolean {
+    const { state, progress, kind } = call;
+    const hasMoved = state.progress !== progress || !state.isOwned;
+    const isTooLate = kind === "handler" && (this.#run.isStopping || state.ownership !== "active");
+    if (!hasMoved && !isTooLate && !this.#end.isCancelled) return false;
+    this.#waiting.get(call)?.(undefined);
+    this.#waiting.delete(call);
+    if (!hasMoved) rewind(shareOf(call));
+    return true;
   }
 
   #stopAdmitting(): void {
     this.#end.cancel(new KafkaError("ABORTED", "The run has ended."));
     this.#current?.close();
-    this.#admitWaiting();
+    this.#turnAway();
     this.#wake?.();
   }
 

@@ -41,12 +41,20 @@ export class Leases {
     return this.#parts.scope?.current()?.hasFailed === true;
   }
 
-  /** Throws if a send must be refused for its caller. The open transaction, which is another's, does not fail for it. */
+  /**
+   * Throws if a send comes from failed work. The open transaction fails too, because the send may be its own after all:
+   * a library that pools connections can run a callback in the context of an earlier caller.
+   */
   checkCaller(): void {
     if (!this.isCallerFailed) return;
     const message =
-      "The record was not sent: the handler or work that sent it has failed, or its transaction was aborted.";
-    throw new KafkaError("TRANSACTION_ABORTED", message);
+      "A send came from a handler or work that had already failed, so it was refused. If this goes on, a library is " +
+      "running callbacks in the context of an earlier caller: await its result, and then call send.";
+    this.#parts.transactions.failerOfOpen()?.(new KafkaError("TRANSACTION_ABORTABLE", message, { retriable: true }));
+    throw new KafkaError(
+      "TRANSACTION_ABORTED",
+      "The record was not sent, since its handler or its transaction has failed.",
+    );
   }
 
   /** Ends the cost of following asynchronous code. */

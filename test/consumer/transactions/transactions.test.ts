@@ -1,3 +1,4 @@
+import { AsyncResource } from "node:async_hooks";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { SEEDED } from "../../support/properties.ts";
@@ -293,13 +294,33 @@ test("the other branches of a Promise.all that has rejected cannot send into a l
   const { broker, runBatches, send, drained, copies, inputs } = pipeline(2, [30]);
   let calls = 0;
   const copy = async ({ value, offset }) => {
-    await broker.sleep(10 * Number(offset));
+    await broker.sleep(200 * Number(offset));
     if (value === "a0" && ++calls < 3) throw new Error("no");
-    void send(value);
+    await send(value);
   };
-  void runBatches((records) => Promise.all(records.map(copy)), { retry: { backoffMs: 5 } });
-  await drained();
+  void runBatches((records) => Promise.all(records.map(copy)), { retry: { attempts: 3, backoffMs: 5 } });
+  await drained(120_000);
   expect(copies()).toEqual(inputs);
+});
+
+test("a send in a callback that runs in a failed handler's context is never lost, and a stop does not wait", async () => {
+  const { broker, consumer, run, send, stop } = pipeline(2, [1]);
+  let inPool;
+  const running = run(
+    ({ value }) => {
+      if (inPool) return inPool(() => void send(value));
+      inPool = AsyncResource.bind((callback) => callback());
+      throw new Error("no");
+    },
+    { retry: {} },
+  );
+  await broker.clock.advance(60_000);
+  stop.abort();
+  expect(await broker.clock.until(running, 10)).toBe("resolved");
+  expect([broker.committed.get(0) ?? 0n, consumer.warnings.at(-1)]).toEqual([
+    0n,
+    expect.stringContaining("earlier caller"),
+  ]);
 });
 
 test("a batch that throws after finish has that part handled again, and only the rest is skipped", async () => {
@@ -316,6 +337,16 @@ test("a batch that throws after finish has that part handled again, and only the
   );
   await drained();
   expect(copies()).toEqual([["a0", "a1", "a2"]]);
+});
+
+test("retries of a handler that sends nothing make no transactions", async () => {
+  const { broker, run, drained } = pipeline(2, [2]);
+  let calls = 0;
+  void run(({ offset }) => offset === 1n && ++calls < 5 && Promise.reject(new Error("no")), {
+    retry: { backoffMs: 5 },
+  });
+  await drained();
+  expect(broker.requestsOf("EndTxn").map(({ body }) => body.committed)).toEqual([true, true]);
 });
 
 test("what onError sends commits with the skip, also for a record that will not deserialize", async () => {
@@ -370,7 +401,7 @@ test("mistakes are refused where they are made", async () => {
 });
 
 test("with any handlers and faults, each record is copied or a dead letter once, in order", {
-  timeout: 600_000,
+  timeout: 120_000,
 }, async () => {
   const fates = (...errors) =>
     fc.array(fc.constantFrom(undefined, undefined, "unheard", "unanswered", ...errors), { maxLength: 6 });
@@ -429,5 +460,5 @@ test("with any handlers and faults, each record is copied or a dead letter once,
     expect([all.copies(), letters]).toEqual([without(all.inputs, ...letters), [...new Set(letters)]]);
     expect(broker.requestsOf("OffsetCommit")).toEqual([]);
   });
-  await fc.assert(property, { ...SEEDED, numRuns: Number(process.env.RUNS ?? 40), endOnFailure: true });
+  await fc.assert(property, { ...SEEDED, numRuns: 40, endOnFailure: true });
 });

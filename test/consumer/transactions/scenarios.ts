@@ -15,15 +15,24 @@ export function testExactlyOnce(target: () => { cluster; admin }, protocols = ["
       admin.createTopic({ configs: { "max.message.bytes": "5000" } }),
       admin.createTopic(),
     ]);
-    await Promise.all(inputs.map((values, partition) => admin.produce(input, partition, values)));
+    const written = inputs.map(() => 0);
+    const write = (more: string[][]) =>
+      Promise.all(
+        more.map((values, partition) => {
+          written[partition] += values.length;
+          return admin.produce(input, partition, values);
+        }),
+      );
+    await write(inputs);
     const group = { "group.id": uniqueName("group"), "auto.commit.interval.ms": 20 };
     const observer = testConsumer(cluster.bootstrapServers, group);
     const partitions = inputs.map((_, partition) => ({ topic: input, partition }));
     const committed = async () => (await observer.committed(partitions)).map(({ offset }) => Number(offset));
     return {
       letters,
+      write,
       committed,
-      drained: () => expect.poll(committed, WAIT).toEqual(inputs.map(({ length }) => length)),
+      drained: () => expect.poll(committed, WAIT).toEqual(written),
       member(consumerConfig = {}, producerConfig = {}) {
         const consumer = testConsumer(cluster.bootstrapServers, { ...group, ...consumerConfig });
         const producer = testProducer(cluster.bootstrapServers, {
@@ -63,7 +72,7 @@ export function testExactlyOnce(target: () => { cluster; admin }, protocols = ["
     "through failures and the rebalances of a %s group, Java reads each record once",
     async (protocol) => {
       const inputs = ["a", "b", "c"].map((prefix) => numbered(150, prefix));
-      const all = await pipeline(inputs);
+      const all = await pipeline(inputs.map((values) => values.slice(0, 100)));
       const failOnce = new Set(["a7", "b80", "c149"]);
       const start = () => {
         const member = all.member({ "group.protocol": protocol });
@@ -82,6 +91,8 @@ export function testExactlyOnce(target: () => { cluster; admin }, protocols = ["
       const first = start();
       await expect.poll(() => first.consumer.metrics().commits.total, WAIT).toBeGreaterThan(0);
       const second = start();
+      await expect.poll(() => second.consumer.assignment().length, WAIT).toBeGreaterThan(0);
+      await all.write(inputs.map((values) => values.slice(100)));
       await expect.poll(() => second.consumer.metrics().commits.total, WAIT).toBeGreaterThan(0);
       hasShared = true;
       first.stop.abort();

@@ -69,6 +69,18 @@ export const AWAITING_PRODUCERS: Record<string, Client> = {
   "kafka-ts": peer("kafka-ts", "kafka-ts", "produceOne"),
 };
 
+function kafkajsWith(how: string, style: string): Client {
+  const client = peer("kafkajs", "kafkajs", style);
+  return { ...client, title: `${client.title}, ${how}` };
+}
+
+export const KEYED_CONSUMERS: Record<string, Client> = {
+  run: ours("`run` in key order", "byKey"),
+  kafkajs: kafkajsWith("`eachBatch` with a scheduler of our own", "byKey"),
+  "kafkajs-plain": kafkajsWith("`eachMessage`", "byPartition"),
+  timers: { title: "The handler alone, with no Kafka", kind: "javascript", module: "timers", style: "loops" },
+};
+
 export const JAVASCRIPT_PEERS = ["kafkajs", "platformatic", "kafka-ts"];
 export const PEERS = [...JAVASCRIPT_PEERS, ...Object.keys(NATIVE)];
 

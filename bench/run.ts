@@ -12,6 +12,7 @@ import { timeCommands } from "./parts/commands.ts";
 import { raceConsumers } from "./parts/consuming.ts";
 import { timeDecoding } from "./parts/decoding.ts";
 import { measureFootprint } from "./parts/footprint.ts";
+import { raceKeyOrder } from "./parts/keys.ts";
 import { raceLatency } from "./parts/latency.ts";
 import { racePartitions } from "./parts/partitions.ts";
 import { raceAwaitedSends, raceProducers } from "./parts/producing.ts";
@@ -27,6 +28,7 @@ const RACES: Record<string, Part> = {
   produce: raceProducers,
   awaited: raceAwaitedSends,
   latency: raceLatency,
+  keys: raceKeyOrder,
   partitions: racePartitions,
   soak,
 };

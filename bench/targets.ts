@@ -1,7 +1,7 @@
 import { fixed, printTable } from "./report.ts";
 import { cpuMicrosOf, growthOf, p99Of, peakOf, type Race, type Results, type Row, rateOf } from "./results.ts";
 import { RUNTIMES, type Runtime } from "./runtimes.ts";
-import { AWAITED, WORKLOADS } from "./workloads.ts";
+import { AWAITED, KEYED, WORKLOADS } from "./workloads.ts";
 
 interface Target {
   title: string;
@@ -54,6 +54,13 @@ const TARGETS: Target[] = [
     client: "run",
     atMost: 1,
     ratio: against(p99Of, Math.min, javascript),
+  },
+  {
+    title: `\`run\` in key order, ${KEYED.title}: rate against the ideal`,
+    race: "keys",
+    client: "run",
+    atLeast: 0.9,
+    ratio: (ours) => rateOf(ours) / KEYED.idealPerSecond,
   },
   {
     title: "CPU per record with 1,000 partitions against 100",

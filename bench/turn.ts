@@ -14,7 +14,7 @@ const GRACE_MS = 60_000;
 
 export interface Job {
   /** A file in lap/. */
-  task: "consume" | "produce" | "awaited" | "latency" | "soak";
+  task: "consume" | "produce" | "awaited" | "latency" | "keys" | "soak";
   server: string;
   topic: string;
   valueBytes: number;
@@ -24,6 +24,7 @@ export interface Job {
   perSecond?: number;
   /** How many loops of awaited sends run at once. */
   loops?: number;
+  keyed?: { partitions: number; concurrency: number; handlerMs: number; warmUpSeconds: number };
   ca?: string;
   asStrings?: boolean;
   /** Sends without lingering. */

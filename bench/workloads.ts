@@ -44,3 +44,15 @@ export const AWAITED = {
   "awaited-1": { title: "one loop of awaited sends", loops: 1 },
   "awaited-50": { title: "fifty loops of awaited sends", loops: 50 },
 };
+
+const [CONCURRENCY, HANDLER_MS] = [200, 10];
+
+/** The race of handlers that wait, in the order of their keys. */
+export const KEYED = {
+  title: "10,000 keys, 200 handlers of 10 ms",
+  partitions: 3,
+  keys: 10_000,
+  concurrency: CONCURRENCY,
+  handlerMs: HANDLER_MS,
+  idealPerSecond: (CONCURRENCY * 1000) / HANDLER_MS,
+};

@@ -30,6 +30,12 @@ export async function run(job, tally) {
   await subscribed(job).run(({ partition, offset, value }) => tally.add(partition, offset, value));
 }
 
+export async function byKey(job, handle) {
+  const consumer = subscribed(job, { "key.deserializer": "string" });
+  const options = { order: "key", concurrency: job.keyed.concurrency };
+  await consumer.run(({ key, headers }) => handle(key, headers[0].value), options);
+}
+
 export async function frugally(job, handle) {
   for await (const { value } of subscribed(job, { "fetch.buffer.max.bytes": job.budgetBytes })) await handle(value);
 }

@@ -21,6 +21,40 @@ export async function eachBatch({ topic, group, asStrings, ...job }, tally) {
   });
 }
 
+async function runOnAllPartitions({ topic, group, keyed, ...job }, handlers) {
+  const consumer = clientOf(job).consumer({ groupId: group });
+  await consumer.connect();
+  await consumer.subscribe({ topics: [topic], fromBeginning: true });
+  await consumer.run({ autoCommitInterval: 5000, partitionsConsumedConcurrently: keyed.partitions, ...handlers });
+}
+
+/** What kafkajs offers by itself: one handler for each partition. */
+export function byPartition(job, handle) {
+  return runOnAllPartitions(job, { eachMessage: ({ message }) => handle(`${message.key}`, message.headers.n) });
+}
+
+/** A chain of promises for each key, and slots that all partitions share. A batch is awaited, so a crash loses nothing. */
+export function byKey(job, handle) {
+  const waiting = [];
+  let free = job.keyed.concurrency;
+  async function inSlot(key, message) {
+    if (free > 0) free--;
+    else await new Promise((resolve) => waiting.push(resolve));
+    await handle(key, message.headers.n);
+    if (waiting.length > 0) waiting.shift()();
+    else free++;
+  }
+  async function eachBatch({ batch }) {
+    const chains = new Map();
+    for (const message of batch.messages) {
+      const key = `${message.key}`;
+      chains.set(key, chains.get(key)?.then(() => inSlot(key, message)) ?? inSlot(key, message));
+    }
+    await Promise.all(chains.values());
+  }
+  return runOnAllPartitions(job, { eachBatch });
+}
+
 export async function frugally({ topic, group, budgetBytes, ...job }, handle) {
   const consumer = clientOf(job).consumer({ groupId: group, maxBytes: budgetBytes });
   await consumer.connect();

@@ -5,6 +5,32 @@ import type { HandlerContext } from "./run-options.ts";
 /** How far a chain of causes is followed. It may be a circle. */
 const MAX_CAUSES = 8;
 
+/** Its getters are its own, so that spreading keeps them. They are shared, since new ones would make each object slow. */
+class ScopeContext implements HandlerContext {
+  static readonly #signal = {
+    enumerable: true,
+    get(this: ScopeContext) {
+      return this.#scope.signal;
+    },
+  };
+  static readonly #stopping = {
+    enumerable: true,
+    get(this: ScopeContext) {
+      return this.#scope.watchStopping();
+    },
+  };
+
+  declare readonly signal: AbortSignal;
+  declare readonly stopping: AbortSignal;
+  readonly #scope: HandlerScope;
+
+  constructor(scope: HandlerScope) {
+    this.#scope = scope;
+    Object.defineProperty(this, "signal", ScopeContext.#signal);
+    Object.defineProperty(this, "stopping", ScopeContext.#stopping);
+  }
+}
+
 /** The two signals of a handler's context. Many calls for one partition can share them. */
 export class HandlerScope {
   readonly context: HandlerContext;
@@ -15,16 +41,16 @@ export class HandlerScope {
 
   constructor(partitionName: string) {
     this.#partitionName = partitionName;
-    const scope = this;
-    this.context = {
-      get signal() {
-        return scope.#abandoned.signal;
-      },
-      get stopping() {
-        scope.#isStoppingWatched = true;
-        return scope.#stopping.signal;
-      },
-    };
+    this.context = new ScopeContext(this);
+  }
+
+  get signal(): AbortSignal {
+    return this.#abandoned.signal;
+  }
+
+  watchStopping(): AbortSignal {
+    this.#isStoppingWatched = true;
+    return this.#stopping.signal;
   }
 
   /** Nothing that the handler does will count. */

@@ -12,14 +12,16 @@ export interface Call {
   /** Its own, since a runtime warns when many handlers listen to one signal. */
   readonly scope: HandlerScope;
   readonly startedAt: number;
+  /** Where `RunningCalls` has it. */
+  index: number;
 }
 
 /** The calls that take a slot of an unordered run, and which of them a rebalance must wait for. */
 export class RunningCalls {
   readonly #parts: DeliveryParts;
   readonly #concurrency: number;
-  /** The oldest first. */
-  readonly #calls = new Set<Call>();
+  /** In no order. Not a Set: the tables that one discards would keep finished records alive until a full collection. */
+  readonly #calls: Call[] = [];
   readonly #counts = new Map<PartitionState, number>();
   /** Those whose partition is lost or gone. A rebalance waits for them, for `max.poll.interval.ms` at most. */
   readonly #orphans = new Set<Call>();
@@ -34,7 +36,7 @@ export class RunningCalls {
   }
 
   get size(): number {
-    return this.#calls.size + this.#hung.size;
+    return this.#calls.length + this.#hung.size;
   }
 
   get isFull(): boolean {
@@ -46,8 +48,8 @@ export class RunningCalls {
   }
 
   slowest(): Work | undefined {
-    const [call] = this.#calls;
-    if (!call) return undefined;
+    if (this.#calls.length === 0) return undefined;
+    const call = this.#calls.reduce((oldest, each) => (each.startedAt < oldest.startedAt ? each : oldest));
     return { workingSince: call.startedAt, describe: () => `offset ${call.task.offset} of ${call.task.state.name}` };
   }
 
@@ -57,14 +59,17 @@ export class RunningCalls {
   }
 
   add(task: Task, now: number): Call {
-    const call = { task, scope: new HandlerScope(task.state.name), startedAt: now };
-    this.#calls.add(call);
+    const call = { task, scope: new HandlerScope(task.state.name), startedAt: now, index: this.#calls.length };
+    this.#calls.push(call);
     this.#counts.set(task.state, (this.#counts.get(task.state) ?? 0) + 1);
     return call;
   }
 
   delete(call: Call): void {
-    if (!this.#calls.delete(call)) return void this.#hung.delete(call);
+    if (this.#calls[call.index] !== call) return void this.#hung.delete(call);
+    const last = this.#calls.pop() as Call;
+    last.index = call.index;
+    if (last !== call) this.#calls[last.index] = last;
     const { state } = call.task;
     const count = (this.#counts.get(state) as number) - 1;
     if (count > 0) this.#counts.set(state, count);
@@ -75,7 +80,7 @@ export class RunningCalls {
   /** Tells the handlers of a partition that is being revoked, or is lost. */
   followOwnership(state: PartitionState): void {
     if (state.ownership === "active" || !this.#counts.has(state)) return;
-    const calls = [...this.#calls].filter(({ task }) => task.state === state);
+    const calls = this.#calls.filter(({ task }) => task.state === state);
     if (!state.isOwned) {
       for (const call of calls) this.#orphans.add(call);
       this.#orphanAlarm.set(-Infinity);

@@ -14,6 +14,9 @@ import type { Task } from "./task.ts";
 import { TaskSource } from "./task-source.ts";
 
 const DEFAULT_CONCURRENCY = 64;
+/** Handlers may start for this long after asking for the event loop's turn, unless that turn is long overdue. */
+const GRACE_MS = 1;
+const MAX_OVERDUE_MS = 20;
 
 export interface UnorderedParts extends DeliveryParts {
   readonly buffers: FetchBuffer;
@@ -38,7 +41,7 @@ export class UnorderedRunner {
   readonly #ready = new Queue<Task>();
   /** Ready tasks and new ones take turns, so that neither a busy key nor a backlog can starve the other. */
   #prefersReady = false;
-  #isAwaitingLoopTurn = false;
+  #loopTurnAskedAt: number | undefined;
   #stopWatching: (() => void) | undefined;
 
   constructor(parts: UnorderedParts, assignment: Assignment, job: Job) {
@@ -110,7 +113,7 @@ export class UnorderedRunner {
     const { pollLoop, cluster } = this.#parts;
     while (!this.#lifetime.isStopping && !this.#running.isFull && !pollLoop.needsAttention) {
       const now = cluster.context.clock.now();
-      if (pollLoop.isLoopTurnDue(now)) return void this.#awaitLoopTurn();
+      if (pollLoop.isLoopTurnDue(now) && !this.#mayGoOnBeforeLoopTurn(now)) return;
       const isReadyFirst = this.#prefersReady && !this.#ready.isEmpty;
       const fresh = isReadyFirst ? undefined : this.#takeNew(now);
       if (fresh) this.#admit(fresh, now);
@@ -210,12 +213,18 @@ export class UnorderedRunner {
     if (this.#lifetime.isStopping || state.ownership !== "active") this.#parts.pollLoop.notify();
   }
 
-  #awaitLoopTurn(): void {
-    if (this.#isAwaitingLoopTurn) return;
-    this.#isAwaitingLoopTurn = true;
-    void this.#parts.pollLoop.takeLoopTurn().then(() => {
-      this.#isAwaitingLoopTurn = false;
-      this.#startTasks();
-    });
+  /**
+   * Asks for the event loop's turn. A handler that has waited always ends with that turn due, so without some grace
+   * its slot would be empty until all the others that are due have ended too.
+   */
+  #mayGoOnBeforeLoopTurn(now: number): boolean {
+    if (this.#loopTurnAskedAt === undefined) {
+      this.#loopTurnAskedAt = now;
+      void this.#parts.pollLoop.takeLoopTurn().then(() => {
+        this.#loopTurnAskedAt = undefined;
+        this.#startTasks();
+      });
+    }
+    return now < this.#loopTurnAskedAt + GRACE_MS && !this.#parts.pollLoop.isLoopTurnDue(now - MAX_OVERDUE_MS);
   }
 }

@@ -168,6 +168,19 @@ describe("scheduling", () => {
     expect(done).toEqual(["a1", "a2"]);
   });
 
+  test("each handler has signals of its own, which survive spreading, and a close aborts them", async () => {
+    const broker = new ScriptedLog([batch(numbered(20))]);
+    const [consumer, signals] = [broker.consumer(), new Set<AbortSignal>()];
+    const handler = (_, context) => {
+      for (const signal of Object.values<AbortSignal>({ ...context })) signals.add(signal);
+      return new Promise(() => {});
+    };
+    const run = consumer.run(handler, { order: "none" });
+    await broker.clock.advance(1000);
+    await broker.clock.until(Promise.all([consumer.close(), run]));
+    expect([...signals].map(({ aborted }) => aborted)).toEqual(Array(40).fill(true));
+  });
+
   test.each(["key", "none"] as const)("runBatches refuses the order %s", async (order) => {
     const run = new ScriptedLog([]).consumer().runBatches(() => {}, { order });
     await expect(run).rejects.toMatchObject({ code: "INVALID_ARGUMENT", message: expect.stringMatching("needs run") });

@@ -131,13 +131,17 @@ export function testExactlyOnce(target: () => { cluster; admin }, protocols = ["
     const all = await pipeline([["a", "b"]]);
     const [slow, other] = [all.member({ "max.poll.interval.ms": 1000 }), all.member()];
     let late;
-    const running = slow.run(async ({ value }) => {
-      await slow.send(`slow ${value}`);
-      void other.run(({ value }) => other.send(value));
-      await all.drained();
-      slow.stop.abort();
-      late = await slow.send("late").catch((error) => error);
-    });
+    // With no free slot it does not rejoin, so it cannot be given the partition again.
+    const running = slow.run(
+      async ({ value }) => {
+        await slow.send(`slow ${value}`);
+        void other.run(({ value }) => other.send(value));
+        await all.drained();
+        slow.stop.abort();
+        late = await slow.send("late").catch((error) => error);
+      },
+      { concurrency: 1 },
+    );
     expect([await running, late]).toMatchObject([undefined, { code: "TRANSACTION_ABORTED" }]);
     expect([await all.read(), await all.committed()]).toEqual([["a", "b"], [2]]);
   });

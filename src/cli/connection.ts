@@ -2,6 +2,7 @@ import type { ClientConfig } from "../common/config/client-config.ts";
 import { overlay } from "../common/config/user-config.ts";
 import { captureOf } from "./capture-flag.ts";
 import { type Flag, type FlagValues, usageError } from "./flags.ts";
+import { kerberosSettingsFor } from "./kerberos.ts";
 import { parsePairs, readClientConfigFile } from "./properties.ts";
 import { stderrLogger } from "./stderr.ts";
 
@@ -33,8 +34,10 @@ export function clientConfig(
   const cluster = { "bootstrap.servers": bootstrapServersOf(flags) };
   const fromFile = readClientConfigFile(flags["command-config"]);
   const fromFlags = parsePairs("--command-property", flags["command-property"]);
+  const config = overlay(defaults, fromFile, fromFlags, overrides, cluster) as typeof cluster;
   return {
-    ...(overlay(defaults, fromFile, fromFlags, overrides, cluster) as typeof cluster),
+    ...config,
+    ...kerberosSettingsFor(config),
     logger: stderrLogger,
     capture: captureOf(flags),
   };

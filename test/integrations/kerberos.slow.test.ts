@@ -1,4 +1,6 @@
-import { rmSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { parseProperties } from "../../src/index.ts";
 import { roundTrip } from "../security/round-trip.ts";
@@ -8,7 +10,7 @@ import { testProducer } from "../support/producers.ts";
 import { settingsOf, typeErrorsOfSettings } from "./docs.ts";
 import { REALM, startKdc } from "./kdc.ts";
 import { startListeners } from "./listeners.ts";
-import { buildKerberos, installPackages, load } from "./packages.ts";
+import { buildKerberos, HERE, installPackages, load } from "./packages.ts";
 import { countConnections, flowUntil } from "./sessions.ts";
 
 const MODULE = "com.sun.security.auth.module.Krb5LoginModule required";
@@ -98,6 +100,27 @@ test("Java's properties file works, with the package added", async () => {
   const config = { ...file, ...broker.at("lasting") };
   expect(() => testProducer("", config)).toThrow('needs "sasl.kerberos.library"');
   expect(await roundTrip(broker.admin, { ...config, "sasl.kerberos.library": load("kerberos") })).toEqual(numbered(3));
+});
+
+test("the commands find the package beside them, or say that it is missing", async () => {
+  kdc.kinit("alice", cache);
+  const { "bootstrap.servers": servers, "ssl.truststore.location": truststore } = broker.at("lasting");
+  const file = kdc.path("client.properties");
+  const lines = ["security.protocol=SASL_SSL", `ssl.truststore.location=${truststore}`];
+  writeFileSync(file, [...lines, `sasl.jaas.config=${MODULE} useTicketCache=true serviceName=kafka;`].join("\n"));
+  function command(args: string[], NODE_PATH = join(HERE, "node_modules")) {
+    const flags = ["--bootstrap-server", servers, "--command-config", file];
+    const options = { env: { ...process.env, NODE_PATH }, input: "tea\n", encoding: "utf8" } as const;
+    return spawnSync(process.execPath, [join(HERE, "../../dist/cli.js"), ...args, ...flags], options);
+  }
+  const topic = await broker.admin.createTopic();
+  expect(command(["produce", "--topic", topic])).toMatchObject({ status: 0 });
+  expect(command(["consume", "--topic", topic, "--until-end"])).toMatchObject({ status: 0, stdout: "tea\n" });
+  expect(command(["doctor"]).stdout).toContain("accepts the login, by GSSAPI");
+  expect(command(["topics", "--list"], "")).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('needs the npm package "kerberos". Install it where'),
+  });
 });
 
 test("twenty clients that start together share one ticket", async () => {

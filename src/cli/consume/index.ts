@@ -2,6 +2,7 @@ import { fstatSync } from "node:fs";
 import { type ConsumerConfig, KafkaConsumer, KafkaError } from "../../index.ts";
 import { captureOf } from "../capture-flag.ts";
 import { defineCommand } from "../command.ts";
+import { kerberosSettingsFor } from "../kerberos.ts";
 import { Output } from "../output.ts";
 import { onNextSignal } from "../signals.ts";
 import { printDiagnostic, stderrLogger } from "../stderr.ts";
@@ -24,6 +25,7 @@ async function run(flags: ConsumeFlags): Promise<number> {
   // The constructor validates the config at run time, so the cast is safe.
   const consumer = new KafkaConsumer({
     ...options.settings,
+    ...kerberosSettingsFor(options.settings),
     logger: stderrLogger,
     capture: captureOf(flags),
   } as ConsumerConfig<"bytes", "bytes">);

@@ -57,6 +57,7 @@ async function startContext(
     const client = await library.initializeClient(`${serviceName}@${host}`, principal ? { principal } : {});
     return { client, token: await client.step("") };
   } catch (error) {
+    if (error instanceof KafkaError) throw error;
     // The first sentence is GSSAPI's, for any failure at all.
     const reason = messageOf(error).replace(/^.*Minor code may provide more information: /, "");
     const retriable = KDC_UNREACHABLE.test(reason);

@@ -27,7 +27,10 @@ const examples = [
   ),
 );
 
-test.each(examples)("$name prints what the page shows", async ({ code, output }) => {
+// The recipes need more than one topic, so recipes.broker.test.ts runs them.
+const printing = examples.filter(({ name }) => !name.startsWith("docs/recipes.md"));
+
+test.each(printing)("$name prints what the page shows", async ({ code, output }) => {
   const topic = await admin.createTopic();
   await admin.produce(topic, 0, ["created", "paid"]);
   // A replay has the names that were recorded.

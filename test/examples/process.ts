@@ -7,7 +7,12 @@ import { onTestFinished } from "vitest";
 export function startExample(file: string, args: string[], env: Record<string, string> = {}) {
   const path = fileURLToPath(new URL(`../../examples/${file}`, import.meta.url));
   const loader = file.endsWith(".ts") ? ["--import", "tsx"] : [];
-  const child = spawn(process.execPath, [...loader, path, ...args], { env: { ...process.env, ...env } });
+  return startNode(file, [...loader, path, ...args], env);
+}
+
+/** Runs Node until the test ends. `program` names it in errors. */
+export function startNode(program: string, args: string[], env: Record<string, string> = {}) {
+  const child = spawn(process.execPath, args, { env: { ...process.env, ...env } });
   onTestFinished(() => void child.kill("SIGKILL"));
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {
@@ -23,7 +28,7 @@ export function startExample(file: string, args: string[], env: Record<string, s
     async until(check: (stdout: string) => unknown) {
       while (!check(output.stdout)) {
         const result = await Promise.race([once(child.stdout, "data"), exited]);
-        if ("exitCode" in result) throw new Error(`${file} ended early:\n${result.stdout}${result.stderr}`);
+        if ("exitCode" in result) throw new Error(`${program} ended early:\n${result.stdout}${result.stderr}`);
       }
     },
     stop(signal: NodeJS.Signals) {

@@ -31,6 +31,28 @@ describe.each(["at once", "later"])("when the handler fails %s", (when) => {
   });
 });
 
+test.each(WRAPPERS)("out of order, an onProcess that %s lets no commit pass the failed record", async (name) => {
+  const { clock, consumer, sleep, commit } = setUp((sleep) => [{ onProcess: wrappers(() => sleep(5))[name] }]);
+  const seen = [];
+  const handler = async ({ value }) => {
+    seen.push(value);
+    await sleep(20);
+    if (value === "b") throw new Error("no stock");
+  };
+  const run = consumer.run(handler, { order: "key", retry: { attempts: 2 } });
+  await expect(clock.until(run)).rejects.toMatchObject({ code: "HANDLER_FAILED" });
+  expect([seen, await commit()]).toEqual([["a", "b", "c", "b"], 1n]);
+});
+
+test("onPoll sees the records of untilEnd, in both of its styles", async () => {
+  const seen = [];
+  const { clock, consumer } = setUp(() => [{ onPoll: ({ records }) => seen.push(valuesOf(records)) }]);
+  const reading = consumer.untilEnd();
+  await clock.until(reading[Symbol.asyncIterator]().next());
+  await clock.until(reading.poll(1000));
+  expect(seen).toEqual([["a"], ["b", "c"]]);
+});
+
 test("the next record waits for the interceptor of the one before, and each retry is wrapped", async () => {
   const steps = [];
   const { clock, consumer } = setUp((sleep) => [

@@ -30,7 +30,7 @@ subscribe("kafka-wire:request", ({ api, node, durationMs, error }) => {
 
 export function noteCommits() {
   subscribe("kafka-wire:commit", ({ offsets, error }) => {
-    const sent = offsets.map(({ partition, offset, metadata }) => ({ partition, offset: Number(offset), metadata }));
+    const sent = offsets.map(({ partition, offset }) => ({ partition, offset: Number(offset) }));
     note("commit", { offsets: sent, error: error?.code });
   });
 }

@@ -60,7 +60,9 @@ export function check(events) {
       failures: of("failed").length,
       deadLetters: of("dead-letter").length,
       runsFailed: of("run-failed").length,
-      commitsWithMetadata: of("commit").filter(({ offsets }) => offsets.some(({ metadata }) => metadata)).length,
+      commitsWithMetadata: new Set(
+        of("stored").flatMap(({ offsets }) => offsets.flatMap(({ metadata }) => metadata || [])),
+      ).size,
     },
     recoveriesMs,
     pipelineRecoveriesMs,

@@ -29,8 +29,7 @@ const letter = (offset: number, fields = {}) => [
 ];
 /** Offset 0 is unfinished, and offset 1 is finished. */
 const commitsAhead = {
-  type: "commit",
-  member: "a",
+  type: "stored",
   offsets: [
     { partition: 0, offset: 0, metadata: `kafka-wire:1:${Buffer.of(0, 0, 0, 0, 0b11010000).toString("base64")}` },
   ],

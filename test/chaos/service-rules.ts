@@ -83,13 +83,13 @@ export function badDeadLetters(events): string[] {
   return [...missing.map((event) => `the dead letter of ${nameOf(event)} is not where it was acknowledged`), ...wrong];
 }
 
-/** No commit's metadata calls a record finished before it is processed. */
+/** No metadata that the coordinator holds calls a record finished before it is processed. */
 export function metadataAhead(events): string[] {
   const seen = new Set<string>();
   const ahead = new Set<string>();
   for (const event of events) {
     if (event.type === "processed") seen.add(nameOf(event));
-    if (event.type !== "commit" && event.type !== "stored") continue;
+    if (event.type !== "stored") continue;
     for (const { partition, offset, metadata } of event.offsets) {
       const names = finishedIn(offset, metadata ?? "").map((finished) => nameOf({ partition, offset: finished }));
       for (const name of names)

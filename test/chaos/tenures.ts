@@ -7,7 +7,7 @@ export interface Tenure {
   processed: { offset: number; key?: string; value: string }[];
   /** The highest commit that the coordinator confirmed. */
   committed: number;
-  /** The offsets that the metadata of confirmed commits called finished. */
+  /** Its offsets that the coordinator was seen to hold as finished, in a commit's metadata. */
   committedAhead: Set<number>;
   end?: "revoked" | "killed" | "lost" | "commit failed";
 }
@@ -17,6 +17,8 @@ export function tenuresOf(events) {
   const tenures: Tenure[] = [];
   const strays = [];
   const open = new Map<string, Map<number, Tenure>>();
+  /** For each record that has been processed once, in which tenure. Only that one can have committed it. */
+  const onlyTenures = new Map<string, Tenure | undefined>();
   /** Members that have warned of a failed last commit, and are about to give its partitions up. */
   const warned = new Set<string>();
 
@@ -31,13 +33,17 @@ export function tenuresOf(events) {
       }
     } else if (type === "processed" && !event.isLate) {
       (held.get(event.partition)?.processed ?? strays).push(event);
+      const name = `${event.partition} ${event.offset}`;
+      onlyTenures.set(name, onlyTenures.has(name) ? undefined : held.get(event.partition));
     } else if (type === "commit" && !event.error) {
-      for (const { partition, offset, metadata } of event.offsets) {
+      for (const { partition, offset } of event.offsets) {
         const tenure = held.get(partition);
-        if (!tenure) continue;
-        tenure.committed = Math.max(tenure.committed, offset);
-        for (const finished of finishedIn(offset, metadata ?? "")) tenure.committedAhead.add(finished);
+        if (tenure) tenure.committed = Math.max(tenure.committed, offset);
       }
+    } else if (type === "stored") {
+      for (const { partition, offset, metadata } of event.offsets)
+        for (const ahead of finishedIn(offset, metadata ?? ""))
+          onlyTenures.get(`${partition} ${ahead}`)?.committedAhead.add(ahead);
     } else if (type === "last-commit-failed") {
       warned.add(member);
     } else if (type === "killed") {

@@ -25,6 +25,8 @@ export interface MemberOptions {
   /** The chance of each odd thing that an application may do: throw, seek, or leave from inside a listener. */
   whims?: number;
   config?: object;
+  /** The settings for deserializers that run in the member's own process. */
+  deserializers?: (member: Member) => object;
 }
 
 const NO_CHANNEL = { hasSubscribers: false, publish() {} };
@@ -281,6 +283,7 @@ export class Member {
       logger: { debug: (message) => this.#onLog(message), info() {}, warn, error: warn },
       ...(protocol === "consumer" ? { "group.protocol": "consumer" } : classic),
       ...config,
+      ...this.options.deserializers?.(this),
     };
   }
 }

@@ -77,7 +77,7 @@ export class Monitor {
       const isBehind = lanes.has(lane);
       // Another member has processed it, and may have committed that.
       const mayBeSkipped = this.#trial.rules.isProcessed(record);
-      const failing = run.failingOf(holding, record);
+      const failing = run.failingOf(this.#trial.rules.tenureOf(holding), record);
       const isInHand = running.has(record) || failing || (record.isMalformed && run.deserializes);
       if (lane !== undefined && (isInHand || !mayBeSkipped)) lanes.add(lane);
       if (failing && !running.has(record)) this.#checkRetry(record, failing, allowedMs);

@@ -15,8 +15,9 @@ export interface Policy {
   finishes?: boolean;
 }
 
-/** "json" is the client's own. The "function" throws for the same values. */
-export type Deserializer = "bytes" | "json" | "function";
+/** "json" is the client's own. The others throw for the same values, though for some only at first. */
+export const DESERIALIZERS = ["bytes", "json", "function", "async"] as const;
+export type Deserializer = (typeof DESERIALIZERS)[number];
 export type Verdict = "retry" | "skip" | "dead-letter" | "throw";
 
 const DEFAULT_CONCURRENCY = 64;

@@ -29,8 +29,11 @@ export type HandlerRule =
 /** Kafka's default for `offset.metadata.max.bytes`. */
 export const METADATA_LIMIT = 4096;
 
-/** What one holding has done. */
+/** What a holding has done since it began, or since its last seek. */
 export interface Tenure {
+  readonly holding: Holding;
+  /** Failures from before the seek may still count towards a record's attempts. */
+  readonly isAfterSeek: boolean;
   /** How many clean handovers the world had seen when it began. */
   readonly startedAfter: number;
   readonly finished: Set<Written>;
@@ -114,9 +117,8 @@ export class Rules implements Observer {
   }
 
   /** It is handled, skipped or acknowledged as a dead letter. `counts` is false if the consumer has abandoned it. */
-  finish(holding: Holding, record: Written, counts: boolean) {
+  finish({ holding, finished, owed, owedInOrder }: Tenure, record: Written, counts: boolean) {
     const { member } = holding;
-    const { finished, owed, owedInOrder } = this.tenureOf(holding);
     member.trace(`finishes ${record.name}`);
     const isInOrder = record.offset === this.world.checker.processedOf(record.partition);
     this.world.checker.markProcessed(record.partition, record.offset);
@@ -145,12 +147,7 @@ export class Rules implements Observer {
   }
 
   onAssigned(holding: Holding) {
-    this.#tenures.set(holding, {
-      startedAfter: this.#handovers,
-      finished: new Set(),
-      owed: [],
-      owedInOrder: new Set(),
-    });
+    this.#begin(holding, false);
     if (holding.partition.metadata) this.count("partitions taken over with metadata");
   }
 
@@ -170,8 +167,9 @@ export class Rules implements Observer {
   }
 
   /** The application has asked for records again. */
-  onSeek({ partition }: Holding) {
-    this.#unsettle(partition);
+  onSeek(holding: Holding) {
+    for (const record of this.records.of(holding.partition)) this.#settled.delete(record);
+    this.#begin(holding, holding.phase === "active");
   }
 
   onCommit(member: Member, partition, offset: number, metadata: string) {
@@ -190,8 +188,9 @@ export class Rules implements Observer {
     if (metadata.length > METADATA_LIMIT / 2) this.count("commits with metadata over half the limit");
   }
 
-  #unsettle(partition) {
-    for (const record of this.records.of(partition)) this.#settled.delete(record);
+  #begin(holding: Holding, isAfterSeek: boolean) {
+    const done = { finished: new Set<Written>(), owed: [], owedInOrder: new Set<number>() };
+    this.#tenures.set(holding, { holding, isAfterSeek, startedAfter: this.#handovers, ...done });
   }
 
   #onDeadLetter(run: Run, topic: string, letter) {
@@ -204,17 +203,17 @@ export class Rules implements Observer {
     if (topic !== deadLetterTopicOf(run.policy, origin)) wrong.push("topic");
     checker.require(wrong.length === 0, "a dead letter has the original bytes", `${what}, with the wrong ${wrong}`);
     if (!record) return () => {};
-    const holding = run.onDeadLetter(record, what);
+    const tenure = run.onDeadLetter(record, what);
     this.condemn(record);
     this.count("dead letters");
     return () => {
-      const wasLeft = isCalm && this.tenureOf(holding)?.wasAwaited;
+      const wasLeft = isCalm && tenure?.wasAwaited;
       checker.require(
         !wasLeft,
         "a clean handover repeats nothing",
         `${what}, and gave the partition up before the answer`,
       );
-      run.onAcknowledged(holding, record);
+      run.onGivenUp(tenure, record);
     };
   }
 }

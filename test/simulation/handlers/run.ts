@@ -1,12 +1,11 @@
-import type { Holding } from "../checker.ts";
 import type { Member } from "../member.ts";
 import { backoffOf, concurrencyOf, type Deserializer, laneOf, type Policy, type Verdict, verdictOf } from "./policy.ts";
 import type { Written } from "./records.ts";
-import type { Rules } from "./rules.ts";
+import type { Rules, Tenure } from "./rules.ts";
 
-/** The failures of one record in one holding. */
+/** The failures of one record in one tenure. */
 export interface Failing {
-  readonly holding: Holding;
+  readonly tenure: Tenure;
   /** The failed calls that it was in, and how many of those it had to itself. */
   calls: number;
   callsAlone: number;
@@ -21,7 +20,7 @@ export interface Failing {
 
 /** One call of the handler. */
 export interface Call {
-  readonly holding: Holding;
+  readonly tenure: Tenure;
   readonly records: Written[];
   readonly startedAt: number;
   /** How many of them it has finished. */
@@ -33,22 +32,25 @@ export class Run {
   readonly member: Member;
   readonly policy: Policy;
   readonly calls = new Set<Call>();
-  /** Whether a failure has given it cause to reject. */
-  mayReject = false;
   isStopping = false;
   isOver = false;
+  #hasFatalFailure = false;
   readonly #rules: Rules;
   readonly #deserializer: Deserializer;
   readonly #failing = new Map<Written, Failing>();
-  /** The lanes that are in a call, as "a-0 7". A call may outlast its holding, and still holds up its lane. */
+  /** The lanes that are in a call, as "a-0 7". A call may outlast its tenure, and still holds up its lane. */
   readonly #busyLanes = new Map<string, Written>();
-  /** For each holding and lane, the offset of the last record that was finished. */
-  readonly #lastFinished = new Map<Holding, Map<unknown, number>>();
+  /** For each tenure and lane, the offset of the last record that was finished. */
+  readonly #lastFinished = new Map<Tenure, Map<unknown, number>>();
   readonly #free: { ms: number; until: number };
   /** The records on which a call has failed. */
   readonly #culprits = new Set<Written>();
-  /** The records that have used up their attempts, and in which holdings. A letter may outlast its holding. */
-  readonly #due = new Map<Written, Set<Holding>>();
+  /** The records that failed in a call from before a seek. */
+  readonly #stale = new Set<Written>();
+  /** The records on which a deserializer of the application's has failed, and the last attempt that `onError` saw. */
+  readonly #rawAttempts = new Map<Written, number>();
+  /** The records that have used up their attempts, and in which tenures. A letter may outlast its tenure. */
+  readonly #due = new Map<Written, Set<Tenure>>();
 
   constructor(rules: Rules, member: Member, policy: Policy, deserializer: Deserializer) {
     this.#rules = rules;
@@ -63,15 +65,20 @@ export class Run {
     return this.#deserializer !== "bytes";
   }
 
+  /** Whether a failure has given it cause to reject. */
+  get mayReject() {
+    return this.#hasFatalFailure || this.#stale.size > 0;
+  }
+
   /** For how long, in all, it has had a handler free. */
   get freeMs() {
     this.#countFreeTime();
     return this.#free.ms;
   }
 
-  failingOf(holding: Holding, record: Written) {
+  failingOf(tenure: Tenure, record: Written) {
     const failing = this.#failing.get(record);
-    return failing?.holding === holding ? failing : undefined;
+    return failing?.tenure === tenure ? failing : undefined;
   }
 
   /** The handler is called with these. Gives nothing if the member does not hold them. */
@@ -80,7 +87,7 @@ export class Run {
     const [holding] = given.map((record) => checker.onReceived(this.member, record));
     if (!holding) return undefined;
     const call = {
-      holding,
+      tenure: this.#rules.tenureOf(holding),
       records: given.map((record) => this.#rules.find(record)),
       startedAt: holding.deliveredAt,
       finished: 0,
@@ -103,26 +110,29 @@ export class Run {
 
   /** The call has finished its first so many records. */
   onFinished(call: Call, count: number, isAbandoned: boolean) {
-    for (; call.finished < count; call.finished++) this.#finish(call.holding, call.records[call.finished], isAbandoned);
+    for (; call.finished < count; call.finished++) this.#finish(call.tenure, call.records[call.finished], isAbandoned);
   }
 
   /** The handler returns, or throws because of `culprit`. */
   onEnd(call: Call, culprit?: Written) {
-    const { holding, records, finished } = call;
+    const { tenure, records, finished } = call;
+    const { holding } = tenure;
     const rest = records.slice(finished);
     this.#countFreeTime();
     this.calls.delete(call);
     this.#busyLanes.delete(this.#laneName(records[0]));
     holding.inHand -= records.length;
     if (call.startedAt === holding.deliveredAt)
-      holding.deliveredAt = [...this.calls].findLast((other) => other.holding === holding)?.startedAt;
+      holding.deliveredAt = [...this.calls].findLast((other) => other.tenure.holding === holding)?.startedAt;
     if (finished > 0) for (const record of rest) this.#rules.leaveOut(record);
     if (finished > 0 && rest.length > 0) this.#rules.count("batches finished in part");
     if (!culprit) return;
     this.member.trace(`fails on ${culprit.name}`);
     this.#culprits.add(culprit);
+    // A seek has overtaken the call, so its attempts are counted no further.
+    if (tenure !== this.#rules.tenureOf(holding)) return void this.#stale.add(culprit);
     for (const record of rest) {
-      const failing = this.failingOf(holding, record) ?? { holding, calls: 0, callsAlone: 0 };
+      const failing = this.failingOf(tenure, record) ?? { tenure, calls: 0, callsAlone: 0 };
       failing.calls++;
       if (records.length === 1) failing.callsAlone++;
       const last = { size: records.length, failedAt: this.member.process.now, freeMs: this.freeMs };
@@ -132,53 +142,63 @@ export class Run {
     const verdict = verdictOf(this.policy, culprit, failing.calls);
     if (this.policy.style === "run") failing.verdict = verdict;
     if (verdict === "dead-letter") {
-      this.#due.set(culprit, (this.#due.get(culprit) ?? new Set()).add(holding));
+      this.#due.set(culprit, (this.#due.get(culprit) ?? new Set()).add(tenure));
       this.#rules.condemn(culprit);
     }
     if (verdict !== "throw") return;
-    this.mayReject = true;
+    this.#hasFatalFailure = true;
     // Someone mends the handler before the next run.
     culprit.failuresLeft = 0;
   }
 
   /** `onError` is asked about one record, and is going to give `decision`. */
   onAsked(record: Written, attempt: number, isRaw: boolean, decision: Verdict | undefined) {
-    const holding = this.member.world.checker.holdingOf(this.member, record.partition);
-    const calls = this.failingOf(holding, record)?.calls;
-    const isRight = isRaw || !holding || attempt === calls;
+    const tenure = this.#currentTenure(record);
+    const calls = this.failingOf(tenure, record)?.calls;
+    const isRight = isRaw || !tenure || tenure.isAfterSeek || attempt === calls;
     this.#require(isRight, "attempts are as configured", record, `in onError as attempt ${attempt}, not ${calls}`);
     const isRetried = isRaw && this.#deserializer === "json" && attempt > 1 && this.policy.onError !== "decides";
     this.#require(!isRetried, "attempts are as configured", record, "again, though our own deserializer failed on it");
-    if (decision === "skip" && holding) this.#finish(holding, record, false);
+    if (isRaw && !decision) this.#rawAttempts.set(record, Math.max(attempt, this.#rawAttempts.get(record) ?? 0));
+    if (isRaw && decision) this.#rawAttempts.set(record, Infinity);
+    if (decision === "skip") this.onGivenUp(tenure?.isAfterSeek ? undefined : tenure, record);
   }
 
-  /** Its dead letter is in the log. Gives the holding that wrote it, where that is certain. */
-  onDeadLetter(record: Written, what: string): Holding | undefined {
+  /** Its dead letter is in the log. Gives the tenure that wrote it, where that is certain. */
+  onDeadLetter(record: Written, what: string): Tenure | undefined {
     const { member } = this;
     const { checker, isCalm } = member.world;
-    if (record.isMalformed && this.deserializes)
-      return isCalm && !member.hasUnsubscribed ? checker.holdingOf(member, record.partition) : undefined;
-    const [holding, another] = this.#due.get(record) ?? [];
+    if (record.isMalformed && this.deserializes) {
+      const attempts = this.#rawAttempts.get(record);
+      const isEarly =
+        this.#deserializer !== "json" && !this.#culprits.has(record) && attempts < this.policy.retry?.attempts;
+      checker.require(!isEarly, "attempts are as configured", `${what} after ${attempts} calls of the deserializer`);
+      const tenure = this.#currentTenure(record);
+      return isCalm && !member.hasUnsubscribed && !tenure?.isAfterSeek ? tenure : undefined;
+    }
+    const [tenure, another] = this.#due.get(record) ?? [];
     checker.require(this.#culprits.has(record), "only a failed record is a dead letter", what);
-    checker.require(
-      holding,
-      "attempts are as configured",
-      `${what} after ${this.#failing.get(record)?.calls} attempts`,
-    );
-    return another ? undefined : holding;
+    if (this.#stale.has(record) || this.#currentTenure(record)?.isAfterSeek) return undefined;
+    checker.require(tenure, "attempts are as configured", `${what} after ${this.#failing.get(record)?.calls} attempts`);
+    return another ? undefined : tenure;
   }
 
-  onAcknowledged(holding: Holding | undefined, record: Written) {
-    if (holding) this.#finish(holding, record, this.isOver);
+  /** The record is skipped, or its dead letter is acknowledged. */
+  onGivenUp(tenure: Tenure | undefined, record: Written) {
+    if (tenure) this.#finish(tenure, record, this.isOver);
     else this.member.world.checker.markProcessed(record.partition, record.offset);
   }
 
-  #finish(holding: Holding, record: Written, isAbandoned: boolean) {
-    this.#rules.finish(holding, record, !isAbandoned);
+  #currentTenure({ partition }: Written): Tenure | undefined {
+    return this.#rules.tenureOf(this.member.world.checker.holdingOf(this.member, partition));
+  }
+
+  #finish(tenure: Tenure, record: Written, isAbandoned: boolean) {
+    this.#rules.finish(tenure, record, !isAbandoned);
     const lane = laneOf(this.policy, record);
     if (lane === undefined || isAbandoned) return;
-    if (!this.#lastFinished.has(holding)) this.#lastFinished.set(holding, new Map());
-    this.#lastFinished.get(holding).set(lane, record.offset);
+    if (!this.#lastFinished.has(tenure)) this.#lastFinished.set(tenure, new Map());
+    this.#lastFinished.get(tenure).set(lane, record.offset);
   }
 
   #countFreeTime() {
@@ -191,11 +211,11 @@ export class Run {
     return `${record.partition.name} ${laneOf(this.policy, record)}`;
   }
 
-  #checkOrder({ holding, records }: Call) {
+  #checkOrder({ tenure, records }: Call) {
     const [first] = records;
     const lane = laneOf(this.policy, first);
     const twin =
-      lane === undefined && [...this.calls].filter((call) => call.holding === holding && call.records[0] === first)[1];
+      lane === undefined && [...this.calls].filter((call) => call.tenure === tenure && call.records[0] === first)[1];
     this.#require(!twin, "records of one key never overlap", first, "in two calls at once");
     if (lane === undefined) return;
 
@@ -203,7 +223,7 @@ export class Run {
     this.#require(!other, "records of one key never overlap", first, `while ${other?.name} is in a handler`);
     this.#busyLanes.set(this.#laneName(first), first);
     const rule = "records of one key finish in order";
-    const last = this.#lastFinished.get(holding)?.get(lane);
+    const last = this.#lastFinished.get(tenure)?.get(lane);
     this.#require(!(last > first.offset), rule, first, `after finishing ${last}`);
     const passed = this.#rules.firstUnprocessed(first, lane === "all");
     this.#require(
@@ -221,9 +241,9 @@ export class Run {
     }
   }
 
-  #checkRetry({ holding, records }: Call) {
+  #checkRetry({ tenure, records }: Call) {
     const [first] = records;
-    const failing = this.failingOf(holding, first);
+    const failing = this.failingOf(tenure, first);
     if (!failing) return;
     const { calls, callsAlone, size, verdict, failedAt } = failing;
     const isBatch = this.policy.style === "runBatches";

@@ -1,7 +1,7 @@
 import type { Member } from "../member.ts";
 import { play } from "../schedule.ts";
 import type { World } from "../world.ts";
-import { drawPolicy } from "./policy.ts";
+import { DESERIALIZERS, drawPolicy } from "./policy.ts";
 import { METADATA_LIMIT, Rules } from "./rules.ts";
 import { serviceOptions } from "./service.ts";
 
@@ -25,7 +25,7 @@ export async function playHandlers(seed: number, prepare: (world: World) => void
     const plainShare = random.pick([0, 0, 0.3]);
     return (options) => {
       if (random.chance(plainShare)) return options;
-      const deserializer = random.pick(["bytes", "json", "function"] as const);
+      const deserializer = random.pick(DESERIALIZERS);
       const behaviour = { deserializer, policy: () => drawPolicy(random, deserializer), work };
       return serviceOptions(rules, behaviour, { ...options, commitsOnlyFinished: true });
     };

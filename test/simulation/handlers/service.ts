@@ -1,4 +1,5 @@
 import { Producer } from "../../../src/producer/producer.ts";
+import type { Holding } from "../checker.ts";
 import { CLIENT_CONFIG, type Member, type MemberOptions, platformOf } from "../member.ts";
 import { OwnError } from "../reading-styles.ts";
 import { type Deserializer, deadLetterTopicOf, decisionOf, type Policy } from "./policy.ts";
@@ -18,19 +19,28 @@ export interface Behaviour {
   onStart?(service: Service): void;
 }
 
-const parse = (bytes: Uint8Array) => JSON.parse(Buffer.from(bytes).toString());
-
 /** The options of a member that behaves so. */
 export function serviceOptions(rules: Rules, behaviour: Behaviour, options: MemberOptions): MemberOptions {
-  const { deserializer } = behaviour;
-  const deserializers = {
-    "key.deserializer": deserializer === "bytes" ? "bytes" : "string",
-    "value.deserializer": deserializer === "function" ? parse : deserializer,
-  };
   return {
     ...options,
     style: (member) => new Service(rules, member, behaviour).serve(),
-    config: { ...options.config, ...deserializers },
+    deserializers: (member) => deserializersOf(member, behaviour.deserializer),
+  };
+}
+
+/** A function fails for every malformed value at an even offset, and half the time for one at an odd offset. */
+function deserializersOf({ world: { random }, process }: Member, deserializer: Deserializer) {
+  const parse = (bytes: Uint8Array) => {
+    const text = Buffer.from(bytes).toString();
+    return /@\d*[13579] /.test(text) && random.chance(0.5) ? text : JSON.parse(text);
+  };
+  const parseLater = async (bytes: Uint8Array) => {
+    if (random.chance(0.3)) await process.sleep(random.between(1, 5));
+    return parse(bytes);
+  };
+  return {
+    "key.deserializer": deserializer === "bytes" ? "bytes" : "string",
+    "value.deserializer": { function: parse, async: parseLater }[deserializer] ?? deserializer,
   };
 }
 
@@ -139,14 +149,35 @@ export class Service {
   #handle(given, context) {
     const call = this.run.onCall(given);
     if (!call) return undefined;
-    if (this.#member.hasWhim() && this.#member.world.random.chance(0.3))
-      this.stop(this.#member.world.random.chance(0.2));
+    if (this.#member.hasWhim()) this.#followWhim(call.tenure.holding);
     const steps = this.#steps(call, given, context);
     const step = () => {
       const { done, value } = steps.next();
       return done ? undefined : value.then(step);
     };
     return step();
+  }
+
+  /** The handler stops its run, pauses its partition for a moment, or goes back a little. */
+  #followWhim(holding: Holding) {
+    const member = this.#member;
+    const { random, checker } = member.world;
+    const { topic, partition, name } = holding.partition;
+    const whim = random.pick(["stop", "stop", "pause", "seek", undefined, undefined]);
+    if (whim === "stop") this.stop(random.chance(0.2));
+    if (member.isClosing) return;
+    if (whim === "pause") {
+      member.trace(`pauses ${name}`);
+      member.consumer.pause([{ topic, partition }]);
+      void member.process
+        .sleep(random.between(0, 300))
+        .then(() => member.isClosing || member.consumer.resume(member.consumer.paused()));
+    } else if (whim === "seek") {
+      const offset = Math.max(0, checker.processedOf(holding.partition) - random.between(0, 2));
+      member.trace(`seeks ${name} to ${offset}`);
+      member.consumer.seek({ topic, partition }, offset);
+      checker.onSeek(holding, offset);
+    }
   }
 
   /** A batch counts only as a whole, or as far as `finish` says. */
@@ -177,15 +208,17 @@ export class Service {
     if (!culprit && !finishes) run.onFinished(call, call.records.length, signal.aborted);
     if (culprit?.failuresLeft > 0) culprit.failuresLeft--;
     run.onEnd(call, culprit);
-    this.#commit();
+    this.#commit(culprit ? [] : given);
     if (culprit) throw new OwnError(`The handler failed on ${culprit.name}.`);
   }
 
-  /** With no offsets, a commit under `run` covers only what is finished. */
-  #commit() {
+  /** With no offsets, a commit under `run` covers only what is finished. Out of order, so does `commitRecords`. */
+  #commit(finished) {
     const member = this.#member;
-    const { commits } = member.options;
-    if (commits === "auto" || member.isClosing || !member.world.random.chance(0.2)) return;
-    void member.commit(() => (commits === "async" ? member.consumer.commitAsync() : member.consumer.commitSync()));
+    const { consumer, options, world } = member;
+    if (options.commits === "auto" || member.isClosing || !world.random.chance(0.2)) return;
+    if (options.commits === "records" && this.run.policy.order !== "partition")
+      void member.commit(() => consumer.commitRecords(finished));
+    else void member.commit(() => (options.commits === "async" ? consumer.commitAsync() : consumer.commitSync()));
   }
 }

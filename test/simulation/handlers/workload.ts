@@ -1,6 +1,6 @@
 import type { Random } from "../random.ts";
 import { KB, MAX_POLL_MS, MB } from "../workloads/themes.ts";
-import { type Deserializer, drawPolicy, type Policy } from "./policy.ts";
+import { DESERIALIZERS, drawPolicy, type Policy } from "./policy.ts";
 import type { Mix } from "./records.ts";
 
 /** For how long records are written, handlers take their time, and a key is stuck. Then the rest is drained. */
@@ -133,7 +133,7 @@ export type Workload = ReturnType<typeof drawWorkload>;
 export function drawWorkload(seed: number, random: Random) {
   const { name, choices } = THEMES[seed % THEMES.length];
   const drawn = Object.fromEntries(Object.entries(choices).map(([field, values]) => [field, random.pick(values)]));
-  const deserializer: Deserializer = random.pick(["bytes", "json", "function"] as const);
+  const deserializer = random.pick(DESERIALIZERS);
   const config = {
     "fetch.buffer.max.bytes": drawn.budget,
     "max.partition.fetch.bytes": random.pick([MB, drawn.budget / 32]),

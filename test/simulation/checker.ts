@@ -64,8 +64,8 @@ export class Checker {
   readonly #world;
   /** For each partition, the end of the unbroken run of records that someone has processed. */
   readonly #processed = new Map<object, number>();
-  /** For each partition, the records that were processed while an earlier one was not. A later holder may skip them. */
-  readonly #processedEarly = new Map<object, Set<number>>();
+  /** For each partition, the offsets that `markProcessed` was given. */
+  readonly #marked = new Map<object, Set<number>>();
   /** The holdings of each partition. */
   readonly #holders = new Map<object, Holding[]>();
   /** The members that have sought backwards in each partition. */
@@ -86,7 +86,7 @@ export class Checker {
   }
 
   isProcessed(partition, offset: number) {
-    return offset < this.processedOf(partition) || this.#isEarly(partition, offset);
+    return offset < this.processedOf(partition) || this.#isMarked(partition, offset);
   }
 
   heldBy(member) {
@@ -185,7 +185,7 @@ export class Checker {
     const what = `${member.name} got ${nameOf(record)}@${offset}`;
     const { floor, partition } = holding;
     let { next } = holding;
-    while (next < offset && this.#isEarly(partition, next)) next++;
+    while (next < offset && this.#isMarked(partition, next)) next++;
     if (next !== undefined) {
       this.require(offset === next, "records come in order", `${what} in place of ${next}`);
     } else {
@@ -201,15 +201,14 @@ export class Checker {
   onProcessed(holding: Holding, offset: number) {
     holding.inHand--;
     holding.processed = offset + 1;
-    if (offset === this.processedOf(holding.partition)) this.markProcessed(holding.partition, offset);
+    if (offset === this.processedOf(holding.partition)) this.#advance(holding.partition, offset + 1);
   }
 
+  /** A record is processed in any order. A commit's metadata may list it, so a later holder may skip it. */
   markProcessed(partition, offset: number) {
-    let end = this.processedOf(partition);
-    if (offset > end)
-      this.#processedEarly.set(partition, (this.#processedEarly.get(partition) ?? new Set()).add(offset));
-    while (end === offset || this.#isEarly(partition, end)) end++;
-    this.#processed.set(partition, end);
+    if (!this.#marked.has(partition)) this.#marked.set(partition, new Set());
+    this.#marked.get(partition).add(offset);
+    this.#advance(partition, this.processedOf(partition));
   }
 
   /** The application has thrown, or broken out of its loop, with the records from this one on in hand. */
@@ -235,8 +234,14 @@ export class Checker {
     return holders?.find((holding) => holding.member === member);
   }
 
-  #isEarly(partition, offset: number) {
-    return this.#processedEarly.get(partition)?.has(offset) === true;
+  #advance(partition, from: number) {
+    let end = from;
+    while (this.#isMarked(partition, end)) end++;
+    this.#processed.set(partition, end);
+  }
+
+  #isMarked(partition, offset: number) {
+    return this.#marked.get(partition)?.has(offset) === true;
   }
 
   #isRightful({ member, since }: Holding) {

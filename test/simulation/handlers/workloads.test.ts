@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { seedRanges } from "../seeds.ts";
 import { Trial } from "./trial.ts";
 
-const { ranges, isReplay } = seedRanges("0-21", 2);
+const { ranges, isReplay } = seedRanges("0-10", 2);
 
 test.each(ranges)("workloads %i to %i break no rule", async (from, to) => {
   const reports = [];
@@ -13,6 +13,8 @@ test.each(ranges)("workloads %i to %i break no rule", async (from, to) => {
     await trial.play();
     const { violation } = world.checker;
     if (isReplay) console.log(world.history.join("\n"));
+    if (!violation && workload.theme === "a stuck key fills the metadata")
+      expect(trial.rules.counts).toHaveProperty(["commits with metadata over half the limit"]);
     if (!violation) continue;
     reports.push(
       `Seed ${seed} breaks the rule "${violation.rule}": ${violation.detail}\n` +

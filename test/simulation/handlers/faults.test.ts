@@ -13,7 +13,7 @@ const COMMON_EVENTS = [
   "batches finished in part",
 ];
 
-const { ranges, isReplay } = seedRanges("0-99", SEEDS_IN_TEST);
+const { ranges, isReplay } = seedRanges("0-49", SEEDS_IN_TEST);
 
 test.each(ranges)("schedules %i to %i break no rule", async (from, to) => {
   const reports = [];

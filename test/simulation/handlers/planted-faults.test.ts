@@ -2,9 +2,9 @@ import { afterEach, expect, test, vi } from "vitest";
 import { Consumer } from "../../../src/consumer/consumer.ts";
 import { Brokers } from "../brokers.ts";
 import type { Rule } from "../checker.ts";
+import { MB } from "../workloads/themes.ts";
 import { playHandlers } from "./schedule.ts";
 import { Trial } from "./trial.ts";
-import { THEMES } from "./workload.ts";
 
 afterEach(() => vi.restoreAllMocks());
 
@@ -43,8 +43,10 @@ const replaceDeadLetters = (write: (producer, record) => unknown) =>
 
 const never = () => new AbortController().signal;
 
-/** With a theme, the fault is looked for in the workloads of that theme. */
-const FAULTS: [fault: string, rule: Rule, plant: () => void, theme?: string][] = [
+const theme = (name: string) => (trial: Trial) => trial.workload.theme === name;
+
+/** A fault is looked for in the workloads that suit it, or else in the schedules of faults. */
+const FAULTS: [fault: string, rule: Rule, plant: () => void, suits?: (trial: Trial) => boolean][] = [
   [
     "keys that are ignored",
     "records of one key never overlap",
@@ -78,7 +80,7 @@ const FAULTS: [fault: string, rule: Rule, plant: () => void, theme?: string][] =
     "commits with no metadata",
     "a clean handover repeats nothing",
     changeCommits(() => ({ committedMetadata: "" })),
-    "a stuck key changes hands",
+    theme("a stuck key changes hands"),
   ],
   [
     "a second call for a record that is finished",
@@ -100,13 +102,13 @@ const FAULTS: [fault: string, rule: Rule, plant: () => void, theme?: string][] =
     "one handler too few",
     "concurrency is used",
     changeOptions(({ concurrency = 64 }) => ({ concurrency: concurrency - 1 })),
-    "many keys",
+    theme("many keys"),
   ],
   [
     "a partition that waits for its stuck key",
     "a stuck key holds up only itself",
     changeOptions(() => ({ order: "partition" })),
-    "a stuck key",
+    theme("a stuck key"),
   ],
   [
     "eight times the budget",
@@ -116,7 +118,7 @@ const FAULTS: [fault: string, rule: Rule, plant: () => void, theme?: string][] =
         ...real(),
         "fetch.buffer.max.bytes": 8 * real()["fetch.buffer.max.bytes"],
       })),
-    "a stuck key fills the budget",
+    theme("a stuck key fills the budget"),
   ],
   ["one attempt too many", "attempts are as configured", changeRetry(({ attempts }) => ({ attempts: attempts + 1 }))],
   [
@@ -133,7 +135,7 @@ const FAULTS: [fault: string, rule: Rule, plant: () => void, theme?: string][] =
     "a backoff that is twice as long",
     "backoff is as configured",
     changeRetry(({ backoffMs }) => ({ backoffMs: 2 * backoffMs })),
-    "retries",
+    ({ workload }) => workload.theme === "retries" && workload.budget > MB,
   ],
   [
     "a dead letter for a record that no handler saw",
@@ -184,17 +186,23 @@ const FAULTS: [fault: string, rule: Rule, plant: () => void, theme?: string][] =
       plant(Consumer, "run", (run, handler, options) =>
         run((record, { signal }) => handler(record, { signal, stopping: options.signal }), options),
       ),
-    "a stuck key changes hands",
+    ({ workload: { stuck, changes, members, faults }, world }) =>
+      stuck === "hangs" && changes > 0 && members > 0 && faults === 0 && world.protocol === "eager",
   ],
 ];
 
-test.each(FAULTS)('%s breaks the rule "%s"', async (_, rule, plantFault, theme) => {
+async function* worldsFor(suits: ((trial: Trial) => boolean) | undefined) {
+  for (let seed = 0, played = 0; played < (suits ? 10 : 100); seed++) {
+    const trial = suits && new Trial(seed);
+    if (trial && !suits(trial)) continue;
+    played++;
+    yield (await (trial?.play() ?? playHandlers(seed))).world;
+  }
+}
+
+test.each(FAULTS)('%s breaks the rule "%s"', async (_, rule, plantFault, suits) => {
   plantFault();
   const broken = new Set();
-  const first = THEMES.findIndex(({ name }) => name === theme);
-  for (let count = 0; count < (theme ? 10 : 100) && !broken.has(rule); count++) {
-    const { world } = await (theme ? new Trial(first + count * THEMES.length).play() : playHandlers(count));
-    broken.add(world.checker.violation?.rule);
-  }
+  for await (const { checker } of worldsFor(suits)) if (broken.add(checker.violation?.rule).has(rule)) break;
   expect(broken).toContain(rule);
 });

@@ -81,7 +81,7 @@ export class Trial {
     brokers.fetches.onServed = (member, served) => this.#running.get(member)?.monitor.onFetch(served);
 
     for (let count = 0; count < Math.max(1, members); count++) this.#add();
-    const sometime = (act: () => void) => timeline.after(random.between(1000, LOAD_MS / 2), act);
+    const sometime = (act: () => void) => timeline.after(random.between(1000, LOAD_MS / 3), act);
     for (let count = 0; count < changes; count++) sometime(() => this.#change());
     for (let count = 0; count < faults; count++) sometime(() => this.#strike());
     this.#sample();

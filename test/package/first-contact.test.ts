@@ -53,7 +53,7 @@ describe("an argument that would be ignored is refused", () => {
     ["commitSync", [undefined, { timeout: 5 }], '"timeoutMs"'],
     ["commitAsync", [callback], "no callback"],
     ["commitAsync", [[], callback], "no callback"],
-    ["close", [5, callback], "send takes a record"],
+    ["close", [5, callback], "one argument"],
   ])("by the consumer's %s, given %o", async (method, args, text) => {
     const consumer = new ScriptedLog([]).consumer({ "group.id": "g" });
     await expect(attempt(() => consumer[method](...args))).rejects.toMatchObject(invalid(text));
@@ -62,7 +62,7 @@ describe("an argument that would be ignored is refused", () => {
 
   test.each([
     ["send", [{ topic: TOPIC, Key: "a", value: "a" }], '"key"'],
-    ["send", [{ topic: TOPIC, value: "a" }, callback], "one argument"],
+    ["send", [{ topic: TOPIC, value: "a" }, callback], "send takes a record"],
     ["ready", [callback], "no arguments"],
     ["flush", [1000], "no arguments"],
     ["beginTransaction", [callback], "no arguments"],

@@ -44,6 +44,16 @@ export function copyOf(bytes: Uint8Array, start?: number, end?: number): Uint8Ar
   return new Uint8Array(start === undefined ? bytes : bytes.subarray(start, end));
 }
 
+export function concatBytes(parts: readonly Uint8Array[]): Uint8Array {
+  const whole = new Uint8Array(parts.reduce((size, part) => size + part.length, 0));
+  let at = 0;
+  for (const part of parts) {
+    whole.set(part, at);
+    at += part.length;
+  }
+  return whole;
+}
+
 /** One character for each byte. */
 export function toBinaryString(bytes: Uint8Array): string {
   let binary = "";

@@ -1,8 +1,8 @@
 import { type Address, formatAddress } from "../common/transport.ts";
+import { FrameSplitter, SIZE_BYTES } from "../network/frame-splitter.ts";
 import type { ConnectionWriter, PcapngWriter } from "./file/pcapng-writer.ts";
 import { Conversation, type ConversationListener } from "./wire/conversation.ts";
 import type { Direction, Frame } from "./wire/frame.ts";
-import { FrameSplitter, SIZE_BYTES } from "./wire/frame-splitter.ts";
 import { redact } from "./wire/redact.ts";
 
 const now = () => performance.timeOrigin + performance.now();

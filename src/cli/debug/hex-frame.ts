@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { viewOf } from "../../common/bytes.ts";
 import type { Frame } from "../../debug/wire/frame.ts";
-import { SIZE_BYTES } from "../../debug/wire/frame-splitter.ts";
 import { mayBeRequest, type RequestInfo, readRequest, readResponse, sized } from "../../debug/wire/message.ts";
 import { withoutSecrets } from "../../debug/wire/secrets.ts";
+import { SIZE_BYTES } from "../../network/frame-splitter.ts";
 import { usageError } from "../flags.ts";
 import { decodeText } from "../text-file.ts";
 import { parseApi } from "./filter.ts";

@@ -1,8 +1,8 @@
+import { SIZE_BYTES } from "../../network/frame-splitter.ts";
 import { describePath, type Path } from "../../protocol/path.ts";
 import { Reader } from "../../protocol/reader.ts";
 import { showSpan } from "../text/values.ts";
 import { isStruct, type Struct } from "../wire/fields.ts";
-import { SIZE_BYTES } from "../wire/frame-splitter.ts";
 import { readRequest, sized } from "../wire/message.ts";
 import { type Span, traceSpans } from "../wire/spans.ts";
 import type { Case } from "./cases.ts";

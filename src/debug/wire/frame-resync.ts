@@ -1,5 +1,5 @@
 import { viewOf } from "../../common/bytes.ts";
-import { SIZE_BYTES } from "./frame-splitter.ts";
+import { SIZE_BYTES } from "../../network/frame-splitter.ts";
 
 export interface FramePattern {
   /** How many bytes `mayBegin` looks at. */

@@ -1,6 +1,7 @@
 import { viewOf } from "../../common/bytes.ts";
 import { KafkaError } from "../../common/errors.ts";
 import { isTlsRecord } from "../../network/diagnosis.ts";
+import { isFrameSize, MAX_FRAME_BYTES, SIZE_BYTES } from "../../network/frame-splitter.ts";
 import { isUnsupportedVersion } from "../../network/versions.ts";
 import type { Api } from "../../protocol/api.ts";
 import {
@@ -15,7 +16,6 @@ import { Reader } from "../../protocol/reader.ts";
 import { int32 } from "../../protocol/types.ts";
 import { API_NAMES, apiName, codecOf } from "./api-names.ts";
 import type { Frame } from "./frame.ts";
-import { isFrameSize, MAX_FRAME_BYTES, SIZE_BYTES } from "./frame-splitter.ts";
 
 /** The decoded content of a frame, without its time and connection. */
 export type Message = Omit<Frame, "time" | "connection" | "broker">;

@@ -1,7 +1,7 @@
+import { SIZE_BYTES } from "../../network/frame-splitter.ts";
 import { secretConfigsIn } from "./config-values.ts";
 import { eachStruct } from "./fields.ts";
 import type { Direction, Request } from "./frame.ts";
-import { SIZE_BYTES } from "./frame-splitter.ts";
 import { type Message, readAgain, withBody } from "./message.ts";
 
 const SASL_TOKEN = "SaslToken";

@@ -1,12 +1,12 @@
 import { formatAddress } from "../../common/transport.ts";
 import { isTlsRecord } from "../../network/diagnosis.ts";
+import { FrameSplitter, SIZE_BYTES } from "../../network/frame-splitter.ts";
 import { SYN } from "../file/layouts.ts";
 import { brokerIn, KAFKA_PORT } from "../file/pcapng-writer.ts";
 import { addressOf, type Segment } from "../file/segment.ts";
 import { opposite, type Side, type StreamListener } from "../file/tcp-connection.ts";
 import { Conversation, type ConversationListener } from "./conversation.ts";
 import { type FramePattern, FrameResync } from "./frame-resync.ts";
-import { FrameSplitter, SIZE_BYTES } from "./frame-splitter.ts";
 import { correlationIdOf, mayBeRequest, REQUEST_PREFIX_BYTES, readRequest, readResponse } from "./message.ts";
 
 /** What a capture held that could not be decoded. */

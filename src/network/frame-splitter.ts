@@ -1,11 +1,11 @@
-import { viewOf } from "../../common/bytes.ts";
-import { MAX_RESPONSE_BYTES } from "../../network/channel.ts";
+import { concatBytes, viewOf } from "../common/bytes.ts";
+import { MAX_RESPONSE_BYTES } from "./channel.ts";
 
 export const SIZE_BYTES = 4;
 export const MAX_FRAME_BYTES = MAX_RESPONSE_BYTES;
 
-export function isFrameSize(size: number): boolean {
-  return size >= 0 && size <= MAX_FRAME_BYTES;
+export function isFrameSize(size: number, maxBytes = MAX_FRAME_BYTES): boolean {
+  return size >= 0 && size <= maxBytes;
 }
 
 /** Splits a stream of requests or responses into frames. Each frame includes its size field and has its own buffer. */
@@ -15,6 +15,11 @@ export class FrameSplitter {
   readonly #size = new Uint8Array(SIZE_BYTES);
   #target = this.#size;
   #filled = 0;
+  readonly #maxBytes: number;
+
+  constructor(maxBytes = MAX_FRAME_BYTES) {
+    this.#maxBytes = maxBytes;
+  }
 
   /** The incomplete frame, and the number of bytes that it lacks, if its size field has arrived. */
   get unfinished(): { bytes: Uint8Array; missing: number | undefined } | undefined {
@@ -41,11 +46,11 @@ export class FrameSplitter {
 
   #begin(following: Uint8Array): void {
     const size = viewOf(this.#size).getInt32(0);
-    if (isFrameSize(size)) {
+    if (isFrameSize(size, this.#maxBytes)) {
       this.#target = new Uint8Array(SIZE_BYTES + size);
       this.#target.set(this.#size);
     } else {
-      this.invalidBytes = Buffer.concat([this.#size, following]);
+      this.invalidBytes = concatBytes([this.#size, following]);
       this.#filled = 0;
     }
   }

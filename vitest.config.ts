@@ -1,7 +1,19 @@
+import zlib from "node:zlib";
 import { configDefaults, defineConfig } from "vitest/config";
 
 const BROKER = "test/**/*.broker.test.ts";
 const SLOW = "test/**/*.slow.test.ts";
+/** They read the records of `__consumer_offsets`, or compare the in-memory Kafka with a real one. */
+const NEED_REAL_KAFKA = ["test/cli/offsets-topic.broker.test.ts", "test/testing/**"];
+/** Tests of what docs/in-memory.md lists as not modelled. */
+const NOT_MODELLED = [
+  "a broker's configs are read as kafka-configs reads them",
+  "groups, client metrics and loggers have configs too",
+  "a refusal does not quote a secret",
+  "a share group is named as that",
+  "an API with no codec passes unchanged",
+  ...("zstdCompressSync" in zlib ? [] : ["batches that the broker compressed with zstd"]),
+];
 
 export default defineConfig({
   test: {
@@ -25,6 +37,20 @@ export default defineConfig({
           // These mostly wait for the broker, so they gain from more workers than there are cores.
           maxWorkers: 3,
           sequence: { groupOrder: 1 },
+        },
+      },
+      {
+        // The same files again, against the in-memory Kafka.
+        test: {
+          name: "in-memory",
+          include: [BROKER],
+          exclude: [...configDefaults.exclude, ...NEED_REAL_KAFKA],
+          testNamePattern: new RegExp(`^(?!.*(?:${NOT_MODELLED.join("|")}))`),
+          globalSetup: "test/testing/global-setup.ts",
+          testTimeout: 60_000,
+          hookTimeout: 60_000,
+          maxWorkers: 3,
+          sequence: { groupOrder: 3 },
         },
       },
       {

@@ -1,6 +1,9 @@
 // `npm start`: two consumers share a topic of orders, on a Kafka of our own or on the one that you name.
+// Ours is a real one where there is Docker or Java, and otherwise the in-memory one.
 import { parseArgs } from "node:util";
+import { InMemoryKafka } from "kafka-wire/testing";
 import { startCluster } from "../tools/kafka/index.ts";
+import { NoWayToRunKafka } from "../tools/kafka/launch.ts";
 import { tour } from "./demo-tour.ts";
 
 const USAGE = "Usage: npm start [-- --bootstrap-server HOST:PORT]";
@@ -31,15 +34,27 @@ async function interruptibleTour(servers: string): Promise<void> {
   });
 }
 
+async function startKafka() {
+  try {
+    const { version, bootstrapServers, stop } = await startCluster();
+    return { name: `Real Kafka ${version}`, bootstrapServers, stop };
+  } catch (error) {
+    if (!(error instanceof NoWayToRunKafka)) throw error;
+    console.log("There is no Docker, and no Java with Maven, so this is not real Kafka but its test double.");
+    const kafka = new InMemoryKafka();
+    return { name: "The in-memory Kafka", bootstrapServers: await kafka.listen(), stop: () => kafka.close() };
+  }
+}
+
 async function main(): Promise<void> {
   const { help, "bootstrap-server": servers } = readFlags();
   if (help) return console.log(USAGE);
   if (servers !== undefined) return interruptibleTour(servers);
 
   console.log("Starting Kafka...");
-  const cluster = await startCluster();
+  const cluster = await startKafka();
   try {
-    console.log(`Kafka ${cluster.version} is up on ${cluster.bootstrapServers}.`);
+    console.log(`${cluster.name} is up on ${cluster.bootstrapServers}.`);
     await interruptibleTour(cluster.bootstrapServers);
   } finally {
     await cluster.stop();

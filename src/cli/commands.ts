@@ -34,6 +34,10 @@ const COMMANDS = new Map<string, Command>(
       summary: "Find out why a client cannot connect or commit",
       load: async () => (await import("./doctor/index.ts")).doctor,
     },
+    broker: {
+      summary: "Run an in-memory Kafka, for tests in any language",
+      load: async () => (await import("./broker/index.ts")).broker,
+    },
     capture: {
       summary: "Stand between any client and a cluster, and record what they say",
       load: async () => (await import("./debug/capture.ts")).capture,

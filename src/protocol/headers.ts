@@ -54,6 +54,17 @@ export function responseHeaderFormat(api: Api, version: number): Format {
   return version >= api.flexibleSince && api.key !== ApiVersions.key ? FLEXIBLE : FIXED;
 }
 
+/** Encodes a whole response frame, as a broker sends it. */
+export function encodeResponseFrame(api: Api, version: number, correlationId: number, body: unknown): Uint8Array {
+  const writer = new Writer(`${api.name} response v${version}`);
+  writer.int32(0);
+  responseHeader.write(writer, { correlationId }, responseHeaderFormat(api, version));
+  api.response.body.write(writer, body, { version, flexible: version >= api.flexibleSince });
+  const frame = writer.finish();
+  setInt32(frame, 0, frame.length - 4);
+  return frame;
+}
+
 /** The body of a response. `frame` does not include the size field. */
 export function responseBodyOf(api: Api, version: number, frame: Uint8Array): Uint8Array {
   const format = responseHeaderFormat(api, version);

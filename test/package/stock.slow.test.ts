@@ -47,6 +47,11 @@ describe("Jest", () => {
     expect(await start("jest", "plain.spec.js")).toMatch(/^Tests: +1 passed, 1 total/m);
   });
 
+  test("with the in-memory Kafka, under fake timers", async () => {
+    const config = JSON.stringify({ fakeTimers: { enableGlobally: true } });
+    expect(await start("jest", "--config", config, "in-memory.spec.js")).toMatch(/^Tests: +1 passed, 1 total/m);
+  });
+
   test("with ts-jest", async () => {
     expect(await start("jest", "--preset", "ts-jest", "jest.spec.ts")).toMatch(/^Tests: +8 passed, 8 total/m);
   });

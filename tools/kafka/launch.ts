@@ -5,6 +5,9 @@ import { LATEST, type Plan } from "./plan.ts";
 
 const GET_JAVA = "put Java 17 or later and Maven on the PATH (Debian: apt-get install default-jdk-headless maven)";
 
+/** This machine has neither Docker nor Java, and KAFKA_WIRE_CLUSTER demands neither. */
+export class NoWayToRunKafka extends Error {}
+
 /** Prefers a container. KAFKA_WIRE_CLUSTER=container or =jvm forbids the other, so CI knows which it tested. */
 export async function launch(plan: Plan): Promise<Backend> {
   const only = process.env.KAFKA_WIRE_CLUSTER || undefined;
@@ -30,7 +33,10 @@ export async function launch(plan: Plan): Promise<Backend> {
     }
   }
   if (canUseJvm()) return jvmBackend(plan);
-  if (fitsContainer(plan)) throw failure(`either start a Docker engine, or ${GET_JAVA}`);
+  if (fitsContainer(plan)) {
+    const error = failure(`either start a Docker engine, or ${GET_JAVA}`);
+    throw only ? error : new NoWayToRunKafka(error.message);
+  }
   throw failure(`only one broker of ${LATEST} with one public port runs in a container, so ${GET_JAVA}`);
 }
 

@@ -3,3 +3,4 @@ export * as debug from "kafka-wire/debug";
 export * as network from "kafka-wire/network";
 export * as opentelemetry from "kafka-wire/opentelemetry";
 export * as protocol from "kafka-wire/protocol";
+export * as testing from "kafka-wire/testing";

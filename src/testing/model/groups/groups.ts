@@ -1,0 +1,125 @@
+import { OFFSETS_TOPIC } from "../../../cluster/offsets-topic.ts";
+import { NO_LEADER, type Partition, type Shared } from "../partition.ts";
+import { refuse } from "../refusal.ts";
+import type { Topics } from "../topics.ts";
+import { ClassicGroup } from "./classic-group.ts";
+import { ConsumerGroup } from "./consumer-group.ts";
+import type { Commit } from "./member.ts";
+import { type CommittedOffset, Offsets } from "./offsets.ts";
+
+export type Membership = ClassicGroup | ConsumerGroup;
+
+export interface Group {
+  readonly id: string;
+  readonly offsets: Offsets;
+  /** An empty group can change from one protocol to the other, and keeps its offsets. */
+  membership: Membership;
+  coordinatorId: number;
+}
+
+/** The group coordinator. A group keeps its state when its coordinator moves, as if it were replicated. */
+export class Groups {
+  readonly #shared: Shared;
+  readonly #topics: Topics;
+  readonly #groups = new Map<string, Group>();
+
+  constructor(shared: Shared, topics: Topics) {
+    this.#shared = shared;
+    this.#topics = topics;
+  }
+
+  get all(): Group[] {
+    return [...this.#groups.values()];
+  }
+
+  find(id: string): Group | undefined {
+    return this.#groups.get(id);
+  }
+
+  get(id: string): Group {
+    return this.find(id) ?? refuse("GROUP_ID_NOT_FOUND", `Group ${id} not found.`);
+  }
+
+  partitionOf(id: string): Partition {
+    return this.#topics.coordinatorPartition(OFFSETS_TOPIC, id);
+  }
+
+  /** The group that a classic member says it is in. */
+  classic(id: string): ClassicGroup {
+    const membership = this.find(id)?.membership;
+    return membership?.type === "classic" ? membership : refuse("UNKNOWN_MEMBER_ID");
+  }
+
+  consumer(id: string): ConsumerGroup {
+    const { membership } = this.get(id);
+    if (membership.type !== "consumer") refuse("GROUP_ID_NOT_FOUND", `Group ${id} is not a consumer group.`);
+    return membership;
+  }
+
+  classicToJoin(id: string, isNewMember: boolean): ClassicGroup {
+    const membership = this.find(id)?.membership;
+    if (membership?.type === "consumer" && membership.state !== "Empty") refuse("INCONSISTENT_GROUP_PROTOCOL");
+    if (membership?.type !== "classic" && isNewMember) this.#set(id, new ClassicGroup(this.#shared));
+    return this.classic(id);
+  }
+
+  consumerToJoin(id: string): ConsumerGroup {
+    const membership = this.find(id)?.membership;
+    if (!membership || (membership.type === "classic" && membership.state === "Empty"))
+      this.#set(id, new ConsumerGroup(id, this.#shared, this.#topics));
+    return this.consumer(id);
+  }
+
+  /** A commit from outside any group creates one that has only offsets. */
+  checkCommit(id: string, commit: Commit): void {
+    if (!this.find(id) && commit.generationIdOrMemberEpoch < 0) this.#set(id, new ClassicGroup(this.#shared));
+    if (!this.find(id) && !commit.knowsMemberEpochs) refuse("ILLEGAL_GENERATION");
+    this.get(id).membership.checkCommit(commit);
+  }
+
+  fitsInCommit(metadata: string): boolean {
+    return metadata.length <= this.#shared.configs.number("offset.metadata.max.bytes");
+  }
+
+  commit(id: string, partition: Partition, offset: CommittedOffset, producerId?: bigint): void {
+    if (!this.fitsInCommit(offset.metadata)) refuse("OFFSET_METADATA_TOO_LARGE");
+    this.get(id).offsets.commit(partition, offset, producerId);
+  }
+
+  /** A transaction's marker has reached this partition of the offsets topic. */
+  endTransaction(partition: Partition, producerId: bigint, isCommit: boolean): void {
+    for (const { id, offsets } of this.#groups.values())
+      if (offsets.hasTransactionOf(producerId) && this.partitionOf(id) === partition)
+        offsets.endTransaction(producerId, isCommit);
+  }
+
+  delete(id: string): void {
+    const { membership } = this.get(id);
+    if (membership.state !== "Empty") refuse("NON_EMPTY_GROUP");
+    membership.timers.pause();
+    this.#groups.delete(id);
+  }
+
+  deleteOffsets(partitions: readonly Partition[]): void {
+    for (const { offsets } of this.#groups.values()) for (const partition of partitions) offsets.delete(partition);
+  }
+
+  /** Sessions do not end while a group has no coordinator, and start afresh with a new one. */
+  followLeaders(): void {
+    for (const group of this.#groups.values()) {
+      const { leaderId } = this.partitionOf(group.id);
+      if (leaderId === group.coordinatorId) continue;
+      group.coordinatorId = leaderId;
+      if (group.membership.type === "classic") group.membership.resign();
+      if (leaderId === NO_LEADER) group.membership.timers.pause();
+      else group.membership.timers.restart();
+    }
+  }
+
+  #set(id: string, membership: Membership): void {
+    const old = this.find(id);
+    old?.membership.timers.pause();
+    const offsets = old?.offsets ?? new Offsets();
+    this.#groups.set(id, { id, offsets, membership, coordinatorId: this.partitionOf(id).leaderId });
+  }
+}

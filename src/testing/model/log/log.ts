@@ -1,0 +1,108 @@
+import type { ProducerIdentity } from "../../../protocol/records/batch-writer.ts";
+import { BATCH_OVERHEAD_BYTES, type Memory } from "../memory.ts";
+import { ProducerStates } from "./producer-states.ts";
+import { StoredBatch } from "./stored-batch.ts";
+
+export interface AbortedTransaction {
+  readonly producerId: bigint;
+  readonly firstOffset: number;
+  readonly markerOffset: number;
+}
+
+export function memoryOf(batch: StoredBatch): number {
+  return batch.bytes.length + BATCH_OVERHEAD_BYTES;
+}
+
+/** A partition's batches. There is one copy, which every replica has at once, so its end is the high watermark. */
+export class Log {
+  readonly producers = new ProducerStates();
+  readonly #memory: Memory;
+  #batches: StoredBatch[] = [];
+  #aborted: AbortedTransaction[] = [];
+  #startOffset = 0;
+  #endOffset = 0;
+
+  constructor(memory: Memory) {
+    this.#memory = memory;
+  }
+
+  get startOffset(): number {
+    return this.#startOffset;
+  }
+
+  get endOffset(): number {
+    return this.#endOffset;
+  }
+
+  get lastStableOffset(): number {
+    return Math.max(this.#startOffset, this.producers.firstUnstableOffset ?? this.#endOffset);
+  }
+
+  visibleEnd(isReadCommitted: boolean): number {
+    return isReadCommitted ? this.lastStableOffset : this.#endOffset;
+  }
+
+  append(batch: StoredBatch, leaderEpoch: number): void {
+    this.#push(batch, leaderEpoch);
+    this.producers.add(batch);
+  }
+
+  /** A marker is written even past the cap on memory, so that a transaction can always end. */
+  appendMarker(producer: ProducerIdentity, isCommit: boolean, leaderEpoch: number, timestamp: number): void {
+    const markerOffset = this.#endOffset;
+    this.#push(StoredBatch.marker(producer, isCommit, timestamp), leaderEpoch);
+    const firstOffset = this.producers.endTransaction(producer);
+    if (!isCommit && firstOffset !== undefined)
+      this.#aborted.push({ producerId: producer.producerId, firstOffset, markerOffset });
+  }
+
+  /** The batches from the one that holds `from`, up to the one that starts at `to`. */
+  *batches(from = this.#startOffset, to = this.#endOffset): Generator<StoredBatch, void> {
+    for (let at = this.#indexOf(from); at < this.#batches.length; at++) {
+      const batch = this.#batches[at] as StoredBatch;
+      if (batch.baseOffset >= to) return;
+      yield batch;
+    }
+  }
+
+  abortedBetween(from: number, to: number): AbortedTransaction[] {
+    return this.#aborted.filter(({ firstOffset, markerOffset }) => markerOffset >= from && firstOffset < to);
+  }
+
+  /** Whether a `read_committed` consumer gets the records of a batch below the last stable offset. */
+  isCommittedData({ isControl, isTransactional, producerId, baseOffset, nextOffset }: StoredBatch): boolean {
+    if (isControl || !isTransactional) return !isControl;
+    return !this.abortedBetween(baseOffset, nextOffset).some((aborted) => aborted.producerId === producerId);
+  }
+
+  deleteBefore(offset: number): void {
+    if (offset <= this.#startOffset) return;
+    this.#startOffset = offset;
+    this.#aborted = this.#aborted.filter(({ markerOffset }) => markerOffset >= offset);
+    this.replaceBatches(this.#batches.slice(this.#indexOf(offset)));
+  }
+
+  replaceBatches(batches: StoredBatch[]): void {
+    const sizeOf = (all: StoredBatch[]) => all.reduce((size, batch) => size + memoryOf(batch), 0);
+    this.#memory.add(sizeOf(batches) - sizeOf(this.#batches));
+    this.#batches = batches;
+  }
+
+  #push(batch: StoredBatch, leaderEpoch: number): void {
+    batch.place(this.#endOffset, leaderEpoch);
+    this.#batches.push(batch);
+    this.#endOffset = batch.nextOffset;
+    this.#memory.add(memoryOf(batch));
+  }
+
+  /** The first batch that ends after `offset`. */
+  #indexOf(offset: number): number {
+    let [low, high] = [0, this.#batches.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((this.#batches[middle] as StoredBatch).nextOffset > offset) high = middle;
+      else low = middle + 1;
+    }
+    return low;
+  }
+}

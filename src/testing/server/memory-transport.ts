@@ -1,0 +1,82 @@
+import type { AcceptedSocket } from "../../common/listening.ts";
+import type { Clock } from "../../common/time/clock.ts";
+import type { Address, Transport, TransportListener, TransportSocket } from "../../common/transport.ts";
+import type { Model } from "../model/model.ts";
+import type { Connections } from "./connections.ts";
+
+/** No name under .invalid resolves, so a client that is given the address without the transport reaches nothing. */
+export function memoryAddressOf(brokerId: number): Address {
+  return { host: `broker-${brokerId}.in-memory.invalid`, port: 9092 };
+}
+
+/** Connects clients to the brokers with no sockets. */
+export function memoryTransport({ brokers, clock }: Model, connections: Connections): Transport {
+  return {
+    connect({ host }, listener) {
+      const pipe = new Pipe(clock, listener);
+      void clock.nextTurn().then(() => {
+        const brokerId = brokers.running.find((id) => memoryAddressOf(id).host === host);
+        if (brokerId === undefined) return pipe.close(new Error("the in-memory broker is not running"));
+        void connections.serve(pipe, { brokerId, addressOf: memoryAddressOf });
+        pipe.open();
+      });
+      return pipe.clientEnd;
+    },
+  };
+}
+
+/** Requests take a turn of the event loop to arrive, so a busy client starves nothing. Fake timers do not stop that. */
+class Pipe implements AcceptedSocket {
+  readonly localHost = "127.0.0.1";
+  readonly remoteHost = "127.0.0.1";
+  readonly chunks = this.#read();
+  readonly clientEnd: TransportSocket = {
+    write: (bytes) => {
+      this.#written.push(bytes);
+      this.#wake();
+    },
+    close: () => void this.#end(),
+  };
+  readonly #clock: Clock;
+  /** Undefined once either end has closed. */
+  #listener: TransportListener | undefined;
+  readonly #written: Uint8Array[] = [];
+  #wake = () => {};
+
+  constructor(clock: Clock, listener: TransportListener) {
+    this.#clock = clock;
+    this.#listener = listener;
+  }
+
+  open(): void {
+    this.#listener?.onConnect();
+  }
+
+  async write(bytes: Uint8Array): Promise<void> {
+    this.#listener?.onData(bytes);
+  }
+
+  close(error?: Error): void {
+    this.#end()?.onClose(error);
+  }
+
+  #end(): TransportListener | undefined {
+    const listener = this.#listener;
+    this.#listener = undefined;
+    this.#wake();
+    return listener;
+  }
+
+  /** What a client wrote before it closed still arrives, as a Produce with `acks=0` needs. */
+  async *#read(): AsyncGenerator<Uint8Array> {
+    while (this.#listener || this.#written.length > 0) {
+      if (this.#written.length === 0) {
+        await new Promise<void>((resolve) => {
+          this.#wake = resolve;
+        });
+      }
+      await this.#clock.nextTurn();
+      yield* this.#written.splice(0);
+    }
+  }
+}

@@ -1,0 +1,14 @@
+import type { Address } from "../../common/transport.ts";
+import type { Api } from "../../protocol/api.ts";
+import type { Client } from "../model/groups/member.ts";
+
+/** A decoded request, and where it has arrived. */
+export interface Request {
+  readonly api: Api;
+  readonly version: number;
+  readonly body: unknown;
+  readonly brokerId: number;
+  readonly client: Client;
+  /** Where this client reaches a broker. */
+  addressOf(brokerId: number): Address;
+}

@@ -6,7 +6,7 @@ import { WORKLOADS } from "./workloads.ts";
 
 const CLIENTS = Object.keys({ ...CONSUMERS, ...PRODUCERS, ...AWAITING_PRODUCERS, ...KEYED_CONSUMERS });
 const RACES = ["consume", "produce", "awaited", "latency", "keys", "partitions"];
-const PARTS = [...RACES, "soak", "commands", "footprint", "assignors", "decode"];
+const PARTS = [...RACES, "soak", "commands", "footprint", "in-memory", "assignors", "decode"];
 
 const USAGE = `Usage: npm run bench -- [flags]
   --only LIST         ${PARTS} or all

@@ -12,6 +12,7 @@ import { timeCommands } from "./parts/commands.ts";
 import { raceConsumers } from "./parts/consuming.ts";
 import { timeDecoding } from "./parts/decoding.ts";
 import { measureFootprint } from "./parts/footprint.ts";
+import { timeInMemoryKafka } from "./parts/in-memory.ts";
 import { raceKeyOrder } from "./parts/keys.ts";
 import { raceLatency } from "./parts/latency.ts";
 import { racePartitions } from "./parts/partitions.ts";
@@ -84,6 +85,7 @@ async function measureOn(broker: Broker): Promise<void> {
   const [node] = commandOf("node24");
   if (parts.includes("commands")) await timeCommands(broker, node, options.rounds);
   if (parts.includes("footprint")) await measureFootprint(broker, node);
+  if (parts.includes("in-memory")) await timeInMemoryKafka(broker, node);
 }
 
 async function withBroker(broker: Broker, use: (broker: Broker) => Promise<void>): Promise<void> {

@@ -92,9 +92,12 @@ export async function classicGroups(s: Session) {
     for (const [member, join] of joins.sort(([a], [b]) => Number(b === first) - Number(a === first)))
       ({ memberId: member.memberId, generationId, leader } = await join());
     await probe();
-    const assignments = members
-      .slice(s.between(0, 1))
-      .map(({ memberId }, at) => ({ memberId, assignment: Uint8Array.of(65 + at) }));
+    const assignments = members.slice(s.between(0, 1)).map(({ memberId }, at) => ({
+      memberId,
+      assignment: consumerProtocol.assignment.encode({
+        assignedPartitions: [{ topic: topics[0].name, partitions: [at] }],
+      }),
+    }));
     const syncs = members.map((member) => {
       const { memberId, groupInstanceId } = member;
       const body = {

@@ -97,6 +97,9 @@ export async function logs(s: Session) {
     [2, writeBadly],
     [5, writeInSequence],
     [1, deleteRecords],
-    ...readingSteps(s, topics, !configs["compression.type"]),
+    ...readingSteps(s, topics, {
+      hasKnownSizes: !configs["compression.type"],
+      hasKnownTimes: !configs["message.timestamp.type"],
+    }),
   ]);
 }

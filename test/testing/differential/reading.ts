@@ -13,8 +13,11 @@ function withoutLaterAborts(response) {
   return response;
 }
 
-/** Steps that read topics of two partitions. Only with `hasKnownSizes` do fetches meet their limits. */
-export function readingSteps(s: Session, topics, hasKnownSizes = true) {
+/**
+ * Steps that read topics of two partitions. Only with `hasKnownSizes` do fetches meet their limits, and only with
+ * `hasKnownTimes` is the latest timestamp asked for: a broker's own timestamps may or may not be equal.
+ */
+export function readingSteps(s: Session, topics, { hasKnownSizes = true, hasKnownTimes = true }) {
   const topic = () => s.mostly(s.pick(topics), s.missingTopic);
   const partition = () => s.mostly(s.between(0, 1), 2);
   const currentLeaderEpoch = () => s.mostly(s.pick([-1, 0]), 1);
@@ -55,7 +58,16 @@ export function readingSteps(s: Session, topics, hasKnownSizes = true) {
   const listOffsets = () => {
     const version = s.version("ListOffsets");
     const timestamp = BigInt(
-      s.pick([-1, -1, -2, -3, s.between(-7, -4), 0, EPOCH + s.between(0, 100), EPOCH + s.between(0, 100)]),
+      s.pick([
+        -1,
+        -1,
+        -2,
+        hasKnownTimes ? -3 : -1,
+        s.between(-7, -4),
+        0,
+        EPOCH + s.between(0, 100),
+        EPOCH + s.between(0, 100),
+      ]),
     );
     const partitions = [{ partitionIndex: partition(), timestamp, currentLeaderEpoch: currentLeaderEpoch() }];
     const body = {

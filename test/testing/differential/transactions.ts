@@ -91,6 +91,8 @@ export async function transactions(s: Session) {
     [6, end],
     [3, () => fetchOffsets(s, groupId, topic)],
     [1, () => s.ask("OffsetCommit", { groupId, topics: offsetsToCommit(s, topic) })],
-    ...readingSteps(s, [topic]),
+    ...readingSteps(s, [topic], { hasKnownTimes: false }),
   ]);
+  // An open transaction would hold up other tests that read the offsets topic of the shared broker.
+  for (const producer of producers) await init(producer, true);
 }

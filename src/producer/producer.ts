@@ -255,6 +255,7 @@ export class Producer<K, V> {
     options?: CallOptions,
   ): Promise<void> {
     const transactions = this.#requireTransactions("sendOffsetsToTransaction");
+    this.#leases?.checkOffsetsCaller();
     const group = checkGroupMetadata(groupMetadata);
     this.#exitWarning.listen();
     await forCaller(transactions.sendOffsets(checkOffsets(offsets), group, checkCallOptions(options)));

@@ -75,6 +75,27 @@ describe.each([1, 2])("producer.transaction, with transaction.version %i", (tran
     expect(await outcome(producer.transaction(() => send("last")))).toMatchObject({ offset: 1n });
   });
 
+  test("what is left of failed work cannot commit its offsets in the next transaction", async () => {
+    const { brokers, producer, send, outcome } = setUp();
+    const nextHasBegun = deferred();
+    const late = nextHasBegun.promise.then(() => [{ topic: TOPIC, partition: 0, offset: 1 }]);
+    let refusal;
+    const straggler = async () => {
+      refusal = producer.sendOffsetsToTransaction(await late, { groupId: "g" }).catch((error) => error);
+    };
+    const failed = producer.transaction(() => Promise.all([straggler(), Promise.reject(new Error("no"))]));
+    const next = producer.transaction(() =>
+      send("next")
+        .then(nextHasBegun.resolve)
+        .then(() => send("more")),
+    );
+    await outcome(Promise.allSettled([failed, next]));
+    expect([await refusal, brokers.requestsOf("TxnOffsetCommit").length]).toMatchObject([
+      { code: "TRANSACTION_ABORTED" },
+      0,
+    ]);
+  });
+
   test("a nested call and a commit by hand are refused, and so is a call inside a transaction begun by hand", async () => {
     const { producer, outcome } = setUp();
     const nested = await outcome(producer.transaction(() => producer.transaction(() => {})));

@@ -14,6 +14,13 @@ import { type LoopParts, TransactionLoop } from "./transaction-loop.ts";
 
 type Place = Pick<AnyRecord, "topic" | "partition" | "offset"> & { readonly leaderEpoch?: number | null };
 
+/** An error that the failure policy has yet to hear of, and the records that it is about. */
+interface KeptError {
+  readonly error: unknown;
+  readonly firstOffset: bigint;
+  readonly lastOffset: bigint;
+}
+
 /**
  * A run with the option `transaction`. It puts every call of the user's code in a transaction, so the `Runner` and its
  * workers know nothing of transactions. To them, a rewind is a seek: what a call finishes after it does not count.
@@ -26,7 +33,7 @@ export class TransactionalRun {
   readonly #job: Job;
   readonly #loop: TransactionLoop;
   readonly #runner: Runner;
-  readonly #keptErrors = new WeakMap<PartitionState, { readonly offset: bigint; readonly error: unknown }>();
+  readonly #keptErrors = new WeakMap<PartitionState, KeptError>();
   /** Each partition's progress when its last error was thrown to its worker. */
   readonly #thrownIn = new WeakMap<PartitionState, PartitionState["progress"]>();
 
@@ -76,18 +83,23 @@ export class TransactionalRun {
   #handle(unit: Unit, context: HandlerContext): unknown {
     const first = (Array.isArray(unit) ? unit[0] : unit) as AnyRecord;
     const state = this.#parts.assignment.get(first) as PartitionState;
-    const kept = this.#keptErrors.get(state);
-    if (kept && kept.offset <= first.offset) this.#keptErrors.delete(state);
-    if (kept?.offset === first.offset) this.#throwToWorker(state, kept.error);
-
     // Records that have failed get a transaction of their own, so another failure aborts nobody else's work.
     const { attempts } = this.#runner;
     const failedFrom = attempts.has(state) ? attempts.from(state, first.offset)?.first : undefined;
     const hasFailed = failedFrom !== undefined && failedFrom <= first.offset;
     const call = callOf("handler", state, first, unit, hasFailed ? 1 : this.#loop.limitAt(state, first.offset));
+    this.#throwIfKept(call);
     const transaction = this.#loop.tryEnter(call);
     if (transaction) return this.#callHandler(transaction, call, unit, context);
     return this.#loop.enter(call).then((later) => later && this.#callHandler(later, call, unit, context));
+  }
+
+  /** A batch can come again with fewer records, which may all be good. Then only the handler can tell. */
+  #throwIfKept({ state, first, lastOffset }: Call): void {
+    const kept = this.#keptErrors.get(state);
+    if (!kept || kept.firstOffset > first.offset) return;
+    this.#keptErrors.delete(state);
+    if (kept.firstOffset === first.offset && kept.lastOffset === lastOffset) this.#throwToWorker(state, kept.error);
   }
 
   #callHandler(transaction: RunTransaction, call: Call, unit: Unit, context: HandlerContext): unknown {
@@ -142,7 +154,8 @@ export class TransactionalRun {
     }
     // The part of a batch that `finish` had marked is handled again, since its sends are aborted too.
     const { offset } = [unit].flat().find(({ offset }) => offset >= finishedTo) ?? first;
-    this.#keptErrors.set(state, { offset, error });
+    // A refused send may have been for that part. Each part then gets a call of its own, to show which one fails.
+    if (!failure || offset === first.offset) this.#keptErrors.set(state, { error, firstOffset: offset, lastOffset });
     this.#runner.attempts.of(state, "handler", offset, lastOffset);
     this.#loop.failForCall(transaction, error);
   }

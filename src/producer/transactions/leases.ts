@@ -51,10 +51,13 @@ export class Leases {
       "A send came from a handler or work that had already failed, so it was refused. If this goes on, a library is " +
       "running callbacks in the context of an earlier caller: await its result, and then call send.";
     this.#parts.transactions.failerOfOpen()?.(new KafkaError("TRANSACTION_ABORTABLE", message, { retriable: true }));
-    throw new KafkaError(
-      "TRANSACTION_ABORTED",
-      "The record was not sent, since its handler or its transaction has failed.",
-    );
+    throw new KafkaError("TRANSACTION_ABORTED", "Nothing was sent, since the handler or its transaction has failed.");
+  }
+
+  /** `checkCaller` for offsets. Under `run`, a handler's own would be committed even if it then failed. */
+  checkOffsetsCaller(): void {
+    if (this.#holder === "run") throw illegalState("sendOffsetsToTransaction", HOLDERS.run);
+    this.checkCaller();
   }
 
   /** Ends the cost of following asynchronous code. */

@@ -13,6 +13,9 @@ const OUTPUTS = { out: "AAAAAAAAAAAAAAAAAAAABQ", "orders-dlt": "AAAAAAAAAAAAAAAA
 export const inputOf = (partition: number, count: number) =>
   Array.from({ length: count }, (_, at) => `${"abcdef"[partition]}${at}`);
 
+export const without = (inputs: string[][], ...left: string[]) =>
+  inputs.map((values) => values.filter((value) => !left.includes(value)));
+
 /** A group's broker that is also the coordinator of one transactional id, and has two topics to write to. */
 export class ScriptedTransactions extends ScriptedGroup {
   /** What a read_committed consumer would get. The broker refuses a value that starts with "bad". */

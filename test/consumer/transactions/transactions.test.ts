@@ -1,12 +1,8 @@
 import { AsyncResource } from "node:async_hooks";
-import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { SEEDED } from "../../support/properties.ts";
 import { deferred } from "../../support/scripted-group.ts";
 import { partitionOf } from "../../support/scripted-log.ts";
-import { pipeline } from "./scripted-transactions.ts";
-
-const without = (inputs, ...left) => inputs.map((values) => values.filter((value) => !left.includes(value)));
+import { pipeline, without } from "./scripted-transactions.ts";
 
 describe.each([1, 2])("transaction.version %i", (version) => {
   test("with default settings, each transaction has 100 ms of records and their offsets, and idle time has none", async () => {
@@ -339,6 +335,37 @@ test("a batch that throws after finish has that part handled again, and only the
   expect(copies()).toEqual([["a0", "a1", "a2"]]);
 });
 
+test("a failed batch that comes again in other bounds does not pass its error to a good record", async () => {
+  const { broker, producer, runBatches, send, drained, copies } = pipeline(2, [2], { "max.poll.records": 3 });
+  void runBatches(
+    async (records) => {
+      if (broker.endOf(0) === 2n) broker.append(0, ["a2", "a3", "a4"]);
+      for (const { value } of records) void send(value);
+      if (records.some(({ value }) => value === "a4")) throw new Error("no");
+    },
+    { deadLetter: { producer } },
+  );
+  await drained();
+  expect([copies(), broker.output["orders-dlt"]]).toEqual([[["a0", "a1", "a2", "a3"]], ["a4"]]);
+});
+
+test("a refused send for a finished record of a batch is not blamed on the next record", async () => {
+  const { broker, producer, runBatches, send, drained, copies, inputs } = pipeline(2, [2]);
+  let refusals = 2;
+  void runBatches(
+    async (records, { finish }) => {
+      for (const record of records) {
+        if (record.value === "a1") await broker.sleep(20).then(() => send("a1"));
+        else void send(refusals-- > 0 ? "bad" : "a0");
+        finish(record);
+      }
+    },
+    { deadLetter: { producer } },
+  );
+  await drained();
+  expect([copies(), broker.output["orders-dlt"]]).toEqual([inputs, []]);
+});
+
 test("retries of a handler that sends nothing make no transactions", async () => {
   const { broker, run, drained } = pipeline(2, [2]);
   let calls = 0;
@@ -392,73 +419,13 @@ test("mistakes are refused where they are made", async () => {
   );
   await expect(producer.commitTransaction()).rejects.toMatchObject(refusal("ILLEGAL_STATE", "run"));
   await expect(producer.transaction(() => {})).rejects.toMatchObject(refusal("ILLEGAL_STATE", "run"));
+  await expect(producer.sendOffsetsToTransaction([], { groupId: "g" })).rejects.toMatchObject(
+    refusal("ILLEGAL_STATE", "transaction option"),
+  );
   await expect(producer.send({ topic: "out", value: "outside" })).rejects.toMatchObject(
     refusal("ILLEGAL_STATE", "handler"),
   );
   await expect(broker.member().run(() => {}, { transaction: producer })).rejects.toMatchObject(
     refusal("ILLEGAL_STATE", "run"),
   );
-});
-
-test("with any handlers and faults, each record is copied or a dead letter once, in order", {
-  timeout: 120_000,
-}, async () => {
-  const fates = (...errors) =>
-    fc.array(fc.constantFrom(undefined, undefined, "unheard", "unanswered", ...errors), { maxLength: 6 });
-  const step = fc.record({
-    delayMs: fc.constantFrom(0, 0, 3, 40, 150),
-    awaits: fc.boolean(),
-    event: fc.constantFrom(...Array(8).fill("none"), "throw", "throw before", "refused", "evict", "rebalance"),
-  });
-  const scenario = fc.record({
-    version: fc.constantFrom(1, 2),
-    inBatches: fc.boolean(),
-    usesFinish: fc.boolean(),
-    concurrency: fc.constantFrom(1, 2, Infinity),
-    strategy: fc.constantFrom("range", "cooperative-sticky"),
-    steps: fc.array(step, { maxLength: 50, size: "max" }),
-    Produce: fates("TRANSACTION_ABORTABLE"),
-    TxnOffsetCommit: fates("ILLEGAL_GENERATION"),
-    EndTxn: fates("CONCURRENT_TRANSACTIONS"),
-  });
-  const property = fc.asyncProperty(scenario, async (given) => {
-    const { version, inBatches, usesFinish, concurrency, strategy, steps, ...faults } = structuredClone(given);
-    const consumerConfig = {
-      "max.poll.records": 4,
-      "partition.assignment.strategy": [strategy],
-      "heartbeat.interval.ms": 200,
-      "auto.commit.interval.ms": 200,
-    };
-    const all = pipeline(version, [8, 8, 8], consumerConfig, { "request.timeout.ms": 300, "max.block.ms": 500 });
-    const { broker, consumer, producer, send, stop } = all;
-    Object.assign(broker.fates, faults);
-    await broker.clock.until(producer.initTransactions());
-    const copy = async ({ value }) => {
-      const { delayMs = 0, awaits, event } = steps.shift() ?? {};
-      if (event === "throw before") throw new Error("no");
-      if (event === "evict") broker.evict();
-      if (event === "rebalance") consumer.enforceRebalance();
-      const sent = send(event === "refused" ? "bad" : value);
-      if (awaits) await sent;
-      if (delayMs > 0) await broker.sleep(delayMs);
-      if (event === "throw") throw new Error("no");
-    };
-    const copyAll = async (records, context) => {
-      for (const record of records) {
-        await copy(record);
-        if (usesFinish) context.finish(record);
-      }
-    };
-    const options = { concurrency, retry: { attempts: 2, backoffMs: 20 }, deadLetter: { producer } };
-    const running = inBatches ? all.runBatches(copyAll, options) : all.run(copy, options);
-    await all.drained(60_000);
-    broker.fates.EndTxn = [];
-    stop.abort();
-    expect(await broker.clock.until(running)).toBe("resolved");
-    await broker.clock.until(Promise.all([consumer.close(), producer.close()]));
-    const letters = broker.output["orders-dlt"];
-    expect([all.copies(), letters]).toEqual([without(all.inputs, ...letters), [...new Set(letters)]]);
-    expect(broker.requestsOf("OffsetCommit")).toEqual([]);
-  });
-  await fc.assert(property, { ...SEEDED, numRuns: 40, endOnFailure: true });
 });

@@ -25,9 +25,8 @@ function testRecipe(title: string, topics: Record<string, number>, body) {
     await Promise.all(
       Object.entries(topics).map(([name, partitions]) => admin.createTopic({ name: named(name), partitions })),
     );
-    const start = (recipe = title) => {
-      const local = recipes
-        .get(recipe)
+    const start = (recipe = title, edit = (code: string) => code) => {
+      const local = edit(recipes.get(recipe))
         .replaceAll("localhost:9092", cluster.bootstrapServers)
         .replace(/"(?=orders|invoices|prices|billing)/g, `"${prefix}-`);
       const { code } = transformSync(local, { loader: "ts" });
@@ -145,11 +144,12 @@ testRecipe("Replay dead letters", { orders: 1, "orders-dlt": 1, invoices: 1 }, a
 testRecipe("Batches that can stop halfway", { orders: 1 }, async ({ start, committed, write }) => {
   const rowsOf = (stdout: string) => stdout.match(/\d+/g) ?? [];
   await write("orders", numbered(500));
-  const first = start();
-  await first.until((stdout) => stdout.includes("inserted"));
+  // The first insert lasts until the signal has arrived.
+  const untilStopped = 'console.log("inserting"); await new Promise((resolve) => (stop.signal.onabort = resolve))';
+  const first = start(undefined, (code) => code.replace("await delay(100)", untilStopped));
+  await first.until((stdout) => stdout.includes("inserting"));
   const { stdout, ...exit } = await first.stop("SIGTERM");
-  const done = rowsOf(stdout).length;
-  expect([exit, await committed(), done < 500]).toEqual([CLEAN_EXIT, [done], true]);
+  expect([exit, rowsOf(stdout), await committed()]).toEqual([CLEAN_EXIT, numbered(20), [20]]);
 
   const second = start();
   await second.until((stdout) => stdout.includes("499"));

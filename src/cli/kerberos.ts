@@ -12,13 +12,10 @@ const installedLibrary: KerberosLibrary = {
 /** A file cannot pass in the `kerberos` package, so a command uses the one that is installed beside it. */
 export function kerberosSettingsFor(config: object): { "sasl.kerberos.library"?: KerberosLibrary } {
   const text = (key: string) => settingText(config, key) ?? "";
-  const mayUseKerberos =
-    /^GSSAPI$/i.test(text("sasl.mechanism")) ||
-    text("sasl.jaas.config").includes("Krb5LoginModule") ||
-    text("sasl.kerberos.service.name") !== "";
-  return mayUseKerberos && /^SASL/i.test(text("security.protocol"))
-    ? { "sasl.kerberos.library": installedLibrary }
-    : {};
+  const [mechanism, jaas] = [text("sasl.mechanism"), text("sasl.jaas.config")];
+  const isImplied = jaas ? jaas.includes("Krb5LoginModule") : text("sasl.kerberos.service.name") !== "";
+  const usesKerberos = mechanism ? /^GSSAPI$/i.test(mechanism) : isImplied;
+  return usesKerberos && /^SASL/i.test(text("security.protocol")) ? { "sasl.kerberos.library": installedLibrary } : {};
 }
 
 function load(): KerberosLibrary {

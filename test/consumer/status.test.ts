@@ -168,12 +168,22 @@ test("a failed run shows until the next read, and a stopped one does not", async
   expect(consumer.status()).toMatchObject({
     state: "failed",
     healthy: false,
-    reason: expect.stringContaining("no database"),
+    reason: "run has failed with HANDLER_FAILED at offset 0 of orders-0.",
   });
   const run = consumer.run(() => consumer.wakeup());
   expect(consumer.status().state).toBe("running");
   await expect(clock.until(run)).rejects.toMatchObject({ code: "WAKEUP" });
   expect(consumer.status().state).toBe("running");
+});
+
+test.each([
+  ["a handler", {}, {}],
+  ["a deserializer", { "value.deserializer": (bytes) => JSON.parse(bytes) }, {}],
+  ["onError", {}, { onError: (error) => Promise.reject(error) }],
+])("the reason never has the message of an error from %s, which may quote a record", async (_, config, options) => {
+  const { consumer, clock } = setUp({ config, logs: [[batch(["card 4111"])]] });
+  await expect(clock.until(consumer.run(({ value }) => JSON.parse(value), options))).rejects.toThrow("4111");
+  expect(consumer.status()).toMatchObject({ state: "failed", reason: expect.not.stringContaining("4111") });
 });
 
 test("a static member that was replaced has failed", async () => {

@@ -1,7 +1,8 @@
 import type { Coordinator } from "../../cluster/routing/coordinator.ts";
 import { type Condition, type Problem, seconds, silentFor } from "../../cluster/status/status.ts";
 import { UNKNOWN, type Wait, Waits } from "../../cluster/status/waits.ts";
-import { messageOf } from "../../common/errors.ts";
+import { KafkaError } from "../../common/errors.ts";
+import { nameOf } from "../../common/topic-partition.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { PollLoop } from "../delivery/poll-loop.ts";
 import type { PartitionRebalancer } from "../group/partition-rebalancer.ts";
@@ -55,7 +56,7 @@ export class ConsumerDiagnosis {
     const backlog = this.#backlogs.over(stallMs, now);
     const commits = this.#commits.over(stallMs, now);
     const { failure } = pollLoop;
-    if (failure) return { state: "failed", reason: messageOf(failure.error) };
+    if (failure) return { state: "failed", reason: reasonFor(failure.error) };
 
     const isPaused = assignment.size > 0 && this.#unpaused.size === 0;
     if (isPaused && !subscription.usesGroup) return "paused";
@@ -128,4 +129,12 @@ export class ConsumerDiagnosis {
     const why = pollLoop.isWaiting ? "" : " It waits for the application to ask for records.";
     return { state: "stalled", reason: `A rebalance has not ended in ${seconds(durationMs)}.${why}` };
   }
+}
+
+/** A status is often served over HTTP, and an error from the user's code may quote a record, as that of `JSON.parse` does. */
+function reasonFor(error: unknown): string {
+  if (!(error instanceof KafkaError)) return "run has failed with an error from the application.";
+  const { code, message, cause, topic, partition, offset } = error;
+  if (cause === undefined || topic === undefined || partition === undefined || offset === undefined) return message;
+  return `run has failed with ${code} at offset ${offset} of ${nameOf({ topic, partition })}.`;
 }

@@ -1,9 +1,8 @@
 import type { Backoff } from "../../common/time/backoff.ts";
-import type { AnyRecord } from "../fetch/decoded-records.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import type { Job } from "./job.ts";
 
-type Step = "handler" | "deserializer";
+export type Step = "handler" | "deserializer";
 
 /** Consecutive records of one partition that have failed together. */
 export interface FailedRange {
@@ -44,12 +43,12 @@ export class Attempts {
     return range;
   }
 
-  /** Each half of `records`, which are those of `range`, will be a batch of its own. */
-  split(state: PartitionState, range: FailedRange, records: readonly AnyRecord[]): void {
-    const middle = Math.ceil(records.length / 2);
+  /** Each half of the records of `range`, which have these `offsets`, will be a batch of its own. */
+  split(state: PartitionState, range: FailedRange, offsets: readonly bigint[]): void {
+    const middle = Math.ceil(offsets.length / 2);
     const halves = [
-      this.#newRange("handler", range.first, (records[middle - 1] as AnyRecord).offset, true),
-      this.#newRange("handler", (records[middle] as AnyRecord).offset, range.last, true),
+      this.#newRange("handler", range.first, offsets[middle - 1] as bigint, true),
+      this.#newRange("handler", offsets[middle] as bigint, range.last, true),
     ];
     this.#replace(state, (each) => each === range, halves);
   }

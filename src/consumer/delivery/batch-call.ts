@@ -10,7 +10,7 @@ export class BatchCall {
   readonly #partition: TopicPartition;
   readonly #records: readonly AnyRecord[];
   readonly #scope: HandlerScope;
-  readonly #onFinished: (last: AnyRecord) => void;
+  readonly #onFinished: (restCount: number) => void;
   #finishedCount = 0;
   #hasFinishFunction = false;
   #isOver = false;
@@ -19,7 +19,7 @@ export class BatchCall {
     partition: TopicPartition,
     records: readonly AnyRecord[],
     scope: HandlerScope,
-    onFinished: (last: AnyRecord) => void,
+    onFinished: (restCount: number) => void,
   ) {
     this.#partition = partition;
     this.#records = records;
@@ -40,12 +40,12 @@ export class BatchCall {
     };
   }
 
-  /** The handler has returned. Gives the first record that must come again, if any must. */
-  onReturn(): AnyRecord | undefined {
+  /** The handler has returned. Gives how many records at the end must come again. */
+  onReturn(): number {
     this.#isOver = true;
     // A loop that checks `stopping` before each record can return before its first `finish`, with nothing done.
     const isPartial = this.#finishedCount > 0 || (this.#hasFinishFunction && this.#scope.wasToldToStop);
-    return isPartial ? this.#records[this.#finishedCount] : undefined;
+    return isPartial ? this.#records.length - this.#finishedCount : 0;
   }
 
   /** The handler has thrown. Gives the records that it had not finished. */
@@ -59,7 +59,7 @@ export class BatchCall {
     if (at < 0) throw invalidArgument("finish takes one record of the batch that the handler was given.");
     if (this.#isOver || at < this.#finishedCount) return;
     this.#finishedCount = at + 1;
-    this.#onFinished(this.#records[at] as AnyRecord);
+    this.#onFinished(this.#records.length - this.#finishedCount);
   };
 
   /** A copy of a record will do. */

@@ -6,7 +6,7 @@ import { hasCode, KafkaError, messageOf } from "../../common/errors.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import type { ConsumerRecord } from "../../protocol/records/record.ts";
 import type { ConsumerSettings } from "../config.ts";
-import { copiesOf } from "../fetch/record-copies.ts";
+import { copyWithOwnBytes } from "../fetch/record-copies.ts";
 import type { Subscription } from "../subscription.ts";
 import { headerChoices, ORIGINAL_TOPIC } from "./dead-letter-headers.ts";
 import { checkDeadLetterTopic, type DeadLetterOptions } from "./run-options.ts";
@@ -53,7 +53,7 @@ export class DeadLetterWriter {
 
   #topicFor(original: ConsumerRecord): string {
     const given = this.#topic ?? `${original.topic}-dlt`;
-    const topic = typeof given === "function" ? given(copiesOf([original])[0] as ConsumerRecord) : given;
+    const topic = typeof given === "function" ? given(copyWithOwnBytes(original)) : given;
     checkDeadLetterTopic(topic, typeof given === "function" ? "What deadLetter.topic returns" : `"${topic}"`);
     // A chain of named topics is a way to retry later. A pattern would match "-dlt-dlt" too, and so on without end.
     const visits = original.headers.filter(

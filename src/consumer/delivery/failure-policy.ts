@@ -28,6 +28,8 @@ export interface Failure {
 /** "unfinished": the handler was told to give up. "split": each half of the batch is to be tried. */
 export type Outcome = "finished" | "unfinished" | "retry" | "split";
 
+export type RecordOutcome = Exclude<Outcome, "split">;
+
 const DECISIONS: unknown[] = ["retry", "skip", "dead-letter", "throw"];
 
 /**
@@ -72,9 +74,9 @@ export class FailurePolicy {
     attempts: Backoff,
     scope: HandlerScope,
     original: ConsumerRecord | undefined,
-  ): Promise<Exclude<Outcome, "split">> {
+  ): Promise<RecordOutcome> {
     const outcome = this.handle({ error, failed: record, at: original ?? record, original }, attempts, scope);
-    return outcome as Promise<Exclude<Outcome, "split">>;
+    return outcome as Promise<RecordOutcome>;
   }
 
   /**

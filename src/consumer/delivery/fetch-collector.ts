@@ -33,7 +33,6 @@ interface OpenTurn extends Turn {
 export class FetchCollector implements Manager {
   readonly deserializers: PendingDeserializers;
   readonly #cluster: ConsumerCluster;
-  readonly #buffers: FetchBuffer;
   readonly #memory: FetchMemory;
   readonly #onReady: () => void;
   readonly #queue: PartitionBuffer[] = [];
@@ -48,7 +47,6 @@ export class FetchCollector implements Manager {
   /** `onReady` is called when `nextTurn` may have something new to give. */
   constructor(cluster: ConsumerCluster, buffers: FetchBuffer, onReady: () => void) {
     this.#cluster = cluster;
-    this.#buffers = buffers;
     this.#memory = buffers.memory;
     this.#onReady = onReady;
     this.deserializers = new PendingDeserializers(cluster, (buffer) => this.#offer(buffer));
@@ -58,11 +56,6 @@ export class FetchCollector implements Manager {
   /** Whether any partition is waiting for a turn. */
   get hasWaiting(): boolean {
     return this.#queue.length > 0 || this.#resumed.length > 0;
-  }
-
-  /** For a run that needs the bytes of its records, whatever the deserializers are. */
-  keepRaw(keepsRaw: boolean, copiesBytes = false): void {
-    this.#buffers.keepRaw(keepsRaw, copiesBytes);
   }
 
   /**

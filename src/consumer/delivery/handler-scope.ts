@@ -53,6 +53,11 @@ export class HandlerScope {
     return this.#stopping.signal;
   }
 
+  /** Resolves at `stop`. */
+  stopped(): Promise<undefined> {
+    return new Promise((resolve) => this.#stopping.onCancel(() => resolve(undefined)));
+  }
+
   /** Nothing that the handler does will count. */
   get isAbandoned(): boolean {
     return this.#abandoned.isCancelled;

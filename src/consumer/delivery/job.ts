@@ -1,6 +1,7 @@
 import type { Meter } from "../../common/time/meter.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { AnyRecord } from "../fetch/decoded-records.ts";
+import type { FetchBuffer } from "../fetch/fetch-buffer.ts";
 import type { FailurePolicy } from "./failure-policy.ts";
 import type { FetchCollector } from "./fetch-collector.ts";
 import type { PollLoop } from "./poll-loop.ts";
@@ -12,6 +13,7 @@ export type Unit = AnyRecord | AnyRecord[];
 export interface DeliveryParts {
   readonly cluster: ConsumerCluster;
   readonly pollLoop: PollLoop;
+  readonly buffers: FetchBuffer;
   readonly collector: FetchCollector;
   readonly meter: Meter;
 }

@@ -37,7 +37,8 @@ export class PartitionWorker {
   readonly #turn: Turn;
   /** Renewed with each set of decoded records, so that listeners left on its signals do not pile up. */
   #scope: HandlerScope | undefined;
-  #scopeFor: DecodedRecords | undefined;
+  /** Where `#unit` is from. Offsets are read from here, since the handler can change its records. */
+  #decoded: DecodedRecords | undefined;
   /** The records that the handler has. After a failure, those of them that it had not finished. */
   #unit: Unit | undefined;
   #delivery: Delivery | undefined;
@@ -103,7 +104,8 @@ export class PartitionWorker {
 
   /** What it is working on, for a warning. */
   describe(): string {
-    return this.#delivery ? `offset ${this.#first?.offset} of ${this.state.name}` : this.state.name;
+    const { name } = this.state;
+    return this.#delivery ? `offset ${this.#decoded?.startOfTaken(this.#unitCount || 1).offset} of ${name}` : name;
   }
 
   /** The partition or the run has changed. With `isAbandoned`, nothing that the handler does will count. */
@@ -115,8 +117,8 @@ export class PartitionWorker {
     this.#recheck?.();
   }
 
-  get #first(): AnyRecord | undefined {
-    return Array.isArray(this.#unit) ? this.#unit[0] : this.#unit;
+  get #unitCount(): number {
+    return Array.isArray(this.#unit) ? this.#unit.length : 1;
   }
 
   get #isAbandoned(): boolean {
@@ -135,9 +137,9 @@ export class PartitionWorker {
       return false;
     }
     const { decoded, readyCount } = buffer;
-    if (!this.#scope || this.#scopeFor !== decoded) {
+    if (!this.#scope || this.#decoded !== decoded) {
       this.#scope = new HandlerScope(this.state.name);
-      this.#scopeFor = decoded;
+      this.#decoded = decoded;
     }
     if (!decoded || readyCount === 0) {
       this.#resumeAfter(this.#onPartitionFailure());
@@ -155,17 +157,18 @@ export class PartitionWorker {
   #takeNearFailure(decoded: DecodedRecords, now: number): boolean {
     const { inBatches } = this.#job;
     const records = decoded.take(inBatches ? decoded.readyCount : 1);
-    const first = records[0] as AnyRecord;
-    const next = this.#supervisor.attempts.from(this.state, first.offset);
-    const range = next && next.first <= first.offset ? next : undefined;
-    if (range?.first === first.offset && range.attempts.retryAt > now) {
-      decoded.rewind(first);
+    const offsets = decoded.takenOffsets(records.length);
+    const first = offsets[0] as bigint;
+    const next = this.#supervisor.attempts.from(this.state, first);
+    const range = next && next.first <= first ? next : undefined;
+    if (range?.first === first && range.attempts.retryAt > now) {
+      decoded.putBack(records.length);
       this.#resumeAfter(this.#waitForRetry(range.attempts.retryAt));
       return false;
     }
-    const end = next ? records.findIndex(({ offset }) => (range ? offset > range.last : offset >= next.first)) : -1;
-    if (end > 0) decoded.rewind(records.splice(end)[0] as AnyRecord);
-    this.#unit = inBatches ? records : first;
+    const end = next ? offsets.findIndex((offset) => (range ? offset > range.last : offset >= next.first)) : -1;
+    if (end > 0) decoded.putBack(records.splice(end).length);
+    this.#unit = inBatches ? records : records[0];
     this.#delivery = this.#turn.buffer.markDelivered();
     if (!range) this.#parts.meter.add(records.length);
     return true;
@@ -175,14 +178,17 @@ export class PartitionWorker {
     const scope = this.#scope as HandlerScope;
     if (!this.#job.inBatches) return this.#job.handler(this.#unit as AnyRecord, scope.context);
     const records = this.#unit as AnyRecord[];
-    this.#batchCall = new BatchCall(this.state, records, scope, (last) => {
-      if (this.#isAbandoned || this.#hasMoved) return;
-      // A delivery can end beyond its last record, after a transaction's marker or a compacted gap.
-      if (last === records.at(-1)) this.state.finish(this.#delivery as Delivery);
-      else this.state.finishUpTo({ offset: last.offset + 1n, leaderEpoch: last.leaderEpoch });
-    });
+    this.#batchCall = new BatchCall(this.state, records, scope, (restCount) => this.#finishAllBut(restCount));
     // A handler may change its array.
     return this.#job.handler(records.slice(), this.#batchCall.context);
+  }
+
+  #finishAllBut(restCount: number): void {
+    if (this.#isAbandoned || this.#hasMoved) return;
+    // A delivery can end beyond its last record, after a transaction's marker or a compacted gap.
+    if (restCount === 0) return void this.state.finish(this.#delivery as Delivery);
+    const { offset, leaderEpoch } = (this.#decoded as DecodedRecords).startOfTaken(restCount + 1);
+    this.state.finishUpTo({ offset: offset + 1n, leaderEpoch });
   }
 
   /** Whether the position was moved, as by a seek, while the handler had its records. */
@@ -193,8 +199,8 @@ export class PartitionWorker {
   #onReturn(): void {
     this.#workingSince = Infinity;
     this.#isCpuBound = this.#calledInLoopTurn === this.#parts.pollLoop.loopTurns;
-    const unfinished = this.#batchCall?.onReturn();
-    if (unfinished) this.#takeBack(unfinished);
+    const restCount = this.#batchCall?.onReturn();
+    if (restCount) this.#takeBack(restCount);
     else this.#finish();
   }
 
@@ -206,14 +212,24 @@ export class PartitionWorker {
     if (attempts.has(this.state)) attempts.forgetBefore(this.state, this.state.finished?.offset ?? -1n);
   }
 
-  #takeBack(first: AnyRecord | undefined): void {
+  /** Says whether the records will come again as the same objects. */
+  #takeBack(count: number): boolean {
     const delivery = this.#delivery;
     this.#delivery = undefined;
-    if (delivery && first) this.#turn.buffer.takeBack(delivery, first);
+    if (!delivery || count === 0) return false;
+    return this.#turn.buffer.takeBack(delivery, this.#decoded as DecodedRecords, count);
+  }
+
+  /** The records are decoded again, so that the next try does not see what this one did to them. */
+  #takeBackFailed(): void {
+    if (!this.#takeBack(this.#unitCount)) return;
+    // A batch must come again at its full size.
+    if (this.#job.inBatches) this.#turn.buffer.decodeAgain();
+    else this.#turn.buffer.dropDecoded();
   }
 
   #end(): void {
-    this.#takeBack(this.#first);
+    this.#takeBackFailed();
     this.#parts.collector.endTurn(this.#turn);
     this.#supervisor.onEnd(this);
   }
@@ -239,28 +255,29 @@ export class PartitionWorker {
   }
 
   async #onHandlerFailure(error: unknown): Promise<void> {
-    const { policy, inBatches } = this.#job;
+    const { policy } = this.#job;
     const { attempts } = this.#supervisor;
     const { topic, partition } = this.state;
-    const start = this.#first as AnyRecord;
-    const records = this.#batchCall?.onThrow() ?? [start];
-    const failed = inBatches ? records : start;
+    const decoded = this.#decoded as DecodedRecords;
+    const start = decoded.startOfTaken(this.#unitCount);
+    const failed = this.#batchCall?.onThrow() ?? (this.#unit as AnyRecord);
     this.#unit = failed;
     if (this.#isAbandoned) return;
 
-    const [first] = records;
-    const range = first && attempts.of(this.state, "handler", first.offset, (records.at(-1) as AnyRecord).offset);
-    const [original] = this.#scopeFor?.lastTakenRaw(1) ?? [];
-    const failure = { error, failed, at: { topic, partition, offset: (first ?? start).offset }, original };
+    const offsets = decoded.takenOffsets(this.#unitCount);
+    const [first] = offsets;
+    const range = first === undefined ? undefined : attempts.of(this.state, "handler", first, offsets.at(-1) as bigint);
+    const at = { topic, partition, offset: first ?? start.offset };
+    const failure = { error, failed, at, original: decoded.lastOriginal };
     const tries = range?.attempts ?? policy.newAttempts();
     const outcome = await policy.handle(failure, tries, this.#scope as HandlerScope, range?.isPart);
     if (outcome === "unfinished") return;
     if (outcome === "finished" || !range) return this.#finish();
     const hasMoved = this.#hasMoved;
-    this.#takeBack(first);
+    this.#takeBackFailed();
     // A seek wins over a retry.
     if (hasMoved) return;
-    if (outcome === "split") attempts.split(this.state, range, records);
+    if (outcome === "split") attempts.split(this.state, range, offsets);
     else await this.#waitForRetry(tries.retryAt);
   }
 
@@ -276,12 +293,12 @@ export class PartitionWorker {
     const scope = this.#scope as HandlerScope;
     this.#workingSince = this.#parts.cluster.context.clock.now();
     try {
-      const outcome = await this.#job.policy.settle(failure, record, attempts, scope, decoded.nextRaw);
+      const outcome = await this.#job.policy.settle(failure, record, attempts, scope, decoded.nextOriginal);
       if (outcome === "retry" && progress === this.state.progress) {
         await this.#waitForRetry(attempts.retryAt);
       } else if (outcome === "finished" && buffer.decoded === decoded) {
         decoded.acceptFailure();
-        decoded.takeOne();
+        this.#unit = decoded.takeOne();
         this.#delivery = buffer.markDelivered();
         this.#finish();
       }

@@ -21,8 +21,9 @@ export class PullReader {
   #turn: Turn | undefined;
   /** The records of the last poll. */
   #heldByPoll: Held[] = [];
-  /** The last single record, and its delivery. Its partition has the turn. */
+  /** The last single record, where it is from, and its delivery. Its partition has the turn. */
   #record: AnyRecord | undefined;
+  #decoded: DecodedRecords | undefined;
   #delivery: Delivery | undefined;
 
   constructor(collector: FetchCollector, clock: Clock, meter: Meter) {
@@ -46,7 +47,7 @@ export class PullReader {
   finishAndForget(): void {
     this.finish();
     this.#heldByPoll = [];
-    this.#record = this.#delivery = undefined;
+    this.#record = this.#decoded = this.#delivery = undefined;
   }
 
   endTurn(): void {
@@ -99,12 +100,13 @@ export class PullReader {
   /** The caller stopped with this record in hand. Unless it has moved the position itself, the record comes again. */
   takeBack(record: AnyRecord): void {
     if (record !== this.#record || !this.#delivery) return;
-    this.#turn?.buffer.takeBack(this.#delivery, record);
-    this.#record = this.#delivery = undefined;
+    this.#turn?.buffer.takeBack(this.#delivery, this.#decoded as DecodedRecords, 1);
+    this.#record = this.#decoded = this.#delivery = undefined;
   }
 
   #take(buffer: PartitionBuffer): AnyRecord {
-    this.#record = (buffer.decoded as DecodedRecords).takeOne();
+    this.#decoded = buffer.decoded as DecodedRecords;
+    this.#record = this.#decoded.takeOne();
     this.#delivery = buffer.markDelivered();
     this.#meter.add(1);
     return this.#record;

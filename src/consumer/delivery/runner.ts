@@ -8,8 +8,8 @@ import { PartitionWorker, type Supervisor } from "./partition-worker.ts";
 import { RunLifetime } from "./run-lifetime.ts";
 
 /**
- * One call of `run` or `runBatches` in partition order. It starts a worker for each partition with records, up to the concurrency, and
- * shares the event loop between the workers and the sockets.
+ * One call of `run` or `runBatches` in partition order. It starts a worker for each partition with records, up to the
+ * concurrency, and shares the event loop between the workers and the sockets.
  *
  * Workers start gradually, and only while those already running are waiting for I/O. So handlers that only compute
  * work on one partition at a time, with one batch in memory, while handlers that wait soon run on all partitions.
@@ -64,7 +64,7 @@ export class Runner implements Supervisor {
 
   run(): Promise<void> {
     const { signal, deadLetter } = this.#job.options;
-    if (deadLetter) this.#parts.collector.keepRaw(true, true);
+    if (deadLetter) this.#parts.buffers.setDecoding("withOriginals");
     this.#stopWatching = this.#assignment.onChange((state) => this.#onPartitionChange(state));
     return this.#lifetime.run(signal);
   }
@@ -125,7 +125,7 @@ export class Runner implements Supervisor {
 
   #end(): void {
     this.#recheckAll(true);
-    this.#parts.collector.keepRaw(false);
+    this.#parts.buffers.setDecoding("deserialized");
     this.#orphanAlarm.clear();
     this.#stopWatching?.();
   }

@@ -13,10 +13,8 @@ export interface Deserializers {
   readonly key: Deserialize;
   readonly value: Deserialize;
   readonly clock: Clock;
-  /** Whether a copy of each record is kept as it was before the deserializers ran. */
-  keepsRaw?: boolean;
-  /** Whether those copies have bytes of their own, as a dead letter needs. */
-  copiesBytes?: boolean;
+  /** Whether a copy of each record is kept as it came from the broker, as a dead letter needs. */
+  readonly keepsOriginals?: boolean;
 }
 
 /** How many records of a partition an asynchronous deserializer works on at once. */
@@ -31,7 +29,10 @@ const CLOCK_EVERY = 16;
 /** Decoded records of one partition, waiting to be delivered. They become ready in order, up to the first failure. */
 export class DecodedRecords {
   readonly #records: readonly AnyRecord[];
-  readonly #raw: readonly ConsumerRecord[] | undefined;
+  readonly #originals: readonly ConsumerRecord[] | undefined;
+  // The caller can change a record, and that must not move the position.
+  readonly #offsets: readonly bigint[];
+  readonly #leaderEpochs: readonly (number | null)[];
   /** The position once all are delivered. */
   readonly #end: Position | undefined;
   readonly #deserializers: Deserializers;
@@ -62,8 +63,9 @@ export class DecodedRecords {
     onDeserialized: () => void,
   ) {
     this.#records = records;
-    if (deserializers.copiesBytes) this.#raw = copiesOf(records);
-    else if (deserializers.keepsRaw) this.#raw = records.map((record) => copyOfRecord(record));
+    if (deserializers.keepsOriginals) this.#originals = copiesOf(records);
+    this.#offsets = records.map(({ offset }) => offset);
+    this.#leaderEpochs = records.map(({ leaderEpoch }) => leaderEpoch);
     this.#end = end;
     this.#deserializers = deserializers;
     this.#onDeserialized = onDeserialized;
@@ -102,13 +104,13 @@ export class DecodedRecords {
   /** The position after the records delivered so far. */
   get position(): Position | undefined {
     if (this.isUsedUp) return this.#end;
-    const { offset, leaderEpoch } = this.#records[this.#delivered - 1] as AnyRecord;
-    return { offset: offset + 1n, leaderEpoch };
+    const at = this.#delivered - 1;
+    return { offset: (this.#offsets[at] as bigint) + 1n, leaderEpoch: this.#leaderEpochs[at] as number | null };
   }
 
   /** How many of the undelivered records lie before `offset`; Infinity if all of them do. */
   countBefore(offset: bigint): number {
-    const count = this.#records.findLastIndex((record) => record.offset < offset) + 1;
+    const count = this.#offsets.findLastIndex((each) => each < offset) + 1;
     return count === this.#records.length ? Infinity : Math.max(0, count - this.#delivered);
   }
 
@@ -121,21 +123,30 @@ export class DecodedRecords {
     return this.#records.slice(this.#delivered - count, this.#delivered);
   }
 
-  /** The last `count` records that were taken, with their bytes. Empty unless they were decoded with `keepsRaw`. */
-  lastTakenRaw(count: number): ConsumerRecord[] {
-    return this.#raw?.slice(this.#delivered - count, this.#delivered) ?? [];
+  /** The offsets of the last `count` records that were taken. */
+  takenOffsets(count: number): bigint[] {
+    return this.#offsets.slice(this.#delivered - count, this.#delivered);
   }
 
-  /** Like `lastTakenRaw`, for the record that would be taken next. */
-  get nextRaw(): ConsumerRecord | undefined {
-    return this.#raw?.[this.#delivered];
+  /** Where the last `count` records that were taken begin. */
+  startOfTaken(count: number): Position {
+    const at = this.#delivered - count;
+    return { offset: this.#offsets[at] as bigint, leaderEpoch: this.#leaderEpochs[at] as number | null };
   }
 
-  /** Makes a delivered record the next one again. False if it is not one of these. */
-  rewind(record: AnyRecord): boolean {
-    const at = this.#records.lastIndexOf(record, this.#delivered);
-    if (at >= 0) this.#delivered = at;
-    return at >= 0;
+  /** With `keepsOriginals`, the record that was taken last, as it came from the broker. */
+  get lastOriginal(): ConsumerRecord | undefined {
+    return this.#originals?.[this.#delivered - 1];
+  }
+
+  /** Like `lastOriginal`, for the record that would be taken next. */
+  get nextOriginal(): ConsumerRecord | undefined {
+    return this.#originals?.[this.#delivered];
+  }
+
+  /** The last `count` records that were taken will be the next ones again. */
+  putBack(count: number): void {
+    this.#delivered -= count;
   }
 
   /** Starts the deserializers on as many records as it can. A record whose failure was cleared is tried again. */
@@ -274,17 +285,15 @@ export class DecodedRecords {
   }
 }
 
-/** Deserializes a record that was taken raw, after a failure. Gives the failure, if it fails again. */
+/** Deserializes one record in place, and gives the failure if there is one. It gives a promise only if it has to wait. */
 export function deserializeAlone(
-  record: AnyRecord,
-  { key, value, clock }: Deserializers,
-): Promise<KafkaError | undefined> {
-  return new Promise((resolve) => {
-    const onDeserialized = () => resolve(decoded.failure);
-    const decoded = new DecodedRecords([record as ConsumerRecord], undefined, { key, value, clock }, onDeserialized);
-    decoded.deserialize();
-    if (!decoded.awaited) onDeserialized();
-  });
+  record: ConsumerRecord,
+  deserializers: Deserializers,
+): KafkaError | undefined | Promise<KafkaError | undefined> {
+  let resolve: (failure: KafkaError | undefined) => void;
+  const decoded = new DecodedRecords([record], undefined, deserializers, () => resolve(decoded.failure));
+  decoded.deserialize();
+  return decoded.awaited ? new Promise((settle) => (resolve = settle)) : decoded.failure;
 }
 
 function deserializationError(record: ConsumerRecord, part: "key" | "value", cause: unknown): KafkaError {

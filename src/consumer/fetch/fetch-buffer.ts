@@ -1,4 +1,5 @@
 import type { ConsumerCluster } from "../context.ts";
+import { keepBytes } from "../deserializers.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import type { Deserializers } from "./decoded-records.ts";
@@ -7,12 +8,18 @@ import { type BufferParts, PartitionBuffer } from "./partition-buffer.ts";
 
 type BufferListener = (buffer: PartitionBuffer) => void;
 
+/** What the buffers give: deserialized records, those with a copy of each as it came, or records with their bytes. */
+export type Decoding = "deserialized" | "withOriginals" | "raw";
+
 /** The buffers of all assigned partitions. The Fetcher fills them, and the FetchCollector reads them. */
 export class FetchBuffer {
   readonly memory: FetchMemory;
+  /** Those of the configuration. */
   readonly deserializers: Deserializers;
   readonly #assignment: Assignment;
   readonly #buffers = new WeakMap<PartitionState, PartitionBuffer>();
+  readonly #parts: Omit<BufferParts, "deserializers"> & { deserializers: Deserializers };
+  #decoding: Decoding = "deserialized";
   #onRecords: BufferListener = () => {};
   #onDemand: BufferListener = () => {};
 
@@ -21,7 +28,7 @@ export class FetchBuffer {
     this.memory = new FetchMemory(cluster, assignment);
     this.deserializers = { key: settings["key.deserializer"], value: settings["value.deserializer"], clock };
     this.#assignment = assignment;
-    const parts: BufferParts = {
+    this.#parts = {
       settings,
       memory: this.memory,
       deserializers: this.deserializers,
@@ -29,7 +36,7 @@ export class FetchBuffer {
       onDemand: (buffer) => this.#onDemand(buffer),
     };
     assignment.onChange((state) => {
-      const buffer = this.#buffers.get(state) ?? new PartitionBuffer(state, parts);
+      const buffer = this.#buffers.get(state) ?? new PartitionBuffer(state, this.#parts);
       this.#buffers.set(state, buffer);
       buffer.followState();
       this.#onRecords(buffer);
@@ -40,12 +47,15 @@ export class FetchBuffer {
     return this.#buffers.get(state) as PartitionBuffer;
   }
 
-  /** Whether records keep their bytes beside what the deserializers made of them. Call it while no turn is open. */
-  keepRaw(keepsRaw: boolean, copiesBytes: boolean): void {
-    this.deserializers.keepsRaw = keepsRaw;
-    this.deserializers.copiesBytes = copiesBytes;
-    if (!keepsRaw) return;
-    // What an earlier read decoded ahead has lost its bytes.
+  /** Records that were decoded ahead are decoded again if they no longer suit, so no turn may be open then. */
+  setDecoding(decoding: Decoding): void {
+    const isSuited = decoding === "deserialized" && this.#decoding !== "raw";
+    this.#decoding = decoding;
+    this.#parts.deserializers =
+      decoding === "raw"
+        ? { ...this.deserializers, key: keepBytes, value: keepBytes }
+        : { ...this.deserializers, keepsOriginals: decoding === "withOriginals" };
+    if (isSuited) return;
     for (const buffer of this.#assignment.all().map((state) => this.of(state))) {
       if (!buffer.decoded) continue;
       buffer.dropDecoded();

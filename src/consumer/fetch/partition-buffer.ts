@@ -3,7 +3,7 @@ import type { ConsumerSettings } from "../config.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import type { Delivery, Position } from "../partition/progress.ts";
 import type { CompletedFetch } from "./completed-fetch.ts";
-import { type AnyRecord, DecodedRecords, type Deserializers } from "./decoded-records.ts";
+import { DecodedRecords, type Deserializers } from "./decoded-records.ts";
 import type { FetchMemory, MemoryHolder } from "./fetch-memory.ts";
 import { sizeOfData } from "./record-copies.ts";
 
@@ -15,6 +15,7 @@ const USUAL_BATCH_BYTES = 16 * 1024;
 export interface BufferParts {
   readonly settings: ConsumerSettings;
   readonly memory: FetchMemory;
+  /** Those that `decode` applies, which depend on the run. */
   readonly deserializers: Deserializers;
   /** The buffer may have become ready to deliver. */
   readonly onRecords: (buffer: PartitionBuffer) => void;
@@ -167,7 +168,7 @@ export class PartitionBuffer implements MemoryHolder {
     this.#decodeLimit *= 2;
     const wanted = this.state.withoutFinished(records);
     this.#decoded = new DecodedRecords(wanted, end, deserializers, () => onRecords(this));
-    if (deserializers.copiesBytes) bytes += sizeOfData(wanted);
+    if (deserializers.keepsOriginals) bytes += sizeOfData(wanted);
     this.#setDecodedBytes(bytes);
     // The fetches held only markers, aborted records, compacted gaps, or records that are finished already.
     if (wanted.length === 0 && end) this.state.skipTo(end);
@@ -178,12 +179,18 @@ export class PartitionBuffer implements MemoryHolder {
     return this.state.markDelivered(this.#decoded?.position as Position);
   }
 
-  /** The records of `delivery` will come again, from `first` on, unless the caller has moved the position since. */
-  takeBack(delivery: Delivery, first: AnyRecord): void {
-    if (delivery.progress !== this.state.progress) return;
-    const isStillDecoded = this.#decoded?.rewind(first);
-    this.state.rewind({ offset: first.offset, leaderEpoch: first.leaderEpoch });
+  /**
+   * The last `count` records of `delivery`, which were taken from `decoded`, will come again, unless the caller has
+   * moved the position since. Says whether they will be the same objects.
+   */
+  takeBack(delivery: Delivery, decoded: DecodedRecords, count: number): boolean {
+    if (delivery.progress !== this.state.progress) return false;
+    const isStillDecoded = decoded === this.#decoded;
+    const start = decoded.startOfTaken(count);
+    decoded.putBack(count);
+    this.state.rewind(start);
     if (!isStillDecoded) this.#restart();
+    return isStillDecoded;
   }
 
   /** Frees the decoded records if all have been delivered. */
@@ -230,9 +237,14 @@ export class PartitionBuffer implements MemoryHolder {
   }
 
   dropDecoded(): void {
+    if (this.#decoded) this.#decodeLimit = 2 * this.#decoded.deliveredCount + 1;
+    this.decodeAgain();
+  }
+
+  /** Like `dropDecoded`, but the next `decode` gives as many records as usual. */
+  decodeAgain(): void {
     const { offset } = this.state.position as Position;
     const fetches = this.#allFetches;
-    if (this.#decoded) this.#decodeLimit = 2 * this.#decoded.deliveredCount + 1;
     const [first] = fetches;
     if (!first || first.startOffset > offset || fetches.some(({ hasBytes }) => !hasBytes)) {
       this.#restart();

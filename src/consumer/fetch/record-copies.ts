@@ -21,6 +21,10 @@ export function copiesOf(records: readonly ConsumerRecord[]): ConsumerRecord[] {
   return records.map((record) => copyOfRecord(record, copyBytes));
 }
 
+export function copyWithOwnBytes(record: ConsumerRecord): ConsumerRecord {
+  return copiesOf([record])[0] as ConsumerRecord;
+}
+
 /** The bytes of all keys, values and header values. */
 export function sizeOfData(records: readonly ConsumerRecord[]): number {
   let size = 0;

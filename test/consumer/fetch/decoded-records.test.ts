@@ -52,7 +52,7 @@ test("records come out in order, each deserialized or skipped, however the deser
       },
       rewind() {
         if (!lastTaken) return;
-        expect(decoded.rewind(lastTaken)).toBe(true);
+        decoded.putBack(next - Number(lastTaken.offset));
         next = Number(lastTaken.offset);
       },
       releasePrefix: () => decoded.releasePrefix(),

@@ -61,7 +61,7 @@ function setUp(log, maxPollRecords) {
     if (buffer.readyCount === 0) return;
     const records = buffer.decoded.take(Math.min(count, buffer.readyCount));
     const delivery = buffer.markDelivered();
-    if (isTakenBack) return buffer.takeBack(delivery, records[0]);
+    if (isTakenBack) return buffer.takeBack(delivery, buffer.decoded, records.length);
     delivered.push(...records.map(({ offset }) => offset));
     state.finish(delivery);
   }

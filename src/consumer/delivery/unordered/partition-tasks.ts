@@ -7,8 +7,6 @@ import { detach, type Task } from "./task.ts";
 export interface TaskParts {
   readonly clock: Clock;
   readonly memory: FetchMemory;
-  /** Whether a dead letter may need a record's bytes. */
-  readonly keepsOriginals: boolean;
   /** The task waits for nothing but a free handler. */
   readonly onReady: (task: Task) => void;
 }
@@ -89,7 +87,7 @@ export class PartitionTasks {
 
   #countAsWaiting(task: Task): void {
     if (task.waitingBytes > 0) return;
-    task.waitingBytes = detach(task, this.#parts.keepsOriginals);
+    task.waitingBytes = detach(task);
     this.#addWaitingBytes(task.waitingBytes);
   }
 

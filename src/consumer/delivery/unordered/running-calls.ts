@@ -6,12 +6,13 @@ import type { DeliveryParts } from "../job.ts";
 import type { Work } from "../poll-loop.ts";
 import type { Task } from "./task.ts";
 
-/** One attempt at a task: the handler, and whatever follows its failure. */
+/** One attempt at a task: the deserializers, the handler, and whatever follows a failure. */
 export interface Call {
   readonly task: Task;
   /** Its own, since a runtime warns when many handlers listen to one signal. */
   readonly scope: HandlerScope;
-  readonly startedAt: number;
+  /** The handler has all of `max.poll.interval.ms`, so this is set again after a deserializer that had to wait. */
+  startedAt: number;
   /** Where `RunningCalls` has it. */
   index: number;
 }
@@ -50,7 +51,10 @@ export class RunningCalls {
   slowest(): Work | undefined {
     if (this.#calls.length === 0) return undefined;
     const call = this.#calls.reduce((oldest, each) => (each.startedAt < oldest.startedAt ? each : oldest));
-    return { workingSince: call.startedAt, describe: () => `offset ${call.task.offset} of ${call.task.state.name}` };
+    return {
+      workingSince: call.startedAt,
+      describe: () => `offset ${call.task.original.offset} of ${call.task.state.name}`,
+    };
   }
 
   /** By the partition's name, since one that is assigned again has a new state. */

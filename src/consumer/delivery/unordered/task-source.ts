@@ -1,4 +1,3 @@
-import { hasCode } from "../../../common/errors.ts";
 import { Alarm } from "../../../common/time/clock.ts";
 import type { ConsumerRecord } from "../../../protocol/records/record.ts";
 import type { DecodedRecords } from "../../fetch/decoded-records.ts";
@@ -20,7 +19,7 @@ export interface SourceOptions {
   readonly hasMemory: (state: PartitionState) => boolean;
 }
 
-/** Takes single records from the partitions in turn. A partition that may have no more unfinished ones is suspended. */
+/** Takes single raw records from the partitions in turn. A partition that may have no more unfinished ones is suspended. */
 export class TaskSource {
   readonly #parts: DeliveryParts;
   readonly #options: SourceOptions;
@@ -35,7 +34,7 @@ export class TaskSource {
     this.#alarm = new Alarm(parts.cluster.context.clock, () => this.#recheckAll());
   }
 
-  /** Undefined if no partition has a record to give. Throws a partition's failure, unless it is a deserializer's. */
+  /** Undefined if no partition has a record to give. Throws a partition's failure. */
   next(now: number): Task | undefined {
     const { collector } = this.#parts;
     for (;;) {
@@ -63,24 +62,16 @@ export class TaskSource {
   }
 
   #take({ buffer }: Turn): Task {
-    const { state, decoded } = buffer;
-    const failure = buffer.readyCount > 0 ? undefined : decoded?.failure;
-    if (buffer.readyCount === 0 && !failure) throw buffer.takeFailure();
-    const records = decoded as DecodedRecords;
-    // It is taken raw, so that only the records with its key wait for its retries.
-    if (failure) records.acceptFailure();
-    const original = records.nextRaw as ConsumerRecord;
-    const record = records.takeOne();
+    if (buffer.readyCount === 0) throw buffer.takeFailure();
+    const { state } = buffer;
+    const decoded = buffer.decoded as DecodedRecords;
+    const original = decoded.takeOne() as ConsumerRecord;
     this.#parts.meter.add(1);
     return {
       state,
-      offset: original.offset,
-      record,
       original,
       key: this.#options.isKeyed ? keyOf(original) : undefined,
-      delivery: state.markRecordDelivered(original, records.position as Position),
-      isRaw: failure !== undefined,
-      failure,
+      delivery: state.markRecordDelivered(original, decoded.position as Position),
       attempts: undefined,
       waitingBytes: 0,
     };
@@ -92,9 +83,8 @@ export class TaskSource {
     if (!this.#options.hasMemory(state)) return "its waiting records fill its part of fetch.buffer.max.bytes";
     if (state.metadataBits > bitsForUnfinished(this.#options.maxMetadataLength()))
       return "a commit's metadata could not list more unfinished records";
-    const failure = buffer.readyCount > 0 ? undefined : buffer.failure;
     // As in every other read, the records before an error come first.
-    return failure === undefined || hasCode(failure, "DESERIALIZATION_FAILED") ? undefined : "an error comes next";
+    return buffer.readyCount > 0 || buffer.failure === undefined ? undefined : "an error comes next";
   }
 
   #suspend(turn: Turn, now: number): void {

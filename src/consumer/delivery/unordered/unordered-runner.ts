@@ -1,10 +1,12 @@
 import type { KafkaError, RawRecord } from "../../../common/errors.ts";
 import { isThenable } from "../../../common/results.ts";
-import { deserializeAlone } from "../../fetch/decoded-records.ts";
-import type { FetchBuffer } from "../../fetch/fetch-buffer.ts";
+import { type AnyRecord, deserializeAlone } from "../../fetch/decoded-records.ts";
+import { copyOfRecord, copyWithOwnBytes } from "../../fetch/record-copies.ts";
 import type { CommitQueue } from "../../offsets/commit-queue.ts";
 import type { Assignment } from "../../partition/assignment.ts";
 import type { PartitionState } from "../../partition/partition-state.ts";
+import type { Step } from "../attempts.ts";
+import type { RecordOutcome } from "../failure-policy.ts";
 import type { DeliveryParts, Job } from "../job.ts";
 import { RunLifetime } from "../run-lifetime.ts";
 import { Queue } from "./key-queues.ts";
@@ -19,13 +21,13 @@ const GRACE_MS = 1;
 const MAX_OVERDUE_MS = 20;
 
 export interface UnorderedParts extends DeliveryParts {
-  readonly buffers: FetchBuffer;
   readonly commits: CommitQueue | undefined;
 }
 
 /**
  * One call of `run` with the order "key" or "none". A record leaves its partition's buffer only when a handler is free.
- * It then starts at once, or waits behind the earlier records with its key.
+ * It then starts at once, or waits behind the earlier records with its key. It is deserialized each time that it starts,
+ * so a record that waits is only bytes, and a slow deserializer holds up only its key.
  */
 export class UnorderedRunner {
   readonly #parts: UnorderedParts;
@@ -35,6 +37,8 @@ export class UnorderedRunner {
   readonly #source: TaskSource;
   readonly #running: RunningCalls;
   readonly #taskParts: TaskParts;
+  /** Whether a record may be needed again after a failure, for a retry or a dead letter. */
+  readonly #outlivesFailure: boolean;
   /** By name, so that the handler of a lost partition can give its key to the next assignment of that partition. */
   readonly #partitions = new Map<string, PartitionTasks>();
   /** The tasks that have waited, and now need only a free handler. */
@@ -45,10 +49,11 @@ export class UnorderedRunner {
   #stopWatching: (() => void) | undefined;
 
   constructor(parts: UnorderedParts, assignment: Assignment, job: Job) {
-    const { concurrency = DEFAULT_CONCURRENCY, order, deadLetter } = job.options;
+    const { concurrency = DEFAULT_CONCURRENCY, order, retry, deadLetter, onError } = job.options;
     this.#parts = parts;
     this.#assignment = assignment;
     this.#job = job;
+    this.#outlivesFailure = Boolean(retry ?? deadLetter ?? onError);
     this.#running = new RunningCalls(parts, concurrency);
     this.#source = new TaskSource(parts, {
       isKeyed: order === "key",
@@ -59,7 +64,6 @@ export class UnorderedRunner {
     this.#taskParts = {
       clock: parts.cluster.context.clock,
       memory: parts.buffers.memory,
-      keepsOriginals: deadLetter !== undefined,
       onReady: (task) => {
         this.#ready.push(task);
         parts.pollLoop.notify();
@@ -77,7 +81,7 @@ export class UnorderedRunner {
 
   run(): Promise<void> {
     const { buffers } = this.#parts;
-    buffers.keepRaw(true, this.#taskParts.keepsOriginals);
+    buffers.setDecoding("raw");
     buffers.memory.setWaitingPool(true);
     for (const state of this.#assignment.all()) state.beginUnordered();
     this.#stopWatching = this.#assignment.onChange((state) => this.#onPartitionChange(state));
@@ -90,7 +94,7 @@ export class UnorderedRunner {
     for (const tasks of this.#partitions.values()) tasks.drop();
     this.#partitions.clear();
     this.#source.close();
-    buffers.keepRaw(false, false);
+    buffers.setDecoding("deserialized");
     buffers.memory.setWaitingPool(false);
     for (const state of this.#assignment.all()) state.endUnordered();
     this.#running.abandon();
@@ -117,7 +121,6 @@ export class UnorderedRunner {
       const isReadyFirst = this.#prefersReady && !this.#ready.isEmpty;
       const fresh = isReadyFirst ? undefined : this.#takeNew(now);
       if (fresh) this.#admit(fresh, now);
-      // A deserializer is the caller's code, and may have stopped the run.
       else if (this.#ready.isEmpty || this.#lifetime.isStopping) return;
       else this.#startReady(this.#ready.shift() as Task, now);
       this.#prefersReady = fresh !== undefined;
@@ -139,7 +142,7 @@ export class UnorderedRunner {
       tasks = new PartitionTasks(state, this.#taskParts, this.#running.keysOf(state.name));
       this.#partitions.set(state.name, tasks);
     }
-    if (tasks.add(task) && !this.#lifetime.isStopping) this.#start(task, now);
+    if (tasks.add(task)) this.#start(task, now);
   }
 
   #startReady(task: Task, now: number): void {
@@ -152,50 +155,61 @@ export class UnorderedRunner {
   #start(task: Task, now: number): void {
     const call = this.#running.add(task, now);
     task.delivery.isStarted = true;
-    if (task.isRaw) return void this.#deserialize(call);
+    const record = this.#outlivesFailure ? copyWithOwnBytes(task.original) : copyOfRecord(task.original);
+    const failure = deserializeAlone(record, this.#parts.buffers.deserializers);
+    if (failure instanceof Promise) void this.#awaitDeserializer(call, record, failure);
+    else this.#callHandler(call, record, failure);
+  }
+
+  /** As in every other read, a stop or a revocation does not wait for a deserializer. */
+  async #awaitDeserializer(call: Call, record: AnyRecord, pending: Promise<KafkaError | undefined>): Promise<void> {
+    const failure = await Promise.race([pending, call.scope.stopped()]);
+    call.startedAt = this.#parts.cluster.context.clock.now();
+    this.#callHandler(call, record, failure);
+    this.#startTasks();
+  }
+
+  #callHandler(call: Call, record: AnyRecord, failure: KafkaError | undefined): void {
+    if (!this.#mayStillStart(call.task)) return void this.#endCall(call, "retry");
+    if (failure) return void this.#settle(call, "deserializer", failure, failure.record as RawRecord);
     try {
-      const result = this.#job.handler(task.record, call.scope.context);
+      const result = this.#job.handler(record, call.scope.context);
       if (isThenable(result)) {
         return void Promise.resolve(result).then(
           () => this.#endAndGoOn(call, "finished"),
-          (error) => this.#settle(call, error, task.record),
+          (error) => this.#settle(call, "handler", error, record),
         );
       }
     } catch (error) {
-      return void this.#settle(call, error, task.record);
+      return void this.#settle(call, "handler", error, record);
     }
     this.#endCall(call, "finished");
   }
 
-  async #deserialize(call: Call): Promise<void> {
-    const { task } = call;
-    const failure: KafkaError | undefined =
-      task.failure ?? (await deserializeAlone(task.record, this.#parts.buffers.deserializers));
-    task.failure = undefined;
-    if (failure) return this.#settle(call, failure, failure.record as RawRecord);
-    // The handler has attempts of its own.
-    task.attempts = undefined;
-    task.isRaw = false;
-    this.#endAndGoOn(call, "retry");
+  /** There may have been a pause, a seek or a stop while the deserializers ran. */
+  #mayStillStart({ state, delivery }: Task): boolean {
+    const isRunGoingOn = !this.#lifetime.isStopping && !this.#parts.pollLoop.isHeld;
+    return isRunGoingOn && state.isDeliverable && state.progress === delivery.progress;
   }
 
-  async #settle(call: Call, error: unknown, failed: Task["record"] | RawRecord): Promise<void> {
+  async #settle(call: Call, step: Step, error: unknown, failed: AnyRecord | RawRecord): Promise<void> {
     const { task, scope } = call;
     const { policy } = this.#job;
-    task.attempts ??= policy.newAttempts();
-    const outcome = await policy.settle(error, failed, task.attempts, scope, task.original).catch((fatal) => {
+    const attempts = task.attempts?.[step] ?? policy.newAttempts();
+    task.attempts = { ...task.attempts, [step]: attempts };
+    const outcome = await policy.settle(error, failed, attempts, scope, task.original).catch((fatal) => {
       this.#lifetime.fail(fatal);
       return "unfinished" as const;
     });
-    this.#endAndGoOn(call, outcome);
+    this.#endAndGoOn(call, outcome, attempts.retryAt);
   }
 
-  #endAndGoOn(call: Call, outcome: "finished" | "retry" | "unfinished"): void {
-    this.#endCall(call, outcome);
+  #endAndGoOn(call: Call, outcome: RecordOutcome, retryAt?: number): void {
+    this.#endCall(call, outcome, retryAt);
     this.#startTasks();
   }
 
-  #endCall(call: Call, outcome: "finished" | "retry" | "unfinished"): void {
+  #endCall(call: Call, outcome: RecordOutcome, retryAt = -Infinity): void {
     const { task, scope } = call;
     const { state } = task;
     this.#running.delete(call);
@@ -207,7 +221,7 @@ export class UnorderedRunner {
       tasks.remove(task);
       this.#source.recheck(state);
     } else if (outcome === "retry") {
-      tasks.retryAt(task, task.attempts?.retryAt ?? -Infinity);
+      tasks.retryAt(task, retryAt);
     }
     // Otherwise the run is stopping or the partition is going. The task keeps its key, so that none overtakes it.
     if (this.#lifetime.isStopping || state.ownership !== "active") this.#parts.pollLoop.notify();

@@ -112,6 +112,35 @@ describe("scheduling", () => {
     expect(done).toEqual(["b1", "a1", "a2", "a3"]);
   });
 
+  test("a deserializer that hangs holds up only its key, and no stop", async () => {
+    const broker = new ScriptedLog([batch(keyed("a1 a2 b1"))]);
+    const read = (bytes) => (`${bytes}` === "a1" ? new Promise(() => {}) : `${bytes}`);
+    const { done, stop } = start(broker, broker.consumer({ "value.deserializer": read }));
+    await broker.clock.advance(1000);
+    await stop();
+    expect(done).toEqual(["b1"]);
+  });
+
+  test.each([
+    ["a pause", (consumer) => consumer.pause([partitionOf(0)])],
+    ["a seek", (consumer) => consumer.seek(partitionOf(0), 1)],
+  ])("%s holds back a record that is with its deserializer", async (_, move) => {
+    const broker = new ScriptedLog([batch(keyed("a1"))]);
+    const consumer = broker.consumer({ "value.deserializer": (bytes) => broker.sleep(500).then(() => `${bytes}`) });
+    const { started } = start(broker, consumer);
+    await broker.clock.advance(100);
+    move(consumer);
+    await broker.clock.advance(1000);
+    expect(started).toEqual([]);
+  });
+
+  test("the read after a run gets deserialized records", async () => {
+    const broker = new ScriptedLog([batch(numbered(3))]);
+    const [consumer, stop] = [broker.consumer(), new AbortController()];
+    await broker.clock.until(consumer.run(() => stop.abort(), { order: "key", signal: stop.signal }));
+    expect(valuesOf(await consumer.drain())).toEqual(["1", "2"]);
+  });
+
   test("busy keys do not starve another partition", async () => {
     const broker = new ScriptedLog(logOf(keyed(numbered(1000, "a").join(" "))), []);
     const handled = [];
@@ -223,19 +252,16 @@ describe("limits", () => {
     expect(failed.size).toBeLessThanOrEqual(Math.ceil(2 ** 18 / 10_000) + 16 + 20);
   });
 
-  test("a record that waits does not keep its batch in memory", async () => {
+  test("a record that waits does not keep its batch in memory, whatever its deserializer keeps", async () => {
     const broker = new ScriptedLog([batch([...keyed("a1"), { key: "a", value: "a2", headers: [["h", "v"]] }])]);
     const sizes = [];
     const handler = ({ key, value, headers }) => {
-      sizes.push(
-        [key, value, headers[0]?.value].map((bytes) => bytes?.buffer.byteLength),
-        Buffer.isBuffer(value),
-      );
+      sizes.push([key, value.bytes, headers[0]?.value].map((bytes) => bytes?.buffer.byteLength));
       return broker.sleep(100);
     };
-    void broker.consumer({ "value.deserializer": "buffer" }).run(handler, { order: "key" });
+    void broker.consumer({ "value.deserializer": (bytes) => ({ bytes }) }).run(handler, { order: "key" });
     await broker.clock.advance(1000);
-    expect(sizes.slice(2)).toEqual([[1, 2, 1], true]);
+    expect(Math.max(...sizes[1])).toBeLessThanOrEqual("aa2v".length);
   });
 
   /** Every other record waits behind the first. */

@@ -1,0 +1,87 @@
+import { describe, expect, test } from "vitest";
+import { batch } from "../../support/batches.ts";
+import { numbered, valuesOf } from "../../support/consumers.ts";
+import { partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
+import { DeadLetterLog } from "./dead-letter-log.ts";
+
+const retry = { attempts: 3, backoffMs: 10 };
+const STYLES = [
+  ["run", {}],
+  ["run", { order: "key" }],
+  ["runBatches", {}],
+] as const;
+
+/** What a handler might do to make a record fit JSON. */
+function flatten(record) {
+  record.offset = String(record.offset);
+  record.headers = Object.fromEntries(record.headers.map(({ key, value }) => [key, value]));
+}
+
+describe.each(STYLES)("%s with %o", (method, options) => {
+  test.each([
+    ["json", (value) => value[0]++],
+    ["bytes", (value) => value[1]++ - 48],
+    [async (bytes) => JSON.parse(`${bytes}`), (value) => value[0]++],
+  ])("a retry does not see what the handler did to a value from %s", async (deserializer, increment) => {
+    const broker = new ScriptedLog([batch(["[1]"])]);
+    const seen = [];
+    const handler = (unit) => {
+      if (seen.push(increment([unit].flat()[0].value)) < 3) throw new Error("not yet");
+    };
+    void broker.consumer({ "value.deserializer": deserializer })[method](handler, { ...options, retry });
+    await broker.clock.advance(1000);
+    expect(seen).toEqual([1, 1, 1]);
+  });
+
+  test("a handler that changes offsets and headers loses no record", async () => {
+    const broker = new DeadLetterLog([batch(numbered(12))]);
+    const [consumer, done] = [broker.consumer({ "group.id": "g" }), []];
+    const handler = (unit) => {
+      const records = [unit].flat();
+      records.forEach(flatten);
+      if (valuesOf(records).includes("1")) throw new Error("poison");
+      done.push(...valuesOf(records));
+    };
+    void consumer[method](handler, { ...options, retry, deadLetter: { producer: broker.producer() } });
+    await broker.clock.advance(1000);
+    await broker.clock.until(consumer.commitSync());
+    expect([done, broker.letterValues, broker.committed.get(0)]).toEqual([numbered(12).toSpliced(1, 1), ["1"], 12n]);
+  });
+
+  test("after a failed run, the next read gets the record as it was", async () => {
+    const broker = new ScriptedLog([batch(numbered(3))]);
+    const consumer = broker.consumer();
+    const handler = (unit) => {
+      Object.assign([unit].flat()[0], { offset: 7n, value: "changed" });
+      throw new Error("failing");
+    };
+    const run = consumer[method](handler, { ...options, concurrency: 1 });
+    await expect(broker.clock.until(run)).rejects.toMatchObject({ code: "HANDLER_FAILED", offset: 0n });
+    expect(await broker.clock.until(consumer.position(partitionOf(0)))).toBe(0n);
+    expect(valuesOf(await consumer.drain())).toEqual(numbered(3));
+  });
+});
+
+test("finish goes by the offset that the record had", async () => {
+  const broker = new ScriptedLog([batch(numbered(5))]);
+  const [consumer, stop] = [broker.consumer({ "group.id": "g" }), new AbortController()];
+  const handler = (records, { finish }) => {
+    for (const record of records) record.offset += 2n;
+    finish(records[0]);
+    stop.abort();
+  };
+  await broker.clock.until(consumer.runBatches(handler, { signal: stop.signal }));
+  await broker.clock.until(consumer.commitSync());
+  expect([broker.committed.get(0), await broker.clock.until(consumer.position(partitionOf(0)))]).toEqual([1n, 1n]);
+});
+
+test("a loop that changes a record and breaks goes back to that record", async () => {
+  const broker = new ScriptedLog([batch(numbered(3))]);
+  const consumer = broker.consumer();
+  const loop = async () => {
+    for await (const record of consumer) return flatten(record);
+  };
+  await broker.clock.until(loop());
+  expect(await broker.clock.until(consumer.position(partitionOf(0)))).toBe(0n);
+  expect(valuesOf(await consumer.drain())).toEqual(numbered(3));
+});

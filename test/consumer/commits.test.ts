@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
-import { partitionOf, ScriptedLog } from "../support/scripted-log.ts";
+import { OrdersCluster, partitionOf } from "../support/orders-cluster.ts";
 
 const P0 = partitionOf(0);
 const at = (offset) => [{ ...P0, offset }];
 
 /** The first commits are refused with these codes. */
 function setUp(...codes) {
-  const broker = new ScriptedLog([]);
+  const broker = new OrdersCluster([]);
   const { OffsetCommit } = broker.handlers;
   broker.handlers.OffsetCommit = (request) => {
     const errorCode = codes.shift();

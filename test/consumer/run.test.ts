@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { batch } from "../support/batches.ts";
 import { numbered, valuesOf } from "../support/consumers.ts";
-import { partitionOf, ScriptedLog } from "../support/scripted-log.ts";
+import { OrdersCluster, partitionOf } from "../support/orders-cluster.ts";
 
 const P0 = partitionOf(0);
 
 function setUp(logs, config = {}) {
-  const broker = new ScriptedLog(...logs.map((values) => [batch(values)]));
+  const broker = new OrdersCluster(...logs.map((values) => [batch(values)]));
   const { clock } = broker;
   const consumer = broker.consumer({ "group.id": "g", "auto.commit.interval.ms": 100, ...config });
   const sleep = (ms) => new Promise<void>((resolve) => clock.after(ms, resolve));
@@ -36,7 +36,7 @@ test("partitions run in parallel up to the concurrency, each in order, and all g
 
 test.each([32 << 20, 60_000])("a slow partition holds up no other, with a budget of %i bytes", async (budget) => {
   const log = () => numbered(50).map((_, at) => batch(["x".repeat(5000)], { baseOffset: BigInt(at) }));
-  const broker = new ScriptedLog(log(), log());
+  const broker = new OrdersCluster(log(), log());
   const consumer = broker.consumer({ "fetch.buffer.max.bytes": budget, "max.partition.fetch.bytes": 11_000 });
   const counts = [0, 0];
   const run = consumer.run(

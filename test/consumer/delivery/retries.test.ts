@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { batch } from "../../support/batches.ts";
 import { numbered } from "../../support/consumers.ts";
-import { partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
+import { OrdersCluster, partitionOf } from "../../support/orders-cluster.ts";
 import { failingOn } from "./dead-letter-log.ts";
 
 const P0 = partitionOf(0);
@@ -10,7 +10,7 @@ describe.each(["run", "runBatches"])("%s", (style) => {
   const cases = ["handler", "onError", "backoff"].flatMap((place) => [1, 3].map((attempt) => ({ place, attempt })));
 
   test.each(cases)("a seek in the $place of failing attempt $attempt wins over the retry", async (when) => {
-    const broker = new ScriptedLog([batch(numbered(6))]);
+    const broker = new OrdersCluster([batch(numbered(6))]);
     const consumer = broker.consumer({ "group.id": "g", "max.poll.records": 1 });
     const seen = [];
     const seekIn = (place) => place === when.place && seen.length === 1 + when.attempt && consumer.seek(P0, 4);
@@ -34,7 +34,7 @@ describe.each(["run", "runBatches"])("%s", (style) => {
   });
 
   test.each(["skip", "retry"])("after a seek back, a %s does not commit the failed record", async (decision) => {
-    const broker = new ScriptedLog([batch(numbered(4))]);
+    const broker = new OrdersCluster([batch(numbered(4))]);
     const consumer = broker.consumer({ "group.id": "g", "max.poll.records": 1 });
     const onError = () => {
       consumer.seek(P0, 1);
@@ -52,7 +52,7 @@ describe.each(["run", "runBatches"])("%s", (style) => {
     ["onerror", "onError"],
     ["Signal", "signal"],
   ])("the option %s is refused, naming %s", async (typo, meant) => {
-    const broker = new ScriptedLog([]);
+    const broker = new OrdersCluster([]);
     await expect(
       broker.clock.until(
         broker.consumer()[style](() => {}, { [typo]: 1 }),
@@ -66,7 +66,7 @@ describe.each(["run", "runBatches"])("%s", (style) => {
 });
 
 test.each(["skip", "retry"])("a seek in onError wins over a %s of a record that will not deserialize", async (then) => {
-  const broker = new ScriptedLog([batch(["0", "{", "2", "3"])]);
+  const broker = new OrdersCluster([batch(["0", "{", "2", "3"])]);
   const consumer = broker.consumer({ "value.deserializer": "json" });
   const seen = [];
   const onError = () => {
@@ -81,7 +81,7 @@ test.each(["skip", "retry"])("a seek in onError wins over a %s of a record that 
 
 describe("the option retry", () => {
   function setUp(config = {}, logs = [[batch(numbered(3))]]) {
-    const broker = new ScriptedLog(...logs);
+    const broker = new OrdersCluster(...logs);
     return { broker, consumer: broker.consumer({ "group.id": "g", "auto.commit.interval.ms": 100, ...config }) };
   }
 

@@ -3,7 +3,7 @@ import { pipeline } from "node:stream/promises";
 import { expect, test } from "vitest";
 import { batch } from "../../support/batches.ts";
 import { numbered, valuesOf } from "../../support/consumers.ts";
-import { ScriptedLog } from "../../support/scripted-log.ts";
+import { OrdersCluster } from "../../support/orders-cluster.ts";
 import { hiddenStreamOf } from "../../support/streams.ts";
 
 const sink = () => new Writable({ objectMode: true, write: (_record, _encoding, done) => done() });
@@ -28,7 +28,7 @@ test.each([
   ["a Readable of one's own", (consumer) => pipeline(readableOf(consumer[Symbol.asyncIterator]()), sink())],
   ["a web stream", (consumer) => ReadableStream.from(consumer).pipeTo(new WritableStream())],
 ])("with auto commit on, %s is refused before it gets a record", async (_, read) => {
-  const broker = new ScriptedLog([batch(numbered(100))]);
+  const broker = new OrdersCluster([batch(numbered(100))]);
   const consumer = broker.consumer({ "group.id": "g" });
   await expect(read(consumer)).rejects.toThrow(/A stream cannot read.*"enable.auto.commit"/);
 
@@ -42,7 +42,7 @@ test.each([
     (consumer, loop) => new Promise((resolve) => Readable.from(["go"]).on("data", () => resolve(loop(consumer)))),
   ],
 ])("a for await loop %s is not taken for a stream", async (_, read) => {
-  const broker = new ScriptedLog([batch(numbered(3))]);
+  const broker = new OrdersCluster([batch(numbered(3))]);
   const first = async (records) => {
     for await (const { value } of records) return value;
   };
@@ -66,7 +66,7 @@ test.each([
   ["a log that the stream has read to its end", [numbered(8)]],
   ["several partitions", [numbered(2), numbered(6), numbered(100)]],
 ])("when a hidden stream's sink fails on %s, nothing unhandled is committed", async (_, logs) => {
-  const broker = new ScriptedLog(...logs.map((values) => [batch(values)]));
+  const broker = new OrdersCluster(...logs.map((values) => [batch(values)]));
   const consumer = broker.consumer({ "group.id": "g" });
   const handled = await pipeUntilFailure(broker, consumer);
   await broker.clock.until(consumer.close());
@@ -76,8 +76,8 @@ test.each([
 });
 
 test("after a stream has failed, reading goes on from the committed offset", async () => {
-  const broker = new ScriptedLog([batch(numbered(100))]);
-  broker.committed.set(0, 50n);
+  const broker = new OrdersCluster([batch(numbered(100))]);
+  broker.commit(0, 50n);
   const consumer = broker.consumer({ "group.id": "g" });
   await pipeUntilFailure(broker, consumer);
 
@@ -85,7 +85,7 @@ test("after a stream has failed, reading goes on from the committed offset", asy
 });
 
 test("a throw in a for await loop keeps what was finished before it", async () => {
-  const broker = new ScriptedLog([batch(numbered(100))]);
+  const broker = new OrdersCluster([batch(numbered(100))]);
   const consumer = broker.consumer({ "group.id": "g" });
   const loop = async () => {
     for await (const { value } of consumer) if (value === "3") throw new Error("disk full");
@@ -101,7 +101,7 @@ test.each([
   ["a stream's map", (consumer) => [Readable.from(consumer).map((record) => record)]],
   ["a generator in between", (consumer) => [consumer, passOn]],
 ])("with auto commit off, a sink that commits its own records loses none through %s", async (_, sourceOf) => {
-  const broker = new ScriptedLog([batch(numbered(100))]);
+  const broker = new OrdersCluster([batch(numbered(100))]);
   const consumer = broker.consumer({ "group.id": "g", "enable.auto.commit": false });
   const write = (record, _, done) =>
     record.value === "3"

@@ -56,6 +56,11 @@ export class Log {
       this.#aborted.push({ producerId: producer.producerId, firstOffset, markerOffset });
   }
 
+  /** Leaves a gap before the next batch, as in a log that was compacted. */
+  skipTo(offset: number): void {
+    this.#endOffset = Math.max(this.#endOffset, offset);
+  }
+
   /** The batches from the one that holds `from`, up to the one that starts at `to`. */
   *batches(from = this.#startOffset, to = this.#endOffset): Generator<StoredBatch, void> {
     for (let at = this.#indexOf(from); at < this.#batches.length; at++) {

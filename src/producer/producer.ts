@@ -22,30 +22,27 @@ import { forCaller } from "../common/caller-stack.ts";
 import type { Cancellation } from "../common/cancellation.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
-import { checkFields } from "../common/fields.ts";
-import { counted } from "../common/text.ts";
 import { closedError } from "../network/network-client.ts";
 import { BufferMemory } from "./batching/buffer-memory.ts";
 import { type Append, LateRecord, withInterceptors } from "./batching/intercepted-send.ts";
 import { PendingSends } from "./batching/pending-sends.ts";
 import { type Placement, type ProducerBatch, promiseOf, type RecordMetadata } from "./batching/producer-batch.ts";
 import { RecordAccumulator } from "./batching/record-accumulator.ts";
-import { sendAll, unlessExpired } from "./batching/send-all.ts";
+import { sendAll } from "./batching/send-all.ts";
+import { checkSendOptions, SendLimits } from "./batching/send-limits.ts";
 import { type ProducerCluster, resolveProducerSettings } from "./config.ts";
 import { type ProducerRecord, RecordEncoder, SerializedRecord } from "./encoder.ts";
-import { ExitWarning } from "./exit-warning.ts";
 import { IdleTopics } from "./idle-topics.ts";
 import { ProducerMeters, type ProducerMetrics } from "./metrics.ts";
 import { RunningTime } from "./running-time.ts";
-import { checkSendOptions, SendLimits } from "./send-limits.ts";
 import { ProducerIdManager, type ProducerIdSource } from "./sending/producer-id-manager.ts";
 import { Sender } from "./sending/sender.ts";
 import { TopicWatcher } from "./sending/topic-watcher.ts";
 import { ProducerDiagnosis } from "./status/diagnosis.ts";
+import { ExitWarning } from "./status/exit-warning.ts";
+import { checkGroupMetadata } from "./transactions/group-metadata.ts";
 import { Leases } from "./transactions/leases.ts";
 import { TransactionManager } from "./transactions/transaction-manager.ts";
-
-const GROUP_METADATA_FIELDS = ["groupId", "generationId", "memberId", "groupInstanceId", "autoCommit"];
 
 /** The implementation of `KafkaProducer`, which adds only the inference of `K` and `V`. */
 export class Producer<K, V> {
@@ -133,16 +130,9 @@ export class Producer<K, V> {
     this.#producerIds = this.#transactions ?? new ProducerIdManager(cluster, failUnsent);
     this.#sender = new Sender({ cluster, accumulator, memory, time, producerIds: this.#producerIds });
     this.#idleTopics = idleTopics;
-    this.#exitWarning = new ExitWarning(platform, context.log, {
-      exists: () => !this.#pendingSends.isEmpty || !accumulator.isEmpty || Boolean(this.#transactions?.uncommitted),
-      describe: () => this.#describeUnfinished(),
-    });
-    const diagnosis = new ProducerDiagnosis({
-      cluster,
-      accumulator,
-      pendingSends: this.#pendingSends,
-      transactions: this.#transactions,
-    });
+    const work = { accumulator, pendingSends: this.#pendingSends, transactions: this.#transactions };
+    this.#exitWarning = new ExitWarning(platform, context.log, work);
+    const diagnosis = new ProducerDiagnosis({ cluster, ...work });
     this.#status = new StatusReporter(context.clock, (now) => (this.#closing ? CLOSED : diagnosis.condition(now)));
     // The watcher runs first. With `max.block.ms` 0, it must request metadata before the pending send fails.
     const managers = [watcher, this.#pendingSends, this.#sender, memory, idleTopics, this.#exitWarning, this.#status];
@@ -176,7 +166,7 @@ export class Producer<K, V> {
     if (options !== undefined || extra !== undefined) result = this.#sendWithin(given, wallTime, options, extra);
     else if (Array.isArray(given)) result = sendAll(given, (record) => this.#send(record, wallTime));
     else result = promiseOf(this.#send(given as ProducerRecord<K, V>, wallTime));
-    if (this.#transactions && this.#isFailureReported(this.#transactions)) result.catch(ignore);
+    if (this.#leases?.reportsFailedSend(this.#closing !== undefined)) result.catch(ignore);
     return result;
   }
 
@@ -324,7 +314,8 @@ export class Producer<K, V> {
     options: unknown,
     extra: unknown,
   ): Promise<RecordMetadata | RecordMetadata[]> {
-    const failTransaction = this.#transactions?.failerOfOpen() ?? ignore;
+    const append = (record: ProducerRecord<K, V>, withdrawal: Cancellation) => this.#send(record, wallTime, withdrawal);
+    const failTransaction = this.#transactions?.captureOpen()?.fail ?? ignore;
     let limits: SendLimits;
     try {
       limits = new SendLimits(this.#cluster.context.clock, checkSendOptions(options, extra), failTransaction);
@@ -332,12 +323,7 @@ export class Producer<K, V> {
       failTransaction(error);
       return Promise.reject(error);
     }
-    const { withdrawal, expired, clear } = limits;
-    const append = (record: ProducerRecord<K, V>) => this.#send(record, wallTime, withdrawal);
-    const result: Promise<RecordMetadata | RecordMetadata[]> = Array.isArray(given)
-      ? sendAll(given, append, expired)
-      : unlessExpired(promiseOf(append(given as ProducerRecord<K, V>)), expired);
-    return forCaller(result.finally(clear));
+    return forCaller(limits.send(given, append));
   }
 
   #append(
@@ -386,22 +372,6 @@ export class Producer<K, V> {
     }
   }
 
-  #describeUnfinished(): string {
-    const uncommitted = this.#transactions?.uncommitted;
-    if (uncommitted) {
-      return `The process is exiting, which drops the open transaction, with ${uncommitted}. Await commitTransaction() first.`;
-    }
-    let [unsent, inDoubt] = [this.#pendingSends.count(), 0];
-    for (const { count, wasSent } of this.#accumulator.unsettled()) {
-      if (wasSent) inDoubt += count;
-      else unsent += count;
-    }
-    return (
-      `The process is exiting with ${counted(unsent + inDoubt, "unacknowledged record")}: ${unsent} not sent, and ` +
-      `${inDoubt} that may have been written. Await producer.close() first.`
-    );
-  }
-
   #fail(error: unknown, select: (batch: ProducerBatch) => boolean, onlyTopic?: string): void {
     this.#pendingSends.fail(error, onlyTopic);
     for (const queue of this.#accumulator.activeQueues(onlyTopic)) queue.abandon(select, () => error);
@@ -417,12 +387,6 @@ export class Producer<K, V> {
     this.#cluster.context.checkCaller();
   }
 
-  /** Whether a failed send needs no `catch`: the commit fails too, or the holder of the lease has ended the transaction. */
-  #isFailureReported({ isOpen, wasAborted, failure }: TransactionManager): boolean {
-    if (isOpen || this.#leases?.isCallerFailed) return true;
-    return this.#leases?.isHeld === true && (wasAborted || Boolean(failure ?? this.#closing));
-  }
-
   #requireUnleased(method: string): TransactionManager {
     const transactions = this.#requireTransactions(method);
     this.#leases?.requireFree(method);
@@ -434,22 +398,6 @@ export class Producer<K, V> {
     if (this.#transactions) return this.#transactions;
     throw new KafkaError("ILLEGAL_STATE", `${method} needs a "transactional.id" in the configuration.`);
   }
-}
-
-function checkGroupMetadata(given: Partial<GroupMetadata> | undefined): GroupMetadata {
-  if (typeof given === "object" && given !== null) checkFields(given, GROUP_METADATA_FIELDS, "The group metadata");
-  const { groupId = "", generationId = -1, memberId = "", groupInstanceId = null } = given ?? {};
-  const areStrings = [groupId, memberId, groupInstanceId ?? ""].every((id) => typeof id === "string");
-  if (!areStrings || groupId === "" || typeof generationId !== "number" || generationId !== (generationId | 0)) {
-    throw invalidArgument("sendOffsetsToTransaction takes the offsets, and then consumer.groupMetadata().");
-  }
-  if (given?.autoCommit) {
-    throw invalidArgument(
-      'sendOffsetsToTransaction needs a consumer with "enable.auto.commit" set to false. ' +
-        "Auto commit would commit the offsets even if the transaction is aborted, and the records would be skipped.",
-    );
-  }
-  return { groupId, generationId, memberId, groupInstanceId };
 }
 
 function ignore(): void {}

@@ -1,16 +1,11 @@
 import { type Condition, type Problem, seconds, silentFor } from "../../cluster/status/status.ts";
 import { Waits } from "../../cluster/status/waits.ts";
 import { nameOf } from "../../common/topic-partition.ts";
-import type { PendingSends } from "../batching/pending-sends.ts";
-import type { RecordAccumulator } from "../batching/record-accumulator.ts";
 import type { ProducerCluster } from "../config.ts";
-import type { TransactionManager } from "../transactions/transaction-manager.ts";
+import type { UnfinishedWork } from "./exit-warning.ts";
 
-export interface DiagnosisParts {
+export interface DiagnosisParts extends UnfinishedWork {
   readonly cluster: ProducerCluster;
-  readonly accumulator: RecordAccumulator;
-  readonly pendingSends: PendingSends;
-  readonly transactions: TransactionManager | undefined;
 }
 
 /** Derives the condition of an open producer, for `status`. */

@@ -32,12 +32,8 @@ export class Leases {
     this.#parts = parts;
   }
 
-  get isHeld(): boolean {
-    return this.#holder !== undefined;
-  }
-
   /** Whether the running code is what is left of failed work, such as the other branch of a `Promise.all`. */
-  get isCallerFailed(): boolean {
+  get #isCallerFailed(): boolean {
     return this.#parts.scope?.current()?.hasFailed === true;
   }
 
@@ -46,11 +42,11 @@ export class Leases {
    * a library that pools connections can run a callback in the context of an earlier caller.
    */
   checkCaller(): void {
-    if (!this.isCallerFailed) return;
+    if (!this.#isCallerFailed) return;
     const message =
       "A send came from a handler or work that had already failed, so it was refused. If this goes on, a library is " +
       "running callbacks in the context of an earlier caller: await its result, and then call send.";
-    this.#parts.transactions.failerOfOpen()?.(new KafkaError("TRANSACTION_ABORTABLE", message, { retriable: true }));
+    this.#parts.transactions.captureOpen()?.fail(new KafkaError("TRANSACTION_ABORTABLE", message, { retriable: true }));
     throw new KafkaError("TRANSACTION_ABORTED", "Nothing was sent, since the handler or its transaction has failed.");
   }
 
@@ -58,6 +54,13 @@ export class Leases {
   checkOffsetsCaller(): void {
     if (this.#holder === "run") throw illegalState("sendOffsetsToTransaction", HOLDERS.run);
     this.checkCaller();
+  }
+
+  /** Whether a send that fails now needs no `catch`: the commit fails too, or the holder has ended the transaction. */
+  reportsFailedSend(isClosing: boolean): boolean {
+    const { transactions } = this.#parts;
+    if (transactions.isOpen || this.#isCallerFailed) return true;
+    return this.#holder !== undefined && (transactions.wasAborted || transactions.failure !== undefined || isClosing);
   }
 
   /** Ends the cost of following asynchronous code. */

@@ -216,12 +216,14 @@ export class TransactionManager implements ProducerIdSource {
     this.#sends.failUnsent(new KafkaError("TRANSACTION_ABORTED", message, { cause: error }));
   }
 
-  /** A function that fails the transaction that is open now, unless its end has been decided by then. */
-  failerOfOpen(): ((error: unknown) => void) | undefined {
+  /** The transaction that is open now. Its `fail` does nothing once its end has been decided. */
+  captureOpen(): { readonly fail: (error: unknown) => void } | undefined {
     if (!this.isOpen) return undefined;
     const transaction = this.#current;
-    return (error) => {
-      if (transaction === this.#current && !transaction.decision) this.onFailure(error);
+    return {
+      fail: (error) => {
+        if (transaction === this.#current && !transaction.decision) this.onFailure(error);
+      },
     };
   }
 

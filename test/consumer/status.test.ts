@@ -221,3 +221,13 @@ test("transactions that all abort stall it, and a single abort does not", async 
   await drained();
   expect(consumer.status().state).toBe("running");
 });
+
+test("a commit of a transaction that never gets through stalls it, even with no more records", async () => {
+  const { broker, consumer, run, send, drained } = pipeline(2, [3], CONFIG, { "max.block.ms": 4000 });
+  broker.fates.EndTxn = Array(1000).fill("CONCURRENT_TRANSACTIONS");
+  void run(({ value }) => void send(value));
+  await broker.until(() => consumer.status().state === "stalled", 30_000);
+  broker.fates.EndTxn = [];
+  await drained();
+  await broker.until(() => consumer.status().state === "running");
+});

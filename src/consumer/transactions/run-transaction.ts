@@ -16,7 +16,7 @@ export interface Call {
 }
 
 /** What one partition has in a transaction. */
-export interface Share {
+export interface PartitionWork {
   readonly firstCall: Call;
   lastCall: Call;
   /** These two are as they were before the first call. */
@@ -26,14 +26,16 @@ export interface Share {
 
 /** Which calls and records one transaction of a run has. It does no I/O. */
 export class RunTransaction {
-  readonly #shares = new Map<PartitionState, Share>();
+  /** The time of its first call. */
+  begunAt = 0;
+  readonly #partitions = new Map<PartitionState, PartitionWork>();
   readonly #running = new Set<Call>();
   #calls = 0;
   #limit = Infinity;
   #phase: "open" | "closed" | "committing" | "failed" = "open";
 
-  get shares(): ReadonlyMap<PartitionState, Share> {
-    return this.#shares;
+  get partitions(): ReadonlyMap<PartitionState, PartitionWork> {
+    return this.#partitions;
   }
 
   get running(): ReadonlySet<Call> {
@@ -62,9 +64,9 @@ export class RunTransaction {
     if (this.#calls >= call.limit) this.close();
     if (!this.isOpen) return false;
     const { state } = call;
-    const share = this.#shares.get(state);
-    if (share) share.lastCall = call;
-    else this.#shares.set(state, shareOf(call));
+    const work = this.#partitions.get(state);
+    if (work) work.lastCall = call;
+    else this.#partitions.set(state, partitionWorkOf(call));
     this.#running.add(call);
     this.#limit = Math.min(this.#limit, call.limit);
     if (++this.#calls >= this.#limit) this.close();
@@ -87,11 +89,11 @@ export class RunTransaction {
   /** Moves each partition back to its first record in the transaction, except the one that `kept` is the first call of. */
   fail(kept?: Call): void {
     this.#phase = "failed";
-    for (const share of this.#shares.values()) if (share.firstCall !== kept) rewind(share);
+    for (const work of this.#partitions.values()) if (work.firstCall !== kept) rewind(work);
   }
 }
 
-/** A call, once it has a transaction. */
+/** What the producer knows of a call: whether its sends must be refused. */
 export class CallWork implements TransactionWork {
   hasThrown = false;
   readonly #transaction: RunTransaction;
@@ -105,12 +107,12 @@ export class CallWork implements TransactionWork {
   }
 }
 
-export function shareOf(call: Call): Share {
+export function partitionWorkOf(call: Call): PartitionWork {
   return { firstCall: call, lastCall: call, topicId: call.state.topicId, ahead: call.state.finishedAhead };
 }
 
 /** A seek to an earlier record stays. A seek to a later one is undone, or it would skip records whose output is aborted. */
-export function rewind({ firstCall: { state, first }, topicId, ahead }: Share): void {
+export function rewind({ firstCall: { state, first }, topicId, ahead }: PartitionWork): void {
   const { position, fetchState } = state;
   const isAtBeginning = fetchState.kind === "awaitReset" && fetchState.strategy === "earliest";
   if (!state.isOwned || state.topicId !== topicId || isAtBeginning) return;

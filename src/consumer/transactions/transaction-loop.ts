@@ -1,30 +1,24 @@
-import type { GroupMetadata } from "../../cluster/routing/coordinator.ts";
-import { outcomeOfCommit, type TransactionLease } from "../../cluster/transaction-lease.ts";
 import { Cancellation } from "../../common/cancellation.ts";
-import { hasCode, isRetriable, KafkaError, messageOf } from "../../common/errors.ts";
+import { hasCode, KafkaError, messageOf } from "../../common/errors.ts";
 import { Backoff, backoffMs } from "../../common/time/backoff.ts";
 import { Alarm } from "../../common/time/clock.ts";
 import { inMicrotask } from "../../common/time/microtask.ts";
 import { RequestFuture } from "../../network/request-future.ts";
-import type { ConsumerCluster } from "../context.ts";
-import type { CommitManager } from "../offsets/commit-manager.ts";
-import type { CommitEntry } from "../offsets/commit-queue.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import { isRebalance, isTransient, notOurs, overdueError, unacknowledgedError } from "./errors.ts";
-import { type Call, RunTransaction, rewind, shareOf } from "./run-transaction.ts";
+import { type Call, RunTransaction } from "./run-transaction.ts";
+import { Suspects } from "./suspects.ts";
+import { type CommitterParts, TransactionCommitter } from "./transaction-committer.ts";
+import { WaitingCalls } from "./waiting-calls.ts";
 
 /** How long a transaction takes new calls. Kafka Streams has the same `commit.interval.ms` for exactly once. */
 const OPEN_MS = 100;
 /** The part of `transaction.timeout.ms` that handlers and their sends may use. At its end the producer would be fenced. */
-const WORK_SHARE = 0.75;
+const WORK_FRACTION = 0.75;
 
-export interface LoopParts {
-  readonly cluster: ConsumerCluster;
+export interface LoopParts extends CommitterParts {
   readonly assignment: Assignment;
-  readonly commits: CommitManager;
-  readonly lease: TransactionLease;
-  groupMetadata(): GroupMetadata;
 }
 
 /** What the loop needs from the run. */
@@ -44,10 +38,9 @@ export class TransactionLoop {
   readonly #parts: LoopParts;
   readonly #backoff: Backoff;
   readonly #alarm: Alarm;
-  /** In the order of their arrival. */
-  readonly #waiting = new Map<Call, (transaction: RunTransaction | undefined) => void>();
-  /** The records of a failed transaction come again in smaller ones, until a failure is in one call's own. */
-  readonly #suspects = new WeakMap<PartitionState, { readonly lastOffset: bigint; readonly limit: number }>();
+  readonly #committer: TransactionCommitter;
+  readonly #waiting: WaitingCalls;
+  readonly #suspects = new Suspects();
   /** The run has ended, or cannot go on. No call is let in any more. */
   readonly #end = new Cancellation();
   #run!: Run;
@@ -55,14 +48,17 @@ export class TransactionLoop {
   #current: RunTransaction | undefined;
   /** Done when the current transaction has been committed or aborted. */
   #outcome = RequestFuture.success<void>(undefined);
-  #begunAt = 0;
   #failure: { readonly error: unknown } | undefined;
   #wake: (() => void) | undefined;
 
   constructor(parts: LoopParts) {
     const { context } = parts.cluster;
     this.#parts = parts;
-    // It must outgrow what is left of aborted handlers, whose late sends would fail each next transaction.
+    this.#committer = new TransactionCommitter(parts, () => this.#run.isStopping);
+    this.#waiting = new WaitingCalls(() =>
+      this.#end.isCancelled ? "ended" : this.#run.isStopping ? "stopping" : "running",
+    );
+    // The late sends of an aborted handler fail the next transaction. So the wait grows until they have ended.
     this.#backoff = new Backoff((failures) => {
       const initialMs = Math.max(context.settings["retry.backoff.ms"], 1);
       return context.clock.now() + backoffMs(failures, initialMs, this.#workMs, context.random);
@@ -76,11 +72,12 @@ export class TransactionLoop {
     this.#run = run;
     const stopWatching = assignment.onChange((state) => {
       const transaction = this.#current;
-      if (state.ownership !== "active" && this.#waiting.size > 0) inMicrotask(() => this.#turnAway());
-      if (!state.isOwned && transaction?.shares.has(state)) inMicrotask(() => this.fail(transaction, notOurs(state)));
+      if (state.ownership !== "active" && !this.#waiting.isEmpty) inMicrotask(() => this.#waiting.dropStale());
+      if (!state.isOwned && transaction?.partitions.has(state))
+        inMicrotask(() => this.fail(transaction, notOurs(state)));
     });
     // In a microtask, since the run must hear of it first.
-    const onStop = () => inMicrotask(() => (this.#current ? this.#turnAway() : this.#stopAdmitting()));
+    const onStop = () => inMicrotask(() => (this.#current ? this.#waiting.dropStale() : this.#stopAdmitting()));
     signal?.addEventListener("abort", onStop);
     const earlierCommits = commits.handOver((states) => this.#beforeRelease(states));
     this.#done = this.#serve(earlierCommits)
@@ -105,12 +102,9 @@ export class TransactionLoop {
     return this.#failure;
   }
 
-  /** The limit for a call that has not failed itself. */
+  /** The most calls in the transaction of a call that has not failed itself. */
   limitAt(state: PartitionState, offset: bigint): number {
-    const suspect = this.#suspects.get(state);
-    if (suspect && offset <= suspect.lastOffset) return suspect.limit;
-    if (suspect) this.#suspects.delete(state);
-    return Infinity;
+    return this.#suspects.limitAt(state, offset);
   }
 
   /** The call's transaction, if it may run at once. It must then `leave`. */
@@ -124,7 +118,7 @@ export class TransactionLoop {
       } catch (error) {
         return void this.#failRun(error);
       }
-      this.#begunAt = cluster.context.clock.now();
+      transaction.begunAt = cluster.context.clock.now();
       this.#outcome = new RequestFuture();
     } else if (lease.failure) {
       return void this.failForSend(transaction, lease.failure.error);
@@ -136,10 +130,9 @@ export class TransactionLoop {
 
   /** Undefined if the call must not run. Its partition has then been moved or lost, so its records do not count. */
   enter(call: Call): Promise<RunTransaction | undefined> {
-    return new Promise((resolve) => {
-      this.#waiting.set(call, resolve);
-      this.#admitWaiting();
-    });
+    const entered = this.#waiting.add(call);
+    this.#admitWaiting();
+    return entered;
   }
 
   leave(transaction: RunTransaction, call: Call): void {
@@ -155,12 +148,10 @@ export class TransactionLoop {
     else this.failForCall(transaction, error);
   }
 
-  /** The partition of `kept` is not rewound, if that is its first call in the transaction. */
+  /** Fails the transaction because of one of its calls. If `kept` is the first call of its partition, that is not rewound. */
   failForCall(transaction: RunTransaction, error: unknown, kept?: Call): void {
     if (transaction.hasFailed) return;
-    const limit = Math.max(1, transaction.calls >> 1);
-    for (const [state, { lastCall }] of transaction.shares)
-      this.#suspects.set(state, { lastOffset: lastCall.lastOffset, limit });
+    this.#suspects.add(transaction);
     this.#markFailed(transaction, error, kept);
     // The failure policy reports the error. Its message may quote a record.
     this.#parts.cluster.context.log.info("Aborting the transaction, since a handler or one of its sends has failed.");
@@ -182,17 +173,17 @@ export class TransactionLoop {
   }
 
   #markFailed(transaction: RunTransaction, error: unknown, kept?: Call): void {
-    const entries = this.#offsetsOf(transaction);
+    const entries = this.#committer.offsetsOf(transaction);
     transaction.fail(kept);
     this.#wake?.();
     // Not before the rewind, since this runs the user's interceptors.
-    this.#parts.commits.queue.report(entries, this.#begunAt, error);
+    this.#parts.commits.queue.report(entries, transaction.begunAt, error);
   }
 
   async #serve(earlierCommits: RequestFuture<void>): Promise<void> {
     try {
       // An ordinary commit that came after a transaction's would move the offsets back.
-      await Promise.all([earlierCommits, this.#parts.lease.prepare(this.#end.signal)]);
+      await Promise.all([earlierCommits, this.#committer.prepare(this.#end.signal)]);
     } catch (error) {
       if (!this.#end.isCancelled) throw error;
     }
@@ -204,7 +195,7 @@ export class TransactionLoop {
       if (transaction.calls === 0) continue;
       try {
         await this.#tryToCommit(transaction);
-        if (transaction.hasFailed) await this.#insist(() => this.#parts.lease.abort());
+        if (transaction.hasFailed) await this.#committer.abort();
       } finally {
         this.#outcome.complete();
       }
@@ -213,48 +204,31 @@ export class TransactionLoop {
   }
 
   async #tryToCommit(transaction: RunTransaction): Promise<void> {
-    const { lease, cluster, commits, groupMetadata } = this.#parts;
+    const { lease } = this.#parts;
     await this.#finishWork(transaction);
     if (transaction.hasFailed) return;
-    // A decision to retry changes nothing, and then needs no request.
-    const isEmpty =
-      lease.records === 0 &&
-      ![...transaction.shares.keys()].some(({ hasUncommitted, finished }) => hasUncommitted || !finished);
-    const entries = isEmpty ? [] : this.#offsetsOf(transaction);
     try {
-      await lease.sendOffsets(entries, groupMetadata());
+      const entries = await this.#committer.sendOffsets(transaction);
       // While the partitions are still ours, their next reader is sure to wait for these offsets.
       this.#failIfNotOurs(transaction);
       if (transaction.hasFailed) return;
       transaction.beginCommit();
-      await this.#insist(
-        () => lease.commit(),
-        () => lease.mayHaveCommitted,
-      );
+      await this.#committer.commit(transaction, entries);
+      this.#backoff.reset();
     } catch (thrown) {
-      if (lease.mayHaveCommitted) {
-        // Only the group knows where these partitions stand.
-        for (const state of transaction.shares.keys()) if (state.isOwned) state.forgetPosition();
-        commits.queue.report(entries, this.#begunAt, thrown);
-        throw outcomeOfCommit(thrown);
-      }
+      if (lease.mayHaveCommitted) throw thrown;
       const error = lease.failure?.error ?? thrown;
       if (!transaction.hasFailed) this.#markFailed(transaction, error);
       if (isTransient(error)) this.#explainAbort(error);
       else this.#failRun(error);
-      return;
     }
-    this.#backoff.reset();
-    for (const { state, offset, aheadRevision } of entries) state?.markCommitted(offset, aheadRevision);
-    commits.queue.report(entries, this.#begunAt, undefined);
-    cluster.scheduler.wake();
   }
 
   /** Returns when the calls and their sends have finished, or the transaction has failed. */
   async #finishWork(transaction: RunTransaction): Promise<void> {
     const { lease } = this.#parts;
-    const deadline = this.#begunAt + this.#workMs;
-    await this.#until(() => !transaction.isOpen, this.#begunAt + Math.min(OPEN_MS, this.#workMs / 2));
+    const deadline = transaction.begunAt + this.#workMs;
+    await this.#until(() => !transaction.isOpen, transaction.begunAt + Math.min(OPEN_MS, this.#workMs / 2));
     transaction.close();
     await this.#until(() => transaction.hasFailed || transaction.running.size === 0, deadline);
     let isFlushed = false;
@@ -282,42 +256,22 @@ export class TransactionLoop {
     await this.#until(() => this.#end.isCancelled, this.#backoff.retryAt);
   }
 
-  /** It is not the failure policy's to retry or skip: the handler is still running, and may yet send. */
+  /** The failure policy is not asked, since the handler is still running and may yet send. */
   #failAsOverdue(transaction: RunTransaction): void {
     const [oldest] = transaction.running;
     this.#failRun(overdueError(oldest as Call, this.#workMs));
   }
 
   #failIfNotOurs(transaction: RunTransaction): void {
-    const lost = [...transaction.shares.keys()].find(({ isOwned }) => !isOwned);
+    const lost = [...transaction.partitions.keys()].find(({ isOwned }) => !isOwned);
     if (lost) this.fail(transaction, notOurs(lost));
   }
 
-  /** A commit or an abort that got no answer can only be sent again. */
-  async #insist(call: () => Promise<void>, mustKnow = () => true): Promise<void> {
-    for (;;) {
-      try {
-        return await call();
-      } catch (error) {
-        if (!isRetriable(error) || !mustKnow() || this.#run.isStopping) throw error;
-        this.#parts.cluster.context.log.warnOngoing("end of transaction", `${error.message} Trying again.`);
-      }
-    }
-  }
-
-  #offsetsOf({ shares }: RunTransaction): CommitEntry[] {
-    const { commits } = this.#parts;
-    return [...shares].flatMap(([state, { topicId, lastCall }]) => {
-      // During a reset the partition has no position, and the calls' own progress says what is finished.
-      const position = state.finished ?? lastCall.progress?.finished;
-      return position && state.topicId === topicId ? [commits.entryAt(state, position)] : [];
-    });
-  }
-
-  /** A rebalance has waited for the handlers of `states`. `close` and `unsubscribe` do not: one may be their caller. */
+  /** Ends the transaction before partitions go. `close` and `unsubscribe` do not wait for handlers, so some may still run. */
   #beforeRelease(states: readonly PartitionState[]): RequestFuture<void> {
     const transaction = this.#current;
-    if (!transaction || !states.some((state) => transaction.shares.has(state))) return RequestFuture.success(undefined);
+    if (!transaction || !states.some((state) => transaction.partitions.has(state)))
+      return RequestFuture.success(undefined);
     const busy = [...transaction.running].find(({ state }) => states.includes(state));
     if (busy) this.fail(transaction, notOurs(busy.state));
     transaction.close();
@@ -326,35 +280,13 @@ export class TransactionLoop {
   }
 
   #admitWaiting(): void {
-    for (const [call, resolve] of this.#waiting) {
-      if (this.#refuseIfPointless(call)) continue;
-      const transaction = this.tryEnter(call);
-      if (!transaction) return;
-      this.#waiting.delete(call);
-      resolve(transaction);
-    }
-  }
-
-  /** So that neither a rebalance nor a stop waits for calls that will not run. */
-  #turnAway(): void {
-    for (const call of this.#waiting.keys()) this.#refuseIfPointless(call);
-  }
-
-  #refuseIfPointless(call: Call): boolean {
-    const { state, progress, kind } = call;
-    const hasMoved = state.progress !== progress || !state.isOwned;
-    const isTooLate = kind === "handler" && (this.#run.isStopping || state.ownership !== "active");
-    if (!hasMoved && !isTooLate && !this.#end.isCancelled) return false;
-    this.#waiting.get(call)?.(undefined);
-    this.#waiting.delete(call);
-    if (!hasMoved) rewind(shareOf(call));
-    return true;
+    this.#waiting.admit((call) => this.tryEnter(call));
   }
 
   #stopAdmitting(): void {
     this.#end.cancel(new KafkaError("ABORTED", "The run has ended."));
     this.#current?.close();
-    this.#turnAway();
+    this.#waiting.dropStale();
     this.#wake?.();
   }
 
@@ -372,7 +304,7 @@ export class TransactionLoop {
   }
 
   get #workMs(): number {
-    return Math.floor(this.#parts.lease.timeoutMs * WORK_SHARE);
+    return Math.floor(this.#parts.lease.timeoutMs * WORK_FRACTION);
   }
 
   async #until(isDone: () => boolean, deadline = Infinity): Promise<void> {

@@ -148,7 +148,7 @@ export class TransactionalRun {
 
     const { state, first, lastOffset } = call;
     const finishedTo = call.progress?.finished.offset ?? first.offset;
-    if (transaction.shares.get(state)?.firstCall === call && finishedTo <= first.offset) {
+    if (transaction.partitions.get(state)?.firstCall === call && finishedTo <= first.offset) {
       this.#loop.failForCall(transaction, error, call);
       this.#throwToWorker(state, error);
     }

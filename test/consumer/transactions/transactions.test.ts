@@ -96,7 +96,7 @@ describe.each([1, 2])("transaction.version %i", (version) => {
       broker.fates.EndTxn = Array(5).fill(fate);
       let calls = 0;
       void run(({ value }) => ++calls && send(value));
-      await broker.until(() => consumer.metrics().commits.total > 0, 200_000);
+      await broker.until(() => consumer.metrics().commits.total > consumer.metrics().commits.failed, 200_000);
       await drained();
       expect([copies(), calls]).toEqual([inputs, 3]);
       expect(consumer.warnings[0]).toMatch(/Committing the transaction timed out.*Trying again/);
@@ -158,6 +158,28 @@ describe.each([1, 2])("transaction.version %i", (version) => {
     await drained();
     expect([late.isAborted, await late.outcome, copies()]).toEqual([true, "TRANSACTION_ABORTED", inputs]);
   });
+});
+
+test("a run that starts during an outage of the transaction coordinator waits for its end", async () => {
+  const { broker, consumer, run, send, drained, copies, inputs } = pipeline(2, [3]);
+  broker.fates.InitProducerId = Array(3).fill("unheard");
+  void run(({ value }) => send(value));
+  await drained(200_000);
+  expect([copies(), consumer.warnings]).toEqual([
+    inputs,
+    [expect.stringMatching(/Initializing transactions timed out.*Trying again/)],
+  ]);
+});
+
+test.each(["stop", "close"])("%s ends the wait for the transaction coordinator at once", async (how) => {
+  const { broker, consumer, run, stop } = pipeline(2, [3]);
+  broker.fates.InitProducerId = ["unheard"];
+  const running = run(() => {});
+  await broker.until(() => consumer.metrics().records.total > 0);
+  if (how === "stop") stop.abort();
+  else void consumer.close();
+  expect(await broker.clock.until(running, 100)).toBe("resolved");
+  expect(broker.committed.size).toBe(0);
 });
 
 test("a transaction waits for its slowest handler, and the others wait for the next one", async () => {

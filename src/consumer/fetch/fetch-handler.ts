@@ -152,7 +152,8 @@ export class FetchHandler {
 
     if (data.errorCode === errorCodes.OFFSET_OUT_OF_RANGE) {
       // A follower may only be behind. And the records fetched earlier must be delivered and finished before a reset.
-      if (wasFollower || !fetched.buffer.isEmpty || state.hasUnfinished) this.#retryLater(state);
+      if (wasFollower || !fetched.buffer.isEmpty) this.#retryLater(state);
+      else if (state.hasUnfinished) this.#retryLater(state, state.name, resetMustWait(fetched));
       else this.#onOutOfRange(node, fetched);
     } else if (isTransient(error) && data.errorCode !== errorCodes.CORRUPT_MESSAGE) {
       const endpoints = response.nodeEndpoints.map(({ nodeId: id, host, port }) => ({ id, host, port }));
@@ -196,6 +197,11 @@ function isStale({ buffer, generation, fetchOffset }: FetchedPartition): boolean
 /** Java retries a fetch after UNKNOWN_SERVER_ERROR, and some services send it for transient faults. */
 function isTransient(error: unknown): error is KafkaError {
   return isRetriable(error) || hasCode(error, "UNKNOWN_SERVER_ERROR");
+}
+
+function resetMustWait({ owner, fetchOffset }: FetchedPartition): KafkaError {
+  const message = `Offset ${fetchOffset} of ${owner.name} is out of range. The reset waits for offset ${owner.finished?.offset}, which is unfinished.`;
+  return new KafkaError("OFFSET_OUT_OF_RANGE", message);
 }
 
 function noWholeBatch(

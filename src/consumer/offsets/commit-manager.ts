@@ -38,7 +38,7 @@ export class CommitManager implements Manager {
       if (state.hasUncommitted) this.#uncommitted.add(state);
       else this.#uncommitted.delete(state);
       if (state.ownership !== "gone") return;
-      if (state.isUnordered) this.#goneUnordered.add(state.name);
+      if (state.wentUnordered) this.#goneUnordered.add(state.name);
       else this.#goneUnordered.delete(state.name);
     });
   }

@@ -63,6 +63,7 @@ export class PartitionState implements TopicPartition {
   #ahead: FinishedAhead | undefined;
   /** An unordered run of this consumer has stopped at the position, and had delivered the records up to here. */
   #unorderedEnd = -1n;
+  #wentUnordered = false;
   #aheadRevision = 0;
   #isUncheckedSeek = false;
   #topicId = ZERO_UUID;
@@ -116,8 +117,9 @@ export class PartitionState implements TopicPartition {
   changeOwnership(to: Ownership): void {
     if (this.#ownership.is(to)) return;
     this.#ownership.moveTo(to);
-    if (to === "gone") this.#restart({ kind: "initializing" });
-    else this.#onChange(this);
+    if (to !== "gone") return void this.#onChange(this);
+    this.#wentUnordered = this.#isUnordered || this.#unorderedEnd > (this.position?.offset ?? 0n);
+    this.#restart({ kind: "initializing" });
   }
 
   setPaused(isPaused: boolean): void {
@@ -320,6 +322,11 @@ export class PartitionState implements TopicPartition {
 
   get isUnordered(): boolean {
     return this.#isUnordered;
+  }
+
+  /** It is gone, and the caller may have finished records of it while earlier ones were unfinished. */
+  get wentUnordered(): boolean {
+    return this.#wentUnordered;
   }
 
   /** What is finished after `finished`, for the commit's metadata. */

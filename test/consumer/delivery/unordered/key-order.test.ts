@@ -240,6 +240,20 @@ describe("limits", () => {
     expect(consumer.metrics().bufferedBytes).toBe(0);
   });
 
+  test("a reset that waits for a stuck key says so", async () => {
+    const broker = new ScriptedLog([batch(keyed("a1 b1"))]);
+    const consumer = broker.consumer();
+    const { done, release } = start(broker, consumer, { held: ["a1"] });
+    await broker.clock.advance(1000);
+    broker.logs[0] = [batch(keyed("c1"), { baseOffset: 10n })];
+    broker.editFetch = (answer, { fetchOffset }) =>
+      fetchOffset < 10n ? { partitionIndex: 0, errorCode: errorCodes.OFFSET_OUT_OF_RANGE } : answer;
+    await broker.clock.advance(40_000);
+    expect(consumer.warnings).toContainEqual(expect.stringMatching(/out of range.*waits for offset 0/));
+    await release("a1");
+    await broker.until(() => done.includes("c1"));
+  });
+
   test("when every handler fails, the pool is passed by a record for each handler and partition at most", async () => {
     const log = logOf(Array(64).fill("x".repeat(10_000)), 1);
     const broker = new ScriptedLog(...Array(20).fill(log));
@@ -381,6 +395,13 @@ describe("commits", () => {
     await broker.clock.advance(1000);
     await commitLate();
     expect(broker.committed.get(0)).toBe(0n);
+  });
+
+  test("nor can one after the run has stopped and the partition has gone", async () => {
+    const { broker, consumer } = await stoppedHalfway();
+    await broker.clock.until(consumer.unsubscribe());
+    const commit = consumer.commitRecords([{ ...partitionOf(0), offset: 5n }]);
+    await expect(broker.clock.until(commit)).rejects.toMatchObject({ code: "COMMIT_FAILED" });
   });
 
   test("the caller's own metadata is kept", async () => {

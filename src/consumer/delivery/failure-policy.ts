@@ -30,6 +30,7 @@ export type Outcome = "finished" | "unfinished" | "retry" | "split";
 
 export type RecordOutcome = Exclude<Outcome, "split">;
 
+const MAX_LOGGED_LENGTH = 300;
 const DECISIONS: unknown[] = ["retry", "skip", "dead-letter", "throw"];
 
 /**
@@ -106,9 +107,11 @@ export class FailurePolicy {
     if (decision === "throw") throw isOfDeserializer(failure) ? error : handlerError(failure);
     const count = countOf(failure);
     const warn = (kind: string, sequel: string) => {
-      const who = isOfDeserializer(failure) ? "A deserializer" : "The handler";
+      const [who, thrown] = isOfDeserializer(failure)
+        ? ["A deserializer", (error as Error).cause]
+        : ["The handler", error];
       const what = count === 0 ? `after finishing a batch of ${nameOf(at)}` : `on ${describe(at, count)}`;
-      const message = `${who} threw ${kindOf(error)} ${what} (attempt ${attempts.failures}). ${sequel}`;
+      const message = `${who} threw ${kindOf(thrown)} ${what} (attempt ${attempts.failures}). ${sequel}${detailOf(thrown)}`;
       // An outage fails every record, so each kind of event warns only once in a while for each topic.
       this.#context.log.warnOngoing(`${kind} ${at.topic}`, message);
     };
@@ -173,10 +176,17 @@ function describe(at: Failure["at"], count: number): string {
   return `${count > 1 ? `the batch of ${count} records from ` : ""}offset ${at.offset} of ${nameOf(at)}`;
 }
 
-/** For the log. It leaves out the error's message, which often quotes the record, as that of `JSON.parse` does. */
 function kindOf(error: unknown): string {
   const code = (error as { code?: unknown } | null | undefined)?.code;
   return `${classNameOf(error)}${typeof code === "string" && /^\w{1,64}$/.test(code) ? ` (${code})` : ""}`;
+}
+
+/** The error's message, unless it is a parser's: that of `JSON.parse` quotes the record. */
+function detailOf(error: unknown): string {
+  const message = error instanceof SyntaxError ? "" : messageOf(error);
+  return (
+    message && ` The error: ${message.slice(0, MAX_LOGGED_LENGTH)}${message.length > MAX_LOGGED_LENGTH ? "..." : ""}`
+  );
 }
 
 function handlerError({ error, failed, at }: Failure): KafkaError {

@@ -168,13 +168,36 @@ describe("the option retry", () => {
     expect([handler.calls, broker.committed.get(0)]).toEqual([["0", "1"], 1n]);
   });
 
-  test("an outage is logged twice a minute, and never with a record's contents", async () => {
+  test("an outage is logged twice a minute", async () => {
     const { broker, consumer } = setUp({}, [[batch(numbered(3))], [batch(numbered(3))]]);
     void consumer.run(failingOn("0"), { retry: { attempts: Infinity, maxBackoffMs: 200 } });
     await broker.clock.advance(50_000);
     expect(consumer.metrics().failures.retried).toBeGreaterThan(400);
     expect(consumer.warnings).toHaveLength(2);
-    expect(consumer.warnings.join()).not.toContain("secret");
+  });
+
+  const fail = (message: string) => () => Promise.reject(Object.assign(new Error(message), { code: "EDOWN" }));
+
+  test.each([
+    [
+      "a handler's",
+      fail("no database"),
+      "string",
+      /The handler threw Error \(EDOWN\) on .* it\. The error: no database$/,
+    ],
+    [
+      "a deserializer's",
+      () => {},
+      fail("no registry"),
+      /A deserializer threw Error \(EDOWN\) .* The error: no registry$/,
+    ],
+    ["the start of a long", fail("x".repeat(5000)), "string", /The error: x{300}\.\.\.$/],
+    ["no parser's", ({ value }) => JSON.parse(value), "string", /threw SyntaxError on .* Skipping it\.$/],
+  ])("the log has %s message", async (_, handler, deserializer, line) => {
+    const { broker, consumer } = setUp({ "value.deserializer": deserializer }, [[batch(["secret"])]]);
+    void consumer.run(handler, { onError: () => "skip" });
+    await broker.clock.advance(1000);
+    expect(consumer.warnings).toEqual([expect.stringMatching(line)]);
   });
 
   test.each([

@@ -10,6 +10,9 @@ const STREAM_FRAMES = [
   /\breadableStreamDefaultControllerCallPullIfNeeded\b/,
 ];
 
+/** A stream further down the stack than one of these only delivers something else to the code that reads. */
+const SINK_FRAME = /\bnode:events\b|streams?[/_]writable\b/;
+
 /**
  * A stream asks for more records while earlier ones wait in its buffers, so auto commit would commit records that
  * nobody has handled. It makes the same calls as `for await`: only the stack tells them apart.
@@ -21,5 +24,6 @@ export function refuseStreamReader(): void {
       'they are handled. Use run, runBatches or for await. Or set "enable.auto.commit" to false, and call ' +
       "commitRecords in the stream's last stage.",
   );
-  if (STREAM_FRAMES.some((frames) => frames.test(error.stack ?? ""))) throw error;
+  const [callers = ""] = (error.stack ?? "").split(SINK_FRAME);
+  if (STREAM_FRAMES.some((frames) => frames.test(callers))) throw error;
 }

@@ -14,6 +14,11 @@ function readableOf(records) {
   return stream;
 }
 
+const inSinkOf = (source, work) =>
+  new Promise((resolve) => {
+    void pipeline(source, new Writable({ objectMode: true, write: (_job, _encoding, done) => done(resolve(work())) }));
+  });
+
 async function* passOnLater(records) {
   await new Promise(setImmediate);
   yield* records;
@@ -41,6 +46,8 @@ test.each([
     "in a stream's event",
     (consumer, loop) => new Promise((resolve) => Readable.from(["go"]).on("data", () => resolve(loop(consumer)))),
   ],
+  ["in the sink of another stream", (consumer, loop) => inSinkOf(Readable.from(passOn(["go"])), () => loop(consumer))],
+  ["in the sink of a generator", (consumer, loop) => inSinkOf(passOn(["go"]), () => loop(consumer))],
 ])("a for await loop %s is not taken for a stream", async (_, read) => {
   const broker = new OrdersCluster([batch(numbered(3))]);
   const first = async (records) => {

@@ -5,7 +5,7 @@ import { Random } from "./random.ts";
 import { MAX_POLL_MS, METADATA_AGE_MS, SESSION_MS } from "./timings.ts";
 import { PROTOCOLS, World } from "./world.ts";
 
-const EVENTFUL_MS = 10_000;
+export const EVENTFUL_MS = 10_000;
 const STEPS = ["JoinGroup", "SyncGroup", "LeaveGroup", "OffsetCommit"];
 /** At worst a JoinGroup was lost just before the end, and its sender then waits for a dead member's session. */
 const SETTLE_MS = MAX_POLL_MS + 5000 + 2 * SESSION_MS + METADATA_AGE_MS;

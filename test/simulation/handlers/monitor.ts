@@ -9,6 +9,8 @@ import type { Trial } from "./trial.ts";
 const [LOOK_AHEAD_RECORDS, LOOK_AHEAD_SHARE] = [1000, 1 / 8];
 /** What a record that waits may take besides its value, which it may hold twice: as given, and for a dead letter. */
 const WAITING_RECORD_BYTES = 1600;
+/** What a partition asks for before it has seen a batch. */
+const LEAST_FETCH_BYTES = 16 * 1024;
 /** How late a retry may be, when a handler is free and no record has had to leave memory. */
 const RETRY_SLACK_MS = 50;
 
@@ -56,7 +58,13 @@ export class Monitor {
     this.#waits = new Map();
     if (!isSteady || isOver || this.#run.isStopping) return;
     const holdings = member.world.checker.heldBy(member).filter(({ phase }) => phase === "active");
-    const allowedMs = this.#trial.bounds.serving(holdings.map(({ partition }) => partition.partition)).freeMs;
+    const { bounds } = this.#trial;
+    // Partitions that are held up keep what they have fetched until it is reclaimed, for a few others at a time.
+    const rounds = Math.ceil((holdings.length * LEAST_FETCH_BYTES) / (bounds.budget / 2));
+    const allowedMs = Math.max(
+      bounds.serving(holdings.map(({ partition }) => partition.partition)).freeMs,
+      rounds * bounds.fetchMs,
+    );
     for (const holding of holdings) this.#checkServing(holding, holdings.length, earlier, allowedMs);
   }
 
@@ -100,7 +108,9 @@ export class Monitor {
     const { bounds, workload } = this.#trial;
     if (verdict !== "retry" || !run.member.world.isCalm) return;
     const fits = (workload.backlog + 1000) * this.#recordBytes < bounds.budget / 8;
-    const limitMs = backoffOf(run.policy, calls).mostMs + (fits ? RETRY_SLACK_MS : allowedMs);
+    // Nothing shows that a handler's place is taken by a record that cannot be deserialized.
+    const isHidden = run.deserializes && workload.malformedShare > 0;
+    const limitMs = backoffOf(run.policy, calls).mostMs + (fits && !isHidden ? RETRY_SLACK_MS : allowedMs);
     const waitedMs = Math.round(run.freeMs - freeMs);
     const detail = () => `${record.name} has waited ${waitedMs} ms with a handler free, after failure ${calls}`;
     run.member.world.checker.require(waitedMs <= limitMs, "backoff is as configured", detail);
@@ -143,16 +153,17 @@ export class Monitor {
    */
   #checkMemory(bytes: number, verb: string) {
     const { bounds } = this.#trial;
-    const { member, calls } = this.#run;
+    const { member, calls, letters } = this.#run;
     const { now } = member.process;
-    const batches = new Set([...calls].map(({ records: [{ partition, offset }] }) => partition.log.batchAt(offset)));
+    const inHand = [...letters, ...Array.from(calls, ({ records }) => records[0])];
+    const batches = new Set(inHand.map(({ partition, offset }) => partition.log.batchAt(offset)));
     this.#openAt.set(batches.size, now);
     if (bytes <= bounds.budget) return;
     let open = 0;
     for (const [count, at] of this.#openAt) if (at >= now - bounds.reclaimMs) open = Math.max(open, count);
     const { policy } = this.#run;
     const forced = policy.order === "partition" ? 0 : concurrencyOf(policy) + this.#trial.workload.partitions;
-    const limit = bounds.memory(open) + forced * this.#recordBytes;
+    const limit = bounds.memory(open) + Math.max(1, open) * this.#trial.extraBatchBytes + forced * this.#recordBytes;
     const detail = () =>
       `${member.name} ${verb} ${bytes} bytes; with handlers in ${open} batches the limit is ${limit}`;
     member.world.checker.require(bytes <= limit, "memory stays within the budget", detail);

@@ -32,6 +32,8 @@ export class Run {
   readonly member: Member;
   readonly policy: Policy;
   readonly calls = new Set<Call>();
+  /** The records whose dead letter is due or on its way. Each still takes a handler's place. */
+  readonly letters = new Set<Written>();
   isStopping = false;
   isOver = false;
   #hasFatalFailure = false;
@@ -95,6 +97,7 @@ export class Run {
     const [first] = call.records;
     this.#countFreeTime();
     this.calls.add(call);
+    for (const record of call.records) this.letters.delete(record);
     const limit = concurrencyOf(this.policy);
     this.#require(
       this.calls.size <= limit,
@@ -143,6 +146,7 @@ export class Run {
     if (this.policy.style === "run") failing.verdict = verdict;
     if (verdict === "dead-letter") {
       this.#due.set(culprit, (this.#due.get(culprit) ?? new Set()).add(tenure));
+      this.letters.add(culprit);
       this.#rules.condemn(culprit);
     }
     if (verdict !== "throw") return;
@@ -185,6 +189,8 @@ export class Run {
 
   /** The record is skipped, or its dead letter is acknowledged. */
   onGivenUp(tenure: Tenure | undefined, record: Written) {
+    this.#countFreeTime();
+    this.letters.delete(record);
     if (tenure) this.#finish(tenure, record, this.isOver);
     else this.member.world.checker.markProcessed(record.partition, record.offset);
   }
@@ -203,7 +209,7 @@ export class Run {
 
   #countFreeTime() {
     const { now } = this.member.process;
-    if (this.calls.size < concurrencyOf(this.policy)) this.#free.ms += now - this.#free.until;
+    if (this.calls.size + this.letters.size < concurrencyOf(this.policy)) this.#free.ms += now - this.#free.until;
     this.#free.until = now;
   }
 

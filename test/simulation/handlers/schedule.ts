@@ -1,5 +1,5 @@
 import type { Member } from "../member.ts";
-import { play } from "../schedule.ts";
+import { EVENTFUL_MS, play } from "../schedule.ts";
 import type { World } from "../world.ts";
 import { DESERIALIZERS, drawPolicy } from "./policy.ts";
 import { METADATA_LIMIT, Rules } from "./rules.ts";
@@ -33,8 +33,9 @@ export async function playHandlers(seed: number, prepare: (world: World) => void
   return { world, rules };
 }
 
-/** Some records of key 0 take long, so that others finish ahead of them. */
+/** Some records of key 0 take long, so that others finish ahead of them. Once the faults are over, none does. */
 function work(member: Member, { keyId, offset }) {
+  if (member.process.now > EVENTFUL_MS && !member.nextWork) return undefined;
   if (keyId === 0 && offset % 3 === 0 && member.options.workMs > 0) return member.process.sleep(1000);
   return member.nextWork || member.options.workMs > 0 ? member.work() : undefined;
 }

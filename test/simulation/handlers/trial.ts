@@ -17,6 +17,8 @@ const SAMPLE_MS = 200;
 const SILENCE_MS = 2 * MAX_POLL_MS;
 /** With no fault: a heartbeat and a batch's work for each round of a rebalance, and for one more that follows it. */
 const REBALANCE_MS = 8 * HEARTBEAT_MS;
+/** A record has up to three headers, and each counts as 150 bytes. */
+const HEADERS_BYTES = 450;
 const MAX_STEPS = 500_000;
 /** Even a handler that does nothing takes time, or no clock would ever tell the consumer to let the loop turn. */
 const LEAST_WORK_MS = 0.01;
@@ -27,6 +29,8 @@ export class Trial {
   readonly workload: Workload;
   readonly rules: Rules;
   bounds: Bounds;
+  /** What an open batch may take beyond `bounds`: its decoded headers, and a copy of its bytes for dead letters. */
+  extraBatchBytes: number;
   /** The size of each batch before compression, by its first record. */
   readonly plainBytes = new Map<Written, number>();
   readonly #seed: number;
@@ -77,7 +81,9 @@ export class Trial {
     network.latencyMs = () => random.between(1, maxLatencyMs);
     brokers.addPartitions("a", workload.partitions);
     const application = { handler: { kind: "async", callMs: 0, recordMs: 0 }, deserializer: { kind: "none" } };
-    this.bounds = new Bounds({ config, codec, maxLatencyMs, ...application }, this.#planWrites());
+    const sizes = this.#planWrites();
+    this.bounds = new Bounds({ config, codec, maxLatencyMs, ...application }, sizes);
+    this.extraBatchBytes = Math.max(...sizes.map(({ plainBytes, count }) => plainBytes + HEADERS_BYTES * count));
     brokers.fetches.onServed = (member, served) => this.#running.get(member)?.monitor.onFetch(served);
 
     for (let count = 0; count < Math.max(1, members); count++) this.#add();

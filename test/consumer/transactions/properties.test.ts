@@ -5,7 +5,7 @@ import { SEEDED } from "../../support/properties.ts";
 import { inputOf, pipeline, without } from "./scripted-transactions.ts";
 
 const FAILURES = ["throw", "throw before", "refused"];
-const EVENTS = [...FAILURES, "evict", "rebalance", "pause", ...Array(9).fill("none")];
+const EVENTS = [...FAILURES, "evict", "rebalance", "pause", "restart", "seek", ...Array(11).fill("none")];
 const [PARTITIONS, RECORDS] = [3, 10];
 
 const fates = (...errors) =>
@@ -23,6 +23,7 @@ const scenario = fc.record({
   concurrency: fc.constantFrom(1, 2, Infinity),
   attempts: fc.constantFrom(1, 2),
   strategy: fc.constantFrom("range", "cooperative-sticky"),
+  bufferBytes: fc.constantFrom(300, 1_000_000),
   /** The other records arrive meanwhile, so after an abort the batches have other bounds. */
   atFirst: fc.integer({ min: 1, max: RECORDS }),
   unreadable: fc.subarray(["a0", "a5", "b3", "b4", "c9"]),
@@ -42,6 +43,7 @@ async function check(given) {
   const interceptors = ["onSend", "onProcess"].flatMap((hook) => (given[hook] ? { [hook]: hooks[given[hook]] } : []));
   const consumerConfig = {
     "max.poll.records": 4,
+    "fetch.buffer.max.bytes": given.bufferBytes,
     "partition.assignment.strategy": [given.strategy],
     "heartbeat.interval.ms": 200,
     "auto.commit.interval.ms": 200,
@@ -56,13 +58,17 @@ async function check(given) {
   Object.assign(broker.fates, given.faults);
   await broker.clock.until(producer.initTransactions());
 
+  let restart: AbortController;
   const hasFailed = new Set(unreadable);
-  const copy = async ({ value }) => {
+  const copy = async (record, context) => {
+    const { value, offset } = record;
     const { delayMs = 0, awaits, event } = steps.shift() ?? {};
     if (FAILURES.includes(event)) hasFailed.add(value);
     if (event === "throw before") throw new Error("no");
     if (event === "evict") broker.evict();
     if (event === "rebalance") consumer.enforceRebalance();
+    if (event === "restart") restart.abort();
+    if (event === "seek" && !inBatches && !context.signal.aborted) return consumer.seek(record, offset);
     if (event === "pause") {
       consumer.pause(consumer.assignment());
       void broker.sleep(120).then(() => stop.signal.aborted || consumer.resume(consumer.assignment()));
@@ -74,12 +80,21 @@ async function check(given) {
   };
   const copyAll = async (records, context) => {
     for (const record of records) {
-      await copy(record);
+      await copy(record, context);
       if (usesFinish) context.finish(record);
     }
   };
   const options = { concurrency, retry: { attempts, backoffMs: 20 }, deadLetter: { producer } };
-  const running = inBatches ? all.runBatches(copyAll, options) : all.run(copy, options);
+  const runUntilStopped = async () => {
+    while (!stop.signal.aborted) {
+      restart = new AbortController();
+      const withSignal = { ...options, signal: restart.signal };
+      const outcome = await (inBatches ? all.runBatches(copyAll, withSignal) : all.run(copy, withSignal));
+      // A run that is stopping does not wait for the answer to its commit or its abort.
+      if (outcome !== "resolved" && !["TRANSACTION_IN_DOUBT", "TIMEOUT"].includes(outcome.code)) throw outcome;
+    }
+  };
+  const running = runUntilStopped();
   while (arriving.flat().length > 0) {
     await broker.clock.advance(30);
     for (const [partition, values] of arriving.entries()) broker.append(partition, values.splice(0, 3));
@@ -87,7 +102,8 @@ async function check(given) {
   await all.drained(60_000);
   broker.fates.EndTxn = [];
   stop.abort();
-  expect(await broker.clock.until(running)).toBe("resolved");
+  restart.abort();
+  await broker.clock.until(running);
   await broker.clock.until(Promise.all([consumer.close(), producer.close()]));
 
   const letters = broker.output["orders-dlt"];

@@ -1,9 +1,9 @@
-import { Alarm } from "../../common/time/clock.ts";
 import { inMicrotask } from "../../common/time/microtask.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import { Attempts } from "./attempts.ts";
 import type { DeliveryParts, Job } from "./job.ts";
+import { Orphans } from "./orphans.ts";
 import { PartitionWorker, type Supervisor } from "./partition-worker.ts";
 import { RunLifetime } from "./run-lifetime.ts";
 
@@ -25,14 +25,10 @@ export class Runner implements Supervisor {
   readonly #yielded: PartitionWorker[] = [];
   /** The workers that wait until a retry is due. They take no slot. */
   readonly #waiting = new Set<PartitionWorker>();
-  // These three are by partition name, since a partition that is assigned again has a new state.
-  /** The workers whose partition is lost or gone. A rebalance waits for them, for `max.poll.interval.ms` at most. */
-  readonly #orphans = new Map<string, PartitionWorker>();
-  /** The orphans that it no longer waits for. Their handlers may never return. */
-  readonly #hung = new Map<string, PartitionWorker>();
-  /** The workers that wait for an orphan or a hung one: a partition must not be handled twice at once. */
+  // These two are by partition name, since a partition that is assigned again has a new state.
+  readonly #orphans: Orphans<string, PartitionWorker>;
+  /** The workers that wait for an orphan: a partition must not be handled twice at once. */
   readonly #blocked = new Map<string, PartitionWorker>();
-  readonly #orphanAlarm: Alarm;
   /** How many more workers may start before the event loop's next turn. */
   #startsLeft = 1;
   #isAwaitingLoopTurn = false;
@@ -43,12 +39,12 @@ export class Runner implements Supervisor {
     this.#assignment = assignment;
     this.#job = job;
     this.attempts = new Attempts(job.policy);
-    this.#orphanAlarm = new Alarm(parts.cluster.context.clock, () => this.#giveUpOnOrphans());
+    this.#orphans = new Orphans(parts, this.#concurrency, ({ state }) => this.#workers.delete(state));
     this.#lifetime = new RunLifetime(parts, {
       start: () => this.#startWorkers(),
       stop: () => this.#recheckAll(false),
-      isIdle: () => this.#workers.size + this.#hung.size === 0,
-      isBusy: (states) => this.#orphans.size > 0 || states.some((state) => this.#workers.has(state)),
+      isIdle: () => this.#workers.size + this.#orphans.hung.size === 0,
+      isBusy: (states) => this.#orphans.isAnyAwaited || states.some((state) => this.#workers.has(state)),
       slowest: () => this.#slowest(),
       end: () => this.#end(),
     });
@@ -59,7 +55,7 @@ export class Runner implements Supervisor {
   }
 
   get isFull(): boolean {
-    return this.#workers.size + this.#hung.size - this.#blocked.size - this.#waiting.size >= this.#concurrency;
+    return this.#workers.size + this.#orphans.hung.size - this.#blocked.size - this.#waiting.size >= this.#concurrency;
   }
 
   run(): Promise<void> {
@@ -84,9 +80,9 @@ export class Runner implements Supervisor {
     this.#waiting.delete(worker);
     this.#workers.delete(worker.state);
     const { name } = worker.state;
-    for (const workers of [this.#orphans, this.#hung, this.#blocked])
-      if (workers.get(name) === worker) workers.delete(name);
-    if (!this.#hasPredecessor(name)) {
+    this.#orphans.delete(name, worker);
+    if (this.#blocked.get(name) === worker) this.#blocked.delete(name);
+    if (!this.#orphans.has(name)) {
       this.#blocked.get(name)?.recheck(false);
       this.#blocked.delete(name);
     }
@@ -108,10 +104,6 @@ export class Runner implements Supervisor {
     return this.#job.options.concurrency ?? Infinity;
   }
 
-  #hasPredecessor(name: string): boolean {
-    return this.#orphans.has(name) || this.#hung.has(name);
-  }
-
   #slowest(): PartitionWorker | undefined {
     let slowest: PartitionWorker | undefined;
     for (const worker of this.#workers.values())
@@ -126,7 +118,7 @@ export class Runner implements Supervisor {
   #end(): void {
     this.#recheckAll(true);
     this.#parts.buffers.setDecoding("deserialized");
-    this.#orphanAlarm.clear();
+    this.#orphans.close();
     this.#stopWatching?.();
   }
 
@@ -136,29 +128,9 @@ export class Runner implements Supervisor {
     if (!worker) return;
     worker.recheck(false);
     if (state.isOwned || this.#blocked.get(state.name) === worker) return;
-    this.#orphans.set(state.name, worker);
-    this.#orphanAlarm.set(-Infinity);
+    this.#orphans.add(state.name, worker);
     // Not inside the transition, since listeners on the handler's signal are the caller's code.
     inMicrotask(() => worker.recheck(true));
-  }
-
-  /** One handler that never returns must not keep the consumer out of its group, unless no other handler could run. */
-  #giveUpOnOrphans(): void {
-    const { cluster, pollLoop } = this.#parts;
-    const { clock, settings } = cluster.context;
-    let nextAt = Infinity;
-    for (const [name, worker] of this.#orphans) {
-      const dueAt = worker.workingSince + settings["max.poll.interval.ms"];
-      if (dueAt > clock.now()) {
-        nextAt = Math.min(nextAt, dueAt);
-      } else if (this.#hung.size + 1 < this.#concurrency) {
-        this.#orphans.delete(name);
-        this.#workers.delete(worker.state);
-        this.#hung.set(name, worker);
-        pollLoop.notify();
-      }
-    }
-    this.#orphanAlarm.set(nextAt);
   }
 
   #startWorkers(): void {
@@ -174,9 +146,9 @@ export class Runner implements Supervisor {
       this.#workers.set(worker.state, worker);
       this.#startsLeft--;
       const { name } = worker.state;
-      if (this.#hasPredecessor(name)) {
+      if (this.#orphans.has(name)) {
         this.#blocked.set(name, worker);
-        worker.waitWhile(() => this.#hasPredecessor(name));
+        worker.waitWhile(() => this.#orphans.has(name));
       } else {
         worker.resume();
       }

@@ -1,8 +1,8 @@
-import { Alarm } from "../../../common/time/clock.ts";
 import { inMicrotask } from "../../../common/time/microtask.ts";
 import type { PartitionState } from "../../partition/partition-state.ts";
 import { HandlerScope } from "../handler-scope.ts";
 import type { DeliveryParts } from "../job.ts";
+import { Orphans } from "../orphans.ts";
 import type { Work } from "../poll-loop.ts";
 import type { Task } from "./task.ts";
 
@@ -12,32 +12,27 @@ export interface Call {
   /** Its own, since a runtime warns when many handlers listen to one signal. */
   readonly scope: HandlerScope;
   /** The handler has all of `max.poll.interval.ms`, so this is set again after a deserializer that had to wait. */
-  startedAt: number;
+  workingSince: number;
   /** Where `RunningCalls` has it. */
   index: number;
 }
 
 /** The calls that take a slot of an unordered run, and which of them a rebalance must wait for. */
 export class RunningCalls {
-  readonly #parts: DeliveryParts;
   readonly #concurrency: number;
   /** In no order. Not a Set: the tables that one discards would keep finished records alive until a full collection. */
   readonly #calls: Call[] = [];
   readonly #counts = new Map<PartitionState, number>();
-  /** Those whose partition is lost or gone. A rebalance waits for them, for `max.poll.interval.ms` at most. */
-  readonly #orphans = new Set<Call>();
-  /** The orphans that it no longer waits for. They keep their slot and their key, and are not among `#calls`. */
-  readonly #hung = new Set<Call>();
-  readonly #orphanAlarm: Alarm;
+  /** The hung ones keep their key, and are not among `#calls`. */
+  readonly #orphans: Orphans<Task, Call>;
 
   constructor(parts: DeliveryParts, concurrency: number) {
-    this.#parts = parts;
     this.#concurrency = concurrency;
-    this.#orphanAlarm = new Alarm(parts.cluster.context.clock, () => this.#giveUpOnOrphans());
+    this.#orphans = new Orphans(parts, concurrency, (call) => this.#removeFromCalls(call));
   }
 
   get size(): number {
-    return this.#calls.length + this.#hung.size;
+    return this.#calls.length + this.#orphans.hung.size;
   }
 
   get isFull(): boolean {
@@ -45,14 +40,14 @@ export class RunningCalls {
   }
 
   isBusy(states: readonly PartitionState[]): boolean {
-    return this.#orphans.size > 0 || states.some((state) => this.#counts.has(state));
+    return this.#orphans.isAnyAwaited || states.some((state) => this.#counts.has(state));
   }
 
   slowest(): Work | undefined {
     if (this.#calls.length === 0) return undefined;
-    const call = this.#calls.reduce((oldest, each) => (each.startedAt < oldest.startedAt ? each : oldest));
+    const call = this.#calls.reduce((oldest, each) => (each.workingSince < oldest.workingSince ? each : oldest));
     return {
-      workingSince: call.startedAt,
+      workingSince: call.workingSince,
       describe: () => `offset ${call.task.original.offset} of ${call.task.state.name}`,
     };
   }
@@ -63,32 +58,22 @@ export class RunningCalls {
   }
 
   add(task: Task, now: number): Call {
-    const call = { task, scope: new HandlerScope(task.state.name), startedAt: now, index: this.#calls.length };
+    const call = { task, scope: new HandlerScope(task.state.name), workingSince: now, index: this.#calls.length };
     this.#calls.push(call);
     this.#counts.set(task.state, (this.#counts.get(task.state) ?? 0) + 1);
     return call;
   }
 
   delete(call: Call): void {
-    if (this.#calls[call.index] !== call) return void this.#hung.delete(call);
-    const last = this.#calls.pop() as Call;
-    last.index = call.index;
-    if (last !== call) this.#calls[last.index] = last;
-    const { state } = call.task;
-    const count = (this.#counts.get(state) as number) - 1;
-    if (count > 0) this.#counts.set(state, count);
-    else this.#counts.delete(state);
-    if (!state.isOwned) this.#orphans.delete(call);
+    if (this.#calls[call.index] === call) this.#removeFromCalls(call);
+    if (!call.task.state.isOwned) this.#orphans.delete(call.task, call);
   }
 
   /** Tells the handlers of a partition that is being revoked, or is lost. */
   followOwnership(state: PartitionState): void {
     if (state.ownership === "active" || !this.#counts.has(state)) return;
     const calls = this.#calls.filter(({ task }) => task.state === state);
-    if (!state.isOwned) {
-      for (const call of calls) this.#orphans.add(call);
-      this.#orphanAlarm.set(-Infinity);
-    }
+    if (!state.isOwned) for (const call of calls) this.#orphans.add(call.task, call);
     // Not inside the transition, since listeners on the handler's signals are the caller's code.
     inMicrotask(() => {
       for (const { scope } of calls) state.isOwned ? scope.stop() : scope.abandon();
@@ -100,29 +85,21 @@ export class RunningCalls {
   }
 
   abandon(): void {
-    this.#orphanAlarm.clear();
+    this.#orphans.close();
     for (const { scope } of this.#all) scope.abandon();
   }
 
   get #all(): Call[] {
-    return [...this.#calls, ...this.#hung];
+    return [...this.#calls, ...this.#orphans.hung.values()];
   }
 
-  /** A handler that never returns must not keep the consumer out of its group, unless no other handler could run. */
-  #giveUpOnOrphans(): void {
-    const { cluster, pollLoop } = this.#parts;
-    const { clock, settings } = cluster.context;
-    let nextAt = Infinity;
-    for (const call of this.#orphans) {
-      const dueAt = call.startedAt + settings["max.poll.interval.ms"];
-      if (dueAt > clock.now()) {
-        nextAt = Math.min(nextAt, dueAt);
-      } else if (this.#hung.size + 1 < this.#concurrency) {
-        this.delete(call);
-        this.#hung.add(call);
-        pollLoop.notify();
-      }
-    }
-    this.#orphanAlarm.set(nextAt);
+  #removeFromCalls(call: Call): void {
+    const last = this.#calls.pop() as Call;
+    last.index = call.index;
+    if (last !== call) this.#calls[last.index] = last;
+    const { state } = call.task;
+    const count = (this.#counts.get(state) as number) - 1;
+    if (count > 0) this.#counts.set(state, count);
+    else this.#counts.delete(state);
   }
 }

@@ -9,8 +9,8 @@ import type { Step } from "../attempts.ts";
 import type { RecordOutcome } from "../failure-policy.ts";
 import type { DeliveryParts, Job } from "../job.ts";
 import { RunLifetime } from "../run-lifetime.ts";
-import { Queue } from "./key-queues.ts";
 import { PartitionTasks, type TaskParts } from "./partition-tasks.ts";
+import { Queue } from "./queue.ts";
 import { type Call, RunningCalls } from "./running-calls.ts";
 import type { Task } from "./task.ts";
 import { TaskSource } from "./task-source.ts";
@@ -121,6 +121,7 @@ export class UnorderedRunner {
       const isReadyFirst = this.#prefersReady && !this.#ready.isEmpty;
       const fresh = isReadyFirst ? undefined : this.#takeNew(now);
       if (fresh) this.#admit(fresh, now);
+      // Taking a record may have failed the run.
       else if (this.#ready.isEmpty || this.#lifetime.isStopping) return;
       else this.#startReady(this.#ready.shift() as Task, now);
       this.#prefersReady = fresh !== undefined;
@@ -164,7 +165,7 @@ export class UnorderedRunner {
   /** As in every other read, a stop or a revocation does not wait for a deserializer. */
   async #awaitDeserializer(call: Call, record: AnyRecord, pending: Promise<KafkaError | undefined>): Promise<void> {
     const failure = await Promise.race([pending, call.scope.stopped()]);
-    call.startedAt = this.#parts.cluster.context.clock.now();
+    call.workingSince = this.#parts.cluster.context.clock.now();
     this.#callHandler(call, record, failure);
     this.#startTasks();
   }

@@ -153,9 +153,9 @@ export class Monitor {
    */
   #checkMemory(bytes: number, verb: string) {
     const { bounds } = this.#trial;
-    const { member, calls, letters } = this.#run;
+    const { member, calls, letters, justFailed } = this.#run;
     const { now } = member.process;
-    const inHand = [...letters, ...Array.from(calls, ({ records }) => records[0])];
+    const inHand = [...letters, ...justFailed, ...Array.from(calls, ({ records }) => records[0])];
     const batches = new Set(inHand.map(({ partition, offset }) => partition.log.batchAt(offset)));
     this.#openAt.set(batches.size, now);
     if (bytes <= bounds.budget) return;

@@ -37,6 +37,7 @@ export class Run {
   isStopping = false;
   isOver = false;
   #hasFatalFailure = false;
+  #lastFailures: { record: Written; at: number }[] = [];
   readonly #rules: Rules;
   readonly #deserializer: Deserializer;
   readonly #failing = new Map<Written, Failing>();
@@ -76,6 +77,13 @@ export class Run {
   get freeMs() {
     this.#countFreeTime();
     return this.#free.ms;
+  }
+
+  /** The records that have failed in this very turn. The consumer hears of that only some promises later. */
+  get justFailed() {
+    const { now } = this.member.process;
+    this.#lastFailures = this.#lastFailures.filter(({ at }) => at > now - 1);
+    return this.#lastFailures.map(({ record }) => record);
   }
 
   failingOf(tenure: Tenure, record: Written) {
@@ -132,6 +140,7 @@ export class Run {
     if (!culprit) return;
     this.member.trace(`fails on ${culprit.name}`);
     this.#culprits.add(culprit);
+    this.#lastFailures.push({ record: culprit, at: this.member.process.now });
     // A seek has overtaken the call, so its attempts are counted no further.
     if (tenure !== this.#rules.tenureOf(holding)) return void this.#stale.add(culprit);
     for (const record of rest) {

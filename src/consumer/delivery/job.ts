@@ -2,6 +2,7 @@ import type { Meter } from "../../common/time/meter.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { AnyRecord } from "../fetch/decoded-records.ts";
 import type { FetchBuffer } from "../fetch/fetch-buffer.ts";
+import type { PartitionState } from "../partition/partition-state.ts";
 import type { FailurePolicy } from "./failure-policy.ts";
 import type { FetchCollector } from "./fetch-collector.ts";
 import type { PollLoop } from "./poll-loop.ts";
@@ -23,5 +24,7 @@ export interface Job {
   readonly handler: (unit: Unit, context: HandlerContext) => unknown;
   readonly options: RunOptions<Unit>;
   readonly inBatches: boolean;
+  /** When the partition's last wait for a transaction ended; Infinity while it lasts. The wait is not the handler's time. */
+  readonly waitedUntil?: (state: PartitionState) => number | undefined;
   readonly policy: Pick<FailurePolicy, "newAttempts" | "handle" | "settle">;
 }

@@ -62,7 +62,7 @@ export class PartitionWorker {
 
   /** When its present call of the user's code began; Infinity between calls. */
   get workingSince(): number {
-    return this.#workingSince;
+    return Math.max(this.#workingSince, this.#job.waitedUntil?.(this.state) ?? -Infinity);
   }
 
   /** False once a call has had to wait for the event loop. More CPU-bound workers would only compete. */

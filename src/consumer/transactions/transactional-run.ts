@@ -37,6 +37,8 @@ export class TransactionalRun {
   /** Each partition's progress when its last error was thrown to its worker. */
   readonly #thrownIn = new WeakMap<PartitionState, PartitionState["progress"]>();
 
+  readonly #waitedUntil = new WeakMap<PartitionState, number>();
+
   constructor(parts: LoopParts & DeliveryParts, job: Job) {
     const { policy } = job;
     this.#parts = parts;
@@ -45,6 +47,7 @@ export class TransactionalRun {
     this.#runner = new Runner(parts, parts.assignment, {
       ...job,
       handler: (unit, context) => this.#handle(unit, context),
+      waitedUntil: (state) => this.#waitedUntil.get(state),
       policy: {
         newAttempts: () => policy.newAttempts(),
         handle: (failure, attempts, scope, isPart) =>
@@ -91,7 +94,7 @@ export class TransactionalRun {
     this.#throwIfKept(call);
     const transaction = this.#loop.tryEnter(call);
     if (transaction) return this.#callHandler(transaction, call, unit, context);
-    return this.#loop.enter(call).then((later) => later && this.#callHandler(later, call, unit, context));
+    return this.#enter(call).then((later) => later && this.#callHandler(later, call, unit, context));
   }
 
   /** A batch can come again with fewer records, which may all be good. Then only the handler can tell. */
@@ -100,6 +103,13 @@ export class TransactionalRun {
     if (!kept || kept.firstOffset > first.offset) return;
     this.#keptErrors.delete(state);
     if (kept.firstOffset === first.offset && kept.lastOffset === lastOffset) this.#throwToWorker(state, kept.error);
+  }
+
+  async #enter(call: Call): Promise<RunTransaction | undefined> {
+    this.#waitedUntil.set(call.state, Infinity);
+    const transaction = await this.#loop.enter(call);
+    this.#waitedUntil.set(call.state, this.#parts.cluster.context.clock.now());
+    return transaction;
   }
 
   #callHandler(transaction: RunTransaction, call: Call, unit: Unit, context: HandlerContext): unknown {
@@ -181,7 +191,7 @@ export class TransactionalRun {
     const state = this.#parts.assignment.get(at);
     if (!state || scope.isAbandoned) return "unfinished";
     const call = callOf("failure", state, at, failed, 1);
-    const transaction = await this.#loop.enter(call);
+    const transaction = await this.#enter(call);
     if (!transaction) return "unfinished";
     const { lease } = this.#parts;
     try {

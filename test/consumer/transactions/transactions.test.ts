@@ -228,6 +228,14 @@ test("a send that waits too long is no fault of the handler, and the warning nam
   expect([broker.output.out, consumer.warnings]).toEqual([["a0"], [expect.stringContaining('Sends to "missing"')]]);
 });
 
+test("the wait for a slow commit does not count against max.poll.interval.ms", async () => {
+  const { broker, consumer, run, send, drained } = pipeline(2, [30], { "max.poll.interval.ms": 1000 });
+  broker.fates.EndTxn = ["unheard"];
+  void run(({ value }) => broker.sleep(10).then(() => send(value)));
+  await drained(60_000);
+  expect([consumer.warnings, consumer.metrics().rebalances.total]).toEqual([[], 1]);
+});
+
 test("a graceful stop commits what is finished, starts no more, and gives the producer back", async () => {
   const { broker, consumer, producer, run, send, stop, copies } = pipeline(2, [9]);
   const running = run(async ({ value }) => {

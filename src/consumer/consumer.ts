@@ -5,7 +5,6 @@ import {
   checkInt64,
   checkNoMoreArguments,
   checkOffsets,
-  checkOptions,
   checkPartition,
   checkPartitions,
   checkTimeout,
@@ -23,11 +22,9 @@ import { EARLIEST, LATEST, type OffsetQuery } from "../cluster/list-offsets.ts";
 import { lookUpOffsets, lookUpTopics, type PartitionInfo } from "../cluster/lookups.ts";
 import { Coordinator, type GroupMetadata } from "../cluster/routing/coordinator.ts";
 import { CLOSED, type ClientStatus, StatusReporter } from "../cluster/status/status.ts";
-import { LEASE_TRANSACTIONS, type TransactionLessor } from "../cluster/transaction-lease.ts";
 import { forCaller, withCallerStack } from "../common/caller-stack.ts";
 import { Context, type Platform } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
-import { checkFields } from "../common/fields.ts";
 import { withJson } from "../common/json.ts";
 import { nameOf, type TopicPartition, toTopicPartition } from "../common/topic-partition.ts";
 import { allOf } from "../network/futures.ts";
@@ -35,25 +32,16 @@ import { closedError } from "../network/network-client.ts";
 import type { ConsumerRecord } from "../protocol/records/record.ts";
 import { resolveConsumerSettings } from "./config.ts";
 import type { ConsumerCluster } from "./context.ts";
-import { ConsumerRecords } from "./delivery/consumer-records.ts";
-import { DeadLetterWriter } from "./delivery/dead-letter-writer.ts";
-import { FailurePolicy } from "./delivery/failure-policy.ts";
+import type { ConsumerRecords } from "./delivery/consumer-records.ts";
 import { FetchCollector } from "./delivery/fetch-collector.ts";
-import type { Job } from "./delivery/job.ts";
 import { PollLoop, wakeupError } from "./delivery/poll-loop.ts";
-import { PullReader } from "./delivery/pull-reader.ts";
-import { ReadLimit } from "./delivery/read-limit.ts";
-import { RecordIterator } from "./delivery/record-iterator.ts";
 import type { RecordsUntilEnd } from "./delivery/records-until-end.ts";
-import { type BatchContext, checkRunArguments, type HandlerContext, type RunOptions } from "./delivery/run-options.ts";
-import { Runner } from "./delivery/runner.ts";
-import { UnorderedRunner } from "./delivery/unordered/unordered-runner.ts";
+import type { BatchContext, HandlerContext, RunOptions } from "./delivery/run-options.ts";
 import { FetchBuffer } from "./fetch/fetch-buffer.ts";
 import { FetchHandler } from "./fetch/fetch-handler.ts";
 import { Fetcher } from "./fetch/fetcher.ts";
 import { Group } from "./group/group.ts";
 import { checkListener, ListenerCalls, type RebalanceListener } from "./group/listener.ts";
-import { InterceptedReads } from "./intercepted-reads.ts";
 import { ConsumerMeters, type ConsumerMetrics } from "./metrics.ts";
 import { CommitManager } from "./offsets/commit-manager.ts";
 import { CommitQueue } from "./offsets/commit-queue.ts";
@@ -66,9 +54,9 @@ import { checkTime, seekToTime } from "./offsets/seek-to-time.ts";
 import { Assignment } from "./partition/assignment.ts";
 import type { PartitionState } from "./partition/partition-state.ts";
 import { TopicWatcher } from "./partition/topic-watcher.ts";
+import { Reads } from "./reading/reads.ts";
 import { ConsumerDiagnosis } from "./status/diagnosis.ts";
 import { checkSubscription, Subscription } from "./subscription.ts";
-import { TransactionalRun } from "./transactions/transactional-run.ts";
 
 export interface PartitionOffset extends TopicPartition {
   readonly offset: bigint;
@@ -110,15 +98,12 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   readonly #positionWaiters: PositionWaiters;
   readonly #pollLoop: PollLoop;
   readonly #collector: FetchCollector;
-  readonly #pullReader: PullReader;
+  readonly #reads: Reads<K, V>;
   readonly #listenerCalls: ListenerCalls;
   readonly #groupAccess: GroupAccess | undefined;
   readonly #interceptors: InterceptorChain;
-  readonly #intercepted: InterceptedReads;
   readonly #status: StatusReporter;
   #group: Group | undefined;
-  /** That of the last read, if it was by `untilEnd`. */
-  #limit: ReadLimit | undefined;
   /** The end of the last subscription, which the next one waits for. Never rejects. */
   #leaving: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
@@ -145,11 +130,9 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     this.#fetcher = new Fetcher(cluster, assignment, buffers, new FetchHandler(cluster, this.#meters.bytes, report));
     this.#positionWaiters = new PositionWaiters(cluster, assignment);
     this.#collector = new FetchCollector(cluster, buffers, notify);
-    this.#pullReader = new PullReader(this.#collector, context.clock, this.#meters.records);
     this.#listenerCalls = new ListenerCalls(platform);
     const client = { type: "consumer", groupId: settings["group.id"], metrics: () => this.metrics() } as const;
     this.#interceptors = new InterceptorChain(cluster, settings.interceptors, client);
-    this.#intercepted = new InterceptedReads(this.#interceptors, context.clock);
     if (settings["group.id"] !== null) {
       const coordinator = new Coordinator(cluster, settings["group.id"]);
       const queue = new CommitQueue(cluster, coordinator, this.#meters, this.#interceptors.listener("onCommit"));
@@ -170,6 +153,22 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       rebalancer: () => this.#group?.rebalancer,
     });
     this.#status = new StatusReporter(context.clock, (now) => (this.#closing ? CLOSED : diagnosis.condition(now)));
+    this.#reads = new Reads({
+      cluster,
+      subscription,
+      assignment,
+      buffers,
+      commits,
+      pollLoop: this.#pollLoop,
+      collector: this.#collector,
+      meters: this.#meters,
+      interceptors: this.#interceptors,
+      group: () => this.#group,
+      groupMetadata: () => this.groupMetadata(),
+      requireOpen: () => this.#requireOpen(),
+      requireCommits: (forWhat) => this.#requireGroup(forWhat).commits,
+      onFailedRun: () => this.#status.read(),
+    });
     const managers = [
       this.#watcher,
       this.#newPartitions,
@@ -239,28 +238,19 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
 
   /** The next records, as soon as there are any; or none after `timeoutMs`. It finishes those of the last poll. */
   poll(timeoutMs: number, options?: { signal?: AbortSignal }): Promise<ConsumerRecords<K, V>> {
-    return this.#poll(timeoutMs, options) as Promise<ConsumerRecords<K, V>>;
+    return this.#reads.poll(timeoutMs, options) as Promise<ConsumerRecords<K, V>>;
   }
 
   /** Records one at a time, until the consumer is closed. Each is finished when the next is asked for. */
   [Symbol.asyncIterator](): AsyncIterableIterator<ConsumerRecord<K, V>> {
-    return this.#iterate();
+    return this.#reads.iterate();
   }
 
   /** The records up to the end offsets of this moment. The next read begins with those that come later. */
   untilEnd(): RecordsUntilEnd<K, V>;
   untilEnd(...extra: unknown[]): RecordsUntilEnd<K, V> {
     checkNoMoreArguments(extra, "untilEnd takes no arguments. For a timeout or a signal, call poll on its result.");
-    this.#requireReadable();
-    const limit = new ReadLimit({
-      cluster: this.#cluster,
-      subscription: this.#subscription,
-      assignment: this.#assignment,
-      pollLoop: this.#pollLoop,
-      group: () => this.#group,
-    });
-    const poll: RecordsUntilEnd<K, V>["poll"] = (timeoutMs, options) => this.#poll(timeoutMs, options, limit);
-    return Object.assign(this.#iterate(limit), { poll });
+    return this.#reads.untilEnd();
   }
 
   /**
@@ -271,7 +261,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     handler: (record: ConsumerRecord<K, V>, context: HandlerContext) => unknown,
     options?: RunOptions<ConsumerRecord<K, V>>,
   ): Promise<void> {
-    return this.#run(handler, options, false);
+    return this.#reads.run(handler, options, false);
   }
 
   /** Like `run`, with up to `max.poll.records` of one partition's records at a time. */
@@ -279,7 +269,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     handler: (records: ConsumerRecord<K, V>[], context: BatchContext) => unknown,
     options?: RunOptions<ConsumerRecord<K, V>[]>,
   ): Promise<void> {
-    return this.#run(handler, options, true);
+    return this.#reads.run(handler, options, true);
   }
 
   /**
@@ -628,99 +618,6 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     this.#interceptors.close();
   }
 
-  #requireReadable(): void {
-    this.#requireOpen();
-    if (this.#subscription.type === "none")
-      throw new KafkaError("ILLEGAL_STATE", "There is nothing to read: call subscribe or assign first.");
-  }
-
-  #beginReading(limit?: ReadLimit, inTransactions = false): void {
-    this.#requireReadable();
-    this.#pollLoop.requireIdle();
-    const commits = this.#groupAccess?.commits;
-    if (commits?.isHandedOver)
-      throw new KafkaError("CONCURRENT_READ", "A run is still ending its last transaction: await it first.");
-    if (!inTransactions) commits?.resumeAutoCommit();
-    this.#pullReader.finishAndForget();
-    if (limit !== this.#limit) this.#limit?.lift();
-    this.#limit = limit;
-    limit?.enforce();
-  }
-
-  /** Null at the limit. */
-  async #poll(
-    timeoutMs: number,
-    options?: { signal?: AbortSignal },
-    limit?: ReadLimit,
-  ): Promise<ConsumerRecords<K, V> | null> {
-    checkTimeout(timeoutMs);
-    if (options !== undefined) checkFields(checkOptions(options), ["signal"], "The options object");
-    this.#beginReading(limit);
-    const maxRecords = this.#cluster.context.settings["max.poll.records"];
-    const take = () => this.#pullReader.takeMany(maxRecords, this.#buffers.memory.pollBytes, limit);
-    const collect = limit ? () => limit.collect(take) : take;
-    const records = await this.#intercepted.poll(this.#pollLoop.wait({ collect, timeoutMs, signal: options?.signal }));
-    return (records === undefined ? new ConsumerRecords([], []) : records) as ConsumerRecords<K, V> | null;
-  }
-
-  #iterate(limit?: ReadLimit): AsyncIterableIterator<ConsumerRecord<K, V>> {
-    const isAutoCommit = this.#cluster.context.settings["enable.auto.commit"] === true;
-    const iterator = new RecordIterator(
-      this.#pollLoop,
-      this.#pullReader,
-      () => this.#beginReading(limit),
-      isAutoCommit,
-      limit,
-    );
-    return this.#intercepted.iterator(iterator) as AsyncIterableIterator<ConsumerRecord<K, V>>;
-  }
-
-  async #run<T>(
-    handler: (unit: T, context: BatchContext) => unknown,
-    options: RunOptions<T> = {},
-    inBatches: boolean,
-  ): Promise<void> {
-    checkRunArguments(handler, options, inBatches);
-    const { context } = this.#cluster;
-    const deadLetters = options.deadLetter && new DeadLetterWriter(context, this.#subscription, options.deadLetter);
-    const policy = new FailurePolicy(context, this.#meters.failures, options as Job["options"], deadLetters?.write);
-    this.#beginReading(undefined, options.transaction !== undefined);
-    const inTransactions = options.transaction && this.#transactionParts(options.transaction);
-    this.#pullReader.endTurn();
-    const parts = {
-      cluster: this.#cluster,
-      pollLoop: this.#pollLoop,
-      collector: this.#collector,
-      meter: this.#meters.records,
-      buffers: this.#buffers,
-      commits: this.#groupAccess?.commits.queue,
-    };
-    const job = {
-      handler: this.#intercepted.handler(handler),
-      options,
-      inBatches,
-      policy: policy as Job["policy"],
-    } as Job;
-    try {
-      const isOrdered = (options.order ?? "partition") === "partition";
-      if (inTransactions) await new TransactionalRun({ ...parts, ...inTransactions }, job).run();
-      else await new (isOrdered ? Runner : UnorderedRunner)(parts, this.#assignment, job).run();
-    } catch (error) {
-      this.#pollLoop.noteFailedRun(error);
-      this.#status.read();
-      throw error;
-    }
-  }
-
-  #transactionParts(producer: object) {
-    return {
-      assignment: this.#assignment,
-      commits: this.#requireGroup("The option transaction").commits,
-      groupMetadata: () => this.groupMetadata(),
-      lease: (producer as TransactionLessor)[LEASE_TRANSACTIONS](),
-    };
-  }
-
   #commits(): CommitManager {
     this.#requireOpen(true);
     return this.#requireGroup("Committing").commits;
@@ -743,7 +640,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   #offsetsToCommit(offsets: readonly OffsetToCommit[] | undefined): ExplicitOffset[] | undefined {
     if (offsets !== undefined) return checkOffsets(offsets);
     // A listener may run because the caller's loop has thrown, with records that it never handled.
-    if (!this.#listenerCalls.isRunning) this.#pullReader.finish();
+    if (!this.#listenerCalls.isRunning) this.#reads.finishDelivered();
     return undefined;
   }
 

@@ -1,7 +1,7 @@
-import type { PollEvent } from "../cluster/interceptor.ts";
-import type { InterceptorChain } from "../cluster/interceptor-chain.ts";
-import type { Clock } from "../common/time/clock.ts";
-import type { ConsumerRecord } from "../protocol/records/record.ts";
+import type { PollEvent } from "../../cluster/interceptor.ts";
+import type { InterceptorChain } from "../../cluster/interceptor-chain.ts";
+import type { Clock } from "../../common/time/clock.ts";
+import type { ConsumerRecord } from "../../protocol/records/record.ts";
 
 type AnyRecord = ConsumerRecord<unknown, unknown>;
 

@@ -2,10 +2,10 @@ import { describe, expect, test } from "vitest";
 import { batch } from "../support/batches.ts";
 import { valuesOf } from "../support/consumers.ts";
 import { WRAPPERS, wrappers } from "../support/faulty-interceptors.ts";
-import { partitionOf, ScriptedLog } from "../support/scripted-log.ts";
+import { OrdersCluster, partitionOf } from "../support/orders-cluster.ts";
 
 function setUp(interceptorsOf, config = {}) {
-  const broker = new ScriptedLog([batch(["a", "b", "c"])]);
+  const broker = new OrdersCluster([batch(["a", "b", "c"])]);
   const { clock } = broker;
   const sleep = (ms) => new Promise<void>((resolve) => clock.after(ms, resolve));
   const consumer = broker.consumer({ "group.id": "g", interceptors: interceptorsOf(sleep), ...config });

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { runTool } from "../../tools/kafka/index.ts";
 import { uniqueName } from "../support/admin.ts";
 import { numbered, sharedBroker, take, valuesOf } from "../support/consumers.ts";
-import { deferred } from "../support/scripted-group.ts";
+import { deferred } from "../support/deferred.ts";
 
 const { admin, cluster, consumer } = sharedBroker({ "key.deserializer": "string" });
 const WAIT = { timeout: 30_000 };

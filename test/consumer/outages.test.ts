@@ -2,24 +2,24 @@ import { getEventListeners } from "node:events";
 import { expect, test } from "vitest";
 import { batch } from "../support/batches.ts";
 import { valuesOf } from "../support/consumers.ts";
-import { partitionOf, ScriptedLog } from "../support/scripted-log.ts";
+import { OrdersCluster, partitionOf } from "../support/orders-cluster.ts";
 
 const P0 = partitionOf(0);
 
 test("the constructor, assign and seek do no I/O", async () => {
-  const broker = new ScriptedLog([]);
+  const broker = new OrdersCluster([]);
   broker.consumer().seek(P0, 0);
   await broker.clock.advance(60_000);
   expect([broker.sockets.length, broker.clock.fired]).toEqual([0, 0]);
 });
 
 test.each([
-  ["refuse", "Cannot reach bootstrap server broker.test:9092: connect ECONNREFUSED"],
-  ["ignore", "No answer yet from bootstrap server broker.test:9092"],
+  ["refuse", "Cannot reach bootstrap server broker1.test:9092: connect ECONNREFUSED"],
+  ["ignore", "No answer yet from bootstrap server broker1.test:9092"],
 ])(
   "where connections meet %s, reading rejects after default.api.timeout.ms, with the address",
   async (outcome, text) => {
-    const broker = new ScriptedLog([batch(["a"])]);
+    const broker = new OrdersCluster([batch(["a"])]);
     broker.accept = () => outcome;
     const consumer = broker.consumer({ "default.api.timeout.ms": 2500 });
     expect([await consumer.next(1000), await consumer.next(1000)]).toEqual([[], []]);
@@ -37,17 +37,17 @@ test.each([
 );
 
 test("an address that a broker gave us and that does not work names advertised.listeners", async () => {
-  const broker = new ScriptedLog([batch(["a"])]);
+  const broker = new OrdersCluster([batch(["a"])]);
   broker.accept = ({ host }) => (host === "boot.test" ? "accept" : "refuse");
   const consumer = broker.consumer({ "bootstrap.servers": "boot.test:9092" });
-  const named = /broker 1 at broker.test:9092.*advertised.listeners/;
+  const named = /broker 1 at broker1.test:9092.*advertised.listeners/;
   await expect(consumer.next(120_000)).rejects.toThrow(named);
   await expect(broker.clock.until(consumer.position(P0))).rejects.toThrow(named);
   await expect(broker.clock.until(consumer.endOffsets([P0]))).rejects.toThrow(named);
 });
 
 test("a later outage is warned of, now and then, and waited out", async () => {
-  const broker = new ScriptedLog([batch(["a"])]);
+  const broker = new OrdersCluster([batch(["a"])]);
   const consumer = broker.consumer();
   await consumer.next();
   broker.accept = () => "refuse";
@@ -57,12 +57,12 @@ test("a later outage is warned of, now and then, and waited out", async () => {
   expect(broker.sockets.length).toBeLessThan(250);
 
   broker.accept = () => "accept";
-  broker.logs[0].push(batch(["b"], { baseOffset: 1n }));
+  broker.append(0, ["b"]);
   expect(valuesOf(await consumer.next())).toEqual(["b"]);
 });
 
 test("an idle consumer arms timers only for real deadlines, within the legal range", async () => {
-  const broker = new ScriptedLog([]);
+  const broker = new OrdersCluster([]);
   const consumer = broker.consumer({
     "metadata.max.age.ms": "9223372036854775807",
     "connections.max.idle.ms": "9223372036854775807",
@@ -79,7 +79,7 @@ test("an idle consumer arms timers only for real deadlines, within the legal ran
 });
 
 test("waits that have ended leave no timer, and no listener on the caller's signal", async () => {
-  const broker = new ScriptedLog([]);
+  const broker = new OrdersCluster([]);
   const consumer = broker.consumer({ "fetch.max.wait.ms": 10 });
   const { signal } = new AbortController();
   for (let turn = 0; turn < 100; turn++) {
@@ -91,7 +91,7 @@ test("waits that have ended leave no timer, and no listener on the caller's sign
 });
 
 test("a lookup obeys its signal, wakeup and close", async () => {
-  const broker = new ScriptedLog([]);
+  const broker = new OrdersCluster([]);
   broker.handlers.ListOffsets = () => {};
   const consumer = broker.consumer();
   const controller = new AbortController();
@@ -109,7 +109,7 @@ test("a lookup obeys its signal, wakeup and close", async () => {
 test.each(["ApiVersions", "Metadata", "FindCoordinator", "OffsetFetch", "ListOffsets", "Fetch", "OffsetCommit"])(
   "close ends everything within its timeout while %s goes unanswered",
   async (api) => {
-    const broker = new ScriptedLog([batch(["a"])]);
+    const broker = new OrdersCluster([batch(["a"])]);
     broker.handlers[api] = () => {};
     const consumer = broker.consumer({ "group.id": "g" });
     await consumer.next(100);
@@ -127,7 +127,7 @@ test.each(["ApiVersions", "Metadata", "FindCoordinator", "OffsetFetch", "ListOff
 );
 
 test("a later close with less time cuts an earlier one short", async () => {
-  const broker = new ScriptedLog([batch(["a"])]);
+  const broker = new OrdersCluster([batch(["a"])]);
   broker.handlers.OffsetCommit = () => {};
   const consumer = broker.consumer({ "group.id": "g" });
   await consumer.next();

@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { batch, marker } from "../support/batches.ts";
-import { deferred, ScriptedGroup } from "../support/scripted-group.ts";
-import { partitionOf, TOPIC } from "../support/scripted-log.ts";
-import { pipeline } from "./transactions/scripted-transactions.ts";
+import { deferred } from "../support/deferred.ts";
+import { OrdersCluster, partitionOf, TOPIC } from "../support/orders-cluster.ts";
+import { pipeline } from "./transactions/pipeline.ts";
 
 const CONFIG = { "auto.offset.reset": "earliest", "request.timeout.ms": 6000, "max.poll.interval.ms": 20_000 };
 
 function setUp({ inGroup = true, config = {}, logs = [[batch(["a", "b"])], [batch(["c"])]] } = {}) {
-  const broker = new ScriptedGroup(...logs);
+  const broker = new OrdersCluster(...logs);
   const consumer = inGroup ? broker.member({ ...CONFIG, ...config }) : broker.consumer({ ...CONFIG, ...config });
   /** The states that a probe sees in the next `ms`, without repeats. */
   async function watch(ms: number) {
@@ -70,7 +70,7 @@ test("a paused backlog is healthy, even with no broker, and its time does not co
 });
 
 test.each([
-  ["all requests", undefined, /^The brokers have not answered for [\d.]+ s\. .*broker\.test:9092/],
+  ["all requests", undefined, /^The brokers have not answered for [\d.]+ s\. .*broker1\.test:9092/],
   ["the coordinator's", ["Heartbeat", "OffsetCommit"], /^The group coordinator has not answered for/],
   ["the leader's", ["Fetch", "ListOffsets"], /^No broker has served orders-\d for/],
 ])("when %s go unanswered, it is disconnected, and then recovers", async (_, names, reason) => {
@@ -195,7 +195,7 @@ test("a static member that was replaced has failed", async () => {
 
 test("an assigned topic that does not exist is named", async () => {
   const { broker, consumer, watch } = setUp({ inGroup: false });
-  broker.topicId = undefined;
+  broker.deleteTopic();
   void consumer.run(() => {});
   expect(await watch(10_000)).toEqual(["running", "disconnected"]);
   expect(consumer.status().reason).toMatch(new RegExp(`${TOPIC}.*UNKNOWN_TOPIC_OR_PARTITION`));

@@ -4,22 +4,25 @@ import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { createConsumerRecord } from "../../src/index.ts";
 import { openTelemetry } from "../../src/opentelemetry/index.ts";
-import { ScriptedBrokers, TOPIC } from "../producer/scripted-brokers.ts";
 import { batch } from "../support/batches.ts";
-import { ScriptedLog } from "../support/scripted-log.ts";
+import { OrdersCluster, TOPIC } from "../support/orders-cluster.ts";
 import { startSdk, sumOf } from "./sdk.ts";
 
 const OLD = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
 
-/** Sends the records, and gives the headers of those that were written. */
+/** Sends the records, and gives the headers of those that were written. The broker refuses one with "bad" in it. */
 async function send(options, ...records) {
-  const brokers = new ScriptedBrokers();
+  const brokers = new OrdersCluster([]);
+  brokers.hook("Produce", (request, usual) => {
+    const isBad = Buffer.from(request.body.topicData[0].partitionData[0].records).includes("bad");
+    return isBad ? brokers.refuse(request, "INVALID_RECORD") : usual();
+  });
   const producer = brokers.producer({ interceptors: [openTelemetry(api, options)] });
   for (const record of records) await brokers.clock.until(producer.send(record).catch(() => {}));
   expect(producer.warnings).toEqual([]);
-  return brokers.partitions[0].log.map(({ headers }) =>
-    headers.map(({ key, value }) => `${key}=${Buffer.from(value)}`),
-  );
+  return brokers.kafka
+    .records(TOPIC)
+    .map(({ headers }) => headers.map(({ key, value }) => `${key}=${Buffer.from(value)}`));
 }
 
 const forwarded = Object.freeze({
@@ -65,13 +68,13 @@ test("the options add keys that are text, and exceptions", async () => {
   const attribute = (name) => spans().map(({ attributes }) => attributes[`messaging.kafka.message.${name}`]);
   expect(attribute("key")).toEqual(["żółć", "bytes", undefined, undefined, "k".repeat(256)]);
   expect(attribute("tombstone")).toEqual([undefined, undefined, undefined, true, undefined]);
-  expect(spans()[0].events[0].attributes["exception.message"]).toContain("will not do");
+  expect(spans()[0].events[0].attributes["exception.message"]).toContain("A test has scripted this error.");
 });
 
 test("a handler's span never has the reader's span, or that of the record before, as its parent", async () => {
   const { spans } = startSdk();
   const records = [{ value: "a", headers: [["traceparent", OLD]] }, { value: "b" }];
-  const broker = new ScriptedLog([batch(records)]);
+  const broker = new OrdersCluster([batch(records)]);
   const consumer = broker.consumer({ interceptors: [openTelemetry(api)] });
   const stop = new AbortController();
   const run = () => consumer.run(({ value }) => value === "b" && stop.abort(), { signal: stop.signal });
@@ -97,7 +100,7 @@ test("no headers make the reading of a context fail", () => {
 
 test("a closed consumer has no lag, and is not asked again", async () => {
   const { scrape } = startSdk();
-  const broker = new ScriptedLog([batch(["a", "b", "c"])]);
+  const broker = new OrdersCluster([batch(["a", "b", "c"])]);
   const consumer = broker.consumer({ interceptors: [openTelemetry(api)], "max.poll.records": 1 });
   await broker.clock.until(consumer.poll(1000));
   expect(sumOf(await scrape(), "kafka_consumer_records_lag")).toBe(2);
@@ -110,7 +113,7 @@ test("a closed consumer has no lag, and is not asked again", async () => {
 
 test("an idle consumer's commits make no spans", async () => {
   const { spans } = startSdk();
-  const broker = new ScriptedLog([batch(["a"])]);
+  const broker = new OrdersCluster([batch(["a"])]);
   const consumer = broker.consumer({ interceptors: [openTelemetry(api)], "group.id": "g" });
   void consumer.run(() => {});
   await broker.clock.advance(6000);

@@ -6,7 +6,7 @@ import { isBytes } from "../../src/common/bytes.ts";
 import { messageOf } from "../../src/common/errors.ts";
 import { createConsumerRecord, KafkaError } from "../../src/index.ts";
 import { apis, decodeConsumerOffsetsRecord, decodeRecords } from "../../src/protocol/index.ts";
-import { DeadLetterLog } from "../consumer/delivery/dead-letter-log.ts";
+import { DeadLetterCluster } from "../consumer/delivery/dead-letter-cluster.ts";
 import { ScriptedBrokers } from "../producer/scripted-brokers.ts";
 import { batch } from "../support/batches.ts";
 import { valuesOf } from "../support/consumers.ts";
@@ -29,7 +29,7 @@ describe("the CommonJS build", () => {
   });
 
   test("has a producer that takes the dead letters of another copy's consumer", async () => {
-    const broker = new DeadLetterLog([batch(["a"])]);
+    const broker = new DeadLetterCluster([batch(["a"])]);
     const consumer = broker.consumer();
     const other = Object.getPrototypeOf(require("kafka-wire").KafkaProducer);
     const producer = new other({ "bootstrap.servers": "broker.test:9092" }, broker.platform);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, test } from "vitest";
 import { cachedDownload, pom } from "../../tools/kafka/jars.ts";
-import { DeadLetterLog } from "../consumer/delivery/dead-letter-log.ts";
+import { DeadLetterCluster } from "../consumer/delivery/dead-letter-cluster.ts";
 import { batch } from "../support/batches.ts";
 
 const VERSION = "4.0.0";
@@ -30,7 +30,7 @@ function spring(command: "read" | "write", headers: string[]): string[] {
 /** Where our dead letter of that record goes, and then its headers. */
 async function ours(given: string[]): Promise<string[]> {
   const headers = given.map((header) => header.split("=")).map(([key, hex]) => [key, Buffer.from(hex, "hex")]);
-  const broker = new DeadLetterLog(
+  const broker = new DeadLetterCluster(
     [],
     [],
     [batch([{ value: "v", timestamp: TIMESTAMP, headers }], { baseOffset: OFFSET })],

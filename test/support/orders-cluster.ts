@@ -124,6 +124,8 @@ export class OrdersCluster extends TestCluster {
       if (stored.isControl && stored.count > 0)
         log.appendMarker(stored, stored.records()[0].key[3] === 1, epoch, stored.maxTimestamp);
       else log.append(stored, epoch);
+      // A marker that compaction has emptied must not open a transaction.
+      if (stored.isControl) log.producers.endTransaction(stored);
     }
     watchers.notify();
   }
@@ -142,6 +144,21 @@ export class OrdersCluster extends TestCluster {
     const { groups } = this.model;
     if (!this.group) groups.classicToJoin(GROUP, true);
     groups.commit(GROUP, this.topic.partitions[partition], { committedOffset, committedLeaderEpoch, metadata });
+  }
+
+  /** The coordinator forgets these members, or all, as when their sessions have ended. */
+  expel(...memberIds: string[]) {
+    const { group } = this;
+    for (const { id } of group.members)
+      if (memberIds.length === 0 || memberIds.includes(id)) group.leave({ memberId: id, groupInstanceId: null });
+    group.rebalance();
+  }
+
+  /** The next of several brokers leads a partition. It may have the log only up to `endOffset`. */
+  elect(index: number, endOffset?: number) {
+    const { log, leaderId, replicas } = this.topic.partitions[index];
+    if (endOffset !== undefined) log.truncateTo(endOffset);
+    this.kafka.moveLeader(partitionOf(index), replicas[(replicas.indexOf(leaderId) + 1) % replicas.length]);
   }
 
   #commits() {

@@ -76,6 +76,14 @@ export class TestCluster {
     return this.kafka.server.answer({ api, version, body, brokerId, client, addressOf });
   }
 
+  /** The broker's answer if it refuses this request with `error`, or only its part for `topic`. */
+  refuse(request, error: string, topic?: string) {
+    const fault = this.kafka.fail({ api: request.api.name, error, topic });
+    const answer = this.serve(request);
+    fault.clear();
+    return answer;
+  }
+
   /** Puts `hook` in front of an API's handler, which it may call as `usual`. Returns a function that removes it. */
   hook(name: string, hook: (request, usual: (changed?) => Promise<unknown>) => unknown) {
     const handler = this.handlers[name];

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { batch } from "../../support/batches.ts";
 import { numbered, valuesOf } from "../../support/consumers.ts";
-import { partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
-import { DeadLetterLog } from "./dead-letter-log.ts";
+import { OrdersCluster, partitionOf } from "../../support/orders-cluster.ts";
+import { DeadLetterCluster } from "./dead-letter-cluster.ts";
 
 const retry = { attempts: 3, backoffMs: 10 };
 const STYLES = [
@@ -23,7 +23,7 @@ describe.each(STYLES)("%s with %o", (method, options) => {
     ["bytes", (value) => value[1]++ - 48],
     [async (bytes) => JSON.parse(`${bytes}`), (value) => value[0]++],
   ])("a retry does not see what the handler did to a value from %s", async (deserializer, increment) => {
-    const broker = new ScriptedLog([batch(["[1]"])]);
+    const broker = new OrdersCluster([batch(["[1]"])]);
     const seen = [];
     const handler = (unit) => {
       if (seen.push(increment([unit].flat()[0].value)) < 3) throw new Error("not yet");
@@ -34,7 +34,7 @@ describe.each(STYLES)("%s with %o", (method, options) => {
   });
 
   test("a handler that changes offsets and headers loses no record", async () => {
-    const broker = new DeadLetterLog([batch(numbered(12))]);
+    const broker = new DeadLetterCluster([batch(numbered(12))]);
     const [consumer, done] = [broker.consumer({ "group.id": "g" }), []];
     const handler = (unit) => {
       const records = [unit].flat();
@@ -49,7 +49,7 @@ describe.each(STYLES)("%s with %o", (method, options) => {
   });
 
   test("after a failed run, the next read gets the record as it was", async () => {
-    const broker = new ScriptedLog([batch(numbered(3))]);
+    const broker = new OrdersCluster([batch(numbered(3))]);
     const consumer = broker.consumer();
     const handler = (unit) => {
       Object.assign([unit].flat()[0], { offset: 7n, value: "changed" });
@@ -63,7 +63,7 @@ describe.each(STYLES)("%s with %o", (method, options) => {
 });
 
 test("finish goes by the offset that the record had", async () => {
-  const broker = new ScriptedLog([batch(numbered(5))]);
+  const broker = new OrdersCluster([batch(numbered(5))]);
   const [consumer, stop] = [broker.consumer({ "group.id": "g" }), new AbortController()];
   const handler = (records, { finish }) => {
     for (const record of records) record.offset += 2n;
@@ -76,7 +76,7 @@ test("finish goes by the offset that the record had", async () => {
 });
 
 test("a loop that changes a record and breaks goes back to that record", async () => {
-  const broker = new ScriptedLog([batch(numbered(3))]);
+  const broker = new OrdersCluster([batch(numbered(3))]);
   const consumer = broker.consumer();
   const loop = async () => {
     for await (const record of consumer) return flatten(record);

@@ -2,9 +2,9 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { batch } from "../../support/batches.ts";
 import { numbered } from "../../support/consumers.ts";
+import { partitionOf } from "../../support/orders-cluster.ts";
 import { SEEDED } from "../../support/properties.ts";
-import { partitionOf } from "../../support/scripted-log.ts";
-import { DeadLetterLog, dltHeaders, failingOn, textOf } from "./dead-letter-log.ts";
+import { DeadLetterCluster, dltHeaders, failingOn, textOf } from "./dead-letter-cluster.ts";
 
 const hex = (bytes) => bytes && Buffer.from(bytes).toString("hex");
 const fail = () => {
@@ -14,7 +14,7 @@ const isSprings = ({ key }) => key.startsWith("kafka_dlt-");
 const GROUP = { "group.id": "g", "auto.commit.interval.ms": 100 };
 
 function setUp(records, config = {}, producerConfig = {}) {
-  const broker = new DeadLetterLog([batch(records)]);
+  const broker = new DeadLetterCluster([batch(records)]);
   const consumer = broker.consumer({ ...GROUP, ...config });
   return { broker, consumer, deadLetter: { producer: broker.producer(producerConfig) } };
 }
@@ -107,7 +107,7 @@ describe.each([
   test.each([
     ["TOPIC_AUTHORIZATION_FAILED", (broker) => (broker.onProduce = () => "TOPIC_AUTHORIZATION_FAILED")],
     ["MESSAGE_TOO_LARGE", (broker) => (broker.onProduce = () => "MESSAGE_TOO_LARGE")],
-    ["TIMEOUT", (broker) => (broker.topics = {})],
+    ["TIMEOUT", (broker) => broker.replaceDeadLetterTopic()],
     ["CLOSED", (_, producer) => producer.close()],
   ])("a dead letter that meets %s fails the run, and its record stays uncommitted", async (code, spoil) => {
     const { broker, consumer, deadLetter } = setUp(threeOfOneKey, {}, { "max.block.ms": 2000 });
@@ -162,8 +162,8 @@ test("a tombstone stays one, and an empty value stays empty", async () => {
 });
 
 test("a dead letter keeps its partition number if its topic has one, after a single lookup", async () => {
-  const broker = new DeadLetterLog(...["a", "b", "c"].map((prefix) => [batch(numbered(20, prefix))]));
-  broker.topics["orders-dlt"] = 2;
+  const broker = new DeadLetterCluster(...["a", "b", "c"].map((prefix) => [batch(numbered(20, prefix))]));
+  broker.replaceDeadLetterTopic(2);
   const producer = broker.producer();
   void broker.consumer().run(fail, { deadLetter: { producer } });
   await broker.until(() => broker.letters.length === 60);
@@ -176,8 +176,8 @@ test("a dead letter keeps its partition number if its topic has one, after a sin
 
 test("a dead letter waits for a topic that is being created", async () => {
   const { broker, consumer, deadLetter } = setUp(numbered(1));
-  broker.topics = {};
-  broker.clock.after(3000, () => (broker.topics = { "orders-dlt": 1 }));
+  broker.replaceDeadLetterTopic();
+  broker.clock.after(3000, () => broker.replaceDeadLetterTopic(1));
   void consumer.run(fail, { deadLetter });
   await broker.until(() => broker.committed.get(0) === 1n);
   expect(broker.letterValues).toEqual(["0"]);
@@ -257,7 +257,7 @@ describe("headers", () => {
 
   test("give way to the topic's size limit too", async () => {
     const { broker, consumer, deadLetter } = setUp(["v".repeat(5000)]);
-    broker.onProduce = (bytes) => (bytes.length > 5350 ? "MESSAGE_TOO_LARGE" : undefined);
+    broker.replaceDeadLetterTopic({ configs: { "max.message.bytes": 5350 } });
     void consumer.run(fail, { deadLetter });
     await broker.until(() => broker.committed.get(0) === 1n);
     expect(broker.letters.map(({ headers }) => headers.length)).toEqual([6]);
@@ -320,7 +320,7 @@ describe("narrowing a batch down", () => {
           return { value: `${isBad ? "bad" : "good"} ${offset}`, offsetDelta: offset };
         });
       });
-      const broker = new DeadLetterLog(...written.map((records) => [batch(records)]));
+      const broker = new DeadLetterCluster(...written.map((records) => [batch(records)]));
       const consumer = broker.consumer({ ...GROUP, "max.poll.records": limit, "fetch.buffer.max.bytes": budget });
       const handled = logs.map(() => []);
       const handler = async (records, { finish }) => {
@@ -352,7 +352,7 @@ describe("a dead-letter topic that this consumer reads", () => {
   const loop = { code: "INVALID_ARGUMENT", message: expect.stringContaining("would come back without end") };
 
   test.each([[["orders", "dead"]], [/^(orders|dead)/]])("is refused at once, subscribed as %s", async (topics) => {
-    const broker = new DeadLetterLog([]);
+    const broker = new DeadLetterCluster([]);
     const consumer = broker.unassignedConsumer(GROUP);
     consumer.subscribe(topics);
     const deadLetter = { producer: broker.producer(), topic: "dead" };

@@ -1,14 +1,15 @@
 import { describe, expect, test } from "vitest";
 import { batch } from "../../support/batches.ts";
 import { numbered, valuesOf } from "../../support/consumers.ts";
-import { ScriptedGroup, valuesFrom } from "../../support/scripted-group.ts";
-import { partitionOf } from "../../support/scripted-log.ts";
+import { OrdersCluster, partitionOf, valuesFrom } from "../../support/orders-cluster.ts";
 
 const NEVER = new Promise(() => {});
 
 /** `convert` gets each value as text, and the broker. */
+const SHORT_SESSIONS = { brokerConfigs: { "group.min.session.timeout.ms": 3000 } };
+
 function setUp(logs, convert, config = {}) {
-  const broker = new ScriptedGroup(...logs.map((values) => [batch(values)]));
+  const broker = new OrdersCluster(...logs.map((values) => [batch(values)]), SHORT_SESSIONS);
   const deserializer = (bytes) => convert(Buffer.from(bytes).toString(), broker);
   const consumer = broker.member({ "auto.offset.reset": "earliest", "value.deserializer": deserializer, ...config });
   return { broker, consumer };
@@ -102,7 +103,7 @@ describe.each(Object.keys(STYLES))("%s", (style) => {
     const { calls } = read(consumer);
     await broker.until(() => calls.flat().length >= 300, 20_000);
 
-    expect([calls.flat(), consumer.warnings, broker.coordinator.generation]).toEqual([numbered(300), [], 1]);
+    expect([calls.flat(), consumer.warnings, broker.group.generation]).toEqual([numbered(300), [], 1]);
     expect(broker.requestsOf("Heartbeat").length).toBeGreaterThan(10);
   });
 });

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { batch, marker } from "../../support/batches.ts";
+import { OrdersCluster, partitionOf } from "../../support/orders-cluster.ts";
 import { SEEDED } from "../../support/properties.ts";
-import { partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
 
 const PARTITIONS = 3;
 
@@ -17,9 +17,9 @@ const writes = fc.array(
   { maxLength: 14, size: "max" },
 );
 
-/** The batches, the offsets that read_committed shows, and the aborted transactions. Those left open are aborted. */
+/** The batches, and the offsets that read_committed shows. Transactions that are left open are aborted. */
 function buildLog(given) {
-  const [batches, visible, aborted, open] = [[], [], [], new Map()];
+  const [batches, visible, open] = [[], [], new Map()];
   let end = 0;
   const closing = [1n, 2n].map((producerId) => ({ kind: "abort", producerId }));
   for (const { kind, producerId, count, size, gzip } of [...given, ...closing]) {
@@ -34,11 +34,10 @@ function buildLog(given) {
     } else if (open.delete(producerId)) {
       batches.push(marker(kind, producerId, { baseOffset }));
       if (kind === "commit") visible.push(...pending);
-      else aborted.push({ producerId, firstOffset: BigInt(pending[0]), lastOffset: baseOffset });
       end++;
     }
   }
-  return { batches, visible: visible.sort((a, b) => a - b), aborted, end };
+  return { batches, visible: visible.sort((a, b) => a - b), end };
 }
 
 const step = fc.record({
@@ -58,12 +57,8 @@ test("any reads, pauses, seeks and take-backs deliver exactly the committed reco
   const steps = fc.array(step, { maxLength: 16, size: "max" });
   const property = fc.asyncProperty(written, steps, config, fc.boolean(), async (written, steps, config, isAsync) => {
     const logs = written.map(buildLog);
-    const broker = new ScriptedLog(...logs.map(({ batches }) => batches));
+    const broker = new OrdersCluster(...logs.map(({ batches }) => batches));
     const { clock } = broker;
-    broker.editFetch = (answer, { partition, fetchOffset }) => ({
-      ...answer,
-      abortedTransactions: logs[partition].aborted.filter(({ lastOffset }) => lastOffset >= fetchOffset),
-    });
     const parse = (bytes) => Number(Buffer.from(bytes).toString());
     const deserializer = isAsync ? (bytes) => broker.sleep(parse(bytes) % 3).then(() => parse(bytes)) : parse;
     const consumer = broker.consumer({ ...config, "group.id": "g", "value.deserializer": deserializer });

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { numbered } from "../../support/consumers.ts";
-import { ScriptedGroup } from "../../support/scripted-group.ts";
-import { logOf, ScriptedLog } from "../../support/scripted-log.ts";
+import { logOf, OrdersCluster } from "../../support/orders-cluster.ts";
 
 const BLOCKING_HANDLERS = {
   synchronous: (block) => block,
@@ -10,7 +9,8 @@ const BLOCKING_HANDLERS = {
 };
 
 test.each(Object.keys(BLOCKING_HANDLERS))("with a handler that is %s, the event loop turns", async (kind) => {
-  const broker = new ScriptedGroup(...Array(60).fill(logOf(1, ["a", "b"])));
+  const brokerConfigs = { "group.min.session.timeout.ms": 3000 };
+  const broker = new OrdersCluster(...Array(60).fill(logOf(1, ["a", "b"])), { brokerConfigs });
   const { clock } = broker;
   const config = { "auto.offset.reset": "earliest", "session.timeout.ms": 3000, "heartbeat.interval.ms": 500 };
   const consumer = broker.member(config);
@@ -30,11 +30,11 @@ test.each(Object.keys(BLOCKING_HANDLERS))("with a handler that is %s, the event 
   await broker.until(() => calls >= 120, 20_000);
 
   expect(most).toBeLessThanOrEqual(3);
-  expect([calls, consumer.warnings, broker.coordinator.generation]).toEqual([120, [], 1]);
+  expect([calls, consumer.warnings, broker.group.generation]).toEqual([120, [], 1]);
 });
 
 test("runBatches takes all that is buffered, so a slow handler keeps up with a trickle", async () => {
-  const broker = new ScriptedLog([]);
+  const broker = new OrdersCluster([]);
   for (let at = 0; at < 150; at++) broker.clock.after(at * 10, () => broker.append(0, [String(at)]));
   const lags = [];
   void broker.consumer({ "fetch.max.wait.ms": 5 }).runBatches((records) => {
@@ -48,7 +48,7 @@ test("runBatches takes all that is buffered, so a slow handler keeps up with a t
 });
 
 test("runBatches fills a batch across fetches, up to max.poll.records", async () => {
-  const broker = new ScriptedLog([]);
+  const broker = new OrdersCluster([]);
   const sizes = [];
   void broker.consumer({ "max.poll.records": 10, "fetch.max.wait.ms": 5 }).runBatches((records) => {
     sizes.push(records.length);
@@ -62,7 +62,7 @@ test("runBatches fills a batch across fetches, up to max.poll.records", async ()
 });
 
 test.each(["poll", "iterate", "run"])("%s: a quiet partition is not kept waiting by a hot one", async (style) => {
-  const broker = new ScriptedLog(logOf(400, numbered(10)), []);
+  const broker = new OrdersCluster(logOf(400, numbered(10)), []);
   const consumer = broker.consumer({ "max.poll.records": 50, "max.partition.fetch.bytes": 20_000 });
   const writeQuiet = () => broker.append(1, [String(broker.clock.now())]);
   for (let at = 1; at <= 30; at++) broker.clock.after(at * 100, writeQuiet);
@@ -83,7 +83,7 @@ test.each(["poll", "iterate", "run"])("%s: a quiet partition is not kept waiting
 });
 
 test.each(["run", "runBatches"])("%s reads a compressed backlog that is far above the budget", async (style) => {
-  const broker = new ScriptedLog(...Array(48).fill(logOf(2, Array(10).fill("x".repeat(10_000)), { gzip: true })));
+  const broker = new OrdersCluster(...Array(48).fill(logOf(2, Array(10).fill("x".repeat(10_000)), { gzip: true })));
   let [count, flush] = [0, undefined];
   void broker.consumer({ "fetch.buffer.max.bytes": 400_000 })[style](async (unit) => {
     // One bulk write for all that wait, so they finish together and nothing else wakes the consumer.
@@ -98,7 +98,7 @@ test.each(["run", "runBatches"])("%s reads a compressed backlog that is far abov
 
 test.each([false, true])("slow partitions cost the fast ones little time (gzip: %s)", async (gzip) => {
   const timeWith = async (slowCount) => {
-    const broker = new ScriptedLog(...Array(12).fill(logOf(5, Array(20).fill("x".repeat(6000)), { gzip })));
+    const broker = new OrdersCluster(...Array(12).fill(logOf(5, Array(20).fill("x".repeat(6000)), { gzip })));
     const config = { "fetch.buffer.max.bytes": 400_000, "max.partition.fetch.bytes": 150_000 };
     let count = 0;
     void broker.consumer(config).run(({ partition }) => {

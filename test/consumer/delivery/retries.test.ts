@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { batch } from "../../support/batches.ts";
 import { numbered } from "../../support/consumers.ts";
 import { OrdersCluster, partitionOf } from "../../support/orders-cluster.ts";
-import { failingOn } from "./dead-letter-log.ts";
+import { failingOn } from "./dead-letter-cluster.ts";
 
 const P0 = partitionOf(0);
 

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { errorCodes } from "../../../src/protocol/error-codes.ts";
 import { batch } from "../../support/batches.ts";
 import { numbered } from "../../support/consumers.ts";
-import { partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
+import { OrdersCluster, partitionOf } from "../../support/orders-cluster.ts";
 import { hiddenStreamOf } from "../../support/streams.ts";
 
 const failOnBad = (value) => {
@@ -15,7 +15,7 @@ const failOnBad = (value) => {
 test.each(["handler", "deserializer"])(
   "endless retries of a %s leave the only slot to other partitions",
   async (part) => {
-    const broker = new ScriptedLog([batch(["bad"])], [batch(numbered(5))]);
+    const broker = new OrdersCluster([batch(["bad"])], [batch(numbered(5))]);
     const deserializer = part === "deserializer" ? (bytes) => failOnBad(Buffer.from(bytes).toString()) : "string";
     const consumer = broker.consumer({ "value.deserializer": deserializer });
     const [handled, attempts] = [[], []];
@@ -27,7 +27,7 @@ test.each(["handler", "deserializer"])(
 );
 
 test("attempts go on counting across a pause", async () => {
-  const broker = new ScriptedLog([batch(["bad"])]);
+  const broker = new OrdersCluster([batch(["bad"])]);
   const consumer = broker.consumer();
   const attempts = [];
   const onError = (_error, record, attempt) => {
@@ -42,7 +42,7 @@ test("attempts go on counting across a pause", async () => {
 });
 
 test("a retry gets the whole batch, whatever the handler did to its array", async () => {
-  const broker = new ScriptedLog([batch(numbered(6))]);
+  const broker = new OrdersCluster([batch(numbered(6))]);
   const sizes = [];
   const handler = (records) => sizes.push(records.splice(0).length) === 1 && failOnBad("bad");
   void broker.consumer().runBatches(handler, { onError: () => "retry" });
@@ -51,7 +51,7 @@ test("a retry gets the whole batch, whatever the handler did to its array", asyn
 });
 
 test("a partition that is assigned again waits for its earlier handler", async () => {
-  const broker = new ScriptedLog([batch(["a"])]);
+  const broker = new OrdersCluster([batch(["a"])]);
   const consumer = broker.consumer();
   const starts = [];
   void consumer.run(() => starts.push(broker.clock.now()) && broker.sleep(5000));
@@ -63,7 +63,7 @@ test("a partition that is assigned again waits for its earlier handler", async (
 });
 
 test("a failed run that waits long for another handler logs its error", async () => {
-  const broker = new ScriptedLog([batch(["slow"])], [batch(["bad"])]);
+  const broker = new OrdersCluster([batch(["slow"])], [batch(["bad"])]);
   const consumer = broker.consumer();
   const run = consumer.run(({ value }) => failOnBad(value) && broker.sleep(60_000));
   await broker.clock.advance(6000);
@@ -72,12 +72,12 @@ test("a failed run that waits long for another handler logs its error", async ()
 });
 
 test("a generator is refused as a handler", async () => {
-  const consumer = new ScriptedLog([]).consumer();
+  const consumer = new OrdersCluster([]).consumer();
   await expect(consumer.run(async function* () {})).rejects.toMatchObject({ code: "INVALID_ARGUMENT" });
 });
 
 test("a stream that fails after a failed commit returns to the last good one", async () => {
-  const broker = new ScriptedLog([batch(numbered(400))]);
+  const broker = new OrdersCluster([batch(numbered(400))]);
   const consumer = broker.consumer({ "group.id": "g", "auto.commit.interval.ms": 1000 });
   const { OffsetCommit } = broker.handlers;
   const partitions = [{ partitionIndex: 0, errorCode: errorCodes.COORDINATOR_LOAD_IN_PROGRESS }];

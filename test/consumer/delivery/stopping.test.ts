@@ -3,15 +3,15 @@ import { describe, expect, test } from "vitest";
 import { PROTOCOLS } from "../../simulation/world.ts";
 import { batch } from "../../support/batches.ts";
 import { numbered, valuesOf } from "../../support/consumers.ts";
-import { partitionOf } from "../../support/scripted-log.ts";
+import { partitionOf } from "../../support/orders-cluster.ts";
 import { Scene } from "../group/scene.ts";
-import { DeadLetterLog } from "./dead-letter-log.ts";
+import { DeadLetterCluster } from "./dead-letter-cluster.ts";
 
 const P0 = partitionOf(0);
 const aborted = (signal) => new Promise((resolve) => signal.addEventListener("abort", resolve));
 
 function setUp() {
-  const broker = new DeadLetterLog([batch(numbered(5))]);
+  const broker = new DeadLetterCluster([batch(numbered(5))]);
   const consumer = broker.consumer({ "group.id": "g", "auto.commit.interval.ms": 100 });
   const stop = new AbortController();
   /** Runs until `stop`, and gives the offset that is committed then. */
@@ -75,7 +75,7 @@ describe("finish", () => {
   });
 
   test("the last record finishes the gap behind it too, so a later run can commit", async () => {
-    const broker = new DeadLetterLog([batch(numbered(2), { lastOffsetDelta: 4 })]);
+    const broker = new DeadLetterCluster([batch(numbered(2), { lastOffsetDelta: 4 })]);
     const consumer = broker.consumer({ "group.id": "g", "auto.commit.interval.ms": 100 });
     const run = consumer.runBatches((records, { finish }) => Promise.reject(finish(records[1])));
     await expect(broker.clock.until(run)).rejects.toMatchObject({ code: "HANDLER_FAILED" });
@@ -173,7 +173,7 @@ describe("stopping", () => {
   });
 
   test("is aborted by another handler's failure, and by close, but not by a pause or a seek", async () => {
-    const broker = new DeadLetterLog([batch(["waits"])], []);
+    const broker = new DeadLetterCluster([batch(["waits"])], []);
     const consumer = broker.consumer();
     const signals = [];
     const handler = ({ value }, { stopping }) => {

@@ -2,8 +2,7 @@ import { describe, expect, test } from "vitest";
 import { Random } from "../../simulation/random.ts";
 import { batch, marker } from "../../support/batches.ts";
 import { valuesOf } from "../../support/consumers.ts";
-import { ScriptedGroup } from "../../support/scripted-group.ts";
-import { partitionOf } from "../../support/scripted-log.ts";
+import { OrdersCluster, partitionOf } from "../../support/orders-cluster.ts";
 
 const EARLIEST = { "auto.offset.reset": "earliest" };
 
@@ -30,8 +29,8 @@ const STYLES = {
 /** Makes ListOffsets give these ends, as if the rest of each log had been written just after the lookup. */
 function endAt(broker, ...ends: bigint[]) {
   const { ListOffsets } = broker.handlers;
-  broker.handlers.ListOffsets = (request) => {
-    const response = ListOffsets(request);
+  broker.handlers.ListOffsets = async (request) => {
+    const response = await ListOffsets(request);
     for (const [at, { partitionIndex, timestamp }] of request.body.topics[0].partitions.entries())
       if (timestamp === -1n) response.topics[0].partitions[at].offset = ends[partitionIndex];
     return response;
@@ -62,7 +61,7 @@ describe.each(Object.keys(STYLES))("%s", (style) => {
         }
         return log;
       });
-      const broker = new ScriptedGroup(...logs);
+      const broker = new OrdersCluster(...logs);
       const ends = logs.map((_, partition) => below(Number(broker.endOf(partition)) + 1));
       endAt(broker, ...ends.map(BigInt));
       const config = { ...EARLIEST, "group.id": "g", "max.poll.records": 1 + below(5) };
@@ -88,7 +87,7 @@ describe.each(Object.keys(STYLES))("%s", (style) => {
   });
 
   test.each(["at the end", "after a gap"])("a bad record %s fails only the next read", async (where) => {
-    const broker = new ScriptedGroup([batch(["1", { value: "{", offsetDelta: where === "at the end" ? 1 : 5 }])]);
+    const broker = new OrdersCluster([batch(["1", { value: "{", offsetDelta: where === "at the end" ? 1 : 5 }])]);
     endAt(broker, where === "at the end" ? 1n : 3n);
     const consumer = broker.consumer({ "value.deserializer": "json" });
     expect(await read(broker, consumer)).toEqual([1]);
@@ -96,17 +95,17 @@ describe.each(Object.keys(STYLES))("%s", (style) => {
   });
 
   test("records that are deleted before they are fetched end the partition", async () => {
-    const broker = new ScriptedGroup([batch(["a"]), batch(["late"], { baseOffset: 1n })]);
+    const broker = new OrdersCluster([batch(["a"]), batch(["late"], { baseOffset: 1n })]);
     endAt(broker, 1n);
     const consumer = broker.consumer();
     consumer.seek(partitionOf(), 0);
-    broker.expire(0, 1);
+    broker.kafka.deleteRecords(partitionOf(), 1);
     expect(await read(broker, consumer)).toEqual([]);
     expect(valuesOf(await consumer.drain())).toEqual(["late"]);
   });
 
   test("a topic that is recreated meanwhile is left out", async () => {
-    const broker = new ScriptedGroup([batch(["a"])]);
+    const broker = new OrdersCluster([batch(["a"])]);
     endAt(broker, 100n);
     const consumer = broker.consumer();
     expect(await read(broker, consumer, () => broker.recreate([batch(["new"])]))).toEqual(["a"]);
@@ -114,7 +113,7 @@ describe.each(Object.keys(STYLES))("%s", (style) => {
   });
 
   test("a partition that is paused at first is left out, and stays paused", async () => {
-    const broker = new ScriptedGroup([batch(["a"])], [batch(["b"])]);
+    const broker = new OrdersCluster([batch(["a"])], [batch(["b"])]);
     const consumer = broker.member(EARLIEST, { onPartitionsAssigned: () => consumer.pause([partitionOf(1)]) });
     expect(await read(broker, consumer)).toEqual(["a"]);
     expect(await read(broker, consumer)).toEqual([]);
@@ -122,7 +121,7 @@ describe.each(Object.keys(STYLES))("%s", (style) => {
   });
 
   test("a later pause is waited for, with a warning, and is healthy", async () => {
-    const broker = new ScriptedGroup([batch(["a", "b"])], [batch(["c"])]);
+    const broker = new OrdersCluster([batch(["a", "b"])], [batch(["c"])]);
     const consumer = broker.consumer({ "max.poll.records": 1, "max.poll.interval.ms": 10_000 });
     let status;
     const each = ({ value }) => {
@@ -140,7 +139,7 @@ describe.each(Object.keys(STYLES))("%s", (style) => {
   });
 
   test("a seek back reopens a partition, and a rebalance keeps the ends", async () => {
-    const broker = new ScriptedGroup([batch(["a"])], [batch(["b", "c"])]);
+    const broker = new OrdersCluster([batch(["a"])], [batch(["b", "c"])]);
     const consumer = broker.member({ ...EARLIEST, "max.poll.records": 1 });
     const steps = [() => consumer.enforceRebalance(), () => {}, () => consumer.seek(partitionOf(0), 0)];
     const each = () => {
@@ -153,7 +152,7 @@ describe.each(Object.keys(STYLES))("%s", (style) => {
 });
 
 test("after break, the record in hand comes again, and so does all that is past the end", async () => {
-  const broker = new ScriptedGroup([batch(["a", "b"])], []);
+  const broker = new OrdersCluster([batch(["a", "b"])], []);
   const consumer = broker.consumer();
   const stopAtB = async () => {
     for await (const { value } of consumer.untilEnd()) if (value === "b") break;
@@ -164,7 +163,7 @@ test("after break, the record in hand comes again, and so does all that is past 
 });
 
 test("the end is that of the call, and an ended read stays ended", async () => {
-  const broker = new ScriptedGroup([batch(["a"])]);
+  const broker = new OrdersCluster([batch(["a"])]);
   const consumer = broker.member(EARLIEST, {}, /^ord/);
   const source = consumer.untilEnd();
   await broker.clock.advance(100);
@@ -175,7 +174,7 @@ test("the end is that of the call, and an ended read stays ended", async () => {
 });
 
 test("mistakes are named", async () => {
-  const broker = new ScriptedGroup([]);
+  const broker = new OrdersCluster([]);
   const consumer = broker.unassignedConsumer();
   const first = () => broker.clock.until(consumer.untilEnd().next(), 5000);
   expect(() => consumer.untilEnd()).toThrow("call subscribe or assign first");
@@ -183,25 +182,20 @@ test("mistakes are named", async () => {
   expect(() => consumer.untilEnd({ signal: undefined })).toThrow("takes no arguments");
   await expect(first()).rejects.toMatchObject({ code: "UNKNOWN_TOPIC_OR_PARTITION", partition: 3, retriable: false });
   consumer.assign([partitionOf(0)]);
-  broker.topicId = undefined;
+  broker.deleteTopic();
   await expect(first()).rejects.toMatchObject({ code: "UNKNOWN_TOPIC_OR_PARTITION", topic: "orders" });
 });
 
 describe("seekToTime", () => {
   /** Each record's value is its timestamp, and its offset a tenth of that. */
   function setUp() {
-    const broker = new ScriptedGroup([batch(["0", "10", "20"])], [batch(["0"])]);
-    const { ListOffsets } = broker.handlers;
-    broker.handlers.ListOffsets = async (request) => {
-      const response = ListOffsets(request);
-      for (const [at, { partitionIndex, timestamp }] of request.body.topics[0].partitions.entries()) {
-        const offset = (timestamp + 9n) / 10n;
-        if (timestamp >= 0n)
-          response.topics[0].partitions[at].offset = offset < broker.endOf(partitionIndex) ? offset : -1n;
-      }
+    const logOf = (...times) => [batch(times.map((timestamp) => ({ value: String(timestamp), timestamp })))];
+    const broker = new OrdersCluster(logOf(0, 10, 20), logOf(0));
+    broker.hook("ListOffsets", async (_, usual) => {
+      const response = await usual();
       await broker.sleep(500);
       return response;
-    };
+    });
     return broker;
   }
 
@@ -227,7 +221,7 @@ describe("seekToTime", () => {
 
   test.each(["awaited", "not awaited"])("in onPartitionsAssigned, %s, it wins over commits", async (how) => {
     const broker = setUp();
-    broker.committed.set(0, 0n);
+    broker.commit(0, 0n);
     const onPartitionsAssigned = (partitions) => {
       const seek = consumer.seekToTime(20, partitions);
       return how === "awaited" ? seek : undefined;

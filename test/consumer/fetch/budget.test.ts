@@ -2,7 +2,7 @@ import { expect, test, vi } from "vitest";
 import { Scheduler } from "../../../src/common/time/scheduler.ts";
 import { FramePool } from "../../../src/consumer/fetch/frame-pool.ts";
 import { batch } from "../../support/batches.ts";
-import { partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
+import { OrdersCluster, partitionOf } from "../../support/orders-cluster.ts";
 
 const KIB = 1024;
 const batches = (count, size, options = {}) =>
@@ -22,7 +22,7 @@ function metered(broker) {
 
 test("100 partitions of large records stay within one budget behind a slow caller, and all get their turn", async () => {
   const log = batches(4, 64 * KIB);
-  const broker = new ScriptedLog(...Array.from({ length: 100 }, () => log));
+  const broker = new OrdersCluster(...Array.from({ length: 100 }, () => log));
   const sent = metered(broker);
   const consumer = broker.consumer({
     "fetch.buffer.max.bytes": 1024 * KIB,
@@ -43,7 +43,7 @@ test("100 partitions of large records stay within one budget behind a slow calle
 });
 
 test("decompressed data counts too, and one poll does not open it all", async () => {
-  const broker = new ScriptedLog(batches(40, 256 * KIB, { gzip: true }), batches(40, 256 * KIB, { gzip: true }));
+  const broker = new OrdersCluster(batches(40, 256 * KIB, { gzip: true }), batches(40, 256 * KIB, { gzip: true }));
   const consumer = broker.consumer({ "fetch.buffer.max.bytes": 4096 * KIB, "value.deserializer": "bytes" });
   for (let total = 0; total < 80; ) {
     const { length } = await consumer.next();
@@ -56,12 +56,12 @@ test("decompressed data counts too, and one poll does not open it all", async ()
 });
 
 test("a batch above the budget is still delivered", async () => {
-  const broker = new ScriptedLog(batches(3, 100 * KIB), batches(3, 100 * KIB, { gzip: true }));
+  const broker = new OrdersCluster(batches(3, 100 * KIB), batches(3, 100 * KIB, { gzip: true }));
   expect(await broker.consumer({ "fetch.buffer.max.bytes": 1 }).drain()).toHaveLength(6);
 });
 
 test("while the caller works, the next fetch and one behind it are made ready, and no more", async () => {
-  const broker = new ScriptedLog(batches(10, 10 * KIB));
+  const broker = new OrdersCluster(batches(10, 10 * KIB));
   const consumer = broker.consumer({ "max.partition.fetch.bytes": 15 * KIB });
   await consumer.next();
   await broker.clock.advance(10_000);
@@ -69,7 +69,7 @@ test("while the caller works, the next fetch and one behind it are made ready, a
 });
 
 test("paused partitions that hold the budget give way to one that is being read, and lose nothing", async () => {
-  const broker = new ScriptedLog(...Array.from({ length: 8 }, () => batches(20, 10 * KIB)));
+  const broker = new OrdersCluster(...Array.from({ length: 8 }, () => batches(20, 10 * KIB)));
   const consumer = broker.consumer({
     "fetch.buffer.max.bytes": 200 * KIB,
     "max.partition.fetch.bytes": 25 * KIB,
@@ -92,7 +92,7 @@ test("paused partitions that hold the budget give way to one that is being read,
 });
 
 test("an idle partition's fetch does not keep a busy one waiting", async () => {
-  const broker = new ScriptedLog(batches(50, 10 * KIB), []);
+  const broker = new OrdersCluster(batches(50, 10 * KIB), []);
   const consumer = broker.consumer({ "max.partition.fetch.bytes": 15 * KIB, "fetch.max.wait.ms": 10_000 });
   for (let count = 0; count < 50; count += (await consumer.next()).length) await broker.clock.advance(10);
   expect(broker.clock.now()).toBeLessThan(1000);
@@ -102,7 +102,7 @@ test.each(["run", "poll and pause"])(
   "under %s, a decompressed batch in each of many partitions stays within the budget",
   async (style) => {
     const log = [batch(Array(50).fill({ value: new Uint8Array(2 * KIB) }), { gzip: true })];
-    const broker = new ScriptedLog(...Array.from({ length: 60 }, () => log));
+    const broker = new OrdersCluster(...Array.from({ length: 60 }, () => log));
     const consumer = broker.consumer({ "fetch.buffer.max.bytes": 1024 * KIB, "max.poll.records": 10 });
     let [most, count] = [0, 0];
     const note = () => (most = Math.max(most, consumer.metrics().bufferedBytes));
@@ -130,7 +130,7 @@ test.each(["run", "poll and pause"])(
 
 test("records stay valid while the memory of their fetch is used again, and keep at most 64 KiB alive", async () => {
   const values = Array.from({ length: 100 }, (_, at) => Buffer.alloc(20 * KIB, at));
-  const broker = new ScriptedLog(values.map((value, at) => batch([{ value }], { baseOffset: BigInt(at) })));
+  const broker = new OrdersCluster(values.map((value, at) => batch([{ value }], { baseOffset: BigInt(at) })));
   const reuse = vi.spyOn(FramePool.prototype, "give");
   const consumer = broker.consumer({ "value.deserializer": "bytes", "max.partition.fetch.bytes": 200 * KIB });
   const records = await consumer.drain();
@@ -143,7 +143,7 @@ test("records stay valid while the memory of their fetch is used again, and keep
 });
 
 test("background work does not run once for each of many small fetches", async () => {
-  const broker = new ScriptedLog(...Array.from({ length: 500 }, () => batches(1, 1)));
+  const broker = new OrdersCluster(...Array.from({ length: 500 }, () => batches(1, 1)));
   const runs = vi.spyOn(Scheduler.prototype, "run");
   const iterator = broker.consumer()[Symbol.asyncIterator]();
   const readAll = async () => {
@@ -155,7 +155,7 @@ test("background work does not run once for each of many small fetches", async (
 });
 
 test("under run, a partition whose handler is stuck does not hold up another that shares its frames", async () => {
-  const broker = new ScriptedLog(batches(100, 10 * KIB), batches(100, 10 * KIB));
+  const broker = new OrdersCluster(batches(100, 10 * KIB), batches(100, 10 * KIB));
   const consumer = broker.consumer({ "fetch.buffer.max.bytes": 256 * KIB, "max.partition.fetch.bytes": 55 * KIB });
   let handled = 0;
   void consumer.runBatches(async (records) => {

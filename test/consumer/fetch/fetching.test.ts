@@ -3,15 +3,15 @@ import { describe, expect, test } from "vitest";
 import { apis } from "../../../src/protocol/index.ts";
 import { batch, concat, marker } from "../../support/batches.ts";
 import { numbered, valuesOf } from "../../support/consumers.ts";
+import { OrdersCluster, partitionOf, TOPIC } from "../../support/orders-cluster.ts";
 import { SEEDED } from "../../support/properties.ts";
-import { partitionOf, ScriptedLog, TOPIC, TOPIC_ID } from "../../support/scripted-log.ts";
 
 const offsetsOf = (records) => records.map(({ offset }) => offset);
 const P0 = partitionOf(0);
 
 describe("positions", () => {
   test("a batch whose tail was compacted away is passed, and not fetched for ever", async () => {
-    const broker = new ScriptedLog([
+    const broker = new OrdersCluster([
       batch(numbered(5), { lastOffsetDelta: 9 }),
       batch([], { baseOffset: 10n, lastOffsetDelta: 4 }),
       batch(["next"], { baseOffset: 15n }),
@@ -26,7 +26,7 @@ describe("positions", () => {
   test("a last batch cut off at any length is fetched again, and the next partition is untouched", async () => {
     const [first, second] = [batch(["a"]), batch(["b"], { baseOffset: 1n })];
     for (let length = 0; length < second.length; length++) {
-      const broker = new ScriptedLog([first, second], [batch(["other"])]);
+      const broker = new OrdersCluster([first, second], [batch(["other"])]);
       broker.editFetch = (answer, { partition, fetchOffset }) =>
         partition === 0 && fetchOffset === 0n
           ? { ...answer, records: concat(first, second.subarray(0, length)) }
@@ -39,7 +39,7 @@ describe("positions", () => {
   });
 
   test("if not even one batch comes whole, that is an error", async () => {
-    const broker = new ScriptedLog([batch(["a"])]);
+    const broker = new OrdersCluster([batch(["a"])]);
     broker.editFetch = (answer) => ({ ...answer, records: answer.records.subarray(0, 30) });
     await expect(broker.consumer().next()).rejects.toMatchObject({
       ...P0,
@@ -49,8 +49,9 @@ describe("positions", () => {
   });
 
   test("a broker that sends only earlier records is not asked in a loop, and is warned of", async () => {
-    const broker = new ScriptedLog([batch(["a", "b"])]);
-    broker.editFetch = (answer) => ({ ...answer, records: broker.logs[0][0] });
+    const records = batch(["a", "b"]);
+    const broker = new OrdersCluster([records]);
+    broker.editFetch = (answer) => ({ ...answer, records });
     const consumer = broker.consumer();
     expect(valuesOf(await consumer.drain())).toEqual(["a", "b"]);
     expect(broker.requestsOf("Fetch").length).toBeLessThan(15);
@@ -60,7 +61,14 @@ describe("positions", () => {
   test.each([2n ** 31n, 2n ** 32n, 9007199254740993n])(
     "offset %s is delivered, sought, committed and printed exactly",
     async (base) => {
-      const broker = new ScriptedLog([batch(["a", "b", "c"], { baseOffset: base })]);
+      // The in-memory Kafka's logs cannot reach 2^53, so the batch is put into its responses.
+      const broker = new OrdersCluster([]);
+      const [records, end] = [batch(["a", "b", "c"], { baseOffset: base }), base + 3n];
+      broker.editFetch = (_, { fetchOffset }) => ({
+        highWatermark: end,
+        lastStableOffset: end,
+        records: fetchOffset < end ? records : null,
+      });
       const consumer = broker.consumer({ "group.id": "g" });
       expect(offsetsOf(await consumer.next())).toEqual([base, base + 1n, base + 2n]);
       consumer.seek(P0, base + 2n);
@@ -73,7 +81,7 @@ describe("positions", () => {
   );
 
   test("an answer that a seek has overtaken is dropped, errors included", async () => {
-    const broker = new ScriptedLog([batch(numbered(10))]);
+    const broker = new OrdersCluster([batch(numbered(10))]);
     const consumer = broker.consumer({ "auto.offset.reset": "none" });
     consumer.seek(P0, 50);
     broker.editFetch = (answer, { fetchOffset }) => {
@@ -85,7 +93,7 @@ describe("positions", () => {
   });
 
   test("an answer that a seek has overtaken still tells where the log ends", async () => {
-    const broker = new ScriptedLog([batch(numbered(10))]);
+    const broker = new OrdersCluster([batch(numbered(10))]);
     const consumer = broker.consumer();
     broker.editFetch = (answer, { fetchOffset }) => {
       if (fetchOffset > 0n) return { partitionIndex: 0, highWatermark: -1n };
@@ -97,17 +105,12 @@ describe("positions", () => {
   });
 
   test("a truncation does not finish the records that the caller holds", async () => {
-    const broker = new ScriptedLog([batch(numbered(100), { leaderEpoch: 0 })]);
+    const broker = new OrdersCluster([batch(numbered(80)), batch(numbered(20), { baseOffset: 80n })], { brokers: 2 });
     const consumer = broker.consumer({ "group.id": "g", "auto.commit.interval.ms": 100, "metadata.max.age.ms": 100 });
     expect(await consumer.next()).toHaveLength(100);
 
-    const metadata = broker.handlers.Metadata();
-    metadata.topics[0].partitions[0].leaderEpoch = 1;
-    broker.handlers.Metadata = () => metadata;
-    broker.handlers.OffsetForLeaderEpoch = () => ({
-      topics: [{ topic: TOPIC, partitions: [{ leaderEpoch: 0, endOffset: 80n }] }],
-    });
-    broker.logs[0] = [batch(numbered(80), { leaderEpoch: 0 }), batch(["new"], { baseOffset: 80n, leaderEpoch: 1 })];
+    broker.elect(0, 80);
+    broker.append(0, ["new"]);
     await broker.clock.advance(5000);
     expect([broker.committed.get(0), await consumer.position(P0)]).toEqual([0n, 100n]);
     expect(valuesOf(await consumer.next())).toEqual(["new"]);
@@ -131,7 +134,7 @@ describe("positions", () => {
         fc.array(entry, { minLength: 1, maxLength: 14, size: "max" }),
         shape,
         async (entries, { from, perPoll, perFetch }) => {
-          const [log, aborted, visible, open] = [[], [], [], new Map()];
+          const [log, visible, open] = [[], [], new Map()];
           let baseOffset = 0n;
           for (const { kind, producerId, kept, gzip } of [
             ...entries,
@@ -139,16 +142,13 @@ describe("positions", () => {
             { kind: "abort", producerId: 2n },
           ]) {
             if (kind === "commit" || kind === "abort") {
-              const { firstOffset, offsets } = open.get(producerId) ?? { offsets: [] };
-              if (kind === "commit") visible.push(...offsets);
-              else if (firstOffset !== undefined) aborted.push({ producerId, firstOffset, end: baseOffset });
+              if (kind === "commit") visible.push(...(open.get(producerId) ?? []));
               open.delete(producerId);
               log.push(marker(kind, producerId, { baseOffset: baseOffset++ }));
               continue;
             }
-            if (kind === "write" && !open.has(producerId))
-              open.set(producerId, { firstOffset: baseOffset, offsets: [] });
-            (kind === "write" ? open.get(producerId).offsets : visible).push(
+            if (kind === "write" && !open.has(producerId)) open.set(producerId, []);
+            (kind === "write" ? open.get(producerId) : visible).push(
               ...kept.map((delta) => baseOffset + BigInt(delta)),
             );
             const transaction = kind === "write" ? { producerId } : undefined;
@@ -161,11 +161,7 @@ describe("positions", () => {
             baseOffset += 4n;
           }
 
-          const broker = new ScriptedLog(log);
-          broker.editFetch = (answer, { fetchOffset }) => ({
-            ...answer,
-            abortedTransactions: aborted.filter(({ end }) => end >= fetchOffset),
-          });
+          const broker = new OrdersCluster(log);
           const consumer = broker.consumer({
             "isolation.level": "read_committed",
             "max.poll.records": perPoll,
@@ -187,33 +183,34 @@ describe("positions", () => {
 describe("where and how to fetch", () => {
   test("a control batch that compaction has emptied is passed", async () => {
     const emptied = batch([], { transaction: { producerId: 1n }, control: true });
-    const broker = new ScriptedLog([emptied, batch(["a"], { baseOffset: 1n })]);
+    const broker = new OrdersCluster([emptied, batch(["a"], { baseOffset: 1n })]);
     expect(valuesOf(await broker.consumer({ "isolation.level": "read_committed" }).next())).toEqual(["a"]);
   });
 
   test("out of range at a preferred replica means ask the leader, not reset", async () => {
-    const broker = new ScriptedLog([batch(["a", "b"])]);
-    const { Metadata } = broker.handlers;
-    const follower = { nodeId: 2, host: "follower.test", port: 9092 };
-    broker.handlers.Metadata = () => ({ ...Metadata(), brokers: [...Metadata().brokers, follower] });
+    const broker = new OrdersCluster([batch(["a", "b"])], { brokers: 2 });
     const answers = [{ preferredReadReplica: 2 }, { errorCode: 1 }];
     broker.editFetch = (answer) => answers.shift() ?? answer;
     const consumer = broker.consumer();
     consumer.seek(P0, 1);
     expect(valuesOf(await consumer.next())).toEqual(["b"]);
     const hosts = broker.requestsOf("Fetch").map(({ socket }) => socket.address.host);
-    expect(hosts.slice(0, 3)).toEqual(["broker.test", "follower.test", "broker.test"]);
+    expect(hosts.slice(0, 3)).toEqual(["broker1.test", "broker2.test", "broker1.test"]);
   });
 
   test("topic ids that come and go with an upgrade change the version, and are not a new topic", async () => {
-    const broker = new ScriptedLog([]);
-    const { Metadata } = broker.handlers;
+    const broker = new OrdersCluster([]);
     const consumer = broker.consumer({ "metadata.max.age.ms": 100 });
     const seen = [];
-    for (const [at, topicId] of [undefined, TOPIC_ID, undefined].entries()) {
-      broker.handlers.Metadata = () => ({ ...Metadata(), topics: [{ ...Metadata().topics[0], topicId }] });
+    let topicId;
+    broker.hook("Metadata", async (_, usual) => {
+      const answer = await usual();
+      return { ...answer, topics: answer.topics.map((topic) => ({ ...topic, topicId })) };
+    });
+    for (const [at, id] of [undefined, broker.topic.id, undefined].entries()) {
+      topicId = id;
       await consumer.next(2000);
-      broker.logs[0].push(batch([String(at)], { baseOffset: BigInt(at) }));
+      broker.append(0, [String(at)]);
       seen.push([valuesOf(await consumer.next()), broker.requestsOf("Fetch").at(-1).version]);
     }
     expect(seen).toEqual([
@@ -225,7 +222,7 @@ describe("where and how to fetch", () => {
   });
 
   test("a broker with only the oldest versions is read and committed to", async () => {
-    const broker = new ScriptedLog([batch(["a"])]);
+    const broker = new OrdersCluster([batch(["a"])]);
     broker.versions = {
       Fetch: [4, 4],
       Metadata: [1, 1],
@@ -245,16 +242,16 @@ describe("faults", () => {
   test("a bad CRC gives the records before it, then an error on each poll, until the caller seeks past", async () => {
     const bad = Uint8Array.from(batch(["bad"], { baseOffset: 1n }));
     bad[bad.length - 2] ^= 1;
-    const broker = new ScriptedLog([batch(["good"]), bad, batch(["after"], { baseOffset: 2n })], []);
+    const broker = new OrdersCluster([batch(["good"]), bad, batch(["after"], { baseOffset: 2n })], []);
     const consumer = broker.consumer();
     expect(valuesOf(await consumer.next())).toEqual(["good"]);
     const message = expect.stringMatching(
-      /^orders-0 from broker 1 at broker.test:9092 stops at offset 1\. .*its CRC is.*seek to 2 to give the batch up/,
+      /^orders-0 from broker 1 at broker1.test:9092 stops at offset 1\. .*its CRC is.*seek to 2 to give the batch up/,
     );
     for (const _ of [1, 2])
       await expect(consumer.next()).rejects.toMatchObject({ code: "CORRUPT_MESSAGE", ...P0, offset: 1n, message });
 
-    broker.logs[1].push(batch(["other"]));
+    broker.append(1, ["other"]);
     await broker.clock.advance(1000);
     await expect(consumer.next()).rejects.toThrow("its CRC is");
     expect(valuesOf(await consumer.next())).toEqual(["other"]);
@@ -266,7 +263,7 @@ describe("faults", () => {
   });
 
   test("a decompression bomb is refused, naming the setting", async () => {
-    const broker = new ScriptedLog([batch([{ value: new Uint8Array(4 << 20) }], { gzip: true })]);
+    const broker = new OrdersCluster([batch([{ value: new Uint8Array(4 << 20) }], { gzip: true })]);
     await expect(broker.consumer({ "batch.decompressed.max.bytes": 1 << 20 }).next()).rejects.toMatchObject({
       code: "BATCH_TOO_LARGE",
       ...P0,
@@ -275,7 +272,7 @@ describe("faults", () => {
   });
 
   test("a malformed response rejects a poll, and the next one goes on with nothing lost", async () => {
-    const broker = new ScriptedLog([batch(["a"])]);
+    const broker = new OrdersCluster([batch(["a"])]);
     const { Fetch } = broker.handlers;
     broker.handlers.Fetch = async (request) => {
       broker.handlers.Fetch = Fetch;
@@ -284,7 +281,7 @@ describe("faults", () => {
     const consumer = broker.consumer();
     await expect(consumer.next()).rejects.toMatchObject({
       code: "MALFORMED_MESSAGE",
-      message: expect.stringMatching(/broker.test:9092.*responses\[0\].partitions\[0\].records: its length is 69/),
+      message: expect.stringMatching(/broker1.test:9092.*responses\[0\].partitions\[0\].records: its length is 69/),
     });
     expect(valuesOf(await consumer.next())).toEqual(["a"]);
   });
@@ -292,7 +289,7 @@ describe("faults", () => {
   test.each([3, 6, 9, 56, 74, 75, 78, 100, -1])(
     "error %i on a partition is retried without a word to the caller",
     async (errorCode) => {
-      const broker = new ScriptedLog([batch(["a"])]);
+      const broker = new OrdersCluster([batch(["a"])]);
       let failures = 2;
       broker.editFetch = (answer) => (failures-- > 0 ? { partitionIndex: 0, errorCode, highWatermark: -1n } : answer);
       const consumer = broker.consumer();
@@ -304,9 +301,8 @@ describe("faults", () => {
 });
 
 test("a topic's error reaches the caller only while it wants that topic", async () => {
-  const broker = new ScriptedLog([batch(["a"])]);
-  const metadata = broker.handlers.Metadata();
-  broker.handlers.Metadata = () => ({ ...metadata, topics: [...metadata.topics, { name: "denied", errorCode: 29 }] });
+  const broker = new OrdersCluster([batch(["a"])]);
+  broker.kafka.fail({ api: "Metadata", topic: "denied", error: "TOPIC_AUTHORIZATION_FAILED", times: Infinity });
   const denied = { topic: "denied", partition: 0 };
   const consumer = broker.consumer();
   consumer.assign([P0, denied]);
@@ -321,7 +317,7 @@ test("a topic's error reaches the caller only while it wants that topic", async 
 
 describe("deserializers", () => {
   const log = () =>
-    new ScriptedLog([batch([{ key: "k", value: '{"n":1}' }, { key: "k", value: "{oops" }, { value: null }, "3"])]);
+    new OrdersCluster([batch([{ key: "k", value: '{"n":1}' }, { key: "k", value: "{oops" }, { value: null }, "3"])]);
 
   test("a record that will not deserialize stops its partition there, and comes whole with the error", async () => {
     const consumer = log().consumer({ "key.deserializer": "string", "value.deserializer": "json" });
@@ -346,7 +342,7 @@ describe("deserializers", () => {
   });
 
   test("an async one keeps the order, is told the topic and headers, and is tried again after it fails", async () => {
-    const broker = new ScriptedLog([batch(numbered(3).map((value) => ({ value, headers: [["h", value]] })))]);
+    const broker = new OrdersCluster([batch(numbered(3).map((value) => ({ value, headers: [["h", value]] })))]);
     let isDown = true;
     const consumer = broker.consumer({
       "value.deserializer": async ([digit], { topic, headers }) => {
@@ -380,7 +376,7 @@ describe("deserializers", () => {
     ["Boolean", "01", true],
     ["ByteArray", "00ff", Uint8Array.of(0, 255)],
   ])("Java's %sDeserializer", async (name, hex, value) => {
-    const broker = new ScriptedLog([batch([{ value: Buffer.from(hex, "hex") }])]);
+    const broker = new OrdersCluster([batch([{ value: Buffer.from(hex, "hex") }])]);
     const consumer = broker.consumer({
       "value.deserializer": `org.apache.kafka.common.serialization.${name}Deserializer`,
     });

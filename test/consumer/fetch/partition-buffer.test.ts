@@ -8,7 +8,7 @@ import { FetchBuffer } from "../../../src/consumer/fetch/fetch-buffer.ts";
 import { Assignment } from "../../../src/consumer/partition/assignment.ts";
 import { batch, concat, marker } from "../../support/batches.ts";
 import { SEEDED } from "../../support/properties.ts";
-import { ScriptedCluster } from "../../support/scripted-cluster.ts";
+import { TestCluster } from "../../support/test-cluster.ts";
 
 const PARTITION = { topic: "t", partition: 0 };
 const OPTIONS = { ...PARTITION, checkCrcs: true, copyBatches: true, maxDecompressedBytes: 1e6 };
@@ -37,7 +37,7 @@ function setUp(log, maxPollRecords) {
     "bootstrap.servers": "broker.test:1",
     "max.poll.records": maxPollRecords,
   });
-  const context = new Context(settings, new ScriptedCluster().platform);
+  const context = new Context(settings, new TestCluster().platform);
   const assignment = new Assignment(context);
   const buffers = new FetchBuffer(new Cluster(context, false), assignment);
   const [state] = assignment.add([PARTITION], "active");

@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { batch, marker, withCrc } from "../../support/batches.ts";
 import { valuesOf } from "../../support/consumers.ts";
-import { logOf, partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
+import { logOf, OrdersCluster, partitionOf } from "../../support/orders-cluster.ts";
 
 const withHeaders = (count) => ({ value: "v", headers: Array(count).fill(["", null]) });
 
 test("a record may have 100,000 headers, and one more is refused with a way to go on", async () => {
-  const broker = new ScriptedLog([]);
+  const broker = new OrdersCluster([]);
   for (const count of [100_000, 100_001, 0]) broker.append(0, [withHeaders(count)], { gzip: true });
   const consumer = broker.consumer();
   expect((await consumer.next()).map(({ headers }) => headers.length)).toEqual([100_000]);
@@ -24,7 +24,7 @@ test.each([
   ["headers", [withHeaders(1000)], 1000],
   ["records", Array(500).fill(""), 500],
 ])("decoded %s count in bufferedBytes", async (_, records, objectCount) => {
-  const broker = new ScriptedLog(logOf(1, records, { gzip: true }));
+  const broker = new OrdersCluster(logOf(1, records, { gzip: true }));
   const consumer = broker.consumer();
   void consumer.run(() => new Promise(() => {}));
   await broker.clock.advance(100);
@@ -37,7 +37,7 @@ test.each([
 });
 
 test("batches with many headers are decoded only as far as the budget goes", async () => {
-  const broker = new ScriptedLog(logOf(20, [withHeaders(2000)], { gzip: true }));
+  const broker = new OrdersCluster(logOf(20, [withHeaders(2000)], { gzip: true }));
   const { length } = await broker.consumer({ "fetch.buffer.max.bytes": 2 << 20 }).next();
 
   expect(length).toBeGreaterThan(0);
@@ -45,7 +45,7 @@ test("batches with many headers are decoded only as far as the budget goes", asy
 });
 
 test("one batch goes over the budget by no more headers than one record may have", async () => {
-  const broker = new ScriptedLog(logOf(1, Array(6).fill(withHeaders(25_000)), { gzip: true }));
+  const broker = new OrdersCluster(logOf(1, Array(6).fill(withHeaders(25_000)), { gzip: true }));
   const { length } = await broker.consumer({ "fetch.buffer.max.bytes": 2 << 20 }).next();
 
   expect(length).toBeGreaterThan(0);
@@ -61,20 +61,18 @@ test.each([
   expect(bytes[at]).toBe(1);
   bytes[at] = 3;
 
-  expect(await new ScriptedLog([withCrc(bytes)]).consumer().drain()).toMatchObject([record]);
+  expect(await new OrdersCluster([withCrc(bytes)]).consumer().drain()).toMatchObject([record]);
 });
 
 test.each([
   [undefined, 1, ["kept"]],
   ["read_uncommitted", 0, ["aborted", "kept"]],
 ])("with isolation.level %s, requests carry level %i", async (level, code, expected) => {
-  const broker = new ScriptedLog([
+  const broker = new OrdersCluster([
     batch(["aborted"], { transaction: { producerId: 7n } }),
     marker("abort", 7n, { baseOffset: 1n }),
     batch(["kept"], { baseOffset: 2n }),
   ]);
-  const abortedTransactions = code === 1 ? [{ producerId: 7n, firstOffset: 0n }] : null;
-  broker.editFetch = (answer) => ({ ...answer, abortedTransactions });
 
   expect(valuesOf(await broker.consumer({ "isolation.level": level }).drain())).toEqual(expected);
   for (const api of ["Fetch", "ListOffsets"]) expect(broker.requestsOf(api)[0].body.isolationLevel).toBe(code);

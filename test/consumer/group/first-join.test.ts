@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { ScriptedGroup, valuesFrom } from "../../support/scripted-group.ts";
+import { OrdersCluster, valuesFrom } from "../../support/orders-cluster.ts";
 
 const CONFIG = { "heartbeat.interval.ms": 1000 };
 
@@ -8,7 +8,7 @@ describe.each(["close", "unsubscribe"])("%s during the first join", (leave) => {
   const cases = ["dynamic", "static"].flatMap((kind) => [0, 5, 7, 8, 9, 10, 11, 50].map((ms) => [kind, ms]));
 
   test.each(cases)("of a %s member, after %i ms, does not stall the group", async (kind, ms) => {
-    const broker = new ScriptedGroup([], []);
+    const broker = new OrdersCluster([], []);
     const stayer = broker.member(CONFIG);
     const values = valuesFrom(stayer);
     await broker.clock.advance(100);
@@ -19,16 +19,16 @@ describe.each(["close", "unsubscribe"])("%s during the first join", (leave) => {
     await broker.clock.advance(2500);
     for (const partition of [0, 1]) broker.append(partition, ["v"]);
     await broker.clock.advance(1000);
-    expect([values, broker.coordinator.members.size]).toEqual([["v", "v"], 1]);
+    expect([values, broker.group.members.length]).toEqual([["v", "v"], 1]);
 
     // An id that was handed out and never used would hold up the next rebalance.
-    const { generation } = broker.coordinator;
+    const { generation } = broker.group;
     stayer.enforceRebalance();
-    await broker.until(() => broker.coordinator.generation > generation, 100);
+    await broker.until(() => broker.group.generation > generation, 100);
   });
 
   test("sends no JoinGroup if none was sent yet", async () => {
-    const broker = new ScriptedGroup([]);
+    const broker = new OrdersCluster([]);
     const { FindCoordinator } = broker.handlers;
     broker.handlers.FindCoordinator = (request) => broker.sleep(1000).then(() => FindCoordinator(request));
     const consumer = broker.member();

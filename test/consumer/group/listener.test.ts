@@ -1,12 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { batch } from "../../support/batches.ts";
 import { numbered } from "../../support/consumers.ts";
-import { ScriptedGroup } from "../../support/scripted-group.ts";
-import { TOPIC } from "../../support/scripted-log.ts";
+import { OrdersCluster, TOPIC } from "../../support/orders-cluster.ts";
 
 /** A member that has polled five of twenty records. */
 async function setUp(onPartitionsRevoked, config = {}) {
-  const broker = new ScriptedGroup([batch(numbered(20))]);
+  const broker = new OrdersCluster([batch(numbered(20))]);
   const consumer = broker.member(
     { "auto.offset.reset": "earliest", "enable.auto.commit": false, "max.poll.records": 5, ...config },
     { onPartitionsRevoked: () => onPartitionsRevoked(consumer, broker) },
@@ -37,7 +36,7 @@ describe.each(Object.keys(REVOKE))("onPartitionsRevoked, called for a %s,", (cau
     await clock.until(REVOKE[cause](consumer), 100);
     await clock.advance(100);
 
-    expect([isDone, broker.coordinator.members.size, broker.openSockets]).toEqual([true, 0, []]);
+    expect([isDone, broker.group.members.length, broker.openSockets]).toEqual([true, 0, []]);
   });
 
   test.each(["commitSync", "commitAsync"])("commits only finished records with a bare %s", async (commit) => {
@@ -65,7 +64,7 @@ test.each(["close", "unsubscribe"])("a close from outside waits for a slow liste
 });
 
 describe("a listener's names", () => {
-  const subscribe = (listener) => new ScriptedGroup([]).member({}, listener);
+  const subscribe = (listener) => new OrdersCluster([]).member({}, listener);
 
   test.each([
     [{ onPartitionAssigned() {} }, "onPartitionsAssigned"],

@@ -1,11 +1,10 @@
 import { expect, test } from "vitest";
-import { ScriptedGroup, valuesFrom } from "../../support/scripted-group.ts";
-import { logOf } from "../../support/scripted-log.ts";
+import { logOf, OrdersCluster, valuesFrom } from "../../support/orders-cluster.ts";
 
 test.each([1000, 30_000])(
   "a static cooperative member keeps its partitions over a gap in generations, after %i ms",
   async (ms) => {
-    const broker = new ScriptedGroup(logOf(3, ["v"]));
+    const broker = new OrdersCluster(logOf(3, ["v"]));
     const lost = [];
     const config = {
       "group.instance.id": "one",
@@ -17,8 +16,16 @@ test.each([1000, 30_000])(
     const consumer = broker.member(config, { onPartitionsLost: (partitions) => lost.push(...partitions) });
     const values = valuesFrom(consumer);
     await broker.clock.advance(ms);
-    // Each KIP-848 member that joins raises it.
-    broker.coordinator.generation += 3;
+    // Each KIP-848 member that joins raises the generation. The in-memory Kafka has no mixed groups.
+    const gap = 3;
+    broker.hook("JoinGroup", async (_, usual) => {
+      const answer = await usual();
+      return { ...answer, generationId: answer.generationId + gap };
+    });
+    for (const api of ["SyncGroup", "Heartbeat"])
+      broker.hook(api, ({ body, ...request }, usual) =>
+        usual({ ...request, body: { ...body, generationId: body.generationId - gap } }),
+      );
     consumer.enforceRebalance();
     await broker.clock.advance(2000);
 
@@ -27,13 +34,13 @@ test.each([1000, 30_000])(
 );
 
 test("a pattern never creates a topic, though another member still names one that was deleted", async () => {
-  const broker = new ScriptedGroup([], []);
+  const broker = new OrdersCluster([], []);
   const leader = broker.member({ "metadata.max.age.ms": 1000 }, {}, /^ord/);
   valuesFrom(leader);
   await broker.clock.advance(100);
   valuesFrom(broker.member({}, {}, /^ord/));
-  await broker.until(() => broker.coordinator.generation === 2 && broker.coordinator.isStable);
-  broker.topicId = undefined;
+  await broker.until(() => broker.group.generation === 2 && broker.group.state === "Stable");
+  broker.deleteTopic();
   await broker.clock.advance(10_000);
 
   const named = broker.requestsOf("Metadata").filter(({ body }) => body.topics?.length > 0);
@@ -42,8 +49,8 @@ test("a pattern never creates a topic, though another member still names one tha
 });
 
 test("a topic that is subscribed to by name is still created", async () => {
-  const broker = new ScriptedGroup([]);
-  broker.topicId = undefined;
+  const broker = new OrdersCluster([]);
+  broker.deleteTopic();
   await broker.member().next(1000);
 
   expect(broker.requestsOf("Metadata").some(({ body }) => body.topics?.length && body.allowAutoTopicCreation)).toBe(
@@ -52,7 +59,7 @@ test("a topic that is subscribed to by name is still created", async () => {
 });
 
 test.each(["throws", "rejects"])("a logger that %s is ignored", async (kind) => {
-  const broker = new ScriptedGroup(logOf(1, ["a"]));
+  const broker = new OrdersCluster(logOf(1, ["a"]));
   const levels = new Set();
   const failing = (level) => () => {
     levels.add(level);
@@ -63,11 +70,11 @@ test.each(["throws", "rejects"])("a logger that %s is ignored", async (kind) => 
   const consumer = broker.member({ logger, "auto.offset.reset": "earliest" });
   const values = valuesFrom(consumer);
   await broker.clock.advance(6000);
-  broker.coordinator.expel(consumer.groupMetadata().memberId);
+  broker.expel(consumer.groupMetadata().memberId);
   await broker.clock.advance(5000);
   broker.append(0, ["b"]);
   await broker.clock.advance(1000);
 
-  expect([values, broker.coordinator.members.size]).toEqual([["a", "b"], 1]);
+  expect([values, broker.group.members.length]).toEqual([["a", "b"], 1]);
   expect([...levels]).toEqual(expect.arrayContaining(["info", "warn"]));
 });

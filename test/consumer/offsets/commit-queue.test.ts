@@ -1,21 +1,19 @@
 import { describe, expect, test } from "vitest";
-import { errorCodes } from "../../../src/protocol/error-codes.ts";
-import { partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
+import { OrdersCluster, partitionOf } from "../../support/orders-cluster.ts";
 
 const at = (offset, metadata = "", partition = 0) => [{ ...partitionOf(partition), offset, metadata }];
 
-/** The broker takes up to 4,096 characters of metadata, as Kafka does by default. */
+/** The broker takes up to 4,096 characters of metadata, as Kafka does by default. `stored` lists what it took. */
 function setUp() {
-  const broker = new ScriptedLog([], []);
+  const broker = new OrdersCluster([], []);
   const stored = [];
-  broker.handlers.OffsetCommit = ({ body }) => {
-    const partitions = body.topics[0].partitions.map(({ partitionIndex, committedOffset, committedMetadata }) => {
-      if (committedMetadata.length > 4096) return { partitionIndex, errorCode: errorCodes.OFFSET_METADATA_TOO_LARGE };
-      stored.push([partitionIndex, Number(committedOffset), committedMetadata]);
-      return { partitionIndex };
-    });
-    return { topics: [{ ...body.topics[0], partitions }] };
-  };
+  broker.hook("OffsetCommit", async ({ body }, usual) => {
+    const answer = await usual();
+    for (const [at, { partitionIndex, committedOffset, committedMetadata }] of body.topics[0].partitions.entries())
+      if (!answer.topics[0].partitions[at].errorCode)
+        stored.push([partitionIndex, Number(committedOffset), committedMetadata]);
+    return answer;
+  });
   return { broker, stored, consumer: broker.consumer({ "group.id": "g", "enable.auto.commit": false }) };
 }
 
@@ -87,6 +85,6 @@ test.each([
   [true, true],
   [false, undefined],
 ])("with enable.auto.commit %s, groupMetadata's autoCommit is %s", (setting, expected) => {
-  const consumer = new ScriptedLog([]).consumer({ "group.id": "g", "enable.auto.commit": setting });
+  const consumer = new OrdersCluster([]).consumer({ "group.id": "g", "enable.auto.commit": setting });
   expect(consumer.groupMetadata().autoCommit).toBe(expected);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { logOf, partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
+import { logOf, OrdersCluster, partitionOf } from "../../support/orders-cluster.ts";
 
 const P0 = partitionOf(0);
 
@@ -7,7 +7,7 @@ test.each(["paused from the start", "paused later", "slow"])(
   "the lag of a partition that is %s is at most 5 s old",
   async (kind) => {
     const value = "x".repeat(1000);
-    const broker = new ScriptedLog(logOf(20, [value]), []);
+    const broker = new OrdersCluster(logOf(20, [value]), []);
     const consumer = broker.consumer({ "max.partition.fetch.bytes": 2000 });
     if (kind === "paused from the start") consumer.pause([P0]);
     void consumer.run(() => (kind === "slow" ? broker.sleep(600_000) : consumer.pause([P0])));
@@ -24,7 +24,7 @@ test.each(["paused from the start", "paused later", "slow"])(
 );
 
 test("partitions that are being fetched need no lookups for their lag", async () => {
-  const broker = new ScriptedLog(logOf(1, ["v"]), []);
+  const broker = new OrdersCluster(logOf(1, ["v"]), []);
   const consumer = broker.consumer();
   void consumer.run(() => {});
   await broker.clock.advance(20_000);

@@ -1,9 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { errorCodes } from "../../../src/protocol/error-codes.ts";
 import { batch } from "../../support/batches.ts";
 import { valuesOf } from "../../support/consumers.ts";
-import { ScriptedGroup, valuesFrom } from "../../support/scripted-group.ts";
-import { partitionOf, TOPIC_ID } from "../../support/scripted-log.ts";
+import { OrdersCluster, partitionOf, valuesFrom } from "../../support/orders-cluster.ts";
 
 const logWith = (...values) => [batch(values)];
 const FRESH = { "metadata.max.age.ms": 1000, "auto.offset.reset": "latest" };
@@ -19,15 +17,15 @@ const READERS = {
 };
 
 const CHANGES = {
-  created: (broker) => Object.assign(broker, { topicId: TOPIC_ID }).logs.splice(0, 1, logWith("a", "b")),
-  grown: (broker) => broker.logs.push(logWith("a", "b")),
+  created: (broker) => broker.create(logWith("a", "b")),
+  grown: (broker) => broker.addPartition(logWith("a", "b")),
   recreated: (broker) => broker.recreate(logWith("a", "b")),
 };
 
 describe.each(Object.keys(READERS))("reading by %s, at latest", (reader) => {
   async function readThrough(change, config = {}) {
-    const broker = new ScriptedGroup(logWith("old"));
-    if (change === "created") broker.topicId = undefined;
+    const broker = new OrdersCluster(logWith("old"));
+    if (change === "created") broker.deleteTopic();
     const consumer = READERS[reader](broker, { ...FRESH, ...config });
     const values = valuesFrom(consumer);
     await broker.clock.advance(3000);
@@ -49,8 +47,8 @@ describe.each(Object.keys(READERS))("reading by %s, at latest", (reader) => {
 });
 
 test("a partition above all that the group has committed is new, and what one below skips is warned of", async () => {
-  const broker = new ScriptedGroup(logWith("below"), logWith("done", "next"), logWith("above"));
-  broker.committed.set(1, 1n);
+  const broker = new OrdersCluster(logWith("below"), logWith("done", "next"), logWith("above"));
+  broker.commit(1, 1n);
   const consumer = broker.member();
 
   expect(valuesOf(await consumer.drain()).sort()).toEqual(["above", "next"]);
@@ -65,11 +63,9 @@ test.each([
   ["is quiet if the topic is empty", ["payments"], [], []],
   ["is quiet if the group is new", [], logWith("a", "b"), []],
 ])("a group that starts a topic at latest %s", async (_, committedTopics, log, warnings) => {
-  const broker = new ScriptedGroup(log);
-  const { OffsetFetch } = broker.handlers;
-  const topics = committedTopics.map((name) => ({ name, partitions: [{ partitionIndex: 0, committedOffset: 7n }] }));
-  broker.handlers.OffsetFetch = (request) =>
-    request.body.groups[0].topics ? OffsetFetch(request) : { groups: [{ topics }] };
+  const broker = new OrdersCluster(log, { topics: { payments: 1 } });
+  const earlier = broker.unassignedConsumer({ "group.id": "g" });
+  await broker.clock.until(earlier.commitSync(committedTopics.map((topic) => ({ topic, partition: 0, offset: 7n }))));
   const consumer = broker.member();
 
   expect(await consumer.drain()).toEqual([]);
@@ -80,7 +76,7 @@ describe.each(["range", "cooperative-sticky"])("two members of a new group at la
   const config = { "partition.assignment.strategy": strategy, "heartbeat.interval.ms": 500 };
 
   test.each([0, 3, 9, 20, 1000])("started %i ms apart, take no partition for new", async (gapMs) => {
-    const broker = new ScriptedGroup(...Array.from({ length: 4 }, () => logWith("old")));
+    const broker = new OrdersCluster(...Array.from({ length: 4 }, () => logWith("old")));
     const first = broker.member(config);
     const values = [valuesFrom(first)];
     await broker.clock.advance(gapMs);
@@ -94,13 +90,8 @@ describe.each(["range", "cooperative-sticky"])("two members of a new group at la
   });
 
   test("take no partition for new when the coordinator is slow to list one's offsets", async () => {
-    const broker = new ScriptedGroup(...Array.from({ length: 4 }, () => logWith("old")));
-    const { OffsetFetch } = broker.handlers;
-    let refusals = 1;
-    broker.handlers.OffsetFetch = (request) =>
-      request.clientId === "second" && refusals-- > 0
-        ? { groups: [{ errorCode: errorCodes.COORDINATOR_LOAD_IN_PROGRESS }] }
-        : OffsetFetch(request);
+    const broker = new OrdersCluster(...Array.from({ length: 4 }, () => logWith("old")));
+    const fault = broker.kafka.fail({ api: "OffsetFetch", clientId: "second", error: "COORDINATOR_LOAD_IN_PROGRESS" });
     const first = broker.member(config);
     const second = broker.member({ ...config, "client.id": "second" });
     // Its SyncGroup response comes late, as that of a member far from the coordinator does.
@@ -113,13 +104,14 @@ describe.each(["range", "cooperative-sticky"])("two members of a new group at la
     const values = [first, second].map(valuesFrom);
     await broker.clock.advance(4000);
 
+    expect(fault.hits).toBe(1);
     expect([values.flat(), [...broker.committed.values()]]).toEqual([[], [1n, 1n, 1n, 1n]]);
   });
 });
 
 describe("where a new group starts at latest", () => {
   test("is committed before the first record is delivered, however slow the commit", async () => {
-    const broker = new ScriptedGroup(logWith("old"));
+    const broker = new OrdersCluster(logWith("old"));
     const { OffsetCommit } = broker.handlers;
     broker.handlers.OffsetCommit = (request) => broker.sleep(2000).then(() => OffsetCommit(request));
     broker.clock.after(100, () => broker.append(0, ["new"]));
@@ -128,7 +120,7 @@ describe("where a new group starts at latest", () => {
   });
 
   test.each([100, 8000])("is not committed while onPartitionsAssigned runs for %i ms, and may seek", async (ms) => {
-    const broker = new ScriptedGroup(logWith("a", "b"));
+    const broker = new OrdersCluster(logWith("a", "b"));
     let commitsMeanwhile;
     const onPartitionsAssigned = async ([partition]) => {
       await consumer.position(partition);
@@ -142,7 +134,7 @@ describe("where a new group starts at latest", () => {
   });
 
   test("is not committed with auto commit off", async () => {
-    const broker = new ScriptedGroup(logWith("old"));
+    const broker = new OrdersCluster(logWith("old"));
     broker.clock.after(100, () => broker.append(0, ["new"]));
     const records = await broker.member({ "enable.auto.commit": false }).next();
 

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { Assignment } from "../../../src/consumer/partition/assignment.ts";
 import { PartitionState } from "../../../src/consumer/partition/partition-state.ts";
 import { numbered } from "../../support/consumers.ts";
-import { logOf, partitionOf, ScriptedLog } from "../../support/scripted-log.ts";
+import { logOf, OrdersCluster, partitionOf } from "../../support/orders-cluster.ts";
 
 /** Counts each look at a partition's state, and each partition in a list of them all. */
 function countWork() {
@@ -49,7 +49,7 @@ const cases = [...Object.keys(CALLS).map((name) => [name, "sync"]), ["poll", "as
 test.each(cases)("%s, with a %s deserializer, costs the same with 500 partitions as with 5", async (name, kind) => {
   const work = countWork();
   const costWith = async (partitionCount) => {
-    const broker = new ScriptedLog(logOf(1, numbered(100)), ...Array(partitionCount - 1).fill([]));
+    const broker = new OrdersCluster(logOf(1, numbered(100)), ...Array(partitionCount - 1).fill([]));
     const consumer = broker.consumer({
       "group.id": "g",
       "max.poll.records": 1,

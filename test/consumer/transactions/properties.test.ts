@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { WRAPPERS, wrappers } from "../../support/faulty-interceptors.ts";
 import { SEEDED } from "../../support/properties.ts";
-import { inputOf, pipeline, without } from "./scripted-transactions.ts";
+import { inputOf, pipeline, without } from "./pipeline.ts";
 
 const FAILURES = ["throw", "throw before", "refused"];
 const EVENTS = [...FAILURES, "evict", "rebalance", "pause", "restart", "seek", ...Array(11).fill("none")];
@@ -65,7 +65,7 @@ async function check(given) {
     const { delayMs = 0, awaits, event } = steps.shift() ?? {};
     if (FAILURES.includes(event)) hasFailed.add(value);
     if (event === "throw before") throw new Error("no");
-    if (event === "evict") broker.evict();
+    if (event === "evict") broker.expel();
     if (event === "rebalance") consumer.enforceRebalance();
     if (event === "restart") restart.abort();
     if (event === "seek" && !inBatches && !context.signal.aborted) return consumer.seek(record, offset);

@@ -1,8 +1,10 @@
 import { AsyncResource } from "node:async_hooks";
 import { describe, expect, test } from "vitest";
-import { deferred } from "../../support/scripted-group.ts";
-import { partitionOf } from "../../support/scripted-log.ts";
-import { pipeline, without } from "./scripted-transactions.ts";
+import { deferred } from "../../support/deferred.ts";
+import { partitionOf } from "../../support/orders-cluster.ts";
+import { pipeline, without } from "./pipeline.ts";
+
+const PATIENT = { "transaction.timeout.ms": 900_000 };
 
 describe.each([1, 2])("transaction.version %i", (version) => {
   test("with default settings, each transaction has 100 ms of records and their offsets, and idle time has none", async () => {
@@ -92,7 +94,7 @@ describe.each([1, 2])("transaction.version %i", (version) => {
   test.each(["unheard", "unanswered"])(
     "a commit that is %s for minutes is asked for until it is known",
     async (fate) => {
-      const { broker, consumer, run, send, drained, copies, inputs } = pipeline(version, [3]);
+      const { broker, consumer, run, send, drained, copies, inputs } = pipeline(version, [3], {}, PATIENT);
       broker.fates.EndTxn = Array(5).fill(fate);
       let calls = 0;
       void run(({ value }) => ++calls && send(value));
@@ -151,7 +153,7 @@ describe.each([1, 2])("transaction.version %i", (version) => {
       }
     });
     await broker.until(() => broker.pending.length === 3);
-    broker.evict();
+    broker.expel();
     await broker.clock.advance(10_000);
     expect([broker.ends, broker.pending]).toMatchObject([[{ isCommit: false }], []]);
     held.resolve();
@@ -182,6 +184,23 @@ test.each(["stop", "close"])("%s ends the wait for the transaction coordinator a
   expect(broker.committed.size).toBe(0);
 });
 
+describe("a commit that is unheard until the coordinator has timed the transaction out", () => {
+  test("fences the producer with transaction.version 1, and nothing is committed", async () => {
+    const { broker, run, send, copies } = pipeline(1, [3]);
+    broker.fates.EndTxn = Array(3).fill("unheard");
+    expect(await broker.clock.until(run(({ value }) => send(value)))).toMatchObject({ code: "PRODUCER_FENCED" });
+    expect([copies(), broker.committed.size, broker.ends]).toMatchObject([[[]], 0, [{ isCommit: false }]]);
+  });
+
+  test("has its records handled again with transaction.version 2, and copied once", async () => {
+    const { broker, run, send, drained, copies, inputs } = pipeline(2, [3]);
+    broker.fates.EndTxn = Array(3).fill("unheard");
+    void run(({ value }) => send(value));
+    await drained(200_000);
+    expect([copies(), broker.ends]).toMatchObject([inputs, [{ isCommit: false }, { isCommit: true }]]);
+  });
+});
+
 test("a transaction waits for its slowest handler, and the others wait for the next one", async () => {
   const { broker, run, send, drained, copies, inputs } = pipeline(2, [1, 40]);
   void run(async ({ value, partition }) => {
@@ -201,7 +220,7 @@ test("a handler that is too slow for transaction.timeout.ms is aborted before th
   let startedAt;
   const outcome = run(
     async ({ value }, { signal }) => {
-      startedAt = broker.clock.now();
+      startedAt = broker.clock.wallTime();
       await send(value);
       await new Promise((resolve) => signal.addEventListener("abort", resolve));
     },

@@ -36,6 +36,10 @@ export class ClassicGroup {
     return this.#state;
   }
 
+  get generation(): number {
+    return this.#generation;
+  }
+
   get protocolType(): string {
     return this.#protocolType ?? "";
   }

@@ -61,6 +61,12 @@ export class Log {
     this.#endOffset = Math.max(this.#endOffset, offset);
   }
 
+  /** Loses the batches that end after `offset`, as an unclean election does. Producers' states are not rewound. */
+  truncateTo(offset: number): void {
+    this.replaceBatches(this.#batches.slice(0, this.#indexOf(offset)));
+    this.#endOffset = Math.max(this.#startOffset, this.#batches.at(-1)?.nextOffset ?? 0);
+  }
+
   /** The batches from the one that holds `from`, up to the one that starts at `to`. */
   *batches(from = this.#startOffset, to = this.#endOffset): Generator<StoredBatch, void> {
     for (let at = this.#indexOf(from); at < this.#batches.length; at++) {

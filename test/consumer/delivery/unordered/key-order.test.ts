@@ -1,9 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { errorCodes } from "../../../../src/protocol/error-codes.ts";
 import { batch, marker } from "../../../support/batches.ts";
 import { numbered, valuesOf } from "../../../support/consumers.ts";
-import { deferred, ScriptedGroup } from "../../../support/scripted-group.ts";
-import { partitionOf, ScriptedLog } from "../../../support/scripted-log.ts";
+import { deferred } from "../../../support/deferred.ts";
+import { OrdersCluster, partitionOf } from "../../../support/orders-cluster.ts";
 
 const GROUP = { "group.id": "g" };
 const FOR_EVER = { attempts: Infinity, backoffMs: 100, maxBackoffMs: 100 };
@@ -38,8 +37,8 @@ function start(broker, consumer, { failing = [], held = [], ...options } = {}) {
 }
 
 /** Leaves a1 and a2 unfinished, with the commit at 1. */
-async function stoppedHalfway(log = [batch(keyed("b0 a1 b1 c1 a2 c2"))], Broker = ScriptedLog) {
-  const broker = new Broker(log);
+async function stoppedHalfway(log = [batch(keyed("b0 a1 b1 c1 a2 c2"))]) {
+  const broker = new OrdersCluster(log, { brokers: 2 });
   const consumer = broker.consumer(GROUP);
   const { stop } = start(broker, consumer, { failing: ["a1"] });
   await broker.clock.advance(1000);
@@ -50,7 +49,7 @@ async function stoppedHalfway(log = [batch(keyed("b0 a1 b1 c1 a2 c2"))], Broker 
 
 describe("scheduling", () => {
   test("equal keys run one after another, and all others side by side", async () => {
-    const broker = new ScriptedLog([batch([...keyed("a1 a2 b1"), "x", "y"])], [batch(keyed("a9"))]);
+    const broker = new OrdersCluster([batch([...keyed("a1 a2 b1"), "x", "y"])], [batch(keyed("a9"))]);
     const { started, release } = start(broker, broker.consumer(), { held: ["a1", "b1", "x"] });
     await broker.clock.advance(1000);
     expect(started).toEqual(["a1", "b1", "x", "y", "a9"]);
@@ -64,7 +63,7 @@ describe("scheduling", () => {
     [{ order: "key", concurrency: 200 }, 1],
   ])("%o runs %i records of one key at once", async (options, count) => {
     const values = numbered(300, "a");
-    const broker = new ScriptedLog(logOf(keyed(values.join(" "))));
+    const broker = new OrdersCluster(logOf(keyed(values.join(" "))));
     const { started } = start(broker, broker.consumer(GROUP), { held: values, ...options });
     await broker.clock.advance(1000);
     expect(started).toEqual(values.slice(0, count));
@@ -74,7 +73,7 @@ describe("scheduling", () => {
     "keys compare by their bytes, with %s",
     async (deserializer) => {
       const keys = [[0xfe], [0xff], [], [0xfe], []].map((bytes) => Uint8Array.from(bytes));
-      const broker = new ScriptedLog([batch(keys.map((key, at) => ({ key, value: `${at}` })))]);
+      const broker = new OrdersCluster([batch(keys.map((key, at) => ({ key, value: `${at}` })))]);
       const { started } = start(broker, broker.consumer({ "key.deserializer": deserializer }), { held: numbered(5) });
       await broker.clock.advance(1000);
       expect(started).toEqual(["0", "1", "2"]);
@@ -82,7 +81,7 @@ describe("scheduling", () => {
   );
 
   test("records that an earlier poll decoded ahead keep their order", async () => {
-    const broker = new ScriptedLog([batch(keyed("x0 a1 a2 b1"))]);
+    const broker = new OrdersCluster([batch(keyed("x0 a1 a2 b1"))]);
     const consumer = broker.consumer({ "key.deserializer": () => ({}) });
     await broker.clock.until(consumer[Symbol.asyncIterator]().next());
     const { started } = start(broker, consumer, { held: ["a1"] });
@@ -91,7 +90,7 @@ describe("scheduling", () => {
   });
 
   test("a record that waits for its retry holds its key, and no handler", async () => {
-    const broker = new ScriptedLog([batch(keyed("a1 a2 b1 b2"))]);
+    const broker = new OrdersCluster([batch(keyed("a1 a2 b1 b2"))]);
     const failing = ["a1"];
     const { done } = start(broker, broker.consumer(), { failing, concurrency: 1 });
     await broker.clock.advance(1000);
@@ -101,7 +100,7 @@ describe("scheduling", () => {
   });
 
   test.each([false, true])("a deserializer's retries hold up only their key (async: %s)", async (isAsync) => {
-    const broker = new ScriptedLog([batch(keyed("a1 a2 a3 b1"))]);
+    const broker = new OrdersCluster([batch(keyed("a1 a2 a3 b1"))]);
     let isDown = true;
     const read = (bytes) => (isDown && /a[12]/.test(`${bytes}`) ? JSON.parse("") : `${bytes}`);
     const consumer = broker.consumer({ "value.deserializer": isAsync ? async (bytes) => read(bytes) : read });
@@ -113,7 +112,7 @@ describe("scheduling", () => {
   });
 
   test("a deserializer that hangs holds up only its key, and no stop", async () => {
-    const broker = new ScriptedLog([batch(keyed("a1 a2 b1"))]);
+    const broker = new OrdersCluster([batch(keyed("a1 a2 b1"))]);
     const read = (bytes) => (`${bytes}` === "a1" ? new Promise(() => {}) : `${bytes}`);
     const { done, stop } = start(broker, broker.consumer({ "value.deserializer": read }));
     await broker.clock.advance(1000);
@@ -125,7 +124,7 @@ describe("scheduling", () => {
     ["a pause", (consumer) => consumer.pause([partitionOf(0)])],
     ["a seek", (consumer) => consumer.seek(partitionOf(0), 1)],
   ])("%s holds back a record that is with its deserializer", async (_, move) => {
-    const broker = new ScriptedLog([batch(keyed("a1"))]);
+    const broker = new OrdersCluster([batch(keyed("a1"))]);
     const consumer = broker.consumer({ "value.deserializer": (bytes) => broker.sleep(500).then(() => `${bytes}`) });
     const { started } = start(broker, consumer);
     await broker.clock.advance(100);
@@ -135,14 +134,14 @@ describe("scheduling", () => {
   });
 
   test("the read after a run gets deserialized records", async () => {
-    const broker = new ScriptedLog([batch(numbered(3))]);
+    const broker = new OrdersCluster([batch(numbered(3))]);
     const [consumer, stop] = [broker.consumer(), new AbortController()];
     await broker.clock.until(consumer.run(() => stop.abort(), { order: "key", signal: stop.signal }));
     expect(valuesOf(await consumer.drain())).toEqual(["1", "2"]);
   });
 
   test("busy keys do not starve another partition", async () => {
-    const broker = new ScriptedLog(logOf(keyed(numbered(1000, "a").join(" "))), []);
+    const broker = new OrdersCluster(logOf(keyed(numbered(1000, "a").join(" "))), []);
     const handled = [];
     const handler = ({ value }) => handled.push(value) && broker.sleep(100);
     void broker.consumer().run(handler, { order: "key", concurrency: 1 });
@@ -152,7 +151,7 @@ describe("scheduling", () => {
   });
 
   test("a pause holds back the records that wait for their key", async () => {
-    const broker = new ScriptedLog([batch(keyed("a1 a2 a3"))]);
+    const broker = new OrdersCluster([batch(keyed("a1 a2 a3"))]);
     const consumer = broker.consumer();
     const { done, release } = start(broker, consumer, { held: ["a1"] });
     await broker.clock.advance(1000);
@@ -168,7 +167,7 @@ describe("scheduling", () => {
     ["a seek", (consumer) => consumer.seek(partitionOf(0), 0)],
     ["a new assignment", (consumer) => void consumer.unsubscribe().then(() => consumer.assign([partitionOf(0)]))],
   ])("after %s, a key waits for its handler from before", async (_, move) => {
-    const broker = new ScriptedLog([batch(keyed("a1 a2 b1"))]);
+    const broker = new OrdersCluster([batch(keyed("a1 a2 b1"))]);
     const consumer = broker.consumer();
     const { started, release } = start(broker, consumer, { held: ["a1"] });
     await broker.clock.advance(1000);
@@ -180,7 +179,7 @@ describe("scheduling", () => {
   });
 
   test("a failure lets no record of its key overtake it, and the next read goes on from it", async () => {
-    const broker = new ScriptedLog([batch(keyed("a1 b1 a2"))]);
+    const broker = new OrdersCluster([batch(keyed("a1 b1 a2"))]);
     const consumer = broker.consumer();
     const { run, done } = start(broker, consumer, { failing: ["a1"], retry: undefined });
     await expect(broker.clock.until(run)).rejects.toMatchObject({ code: "HANDLER_FAILED", offset: 0n });
@@ -190,7 +189,7 @@ describe("scheduling", () => {
   test("the records before a corrupt batch are finished before the run rejects", async () => {
     const corrupt = batch(["bad"], { baseOffset: 2n });
     corrupt[corrupt.length - 2] ^= 1;
-    const broker = new ScriptedLog([batch(keyed("a1 a2")), corrupt]);
+    const broker = new OrdersCluster([batch(keyed("a1 a2")), corrupt]);
     const done = [];
     const run = broker.consumer().run(({ value }) => broker.sleep(100).then(() => done.push(value)), { order: "key" });
     await expect(broker.clock.until(run)).rejects.toMatchObject({ code: "CORRUPT_MESSAGE" });
@@ -198,7 +197,7 @@ describe("scheduling", () => {
   });
 
   test("each handler has signals of its own, which survive spreading, and a close aborts them", async () => {
-    const broker = new ScriptedLog([batch(numbered(20))]);
+    const broker = new OrdersCluster([batch(numbered(20))]);
     const [consumer, signals] = [broker.consumer(), new Set<AbortSignal>()];
     const handler = (_, context) => {
       for (const signal of Object.values<AbortSignal>({ ...context })) signals.add(signal);
@@ -211,7 +210,7 @@ describe("scheduling", () => {
   });
 
   test.each(["key", "none"] as const)("runBatches refuses the order %s", async (order) => {
-    const run = new ScriptedLog([]).consumer().runBatches(() => {}, { order });
+    const run = new OrdersCluster([]).consumer().runBatches(() => {}, { order });
     await expect(run).rejects.toMatchObject({ code: "INVALID_ARGUMENT", message: expect.stringMatching("needs run") });
   });
 });
@@ -219,7 +218,7 @@ describe("scheduling", () => {
 describe("limits", () => {
   test("a stuck key fills only its partition's part of the budget, and a warning names it", async () => {
     const large = (key) => numbered(2000).map((value) => ({ key: key ?? value, value: value.padEnd(1000) }));
-    const broker = new ScriptedLog(logOf(large("a"), 10), logOf(large(undefined), 10));
+    const broker = new OrdersCluster(logOf(large("a"), 10), logOf(large(undefined), 10));
     const consumer = broker.consumer({ "fetch.buffer.max.bytes": 2 ** 20 });
     const gate = deferred();
     let [count, peak] = [0, 0];
@@ -241,13 +240,12 @@ describe("limits", () => {
   });
 
   test("a reset that waits for a stuck key says so", async () => {
-    const broker = new ScriptedLog([batch(keyed("a1 b1"))]);
+    const broker = new OrdersCluster([batch(keyed("a1 b1"))]);
     const consumer = broker.consumer();
     const { done, release } = start(broker, consumer, { held: ["a1"] });
     await broker.clock.advance(1000);
-    broker.logs[0] = [batch(keyed("c1"), { baseOffset: 10n })];
-    broker.editFetch = (answer, { fetchOffset }) =>
-      fetchOffset < 10n ? { partitionIndex: 0, errorCode: errorCodes.OFFSET_OUT_OF_RANGE } : answer;
+    broker.plant(0, [batch(keyed("c1"), { baseOffset: 10n })]);
+    broker.kafka.deleteRecords(partitionOf(0), 10);
     await broker.clock.advance(40_000);
     expect(consumer.warnings).toContainEqual(expect.stringMatching(/out of range.*waits for offset 0/));
     await release("a1");
@@ -256,7 +254,7 @@ describe("limits", () => {
 
   test("when every handler fails, the pool is passed by a record for each handler and partition at most", async () => {
     const log = logOf(Array(64).fill("x".repeat(10_000)), 1);
-    const broker = new ScriptedLog(...Array(20).fill(log));
+    const broker = new OrdersCluster(...Array(20).fill(log));
     const failed = new Set();
     const handler = (record) => broker.sleep(10).then(() => Promise.reject(failed.add(record)));
     const retry = { attempts: Infinity, backoffMs: 30_000 };
@@ -267,7 +265,7 @@ describe("limits", () => {
   });
 
   test("a record that waits does not keep its batch in memory, whatever its deserializer keeps", async () => {
-    const broker = new ScriptedLog([batch([...keyed("a1"), { key: "a", value: "a2", headers: [["h", "v"]] }])]);
+    const broker = new OrdersCluster([batch([...keyed("a1"), { key: "a", value: "a2", headers: [["h", "v"]] }])]);
     const sizes = [];
     const handler = ({ key, value, headers }) => {
       sizes.push([key, value.bytes, headers[0]?.value].map((bytes) => bytes?.buffer.byteLength));
@@ -282,7 +280,7 @@ describe("limits", () => {
   const alternating = (count) => logOf(numbered(count).map((value) => ({ key: +value % 2 ? null : "a", value })));
 
   test("a partition stops where its metadata would not fit, so a restart repeats nothing", async () => {
-    const broker = new ScriptedLog(alternating(14_000));
+    const broker = new OrdersCluster(alternating(14_000));
     const consumer = broker.consumer(GROUP);
     const { done, stop } = start(broker, consumer, { failing: ["0"] });
     await broker.clock.advance(31_000);
@@ -296,14 +294,9 @@ describe("limits", () => {
   });
 
   test.each([100, 0])("with offset.metadata.max.bytes %i, commits succeed and lose nothing", async (limit) => {
-    const broker = new ScriptedLog([batch(["first"]), ...alternating(1000).slice(1)]);
-    const { OffsetCommit } = broker.handlers;
-    const partitions = [{ partitionIndex: 0, errorCode: errorCodes.OFFSET_METADATA_TOO_LARGE }];
-    broker.handlers.OffsetCommit = (request) => {
-      const [topic] = request.body.topics;
-      if (topic.partitions[0].committedMetadata.length <= limit) return OffsetCommit(request);
-      return { topics: [{ ...topic, partitions }] };
-    };
+    const broker = new OrdersCluster([batch(["first"]), ...alternating(1000).slice(1)], {
+      brokerConfigs: { "offset.metadata.max.bytes": limit },
+    });
     const consumer = broker.consumer({ ...GROUP, "enable.auto.commit": false });
     const { done } = start(broker, consumer, { held: ["100"] });
     await broker.clock.advance(1000);
@@ -353,7 +346,7 @@ describe("commits", () => {
   });
 
   test("what finishes behind a stuck record is committed, though the offset stays", async () => {
-    const broker = new ScriptedLog([batch(keyed("a1 b1 c1"))]);
+    const broker = new OrdersCluster([batch(keyed("a1 b1 c1"))]);
     const consumer = broker.consumer({ ...GROUP, "enable.auto.commit": false });
     const { release } = start(broker, consumer, { held: ["a1", "b1", "c1"] });
     await broker.clock.advance(100);
@@ -368,7 +361,7 @@ describe("commits", () => {
   });
 
   test("commitRecords speaks only for its own record, during the run and after it", async () => {
-    const broker = new ScriptedLog([batch(keyed("a1 b1 a2 c1"))]);
+    const broker = new OrdersCluster([batch(keyed("a1 b1 a2 c1"))]);
     const consumer = broker.consumer({ ...GROUP, "enable.auto.commit": false });
     const stop = new AbortController();
     const handler = (record) => (record.value === "a1" ? JSON.parse("") : consumer.commitRecords([record]));
@@ -383,7 +376,7 @@ describe("commits", () => {
   });
 
   test("a late commitRecords cannot pass unfinished records of a partition that has gone, or has come back", async () => {
-    const broker = new ScriptedLog([batch(keyed("a1 b1"))], []);
+    const broker = new OrdersCluster([batch(keyed("a1 b1"))], []);
     const consumer = broker.consumer(GROUP);
     start(broker, consumer, { failing: ["a1"], held: ["b1"] });
     await broker.clock.advance(1000);
@@ -424,55 +417,45 @@ describe("commits", () => {
 
   test("an offset that another tool has moved does not take the metadata along", async () => {
     const { broker } = await stoppedHalfway();
-    broker.committed.set(0, 0n);
+    broker.commit(0, 0n, broker.committedMetadata.get(0));
     expect(await broker.consumer(GROUP).drain()).toHaveLength(6);
   });
 
   test("the metadata does not apply to a recreated topic", async () => {
-    const { broker, consumer } = await stoppedHalfway(undefined, ScriptedGroup);
+    const { broker, consumer } = await stoppedHalfway();
     await broker.clock.until(consumer.close());
-    (broker as ScriptedGroup).recreate([batch(numbered(6))]);
-    broker.committed.set(0, 1n);
+    const metadata = broker.committedMetadata.get(0);
+    broker.recreate([batch(numbered(6))]);
+    broker.commit(0, 1n, metadata);
     expect(valuesOf(await broker.consumer(GROUP).drain())).toEqual(numbered(5, "", 1));
   });
 
   test("records that replace finished ones after a truncation are delivered", async () => {
-    const [kept, lost] = [batch(keyed("a1 b1"), { leaderEpoch: 1 }), keyed("c1 d1")];
-    const { broker } = await stoppedHalfway([kept, batch(lost, { baseOffset: 2n, leaderEpoch: 1 })]);
-    broker.logs[0][1] = batch(keyed("e1 f1"), { baseOffset: 2n, leaderEpoch: 2 });
+    const { broker } = await stoppedHalfway([batch(keyed("a1 b1")), batch(keyed("c1 d1"), { baseOffset: 2n })]);
+    broker.elect(0, 2);
+    broker.append(0, keyed("e1 f1"));
     expect(valuesOf(await broker.consumer(GROUP).drain())).toEqual(["a1", "e1", "f1"]);
   });
 });
 
 describe("a change of leader", () => {
-  async function withStuckKey(endOffset: bigint) {
-    const broker = new ScriptedLog([batch(keyed("a1 b1 b2"), { leaderEpoch: 1 })]);
-    const { Metadata } = broker.handlers;
-    let leaderEpoch = 1;
-    broker.handlers.Metadata = (request) => {
-      const response = Metadata(request);
-      response.topics[0].partitions[0].leaderEpoch = leaderEpoch;
-      return response;
-    };
-    broker.handlers.OffsetForLeaderEpoch = ({ body }) => ({
-      topics: [{ topic: body.topics[0].topic, partitions: [{ partition: 0, leaderEpoch: 1, endOffset }] }],
-    });
+  async function withStuckKey(endOffset: number) {
+    const broker = new OrdersCluster(logOf(keyed("a1 b1 b2"), 2), { brokers: 2 });
     const run = start(broker, broker.consumer({ "metadata.max.age.ms": 500 }), { held: ["a1"] });
     await broker.clock.advance(1000);
-    leaderEpoch = 2;
+    broker.elect(0, endOffset);
     await broker.clock.advance(1000);
-    broker.logs[0][0] = batch(keyed("a1 b1 b2").slice(0, Number(endOffset)), { leaderEpoch: 1 });
-    broker.append(0, keyed("c1"), { leaderEpoch: 2 });
+    broker.append(0, keyed("c1"));
     await broker.clock.advance(2000);
     return { broker, ...run };
   }
 
   test("does not make the other keys wait for a stuck one", async () => {
-    expect((await withStuckKey(3n)).done).toEqual(["b1", "b2", "c1"]);
+    expect((await withStuckKey(3)).done).toEqual(["b1", "b2", "c1"]);
   });
 
   test("that truncates the log moves the position once the earlier records are finished", async () => {
-    const { broker, done, release } = await withStuckKey(2n);
+    const { broker, done, release } = await withStuckKey(2);
     await release("a1");
     await broker.clock.advance(2000);
     expect(done).toEqual(["b1", "b2", "a1", "c1"]);
@@ -483,7 +466,7 @@ describe("in a group", () => {
   const EARLIEST = { "auto.offset.reset": "earliest", "partition.assignment.strategy": "range" };
 
   test("a revocation tells the running handlers, waits only for them, and repeats nothing", async () => {
-    const broker = new ScriptedGroup([batch(keyed("a1 a2 b1 c1 b2"))]);
+    const broker = new OrdersCluster([batch(keyed("a1 a2 b1 c1 b2"))]);
     const events = [];
     const consumer = broker.member(EARLIEST, { onPartitionsRevoked: () => events.push("revoked") });
     const handler = async ({ value }, { stopping }) => {
@@ -499,7 +482,7 @@ describe("in a group", () => {
   });
 
   test("a handler that outlasts max.poll.interval.ms keeps its key, and the other keys go on", async () => {
-    const broker = new ScriptedGroup([batch(keyed("a1 a2 b1"))]);
+    const broker = new OrdersCluster([batch(keyed("a1 a2 b1"))]);
     const consumer = broker.member({ ...EARLIEST, "max.poll.interval.ms": 10_000 });
     const { started, release } = start(broker, consumer, { held: ["a1"] });
     await broker.clock.advance(20_000);

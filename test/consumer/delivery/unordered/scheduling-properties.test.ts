@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { batch } from "../../../support/batches.ts";
+import { OrdersCluster, partitionOf } from "../../../support/orders-cluster.ts";
 import { SEEDED } from "../../../support/properties.ts";
-import { partitionOf, ScriptedLog } from "../../../support/scripted-log.ts";
 
 const records = fc.array(
   fc.record({ key: fc.constantFrom("a", "a", "b", "c", null), ms: fc.nat(40), failures: fc.constantFrom(0, 0, 0, 2) }),
@@ -25,7 +25,7 @@ test("each key's records finish in order, and only a crash repeats any", async (
     const logs = plans.map((plan) =>
       plan.map(({ key }, at) => batch([{ key, value: `${at}` }], { baseOffset: BigInt(2 * at) })),
     );
-    const broker = new ScriptedLog(...logs);
+    const broker = new OrdersCluster(...logs);
     const all = plans.map((plan) => plan.map((each) => ({ ...each, finishes: 0 })));
     const config = { "group.id": "g", "enable.auto.commit": false, "fetch.buffer.max.bytes": isTight ? 8192 : 2 ** 25 };
     const violations = [];

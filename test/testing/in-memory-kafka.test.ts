@@ -59,6 +59,32 @@ describe.each(PROTOCOLS)("a %s group", (protocol) => {
   });
 });
 
+test.each([
+  ["classic", "consumer"],
+  ["consumer", "classic"],
+])("a group changes from %s to %s members one at a time, and reads each record once", async (from, to) => {
+  const { kafka, consumer, admin } = scene({ topics: { orders: 4 } });
+  const start = (protocol: string) =>
+    consumer({ "group.protocol": protocol, ...(protocol === "classic" && { "heartbeat.interval.ms": 20 }) });
+  const settle = async (...members) => {
+    await pollUntil(members, () => members.every((member) => member.assignment().length === 4 / members.length));
+    const written = kafka.write(
+      "orders",
+      [0, 1, 2, 3].map((partition) => ({ partition, value: "a" })),
+    );
+    const read = (await take(members, 4)).map(({ topic, partition, offset }) => ({ topic, partition, offset }));
+    expect(read.sort((a, b) => a.partition - b.partition)).toEqual(written);
+    for (const member of members) await member.commitSync();
+  };
+  const old = start(from);
+  await settle(old);
+  const fresh = start(to);
+  await settle(old, fresh);
+  await old.close();
+  await settle(fresh);
+  expect(await admin().listConsumerGroups()).toMatchObject([{ type: expect.stringMatching(new RegExp(to, "i")) }]);
+});
+
 test.each([1, 2])("transactions of version %i show only what was committed", async (transactionVersion) => {
   const { kafka, producer, consumer, values } = scene({ transactionVersion });
   const writer = producer({ "transactional.id": "one" });

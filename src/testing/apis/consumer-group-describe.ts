@@ -2,7 +2,7 @@ import { ConsumerGroupDescribe } from "../../protocol/apis/consumer-group-descri
 import { assignmentOf } from "./consumer-group-heartbeat.ts";
 import { checkNamedGroup, handle, operationsOn } from "./handler.ts";
 
-const CONSUMER_MEMBER = 1;
+const [CLASSIC_MEMBER, CONSUMER_MEMBER] = [0, 1];
 
 export const consumerGroupDescribe = handle(ConsumerGroupDescribe, {
   groupsOf: ({ groupIds }) => groupIds,
@@ -26,7 +26,7 @@ export const consumerGroupDescribe = handle(ConsumerGroupDescribe, {
           subscribedTopicRegex: member.regex,
           assignment: assignmentOf([...member.assigned.keys(), ...member.revoking.keys()]),
           targetAssignment: assignmentOf(member.target),
-          memberType: CONSUMER_MEMBER,
+          memberType: member.classic ? CLASSIC_MEMBER : CONSUMER_MEMBER,
         })),
       };
     };

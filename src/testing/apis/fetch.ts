@@ -10,6 +10,7 @@ type Request = ReturnType<typeof Fetch.request.decode>;
 type Result = ReturnType<typeof readAll>[number];
 
 const ZSTD_SINCE = 10;
+const FROM_FOLLOWERS_SINCE = 11;
 const TOPIC_IDS_SINCE = 13;
 
 export const fetch = handle(Fetch, {
@@ -64,9 +65,8 @@ function readAll(request: Request, all: readonly Wanted[], { model, brokerId, ve
   let size = 0;
   return all.map((wanted) => {
     const read = () => {
-      const partition = model.topics
-        .partition(wanted, wanted.partition)
-        .checkLeader(brokerId, wanted.currentLeaderEpoch);
+      const partition = model.topics.partition(wanted, wanted.partition);
+      partition[version >= FROM_FOLLOWERS_SINCE ? "checkReplica" : "checkLeader"](brokerId, wanted.currentLeaderEpoch);
       if (version < ZSTD_SINCE && partition.config("compression.type") === "zstd")
         refuse("UNSUPPORTED_COMPRESSION_TYPE");
       const limit = Math.min(wanted.partitionMaxBytes, maxBytes - size);

@@ -26,10 +26,12 @@ export const joinGroup = handle(JoinGroup, {
         canSkipAssignment: version >= 9,
       });
     } catch (error) {
+      const status = failure(error);
+      const echoed = status.refusal?.error.includes("COORDINATOR") ? "" : memberId;
       return {
-        ...failure(error),
+        ...status,
         protocolName: version >= 7 ? null : "",
-        memberId: error instanceof MemberIdRequired ? error.memberId : memberId,
+        memberId: error instanceof MemberIdRequired ? error.memberId : echoed,
       };
     }
   },

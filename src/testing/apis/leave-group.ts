@@ -12,7 +12,7 @@ export const leaveGroup = handle(LeaveGroup, {
         ...member,
         ...outcomeOf(() => (group ?? refuse("UNKNOWN_MEMBER_ID")).leave(member)),
       }));
-      if (group?.type === "classic" && members.some(({ errorCode }) => errorCode === 0)) group.rebalance();
+      if (members.some(({ errorCode }) => errorCode === 0)) group?.rebalance();
       return { members };
     });
     return call.version >= 3 ? { errorCode, members } : { errorCode: errorCode || members[0]?.errorCode };

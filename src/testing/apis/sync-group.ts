@@ -4,16 +4,13 @@ import { checkNamedGroup, failure, handle } from "./handler.ts";
 
 export const syncGroup = handle(SyncGroup, {
   groupsOf: ({ groupId }) => [groupId],
-  async answer({ groupId, generationId, assignments, ...claim }, call) {
+  async answer({ groupId, generationId, ...claim }, call) {
     try {
       call.checkScript();
       if (call.version >= 5 && (claim.protocolType === null || claim.protocolName === null))
         refuse("INCONSISTENT_GROUP_PROTOCOL");
       checkNamedGroup(call, groupId);
-      const group = call.model.groups.classic(groupId);
-      const byMember = new Map(assignments.map(({ memberId, assignment }) => [memberId, assignment]));
-      const assignment = await group.sync({ ...claim, generationIdOrMemberEpoch: generationId }, byMember);
-      return { protocolType: group.protocolType, protocolName: group.protocolName, assignment };
+      return await call.model.groups.classic(groupId).sync({ ...claim, generationIdOrMemberEpoch: generationId });
     } catch (error) {
       return failure(error);
     }

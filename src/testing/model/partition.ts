@@ -58,11 +58,17 @@ export class Partition {
   }
 
   /** `currentLeaderEpoch` is the client's, or -1. Only a replica knows the epoch. */
-  checkLeader(brokerId: number, currentLeaderEpoch = -1): this {
-    if (currentLeaderEpoch !== -1 && this.replicas.includes(brokerId)) {
+  checkReplica(brokerId: number, currentLeaderEpoch: number): this {
+    if (!this.replicas.includes(brokerId)) refuse("NOT_LEADER_OR_FOLLOWER");
+    if (currentLeaderEpoch !== -1) {
       if (currentLeaderEpoch < this.#leaderEpoch) refuse("FENCED_LEADER_EPOCH");
       if (currentLeaderEpoch > this.#leaderEpoch) refuse("UNKNOWN_LEADER_EPOCH");
     }
+    return this;
+  }
+
+  checkLeader(brokerId: number, currentLeaderEpoch = -1): this {
+    this.checkReplica(brokerId, currentLeaderEpoch);
     if (brokerId !== this.#leaderId) refuse("NOT_LEADER_OR_FOLLOWER");
     return this;
   }

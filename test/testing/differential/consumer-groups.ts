@@ -1,16 +1,7 @@
 import { adminSteps, fetchOffsets, offsetsToCommit } from "./offsets.ts";
 import type { Session } from "./session.ts";
 
-const count = (assignment) => assignment?.topicPartitions.flatMap(({ partitions }) => partitions).length;
-
-/**
- * Two members of a KIP-848 group, one of which may be static, that are slow to let go and sometimes wrong about their
- * epochs. The assignors may choose different partitions, so only their numbers are compared.
- */
-export async function consumerGroups(s: Session) {
-  const topic = await s.createTopic("read", 4);
-  const groupId = s.name("group");
-  await s.coordinatorsReady([groupId]);
+export async function assignAtOnce(s: Session, groupId: string) {
   if (s.isReal) {
     // Kafka would otherwise compute assignments in the background, and at most once a second.
     const configs = [
@@ -20,6 +11,19 @@ export async function consumerGroups(s: Session) {
     await s.quietly("IncrementalAlterConfigs", { resources: [{ resourceType: 32, resourceName: groupId, configs }] });
     await s.metadataSettled();
   }
+}
+
+export const count = (assignment) => assignment?.topicPartitions.flatMap(({ partitions }) => partitions).length;
+
+/**
+ * Two members of a KIP-848 group, one of which may be static, that are slow to let go and sometimes wrong about their
+ * epochs. The assignors may choose different partitions, so only their numbers are compared.
+ */
+export async function consumerGroups(s: Session) {
+  const topic = await s.createTopic("read", 4);
+  const groupId = s.name("group");
+  await s.coordinatorsReady([groupId]);
+  await assignAtOnce(s, groupId);
   const members = [null, s.pick([null, "instance"])].map((instanceId, at) => ({
     memberId: `member-${at}`,
     instanceId,

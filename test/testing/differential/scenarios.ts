@@ -1,16 +1,17 @@
 import { classicGroups } from "./classic-groups.ts";
 import { consumerGroups } from "./consumer-groups.ts";
 import { logs } from "./logs.ts";
+import { mixedGroups } from "./mixed-groups.ts";
 import { Session } from "./session.ts";
 import { topics } from "./topics.ts";
 import { transactions } from "./transactions.ts";
 
-export const SCENARIOS = { topics, logs, transactions, classicGroups, consumerGroups };
+export const SCENARIOS = { topics, logs, transactions, classicGroups, consumerGroups, mixedGroups };
 
-export async function transcriptOf(scenario: string, seed: number, address: string, isReal: boolean) {
-  const session = new Session(address, isReal, seed);
+export async function transcriptOf(scenario, seed: number, servers: string, isReal: boolean) {
+  const session = new Session(servers, isReal, seed);
   try {
-    await SCENARIOS[scenario](session);
+    await scenario(session);
   } finally {
     session.close();
   }

@@ -41,16 +41,17 @@ export class Session extends Random {
   readonly isReal: boolean;
   readonly #prefix = uniqueName("diff");
   readonly #normalizer = new Normalizer(this.#prefix);
-  readonly #address: string;
+  readonly #addresses: string[];
+  #brokerId = 1;
   readonly #wires: Wire[] = [];
-  #wire: Wire;
+  /** By broker. */
+  readonly #current = new Map<number, Wire>();
   #barriers = 0;
 
-  constructor(address: string, isReal: boolean, seed: number) {
+  constructor(servers: string, isReal: boolean, seed: number) {
     super(seed);
-    this.#address = address;
+    this.#addresses = servers.split(",");
     this.isReal = isReal;
-    this.#wire = this.connect();
   }
 
   /** A name that no other run has. */
@@ -72,15 +73,20 @@ export class Session extends Random {
     return Array.from({ length: this.between(1, max) }, make);
   }
 
+  talkTo(brokerId: number) {
+    this.#brokerId = brokerId;
+  }
+
   connect() {
-    this.#wires.push(new Wire(this.#address));
+    this.#wires.push(new Wire(this.#addresses[this.#brokerId - 1]));
     return this.#wires.at(-1);
   }
 
   /** Sends a request that is not part of the transcript. */
   async quietly(api, body: object, version?: number) {
-    const response = await this.#wire.send(api, body, version);
-    if (response === "disconnected") this.#wire = this.connect();
+    if (!this.#current.has(this.#brokerId)) this.#current.set(this.#brokerId, this.connect());
+    const response = await this.#current.get(this.#brokerId).send(api, body, version);
+    if (response === "disconnected") this.#current.delete(this.#brokerId);
     return response;
   }
 

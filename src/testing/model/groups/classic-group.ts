@@ -4,7 +4,7 @@ import { randomUuid } from "../environment.ts";
 import type { Shared } from "../partition.ts";
 import { Refusal, refuse } from "../refusal.ts";
 import { Timers } from "../timers.ts";
-import { ClassicMember, type Join, type Joined, MemberIdRequired } from "./classic-member.ts";
+import { ClassicMember, type Join, type Joined, MemberIdRequired, type Sync, type Synced } from "./classic-member.ts";
 import { type Commit, isAnonymous, type MemberClaim } from "./member.ts";
 
 type State = "Empty" | "PreparingRebalance" | "CompletingRebalance" | "Stable";
@@ -62,6 +62,21 @@ export class ClassicGroup {
     }
   }
 
+  /** Takes over from a consumer group. */
+  inherit(generation: number, members: readonly Pick<ClassicMember, "id" | "join" | "assignment">[]): void {
+    for (const { id, join, assignment } of members) {
+      const member = Object.assign(new ClassicMember(id, join), { assignment });
+      this.#members.set(id, member);
+      this.#leader ||= id;
+      this.#renewSession(member);
+    }
+    this.#generation = generation;
+    this.#protocolType = "consumer";
+    this.#protocolName = this.#selectProtocol();
+    this.#state = "Stable";
+    this.rebalance();
+  }
+
   join(join: Join): Joined | Promise<Joined> {
     const { memberId, groupInstanceId } = join;
     this.#checkSize(memberId);
@@ -77,10 +92,7 @@ export class ClassicGroup {
     throw new MemberIdRequired(newId);
   }
 
-  sync(
-    claim: MemberClaim & { protocolType: string | null; protocolName: string | null },
-    assignments: ReadonlyMap<string, Uint8Array>,
-  ): Uint8Array | Promise<Uint8Array> {
+  sync(claim: Sync): Synced | Promise<Synced> {
     const member = this.#currentMember(claim);
     const { protocolType, protocolName } = claim;
     if ((protocolType ?? this.#protocolType) !== this.#protocolType) refuse("INCONSISTENT_GROUP_PROTOCOL");
@@ -88,14 +100,15 @@ export class ClassicGroup {
     if (this.#state === "PreparingRebalance") refuse("REBALANCE_IN_PROGRESS");
     member.hasSynced = true;
     if (this.members.every(({ hasSynced }) => hasSynced)) this.timers.clear(REBALANCE);
-    if (this.#state === "Stable") return member.assignment;
+    if (this.#state === "Stable") return this.#synced(member);
     const assigned = member.syncing.wait();
     if (member.id !== this.#leader) return assigned;
     this.#state = "Stable";
+    const assignments = new Map(claim.assignments.map(({ memberId, assignment }) => [memberId, assignment]));
     for (const each of this.members) {
       each.assignment = assignments.get(each.id) ?? EMPTY_BYTES;
       if (each.syncing.isWaiting) this.#renewSession(each);
-      each.syncing.answer(each.assignment);
+      each.syncing.answer(this.#synced(each));
     }
     return assigned;
   }
@@ -129,9 +142,9 @@ export class ClassicGroup {
     this.#renewSession(member);
   }
 
-  /** The coordinator has moved, so the old one gives up the requests that it holds. */
-  resign(): void {
-    for (const member of this.members) member.refuseParked(new Refusal("NOT_COORDINATOR"));
+  /** For when the coordinator moves, or the group changes its protocol. */
+  refuseParked(error: Refusal["error"]): void {
+    for (const member of this.members) member.refuseParked(new Refusal(error));
   }
 
   get #rebalanceTimeoutMs(): number {
@@ -271,6 +284,10 @@ export class ClassicGroup {
         metadata: member.metadataFor(this.#protocolName) ?? EMPTY_BYTES,
       })),
     };
+  }
+
+  #synced({ assignment }: ClassicMember): Synced {
+    return { protocolType: this.#protocolType, protocolName: this.#protocolName, assignment };
   }
 
   #renewSession(member: ClassicMember): void {

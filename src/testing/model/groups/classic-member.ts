@@ -1,6 +1,6 @@
 import { EMPTY_BYTES } from "../../../common/bytes.ts";
 import { Refusal } from "../refusal.ts";
-import type { Client } from "./member.ts";
+import type { Client, MemberClaim } from "./member.ts";
 
 export interface Protocol {
   readonly name: string;
@@ -28,6 +28,16 @@ export interface Joined {
   readonly leader: string;
   readonly skipAssignment: boolean;
   readonly members: readonly { memberId: string; groupInstanceId: string | null; metadata: Uint8Array }[];
+}
+
+export interface Sync extends MemberClaim {
+  readonly protocolType: string | null;
+  readonly protocolName: string | null;
+  readonly assignments: readonly { memberId: string; assignment: Uint8Array }[];
+}
+
+export interface Synced extends Pick<Sync, "protocolType" | "protocolName"> {
+  readonly assignment: Uint8Array;
 }
 
 export class MemberIdRequired extends Refusal {
@@ -65,7 +75,7 @@ export class Parked<T> {
 export class ClassicMember {
   readonly id: string;
   readonly joining = new Parked<Joined>();
-  readonly syncing = new Parked<Uint8Array>();
+  readonly syncing = new Parked<Synced>();
   /** Its last JoinGroup request. */
   join: Join;
   assignment = EMPTY_BYTES;

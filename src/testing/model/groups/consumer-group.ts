@@ -17,18 +17,20 @@ export interface HeartbeatResult {
 export class ConsumerGroup {
   readonly type = "consumer";
   readonly protocolType = "consumer";
-  /** A session's timer has the member as its name, and a revocation's timer has the member's id. */
+  /** A session's timer has the member as its name, and the timer of a step that it owes has the member's id. */
   readonly timers: Timers;
   readonly #id: string;
   readonly #shared: Shared;
   readonly #topics: Topics;
+  readonly #downgrade: (group: ConsumerGroup) => void;
   readonly #members = new Map<string, ConsumerMember>();
   #epoch = 1;
   #assignmentEpoch = 1;
   /** The ids and sizes of the subscribed topics, when the epoch was last raised. */
   #topicsSeen = "";
 
-  constructor(id: string, shared: Shared, topics: Topics) {
+  constructor(id: string, shared: Shared, topics: Topics, downgrade: (group: ConsumerGroup) => void) {
+    this.#downgrade = downgrade;
     this.#id = id;
     this.#shared = shared;
     this.#topics = topics;
@@ -63,10 +65,30 @@ export class ConsumerGroup {
     return this.#subscribed().map(({ name }) => name);
   }
 
+  /** Takes over from a classic group. */
+  inherit(generation: number, members: readonly ConsumerMember[]): void {
+    this.#epoch = this.#assignmentEpoch = generation;
+    for (const member of members) {
+      this.#members.set(member.id, member);
+      this.setTimers(member, false);
+    }
+  }
+
+  /** Follows the removal of members. Their partitions move with the next heartbeats. */
+  rebalance(): void {
+    if (this.#hasOnlyClassicMembers) {
+      this.#downgrade(this);
+      return;
+    }
+    this.#topicsSeen = this.#describeTopics();
+    this.#epoch++;
+    if (this.#members.size === 0) this.#assignmentEpoch = this.#epoch;
+  }
+
   heartbeat(heartbeat: Heartbeat): HeartbeatResult {
     const { memberEpoch, topicPartitions } = heartbeat;
     if (memberEpoch < JOINING) return this.#leave(heartbeat);
-    const member = memberEpoch === JOINING ? this.#admit(heartbeat) : this.#member(heartbeat);
+    const member = memberEpoch === JOINING ? this.#admit(heartbeat) : this.member(heartbeat);
     member.checkEpoch(heartbeat);
     const hasNewSubscription = member.update(heartbeat);
     const topicsSeen = this.#describeTopics();
@@ -75,8 +97,12 @@ export class ConsumerGroup {
     if (this.#epoch > this.#assignmentEpoch) this.#assign();
 
     const before = [...member.assigned.keys()];
-    member.reconcile(this.#epoch, topicPartitions, (partition) => !this.members.some((each) => each.holds(partition)));
-    this.#setTimers(member);
+    member.reconcile(this.#epoch, topicPartitions, (partition) => this.isFree(partition));
+    // A classic member has joined in time, and now owes its SyncGroup.
+    if (member.classic) this.timers.clear(member.id);
+    this.setTimers(member, member.classic !== undefined || member.revoking.size > 0);
+    // A classic member may have taken the instance id of the last other one.
+    if (this.#hasOnlyClassicMembers) this.#downgrade(this);
     const assigned = [...member.assigned.keys()];
     const hasChanged = before.length !== assigned.length || before.some((each) => !member.assigned.has(each));
     // A member sends every field after an error, when it may have missed a response.
@@ -89,51 +115,80 @@ export class ConsumerGroup {
     };
   }
 
-  /** LeaveGroup, by which an admin client removes a member. */
+  /** LeaveGroup, from a classic member or an admin client. Call `rebalance` after the last one. */
   leave({ memberId, groupInstanceId }: { memberId: string; groupInstanceId: string | null }): void {
     const byInstanceId = memberId === "" ? this.#staticMember(groupInstanceId) : undefined;
-    this.#remove(byInstanceId ?? this.#member({ memberId, instanceId: groupInstanceId }));
+    this.#remove(byInstanceId ?? this.member({ memberId, instanceId: groupInstanceId }));
   }
 
   checkCommit(commit: Commit): void {
     const epoch = commit.generationIdOrMemberEpoch;
     if ((epoch < 0 && this.#members.size === 0) || (commit.isTransactional && isAnonymous(commit))) return;
     const member = this.#members.get(commit.memberId) ?? refuse("UNKNOWN_MEMBER_ID");
-    if (!commit.isTransactional && !commit.knowsMemberEpochs) refuse("UNSUPPORTED_VERSION");
+    if (!commit.isTransactional && !commit.knowsMemberEpochs && !member.classic) refuse("UNSUPPORTED_VERSION");
     if (epoch === member.epoch) return;
     // An older epoch will do for partitions that the member has held since then (KIP-1251).
     const hasHeld = (each: Partition) => (member.assigned.get(each) ?? member.revoking.get(each) ?? Infinity) <= epoch;
     if (epoch > member.epoch || !commit.partitions.every(hasHeld))
-      refuse(commit.knowsMemberEpochs ? "STALE_MEMBER_EPOCH" : "ILLEGAL_GENERATION");
+      refuse(commit.knowsMemberEpochs && !member.classic ? "STALE_MEMBER_EPOCH" : "ILLEGAL_GENERATION");
   }
 
   checkOffsetFetch(memberId: string | null, memberEpoch: number): void {
     if (memberId === null && memberEpoch < 0) return;
     const member = this.#members.get(memberId ?? "") ?? refuse("UNKNOWN_MEMBER_ID");
-    if (member.epoch !== memberEpoch) refuse("STALE_MEMBER_EPOCH");
+    if (member.epoch !== memberEpoch) refuse(member.classic ? "ILLEGAL_GENERATION" : "STALE_MEMBER_EPOCH");
   }
 
-  #staticMember(instanceId: string | null): ConsumerMember | undefined {
-    return instanceId === null ? undefined : this.members.find((member) => member.instanceId === instanceId);
-  }
-
-  #member({ memberId, instanceId }: Pick<Heartbeat, "memberId" | "instanceId">): ConsumerMember {
+  member({ memberId, instanceId }: Pick<Heartbeat, "memberId" | "instanceId">): ConsumerMember {
     const member = instanceId === null ? this.#members.get(memberId) : this.#staticMember(instanceId);
     if (!member) refuse("UNKNOWN_MEMBER_ID", `${instanceId ?? memberId} is not a member of group ${this.#id}.`);
     if (member.id !== memberId) refuse("FENCED_INSTANCE_ID", `Another member has the instance id ${instanceId}.`);
     return member;
   }
 
-  #admit({ memberId, instanceId }: Heartbeat): ConsumerMember {
+  isFree(partition: Partition): boolean {
+    return !this.members.some((member) => member.holds(partition));
+  }
+
+  /** Renews the session. A member that owes a step, such as giving up partitions, has its rebalance timeout for it. */
+  setTimers(member: ConsumerMember, owesAStep: boolean): void {
+    const evict = () => {
+      this.#remove(member);
+      this.rebalance();
+    };
+    const sessionMs =
+      member.classic?.sessionTimeoutMs ?? this.#shared.configs.ofGroup(this.#id, "consumer.session.timeout.ms");
+    this.timers.set(member, sessionMs, evict);
+    if (!owesAStep) this.timers.clear(member.id);
+    else if (!this.timers.has(member.id)) this.timers.set(member.id, member.rebalanceTimeoutMs, evict);
+  }
+
+  get #hasOnlyClassicMembers(): boolean {
+    return this.#members.size > 0 && this.members.every(({ classic }) => classic);
+  }
+
+  #staticMember(instanceId: string | null): ConsumerMember | undefined {
+    return instanceId === null ? undefined : this.members.find((member) => member.instanceId === instanceId);
+  }
+
+  #admit({ memberId, instanceId, classic }: Heartbeat): ConsumerMember {
     const predecessor = this.#staticMember(instanceId);
-    if (predecessor && predecessor.epoch !== LEAVING_FOR_NOW && predecessor.id !== memberId)
+    // A classic member does not say when it leaves for now.
+    if (
+      predecessor &&
+      predecessor.epoch !== LEAVING_FOR_NOW &&
+      predecessor.id !== memberId &&
+      !classic &&
+      !predecessor.classic
+    )
       refuse("UNRELEASED_INSTANCE_ID", `The member with the instance id ${instanceId} has not left the group.`);
     const known = predecessor ?? this.#members.get(memberId);
     const maxSize = this.#shared.configs.number("group.consumer.max.size");
     if (!known && this.#members.size >= maxSize)
       refuse("GROUP_MAX_SIZE_REACHED", `The group has reached its limit of ${maxSize} members.`);
     const member = known ?? new ConsumerMember(memberId, instanceId);
-    if (member.epoch === LEAVING_FOR_NOW) {
+    if (member.epoch === LEAVING_FOR_NOW || member.id !== memberId) {
+      this.timers.clear(member.id);
       this.#members.delete(member.id);
       Object.assign(member, { id: memberId, epoch: JOINING, previousEpoch: JOINING });
     }
@@ -142,9 +197,10 @@ export class ConsumerGroup {
   }
 
   #leave(heartbeat: Heartbeat): HeartbeatResult {
-    const member = this.#member(heartbeat);
+    const member = this.member(heartbeat);
     if (heartbeat.memberEpoch === LEAVING) {
       this.#remove(member);
+      this.rebalance();
     } else {
       member.epoch = LEAVING_FOR_NOW;
       member.revoking.clear();
@@ -158,16 +214,6 @@ export class ConsumerGroup {
     this.#members.delete(member.id);
     this.timers.clear(member);
     this.timers.clear(member.id);
-    this.#topicsSeen = this.#describeTopics();
-    this.#epoch++;
-    if (this.#members.size === 0) this.#assignmentEpoch = this.#epoch;
-  }
-
-  #setTimers(member: ConsumerMember): void {
-    const evict = () => this.#remove(member);
-    this.timers.set(member, this.#shared.configs.ofGroup(this.#id, "consumer.session.timeout.ms"), evict);
-    if (member.revoking.size === 0) this.timers.clear(member.id);
-    else if (!this.timers.has(member.id)) this.timers.set(member.id, member.rebalanceTimeoutMs, evict);
   }
 
   #subscribed(): Topic[] {

@@ -1,5 +1,6 @@
 import type { Partition } from "../partition.ts";
 import { refuse } from "../refusal.ts";
+import type { Join } from "./classic-member.ts";
 import type { Client } from "./member.ts";
 import { compileRegex } from "./subscription.ts";
 
@@ -19,6 +20,8 @@ export interface Heartbeat extends Client {
   readonly subscribedTopicRegex: string | null;
   readonly serverAssignor: string | null;
   readonly topicPartitions: readonly { topicId: string; partitions: readonly number[] }[] | null;
+  /** The request that this stands for, if the member speaks the classic protocol. */
+  readonly classic?: Join;
 }
 
 /** A member of a KIP-848 group. Only its `ConsumerGroup` changes it. */
@@ -33,6 +36,7 @@ export class ConsumerMember {
   topicNames: readonly string[] = [];
   regex = "";
   assignor: string | null = null;
+  classic: Join | undefined;
   target: ReadonlySet<Partition> = new Set();
   /** What it may use, each with the epoch in which it got it (KIP-1251). */
   assigned = new Map<Partition, number>();
@@ -63,10 +67,18 @@ export class ConsumerMember {
     }
     this.topicNames = [...new Set(heartbeat.subscribedTopicNames ?? this.topicNames)].sort();
     this.client = { clientId: heartbeat.clientId, clientHost: heartbeat.clientHost };
+    this.classic = heartbeat.classic;
     this.rackId = heartbeat.rackId ?? this.rackId;
     this.assignor = heartbeat.serverAssignor ?? this.assignor;
     if (heartbeat.rebalanceTimeoutMs !== -1) this.rebalanceTimeoutMs = heartbeat.rebalanceTimeoutMs;
     return subscription() !== before;
+  }
+
+  /** Starts with what it had in a classic group. */
+  inherit(generation: number, partitions: readonly Partition[]): void {
+    this.epoch = this.previousEpoch = generation;
+    this.target = new Set(partitions);
+    this.assigned = new Map(partitions.map((partition) => [partition, generation]));
   }
 
   /** The previous epoch is accepted from a member that only missed a response. */

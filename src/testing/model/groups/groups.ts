@@ -5,6 +5,7 @@ import type { Topics } from "../topics.ts";
 import { ClassicGroup } from "./classic-group.ts";
 import { ConsumerGroup } from "./consumer-group.ts";
 import type { Commit } from "./member.ts";
+import { ClassicMembers, downgraded, upgradedMembers } from "./migration.ts";
 import { type CommittedOffset, Offsets } from "./offsets.ts";
 
 export type Membership = ClassicGroup | ConsumerGroup;
@@ -12,7 +13,7 @@ export type Membership = ClassicGroup | ConsumerGroup;
 export interface Group {
   readonly id: string;
   readonly offsets: Offsets;
-  /** An empty group can change from one protocol to the other, and keeps its offsets. */
+  /** A group can change from one protocol to the other, and keeps its offsets. */
   membership: Membership;
   coordinatorId: number;
 }
@@ -45,9 +46,12 @@ export class Groups {
   }
 
   /** The group that a classic member says it is in. */
-  classic(id: string): ClassicGroup {
-    const membership = this.find(id)?.membership;
-    return membership?.type === "classic" ? membership : refuse("UNKNOWN_MEMBER_ID");
+  classic(id: string): ClassicGroup | ClassicMembers {
+    const membership = this.find(id)?.membership ?? refuse("UNKNOWN_MEMBER_ID");
+    if (membership.type === "classic") return membership;
+    return membership.state === "Empty"
+      ? refuse("UNKNOWN_MEMBER_ID")
+      : new ClassicMembers(membership, this.#shared, this.#topics);
   }
 
   consumer(id: string): ConsumerGroup {
@@ -56,18 +60,27 @@ export class Groups {
     return membership;
   }
 
-  classicToJoin(id: string, isNewMember: boolean): ClassicGroup {
+  classicToJoin(id: string, isNewMember: boolean): ClassicGroup | ClassicMembers {
     const membership = this.find(id)?.membership;
-    if (membership?.type === "consumer" && membership.state !== "Empty") refuse("INCONSISTENT_GROUP_PROTOCOL");
-    if (membership?.type !== "classic" && isNewMember) this.#set(id, new ClassicGroup(this.#shared));
+    const isVacant = !membership || (membership.type === "consumer" && membership.state === "Empty");
+    if (isVacant && isNewMember) this.#set(id, new ClassicGroup(this.#shared));
     return this.classic(id);
   }
 
   consumerToJoin(id: string): ConsumerGroup {
-    const membership = this.find(id)?.membership;
-    if (!membership || (membership.type === "classic" && membership.state === "Empty"))
-      this.#set(id, new ConsumerGroup(id, this.#shared, this.#topics));
-    return this.consumer(id);
+    const old = this.find(id)?.membership;
+    if (old?.type === "consumer") return old;
+    const group = new ConsumerGroup(id, this.#shared, this.#topics, (mixed) =>
+      this.#set(id, downgraded(mixed, this.#shared)),
+    );
+    if (old && old.state !== "Empty") {
+      if (old.members.length >= this.#shared.configs.number("group.consumer.max.size"))
+        refuse("GROUP_MAX_SIZE_REACHED");
+      group.inherit(old.generation, upgradedMembers(old, this.#topics));
+      old.refuseParked("REBALANCE_IN_PROGRESS");
+    }
+    this.#set(id, group);
+    return group;
   }
 
   /** A commit from outside any group creates one that has only offsets. */
@@ -110,7 +123,7 @@ export class Groups {
       const { leaderId } = this.partitionOf(group.id);
       if (leaderId === group.coordinatorId) continue;
       group.coordinatorId = leaderId;
-      if (group.membership.type === "classic") group.membership.resign();
+      if (group.membership.type === "classic") group.membership.refuseParked("NOT_COORDINATOR");
       if (leaderId === NO_LEADER) group.membership.timers.pause();
       else group.membership.timers.restart();
     }

@@ -70,7 +70,7 @@ test("an idle consumer arms timers only for real deadlines, within the legal ran
   await consumer.next(1000);
   const [fired, requests] = [broker.clock.fired, broker.requests.length];
   await consumer.next(10_000);
-  // Each fetch costs the scripted broker three timers of its own.
+  // Each fetch costs the network and the broker three timers.
   const fetches = broker.requests.length - requests;
   expect(fetches).toBe(20);
   // Five of the rest check that the end offsets are fresh.
@@ -118,9 +118,9 @@ test.each(["ApiVersions", "Metadata", "FindCoordinator", "OffsetFetch", "ListOff
     const startedAt = broker.clock.now();
     await broker.clock.until(Promise.all([consumer.close(2000), consumer.close(), poll]));
     expect(broker.clock.now() - startedAt).toBeLessThanOrEqual(2000);
-    // The scripted broker's own timers run out within this.
-    await broker.clock.advance(600);
-    expect([broker.openSockets.length, broker.clock.pendingTimers]).toEqual([0, 0]);
+    // What the network has in flight arrives within this.
+    await broker.clock.advance(broker.latencyMs);
+    expect([broker.openSockets.length, broker.clientTimers]).toEqual([0, 0]);
     const warning = expect.stringContaining("The last offsets of orders-0 were not committed");
     expect(consumer.warnings).toEqual(api === "OffsetCommit" ? [warning] : []);
   },

@@ -26,8 +26,6 @@ export class OrdersCluster extends TestCluster {
       "auto.create.topics.enable": false,
       "offsets.topic.num.partitions": 1,
       "transaction.state.log.num.partitions": 1,
-      // Without sessions, each Fetch names its partitions, for a test to look at.
-      "max.incremental.fetch.session.cache.slots": 0,
       ...options.brokerConfigs,
     };
     super({ ...options, brokerConfigs });
@@ -167,10 +165,11 @@ export class OrdersCluster extends TestCluster {
     );
   }
 
-  /** It is the edited response that waits if it has nothing to tell. */
+  /** A session would leave partitions out of the response, so there is none. The wait comes after the edit. */
   async #editedFetch(request, usual) {
     const { body } = request;
-    const answer = await usual({ ...request, body: { ...body, maxWaitMs: 0 } });
+    if (body.sessionId !== 0) return this.refuse(request, "FETCH_SESSION_ID_NOT_FOUND");
+    const answer = await usual({ ...request, body: { ...body, maxWaitMs: 0, sessionEpoch: -1 } });
     for (const topic of answer.responses)
       topic.partitions = topic.partitions.map((each) => this.editFetch(each, each.wanted));
     const partitions = answer.responses.flatMap(({ partitions }) => partitions);

@@ -2,7 +2,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { nameOf } from "../../../src/common/topic-partition.ts";
 import { FetchSession } from "../../../src/consumer/fetch/fetch-session.ts";
-import { errorCodes } from "../../../src/protocol/error-codes.ts";
+import { outcomeOf } from "../../../src/testing/apis/handler.ts";
+import { FetchSessions } from "../../../src/testing/model/fetch-sessions.ts";
+import { Random } from "../../simulation/random.ts";
 import { SEEDED } from "../../support/properties.ts";
 
 const owner = {};
@@ -49,9 +51,9 @@ test("whatever is lost or refused, a broker that accepts a request then holds ex
   fc.assert(
     fc.property(fc.array(step, { maxLength: 25, size: "max" }), (steps) => {
       const session = new FetchSession();
-      let broker = { id: 0, epoch: 0, held: new Map() };
+      const [broker, fullBroker] = [10, 0].map((slots) => new FetchSessions({ random: new Random(1).next }, slots));
       let wasRefused = false;
-      for (const [turn, { wanted, topicId, fate }] of steps.entries()) {
+      for (const { wanted, topicId, fate } of steps) {
         const request = requestFor(
           session,
           wanted.map(([partition, offset]) => at(partition, offset, topicId)),
@@ -61,20 +63,28 @@ test("whatever is lost or refused, a broker that accepts a request then holds ex
           session.reset();
           continue;
         }
-        wasRefused = fate === "evicted" && request.sessionEpoch > 0;
+        if (fate === "evicted") broker.clear();
+        const asked = request.topics.flatMap(({ topicId, partitions }) =>
+          partitions.map((each) => ({ ...each, topicId })),
+        );
+        const forgotten = request.forgottenTopicsData.flatMap(({ topicId, partitions }) =>
+          partitions.map((partition) => ({ topicId, partition })),
+        );
+        const sessions = fate === "no room" && request.sessionEpoch === 0 ? fullBroker : broker;
+        const { errorCode, session: held } = outcomeOf(() =>
+          sessions.open(request.sessionId, request.sessionEpoch, true, asked, forgotten),
+        );
+        wasRefused = errorCode !== 0;
+        expect(wasRefused).toBe(fate === "evicted" && request.sessionEpoch > 0);
         if (wasRefused) {
-          session.onResponse({ errorCode: errorCodes.FETCH_SESSION_ID_NOT_FOUND, sessionId: 0 });
+          session.onResponse({ errorCode, sessionId: 0 });
           continue;
         }
-        if (request.sessionEpoch === 0) broker = { id: fate === "no room" ? 0 : turn + 1, epoch: 0, held: new Map() };
-        else expect([request.sessionId, request.sessionEpoch]).toEqual([broker.id, ++broker.epoch]);
-        for (const topic of request.topics)
-          for (const each of topic.partitions) broker.held.set(`${topic.topicId} ${each.partition}`, each.fetchOffset);
-        for (const topic of request.forgottenTopicsData)
-          for (const each of topic.partitions) broker.held.delete(`${topic.topicId} ${each}`);
-        expect(broker.held).toEqual(new Map(wanted.map(([partition, offset]) => [`${topicId} ${partition}`, offset])));
+        expect(held.wanted.map((each) => `${each.topicId} ${each.partition} ${each.fetchOffset}`).sort()).toEqual(
+          wanted.map(([partition, offset]) => `${topicId} ${partition} ${offset}`).sort(),
+        );
         if (fate === "response lost") session.reset();
-        else session.onResponse({ errorCode: 0, sessionId: broker.id });
+        else session.onResponse({ errorCode: 0, sessionId: held.id });
       }
     }),
     SEEDED,

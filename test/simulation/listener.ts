@@ -26,11 +26,7 @@ export function listenerOf(member: Member) {
     onPartitionsRevoked: (partitions) =>
       watch(member, "revoked", partitions, async () => {
         const holdings = checker.onGoing(member, partitions);
-        const wasLeaving = member.isLeaving;
         await pause(member);
-        // `close` and `unsubscribe` do not wait for a listener that is running, so its commit has nothing to send.
-        const isOvertaken = !wasLeaving && member.isLeaving && member.options.commits !== "auto";
-        for (const holding of holdings) holding.isExcused ||= isOvertaken;
         if (member.options.commits !== "auto") await commitLast(member, holdings);
         for (const holding of holdings) checker.onGone(holding, true);
         await maybeMisbehave(member);

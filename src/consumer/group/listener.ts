@@ -3,6 +3,7 @@ import { keepStack } from "../../common/caller-stack.ts";
 import type { AsyncScope, Platform } from "../../common/context.ts";
 import { checkFields } from "../../common/fields.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
+import { RequestFuture } from "../../network/request-future.ts";
 
 /** Told when partitions change hands. Each may be async, and may call the consumer. What it throws rejects the read. */
 export interface RebalanceListener {
@@ -31,12 +32,19 @@ export function checkListener(listener: RebalanceListener): void {
   checkFields(Object.fromEntries(checked.map((name) => [name, true])), METHODS, "A rebalance listener");
 }
 
+/** A running call of `onPartitionsRevoked` or `onPartitionsLost`. */
+interface Revocation {
+  readonly scope: AsyncScope<true> | undefined;
+  readonly done: RequestFuture<void>;
+  /** `unsubscribe` or `close` is waiting for it. */
+  isAwaited: boolean;
+}
+
 /** Keeps track of the listener's running calls, since some of the consumer's methods act differently inside one. */
 export class ListenerCalls {
   readonly #platform: Platform;
+  readonly #revocations = new Set<Revocation>();
   #runningCount = 0;
-  /** The calls that `unsubscribe` or `close` is waiting for. */
-  readonly #awaited = new Set<{ readonly scope: AsyncScope<true> | undefined }>();
 
   constructor(platform: Platform) {
     this.#platform = platform;
@@ -46,23 +54,44 @@ export class ListenerCalls {
     return this.#runningCount > 0;
   }
 
-  /** Whether the running code is a listener that leaving waits for. If the runtime cannot tell, it may be. */
+  /** Whether the running code may be a listener that leaving waits for. */
   get isAwaitedByLeave(): boolean {
-    return [...this.#awaited].some(({ scope }) => !scope || scope.current());
+    return [...this.#revocations].some((revocation) => revocation.isAwaited && mayBeCaller(revocation));
   }
 
-  async run(call: () => unknown, isLeaving: boolean): Promise<void> {
-    const awaited = { scope: isLeaving ? this.#platform.asyncScope?.<true>() : undefined };
-    if (isLeaving) this.#awaited.add(awaited);
+  /** For leaving: the running revocations, which may yet commit. One that is leaving itself cannot be waited for. */
+  awaitRevocations(): RequestFuture<void>[] {
+    const others = [...this.#revocations].filter((revocation) => !mayBeCaller(revocation));
+    for (const revocation of others) revocation.isAwaited = true;
+    return others.map(({ done }) => done);
+  }
+
+  async run(call: () => unknown): Promise<void> {
     this.#runningCount++;
     try {
-      await (awaited.scope ? awaited.scope.run(true, call) : call());
+      await call();
     } catch (error) {
       throw keepStack(error);
     } finally {
       this.#runningCount--;
-      this.#awaited.delete(awaited);
-      awaited.scope?.close();
     }
   }
+
+  async runRevocation(call: () => unknown, isLeaving: boolean): Promise<void> {
+    const scope = this.#platform.asyncScope?.<true>();
+    const revocation = { scope, done: new RequestFuture<void>(), isAwaited: isLeaving };
+    this.#revocations.add(revocation);
+    try {
+      await this.run(scope ? () => scope.run(true, call) : call);
+    } finally {
+      this.#revocations.delete(revocation);
+      scope?.close();
+      revocation.done.complete();
+    }
+  }
+}
+
+/** True too if the runtime cannot tell. */
+function mayBeCaller({ scope }: Revocation): boolean {
+  return !scope || scope.current() === true;
 }

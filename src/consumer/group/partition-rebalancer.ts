@@ -103,7 +103,7 @@ export class PartitionRebalancer {
 
   /** Adds the partitions that are not held yet, when the caller next asks for records and if `isValid` is true then. */
   async acquire(partitions: readonly TopicPartition[], isValid: () => boolean): Promise<void> {
-    const { assignment } = this.#parts;
+    const { assignment, listenerCalls } = this.#parts;
     await this.#atSafePoint([], async () => {
       if (!isValid()) return;
       const held = new Set(this.held.map(nameOf));
@@ -112,8 +112,10 @@ export class PartitionRebalancer {
       for (const state of added) this.#held.add(state);
       this.#wasAssignedNone = this.#held.size === 0;
       this.#finishRebalance();
+      const listener = this.#listener;
+      const { onPartitionsAssigned: method } = listener;
       try {
-        await this.#call(this.#listener.onPartitionsAssigned, added.map(toTopicPartition));
+        await (method && listenerCalls.run(() => method.call(listener, added.map(toTopicPartition))));
       } finally {
         for (const state of added) if (state.ownership === "assigning") state.changeOwnership("active");
       }
@@ -125,7 +127,9 @@ export class PartitionRebalancer {
     this.#hasEnded = true;
     this.#parts.pollLoop.dropSafePoints();
     for (const state of this.#held) if (state.isOwned) state.changeOwnership("revoking");
+    const revocations = this.#parts.listenerCalls.awaitRevocations();
     await this.#parts.commits.beforeRelease(this.#in("revoking"), timeoutMs);
+    for (const revocation of revocations) await revocation;
     await this.#letGo(this.held);
   }
 
@@ -156,16 +160,16 @@ export class PartitionRebalancer {
     const lost = untold.filter(({ isOwned }) => !isOwned).map(toTopicPartition);
     const revoked = untold.filter(({ isOwned }) => isOwned).map(toTopicPartition);
     try {
-      if (lost.length > 0) await this.#call(listener.onPartitionsLost ?? listener.onPartitionsRevoked, lost);
-      if (revoked.length > 0) await this.#call(listener.onPartitionsRevoked, revoked);
+      if (lost.length > 0) await this.#revoke(listener.onPartitionsLost ?? listener.onPartitionsRevoked, lost);
+      if (revoked.length > 0) await this.#revoke(listener.onPartitionsRevoked, revoked);
     } finally {
       this.#remove(states);
     }
   }
 
-  #call(method: RebalanceListener["onPartitionsRevoked"], partitions: TopicPartition[]): Promise<void> | undefined {
+  #revoke(method: RebalanceListener["onPartitionsRevoked"], partitions: TopicPartition[]): Promise<void> | undefined {
     const listener = this.#listener;
-    return method && this.#parts.listenerCalls.run(() => method.call(listener, partitions), this.#hasEnded);
+    return method && this.#parts.listenerCalls.runRevocation(() => method.call(listener, partitions), this.#hasEnded);
   }
 
   #remove(states: readonly PartitionState[]): void {

@@ -63,6 +63,27 @@ test.each(["close", "unsubscribe"])("a close from outside waits for a slow liste
   expect([events, broker.committed.get(0), broker.openSockets]).toEqual([["committed", "closed"], 3n, []]);
 });
 
+test.each([
+  ["close", false],
+  ["close", true],
+  ["unsubscribe", false],
+  ["unsubscribe", true],
+])("%s waits for the listener of a rebalance, which can still commit (and close: %s)", async (method, closes) => {
+  const events = [];
+  const { broker, consumer, clock } = await setUp(async (consumer, broker) => {
+    await broker.sleep(2000);
+    await consumer.commitSync();
+    events.push("committed");
+    if (closes) await consumer.close();
+  });
+  void REVOKE.rebalance(consumer).catch(() => {});
+  await clock.advance(100);
+  const left = consumer[method]().then(() => events.push("left"));
+  await clock.until(left, 2500);
+
+  expect([events, broker.committed.get(0), broker.group.members.length]).toEqual([["committed", "left"], 5n, 0]);
+});
+
 describe("a listener's names", () => {
   const subscribe = (listener) => new OrdersCluster([]).member({}, listener);
 

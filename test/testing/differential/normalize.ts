@@ -86,18 +86,23 @@ export class Normalizer {
         sequence: rest.readInt32BE(53),
       };
       // A control batch has one record, whose key says how the transaction ended.
-      const content = header.attributes & 0x20 ? `marker ${rest[69]}` : contentOf(rest.subarray(0, size));
+      const content = header.attributes & 0x20 ? `marker ${rest[69]}` : this.#contentOf(rest.subarray(0, size));
       batches.push(`${Object.values(this.request(header)).join(" ")} ${content}`);
       rest = rest.subarray(size);
     }
     return rest.length > 0 ? [...batches, `${rest.length} more bytes`] : batches;
   }
-}
 
-function contentOf(batch: Uint8Array) {
-  try {
-    return [...decodeRecords(batch)].map(({ key, value }) => `${key?.length}:${value?.length}`).join();
-  } catch {
-    return "unreadable";
+  #contentOf(batch: Uint8Array) {
+    try {
+      const records = [...decodeRecords(batch)];
+      return JSON.stringify(
+        this.request(
+          records.map(({ offset, timestamp, key, value, headers }) => ({ offset, timestamp, key, value, headers })),
+        ),
+      );
+    } catch {
+      return "unreadable";
+    }
   }
 }

@@ -166,6 +166,12 @@ test("past its cap it refuses writes at once, is still read, and has room again 
   expect(values()).toHaveLength(1);
 });
 
+test("a client that has the transport, but other addresses, is told which to use", async () => {
+  const { transport } = scene().kafka.config;
+  const error = await new Promise((onClose) => transport.connect({ host: "kafka.invalid", port: 9092 }, { onClose }));
+  expect(error.message).toMatch(/no such broker.*"bootstrap.servers" of kafka.config/);
+});
+
 describe("drained", () => {
   test("says why it gave up", async () => {
     const { kafka, clock } = timedScene();

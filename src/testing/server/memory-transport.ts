@@ -4,6 +4,8 @@ import type { Address, Transport, TransportListener, TransportSocket } from "../
 import type { Model } from "../model/model.ts";
 import type { Connections } from "./connections.ts";
 
+const UNKNOWN_HOST = 'the in-memory Kafka has no such broker; use the "bootstrap.servers" of kafka.config';
+
 /** No name under .invalid resolves, so a client that is given the address without the transport reaches nothing. */
 export function memoryAddressOf(brokerId: number): Address {
   return { host: `broker-${brokerId}.in-memory.invalid`, port: 9092 };
@@ -15,8 +17,9 @@ export function memoryTransport({ brokers, clock }: Model, connections: Connecti
     connect({ host }, listener) {
       const pipe = new Pipe(clock, listener);
       void clock.nextTurn().then(() => {
-        const brokerId = brokers.running.find((id) => memoryAddressOf(id).host === host);
-        if (brokerId === undefined) return pipe.close(new Error("the in-memory broker is not running"));
+        const brokerId = brokers.ids.find((id) => memoryAddressOf(id).host === host);
+        if (brokerId === undefined) return pipe.close(new Error(UNKNOWN_HOST));
+        if (!brokers.isRunning(brokerId)) return pipe.close(new Error("the in-memory broker is not running"));
         void connections.serve(pipe, { brokerId, addressOf: memoryAddressOf });
         pipe.open();
       });
@@ -25,7 +28,7 @@ export function memoryTransport({ brokers, clock }: Model, connections: Connecti
   };
 }
 
-/** Requests take a turn of the event loop to arrive, so a busy client starves nothing. Fake timers do not stop that. */
+/** A request arrives in the next turn of the event loop, so that a busy client does not block timers and I/O. */
 class Pipe implements AcceptedSocket {
   readonly localHost = "127.0.0.1";
   readonly remoteHost = "127.0.0.1";

@@ -14,8 +14,7 @@ export interface DrainedOptions {
 
 /** Markers and aborted records need no commit. */
 function hasRecordsFrom(log: Log, offset: number): boolean {
-  for (const batch of log.batches(offset, log.lastStableOffset))
-    if (batch.count > 0 && log.isCommittedData(batch)) return true;
+  for (const batch of log.committedBatches(offset)) if (batch.count > 0) return true;
   return false;
 }
 

@@ -19,8 +19,7 @@ const SETTINGS = ["key.deserializer", "value.deserializer"] as const;
 
 /** What a `read_committed` consumer would get. The bytes are copies, so that a test cannot harm the log. */
 function committedRecords({ log, topic, partition }: Partition): ConsumerRecord[] {
-  return [...log.batches(log.startOffset, log.lastStableOffset)]
-    .filter((batch) => log.isCommittedData(batch))
+  return [...log.committedBatches()]
     .flatMap((batch) => new StoredBatch(copyOf(batch.bytes)).records(topic, partition))
     .filter(({ offset }) => offset >= log.startOffset);
 }

@@ -110,6 +110,19 @@ test("a transaction is aborted at its timeout, and its producer is fenced", asyn
   expect(errorOf(await ask("EndTxn", { ...producer, committed: true }, 4))).toBe("PRODUCER_FENCED");
 });
 
+test.each([
+  [1, "PRODUCER_FENCED"],
+  [2, "NONE"],
+])("after a timeout in version %i, a producer that asks for a new epoch gets %s", async (transactionVersion, error) => {
+  const { clock, ask } = timedScene({ transactionVersion });
+  await ask("FindCoordinator", { keyType: 1, coordinatorKeys: ["one"] });
+  const init = { transactionalId: "one", transactionTimeoutMs: 1000 };
+  const producer = { ...init, ...(await ask("InitProducerId", init)) };
+  await ask("AddOffsetsToTxn", { ...producer, groupId });
+  await clock.advance(1000);
+  expect(errorOf(await ask("InitProducerId", producer))).toBe(error);
+});
+
 test("a producer whose epochs are used up gets a new id, also when it asks again", () => {
   const { transactions } = timedScene().kafka.server.model;
   let producer = { transactionalId: "one", ...transactions.init("one", 1000, undefined) };

@@ -2,7 +2,7 @@ import { CreateTopics } from "../../protocol/apis/create-topics.ts";
 import { TOPIC } from "../model/configs/configs.ts";
 import { TOPIC_DEFINITIONS } from "../model/configs/definitions.ts";
 import { refuse } from "../model/refusal.ts";
-import type { NewTopic } from "../model/topics.ts";
+import { checkPartitionsAtOnce, type NewTopic } from "../model/topics.ts";
 import { handle, repeated } from "./handler.ts";
 
 type Creatable = ReturnType<typeof CreateTopics.request.decode>["topics"][number];
@@ -11,7 +11,12 @@ export const createTopics = handle(CreateTopics, {
   topicsOf: ({ topics }) => topics,
   answer({ topics, validateOnly }, { model, brokerId, attempt }) {
     const twice = repeated(topics.map(({ name }) => name));
+    const countOf = ({ assignments, numPartitions }: Creatable) =>
+      assignments.length ||
+      (numPartitions === -1 ? model.configs.number("num.partitions") : Math.max(0, numPartitions));
+    const total = topics.reduce((sum, topic) => sum + countOf(topic), 0);
     const create = (topic: Creatable) => {
+      checkPartitionsAtOnce(total);
       if (twice.has(topic.name)) refuse("INVALID_REQUEST", "Duplicate topic name.");
       model.topics.checkNewName(topic.name);
       const plan = model.topics.plan(newTopicOf(topic));

@@ -13,6 +13,7 @@ import { type InternalTopic, isInternal, type Topic, Topics } from "./topics.ts"
 import { Transactions } from "./transactions.ts";
 
 export const TRANSACTIONS_TOPIC = "__transaction_state";
+const COORDINATOR_BYTES = 64 * 1024 * 1024;
 
 export interface ModelOptions {
   readonly brokers: number;
@@ -31,6 +32,7 @@ export class Model implements Shared {
   readonly brokers: Brokers;
   readonly configs: Configs;
   readonly memory: Memory;
+  readonly coordinatorMemory = new Memory(COORDINATOR_BYTES, "Delete groups, or use fewer transactional ids.");
   readonly timers: Timers;
   readonly topics: Topics;
   readonly groups: Groups;
@@ -45,7 +47,7 @@ export class Model implements Shared {
     this.transactionVersion = options.transactionVersion;
     this.brokers = new Brokers(options.brokers);
     this.configs = new Configs(options.brokerConfigs);
-    this.memory = new Memory(options.maxBytes);
+    this.memory = new Memory(options.maxBytes, "Delete records or topics, or raise maxBytes (--max-bytes).");
     this.timers = new Timers(clock);
     this.topics = new Topics(this);
     this.groups = new Groups(this, this.topics);

@@ -2,7 +2,7 @@ import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
 import type { Brokers } from "./brokers.ts";
 import type { Configs } from "./configs/configs.ts";
 import type { Environment } from "./environment.ts";
-import { Log, memoryOf } from "./log/log.ts";
+import { Log } from "./log/log.ts";
 import type { StoredBatch } from "./log/stored-batch.ts";
 import { type ConfigOf, validate } from "./log/validation.ts";
 import type { Memory } from "./memory.ts";
@@ -15,7 +15,11 @@ export const NO_LEADER = -1;
 export interface Shared extends Environment {
   readonly brokers: Brokers;
   readonly configs: Configs;
+  readonly transactionVersion: number;
+  /** For partitions and their logs. */
   readonly memory: Memory;
+  /** For groups, offsets and transactional ids, so that full logs do not stop a group from reading and committing. */
+  readonly coordinatorMemory: Memory;
 }
 
 /** A log, and who leads it. */
@@ -111,7 +115,7 @@ export class Partition {
     const original = this.log.producers.originalOf(batch);
     if (original) return { baseOffset: original.baseOffset, logAppendTime: original.maxTimestamp };
     this.log.producers.check(batch);
-    this.#shared.memory.checkRoomFor(memoryOf(batch));
+    this.log.checkRoomFor(batch);
     this.log.append(batch, this.#leaderEpoch);
     this.watchers.notify();
     return { baseOffset: batch.baseOffset, logAppendTime: batch.isLogAppendTime ? batch.maxTimestamp : -1 };
@@ -134,7 +138,7 @@ export class Partition {
   }
 
   delete(): void {
-    this.log.replaceBatches([]);
+    this.log.delete();
     this.setLeader(NO_LEADER);
   }
 }

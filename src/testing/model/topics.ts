@@ -2,7 +2,7 @@ import { offsetsPartitionOf } from "../../cluster/offsets-topic.ts";
 import { ZERO_UUID } from "../../protocol/types.ts";
 import { type Overrides, TOPIC } from "./configs/configs.ts";
 import { randomUuid } from "./environment.ts";
-import { PARTITION_BYTES } from "./memory.ts";
+import { OVERHEAD_BYTES } from "./memory.ts";
 import { Partition, type Shared } from "./partition.ts";
 import { refuse } from "./refusal.ts";
 
@@ -50,6 +50,11 @@ export function checkTopicName(name: string): void {
   if (/^[\w.-]+$/.test(name) && name !== "." && name !== ".." && name.length <= MAX_NAME_LENGTH) return;
   const rule = `it must be 1 to ${MAX_NAME_LENGTH} ASCII letters, digits, ".", "_" or "-", and not "." or ".."`;
   refuse("INVALID_TOPIC_EXCEPTION", `Topic name is invalid: ${rule}.`);
+}
+
+export function checkPartitionsAtOnce(count: number): void {
+  if (count > MAX_PARTITIONS_AT_ONCE)
+    refuse("POLICY_VIOLATION", `At most ${MAX_PARTITIONS_AT_ONCE} partitions can be created at once.`);
 }
 
 /** Names that differ only in "." and "_" would share their metrics, so Kafka allows only one of them. */
@@ -153,21 +158,20 @@ export class Topics {
   addPartitions(topic: Topic, assignments: readonly (readonly number[])[]): void {
     for (const replicas of assignments)
       topic.partitions.push(new Partition(this.#shared, topic, topic.partitions.length, replicas));
-    if (!isInternal(topic.name)) this.#shared.memory.add(assignments.length * PARTITION_BYTES);
+    if (!isInternal(topic.name)) this.#shared.memory.add(assignments.length * OVERHEAD_BYTES.partition);
   }
 
   delete(topic: Topic): void {
     this.#byUnifiedName.delete(unified(topic.name));
     this.#byId.delete(topic.id);
     this.#shared.configs.set({ type: TOPIC, name: topic.name }, new Map());
-    this.#shared.memory.add(-topic.partitions.length * PARTITION_BYTES);
+    this.#shared.memory.add(-topic.partitions.length * OVERHEAD_BYTES.partition);
     for (const partition of topic.partitions) partition.delete();
   }
 
   #checkRoomFor(name: string, partitions: number): void {
-    if (partitions > MAX_PARTITIONS_AT_ONCE)
-      refuse("POLICY_VIOLATION", `At most ${MAX_PARTITIONS_AT_ONCE} partitions can be created at once.`);
+    checkPartitionsAtOnce(partitions);
     // A group must be able to read a cluster that is full.
-    if (!isInternal(name)) this.#shared.memory.checkRoomFor(partitions * PARTITION_BYTES);
+    if (!isInternal(name)) this.#shared.memory.checkRoomFor(partitions * OVERHEAD_BYTES.partition);
   }
 }

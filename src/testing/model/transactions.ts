@@ -1,7 +1,10 @@
 import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
+import { MARKER_BYTES } from "./log/log.ts";
+import { memoryOfText, OVERHEAD_BYTES } from "./memory.ts";
 import type { Partition, Shared } from "./partition.ts";
 import { refuse } from "./refusal.ts";
 import type { Timers } from "./timers.ts";
+import { isInternal } from "./topics.ts";
 
 /** The last epoch that a producer is given. The one above is kept for fencing it. */
 const LAST_EPOCH = 0x7fff - 1;
@@ -51,6 +54,7 @@ export class Transactions {
   init(transactionalId: string, timeoutMs: number, claimed: ProducerIdentity | undefined): ProducerIdentity {
     const transaction = this.#transactions.get(transactionalId);
     if (!transaction) {
+      this.#shared.coordinatorMemory.take(OVERHEAD_BYTES.transactionalId + memoryOfText(transactionalId));
       const producer = this.newProducer();
       const partitions = new Set<Partition>();
       this.#transactions.set(transactionalId, {
@@ -81,6 +85,7 @@ export class Transactions {
 
   add(producer: TransactionalProducer, partitions: readonly Partition[]): void {
     const transaction = this.#current(producer);
+    this.#shared.memory.take(memoryOfMarkers(new Set(partitions.filter((each) => !transaction.partitions.has(each)))));
     if (transaction.state !== "Ongoing")
       this.#timers.set(transaction, transaction.timeoutMs, () => this.#fence(transaction));
     transaction.state = "Ongoing";
@@ -97,14 +102,14 @@ export class Transactions {
   endVersion1(producer: TransactionalProducer, isCommit: boolean): void {
     const transaction = this.#current(producer);
     if (transaction.state === "Ongoing") this.#complete(transaction, isCommit);
-    else if (transaction.state !== outcomeOf(isCommit)) refuse("INVALID_TXN_STATE");
+    else if (transaction.state !== completedState(isCommit)) refuse("INVALID_TXN_STATE");
   }
 
   /** Returns who the producer is in its next transaction. */
   endVersion2(producer: TransactionalProducer, isCommit: boolean): ProducerIdentity {
     const known = this.#transactions.get(producer.transactionalId);
     if (known?.state.startsWith("Complete") && isOneBumpBehind(producer, known)) {
-      if (known.state !== outcomeOf(isCommit)) refuse("INVALID_TXN_STATE");
+      if (known.state !== completedState(isCommit)) refuse("INVALID_TXN_STATE");
       return identityOf(known);
     }
     const transaction = this.#current(producer);
@@ -124,6 +129,8 @@ export class Transactions {
 
   #fence(transaction: Transaction): void {
     this.#completeWithBump(transaction, false);
+    // Only version 2 lets a producer whose transaction has timed out ask for a new epoch.
+    if (this.#shared.transactionVersion < 2) transaction.previous = undefined;
   }
 
   #completeWithBump(transaction: Transaction, isCommit: boolean): void {
@@ -134,7 +141,8 @@ export class Transactions {
 
   #complete(transaction: Transaction, isCommit: boolean): void {
     this.#timers.clear(transaction);
-    transaction.state = outcomeOf(isCommit);
+    transaction.state = completedState(isCommit);
+    this.#shared.memory.add(-memoryOfMarkers(transaction.partitions));
     for (const partition of transaction.partitions) this.#writeMarker(partition, identityOf(transaction), isCommit);
     transaction.partitions.clear();
   }
@@ -144,7 +152,12 @@ export class Transactions {
   }
 }
 
-function outcomeOf(isCommit: boolean): Transaction["state"] {
+/** It is reserved when a partition is added, so that a transaction can end when the logs are full. */
+function memoryOfMarkers(partitions: ReadonlySet<Partition>): number {
+  return [...partitions].filter(({ topic }) => !isInternal(topic)).length * MARKER_BYTES;
+}
+
+function completedState(isCommit: boolean): Transaction["state"] {
   return isCommit ? "CompleteCommit" : "CompleteAbort";
 }
 

@@ -14,6 +14,9 @@ import type { Server } from "./server.ts";
 
 type Route = Pick<Request, "brokerId" | "addressOf">;
 
+/** One byte of a request can become an object in it, and many in its response, so a limit on bytes is not enough. */
+const MAX_ITEMS = 100_000;
+
 /** The open connections. As in Kafka, each has one request served at a time, so a long poll holds up those behind. */
 export class Connections {
   readonly #server: Server;
@@ -63,7 +66,7 @@ export class Connections {
   }
 
   async #respond(frame: Uint8Array, route: Route, { remoteHost }: AcceptedSocket): Promise<Uint8Array | undefined> {
-    const header = new Reader(frame.subarray(SIZE_BYTES), "request header");
+    const header = limitedReader(frame.subarray(SIZE_BYTES), "request header");
     const {
       requestApiKey: key,
       requestApiVersion: version,
@@ -81,7 +84,7 @@ export class Connections {
     const flexible = version >= api.flexibleSince;
     if (flexible) taggedFields.read(header, FLEXIBLE);
     // Not `decode`, which refuses bytes after the body. Kafka ignores them, and librdkafka sends some.
-    const body = api.request.body.read(new Reader(header.bytes(header.remaining), `${name} request v${version}`), {
+    const body = api.request.body.read(limitedReader(header.bytes(header.remaining), `${name} request v${version}`), {
       version,
       flexible,
     });
@@ -89,6 +92,16 @@ export class Connections {
     const response = await this.#server.answer({ ...route, api, version, body, client });
     return response === undefined ? undefined : encodeResponseFrame(api, version, correlationId, response);
   }
+}
+
+function limitedReader(bytes: Uint8Array, subject: string): Reader {
+  const reader = new Reader(bytes, subject);
+  let items = 0;
+  reader.onValue = (type, value) => {
+    if (type === "count" || type === "tags") items += Math.max(0, value as number);
+    if (items > MAX_ITEMS) reader.fail(`its lists have more than ${MAX_ITEMS} items`);
+  };
+  return reader;
 }
 
 function malformed(message: string): KafkaError {

@@ -1,4 +1,5 @@
 import { OFFSETS_TOPIC } from "../../../cluster/offsets-topic.ts";
+import { memoryOfText, OVERHEAD_BYTES } from "../memory.ts";
 import { NO_LEADER, type Partition, type Shared } from "../partition.ts";
 import { refuse } from "../refusal.ts";
 import type { Topics } from "../topics.ts";
@@ -17,6 +18,8 @@ export interface Group {
   membership: Membership;
   coordinatorId: number;
 }
+
+const memoryOfGroup = (id: string) => OVERHEAD_BYTES.group + memoryOfText(id);
 
 /** The group coordinator. A group keeps its state when its coordinator moves, as if it were replicated. */
 export class Groups {
@@ -107,9 +110,11 @@ export class Groups {
   }
 
   delete(id: string): void {
-    const { membership } = this.get(id);
+    const { membership, offsets } = this.get(id);
     if (membership.state !== "Empty") refuse("NON_EMPTY_GROUP");
     membership.timers.pause();
+    offsets.clear();
+    this.#shared.coordinatorMemory.add(-memoryOfGroup(id));
     this.#groups.delete(id);
   }
 
@@ -131,8 +136,10 @@ export class Groups {
 
   #set(id: string, membership: Membership): void {
     const old = this.find(id);
-    old?.membership.timers.pause();
-    const offsets = old?.offsets ?? new Offsets();
+    const { coordinatorMemory } = this.#shared;
+    if (old) old.membership.timers.pause();
+    else coordinatorMemory.take(memoryOfGroup(id));
+    const offsets = old?.offsets ?? new Offsets(coordinatorMemory);
     this.#groups.set(id, { id, offsets, membership, coordinatorId: this.partitionOf(id).leaderId });
   }
 }

@@ -9,8 +9,7 @@ import { latestTimestamp } from "./stored-batch.ts";
 export function compact(log: Log): void {
   const stableEnd = log.lastStableOffset;
   const lastOffsets = new Map<string, bigint>();
-  for (const batch of log.batches(log.startOffset, stableEnd)) {
-    if (!log.isCommittedData(batch)) continue;
+  for (const batch of log.committedBatches()) {
     for (const { key, offset } of batch.records()) if (key) lastOffsets.set(toBinaryString(key), offset);
   }
   const survivors = new Set(lastOffsets.values());

@@ -1,5 +1,5 @@
 import type { ProducerIdentity } from "../../../protocol/records/batch-writer.ts";
-import { BATCH_OVERHEAD_BYTES, type Memory } from "../memory.ts";
+import { type Memory, OVERHEAD_BYTES } from "../memory.ts";
 import { ProducerStates } from "./producer-states.ts";
 import { StoredBatch } from "./stored-batch.ts";
 
@@ -9,13 +9,16 @@ export interface AbortedTransaction {
   readonly markerOffset: number;
 }
 
-export function memoryOf(batch: StoredBatch): number {
-  return batch.bytes.length + BATCH_OVERHEAD_BYTES;
+/** The most that ending a transaction adds to a log: a marker of 78 bytes, and the state of its producer. */
+export const MARKER_BYTES = 78 + OVERHEAD_BYTES.batch + OVERHEAD_BYTES.producerState;
+
+function memoryOf(batch: StoredBatch): number {
+  return batch.bytes.length + OVERHEAD_BYTES.batch;
 }
 
 /** A partition's batches. There is one copy, which every replica has at once, so its end is the high watermark. */
 export class Log {
-  readonly producers = new ProducerStates();
+  readonly producers: ProducerStates;
   readonly #memory: Memory;
   #batches: StoredBatch[] = [];
   #aborted: AbortedTransaction[] = [];
@@ -24,6 +27,7 @@ export class Log {
 
   constructor(memory: Memory) {
     this.#memory = memory;
+    this.producers = new ProducerStates(memory);
   }
 
   get startOffset(): number {
@@ -42,18 +46,24 @@ export class Log {
     return isReadCommitted ? this.lastStableOffset : this.#endOffset;
   }
 
+  checkRoomFor(batch: StoredBatch): void {
+    this.#memory.checkRoomFor(memoryOf(batch) + this.producers.memoryToAdd(batch));
+  }
+
   append(batch: StoredBatch, leaderEpoch: number): void {
     this.#push(batch, leaderEpoch);
     this.producers.add(batch);
   }
 
-  /** A marker is written even past the cap on memory, so that a transaction can always end. */
+  /** It is never refused: the coordinator has reserved `MARKER_BYTES`, so that a transaction can always end. */
   appendMarker(producer: ProducerIdentity, isCommit: boolean, leaderEpoch: number, timestamp: number): void {
     const markerOffset = this.#endOffset;
     this.#push(StoredBatch.marker(producer, isCommit, timestamp), leaderEpoch);
     const firstOffset = this.producers.endTransaction(producer);
-    if (!isCommit && firstOffset !== undefined)
-      this.#aborted.push({ producerId: producer.producerId, firstOffset, markerOffset });
+    if (isCommit || firstOffset === undefined) return;
+    this.#aborted.push({ producerId: producer.producerId, firstOffset, markerOffset });
+    for (const batch of this.batches(firstOffset, markerOffset))
+      if (batch.producerId === producer.producerId) batch.isAborted = true;
   }
 
   /** Leaves a gap before the next batch, as in a log that was compacted. */
@@ -80,10 +90,10 @@ export class Log {
     return this.#aborted.filter(({ firstOffset, markerOffset }) => markerOffset >= from && firstOffset < to);
   }
 
-  /** Whether a `read_committed` consumer gets the records of a batch below the last stable offset. */
-  isCommittedData({ isControl, isTransactional, producerId, baseOffset, nextOffset }: StoredBatch): boolean {
-    if (isControl || !isTransactional) return !isControl;
-    return !this.abortedBetween(baseOffset, nextOffset).some((aborted) => aborted.producerId === producerId);
+  /** The batches whose records a `read_committed` consumer gets. */
+  *committedBatches(from = this.#startOffset): Generator<StoredBatch, void> {
+    for (const batch of this.batches(from, this.lastStableOffset))
+      if (!batch.isControl && !batch.isAborted) yield batch;
   }
 
   deleteBefore(offset: number): void {
@@ -91,6 +101,12 @@ export class Log {
     this.#startOffset = offset;
     this.#aborted = this.#aborted.filter(({ markerOffset }) => markerOffset >= offset);
     this.replaceBatches(this.#batches.slice(this.#indexOf(offset)));
+  }
+
+  /** Frees all that it has counted. */
+  delete(): void {
+    this.replaceBatches([]);
+    this.producers.clear();
   }
 
   replaceBatches(batches: StoredBatch[]): void {

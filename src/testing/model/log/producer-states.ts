@@ -1,4 +1,5 @@
 import type { ProducerIdentity } from "../../../protocol/records/batch-writer.ts";
+import { type Memory, OVERHEAD_BYTES } from "../memory.ts";
 import { refuse } from "../refusal.ts";
 import type { StoredBatch } from "./stored-batch.ts";
 
@@ -31,6 +32,11 @@ export class ProducerStates {
   readonly #verifications = new Map<bigint, Verification>();
   /** The first offset of each open transaction, oldest first. */
   readonly #open = new Map<bigint, number>();
+  readonly #memory: Memory;
+
+  constructor(memory: Memory) {
+    this.#memory = memory;
+  }
 
   get firstUnstableOffset(): number | undefined {
     return this.#open.values().next().value;
@@ -38,6 +44,16 @@ export class ProducerStates {
 
   isInTransaction({ producerId, producerEpoch }: ProducerIdentity): boolean {
     return this.#open.has(producerId) && this.#states.get(producerId)?.epoch === producerEpoch;
+  }
+
+  /** A producer's state outlives its records, so it is counted apart from them. */
+  memoryToAdd({ producerId }: ProducerIdentity): number {
+    return producerId < 0n || this.#states.has(producerId) ? 0 : OVERHEAD_BYTES.producerState;
+  }
+
+  clear(): void {
+    this.#memory.add(-this.#states.size * OVERHEAD_BYTES.producerState);
+    this.#states.clear();
   }
 
   /** The batch that this one is a retry of. */
@@ -102,7 +118,9 @@ export class ProducerStates {
     return firstOffset;
   }
 
-  #atEpochOf({ producerId, producerEpoch }: ProducerIdentity): ProducerState {
+  #atEpochOf(producer: ProducerIdentity): ProducerState {
+    const { producerId, producerEpoch } = producer;
+    this.#memory.add(this.memoryToAdd(producer));
     const known = this.#states.get(producerId);
     const state = known?.epoch === producerEpoch ? known : { epoch: producerEpoch, batches: [] };
     this.#states.set(producerId, state);

@@ -1,4 +1,5 @@
 import { concatBytes, viewOf } from "../../../common/bytes.ts";
+import { KafkaError } from "../../../common/errors.ts";
 import { compressorFor } from "../../../compression/compress.ts";
 import { crc32c } from "../../../compression/crc32c.ts";
 import { Reader } from "../../../protocol/reader.ts";
@@ -17,6 +18,9 @@ import type { ConsumerRecord } from "../../../protocol/records/record.ts";
 export const NO_PRODUCER: ProducerIdentity = { producerId: -1n, producerEpoch: -1 };
 export const ZSTD = layout.CODECS.indexOf("zstd") + 1;
 
+/** An empty header takes 2 bytes before compression and over 100 on the heap, so a limit on bytes is not enough. */
+const MAX_RECORDS_AND_HEADERS = 1_000_000;
+
 const HEAP = { take: (size: number) => new Uint8Array(size), give() {} };
 
 export function latestTimestamp(records: readonly ConsumerRecord[]): number {
@@ -26,6 +30,8 @@ export function latestTimestamp(records: readonly ConsumerRecord[]): number {
 /** A batch in message format 2, which owns its bytes. Offsets are numbers: a log in memory never nears 2^53. */
 export class StoredBatch implements ProducerIdentity {
   readonly bytes: Uint8Array;
+  /** Its log sets this when the batch's transaction is aborted. */
+  isAborted = false;
   readonly #view: DataView;
 
   constructor(bytes: Uint8Array) {
@@ -109,7 +115,11 @@ export class StoredBatch implements ProducerIdentity {
     const options = { topic, partition, checkCrcs: false, maxDecompressedBytes: DEFAULT_MAX_DECOMPRESSED_BYTES };
     const batch = new DefaultBatch(this.bytes, this.#view, 0, this.bytes.length, options);
     const records: ConsumerRecord[] = [];
-    while (!batch.read(records, Infinity));
+    for (let isDone = false; !isDone; ) {
+      isDone = batch.read(records, MAX_RECORDS_AND_HEADERS + 1);
+      if (records.length + batch.headersRead > MAX_RECORDS_AND_HEADERS)
+        throw new KafkaError("BATCH_TOO_LARGE", `it has more than ${MAX_RECORDS_AND_HEADERS} records and headers`);
+    }
     return records;
   }
 

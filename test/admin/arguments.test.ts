@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { scriptedAdmin } from "./scripted.ts";
 import { failureOf } from "./support.ts";
+import { testAdmin } from "./test-admin.ts";
 
 const partition = { topic: "t", partition: 0 };
 const topic = { type: "topic", name: "t" };
@@ -51,13 +51,13 @@ test.each([
   ["listPartitionReassignments", [{ partition: [partition] }], 'Did you mean "partitions"?'],
   ["removeMembersFromConsumerGroup", ["g", [{ memberId: "m", groupInstanceID: "i" }]], '"groupInstanceId"?'],
 ])("%s refuses %j before it connects", async (method, args, words) => {
-  const { admin, cluster } = scriptedAdmin();
+  const { admin, cluster } = testAdmin();
   const { code, message } = await failureOf(admin[method](...args));
   expect([code, message, cluster.sockets]).toEqual(["INVALID_ARGUMENT", expect.stringContaining(words), []]);
 });
 
 test("a call on nothing gives nothing, and asks no broker", async () => {
-  const { admin, cluster } = scriptedAdmin();
+  const { admin, cluster } = testAdmin();
   const results = await Promise.all([
     ...[
       ...["createTopics", "createPartitions", "deleteTopics", "describeTopics", "listOffsets", "deleteRecords"],

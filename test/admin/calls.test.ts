@@ -1,10 +1,24 @@
 import { describe, expect, test } from "vitest";
-import { errorCodes } from "../../src/protocol/error-codes.ts";
-import { brokerOf, inTurn, metadataOf, scriptedAdmin } from "./scripted.ts";
+import { apis } from "../../src/protocol/index.ts";
 import { failureOf, outcomesOf } from "./support.ts";
+import { testAdmin } from "./test-admin.ts";
 
 const partition = { topic: "t", partition: 0 };
 const acl = { resourceType: "topic", resourceName: "t", principal: "User:reader", operation: "read" };
+const brokersAsked = (cluster, api) => cluster.requestsOf(api).map(({ brokerId }) => brokerId);
+
+/** Changes what Metadata says of the controller, for which every broker of a KRaft cluster stands in. */
+function nameController(cluster, controllerId: () => number) {
+  cluster.hook("Metadata", async (_, usual) => ({ ...(await usual()), controllerId: controllerId() }));
+}
+
+/** Gives the group "g" a member. In KIP-848, a member chooses its own id. */
+function join(cluster, memberId: string) {
+  const [api, version] = [apis.ConsumerGroupHeartbeat, 1];
+  const given = { groupId: "g", memberId, rebalanceTimeoutMs: 1000, subscribedTopicNames: [], topicPartitions: [] };
+  const body = api.request.decode(api.request.encode(given, version), version);
+  return cluster.serve({ api, version, body, brokerId: cluster.model.groups.partitionOf("g").leaderId, clientId: "c" });
+}
 
 /** Every call that changes something, by the API that makes the change. */
 const CHANGES = {
@@ -40,8 +54,8 @@ const CALLS = {
 describe.each(Object.entries(CALLS))("a call whose %s is never answered", (title, call) => {
   const [api] = title.split(",");
   function stalled() {
-    const stage = scriptedAdmin({ t: 1 });
-    delete stage.handlers[api];
+    const stage = testAdmin({ t: 1 });
+    stage.handlers[api] = () => undefined;
     return stage;
   }
 
@@ -81,7 +95,8 @@ test.each(Object.entries(CHANGES))("%s does not leave once its call has ended", 
   const outcomes = new Set();
   // The call ends at each step on the way: connecting, looking up, and connecting to where the change is made.
   for (let timeoutMs = 0; timeoutMs < 15; timeoutMs++) {
-    const { admin, clock, cluster } = scriptedAdmin({ t: 1 });
+    const { admin, clock, cluster, handlers } = testAdmin({ t: 1 });
+    handlers[api] = () => undefined;
     await clock.until(failureOf(call(admin, { timeoutMs })));
     await clock.advance(1000);
     const arrivals = cluster.requestsOf(api).map(({ time }) => time);
@@ -92,14 +107,14 @@ test.each(Object.entries(CHANGES))("%s does not leave once its call has ended", 
 });
 
 test("a signal that is aborted already opens no connection", async () => {
-  const { admin, cluster } = scriptedAdmin();
+  const { admin, cluster } = testAdmin();
   for (const call of Object.values(CALLS))
     expect((await failureOf(call(admin, { signal: AbortSignal.abort() }))).code).toBe("ABORTED");
   expect(cluster.sockets).toEqual([]);
 });
 
 test("close lets a call under way finish, and waits no longer than that", async () => {
-  const { admin, clock } = scriptedAdmin({ t: 1 });
+  const { admin, clock } = testAdmin({ t: 1 });
   const listing = admin.listTopics();
   await clock.until(admin[Symbol.asyncDispose]());
   expect(await listing).toMatchObject([{ name: "t" }]);
@@ -107,82 +122,67 @@ test("close lets a call under way finish, and waits no longer than that", async 
 });
 
 test("a timeout names the broker that refuses connections", async () => {
-  const { admin, clock, cluster } = scriptedAdmin();
+  const { admin, clock, cluster } = testAdmin();
   cluster.accept = () => "refuse";
   const { message } = await clock.until(failureOf(admin.createTopics([{ name: "t" }], { timeoutMs: 5000 })));
-  expect(message).toMatch(/Creating topics timed out after 5000 ms.*broker-1:9092.*ECONNREFUSED/);
+  expect(message).toMatch(/Creating topics timed out after 5000 ms.*broker1.test:9092.*ECONNREFUSED/);
 });
 
 describe("retries", () => {
-  const creating = (state, codeOf) => (request) => ({
-    topics: request.body.topics.map(({ name }) => {
-      const errorCode = codeOf(name, request);
-      if (errorCode === 0) state.topics[name] = 1;
-      return { name, errorCode };
-    }),
-  });
-
   test("follow the controller", async () => {
-    const { admin, clock, cluster, state, handlers } = scriptedAdmin();
-    handlers.CreateTopics = creating(state, (_, request) => {
-      state.controllerId = 2;
-      return brokerOf(request) === 2 ? 0 : errorCodes.NOT_CONTROLLER;
-    });
+    const { admin, clock, cluster, kafka } = testAdmin();
+    const fault = kafka.fail({ api: "CreateTopics", broker: 1, error: "NOT_CONTROLLER", times: Infinity });
+    nameController(cluster, () => (fault.hits > 0 ? 2 : 1));
     expect(await clock.until(admin.createTopics([{ name: "t" }]))).toEqual([{ name: "t" }]);
-    expect(cluster.requestsOf("CreateTopics").map(brokerOf)).toEqual([1, 2]);
+    expect(brokersAsked(cluster, "CreateTopics")).toEqual([1, 2]);
   });
 
   test("wait for a controller to be elected", async () => {
-    const { admin, clock, cluster, state, handlers } = scriptedAdmin();
-    handlers.CreateTopics = creating(state, () => 0);
-    state.controllerId = -1;
-    clock.after(3000, () => (state.controllerId = 2));
+    const { admin, clock, cluster } = testAdmin();
+    nameController(cluster, () => (clock.now() < 3000 ? -1 : 2));
     await clock.until(admin.createTopics([{ name: "t" }]));
-    expect(cluster.requestsOf("CreateTopics").map(brokerOf)).toEqual([2]);
+    expect(brokersAsked(cluster, "CreateTopics")).toEqual([2]);
   });
 
   test("follow the coordinator", async () => {
-    const { admin, clock, cluster, state, handlers } = scriptedAdmin();
-    handlers.DeleteGroups = (request) => {
-      state.coordinatorId = 2;
-      return { results: [{ groupId: "g", errorCode: brokerOf(request) === 2 ? 0 : errorCodes.NOT_COORDINATOR }] };
-    };
+    const { admin, clock, cluster, kafka } = testAdmin({ t: 1 });
+    kafka.moveCoordinator("g", 1);
+    await clock.until(CHANGES.OffsetCommit(admin));
+    cluster.hook("DeleteGroups", (_, usual) => {
+      kafka.moveCoordinator("g", 2);
+      return usual();
+    });
     expect(await clock.until(admin.deleteConsumerGroups(["g"]))).toEqual([{ groupId: "g" }]);
-    expect(cluster.requestsOf("DeleteGroups").map(brokerOf)).toEqual([1, 2]);
+    expect(brokersAsked(cluster, "DeleteGroups")).toEqual([1, 2]);
   });
 
   test.each([
-    ["deleted, and then create it", {}, 0, "fulfilled"],
-    ["created by another client, and then fail", { t: 1 }, errorCodes.TOPIC_ALREADY_EXISTS, "rejected"],
-  ])("wait for a topic that is being %s", async (_, topics, code, status) => {
-    const { admin, clock, cluster, state, handlers } = scriptedAdmin();
-    const taken = () => {
-      state.topics = topics;
-      return errorCodes.TOPIC_ALREADY_EXISTS;
-    };
-    handlers.CreateTopics = creating(
-      state,
-      inTurn(taken, () => code),
-    );
+    ["deleted, and then create it", () => {}, "fulfilled"],
+    ["created by another client, and then fail", (kafka) => kafka.createTopic("t"), "rejected"],
+  ])("wait for a topic that is being %s", async (_, meanwhile, status) => {
+    const { admin, clock, cluster, kafka } = testAdmin();
+    const unhook = cluster.hook("CreateTopics", (request) => {
+      unhook();
+      meanwhile(kafka);
+      return cluster.refuse(request, "TOPIC_ALREADY_EXISTS");
+    });
     expect(await clock.until(Promise.allSettled([admin.createTopics([{ name: "t" }])]))).toMatchObject([{ status }]);
     expect(cluster.requestsOf("CreateTopics")).toHaveLength(2);
   });
 
   test("repeat only what may yet succeed, and what never does times out alone", async () => {
-    const { admin, clock, cluster, state, handlers } = scriptedAdmin();
-    const { THROTTLING_QUOTA_EXCEEDED: throttled, POLICY_VIOLATION: refused } = errorCodes;
-    const codes = {
-      good: () => 0,
-      refused: () => refused,
-      late: inTurn(
-        () => throttled,
-        () => 0,
-      ),
-      never: () => throttled,
-    };
-    handlers.CreateTopics = creating(state, (name) => codes[name]());
+    const { admin, clock, cluster, kafka } = testAdmin();
+    const error = "THROTTLING_QUOTA_EXCEEDED";
+    kafka.fail({ api: "CreateTopics", topic: "refused", error: "POLICY_VIOLATION", times: Infinity });
+    kafka.fail({ api: "CreateTopics", topic: "late", error });
+    kafka.fail({ api: "CreateTopics", topic: "never", error, times: Infinity });
+    // A request meets one fault at most, so each topic goes alone.
+    cluster.hook("CreateTopics", async (request, usual) => {
+      const alone = (topic) => usual({ ...request, body: { ...request.body, topics: [topic] } });
+      return { topics: (await Promise.all(request.body.topics.map(alone))).flatMap(({ topics }) => topics) };
+    });
     const call = admin.createTopics(
-      Object.keys(codes).map((name) => ({ name })),
+      ["good", "refused", "late", "never"].map((name) => ({ name })),
       { timeoutMs: 5000 },
     );
     expect(await clock.until(outcomesOf(call))).toEqual([
@@ -201,80 +201,62 @@ describe("retries", () => {
     ["lags", 300, 300, 700],
     ["never catches up", Infinity, 5000, 5100],
   ])("wait for a broker that %s, within bounds", async (_, knowsAt, from, to) => {
-    const { admin, clock, state, handlers } = scriptedAdmin();
-    handlers.CreateTopics = creating(state, () => 0);
-    handlers.Metadata = (request) =>
-      metadataOf(request, brokerOf(request) === 2 && clock.now() < knowsAt ? {} : state.topics);
+    const { admin, clock, cluster } = testAdmin();
+    cluster.hook("Metadata", (request, usual) =>
+      request.brokerId === 2 && clock.now() < knowsAt ? cluster.refuse(request, "UNKNOWN_TOPIC_OR_PARTITION") : usual(),
+    );
     expect(await clock.until(admin.createTopics([{ name: "t" }]))).toEqual([{ name: "t" }]);
     expect(clock.now()).toSatisfy((now) => now >= from && now <= to);
   });
 });
 
+/** For each change: its error when it has been made already, and whether the call can know that beforehand. */
 describe.each([
-  [
-    "CreateTopics",
-    { t: 1 },
-    { t: 1, new: 1 },
-    "TOPIC_ALREADY_EXISTS",
-    (errorCode) => ({ topics: [{ name: "new", errorCode }] }),
-  ],
-  [
-    "CreatePartitions",
-    { t: 1 },
-    { t: 2 },
-    "INVALID_PARTITIONS",
-    (errorCode) => ({ results: [{ name: "t", errorCode }] }),
-  ],
-  [
-    "DeleteTopics",
-    { t: 1 },
-    {},
-    "UNKNOWN_TOPIC_OR_PARTITION",
-    (errorCode) => ({ responses: [{ name: "t", errorCode }] }),
-  ],
-  ["DeleteGroups", null, null, "GROUP_ID_NOT_FOUND", (errorCode) => ({ results: [{ groupId: "g", errorCode }] })],
-  [
-    "LeaveGroup",
-    null,
-    null,
-    "UNKNOWN_MEMBER_ID",
-    (errorCode) => ({ members: [{ memberId: "m", groupInstanceId: null, errorCode }] }),
-  ],
-])("when a second %s finds nothing left to do", (api, before, after, code, answer) => {
-  function play(topics, first) {
-    const { admin, clock, cluster, state, handlers } = scriptedAdmin(topics ?? {});
-    const changing = (request) => {
-      state.topics = after ?? {};
-      return first(request);
-    };
-    handlers[api] = inTurn(changing, () => answer(errorCodes[code]));
+  ["CreateTopics", "TOPIC_ALREADY_EXISTS", true],
+  ["CreatePartitions", "INVALID_PARTITIONS", true],
+  ["DeleteTopics", "UNKNOWN_TOPIC_OR_PARTITION", true],
+  ["DeleteGroups", "GROUP_ID_NOT_FOUND", false],
+  ["LeaveGroup", "UNKNOWN_MEMBER_ID", false],
+])("when a second %s finds nothing left to do", (api, code, isOfTopic) => {
+  /** The first request takes effect, and `first` decides its answer. */
+  async function play(first, { isDoneAlready = false } = {}) {
+    const { admin, clock, cluster } = testAdmin({ t: 1 });
+    await clock.until(CHANGES.OffsetCommit(admin));
+    if (api === "LeaveGroup") expect(await join(cluster, "m")).toMatchObject({ errorCode: 0 });
+    if (isDoneAlready) await clock.until(CHANGES[api](admin));
+    cluster.requests.length = 0;
+    const unhook = cluster.hook(api, async (request, usual) => {
+      unhook();
+      await usual();
+      return first(request, cluster);
+    });
     return clock.until(CHANGES[api](admin)).finally(() => expect(cluster.requestsOf(api)).toHaveLength(2));
   }
   const hangUp = ({ socket }) => socket.hangUp();
+  const refusal = (error) => (request, cluster) => cluster.refuse(request, error);
 
   test.each([
     ["was cut off", hangUp],
     ["never came", () => {}],
-    ["was that the broker had timed out", () => answer(errorCodes.REQUEST_TIMED_OUT)],
+    ["was that the broker had timed out", refusal("REQUEST_TIMED_OUT")],
   ])("the call succeeds if the first answer %s", async (_, first) => {
-    expect(await play(before, first)).toHaveLength(1);
+    expect(await play(first)).toHaveLength(1);
   });
 
   test("the call fails if the first was turned down", async () => {
-    const turnedDown = () => answer(before ? errorCodes.NOT_CONTROLLER : errorCodes.COORDINATOR_LOAD_IN_PROGRESS);
-    expect(await outcomesOf(play(before, turnedDown))).toEqual([code]);
+    const turnedDown = refusal(isOfTopic ? "NOT_CONTROLLER" : "COORDINATOR_LOAD_IN_PROGRESS");
+    expect(await outcomesOf(play(turnedDown))).toEqual([code]);
   });
 
-  if (before) {
+  if (isOfTopic) {
     test("the call fails if there was nothing to do before the lost try either", async () => {
-      expect(await outcomesOf(play(after, hangUp))).toEqual([code]);
+      expect(await outcomesOf(play(hangUp, { isDoneAlready: true }))).toEqual([code]);
     });
   }
 });
 
 test("topics are spread over requests that a KRaft controller will take", async () => {
-  const { admin, clock, cluster, handlers } = scriptedAdmin();
-  handlers.CreateTopics = ({ body }) => ({ topics: body.topics.map(({ name }) => ({ name })) });
+  const { admin, clock, cluster } = testAdmin();
   const topics = Array.from({ length: 30 }, (_, at) => ({ name: `t${at}`, partitions: 999 }));
   expect(await clock.until(admin.createTopics(topics, { validateOnly: true }))).toEqual(
     topics.map(({ name }) => ({ name })),
@@ -283,7 +265,7 @@ test("topics are spread over requests that a KRaft controller will take", async 
 });
 
 test("an answer that leaves a topic out, or pages that go round, are errors", async () => {
-  const { admin, clock, handlers } = scriptedAdmin({ t: 1 });
+  const { admin, clock, handlers } = testAdmin({ t: 1 });
   handlers.DeleteTopics = () => ({ responses: [] });
   handlers.DescribeTopicPartitions = () => ({ topics: [], nextCursor: { topicName: "t", partitionIndex: 0 } });
   expect(await clock.until(outcomesOf(admin.deleteTopics(["t"])))).toEqual(["MALFORMED_MESSAGE"]);

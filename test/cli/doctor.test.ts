@@ -9,7 +9,7 @@ import { Context } from "../../src/common/context.ts";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { freePort } from "../../tools/kafka/ports.ts";
 import { silentLogger } from "../support/admin.ts";
-import { ScriptedCluster } from "../support/scripted-cluster.ts";
+import { TestCluster } from "../support/test-cluster.ts";
 import { doctor, like } from "./doctor-run.ts";
 import { runCli } from "./process.ts";
 
@@ -61,21 +61,15 @@ PROBLEM  tcp            ${address} refuses connections: nothing listens there.
 });
 
 /** One healthy broker in memory, for faults that a real one will not show on demand. */
-function scene(advertised = "kafka.invalid") {
-  const brokers = new ScriptedCluster();
-  const partitions = [{ partitionIndex: 0, leaderId: 1, replicaNodes: [1], isrNodes: [1] }];
-  Object.assign(brokers.handlers, {
-    Metadata: ({ body }) => ({
-      clusterId: "c",
-      brokers: [{ nodeId: 1, host: advertised, port: 9092 }],
-      topics: body.topics.map(({ name }) => ({ name, partitions })),
-    }),
-    DescribeConfigs: ({ body }) => ({
-      results: [{ configs: [{ name: body.resources[0].configurationKeys[0], value: "1" }] }],
-    }),
-    FindCoordinator: () => ({ nodeId: 1, host: advertised, port: 9092 }),
-    DescribeGroups: () => ({ groups: [{ groupState: "Stable" }] }),
-  });
+function scene() {
+  const brokers = new TestCluster({ brokerConfigs: { "offsets.topic.num.partitions": 1 } });
+  brokers.model.topics.autoCreate("__consumer_offsets");
+  const edit = (api: string, change: (answer) => void) =>
+    brokers.hook(api, async (_, usual) => {
+      const answer = await usual();
+      change(answer);
+      return answer;
+    });
   async function findings(overrides = {}) {
     const settings = resolveSettings(clientSettings, {
       "bootstrap.servers": "kafka.invalid:9092",
@@ -93,7 +87,7 @@ function scene(advertised = "kafka.invalid") {
     expect(brokers.openSockets).toEqual([]);
     return all.filter(({ status }) => status !== "ok").map((each) => `${each.status} ${each.check}: ${each.message}`);
   }
-  return { brokers, partitions, findings };
+  return { brokers, edit, findings };
 }
 
 test("the scene is healthy until a test breaks it", async () => {
@@ -118,7 +112,9 @@ test("a firewall that drops packets", async () => {
 });
 
 test("a remote broker that advertises localhost", async () => {
-  const { brokers, findings } = scene("localhost");
+  const { brokers, edit, findings } = scene();
+  edit("Metadata", (answer) => Object.assign(answer.brokers[0], { host: "localhost" }));
+  edit("FindCoordinator", (answer) => Object.assign(answer, { host: "localhost" }));
   brokers.accept = ({ host }) => (host === "localhost" ? "refuse" : "accept");
   expect(await findings()).toEqual(
     like(
@@ -145,8 +141,11 @@ test("a broker that knows of no brokers", async () => {
 });
 
 test("a leader without the client's listener", async () => {
-  const { partitions, findings } = scene();
-  Object.assign(partitions[0], { errorCode: errorCodes.LISTENER_NOT_FOUND, leaderId: -1 });
+  const { edit, findings } = scene();
+  edit("Metadata", ({ topics }) => {
+    for (const { partitions } of topics)
+      Object.assign(partitions[0], { errorCode: errorCodes.LISTENER_NOT_FOUND, leaderId: -1 });
+  });
   expect(await findings({ groupId: undefined })).toEqual(like(/^problem offsets-topic: .* lacks the listener/));
 });
 

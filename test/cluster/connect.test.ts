@@ -4,11 +4,11 @@ import { Consumer } from "../../src/consumer/consumer.ts";
 import { Producer } from "../../src/producer/producer.ts";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { recordingLogger } from "../support/consumers.ts";
-import { ScriptedLog } from "../support/scripted-log.ts";
+import { TestCluster } from "../support/test-cluster.ts";
 
 describe.each([Consumer, Producer, AdminClient])("$name.connect", (Client) => {
   function setUp(config = {}) {
-    const broker = new ScriptedLog([]);
+    const broker = new TestCluster();
     const settings = { "bootstrap.servers": "bootstrap.test:9092", logger: recordingLogger(), ...config };
     const client = new Client(settings, broker.platform);
     onTestFinished(() => broker.clock.until(client.close()));
@@ -22,15 +22,15 @@ describe.each([Consumer, Producer, AdminClient])("$name.connect", (Client) => {
     const asked = broker.requestsOf("Metadata").map(({ socket, body }) => [socket.address.host, body.topics]);
     expect(asked).toEqual([
       ["bootstrap.test", []],
-      ["broker.test", []],
+      ["broker1.test", []],
     ]);
   });
 
   test.each([
     ["bootstrap.test", "refuse", /bootstrap\.test:9092.*ECONNREFUSED.*Check bootstrap\.servers/],
     ["bootstrap.test", "ignore", /bootstrap\.test:9092.*Check bootstrap\.servers/],
-    ["broker.test", "refuse", /broker\.test:9092.*advertised\.listeners/],
-    ["broker.test", "ignore", /broker\.test:9092.*advertised\.listeners/],
+    ["broker1.test", "refuse", /broker1\.test:9092.*advertised\.listeners/],
+    ["broker1.test", "ignore", /broker1\.test:9092.*advertised\.listeners/],
   ])("fails in 10 s if %s should %s connections, and works later", async (bad, outcome, message) => {
     const { broker, connect, clock } = setUp();
     broker.accept = ({ host }) => (host === bad ? outcome : "accept");

@@ -7,106 +7,103 @@ import { clientSettings } from "../../src/common/config/client-config.ts";
 import { resolveSettings } from "../../src/common/config/settings.ts";
 import { Context } from "../../src/common/context.ts";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
-import { ScriptedBrokers, TOPIC } from "../producer/scripted-brokers.ts";
+import { ProducerCluster, TOPIC } from "../producer/producer-cluster.ts";
 import { batch } from "../support/batches.ts";
 import { recordingLogger, valuesOf } from "../support/consumers.ts";
+import { OrdersCluster, partitionOf } from "../support/orders-cluster.ts";
 import { SEEDED } from "../support/properties.ts";
-import { ScriptedCluster } from "../support/scripted-cluster.ts";
-import { ScriptedLog, TOPIC_ID } from "../support/scripted-log.ts";
+import { TestCluster } from "../support/test-cluster.ts";
 
-const brokerOf = (nodeId: number, host = `broker${nodeId}.test`) => ({ nodeId, host, port: 9092 });
 const hostOf = ({ socket }) => socket.address.host;
 const BOTH = { "bootstrap.servers": "broker1.test:9092,broker2.test:9092" };
 
-/** Changes the answers to one API. `edit` gets the request, and a function that gives the usual answer. */
-function override(scripted, api: string, edit) {
-  const usual = scripted.handlers[api];
-  scripted.handlers[api] = (request) => edit(request, () => usual(request));
-}
-
-/** A bare client of `count` brokers, which have every topic that is asked for. */
+/** A bare client of `count` brokers. */
 function setUp(count: number, config = {}) {
-  const scripted = new ScriptedCluster();
-  const brokers = Array.from({ length: count }, (_, at) => brokerOf(at + 1));
-  scripted.handlers.Metadata = ({ body }) => ({ clusterId: "ours", brokers, topics: body.topics });
-  scripted.handlers.FindCoordinator = () => ({ coordinators: [brokers[0]] });
+  const brokerConfigs = { "offsets.topic.num.partitions": 1 };
+  const brokers = new TestCluster({ brokers: count, clusterId: "ours", brokerConfigs });
   const logger = recordingLogger();
   const settings = resolveSettings(clientSettings, { "bootstrap.servers": "broker1.test:9092", logger, ...config });
-  const cluster = new Cluster(new Context(settings, scripted.platform), false);
+  const cluster = new Cluster(new Context(settings, brokers.platform), false);
   onTestFinished(() => cluster.close());
-  const { clock } = scripted;
+  const { clock } = brokers;
   const load = (names = []) => clock.until(cluster.metadata.load(names).then(undefined, (error) => error));
-  return { scripted, clock, cluster, load, warnings: logger.warnings };
+  return { brokers, clock, cluster, load, warnings: logger.warnings };
 }
 
 describe("lookups", () => {
   test("a consumer whose only broker has lost the controller finds the new leader at the next refresh", async () => {
-    const log = new ScriptedLog([batch(["a"])]);
-    const brokers = [brokerOf(1), brokerOf(2)];
-    log.handlers.Metadata = (request) => {
-      const leader = hostOf(request) === "broker1.test" ? 1 : 2;
-      const partitions = [{ partitionIndex: 0, leaderId: leader, leaderEpoch: leader }];
-      return { brokers, topics: [{ name: TOPIC, topicId: TOPIC_ID, partitions }] };
-    };
-    log.editFetch = (answer, asked) => (asked.currentLeaderEpoch === 1 ? { ...answer, records: null } : answer);
+    const log = new OrdersCluster([], { brokers: 2 });
+    // Broker 1 goes on as if it were still the leader, and so has nothing new.
+    log.hook("Metadata", async ({ brokerId }, usual) => {
+      const answer = await usual();
+      if (brokerId === 1) Object.assign(answer.topics[0].partitions[0], { leaderId: 1, leaderEpoch: 0 });
+      return answer;
+    });
+    log.hook("Fetch", ({ brokerId, body }, usual) =>
+      brokerId === 1 ? log.sleep(body.maxWaitMs).then(() => ({})) : usual(),
+    );
+    log.kafka.moveLeader(partitionOf(), 2);
+    log.append(0, ["a"]);
     const consumer = log.consumer({ "bootstrap.servers": "broker1.test:9092", "metadata.max.age.ms": 20_000 });
-    expect(valuesOf(await consumer.next(25_000))).toEqual(["a"]);
+    consumer.seek(partitionOf(), 0n);
+    expect(valuesOf(await consumer.next(15_000))).toEqual([]);
+    expect(valuesOf(await consumer.next(10_000))).toEqual(["a"]);
   });
 
   test("each kind of lookup visits every broker, even if the kinds alternate", async () => {
-    const { scripted, clock, cluster, load } = setUp(4);
+    const { brokers, clock, cluster, load } = setUp(4);
     for (let round = 0; round < 4; round++) {
       await load();
       await clock.until(findCoordinator(cluster, "group", "billing"));
       await clock.advance(6000);
     }
     for (const api of ["Metadata", "FindCoordinator"])
-      expect(new Set(scripted.requestsOf(api).map(hostOf)).size).toBe(4);
+      expect(new Set(brokers.requestsOf(api).map(hostOf)).size).toBe(4);
   });
 
   test("a burst of lookups opens no further connection", async () => {
-    const { scripted, load } = setUp(10);
+    const { brokers, load } = setUp(10);
     for (let count = 0; count < 50; count++) await load();
-    expect(scripted.sockets).toHaveLength(1);
+    expect(brokers.sockets).toHaveLength(1);
   });
 
   test("a broker that is down fails no lookup when its turn comes, and is asked again once it is back", async () => {
-    const { scripted, clock, load } = setUp(2);
-    scripted.accept = ({ host }) => (host === "broker2.test" ? "refuse" : "accept");
+    const { brokers, clock, load } = setUp(2);
+    brokers.accept = ({ host }) => (host === "broker2.test" ? "refuse" : "accept");
     for (let round = 0; round < 5; round++) {
       expect(await load()).toEqual([]);
       await clock.advance(6000);
     }
-    expect(scripted.sockets).toHaveLength(2);
-    scripted.accept = () => "accept";
+    expect(brokers.sockets).toHaveLength(2);
+    brokers.accept = () => "accept";
     await clock.advance(60_000);
     await load();
-    expect(hostOf(scripted.requestsOf("Metadata").at(-1))).toBe("broker2.test");
+    expect(hostOf(brokers.requestsOf("Metadata").at(-1))).toBe("broker2.test");
   });
 
   test("a bootstrap server that lists no brokers is not asked twice in a row", async () => {
-    const { scripted, load } = setUp(2, BOTH);
-    override(scripted, "Metadata", (request, usual) => (hostOf(request) === "broker1.test" ? {} : usual()));
+    const { brokers, load } = setUp(2, BOTH);
+    brokers.hook("Metadata", (request, usual) => (hostOf(request) === "broker1.test" ? {} : usual()));
     expect([(await load()).code, await load()]).toEqual(["BROKER_NOT_AVAILABLE", []]);
   });
 
   test.each(["ApiVersions", "Metadata", "InitProducerId"])(
     "a first send waits one second for a broker that freezes at %s",
     async (api) => {
-      const brokers = new ScriptedBrokers();
+      const brokers = new ProducerCluster();
       brokers.elect(0, 2);
-      override(brokers, api, (request, usual) => (hostOf(request) === "broker1.test" ? undefined : usual()));
+      brokers.hook(api, (request, usual) => (hostOf(request) === "broker1.test" ? undefined : usual()));
       expect(await brokers.clock.until(brokers.producer(BOTH).outcomeOf("a"))).toMatchObject({ offset: 0n });
       expect(brokers.clock.now()).toBeLessThan(1100);
     },
   );
 
   test("a frozen broker does not hold a lookup up when the second one that is asked fails", async () => {
-    const { scripted, clock, load } = setUp(3);
+    const { brokers, clock, load } = setUp(3);
     await load();
     await clock.advance(6000);
     const fates = [() => undefined, ({ socket }) => socket.hangUp()];
-    override(scripted, "Metadata", (request, usual) => (fates.shift() ?? usual)(request));
+    brokers.hook("Metadata", (request, usual) => (fates.shift() ?? usual)(request));
     expect(await load()).toEqual([]);
     expect(clock.now()).toBeLessThan(10_000);
   });
@@ -116,14 +113,14 @@ describe("lookups", () => {
       fc.asyncProperty(
         fc.array(fc.constantFrom("frozen", "down", "slow", "well"), { minLength: 1, maxLength: 4 }),
         async (states) => {
-          const { scripted, clock, cluster, load } = setUp(states.length);
+          const { brokers, clock, cluster, load } = setUp(states.length);
           await load();
           const stateOf = (host) => states[Number(/\d/.exec(host)[0]) - 1];
-          scripted.accept = ({ host }) => (stateOf(host) === "down" ? "refuse" : "accept");
-          if (states[0] === "down") scripted.sockets[0].hangUp();
-          override(scripted, "Metadata", (request, usual) => {
+          brokers.accept = ({ host }) => (stateOf(host) === "down" ? "refuse" : "accept");
+          if (states[0] === "down") brokers.sockets[0].hangUp();
+          brokers.hook("Metadata", (request, usual) => {
             const state = stateOf(hostOf(request));
-            if (state === "slow") return new Promise((resolve) => clock.after(2500, () => resolve(usual())));
+            if (state === "slow") return brokers.sleep(2500).then(() => usual());
             return state === "well" ? usual() : undefined;
           });
           await clock.advance(6000);
@@ -136,22 +133,22 @@ describe("lookups", () => {
             expect(clock.now()).toBeLessThan(120_000);
           }
           cluster.close();
-          expect(clock.pendingTimers).toBeLessThanOrEqual(scripted.sockets.length);
+          expect(clock.pendingTimers).toBeLessThanOrEqual(brokers.sockets.length);
         },
       ),
       SEEDED,
     ));
 
   test("a broker that lags does not take a topic's new partitions away", async () => {
-    const { scripted, cluster, load } = setUp(1);
-    for (const length of [3, 2]) {
-      const partitions = Array.from({ length }, (_, partitionIndex) => ({ partitionIndex, leaderId: 1 }));
-      override(scripted, "Metadata", (_, usual) => ({
-        ...usual(),
-        topics: [{ name: "t", topicId: TOPIC_ID, partitions }],
-      }));
-      await load(["t"]);
-    }
+    const { brokers, cluster, load } = setUp(1);
+    brokers.kafka.createTopic("t", 3);
+    await load(["t"]);
+    brokers.hook("Metadata", async (_, usual) => {
+      const answer = await usual();
+      answer.topics[0].partitions.pop();
+      return answer;
+    });
+    await load(["t"]);
     expect(cluster.metadata.topic("t").partitions.size).toBe(3);
   });
 });
@@ -159,13 +156,13 @@ describe("lookups", () => {
 describe("rebootstrap", () => {
   /** A running producer whose brokers start to give `answer`. The bootstrap server knows where the leader is now. */
   async function afterMove(answer: object, config = {}) {
-    const brokers = new ScriptedBrokers();
+    const brokers = new ProducerCluster();
     const producer = brokers.producer({ "bootstrap.servers": "boot.test:9092", ...config });
     await brokers.clock.until(producer.outcomeOf("a"));
     const before = [...brokers.sockets];
     brokers.elect(0, 2);
-    override(brokers, "Metadata", (request, usual) => (hostOf(request) === "boot.test" ? usual() : answer));
-    override(brokers, "Produce", (request, usual) =>
+    brokers.hook("Metadata", (request, usual) => (hostOf(request) === "boot.test" ? usual() : answer));
+    brokers.hook("Produce", (request, usual) =>
       hostOf(request) === "broker1.test" ? request.socket.hangUp() : usual(),
     );
     const outcome = await brokers.clock.until(producer.outcomeOf("b"));
@@ -203,15 +200,15 @@ describe.each([
   ["without KIP-1242", 4],
 ])("an address that passes to another cluster's broker %s", (_, version) => {
   /** After one send, the brokers at `hosts` are replaced, and our partition moves to broker 2. */
-  async function afterTakeover(hosts: string[], config = {}, meanwhile = (_brokers: ScriptedBrokers) => {}) {
-    const brokers = new ScriptedBrokers();
+  async function afterTakeover(hosts: string[], config = {}, meanwhile = (_brokers: ProducerCluster) => {}) {
+    const brokers = new ProducerCluster(1, { clusterId: "ours" });
     brokers.versions = { ApiVersions: [0, version] };
     let taken = [];
     const clusterOf = (request) => (taken.includes(hostOf(request)) ? "theirs" : "ours");
-    override(brokers, "Metadata", (request, usual) => ({ ...usual(), clusterId: clusterOf(request) }));
-    override(brokers, "ApiVersions", (request, usual) =>
+    brokers.hook("Metadata", async (request, usual) => ({ ...(await usual()), clusterId: clusterOf(request) }));
+    brokers.hook("ApiVersions", (request, usual) =>
       (request.body.clusterId ?? clusterOf(request)) === clusterOf(request)
-        ? usual()
+        ? usual({ ...request, body: { ...request.body, clusterId: request.body.clusterId && "ours" } })
         : { errorCode: errorCodes.REBOOTSTRAP_REQUIRED },
     );
     const producer = brokers.producer(config);
@@ -245,25 +242,33 @@ describe.each([
   });
 
   test("gets no batch with our producer id, which is another producer's there", async () => {
-    const { brokers } = await afterTakeover(["broker1.test", "broker2.test"], BOTH, ({ partitions }) => {
-      partitions[0].producers.set(1000n, { epoch: 0, recent: [{ sequence: 1, count: 1, baseOffset: 7n }] });
+    const { brokers } = await afterTakeover(["broker1.test", "broker2.test"], BOTH, ({ topic }) => {
+      // There, that producer has used the sequence number that would be ours next.
+      topic.partitions[0].log.producers.add({
+        producerId: 0n,
+        producerEpoch: 0,
+        baseSequence: 1,
+        count: 1,
+        baseOffset: 7,
+        maxTimestamp: 0,
+      });
     });
     expect(brokers.values()).toEqual(["a", "b"]);
-    expect(brokers.arrivals.map(({ producerId }) => producerId)).toEqual([1000n, 1001n]);
+    expect(brokers.arrivals.map(({ producerId }) => producerId)).toEqual([0n, 1n]);
   });
 });
 
 test.each(["broker1.test", "broker2.test"])(
   "after a network outage, a client does not move to another cluster at %s while its own answers",
   async (taken) => {
-    const { scripted, clock, cluster, load } = setUp(2, BOTH);
+    const { brokers, clock, cluster, load } = setUp(2, BOTH);
     await load();
-    scripted.accept = () => "refuse";
-    for (const socket of scripted.openSockets) socket.hangUp();
+    brokers.accept = () => "refuse";
+    for (const socket of brokers.openSockets) socket.hangUp();
     for (let count = 0; count < 4; count++) await load();
-    scripted.accept = () => "accept";
-    override(scripted, "Metadata", (request, usual) => ({
-      ...usual(),
+    brokers.accept = () => "accept";
+    brokers.hook("Metadata", async (request, usual) => ({
+      ...(await usual()),
       clusterId: hostOf(request) === taken ? "theirs" : "ours",
     }));
     await clock.until(cluster.calls.run({ what: "Asking", attempt: () => cluster.metadata.load([]) }));
@@ -274,11 +279,11 @@ test.each(["broker1.test", "broker2.test"])(
 test.each([{ "metadata.cluster.check.enable": false }, { "metadata.recovery.strategy": "none" }])(
   "with %j, a proxy that shows several cluster ids costs no connection",
   async (config) => {
-    const { scripted, load } = setUp(1, config);
+    const { brokers, load } = setUp(1, config);
     let answers = 0;
-    override(scripted, "Metadata", (_, usual) => ({ ...usual(), clusterId: `cluster-${answers++ % 2}` }));
+    brokers.hook("Metadata", async (_, usual) => ({ ...(await usual()), clusterId: `cluster-${answers++ % 2}` }));
     for (let count = 0; count < 4; count++) await load();
-    expect(scripted.sockets.map(({ isOpen }) => isOpen)).toEqual([true]);
+    expect(brokers.sockets.map(({ isOpen }) => isOpen)).toEqual([true]);
   },
 );
 
@@ -289,9 +294,9 @@ describe("a refused authentication", () => {
     "sasl.username": "a",
     "sasl.password": "b",
   };
-  function refuseWhile(scripted, isRefused: () => boolean) {
-    scripted.handlers.SaslHandshake = () => ({});
-    scripted.handlers.SaslAuthenticate = () =>
+  function refuseWhile(brokers, isRefused: () => boolean) {
+    brokers.handlers.SaslHandshake = () => ({});
+    brokers.handlers.SaslAuthenticate = () =>
       isRefused() ? { errorCode: errorCodes.SASL_AUTHENTICATION_FAILED, errorMessage: "Too many connects" } : {};
   }
 
@@ -300,7 +305,7 @@ describe("a refused authentication", () => {
     [100_000, { offset: 0n }],
     [Infinity, { code: "TIMEOUT", message: expect.stringContaining("Too many connects") }],
   ])("for %d ms after a first success keeps a record until its deadline", async (untilMs, outcome) => {
-    const brokers = new ScriptedBrokers();
+    const brokers = new ProducerCluster();
     refuseWhile(brokers, () => brokers.requestsOf("Metadata").length > 0 && brokers.clock.now() < untilMs);
     const producer = brokers.producer({ ...SASL, retries: 0 });
     expect(await brokers.clock.until(producer.outcomeOf("a"))).toMatchObject(outcome);
@@ -308,7 +313,7 @@ describe("a refused authentication", () => {
   });
 
   test("at the coordinator's old address makes the client look for the coordinator again", async () => {
-    const brokers = new ScriptedBrokers();
+    const brokers = new ProducerCluster();
     refuseWhile(brokers, () => false);
     const producer = brokers.producer({ ...SASL, ...BOTH, "transactional.id": "billing" });
     await brokers.clock.until(producer.initTransactions());
@@ -316,8 +321,8 @@ describe("a refused authentication", () => {
     producer.beginTransaction();
     await brokers.clock.until(producer.outcomeOf("a"));
 
-    brokers.handlers.FindCoordinator = () => ({ coordinators: [brokerOf(2)] });
-    override(brokers, "SaslAuthenticate", (request, usual) =>
+    brokers.elect(0, 2, "__transaction_state");
+    brokers.hook("SaslAuthenticate", (request, usual) =>
       hostOf(request) === "broker1.test" ? { errorCode: errorCodes.SASL_AUTHENTICATION_FAILED } : usual(),
     );
     for (const socket of brokers.openSockets) socket.hangUp();
@@ -327,7 +332,7 @@ describe("a refused authentication", () => {
   });
 
   test("fails a new client at once", async () => {
-    const brokers = new ScriptedBrokers();
+    const brokers = new ProducerCluster();
     refuseWhile(brokers, () => true);
     const outcome = await brokers.clock.until(brokers.producer(SASL).outcomeOf("a"), 100);
     expect([outcome.code, brokers.requestsOf("SaslAuthenticate").length]).toEqual(["SASL_AUTHENTICATION_FAILED", 1]);
@@ -337,7 +342,7 @@ describe("a refused authentication", () => {
     [20_000, ["b"]],
     [Infinity, "SASL_AUTHENTICATION_FAILED"],
   ])("for %d ms reaches a running consumer's caller only if it lasts", async (untilMs, expected) => {
-    const log = new ScriptedLog([batch(["a"])]);
+    const log = new OrdersCluster([batch(["a"])]);
     refuseWhile(log, () => log.clock.now() > 1000 && log.clock.now() < untilMs);
     const consumer = log.consumer(SASL);
     await consumer.drain();
@@ -349,9 +354,11 @@ describe("a refused authentication", () => {
 
 describe("metadata.max.idle.ms", () => {
   test("short-lived topics are forgotten, and one in use is kept", async () => {
-    const { clock, cluster, load } = setUp(1, { "metadata.max.idle.ms": 5000 });
+    const { brokers, clock, cluster, load } = setUp(1, { "metadata.max.idle.ms": 5000 });
+    brokers.kafka.createTopic("kept");
     await load(["kept"]);
     for (let second = 0; second < 100; second++) {
+      brokers.kafka.createTopic(`reply-${second}`);
       await load([`reply-${second}`]);
       expect(cluster.metadata.topic("kept")).toBeDefined();
       await clock.advance(1000);
@@ -360,14 +367,12 @@ describe("metadata.max.idle.ms", () => {
   });
 
   test("a consumer keeps the topic of a paused partition while it looks up others", async () => {
-    const log = new ScriptedLog([batch(["a"])]);
-    override(log, "Metadata", ({ body }, usual) =>
-      body.topics[0].name === TOPIC ? usual() : { ...usual(), topics: body.topics },
-    );
+    const log = new OrdersCluster([batch(["a"])]);
     const consumer = log.consumer({ "metadata.max.idle.ms": 5000 });
     await consumer.drain();
     consumer.pause(consumer.assignment());
     for (let round = 0; round < 5; round++) {
+      log.kafka.createTopic(`other-${round}`);
       await log.clock.until(consumer.partitionsFor(`other-${round}`));
       await log.clock.advance(6000);
     }

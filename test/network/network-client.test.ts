@@ -9,13 +9,13 @@ import { apis } from "../../src/protocol/index.ts";
 import { recordingLogger } from "../support/consumers.ts";
 import { responseFrame } from "../support/frames.ts";
 import { mutationsOf, SEEDED } from "../support/properties.ts";
-import { ScriptedCluster } from "../support/scripted-cluster.ts";
+import { addressOf, TestCluster } from "../support/test-cluster.ts";
 
-const nodeOf = (id) => ({ id, host: `broker${id}.test`, port: 9092 });
+const nodeOf = (id) => ({ id, ...addressOf(id) });
 const NODE = nodeOf(1);
 
 function setUp(config = {}) {
-  const cluster = new ScriptedCluster();
+  const cluster = new TestCluster({ brokers: 4 });
   const logger = recordingLogger();
   const settings = resolveSettings(clientSettings, {
     "bootstrap.servers": "boot.test:9092",
@@ -69,7 +69,7 @@ describe("requests in flight", () => {
 
   test("beyond a hundred they wait their turn", async () => {
     const { cluster, clock, handlers, beat } = setUp();
-    handlers.Heartbeat = () => new Promise((resolve) => clock.after(100, () => resolve({})));
+    handlers.Heartbeat = (request) => void clock.after(100, () => request.socket.send(responseFrame(request, {})));
     const futures = Array.from({ length: 150 }, (_, at) => beat(at));
     await clock.advance(50);
     expect(cluster.requestsOf("Heartbeat")).toHaveLength(100);
@@ -129,9 +129,8 @@ describe("requests in flight", () => {
 
 describe("versions", () => {
   test("each API goes in the newest version that both speak, and that can say the whole request", async () => {
-    const { cluster, clock, handlers, client, beat } = setUp();
+    const { cluster, clock, client, beat } = setUp();
     cluster.versions = { Heartbeat: [0, 2], Fetch: [4, 99] };
-    handlers.Fetch = handlers.FindCoordinator = () => ({});
     await clock.until(beat());
     await clock.until(client.send(NODE, apis.Fetch, { topics: [{ topic: "t", topicId: "AAAAAAAAAAAAAAAAAAAAAQ" }] }));
     await clock.until(client.send(NODE, apis.Fetch, { topics: [{ topic: "t" }] }));

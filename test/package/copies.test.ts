@@ -7,10 +7,10 @@ import { messageOf } from "../../src/common/errors.ts";
 import { createConsumerRecord, KafkaError } from "../../src/index.ts";
 import { apis, decodeConsumerOffsetsRecord, decodeRecords } from "../../src/protocol/index.ts";
 import { DeadLetterCluster } from "../consumer/delivery/dead-letter-cluster.ts";
-import { ScriptedBrokers } from "../producer/scripted-brokers.ts";
+import { ProducerCluster } from "../producer/producer-cluster.ts";
 import { batch } from "../support/batches.ts";
 import { valuesOf } from "../support/consumers.ts";
-import { ScriptedGroup } from "../support/scripted-group.ts";
+import { OrdersCluster } from "../support/orders-cluster.ts";
 
 const require = createRequire(import.meta.url);
 
@@ -32,7 +32,7 @@ describe("the CommonJS build", () => {
     const broker = new DeadLetterCluster([batch(["a"])]);
     const consumer = broker.consumer();
     const other = Object.getPrototypeOf(require("kafka-wire").KafkaProducer);
-    const producer = new other({ "bootstrap.servers": "broker.test:9092" }, broker.platform);
+    const producer = new other({ "bootstrap.servers": "broker1.test:9092" }, broker.platform);
     void consumer.run(() => Promise.reject(new Error("no")), { deadLetter: { producer } });
     await broker.until(() => consumer.metrics().failures.deadLettered === 1);
     await broker.clock.until(producer.close());
@@ -79,7 +79,7 @@ describe("from another realm", () => {
     ["no serializer", undefined],
     ["a serializer's promise", (bytes) => runInNewContext("Promise.resolve(bytes)", { bytes })],
   ])("the producer takes bytes, with %s", async (_, serializer) => {
-    const brokers = new ScriptedBrokers();
+    const brokers = new ProducerCluster();
     const producer = brokers.producer({ "value.serializer": serializer });
     const bytes = foreign([97]);
     const sent = producer.send({ topic: "orders", key: bytes, value: bytes, headers: [{ key: "h", value: bytes }] });
@@ -89,7 +89,7 @@ describe("from another realm", () => {
   test("the consumer takes a RegExp, and a deserializer's promise", async () => {
     const deserializer = () => runInNewContext('Promise.resolve("b")');
     const config = { "auto.offset.reset": "earliest", "value.deserializer": deserializer };
-    const consumer = new ScriptedGroup([batch(["a"])]).member(config, {}, runInNewContext("/^ord/"));
+    const consumer = new OrdersCluster([batch(["a"])]).member(config, {}, runInNewContext("/^ord/"));
     expect(valuesOf(await consumer.next(20_000))).toEqual(["b"]);
   });
 });

@@ -11,12 +11,11 @@ import {
 } from "../../src/index.ts";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { decodeRecords } from "../../src/protocol/index.ts";
-import { scriptedAdmin } from "../admin/scripted.ts";
-import { ScriptedBrokers } from "../producer/scripted-brokers.ts";
+import { testAdmin } from "../admin/test-admin.ts";
+import { ProducerCluster } from "../producer/producer-cluster.ts";
 import { batch } from "../support/batches.ts";
 import { valuesOf } from "../support/consumers.ts";
-import { ScriptedGroup } from "../support/scripted-group.ts";
-import { partitionOf, ScriptedLog, TOPIC } from "../support/scripted-log.ts";
+import { OrdersCluster, partitionOf, TOPIC } from "../support/orders-cluster.ts";
 
 const P0 = partitionOf();
 const callback = () => {};
@@ -26,7 +25,7 @@ const attempt = async (call: () => unknown) => call();
 
 describe("an argument that would be ignored is refused", () => {
   test.each(Object.entries({ KafkaConsumer, KafkaProducer, AdminClient }))("by new %s", async (_, Client) => {
-    const construct = () => new Client({ "bootstrap.servers": "broker.test:9092" }, { "client.id": "a" });
+    const construct = () => new Client({ "bootstrap.servers": "broker1.test:9092" }, { "client.id": "a" });
     await expect(attempt(construct)).rejects.toMatchObject(invalid("takes one argument"));
   });
 
@@ -55,7 +54,7 @@ describe("an argument that would be ignored is refused", () => {
     ["commitAsync", [[], callback], "no callback"],
     ["close", [5, callback], "one argument"],
   ])("by the consumer's %s, given %o", async (method, args, text) => {
-    const consumer = new ScriptedLog([]).consumer({ "group.id": "g" });
+    const consumer = new OrdersCluster([]).consumer({ "group.id": "g" });
     await expect(attempt(() => consumer[method](...args))).rejects.toMatchObject(invalid(text));
     expect([consumer.assignment(), consumer.paused()]).toEqual([[P0], []]);
   });
@@ -69,12 +68,12 @@ describe("an argument that would be ignored is refused", () => {
     ["commitTransaction", [{ timeout: 5 }], '"timeoutMs"'],
     ["close", [5, callback], "one argument"],
   ])("by the producer's %s, given %o", async (method, args, text) => {
-    const producer = new ScriptedBrokers().producer(method.endsWith("Transaction") ? { "transactional.id": "t" } : {});
+    const producer = new ProducerCluster().producer(method.endsWith("Transaction") ? { "transactional.id": "t" } : {});
     await expect(attempt(() => producer[method](...args))).rejects.toMatchObject(invalid(text));
   });
 
   test("by the admin's close, and by decodeRecords", async () => {
-    await expect(scriptedAdmin().admin.close(5, callback)).rejects.toMatchObject(invalid("one argument"));
+    await expect(testAdmin().admin.close(5, callback)).rejects.toMatchObject(invalid("one argument"));
     await expect(attempt(() => [...decodeRecords(null, { checkCrc: false })])).rejects.toMatchObject(
       invalid('"checkCrcs"'),
     );
@@ -83,7 +82,7 @@ describe("an argument that would be ignored is refused", () => {
 
 describe.each(["seekToBeginning", "seekToEnd"])("%s", (method) => {
   test("says what to do while there is no assignment yet", async () => {
-    const broker = new ScriptedGroup([batch(["a"])]);
+    const broker = new OrdersCluster([batch(["a"])]);
     await expect(attempt(() => broker.unassignedConsumer()[method]())).rejects.toMatchObject(
       failure("NOT_ASSIGNED", "Call assign first"),
     );
@@ -97,13 +96,13 @@ describe.each(["seekToBeginning", "seekToEnd"])("%s", (method) => {
 
   test("works in the listener", async () => {
     const config = { "auto.offset.reset": "none" };
-    const member = new ScriptedGroup([batch(["a"])]).member(config, { onPartitionsAssigned: () => member[method]() });
+    const member = new OrdersCluster([batch(["a"])]).member(config, { onPartitionsAssigned: () => member[method]() });
     expect(valuesOf(await member.next(20_000))).toEqual(method === "seekToEnd" ? [] : ["a"]);
   });
 
   test("does nothing in a member that the group has given no partitions", async () => {
-    const broker = new ScriptedGroup([]);
-    broker.topicId = undefined;
+    const broker = new OrdersCluster([]);
+    broker.deleteTopic();
     const assignments = [];
     const member = broker.member({}, { onPartitionsAssigned: (partitions) => assignments.push(partitions) });
     await member.next(20_000);
@@ -116,7 +115,7 @@ describe("JSON.stringify writes the results", () => {
   const json = (value: unknown) => JSON.parse(JSON.stringify(value));
 
   test("of the producer", async () => {
-    const brokers = new ScriptedBrokers();
+    const brokers = new ProducerCluster();
     const producer = brokers.producer();
     const record = { topic: TOPIC, value: "a", timestamp: 7 };
     const sent = await brokers.clock.until(Promise.all([producer.send(record), producer.send([record])]));
@@ -125,7 +124,7 @@ describe("JSON.stringify writes the results", () => {
   });
 
   test("of the consumer", async () => {
-    const broker = new ScriptedLog([batch(["a"])]);
+    const broker = new OrdersCluster([batch(["a"])]);
     const consumer = broker.consumer({ "group.id": "g" });
     const jsonOf = async (call: Promise<unknown>) => json(await broker.clock.until(call));
     const records = await broker.clock.until(consumer.poll(5000));
@@ -136,18 +135,18 @@ describe("JSON.stringify writes the results", () => {
     expect(await jsonOf(consumer.committed([P0]))).toMatchObject(end);
     expect(await jsonOf(consumer.beginningOffsets([P0]))).toEqual(start);
     expect(await jsonOf(consumer.endOffsets([P0]))).toEqual(end);
-    expect(await jsonOf(consumer.offsetsForTimes([{ ...P0, timestamp: 0 }]))).toMatchObject(end);
+    expect(await jsonOf(consumer.offsetsForTimes([{ ...P0, timestamp: 0 }]))).toMatchObject(start);
     expect(await jsonOf(consumer.listTopics())).toMatchObject({ [TOPIC]: [P0] });
     expect(json(consumer.metrics()).partitions).toEqual([{ ...P0, lag: 0 }]);
     expect(json(consumer.groupMetadata())).toMatchObject({ groupId: "g" });
   });
 
   test("of the admin client", async () => {
-    const { admin, handlers, clock } = scriptedAdmin({ [TOPIC]: 1 });
-    const partitions = [{ partitionIndex: 0, offset: 2n ** 60n, lowWatermark: 4n, committedOffset: 5n }];
-    const topics = [{ name: TOPIC, partitions }];
-    handlers.ListOffsets = handlers.DeleteRecords = () => ({ topics });
-    handlers.OffsetFetch = () => ({ groups: [{ groupId: "g", topics }] });
+    const { admin, cluster, kafka, clock } = testAdmin({ [TOPIC]: 1 });
+    kafka.write(TOPIC, Array(5).fill({ value: "a" }));
+    await clock.until(admin.alterConsumerGroupOffsets("g", [{ ...P0, offset: 5 }]));
+    // No log in memory is this long.
+    cluster.handlers.ListOffsets = () => ({ topics: [{ name: TOPIC, partitions: [{ offset: 2n ** 60n }] }] });
     const results = Promise.all([
       admin.listOffsets([{ ...P0, timestamp: "latest" }]),
       admin.deleteRecords([{ ...P0, beforeOffset: 4 }]),
@@ -180,7 +179,7 @@ describe("the stack of an error has the caller", () => {
     ["a send of an array", [record, record], true, "TOPIC_AUTHORIZATION_FAILED"],
     ["a send that never joined a batch", { ...record, topic: "missing" }, false, "TIMEOUT"],
   ])("from %s", async (_, given, isWarm, code) => {
-    const brokers = new ScriptedBrokers();
+    const brokers = new ProducerCluster();
     const producer = brokers.producer({ "max.block.ms": 1000 });
     if (isWarm) await brokers.clock.until(producer.send(record));
     brokers.fateOf = () => "TOPIC_AUTHORIZATION_FAILED";
@@ -192,7 +191,7 @@ describe("the stack of an error has the caller", () => {
     ["commitTransaction", "EndTxn"],
     ["abortTransaction", "EndTxn"],
   ])("from %s", async (method, api) => {
-    const brokers = new ScriptedBrokers();
+    const brokers = new ProducerCluster();
     const producer = brokers.producer({ "transactional.id": "t" });
     if (api === "EndTxn") {
       await brokers.clock.until(producer.initTransactions());
@@ -214,7 +213,7 @@ describe("the stack of an error has the caller", () => {
     ["commitAsync", (consumer) => consumer.commitAsync([{ ...P0, offset: 1n }])],
     ["commitRecords", (consumer) => consumer.commitRecords([{ ...P0, offset: 1n }])],
   ])("from %s", async (_, call) => {
-    const broker = new ScriptedLog([batch(["a"])]);
+    const broker = new OrdersCluster([batch(["a"])]);
     const code = "GROUP_AUTHORIZATION_FAILED";
     broker.handlers.FindCoordinator = () => ({ coordinators: [{ key: "g", errorCode: errorCodes[code] }] });
     const consumer = broker.consumer({ "group.id": "g", "enable.auto.commit": false });
@@ -222,7 +221,7 @@ describe("the stack of an error has the caller", () => {
   });
 
   test("from the admin client", async () => {
-    const { admin, clock, handlers } = scriptedAdmin();
+    const { admin, clock, handlers } = testAdmin();
     const code = "GROUP_AUTHORIZATION_FAILED";
     handlers.DeleteGroups = () => ({ results: [{ groupId: "g", errorCode: errorCodes[code] }] });
     const error = await clock.until(placeOrder(() => admin.deleteConsumerGroups(["g"])));
@@ -238,7 +237,7 @@ describe("the stack of an error has the caller", () => {
   });
 
   test("and what onError throws passes through as it is", async () => {
-    const broker = new ScriptedLog([batch(["a"])]);
+    const broker = new OrdersCluster([batch(["a"])]);
     const mine = new KafkaError("MINE", "a");
     const fail = () => Promise.reject(mine);
     await expect(broker.clock.until(broker.consumer().run(fail, { onError: fail }))).rejects.toBe(mine);
@@ -247,7 +246,7 @@ describe("the stack of an error has the caller", () => {
 
 describe("records for a test", () => {
   test("are like those that a consumer delivers", async () => {
-    const [real] = await new ScriptedLog([batch(["a"])]).consumer().next();
+    const [real] = await new OrdersCluster([batch(["a"])]).consumer().next();
     const { timestamp, leaderEpoch } = real;
     expect(createConsumerRecord({ topic: TOPIC, value: "a", timestamp, leaderEpoch })).toStrictEqual(real);
     expect(createConsumerRecord(real)).toStrictEqual(real);

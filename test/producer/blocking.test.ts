@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
-import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { numbered } from "../support/consumers.ts";
-import { TOPIC, warmedUp } from "./scripted-brokers.ts";
+import { TOPIC, warmedUp } from "./producer-cluster.ts";
 
 const SMALL = { "buffer.memory": 5000, "max.block.ms": 1000 };
 const recordsOf = (count) => numbered(count, "x".repeat(1000)).map((value) => ({ topic: TOPIC, value }));
@@ -30,12 +29,10 @@ test.each([
 
 test("an old backlog outlasts one Metadata response that lacks its topic", async () => {
   const { brokers, producer, clock } = await slowlyDrained({ ...SMALL, "metadata.max.age.ms": 2000 });
-  const usual = brokers.handlers.Metadata;
-  const errors = [{ topics: [{ name: TOPIC, errorCode: errorCodes.LEADER_NOT_AVAILABLE }] }];
-  brokers.handlers.Metadata = (request) => ({ ...usual(request), ...errors.shift() });
+  const fault = brokers.kafka.fail({ api: "Metadata", topic: TOPIC, error: "LEADER_NOT_AVAILABLE" });
 
   expect(await clock.until(producer.send(recordsOf(200)))).toHaveLength(200);
-  expect(errors).toEqual([]);
+  expect(fault.hits).toBe(1);
 });
 
 test("when the acknowledgements stop, all that waits fails max.block.ms later", async () => {

@@ -2,9 +2,10 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { sequenceAfter } from "../../src/producer/batching/sequences.ts";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
+import { ProducerStates } from "../../src/testing/model/log/producer-states.ts";
 import { numbered } from "../support/consumers.ts";
 import { SEEDED } from "../support/properties.ts";
-import { ScriptedBrokers } from "./scripted-brokers.ts";
+import { ProducerCluster } from "./producer-cluster.ts";
 
 const ONE_PER_BATCH = { "batch.size": 1 };
 const offsetsOf = (outcomes) => outcomes.map(({ offset, code }) => code ?? Number(offset));
@@ -21,7 +22,7 @@ test.each([
   ["after:REQUEST_TIMED_OUT"],
   ["NOT_ENOUGH_REPLICAS"],
 ])("twenty sends that are not awaited get twenty offsets, in order, when the third batch meets %s", async (fate) => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   brokers.script(undefined, undefined, fate);
   const outcomes = await sendAll(brokers, brokers.producer(ONE_PER_BATCH), numbered(20));
 
@@ -30,7 +31,7 @@ test.each([
 });
 
 test("five requests are in flight, but the first batch goes alone", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   await sendAll(brokers, brokers.producer(ONE_PER_BATCH), numbered(13));
   const times = brokers.arrivals.map(({ time }) => time);
 
@@ -38,7 +39,7 @@ test("five requests are in flight, but the first batch goes alone", async () => 
 });
 
 test("a first batch that fails is not passed by the second, which a broker would take", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   brokers.script("NOT_LEADER_OR_FOLLOWER");
   await sendAll(brokers, brokers.producer(ONE_PER_BATCH), numbered(3));
 
@@ -46,11 +47,11 @@ test("a first batch that fails is not passed by the second, which a broker would
 });
 
 test("nor is the first batch after a day's silence, when the broker has forgotten the producer", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer(ONE_PER_BATCH);
   await sendAll(brokers, producer, ["0"]);
   await brokers.clock.advance(86_400_000);
-  brokers.partitions[0].producers.clear();
+  brokers.topic.partitions[0].log.producers = new ProducerStates();
   brokers.script("NOT_ENOUGH_REPLICAS");
   await sendAll(brokers, producer, ["1", "2", "3"]);
 
@@ -58,7 +59,7 @@ test("nor is the first batch after a day's silence, when the broker has forgotte
 });
 
 test("a partition without a leader is waited for", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer();
   await sendAll(brokers, producer, ["0"]);
   brokers.elect(0, -1);
@@ -74,22 +75,16 @@ test("a partition without a leader is waited for", async () => {
 });
 
 test("a leader's hint leads to the new one with no backoff (KIP-951)", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer({ "linger.ms": 0, "retry.backoff.ms": 1000 });
   await sendAll(brokers, producer, ["0"]);
-  const { Produce } = brokers.handlers;
-  brokers.handlers.Produce = (request) => {
-    const response = Produce(request);
-    response.responses[0].partitionResponses[0].currentLeader = { leaderId: 2, leaderEpoch: 1 };
-    return response;
-  };
   brokers.elect(0, 2);
 
   expect(await brokers.clock.until(producer.outcomeOf("1"), 50)).toMatchObject({ offset: 1n });
 });
 
 test.each([true, false])("records that the broker refuses fail alone (it names them: %s)", async (namesCulprits) => {
-  const brokers = Object.assign(new ScriptedBrokers(), { namesCulprits });
+  const brokers = new ProducerCluster(1, { namesCulprits });
   const values = ["0", "bad 1", "2", "3", "bad 4", "5"];
   const outcomes = await sendAll(brokers, brokers.producer(), values);
 
@@ -99,7 +94,7 @@ test.each([true, false])("records that the broker refuses fail alone (it names t
 });
 
 test("a batch that is too large is split until only a record that is too large fails", async () => {
-  const brokers = Object.assign(new ScriptedBrokers(), { maxBatchBytes: 200 });
+  const brokers = new ProducerCluster(1, { maxBatchBytes: 200 });
   const values = [...numbered(50), "x".repeat(300), ...numbered(50, "", 50)];
   const outcomes = await sendAll(brokers, brokers.producer(), values);
 
@@ -110,7 +105,7 @@ test("a batch that is too large is split until only a record that is too large f
 });
 
 test("delivery.timeout.ms names the last failure and the record's fate, and later sends go through", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer({ "delivery.timeout.ms": 3000 });
   await sendAll(brokers, producer, ["0"]);
   brokers.fateOf = () => "NOT_ENOUGH_REPLICAS";
@@ -125,7 +120,7 @@ test("delivery.timeout.ms names the last failure and the record's fate, and late
 });
 
 test("flush ends with its records, though their request still waits for a connection", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer({ "delivery.timeout.ms": 3000 });
   await sendAll(brokers, producer, ["0"]);
   brokers.script("cut");
@@ -137,7 +132,7 @@ test("flush ends with its records, though their request still waits for a connec
 });
 
 test("retries counts answers, and not attempts to connect", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer({ retries: 2 });
   brokers.script("NOT_ENOUGH_REPLICAS", "NOT_ENOUGH_REPLICAS", "NOT_ENOUGH_REPLICAS", "cut");
   expect(offsetsOf(await sendAll(brokers, producer, ["0"]))).toEqual(["NOT_ENOUGH_REPLICAS"]);
@@ -150,14 +145,15 @@ test("retries counts answers, and not attempts to connect", async () => {
 });
 
 test("when the epochs are used up, it takes a new producer id", async () => {
-  const brokers = Object.assign(new ScriptedBrokers(), { firstEpoch: 0x7ffe });
+  const brokers = new ProducerCluster();
+  brokers.hook("InitProducerId", async (_, usual) => ({ ...(await usual()), producerEpoch: 0x7ffe }));
   await sendAll(brokers, brokers.producer(ONE_PER_BATCH), ["0", "bad", "1", "bad", "2"]);
 
   expect(brokers.values()).toEqual(numbered(3));
   expect(brokers.arrivals.filter(({ answer }) => !answer).map(({ producerId, epoch }) => [producerId, epoch])).toEqual([
-    [1000n, 0x7ffe],
-    [1000n, 0x7fff],
-    [1001n, 0x7ffe],
+    [0n, 0x7ffe],
+    [0n, 0x7fff],
+    [1n, 0x7ffe],
   ]);
 });
 
@@ -167,7 +163,7 @@ test("sequences wrap from 2^31 - 1 to 0", () => {
 });
 
 test("a producer id that is refused fails the sends, and says what is needed", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   brokers.handlers.InitProducerId = () => ({ errorCode: errorCodes.CLUSTER_AUTHORIZATION_FAILED });
   const [error] = await sendAll(brokers, brokers.producer(), ["0"]);
   expect(error).toMatchObject({ code: "CLUSTER_AUTHORIZATION_FAILED", message: expect.stringContaining("Write") });
@@ -178,7 +174,7 @@ test("a producer id that is refused fails the sends, and says what is needed", a
 });
 
 test("time spent suspended is not held against a send, and a connection that has outlived its idle limit is replaced", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer({ "linger.ms": 0 });
   const first = producer.outcomeOf("0");
   await brokers.clock.advance(1);
@@ -186,7 +182,8 @@ test("time spent suspended is not held against a send, and a connection that has
   expect(await brokers.clock.until(first)).toMatchObject({ offset: 0n });
 
   // As a firewall does, without a word.
-  for (const socket of brokers.sockets) socket.isStuck = true;
+  const dropped = [...brokers.sockets];
+  brokers.hook("Produce", ({ socket }, usual) => (dropped.includes(socket) ? undefined : usual()));
   brokers.clock.jump(3_600_000);
   expect(await brokers.clock.until(producer.outcomeOf("1"), 100)).toMatchObject({ offset: 1n });
 
@@ -228,46 +225,52 @@ const schedules = fc.record({
   batchSize: fc.constantFrom(1, 120, 1000),
   deliveryTimeoutMs: fc.constantFrom(1200, 120_000),
   namesCulprits: fc.boolean(),
+  hintsAtLeaders: fc.boolean(),
 });
 
 test("under any faults, every send settles, and records are written in order, at most once, where their sends say", async () => {
   await fc.assert(
-    fc.asyncProperty(schedules, async ({ fates, steps, batchSize, deliveryTimeoutMs, namesCulprits }) => {
-      const brokers = Object.assign(new ScriptedBrokers(2), { namesCulprits, maxBatchBytes: 300 });
-      brokers.script(...fates.flat());
-      const producer = brokers.producer({
-        "batch.size": batchSize,
-        "linger.ms": 2,
-        "request.timeout.ms": 1000,
-        "delivery.timeout.ms": deliveryTimeoutMs,
-      });
-      const sends = [];
-      const send = (partition, prefix = "") => {
-        const value = `${prefix}${sends.length}`;
-        sends.push(producer.outcomeOf(value, { partition }).then((outcome) => ({ value, prefix, outcome })));
-      };
-      for (const step of steps) {
-        if ("wait" in step) await brokers.clock.advance(step.wait);
-        else if ("leader" in step) brokers.elect(step.partition, step.leader);
-        else if ("odd" in step) send(step.partition, step.odd);
-        else for (let count = 0; count < step.send; count++) send(step.partition);
-      }
-      const settled = await brokers.clock.until(Promise.all(sends));
+    fc.asyncProperty(
+      schedules,
+      async ({ fates, steps, batchSize, deliveryTimeoutMs, namesCulprits, hintsAtLeaders }) => {
+        const brokers = new ProducerCluster(2, { namesCulprits, maxBatchBytes: 300 });
+        if (!hintsAtLeaders) brokers.versions = { Produce: [3, 9] };
+        brokers.script(...fates.flat());
+        const producer = brokers.producer({
+          "batch.size": batchSize,
+          "linger.ms": 2,
+          "request.timeout.ms": 1000,
+          "delivery.timeout.ms": deliveryTimeoutMs,
+        });
+        const sends = [];
+        const send = (partition, prefix = "") => {
+          const value = `${prefix}${sends.length}`;
+          sends.push(producer.outcomeOf(value, { partition }).then((outcome) => ({ value, prefix, outcome })));
+        };
+        for (const step of steps) {
+          if ("wait" in step) await brokers.clock.advance(step.wait);
+          else if ("leader" in step) brokers.elect(step.partition, step.leader);
+          else if ("odd" in step) send(step.partition, step.odd);
+          else for (let count = 0; count < step.send; count++) send(step.partition);
+        }
+        const settled = await brokers.clock.until(Promise.all(sends));
 
-      for (const partition of [0, 1]) {
-        const written = brokers.values(partition).map(Number);
-        expect(written).toEqual([...new Set(written)].sort((a, b) => a - b));
-      }
-      for (const { value, prefix, outcome } of settled) {
-        if (!outcome.code) expect(brokers.values(outcome.partition)[Number(outcome.offset)]).toBe(value);
-        else if (!prefix)
-          expect(["UNKNOWN_SERVER_ERROR", deliveryTimeoutMs < 2000 && "TIMEOUT"]).toContain(outcome.code);
-      }
-      expect(producer.metrics().bufferedBytes).toBe(0);
-      await brokers.clock.until(producer.close());
-      await brokers.clock.advance(10);
-      expect([brokers.openSockets.length, brokers.clock.pendingTimers]).toEqual([0, 0]);
-    }),
+        const logs = [0, 1].map((partition) => brokers.values(partition));
+        for (const log of logs) {
+          const written = log.map(Number);
+          expect(written).toEqual([...new Set(written)].sort((a, b) => a - b));
+        }
+        for (const { value, prefix, outcome } of settled) {
+          if (!outcome.code) expect(logs[outcome.partition][Number(outcome.offset)]).toBe(value);
+          else if (!prefix)
+            expect(["UNKNOWN_SERVER_ERROR", deliveryTimeoutMs < 2000 && "TIMEOUT"]).toContain(outcome.code);
+        }
+        expect(producer.metrics().bufferedBytes).toBe(0);
+        await brokers.clock.until(producer.close());
+        await brokers.clock.advance(10);
+        expect([brokers.openSockets.length, brokers.clock.pendingTimers]).toEqual([0, 0]);
+      },
+    ),
     { ...SEEDED, numRuns: 400 },
   );
 });

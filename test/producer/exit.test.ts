@@ -1,10 +1,11 @@
 import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { onExit } from "../../src/runtime/node/exit.ts";
-import { ScriptedBrokers } from "./scripted-brokers.ts";
+import { ProducerCluster } from "./producer-cluster.ts";
 
 function exiting(config = {}) {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
+  brokers.createTopic("in");
   const listeners = new Set<() => void>();
   brokers.platform.onExit = (listener) => {
     listeners.add(listener);

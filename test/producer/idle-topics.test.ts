@@ -5,7 +5,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { ClusterMetadata } from "../../src/cluster/metadata.ts";
 import { PartitionQueue } from "../../src/producer/batching/partition-queue.ts";
 import { numbered } from "../support/consumers.ts";
-import { ScriptedBrokers, TOPIC, warmedUp } from "./scripted-brokers.ts";
+import { ProducerCluster, TOPIC, warmedUp } from "./producer-cluster.ts";
 
 const IDLE = { "metadata.max.idle.ms": 5000 };
 
@@ -65,7 +65,7 @@ test.each([
   ["in transaction version 1", { "transactional.id": "t" }, 1],
   ["in transaction version 2", { "transactional.id": "t" }, 2],
 ])("%s, no record is taken for a duplicate when a forgotten topic is used again", async (_, config, version) => {
-  const brokers = Object.assign(new ScriptedBrokers(), { transactionVersion: version });
+  const brokers = new ProducerCluster(1, { transactionVersion: version });
   const [producer, { clock }] = [brokers.producer({ ...IDLE, ...config }), brokers];
   const isTransactional = "transactional.id" in config;
   if (isTransactional) await clock.until(producer.initTransactions());
@@ -83,7 +83,7 @@ test.each([
 });
 
 test("past a thousand forgotten partitions, a new producer id takes the place of their sequences", async () => {
-  const brokers = new ScriptedBrokers(1100);
+  const brokers = new ProducerCluster(1100);
   const producer = brokers.producer(IDLE);
   const send = (value) =>
     brokers.clock.until(producer.send(numbered(1100).map((at) => ({ topic: TOPIC, partition: +at, value }))));
@@ -93,7 +93,7 @@ test("past a thousand forgotten partitions, a new producer id takes the place of
   await send("b");
 
   expect(new Set(brokers.arrivals.map(({ producerId, sequence }) => `${producerId} ${sequence}`))).toEqual(
-    new Set(["1001 0"]),
+    new Set(["1 0"]),
   );
-  expect(brokers.partitions.every(({ log }) => log.length === 2)).toBe(true);
+  expect(brokers.topic.partitions.every(({ log }) => log.endOffset === 2)).toBe(true);
 });

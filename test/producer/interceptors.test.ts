@@ -3,10 +3,10 @@ import { expect, test } from "vitest";
 import { AdminClient, KafkaProducer } from "../../src/index.ts";
 import { numbered, recordingLogger } from "../support/consumers.ts";
 import { WRAPPERS, wrappers } from "../support/faulty-interceptors.ts";
-import { ScriptedBrokers, TOPIC } from "./scripted-brokers.ts";
+import { ProducerCluster, TOPIC } from "./producer-cluster.ts";
 
 function setUp(interceptorsOf, config = {}) {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const { clock } = brokers;
   const sleep = (ms) => new Promise<void>((resolve) => clock.after(ms, resolve));
   return { brokers, clock, producer: brokers.producer({ interceptors: interceptorsOf(sleep), ...config }) };
@@ -61,7 +61,7 @@ test("the first interceptor is outermost, and each gets the record of the one be
   const { brokers, clock, producer } = setUp(() => [stamping("a"), stamping("b")], { "client.id": "shop" });
   await clock.until(producer.outcomeOf("x"));
   expect(steps).toEqual(["a shop 0", "b shop 1", "b 0", "a 0"]);
-  expect(headersOf(brokers.partitions[0].log[0])).toEqual(["a=1", "b=1"]);
+  expect(headersOf(brokers.records()[0])).toEqual(["a=1", "b=1"]);
 });
 
 test("an interceptor cannot change the caller's record, nor the caller the bytes that wait for one", async () => {
@@ -80,7 +80,7 @@ test("an interceptor cannot change the caller's record, nor the caller the bytes
   record.headers[0].value.fill(0);
   await clock.until(sent);
   expect(record.headers).toHaveLength(1);
-  expect([brokers.values(), headersOf(brokers.partitions[0].log[0])]).toEqual([["kept"], ["own=1", "added=1"]]);
+  expect([brokers.values(), headersOf(brokers.records()[0])]).toEqual([["kept"], ["own=1", "added=1"]]);
 });
 
 test("an interceptor that hangs before next fails its send after max.block.ms, and the record is never sent", async () => {
@@ -127,7 +127,7 @@ test("the topic may change at once, but not after an await", async () => {
 
 test("a mistake in a record is refused as it is without interceptors", async () => {
   const { clock, producer } = setUp(() => [{ onSend: (_, next) => next() }]);
-  const plain = new ScriptedBrokers().producer();
+  const plain = new ProducerCluster().producer();
   const base = { topic: TOPIC, value: "a" };
   for (const record of [
     null,

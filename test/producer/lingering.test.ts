@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { numbered } from "../support/consumers.ts";
-import { countsOf, warmedUp } from "./scripted-brokers.ts";
+import { countsOf, warmedUp } from "./producer-cluster.ts";
 
 /** A request and its response each take a millisecond. */
 const ROUND_TRIP_MS = 2;
@@ -46,7 +46,7 @@ test.each([
 });
 
 test("a busy broker delays neither a full batch nor a record for another broker", async () => {
-  const { brokers, producer, clock } = await warmedUp({ "batch.size": 500 }, 2, (brokers) => brokers.elect(1, 2));
+  const { brokers, producer, clock } = await warmedUp({ "batch.size": 500 }, 2, { leaders: [1, 2] });
   await clock.until(producer.outcomeOf("first", { partition: 1 }));
   brokers.arrivals.length = 0;
   brokers.latencyMs = 50;

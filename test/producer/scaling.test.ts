@@ -1,9 +1,8 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { ClusterMetadata } from "../../src/cluster/metadata.ts";
 import { PartitionQueue } from "../../src/producer/batching/partition-queue.ts";
-import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { numbered } from "../support/consumers.ts";
-import { ScriptedBrokers, TOPIC } from "./scripted-brokers.ts";
+import { ProducerCluster, TOPIC } from "./producer-cluster.ts";
 
 const SENDS = 50;
 
@@ -21,18 +20,14 @@ async function lookupsDuring(work) {
   return count;
 }
 
-/** Broker 1 leads the usual topic. Broker 2 leads the topics "other…", and never answers a Produce. */
-function withOtherTopics({ partitionCount = 1, leaderId = 2, error = "NONE" }) {
-  const brokers = new ScriptedBrokers();
-  const { Metadata, Produce } = brokers.handlers;
-  const partitions = Array.from({ length: partitionCount }, (_, partitionIndex) => ({ partitionIndex, leaderId }));
-  const other = { errorCode: errorCodes[error], partitions: error === "NONE" ? partitions : [] };
-  brokers.handlers.Metadata = (request) => {
-    const response = Metadata(request);
-    return { ...response, topics: response.topics.map((each) => (each.name === TOPIC ? each : { ...each, ...other })) };
-  };
-  brokers.handlers.Produce = (request) =>
-    request.socket.address.host === "broker1.test" ? Produce(request) : undefined;
+/** Broker 1 leads the usual topic. Broker 2 leads the others, and never answers a Produce. */
+function withOtherTopics(names: string[], { partitionCount = 1, leaderId = 2 } = {}) {
+  const brokers = new ProducerCluster();
+  for (const name of new Set(names)) {
+    for (const { partition } of brokers.createTopic(name, partitionCount).partitions)
+      brokers.elect(partition, leaderId, name);
+  }
+  brokers.hook("Produce", ({ brokerId }, usual) => (brokerId === 1 ? usual() : undefined));
   return brokers;
 }
 
@@ -42,17 +37,18 @@ describe.each([
   ["topics have batches for a silent broker", "topics", {}, {}],
   ["partitions have batches for a silent broker", "partitions", {}, {}],
   ["partitions have no leader", "partitions", { leaderId: -1 }, {}],
-  ["topics do not exist", "topics", { error: "UNKNOWN_TOPIC_OR_PARTITION" }, {}],
+  ["topics do not exist", "topics", { exist: false }, {}],
   ["topics wait for a serializer", "topics", {}, { "value.serializer": neverSerialized }],
-])("while other %s", (_, kind, cluster, config) => {
+])("while other %s", (_, kind, { exist = true, leaderId }, config) => {
   async function lookupsBeside(count) {
-    const brokers = withOtherTopics({ ...cluster, partitionCount: kind === "partitions" ? count : 1 });
-    const { clock } = brokers;
-    // A metadata response is a reason to look at everything, so the backoff keeps refreshes out of the count.
-    const producer = brokers.producer({ "linger.ms": 0, "retry.backoff.ms": 10_000, ...config });
     const others = numbered(count).map((n) =>
       kind === "topics" ? { topic: `other${n}` } : { topic: "other", partition: +n },
     );
+    const names = exist ? others.map(({ topic }) => topic) : [];
+    const brokers = withOtherTopics(names, { leaderId, partitionCount: kind === "partitions" ? count : 1 });
+    const { clock } = brokers;
+    // A metadata response is a reason to look at everything, so the backoff keeps refreshes out of the count.
+    const producer = brokers.producer({ "linger.ms": 0, "retry.backoff.ms": 10_000, ...config });
     for (const fields of others) void producer.outcomeOf("other", fields);
     await clock.until(producer.outcomeOf("first"));
     await clock.advance(50);
@@ -76,10 +72,10 @@ test.each([
   ["sends wait for memory", { "buffer.memory": 1000 }, 800],
 ])("while %s, a send takes the same work with 300 topics as with 3", async (_, config, valueSize) => {
   async function lookupsWith(count) {
-    const brokers = withOtherTopics({});
+    const [used, added] = [numbered(count, "other"), numbered(SENDS, "other-added")];
+    const brokers = withOtherTopics([...used, ...added]);
     const producer = brokers.producer(config);
     const send = (topic) => void producer.outcomeOf("x".repeat(valueSize), { topic });
-    const [used, added] = [numbered(count, "other"), numbered(SENDS, "other-added")];
     // A topic's first send needs a metadata response, which is not what is counted.
     await brokers.clock.until(Promise.all(added.map((topic) => producer.partitionsFor(topic))));
     for (const topic of used) send(topic);
@@ -98,7 +94,7 @@ test.each([
 });
 
 test("a batch that waits behind a silent broker follows its partition to a new leader", async () => {
-  const brokers = new ScriptedBrokers(2);
+  const brokers = new ProducerCluster(2);
   const producer = brokers.producer({
     "linger.ms": 0,
     "max.in.flight.requests.per.connection": 1,
@@ -115,7 +111,7 @@ test("a batch that waits behind a silent broker follows its partition to a new l
 });
 
 test("sends that wait for memory get it in the order of the calls, and each topic's times out on time", async () => {
-  const brokers = withOtherTopics({});
+  const brokers = withOtherTopics(["other0", "other1"]);
   const { clock } = brokers;
   const producer = brokers.producer({ "buffer.memory": 1000, "max.block.ms": 1000 });
   await clock.until(Promise.all([TOPIC, "other0", "other1"].map((topic) => producer.partitionsFor(topic))));

@@ -1,6 +1,6 @@
 import { getEventListeners } from "node:events";
 import { expect, test } from "vitest";
-import { ScriptedBrokers, TOPIC, warmedUp } from "./scripted-brokers.ts";
+import { ProducerCluster, TOPIC, warmedUp } from "./producer-cluster.ts";
 
 const record = (value, topic = TOPIC) => ({ topic, value });
 const failureOf = (clock, send) => clock.until(send.then(() => undefined).catch((error) => error));
@@ -9,7 +9,7 @@ test("headers may be an object, in which an array repeats a name and undefined l
   const { brokers, producer, clock } = await warmedUp();
   const headers = { text: "a", bytes: Uint8Array.of(98, 99), none: null, absent: undefined, twice: ["1", "2"] };
   await clock.until(producer.send({ ...record("v"), headers }));
-  const written = brokers.partitions[0].log.at(-1).headers;
+  const written = brokers.records().at(-1).headers;
   expect(written.map(({ key, value }) => `${key}=${value && Buffer.from(value)}`)).toEqual([
     "text=a",
     "bytes=bc",
@@ -34,7 +34,7 @@ test("an interceptor gets them as a list too", async () => {
   const onSend = (given, next) => next({ ...given, headers: [...given.headers, { key: "added", value: "" }] });
   const { brokers, producer, clock } = await warmedUp({ interceptors: [{ onSend }] });
   await clock.until(producer.send({ ...record("v"), headers: { a: "b" } }));
-  expect(brokers.partitions[0].log.at(-1).headers).toMatchObject([{ key: "a" }, { key: "added" }]);
+  expect(brokers.records().at(-1).headers).toMatchObject([{ key: "a" }, { key: "added" }]);
 });
 
 test.each([null, "a=b", new Map(), new Headers({ a: "b" }), Promise.resolve({})])(
@@ -72,7 +72,7 @@ test("with a signal that is aborted already, nothing is sent", async () => {
 });
 
 test("a record that has not joined a batch is withdrawn, and those around it are written", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer();
   const stop = new AbortController();
   const sends = [
@@ -101,7 +101,7 @@ test("a record in a batch goes on, once and in order, and its error says so", as
 });
 
 test("an array's results tell the written, the withdrawn and those that may be written apart", async () => {
-  const { brokers, producer, clock } = await warmedUp({}, 2, (brokers) => brokers.elect(1, 2));
+  const { brokers, producer, clock } = await warmedUp({}, 2, { leaders: [1, 2] });
   brokers.fateOf = ({ partition }) => (partition === 1 ? "silent" : undefined);
   const records = [{ ...record("a"), partition: 0 }, { ...record("b"), partition: 1 }, record("c", "missing")];
   const { results, retriable } = await failureOf(clock, producer.send(records, { timeoutMs: 500 }));
@@ -114,7 +114,7 @@ test("an array's results tell the written, the withdrawn and those that may be w
 });
 
 test("a send that is given up fails its transaction, so its record is never committed", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer({ "transactional.id": "t" });
   const transaction = producer.transaction(async () => {
     await producer.send(record("a"));

@@ -1,12 +1,11 @@
 import { expect, test, vi } from "vitest";
-import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { ConsumerRecord } from "../../src/protocol/records/record.ts";
 import { numbered } from "../support/consumers.ts";
-import { countsOf, ScriptedBrokers, TOPIC, warmedUp } from "./scripted-brokers.ts";
+import { countsOf, ProducerCluster, TOPIC, warmedUp } from "./producer-cluster.ts";
 
 /** Brokers whose clients draw partitions at random, and the same on every run. */
-function withDice(partitionCount) {
-  const brokers = new ScriptedBrokers(partitionCount);
+function withDice(partitionCount, options = {}) {
+  const brokers = new ProducerCluster(partitionCount, options);
   let seed = 1;
   brokers.platform.random = () => {
     seed = (seed * 48_271) % 2_147_483_647;
@@ -16,7 +15,7 @@ function withDice(partitionCount) {
 }
 
 test("the constructor does no I/O and sets no timer", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   brokers.producer();
   await brokers.clock.advance(1000);
   expect([brokers.sockets.length, brokers.clock.fired]).toEqual([0, 0]);
@@ -65,7 +64,7 @@ test("records without a key fill a batch on one partition before they move on, a
 });
 
 test("bytes are copied before send returns, whether or not the record has to wait", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer();
   const bytes = Buffer.alloc(1);
   for (const round of ["ab", "cd"]) {
@@ -73,9 +72,9 @@ test("bytes are copied before send returns, whether or not the record has to wai
       void producer.outcomeOf(bytes.fill(letter), { key: letter, headers: [{ key: "h", value: bytes }] });
     await brokers.clock.until(producer.flush());
   }
-  const seen = brokers.partitions[0].log.map(
-    ({ key, value, headers }) => `${Buffer.from(key)}${value}${Buffer.from(headers[0].value)}`,
-  );
+  const seen = brokers
+    .records()
+    .map(({ key, value, headers }) => `${Buffer.from(key)}${value}${Buffer.from(headers[0].value)}`);
   expect(seen).toEqual(["aaa", "bbb", "ccc", "ddd"]);
 });
 
@@ -111,7 +110,7 @@ test("a send that finds no room within max.block.ms says so", async () => {
 });
 
 test("a missing topic holds up no other, is warned of, and is named after max.block.ms", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer({ "max.block.ms": 10_000 });
   const missing = producer.outcomeOf("a", { topic: "missing" });
   await brokers.clock.advance(5000);
@@ -126,21 +125,17 @@ test("a missing topic holds up no other, is warned of, and is named after max.bl
 });
 
 test("a topic that may not be written to fails at once, and is asked about again for the next send", async () => {
-  const brokers = new ScriptedBrokers();
-  const { Metadata } = brokers.handlers;
-  brokers.handlers.Metadata = (request) => ({
-    ...Metadata(request),
-    topics: [{ name: TOPIC, errorCode: errorCodes.TOPIC_AUTHORIZATION_FAILED }],
-  });
+  const brokers = new ProducerCluster();
+  const fault = brokers.kafka.fail({ api: "Metadata", error: "TOPIC_AUTHORIZATION_FAILED", times: Infinity });
   const producer = brokers.producer();
   expect(await brokers.clock.until(producer.outcomeOf("a"), 50)).toMatchObject({ code: "TOPIC_AUTHORIZATION_FAILED" });
-  brokers.handlers.Metadata = Metadata;
+  fault.clear();
   expect(await brokers.clock.until(producer.outcomeOf("b"))).toMatchObject({ offset: 0n });
 });
 
 test("a partition that was just added is found, and one that does not exist is named", async () => {
   const { brokers, producer, clock } = await warmedUp();
-  brokers.partitions.push({ leaderId: 2, leaderEpoch: 0, log: [], producers: new Map() });
+  brokers.addPartition(2);
   expect(await clock.until(producer.outcomeOf("a", { partition: 1 }), 500)).toMatchObject({ partition: 1 });
   const error = await clock.until(producer.outcomeOf("b", { partition: 7 }), 3000);
   expect(error).toMatchObject({
@@ -151,7 +146,7 @@ test("a partition that was just added is found, and one that does not exist is n
 });
 
 test("with max.block.ms 0 the first send fails, but has asked about its topic for the next", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer({ "max.block.ms": 0 });
   expect(await brokers.clock.until(producer.outcomeOf("a"), 0)).toMatchObject({ code: "TIMEOUT" });
   await brokers.clock.advance(50);
@@ -163,7 +158,7 @@ test.each([300_000, 0])(
   async (maxAgeMs) => {
     const { brokers, producer, clock } = await warmedUp({ "metadata.max.age.ms": maxAgeMs });
     await clock.advance(1000);
-    brokers.partitions.push({ leaderId: 2, leaderEpoch: 0, log: [], producers: new Map() });
+    brokers.addPartition(2);
     await clock.advance(3_600_000);
     const records = numbered(20).map((key) => ({ topic: TOPIC, key, value: "a" }));
     const placesBy = async (sender) => (await clock.until(sender.send(records), 100)).map(({ partition }) => partition);
@@ -190,7 +185,7 @@ test("a busy producer does not wait for metadata that has only grown old", async
 });
 
 test("where nothing listens, a send names the address", async () => {
-  const brokers = Object.assign(new ScriptedBrokers(), { accept: () => "refuse" });
+  const brokers = Object.assign(new ProducerCluster(), { accept: () => "refuse" });
   const error = await brokers.clock.until(brokers.producer().outcomeOf("a"), 60_000);
   expect(error.message).toMatch(/"orders" timed out after 60000 ms.*broker1\.test:9092/);
 });
@@ -226,7 +221,7 @@ test("single sends and arrays that share a batch each get their own offsets", as
 });
 
 test("an async serializer keeps the order of the calls; its error passes through; one that hangs times out", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const mine = new Error("mine");
   const producer = brokers.producer({
     "max.block.ms": 1000,
@@ -243,7 +238,7 @@ test("an async serializer keeps the order of the calls; its error passes through
   );
 
   expect(brokers.values()).toEqual(["300", "0", "10", "20"]);
-  expect(brokers.partitions[0].log[0].headers).toMatchObject([{ key: "schema" }]);
+  expect(brokers.records()[0].headers).toMatchObject([{ key: "schema" }]);
   expect(outcomes[1]).toBe(mine);
   expect(outcomes[4].message).toContain("serializer has not finished");
   await brokers.clock.advance(10_000);
@@ -273,7 +268,7 @@ test.each([
   [{ topic: TOPIC, value: "a", headers: Array(1) }, /array of \{ key, value \}/],
   [{ topic: TOPIC, value: { a: 1 } }, /value .* must be a string, a Uint8Array or null/],
 ])("send(%j) rejects, and says why", async (record, message) => {
-  await expect(new ScriptedBrokers().producer().send(record)).rejects.toMatchObject({
+  await expect(new ProducerCluster().producer().send(record)).rejects.toMatchObject({
     name: "KafkaError",
     message: expect.stringMatching(message),
   });
@@ -320,7 +315,7 @@ test.each([
 test("a consumed record can be sent as it is, and so can a copy of it", async () => {
   const { brokers, producer, clock } = await warmedUp();
   await clock.until(producer.send([consumed(), { ...consumed(), value: "changed" }]));
-  expect(brokers.partitions[0].log.slice(1)).toMatchObject(
+  expect(brokers.records().slice(1)).toMatchObject(
     ["v", "changed"].map((value) => ({ value, timestamp: 1234, headers: [{ key: "h", value: null }] })),
   );
 });
@@ -375,8 +370,7 @@ test.each([
 });
 
 test("a partition whose broker refuses a grown batch loses nothing, and goes back to batch.size", async () => {
-  const { brokers, producer, clock } = await warmedUp();
-  brokers.maxBatchBytes = 20_000;
+  const { brokers, producer, clock } = await warmedUp({}, 1, { maxBatchBytes: 20_000 });
   const records = numbered(400, "x".repeat(1000)).map((value) => ({ topic: TOPIC, value }));
   await clock.until(producer.send(records));
   expect(brokers.arrivals.splice(0).map(({ answer }) => answer)).toContain("MESSAGE_TOO_LARGE");
@@ -386,9 +380,8 @@ test("a partition whose broker refuses a grown batch loses nothing, and goes bac
 });
 
 test("records without a key still spread once batches have been refused as too large", async () => {
-  const brokers = withDice(6);
+  const brokers = withDice(6, { maxBatchBytes: 20_000 });
   const [producer, { clock }] = [brokers.producer(), brokers];
-  brokers.maxBatchBytes = 20_000;
   const send = () =>
     clock.until(producer.send(numbered(3000, "x".repeat(1000)).map((value) => ({ topic: TOPIC, value }))));
   await send();
@@ -405,5 +398,5 @@ test("a serializer may give any thenable", async () => {
 });
 
 test("a client.id that no request could carry is refused at once", () => {
-  expect(() => new ScriptedBrokers().producer({ "client.id": "x".repeat(40_000) })).toThrow(/"client.id".*10,000/);
+  expect(() => new ProducerCluster().producer({ "client.id": "x".repeat(40_000) })).toThrow(/"client.id".*10,000/);
 });

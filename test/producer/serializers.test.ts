@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { serializerSetting, Unserializable } from "../../src/producer/serializers.ts";
 import { SEEDED } from "../support/properties.ts";
-import { ScriptedBrokers } from "./scripted-brokers.ts";
+import { ProducerCluster } from "./producer-cluster.ts";
 
 const json = serializerSetting.parse("json");
 const float = serializerSetting.parse("org.apache.kafka.common.serialization.FloatSerializer");
@@ -89,7 +89,7 @@ test.each([
   [() => undefined, "a", /once any serializer has run/],
   [async () => ({}), "a", /once any serializer has run/],
 ])("with the serializer %s, a send of %o fails and writes nothing", async (serializer, value, message) => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const error = await brokers.clock.until(brokers.producer({ "value.serializer": serializer }).outcomeOf(value));
   expect(error).toMatchObject({ code: "SERIALIZATION_FAILED", message: expect.stringMatching(message) });
   expect(brokers.values()).toEqual([]);

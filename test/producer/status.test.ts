@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
-import { ScriptedBrokers, TOPIC, warmedUp } from "./scripted-brokers.ts";
+import { ProducerCluster, TOPIC, warmedUp } from "./producer-cluster.ts";
 
 const CONFIG = { "request.timeout.ms": 5000 };
 
@@ -22,7 +22,7 @@ function stop(brokers) {
 }
 
 test("a producer with nothing to send is healthy, even with no broker, until it is closed", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const { clock } = brokers;
   const producer = brokers.producer(CONFIG);
   expect(producer.status()).toEqual({ state: "idle", healthy: true, since: clock.wallTime(), reason: null });
@@ -46,7 +46,7 @@ test("it is disconnected while its records wait for stopped brokers, and then re
 });
 
 test("sends that each give up early add up, and the outage is forgotten when they stop", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer({ ...CONFIG, "max.block.ms": 200 });
   stop(brokers);
   const send = () => void producer.outcomeOf("a");
@@ -73,7 +73,7 @@ test("a missing topic stalls it, and a long linger does not", async () => {
 });
 
 test("a silent transaction coordinator disconnects it, and fencing fails it", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const { clock } = brokers;
   const producer = brokers.producer({ ...CONFIG, "transactional.id": "t" });
   await clock.until(producer.initTransactions());

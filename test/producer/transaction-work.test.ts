@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
-import { deferred } from "../support/scripted-group.ts";
-import { ScriptedBrokers, TOPIC } from "./scripted-brokers.ts";
+import { deferred } from "../support/deferred.ts";
+import { ProducerCluster, TOPIC } from "./producer-cluster.ts";
 
 describe.each([1, 2])("producer.transaction, with transaction.version %i", (transactionVersion) => {
   function setUp(config = {}) {
-    const brokers = Object.assign(new ScriptedBrokers(), { transactionVersion });
+    const brokers = new ProducerCluster(1, { transactionVersion });
     const producer = brokers.producer({ "transactional.id": "billing", ...config });
     return {
       brokers,
@@ -19,7 +19,8 @@ describe.each([1, 2])("producer.transaction, with transaction.version %i", (tran
   test("it initializes once, waits for sends that were not awaited, and gives the result", async () => {
     const { brokers, producer, send, outcome, ends } = setUp();
     expect(await outcome(producer.transaction(() => void send("a")))).toBeUndefined();
-    expect(await outcome(producer.transaction(() => send("b")))).toMatchObject({ offset: 1n });
+    // The first transaction's marker has offset 1.
+    expect(await outcome(producer.transaction(() => send("b")))).toMatchObject({ offset: 2n });
     expect([brokers.values(), ends()]).toEqual([
       ["a", "b"],
       ["commit", "commit"],
@@ -72,7 +73,7 @@ describe.each([1, 2])("producer.transaction, with transaction.version %i", (tran
     const [, { reason }] = await outcome(Promise.allSettled([failed, next]));
     expect([brokers.values(), ends(), refusal.code]).toEqual([["next"], ["abort"], "TRANSACTION_ABORTED"]);
     expect(reason.message).toContain("had already failed");
-    expect(await outcome(producer.transaction(() => send("last")))).toMatchObject({ offset: 1n });
+    expect(await outcome(producer.transaction(() => send("last")))).toMatchObject({ offset: 2n });
   });
 
   test("what is left of failed work cannot commit its offsets in the next transaction", async () => {
@@ -108,22 +109,37 @@ describe.each([1, 2])("producer.transaction, with transaction.version %i", (tran
     expect(await outcome(producer.commitTransaction())).toBeUndefined();
   });
 
-  test.each(["commitTransaction", "transaction"])(
-    "a commit with no answer is in doubt, until %s ends it",
-    async (method) => {
-      const { brokers, producer, send, outcome, ends } = setUp();
-      const { EndTxn } = brokers.handlers;
-      brokers.handlers.EndTxn = () => undefined;
-      expect(await outcome(producer.transaction(() => send("a")))).toMatchObject({
-        code: "TRANSACTION_IN_DOUBT",
-        retriable: false,
-      });
-      brokers.handlers.EndTxn = EndTxn;
-      const next = method === "transaction" ? producer.transaction(() => {}) : producer.commitTransaction();
-      expect(await outcome(next)).toBeUndefined();
-      expect(new Set(ends())).toEqual(new Set(["commit"]));
-    },
-  );
+  test.each([
+    ["request", "commitTransaction"],
+    ["request", "transaction"],
+    ["answer", "commitTransaction"],
+    ["answer", "transaction"],
+  ])("a commit whose %s is lost is in doubt, until %s ends it", async (lost, method) => {
+    const { brokers, producer, send, outcome, ends } = setUp({ "transaction.timeout.ms": 120_000 });
+    const unhook = brokers.hook("EndTxn", (_, usual) => void (lost === "answer" && usual()));
+    expect(await outcome(producer.transaction(() => send("a")))).toMatchObject({
+      code: "TRANSACTION_IN_DOUBT",
+      retriable: false,
+    });
+    unhook();
+    const next = method === "transaction" ? producer.transaction(() => {}) : producer.commitTransaction();
+    expect(await outcome(next)).toBeUndefined();
+    expect(new Set(ends())).toEqual(new Set(["commit"]));
+    expect(brokers.kafka.records(TOPIC)).toHaveLength(1);
+  });
+
+  test("a commit in doubt that Kafka has timed out meanwhile is never reported as made", async () => {
+    const { brokers, producer, send, outcome } = setUp();
+    const unhook = brokers.hook("EndTxn", () => undefined);
+    expect(await outcome(producer.transaction(() => send("a")))).toMatchObject({ code: "TRANSACTION_IN_DOUBT" });
+    await brokers.clock.advance(1000);
+    unhook();
+    const code = transactionVersion === 1 ? "PRODUCER_FENCED" : "INVALID_TXN_STATE";
+    expect(await outcome(producer.commitTransaction())).toMatchObject({ code });
+    expect(brokers.kafka.records(TOPIC)).toEqual([]);
+    const next = await outcome(producer.transaction(() => send("b")));
+    expect(next).toMatchObject(transactionVersion === 1 ? { code } : { offset: 2n });
+  });
 
   test("once it is fenced, the work is not run any more", async () => {
     const { brokers, producer, send, outcome } = setUp();

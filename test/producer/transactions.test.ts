@@ -1,16 +1,17 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { SEEDED } from "../support/properties.ts";
-import { ScriptedBrokers, TOPIC } from "./scripted-brokers.ts";
+import { ProducerCluster, TOPIC } from "./producer-cluster.ts";
 
 const OFFSETS = [{ topic: "input", partition: 0, offset: 5n }];
-const GROUP = { groupId: "pipeline", generationId: 3, memberId: "member", groupInstanceId: null };
+/** As from a consumer that assigns its own partitions, so the group needs no member. */
+const GROUP = { groupId: "pipeline", generationId: -1, memberId: "", groupInstanceId: null };
 const LOOKUPS = ["ApiVersions", "Metadata", "FindCoordinator"];
 
 describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
   async function begun(config = {}) {
-    const brokers = Object.assign(new ScriptedBrokers(2), { transactionVersion });
+    const brokers = new ProducerCluster(2, { transactionVersion });
+    brokers.createTopic("input");
     const producer = brokers.producer({ "transactional.id": "billing", ...config });
     const outcome = (call) => brokers.clock.until(call.catch((error) => error));
     await brokers.clock.until(producer.initTransactions());
@@ -21,21 +22,12 @@ describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
         .filter(({ api }) => !LOOKUPS.includes(api.name))
         .map(({ api, version }) => `${api.name} ${version}`);
     /** The next requests of an API get these errors, or with "silent" no answer. */
-    const refuse = (api, ...errors) => {
-      const handler = brokers.handlers[api];
-      brokers.handlers[api] = (request) => {
+    const refuse = (api, ...errors) =>
+      brokers.hook(api, (request, usual) => {
         const error = errors.shift();
-        if (!error) return handler(request);
-        const errorCode = errorCodes[error];
-        const answers = {
-          AddPartitionsToTxn: {
-            resultsByTopicV3AndBelow: [{ name: TOPIC, resultsByPartition: [{ partitionErrorCode: errorCode }] }],
-          },
-          TxnOffsetCommit: { topics: [{ name: "input", partitions: [{ errorCode }] }] },
-        };
-        return error === "silent" ? undefined : (answers[api] ?? { errorCode });
-      };
-    };
+        if (error === "silent") return undefined;
+        return error ? brokers.refuse(request, error) : usual();
+      });
     return { brokers, producer, outcome, story, refuse };
   }
 
@@ -131,7 +123,7 @@ describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
   );
 
   test("a commit that times out can only be made again", async () => {
-    const { producer, outcome, refuse } = await begun();
+    const { producer, outcome, refuse } = await begun({ "transaction.timeout.ms": 120_000 });
     void producer.outcomeOf("a");
     refuse("EndTxn", "NOT_COORDINATOR", "silent", "silent");
     expect(await outcome(producer.commitTransaction())).toMatchObject({ code: "TIMEOUT", retriable: true });
@@ -194,9 +186,7 @@ describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
 
   test("offsets that were given up on do not leave later, after their transaction's end", async () => {
     const { brokers, producer, outcome } = await begun();
-    const { FindCoordinator } = brokers.handlers;
-    brokers.handlers.FindCoordinator = (request) =>
-      new Promise((resolve) => brokers.clock.after(2000, () => resolve(FindCoordinator(request))));
+    brokers.hook("FindCoordinator", (_, usual) => brokers.sleep(2000).then(() => usual()));
     const error = await outcome(producer.sendOffsetsToTransaction(OFFSETS, GROUP, { timeoutMs: 1000 }));
     expect(error).toMatchObject({ code: "TIMEOUT" });
     expect(await outcome(producer.abortTransaction())).toBeUndefined();
@@ -236,7 +226,8 @@ describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
     });
     await outcome(producer.abortTransaction());
     producer.beginTransaction();
-    expect(await brokers.clock.until(producer.outcomeOf("b", { partition: 0 }), 50)).toMatchObject({ offset: 0n });
+    expect(await brokers.clock.until(producer.outcomeOf("b", { partition: 0 }), 50)).toHaveProperty("offset");
+    expect(brokers.values()).toEqual(["b"]);
   });
 
   test("each refused record of a batch is told its own reason", async () => {
@@ -320,7 +311,7 @@ describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
         await brokers.clock.until(Promise.all(calls));
         await outcome(producer.close());
         await brokers.clock.advance(10);
-        expect([brokers.openSockets.length, brokers.clock.pendingTimers]).toEqual([0, 0]);
+        expect([brokers.openSockets.length, brokers.clientTimers]).toEqual([0, 0]);
       }),
       SEEDED,
     );
@@ -328,7 +319,7 @@ describe.each([1, 2])("transaction.version %i", (transactionVersion) => {
 });
 
 test("an initTransactions that was given up on does not fence another producer later", async () => {
-  const brokers = Object.assign(new ScriptedBrokers(), { latencyMs: 100 });
+  const brokers = Object.assign(new ProducerCluster(), { latencyMs: 100 });
   const call = brokers.producer({ "transactional.id": "billing" }).initTransactions({ timeoutMs: 150 });
   await expect(brokers.clock.until(call)).rejects.toMatchObject({ code: "TIMEOUT" });
   await brokers.clock.advance(5000);
@@ -336,7 +327,7 @@ test("an initTransactions that was given up on does not fence another producer l
 });
 
 test("calls out of order say what to call instead", async () => {
-  const brokers = new ScriptedBrokers();
+  const brokers = new ProducerCluster();
   const producer = brokers.producer({ "transactional.id": "billing" });
   expect(() => brokers.producer().beginTransaction()).toThrow('needs a "transactional.id"');
   expect(() => producer.beginTransaction()).toThrow("call initTransactions first");
@@ -350,10 +341,8 @@ test("calls out of order say what to call instead", async () => {
 });
 
 test("under version 1, a topic that may not be added fails the transaction, which never began and can be aborted", async () => {
-  const brokers = Object.assign(new ScriptedBrokers(), { transactionVersion: 1 });
-  const resultsByPartition = [{ partitionErrorCode: errorCodes.TOPIC_AUTHORIZATION_FAILED }];
-  brokers.handlers.AddPartitionsToTxn = () => ({ resultsByTopicV3AndBelow: [{ name: TOPIC, resultsByPartition }] });
-  brokers.handlers.EndTxn = () => ({ errorCode: errorCodes.INVALID_TXN_STATE });
+  const brokers = new ProducerCluster(1, { transactionVersion: 1 });
+  brokers.kafka.fail({ api: "AddPartitionsToTxn", error: "TOPIC_AUTHORIZATION_FAILED", times: Infinity });
   const producer = brokers.producer({ "transactional.id": "billing" });
   await brokers.clock.until(producer.initTransactions());
   producer.beginTransaction();

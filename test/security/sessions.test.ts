@@ -7,17 +7,17 @@ import { NetworkClient } from "../../src/network/index.ts";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { apis } from "../../src/protocol/index.ts";
 import { silentLogger } from "../support/admin.ts";
+import { responseFrame } from "../support/frames.ts";
 import { SEEDED } from "../support/properties.ts";
-import { ScriptedCluster } from "../support/scripted-cluster.ts";
+import { TestCluster } from "../support/test-cluster.ts";
 
-const NODE = { id: 1, host: "broker.test", port: 9092 };
+const NODE = { id: 1, host: "broker1.test", port: 9092 };
 
 /** A broker that keeps KIP-368's rules. `offences` are the requests that a real one would have hung up on. */
 function setUp({ lifetimeMs = 5000, providerMs = 0, answerMs = 0, provide = () => "token" } = {}) {
-  const cluster = new ScriptedCluster();
+  const cluster = new TestCluster();
   const { clock, handlers } = cluster;
   const offences = [];
-  const sleep = (ms) => new Promise((resolve) => clock.after(ms, () => resolve(undefined)));
   handlers.SaslHandshake = ({ socket, time }) => {
     if (time - socket.shookAt < 1000) offences.push("a second renewal within a second");
     Object.assign(socket, { shookAt: time, endsAt: undefined });
@@ -30,15 +30,16 @@ function setUp({ lifetimeMs = 5000, providerMs = 0, answerMs = 0, provide = () =
     socket.endsAt = lifetimeMs ? time + lifetimeMs : Infinity;
     return { sessionLifetimeMs: BigInt(lifetimeMs) };
   };
-  handlers.Heartbeat = async ({ socket, time }) => {
+  handlers.Heartbeat = (request) => {
+    const { socket, time } = request;
     if (!(time < socket.endsAt)) offences.push(`a request at ${time}, outside a session`);
-    await sleep(answerMs);
-    return {};
+    // The answer is slow on its way, so it holds up no other request.
+    clock.after(answerMs, () => socket.send(responseFrame(request, {})));
   };
   const settings = resolveSettings(clientSettings, {
-    "bootstrap.servers": "broker.test:9092",
+    "bootstrap.servers": "broker1.test:9092",
     "security.protocol": "SASL_PLAINTEXT",
-    "sasl.oauthbearer.token.provider": () => sleep(providerMs).then(() => ({ token: provide() })),
+    "sasl.oauthbearer.token.provider": () => cluster.sleep(providerMs).then(() => ({ token: provide() })),
     logger: silentLogger,
   });
   const client = new NetworkClient(new Context(settings, cluster.platform));

@@ -2,19 +2,29 @@
 import { describe, expect, test } from "vitest";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { consumerProtocol } from "../../src/protocol/index.ts";
-import { TOPIC } from "../support/scripted-log.ts";
-import { ScriptedService } from "./scripted-service.ts";
+import { partitionOf, TOPIC } from "../support/orders-cluster.ts";
+import { ServiceCluster } from "./service-cluster.ts";
 
 const NO_KIP_848 = { ConsumerGroupHeartbeat: null, ConsumerGroupDescribe: null };
 const BY_NAME = { OffsetCommit: [0, 7], OffsetFetch: [0, 7] };
 
 /** Changes what Metadata says of the brokers and of the one partition. */
 function editMetadata(service, edit: (response, partition) => void) {
-  service.wrap("Metadata", (_, answer) => {
-    const response = answer();
-    edit(response, response.topics[0].partitions[0]);
+  service.hook("Metadata", async (_, answer) => {
+    const response = await answer();
+    edit(response, response.topics.find(({ name }) => name === TOPIC)?.partitions[0] ?? {});
     return response;
   });
+}
+
+/** The service takes no notice of the leader epoch that a client names. */
+function ignoreEpochs(service) {
+  for (const api of ["Fetch", "ListOffsets"]) {
+    service.hook(api, ({ body }, answer) => {
+      for (const partition of body.topics.flatMap(({ partitions }) => partitions)) partition.currentLeaderEpoch = -1;
+      return answer();
+    });
+  }
 }
 
 describe("Event Hubs", () => {
@@ -27,7 +37,7 @@ describe("Event Hubs", () => {
   };
 
   function eventHubs() {
-    const service = new ScriptedService({
+    const service = new ServiceCluster({
       ...NO_KIP_848,
       ...BY_NAME,
       ApiVersions: [0, 3],
@@ -41,8 +51,8 @@ describe("Event Hubs", () => {
       SaslAuthenticate: [0, 1],
       OffsetForLeaderEpoch: null,
     });
-    service.wrap("SaslHandshake", () => ({}));
-    service.wrap("SaslAuthenticate", ({ body }) => {
+    service.hook("SaslHandshake", () => ({}));
+    service.hook("SaslAuthenticate", ({ body }) => {
       const isRight = String(Buffer.from(body.authBytes)) === `\0$ConnectionString\0${CONNECTION_STRING}`;
       return { errorCode: isRight ? 0 : errorCodes.SASL_AUTHENTICATION_FAILED };
     });
@@ -51,7 +61,7 @@ describe("Event Hubs", () => {
       response.clusterId = "hub.test";
       partition.leaderId = 0;
     });
-    service.wrap("FindCoordinator", (_, answer) => ({ ...answer(), nodeId: 0 }));
+    service.hook("FindCoordinator", async (_, answer) => ({ ...(await answer()), nodeId: 0 }));
     service.editFetch = (answer) => ({ ...answer, highWatermark: 0n, lastStableOffset: 0n });
     return service;
   }
@@ -67,7 +77,7 @@ describe("Event Hubs", () => {
   test("a fetch that fails with UNKNOWN_SERVER_ERROR and a reset is reported, and tried again", async () => {
     const service = eventHubs();
     let failures = 8;
-    service.wrap("Fetch", async ({ socket }, answer) => {
+    service.hook("Fetch", async ({ socket }, answer) => {
       const response = await answer();
       if (failures-- <= 0) return response;
       response.responses[0].partitions = [{ partitionIndex: 0, errorCode: errorCodes.UNKNOWN_SERVER_ERROR }];
@@ -80,7 +90,7 @@ describe("Event Hubs", () => {
 
   test("a connection that is dropped in silence after 240 s is not used, with the idle limit that the docs give", async () => {
     const service = eventHubs();
-    service.wrap("Produce", ({ socket, time }, answer) => (time - socket.openedAt < 240_000 ? answer() : undefined));
+    service.hook("Produce", ({ socket, time }, answer) => (time - socket.openedAt < 240_000 ? answer() : undefined));
     const { producer } = service.clients({ ...LOGIN, "connections.max.idle.ms": 180_000 });
     for (const offset of [0n, 1n]) {
       const { clock } = service;
@@ -92,8 +102,7 @@ describe("Event Hubs", () => {
 
   test("a tier without compression is explained", async () => {
     const service = eventHubs();
-    const partitionResponses = [{ index: 0, errorCode: errorCodes.UNSUPPORTED_FOR_MESSAGE_FORMAT }];
-    service.wrap("Produce", () => ({ responses: [{ name: TOPIC, partitionResponses }] }));
+    service.kafka.fail({ api: "Produce", error: "UNSUPPORTED_FOR_MESSAGE_FORMAT", times: Infinity });
     await expect(service.clients(LOGIN, { "compression.type": "lz4" }).pass("a")).rejects.toThrow(
       "refuse compression or idempotence",
     );
@@ -101,15 +110,18 @@ describe("Event Hubs", () => {
 });
 
 describe("Redpanda", () => {
-  const redpanda = () =>
-    new ScriptedService({
-      ...NO_KIP_848,
-      ...BY_NAME,
-      Produce: [0, 7],
-      Fetch: [4, 11],
-      ListOffsets: [0, 4],
-      Metadata: [0, 7],
-    });
+  const redpanda = (options = {}) =>
+    new ServiceCluster(
+      {
+        ...NO_KIP_848,
+        ...BY_NAME,
+        Produce: [0, 7],
+        Fetch: [4, 11],
+        ListOffsets: [0, 4],
+        Metadata: [0, 7],
+      },
+      options,
+    );
 
   test("trailing versions, and a batch above the fetch's limits", async () => {
     const service = redpanda();
@@ -120,22 +132,12 @@ describe("Redpanda", () => {
   });
 
   test("a new leader under the same epoch is followed", async () => {
-    const service = redpanda();
-    let leader = { nodeId: 1, host: "broker.test", port: 9092 };
-    editMetadata(service, (response, partition) => {
-      response.brokers = [...response.brokers, { nodeId: 2, host: "second.test", port: 9092 }];
-      Object.assign(partition, { leaderId: leader.nodeId, leaderEpoch: 0 });
-    });
-    const notLeader = [{ index: 0, partitionIndex: 0, errorCode: errorCodes.NOT_LEADER_OR_FOLLOWER }];
-    const refusal = {
-      responses: [{ name: TOPIC, topic: TOPIC, partitions: notLeader, partitionResponses: notLeader }],
-    };
-    for (const api of ["Produce", "Fetch"]) {
-      service.wrap(api, ({ socket }, answer) => (socket.address.host === leader.host ? answer() : refusal));
-    }
+    const service = redpanda({ brokers: 2 });
+    editMetadata(service, (_, partition) => Object.assign(partition, { leaderEpoch: 0 }));
+    ignoreEpochs(service);
     const { pass } = service.clients();
     await pass("a");
-    leader = { nodeId: 2, host: "second.test", port: 9092 };
+    service.kafka.moveLeader(partitionOf(), 2);
     expect(await pass("b", "c")).toEqual(["b", "c"]);
   });
 
@@ -146,7 +148,7 @@ describe("Redpanda", () => {
 
 describe("MSK Serverless", () => {
   const serverless = () =>
-    new ScriptedService({
+    new ServiceCluster({
       ...NO_KIP_848,
       ...BY_NAME,
       ApiVersions: [2, 4],
@@ -177,14 +179,21 @@ describe("MSK Serverless", () => {
 });
 
 test("WarpStream: agents behind one address, leaders that change unbidden, slow writes, LZ4, no epoch checks", async () => {
-  const service = new ScriptedService({ ...NO_KIP_848, ...BY_NAME, OffsetForLeaderEpoch: null, Fetch: [0, 11] });
+  const service = new ServiceCluster({
+    ...NO_KIP_848,
+    ...BY_NAME,
+    OffsetForLeaderEpoch: null,
+    ApiVersions: [0, 4],
+    Fetch: [0, 11],
+  });
   let epoch = 0;
   editMetadata(service, (response, partition) => {
     response.brokers = [11, 12, 13].map((nodeId) => ({ ...response.brokers[0], nodeId }));
     Object.assign(partition, { leaderId: 11 + (++epoch % 3), leaderEpoch: epoch });
   });
-  service.wrap("Produce", (_, answer) => new Promise((done) => service.clock.after(800, () => done(answer()))));
-  service.wrap("Fetch", ({ body }, answer) => {
+  ignoreEpochs(service);
+  service.hook("Produce", (_, answer) => service.sleep(800).then(() => answer()));
+  service.hook("Fetch", ({ body }, answer) => {
     // One batch a response, however much more there is.
     body.maxBytes = 1;
     return answer();

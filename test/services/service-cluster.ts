@@ -3,36 +3,21 @@ import { AdminClient } from "../../src/admin/admin-client.ts";
 import { Consumer } from "../../src/consumer/consumer.ts";
 import { Producer } from "../../src/producer/producer.ts";
 import { apis } from "../../src/protocol/index.ts";
+import type { InMemoryKafkaOptions } from "../../src/testing/index.ts";
 import { recordingLogger } from "../support/consumers.ts";
-import { ScriptedLog, TOPIC } from "../support/scripted-log.ts";
+import { OrdersCluster, TOPIC } from "../support/orders-cluster.ts";
 
-/** A topic of one partition that can be written, and read by a group of one. It hangs up on a version it did not offer. */
-export class ScriptedService extends ScriptedLog {
+/** A topic of one partition, on brokers that hang up on a version which they did not offer. */
+export class ServiceCluster extends OrdersCluster {
   /** The requests that it hung up on. */
   readonly refused: string[] = [];
   readonly logger = recordingLogger();
-  #end = 0n;
 
-  constructor(versions: ScriptedLog["versions"]) {
-    super([]);
+  constructor(versions: OrdersCluster["versions"], options: InMemoryKafkaOptions = {}) {
+    super([], options);
     this.versions = versions;
-    Object.assign(this.handlers, {
-      InitProducerId: () => ({ producerId: 1n, producerEpoch: 0 }),
-      Produce: ({ body }) => this.#append(body.topicData[0]),
-      JoinGroup: ({ body: { protocols } }) => ({
-        generationId: 1,
-        protocolType: "consumer",
-        protocolName: protocols[0].name,
-        leader: "me",
-        memberId: "me",
-        members: [{ memberId: "me", metadata: protocols[0].metadata }],
-      }),
-      SyncGroup: ({ body }) => ({ assignment: body.assignments[0].assignment }),
-      Heartbeat: () => ({}),
-      LeaveGroup: () => ({}),
-    });
     for (const { name } of Object.values(apis)) {
-      this.wrap(name, (request, answer) => {
+      this.hook(name, (request, answer) => {
         const [min, max] = name in versions ? (versions[name] ?? [0, -1]) : [0, Infinity];
         if (request.version >= min && request.version <= max) return answer();
         this.refused.push(`${name} ${request.version}`);
@@ -41,14 +26,8 @@ export class ScriptedService extends ScriptedLog {
     }
   }
 
-  /** Puts a quirk in front of an API's handler. */
-  wrap(name: string, quirk: (request, answer: () => unknown) => unknown) {
-    const handler = this.handlers[name];
-    this.handlers[name] = (request) => quirk(request, () => handler?.(request));
-  }
-
   clients(config = {}, producerConfig = {}) {
-    const shared = { "bootstrap.servers": "broker.test:9092", logger: this.logger, ...config };
+    const shared = { "bootstrap.servers": "broker1.test:9092", logger: this.logger, ...config };
     const reading = { "group.id": "billing", "auto.offset.reset": "earliest", "value.deserializer": "string" };
     const consumer = new Consumer({ ...reading, ...shared }, this.platform);
     const producer = new Producer({ ...shared, ...producerConfig }, this.platform);
@@ -64,13 +43,5 @@ export class ScriptedService extends ScriptedLog {
       return read;
     };
     return { producer, admin, pass: (...values: string[]) => this.clock.until(pass(...values)) };
-  }
-
-  #append({ name, topicId, partitionData: [{ records }] }) {
-    const [batch, baseOffset] = [Buffer.from(records), this.#end];
-    batch.writeBigInt64BE(baseOffset);
-    this.#end += BigInt(batch.readInt32BE(57));
-    this.logs[0].push(batch);
-    return { responses: [{ name, topicId, partitionResponses: [{ index: 0, baseOffset }] }] };
   }
 }

@@ -31,9 +31,10 @@ export interface Synonym {
 
 const SOURCES = { topic: 1, broker: 2, allBrokers: 3, static: 4, default: 5, group: 8 };
 const NONE: Overrides = new Map();
+const DEFINITIONS = { [TOPIC]: TOPIC_DEFINITIONS, [BROKER]: BROKER_DEFINITIONS, [GROUP]: GROUP_DEFINITIONS };
 
 export function definitionsOf(type: Resource["type"]): Definitions {
-  return { [TOPIC]: TOPIC_DEFINITIONS, [BROKER]: BROKER_DEFINITIONS, [GROUP]: GROUP_DEFINITIONS }[type];
+  return DEFINITIONS[type];
 }
 
 /** The configs of all topics, brokers and groups. */

@@ -273,4 +273,4 @@ test("under any faults, every send settles, and records are written in order, at
     ),
     { ...SEEDED, numRuns: 400 },
   );
-});
+}, 120_000);

@@ -1,8 +1,9 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import type { ClusterNode } from "./backend.ts";
 import type { Janitor } from "./janitor.ts";
 import type { Properties } from "./plan.ts";
@@ -51,7 +52,10 @@ export class JavaProcess implements ClusterNode {
   }
 
   async freeze(): Promise<void> {
-    this.#child?.kill("SIGSTOP");
+    if (!this.#child?.kill("SIGSTOP")) return;
+    // On a busy machine, the JVM's other threads go on serving until one of them is scheduled to take the signal.
+    const args = ["-o", "stat=", "-p", String(this.#child.pid)];
+    while (!(await promisify(execFile)("ps", args)).stdout.trim().startsWith("T"));
   }
 
   async thaw(): Promise<void> {

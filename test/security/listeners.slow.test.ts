@@ -139,7 +139,8 @@ describe("the examples of docs/security.md", () => {
     expect(await roundTrip(secured.admin, parseProperties(local))).toEqual(numbered(3));
   });
 
-  test.each(blocks("js").filter((code) => !code.includes("aws")))("program %#", async (code) => {
+  // Those that import a library are run in test/integrations.
+  test.each(blocks("js").filter((code) => !code.startsWith("import")))("program %#", async (code) => {
     const settings = new Function("fetchToken", "fetchPassword", `${code}; return settings;`)(
       () => TOKEN,
       () => PASSWORD,

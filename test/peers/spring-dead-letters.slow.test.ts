@@ -30,11 +30,13 @@ function spring(command: "read" | "write", headers: string[]): string[] {
 /** Where our dead letter of that record goes, and then its headers. */
 async function ours(given: string[]): Promise<string[]> {
   const headers = given.map((header) => header.split("=")).map(([key, hex]) => [key, Buffer.from(hex, "hex")]);
-  const broker = new DeadLetterCluster(
-    [],
-    [],
-    [batch([{ value: "v", timestamp: TIMESTAMP, headers }], { baseOffset: OFFSET })],
-  );
+  const broker = new DeadLetterCluster([], [], []);
+  // The in-memory Kafka's logs cannot reach 2^53, so the batch is put into its responses.
+  const records = batch([{ value: "v", timestamp: TIMESTAMP, headers }], { baseOffset: OFFSET });
+  broker.editFetch = (answer, { partition, fetchOffset }) =>
+    partition === PARTITION
+      ? { partitionIndex: partition, highWatermark: OFFSET + 1n, records: fetchOffset <= OFFSET ? records : null }
+      : answer;
   const consumer = broker.consumer({ "group.id": "billing" });
   void consumer.run(() => Promise.reject(new RangeError("no stock")), { deadLetter: { producer: broker.producer() } });
   await broker.until(() => broker.letters.length === 1);

@@ -117,6 +117,7 @@ export class OrdersCluster extends TestCluster {
     for (const bytes of batches) {
       const stored = new StoredBatch(new Uint8Array(bytes));
       if (stored.baseOffset < log.endOffset) throw new Error(`Offset ${stored.baseOffset} is already in the log.`);
+      if (!Number.isSafeInteger(stored.nextOffset)) throw new Error("A log cannot reach 2^53. Use editFetch.");
       const epoch = stored.leaderEpoch < 0 ? leaderEpoch : stored.leaderEpoch;
       log.skipTo(stored.baseOffset);
       if (stored.isControl && stored.count > 0)

@@ -10,11 +10,30 @@ const HOLDERS = {
   run: "a consumer's run has this producer as its transaction option, and it commits or aborts by itself",
 };
 
+const SECOND_PRODUCER = 'Give other code a second producer, with no "transactional.id"';
+const FROM_CALLBACK = "call send before it returns, and not from a library's callback";
+
+/** Why a call from outside the open transaction's work is refused. */
+const OUTSIDERS = {
+  transaction:
+    "producer.transaction is running, and this call is not from its work, so an abort would undo it unseen. " +
+    `${SECOND_PRODUCER}, or a call of transaction of its own. In work, ${FROM_CALLBACK}`,
+  run:
+    "a consumer's run has this producer as its transaction option, and this call is not from a handler of the open " +
+    `transaction, so an abort would undo it unseen. ${SECOND_PRODUCER}. In a handler, ${FROM_CALLBACK}`,
+};
+
+/** The work that the running code descends from, and the number of its transaction. */
+interface Caller {
+  readonly work: TransactionWork;
+  readonly transaction: number;
+}
+
 export interface LeaseParts {
   readonly cluster: ProducerCluster;
   readonly transactions: TransactionManager;
   /** Undefined where the runtime cannot follow asynchronous code. */
-  readonly scope: AsyncScope<TransactionWork> | undefined;
+  readonly scope: AsyncScope<Caller> | undefined;
   flush(): Promise<void>;
   unsettledTopics(): string[];
   /** Throws once the producer is closing. */
@@ -27,6 +46,8 @@ export class Leases {
   /** The calls of `transaction` that wait for their turn, oldest first. */
   readonly #waiting = new Set<() => void>();
   #holder: keyof typeof HOLDERS | undefined;
+  /** How many transactions the holders have begun. */
+  #begun = 0;
 
   constructor(parts: LeaseParts) {
     this.#parts = parts;
@@ -34,14 +55,23 @@ export class Leases {
 
   /** Whether the running code is what is left of failed work, such as the other branch of a `Promise.all`. */
   get #isCallerFailed(): boolean {
-    return this.#parts.scope?.current()?.hasFailed === true;
+    return this.#parts.scope?.current()?.work.hasFailed === true;
+  }
+
+  /** Whether the running code is no part of the holder's transaction, such as an HTTP route or a timer of earlier work. */
+  get #isCallerOutside(): boolean {
+    const { scope } = this.#parts;
+    if (!this.#holder || !scope) return false;
+    return !this.#isCallerFailed && scope.current()?.transaction !== this.#begun;
   }
 
   /**
-   * Throws if a send comes from failed work. The open transaction fails too, because the send may be its own after all:
-   * a library that pools connections can run a callback in the context of an earlier caller.
+   * Throws if a send comes from outside, or from failed work. In the second case the open transaction fails too,
+   * because the send may be its own after all: a library that pools connections can run a callback in the context of an
+   * earlier caller.
    */
-  checkCaller(): void {
+  checkCaller(method = "send"): void {
+    if (this.#holder && this.#isCallerOutside) throw illegalState(method, OUTSIDERS[this.#holder]);
     if (!this.#isCallerFailed) return;
     const message =
       "A send came from a handler or work that had already failed, so it was refused. If this goes on, a library is " +
@@ -53,12 +83,13 @@ export class Leases {
   /** `checkCaller` for offsets. Under `run`, a handler's own would be committed even if it then failed. */
   checkOffsetsCaller(): void {
     if (this.#holder === "run") throw illegalState("sendOffsetsToTransaction", HOLDERS.run);
-    this.checkCaller();
+    this.checkCaller("sendOffsetsToTransaction");
   }
 
   /** Whether a send that fails now needs no `catch`: the commit fails too, or the holder has ended the transaction. */
   reportsFailedSend(isClosing: boolean): boolean {
     const { transactions } = this.#parts;
+    if (this.#isCallerOutside) return false;
     if (transactions.isOpen || this.#isCallerFailed) return true;
     return this.#holder !== undefined && (transactions.wasAborted || transactions.failure !== undefined || isClosing);
   }
@@ -171,8 +202,11 @@ export class Leases {
       unsettledTopics,
       flush,
       prepare: async (signal) => ifOpen().prepare({ signal }),
-      begin: () => ifOpen().begin(true),
-      runAs: (work, code) => (scope ? scope.run(work, code) : code()),
+      begin: () => {
+        ifOpen().begin(true);
+        this.#begun++;
+      },
+      runAs: (work, code) => (scope ? scope.run({ work, transaction: this.#begun }, code) : code()),
       sendOffsets: async (offsets, group) => ifOpen().sendOffsets(offsets, group, {}),
       commit: async () => ifOpen().commit({}),
       abort: async () => ifOpen().abort({}),

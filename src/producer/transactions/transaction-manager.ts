@@ -30,10 +30,15 @@ type State = "uninitialized" | "ready" | "open" | "ending";
 
 const ILLEGAL_STATE_REASONS: Record<State, string> = {
   uninitialized: "call initTransactions first, and await it",
-  ready: "no transaction is open: call beginTransaction first, or send inside transaction(work) or a handler of run",
+  ready: "no transaction is open: call beginTransaction first",
   open: "a transaction is open: commit or abort it first",
   ending: "the last transaction has not ended: a commit or an abort must succeed first",
 };
+
+const NO_TRANSACTION =
+  'no transaction is open, and a producer with a "transactional.id" sends only in one. ' +
+  "For a handler of run, pass { transaction: producer } to run. Elsewhere, send inside transaction(work), " +
+  'or use a second producer with no "transactional.id". With Java\'s methods, call initTransactions once, and call beginTransaction first';
 
 /** After these, the producer can only be closed. */
 const FATAL = ["PRODUCER_FENCED", "TRANSACTIONAL_ID_AUTHORIZATION_FAILED", "INVALID_PRODUCER_ID_MAPPING"];
@@ -143,6 +148,8 @@ export class TransactionManager implements ProducerIdSource {
         "TRANSACTION_ABORTED",
         "The record was not sent: the last transaction was aborted, and no other is open.",
       );
+    if (!this.#fatal && (this.#state === "uninitialized" || this.#state === "ready"))
+      throw illegalState("send", NO_TRANSACTION);
     this.#requireOpen("send");
     this.#current.records++;
   }

@@ -90,6 +90,14 @@ testRecipe(
 
     expect(await service.stop("SIGTERM")).toMatchObject({ exitCode: 0 });
     expect(await committed()).toEqual([40, 1]);
+
+    await write("orders", [order(40), order(41)]);
+    const hang = 'if (order.id === 41) await new Promise(() => console.log("hanging")); if (!order?.total)';
+    const hung = start(undefined, (code) => code.replace("if (!order?.total)", hang).replace("20_000", "2000"));
+    await hung.until((stdout) => stdout.includes("hanging"));
+    await take(reader("invoices"), 40);
+    expect(await hung.stop("SIGTERM")).toMatchObject({ exitCode: 1 });
+    expect(await committed()).toEqual([41, 1]);
   },
 );
 

@@ -49,6 +49,8 @@ export class PartitionWorker {
   #isWaiting = false;
   /** The worker ends in place of taking more records. */
   #isDone = false;
+  /** It has given back its records and its turn, though its handler may still be running. */
+  #hasEnded = false;
   /** Ends a wait, if there is no point in it any more. */
   #recheck: (() => void) | undefined;
 
@@ -115,6 +117,13 @@ export class PartitionWorker {
     else if (this.state.ownership !== "active") inMicrotask(() => this.#scope?.stop());
     else if (this.#supervisor.isStopping) this.#scope?.stop();
     this.#recheck?.();
+  }
+
+  /** Ends without waiting for the handler. Its unfinished records go back to the buffer. */
+  giveUp(): void {
+    this.#unit = this.#batchCall?.onThrow() ?? this.#unit;
+    this.recheck(true);
+    this.#end();
   }
 
   get #unitCount(): number {
@@ -230,6 +239,8 @@ export class PartitionWorker {
 
   #end(): void {
     this.#takeBackFailed();
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
     this.#parts.collector.endTurn(this.#turn);
     this.#supervisor.onEnd(this);
   }
@@ -240,7 +251,7 @@ export class PartitionWorker {
   };
 
   readonly #onRejected = (error: unknown): void => {
-    this.#resumeAfter(this.#onHandlerFailure(error));
+    if (!this.#hasEnded) this.#resumeAfter(this.#onHandlerFailure(error));
   };
 
   #resumeAfter(step: Promise<void>): void {

@@ -34,6 +34,10 @@ export interface Read<T> {
     slowest(): Work | undefined;
     /** Takes an error in place of its being thrown, so that the handlers can finish first. */
     onError(error: unknown): void;
+    /** Ends the read, even while a listener runs. */
+    hasGivenUp(): boolean;
+    /** What a stop is waiting for, in a sentence, if that is taking long. */
+    slowStop(): string | undefined;
   };
 }
 
@@ -94,6 +98,10 @@ export class PollLoop {
     return this.#fatal === undefined ? this.#runFailure : { error: this.#fatal };
   }
 
+  get slowStop(): string | undefined {
+    return this.#read?.handlers?.slowStop();
+  }
+
   /** How many turns `takeLoopTurn` has given to the event loop. */
   get loopTurns(): number {
     return this.#loopTurns;
@@ -136,7 +144,7 @@ export class PollLoop {
     );
   }
 
-  /** Undefined if the time ran out, or the consumer was closed. */
+  /** Undefined if the time ran out, the read gave up, or the consumer was closed. */
   async wait<T>(read: Read<T>): Promise<T | undefined> {
     this.requireIdle();
     const { signal, timeoutMs = Infinity } = read;
@@ -151,7 +159,7 @@ export class PollLoop {
       const deadline = new Deadline(this.#clock, timeoutMs);
       let hadTurn = this.isLoopTurnDue(this.#clock.now());
       if (hadTurn) await this.takeLoopTurn();
-      while (!this.#isClosed) {
+      while (!this.#isClosed && !read.handlers?.hasGivenUp()) {
         const result = this.#look(read);
         if (result !== undefined) return result;
         // A listener is the caller's own code, so the read outlasts it whatever the timeout.

@@ -46,6 +46,7 @@ export class Runner implements Supervisor {
       isIdle: () => this.#workers.size + this.#orphans.hung.size === 0,
       isBusy: (states) => this.#orphans.isAnyAwaited || states.some((state) => this.#workers.has(state)),
       slowest: () => this.#slowest(),
+      giveUp: () => this.#giveUp(),
       end: () => this.#end(),
     });
   }
@@ -96,7 +97,7 @@ export class Runner implements Supervisor {
 
   /** Like `onFailure`, where nothing that the running handlers do can count any more. */
   abandon(error: unknown): void {
-    this.onFailure(error);
+    this.#lifetime.abandon(error);
     for (const worker of this.#workers.values()) worker.recheck(true);
   }
 
@@ -113,6 +114,10 @@ export class Runner implements Supervisor {
 
   #recheckAll(isAbandoned: boolean): void {
     for (const worker of this.#workers.values()) worker.recheck(isAbandoned);
+  }
+
+  #giveUp(): void {
+    for (const worker of [...this.#workers.values(), ...this.#orphans.hung.values()]) worker.giveUp();
   }
 
   #end(): void {

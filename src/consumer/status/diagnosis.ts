@@ -57,6 +57,8 @@ export class ConsumerDiagnosis {
     const commits = this.#commits.over(stallMs, now);
     const { failure } = pollLoop;
     if (failure) return { state: "failed", reason: reasonFor(failure.error) };
+    const { slowStop } = pollLoop;
+    if (slowStop) return { state: "stalled", reason: slowStop };
 
     const isPaused = assignment.size > 0 && this.#unpaused.size === 0;
     if (isPaused && !subscription.usesGroup) return "paused";

@@ -343,7 +343,10 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
       .map(toTopicPartition);
   }
 
-  /** How far the position is behind the end of the log, which is at most 5 s old; null until both are known. */
+  /**
+   * How far the position is behind the end of the log, which is at most 5 s old; null until both are known. Under the
+   * order "key" or "none", the unfinished records before the position count too.
+   */
   currentLag(partition: TopicPartition): bigint | null {
     return this.#requireAssigned(checkPartition(partition)).lag;
   }

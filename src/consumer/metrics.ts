@@ -4,7 +4,10 @@ import { Meter } from "../common/time/meter.ts";
 import type { TopicPartition } from "../common/topic-partition.ts";
 
 export interface PartitionMetrics extends TopicPartition {
-  /** How far the position is behind the end of the log, which is at most 5 s old; null until both are known. */
+  /**
+   * How far the position is behind the end of the log, which is at most 5 s old; null until both are known. Under the
+   * order "key" or "none", the unfinished records before the position count too.
+   */
   lag: number | null;
 }
 

@@ -414,10 +414,12 @@ export class PartitionState implements TopicPartition {
     return this.#endOffset;
   }
 
+  /** An unordered run moves the position past records that have yet to get a handler, so its unfinished ones count too. */
   get lag(): bigint | null {
     const { position } = this;
     if (this.#endOffset === undefined || !position) return null;
-    return this.#endOffset > position.offset ? this.#endOffset - position.offset : 0n;
+    const unfinished = this.#progress instanceof UnorderedProgress ? this.#progress.unfinishedCount : 0;
+    return (this.#endOffset > position.offset ? this.#endOffset - position.offset : 0n) + BigInt(unfinished);
   }
 
   /** The follower that the leader sent us to (KIP-392). */

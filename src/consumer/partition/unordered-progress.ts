@@ -26,6 +26,7 @@ export class UnorderedProgress {
   #first: Link | undefined;
   #last: Link | undefined;
   #metadataBits = 0;
+  #unfinishedCount = 0;
 
   constructor(start: Position) {
     this.start = this.#position = start;
@@ -42,6 +43,10 @@ export class UnorderedProgress {
 
   get hasUnfinished(): boolean {
     return this.#first !== undefined;
+  }
+
+  get unfinishedCount(): number {
+    return this.#unfinishedCount;
   }
 
   /** The most that the unfinished records can take in a commit's metadata, now or after some have finished. */
@@ -70,6 +75,7 @@ export class UnorderedProgress {
     if (previous) previous.next = link;
     else this.#first = link;
     this.#last = link;
+    this.#unfinishedCount++;
     this.#position = end;
     this.#metadataBits += bitsForDistance(link.distance);
     return link;
@@ -80,6 +86,7 @@ export class UnorderedProgress {
     if (link.isFinished) return;
     const { previous, next } = link;
     link.isFinished = true;
+    this.#unfinishedCount--;
     link.previous = link.next = undefined;
     if (previous) previous.next = next;
     else this.#first = next;

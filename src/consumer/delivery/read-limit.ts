@@ -1,3 +1,4 @@
+import { KafkaError } from "../../common/errors.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
 import { namesOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { whenDone } from "../../network/futures.ts";
@@ -79,6 +80,7 @@ export class ReadLimit implements Manager {
   /** What `take` gives, or null once the end is reached. */
   collect<T>(take: () => T | undefined): T | null | undefined {
     if (this.#hasEnded) return null;
+    this.throwIfInterrupted();
     if (this.#ends.failed()) throw this.#ends.exception();
     this.#reviewChanged();
     const taken = take();
@@ -89,6 +91,15 @@ export class ReadLimit implements Manager {
     this.#hasEnded = true;
     this.lift();
     return null;
+  }
+
+  /** A read that is cut short must not end as if it had all the records. */
+  throwIfInterrupted(): void {
+    const { pollLoop, subscription } = this.#parts;
+    if (this.#hasEnded) return;
+    if (pollLoop.isClosed) throw new KafkaError("CLOSED", "The consumer was closed before untilEnd reached the end.");
+    if (subscription.type === "none")
+      throw new KafkaError("ILLEGAL_STATE", "The consumer unsubscribed before untilEnd reached the end.");
   }
 
   /** How many of the buffer's next records lie before the end. If none does, the partition stops here. */

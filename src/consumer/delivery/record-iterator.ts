@@ -70,7 +70,7 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
   }
 
   async #wait(): Promise<IteratorResult<AnyRecord, undefined>> {
-    if (this.#hasEnded || this.#pollLoop.isClosed) return DONE;
+    if (this.#hasEnded || this.#pollLoop.isClosed) return this.#done();
     if (this.#mustRefuseStream) refuseStreamReader();
     this.#mustRefuseStream = false;
     this.#beginReading();
@@ -85,7 +85,12 @@ export class RecordIterator implements AsyncIterableIterator<AnyRecord> {
       return this.#limit ? this.#limit.collect(take) : take();
     };
     const value = await this.#pollLoop.wait({ collect });
-    return value ? { value, done: false } : DONE;
+    return value ? { value, done: false } : this.#done();
+  }
+
+  #done(): IteratorReturnResult<undefined> {
+    if (!this.#hasEnded) this.#limit?.throwIfInterrupted();
+    return DONE;
   }
 
   #noteStart(state: PartitionState, offset: bigint): void {

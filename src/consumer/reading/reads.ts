@@ -71,6 +71,7 @@ export class Reads<K, V> {
     const take = () => this.#pullReader.takeMany(maxRecords, buffers.memory.pollBytes, limit);
     const collect = limit ? () => limit.collect(take) : take;
     const records = await this.#intercepted.poll(pollLoop.wait({ collect, timeoutMs, signal: options?.signal }));
+    if (records === undefined) limit?.throwIfInterrupted();
     return (records === undefined ? new ConsumerRecords([], []) : records) as ConsumerRecords<K, V> | null;
   }
 

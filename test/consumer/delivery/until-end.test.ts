@@ -246,3 +246,30 @@ describe("seekToTime", () => {
     expect(valuesOf(await consumer.drain())).toEqual(["20"]);
   });
 });
+
+describe.each([
+  ["close", "CLOSED"],
+  ["unsubscribe", "ILLEGAL_STATE"],
+])("%s before the end", (method, code) => {
+  test("rejects a loop that is between two records", async () => {
+    const broker = new OrdersCluster([batch(["a", "b", "c"])]);
+    const consumer = broker.consumer();
+    const load = async () => {
+      for await (const _ of consumer.untilEnd()) void consumer[method]();
+    };
+    await expect(broker.clock.until(load())).rejects.toMatchObject({ code });
+  });
+
+  test.each(["next", "poll"])("rejects a pending %s", async (read) => {
+    const broker = new OrdersCluster([batch(["a"])]);
+    broker.handlers.Fetch = () => undefined;
+    const consumer = broker.consumer();
+    const outcome = consumer
+      .untilEnd()
+      [read](60_000)
+      .catch((error) => error);
+    await broker.clock.advance(1000);
+    void consumer[method]();
+    expect(await broker.clock.until(outcome)).toMatchObject({ code });
+  });
+});

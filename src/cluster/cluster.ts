@@ -20,6 +20,7 @@ export class Cluster<S extends ClientSettings = ClientSettings> {
   readonly metadata: ClusterMetadata;
   readonly calls: Calls;
   readonly #closed = new Cancellation();
+  #failedConnect: { readonly error: unknown; readonly at: number } | undefined;
 
   /**
    * `allowAutoCreate` says whether asking for a missing topic creates it: any topic, or the one given.
@@ -36,6 +37,17 @@ export class Cluster<S extends ClientSettings = ClientSettings> {
     this.network = new NetworkClient(context, authenticationRetryMs);
     this.metadata = new ClusterMetadata(context, this.network, mayCreate, () => this.scheduler.wake());
     this.calls = new Calls(context, this.network);
+  }
+
+  /** The error of the last `connect`, until a broker has answered. An idle client has no other sign of an outage. */
+  get failedConnect(): { readonly error: unknown } | undefined {
+    const { hasReachedCluster, silence } = this.network;
+    const failed = this.#failedConnect;
+    return failed && hasReachedCluster && silence.answeredAt > failed.at ? undefined : failed;
+  }
+
+  noteFailedConnect(error: unknown): void {
+    this.#failedConnect = { error, at: this.context.clock.now() };
   }
 
   /** For background work, which has no caller to tell: backs it off, and warns if the failure lasts. */

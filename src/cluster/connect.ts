@@ -1,4 +1,4 @@
-import { KafkaError } from "../common/errors.ts";
+import { hasCode, KafkaError } from "../common/errors.ts";
 import type { RequestFuture } from "../network/request-future.ts";
 import type { CallOptions } from "./calls.ts";
 import type { Cluster } from "./cluster.ts";
@@ -7,7 +7,8 @@ import type { Cluster } from "./cluster.ts";
  * Completes once a broker has accepted the client at an address that the cluster advertises. A bootstrap server alone
  * proves too little: all real work goes to the advertised listeners.
  */
-export function connect({ calls, context, metadata, network }: Cluster, options: CallOptions): RequestFuture<void> {
+export function connect(cluster: Cluster, options: CallOptions): RequestFuture<void> {
+  const { calls, context, metadata, network } = cluster;
   const { settings } = context;
   const {
     signal,
@@ -22,5 +23,8 @@ export function connect({ calls, context, metadata, network }: Cluster, options:
         const { message = "No advertised listener has answered.", cause } = network.lastError() ?? {};
         throw new KafkaError("NETWORK_EXCEPTION", message, { retriable: true, cause });
       });
-  return calls.run({ what: "Connecting to the cluster", attempt, timeoutMs, signal });
+  const call = calls.run({ what: "Connecting to the cluster", attempt, timeoutMs, signal });
+  // An interruption says nothing of the brokers.
+  call.addListener({ onFailure: (error) => hasCode(error, "ABORTED", "WAKEUP") || cluster.noteFailedConnect(error) });
+  return call;
 }

@@ -30,6 +30,10 @@ export class Silence {
     return { durationMs: (this.#pending > 0 ? now : lastAt) - since, error };
   }
 
+  get answeredAt(): number {
+    return this.#answeredAt;
+  }
+
   /** Call this as a request is sent, and the result when it is done. */
   begin(): (error?: unknown) => void {
     const sentAt = this.#clock.now();

@@ -231,3 +231,30 @@ test("a commit of a transaction that never gets through stalls it, even with no 
   await drained();
   await broker.until(() => consumer.status().state === "running");
 });
+
+test.each([[["typo"]], [[TOPIC, "typo"]]])("a subscription to %j is stalled until the topic exists", async (topics) => {
+  const { broker, consumer, watch } = setUp();
+  consumer.subscribe(topics);
+  void consumer.run(() => {});
+  await watch(10_000);
+  expect(consumer.status()).toMatchObject({ state: "stalled", reason: expect.stringContaining('topic "typo"') });
+  broker.kafka.createTopic("typo", 1);
+  expect((await watch(10_000)).at(-1)).toBe("running");
+});
+
+test.each(["consumer", "producer"])(
+  "a %s whose connect has failed is disconnected until a broker answers",
+  async (kind) => {
+    const broker = new OrdersCluster([]);
+    const client = broker[kind]();
+    broker.accept = () => "refuse";
+    await expect(broker.clock.until(client.connect())).rejects.toMatchObject({ code: "TIMEOUT" });
+    const disconnected = { state: "disconnected", reason: expect.stringContaining("ECONNREFUSED") };
+    expect(client.status()).toMatchObject(disconnected);
+    await broker.clock.advance(120_000);
+    expect(client.status()).toMatchObject(disconnected);
+    broker.accept = () => "accept";
+    await broker.clock.until(client.connect());
+    expect(client.status().healthy).toBe(true);
+  },
+);

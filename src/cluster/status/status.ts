@@ -1,3 +1,4 @@
+import { messageOf } from "../../common/errors.ts";
 import type { Clock } from "../../common/time/clock.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
 import type { Silence } from "../../network/silence.ts";
@@ -64,6 +65,10 @@ export function silentFor(limitMs: number, who: string, silence: Silence | undef
     state: "disconnected",
     reason: `${who} not answered for ${seconds(outage.durationMs)}. ${outage.error.message}`,
   };
+}
+
+export function afterFailedConnect(failure: { readonly error: unknown } | undefined): Problem | undefined {
+  return failure && { state: "disconnected", reason: `connect has failed. ${messageOf(failure.error)}` };
 }
 
 export function seconds(durationMs: number): string {

@@ -1,5 +1,5 @@
 import type { Coordinator } from "../../cluster/routing/coordinator.ts";
-import { type Condition, type Problem, seconds, silentFor } from "../../cluster/status/status.ts";
+import { afterFailedConnect, type Condition, type Problem, seconds, silentFor } from "../../cluster/status/status.ts";
 import { UNKNOWN, type Wait, Waits } from "../../cluster/status/waits.ts";
 import { KafkaError } from "../../common/errors.ts";
 import { nameOf } from "../../common/topic-partition.ts";
@@ -36,6 +36,7 @@ export class ConsumerDiagnosis {
   );
   readonly #backlogs = new Waits((known) => this.#listBacklogs(known));
   readonly #commits = new Waits(() => this.#listFailingCommits());
+  readonly #missingTopics = new Waits(() => this.#listMissingTopics());
   readonly #unpaused = new Set<object>();
   /** The counts of commits when a new failure was last seen. */
   #commitFailure = { failed: 0, succeeded: 0, at: -Infinity };
@@ -55,6 +56,7 @@ export class ConsumerDiagnosis {
     const leader = this.#leaders.over(Math.max(silenceMs, MIN_LEADER_SILENCE_MS), now);
     const backlog = this.#backlogs.over(stallMs, now);
     const commits = this.#commits.over(stallMs, now);
+    const missing = this.#missingTopics.over(silenceMs, now);
     const { failure } = pollLoop;
     if (failure) return { state: "failed", reason: reasonFor(failure.error) };
     const { slowStop } = pollLoop;
@@ -64,9 +66,14 @@ export class ConsumerDiagnosis {
     if (isPaused && !subscription.usesGroup) return "paused";
     const silence =
       silentFor(silenceMs, "The brokers have", cluster.network.silence) ??
+      afterFailedConnect(cluster.failedConnect) ??
       silentFor(silenceMs, "The group coordinator has", coordinator?.silence);
     if (silence) return silence;
     if (leader) return this.#silentLeader(leader);
+    if (missing) {
+      const reason = `The subscribed topic "${missing.name}" has been missing for ${seconds(missing.durationMs)} (${missing.mark}).`;
+      return { state: "stalled", reason };
+    }
     if (backlog) {
       const reason = `${backlog.name} has had a backlog for ${seconds(backlog.durationMs)}, and offset ${backlog.mark} is still not finished.`;
       return { state: "stalled", reason };
@@ -102,6 +109,16 @@ export class ConsumerDiagnosis {
       yield [name, finished && (lag !== null || hasUnfinished) ? finished.offset : UNKNOWN];
     }
     for (const name of absent) yield [name, UNKNOWN];
+  }
+
+  /** A pattern that matches nothing may be meant to wait. A topic given by name is meant to exist. */
+  *#listMissingTopics(): Iterable<[string, unknown]> {
+    const { cluster, subscription } = this.#parts;
+    if (subscription.type !== "topics" || !this.#isReading) return;
+    for (const name of subscription.topics ?? []) {
+      const error = cluster.metadata.topic(name)?.error;
+      if (error) yield [name, error.code];
+    }
   }
 
   /** Transactions that keep aborting finish the same records again and again, which would pass for progress. */

@@ -1,4 +1,4 @@
-import { type Condition, type Problem, seconds, silentFor } from "../../cluster/status/status.ts";
+import { afterFailedConnect, type Condition, type Problem, seconds, silentFor } from "../../cluster/status/status.ts";
 import { Waits } from "../../cluster/status/waits.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import type { ProducerCluster } from "../config.ts";
@@ -32,6 +32,7 @@ export class ProducerDiagnosis {
     const stall = this.#stall(limitMs, now);
     return (
       silentFor(limitMs, "The brokers have", cluster.network.silence) ??
+      afterFailedConnect(cluster.failedConnect) ??
       silentFor(limitMs, "The transaction coordinator has", transactions?.coordinatorSilence) ??
       stall ??
       (cluster.network.hasReachedCluster ? "running" : "idle")

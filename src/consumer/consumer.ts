@@ -36,7 +36,7 @@ import type { ConsumerRecords } from "./delivery/consumer-records.ts";
 import { FetchCollector } from "./delivery/fetch-collector.ts";
 import { PollLoop, wakeupError } from "./delivery/poll-loop.ts";
 import type { RecordsUntilEnd } from "./delivery/records-until-end.ts";
-import type { BatchContext, HandlerContext, RunOptions } from "./delivery/run-options.ts";
+import { type BatchContext, type HandlerContext, type RunOptions, refuseRunOptions } from "./delivery/run-options.ts";
 import { FetchBuffer } from "./fetch/fetch-buffer.ts";
 import { FetchHandler } from "./fetch/fetch-handler.ts";
 import { Fetcher } from "./fetch/fetcher.ts";
@@ -56,7 +56,7 @@ import type { PartitionState } from "./partition/partition-state.ts";
 import { TopicWatcher } from "./partition/topic-watcher.ts";
 import { Reads } from "./reading/reads.ts";
 import { ConsumerDiagnosis } from "./status/diagnosis.ts";
-import { checkSubscription, Subscription } from "./subscription.ts";
+import { checkSubscription, EMPTY_ASSIGN, Subscription } from "./subscription.ts";
 
 export interface PartitionOffset extends TopicPartition {
   readonly offset: bigint;
@@ -111,6 +111,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
 
   /** @internal */
   constructor(config: object, platform: Platform = runtimePlatform) {
+    refuseRunOptions(config);
     const settings = resolveConsumerSettings(config);
     const context = new Context(settings, platform);
     context.warnOfUnknownKeys(config);
@@ -538,7 +539,7 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     const advice = this.#subscription.usesGroup
       ? "The group assigns them while you read. Call it in the listener's onPartitionsAssigned, " +
         'or set "auto.offset.reset" for a group with no committed offsets.'
-      : "Call assign first.";
+      : `Call assign first. ${EMPTY_ASSIGN}`;
     throw new KafkaError("NOT_ASSIGNED", `${method} has no partitions to move yet. ${advice}`);
   }
 

@@ -3,6 +3,10 @@ import { KafkaError } from "../common/errors.ts";
 
 export type SubscriptionType = "none" | "topics" | "pattern" | "assigned";
 
+/** For a caller who has called `assign`, and is told to. */
+export const EMPTY_ASSIGN =
+  "An empty array assigns nothing, and partitionsFor gives one if the topic does not exist: check the topic's name.";
+
 const CALL_OF = { topics: "subscribe with a list", pattern: "subscribe with a RegExp", assigned: "assign" };
 
 /** What the caller asked to read. The partitions that follow from it are in the Assignment. */

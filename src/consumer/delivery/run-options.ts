@@ -1,6 +1,8 @@
 import { checkOptions, invalidArgument } from "../../cluster/arguments.ts";
 import { rawSenderOf } from "../../cluster/raw-sender.ts";
 import { LEASE_TRANSACTIONS } from "../../cluster/transaction-lease.ts";
+import { invalidConfig } from "../../common/config/invalid-config.ts";
+import { KAFKAJS_OPTIONS } from "../../common/config/kafkajs-options.ts";
 import type { RawRecord } from "../../common/errors.ts";
 import { checkFields } from "../../common/fields.ts";
 
@@ -80,7 +82,7 @@ export interface RunOptions<Failed> {
   signal?: AbortSignal;
 }
 
-const OPTIONS = ["concurrency", "order", "retry", "deadLetter", "onError", "transaction", "signal"];
+const RUN_OPTIONS = ["concurrency", "order", "retry", "deadLetter", "onError", "transaction", "signal"];
 const ORDERS = ["partition", "key", "none"];
 
 export function checkRunArguments(handler: unknown, options: RunOptions<never>, inBatches: boolean): void {
@@ -100,7 +102,7 @@ export function checkRunArguments(handler: unknown, options: RunOptions<never>, 
   // Calling one runs none of its code, so every record would count as finished.
   if (String(Reflect.get(handler, Symbol.toStringTag)).endsWith("GeneratorFunction"))
     throw invalidArgument("The handler must not be a generator function.");
-  checkFields(options, OPTIONS, "The options object");
+  checkFields(options, RUN_OPTIONS, "The options object");
   if (onError !== undefined && typeof onError !== "function")
     throw invalidArgument('onError must be a function, such as () => "skip".');
   if (!isCount(concurrency)) throw invalidArgument("concurrency must be a whole number, 1 or more.");
@@ -169,4 +171,13 @@ function checkDeadLetter(deadLetter: DeadLetterOptions, transaction: unknown): v
 /** Infinity is one. */
 function isCount(value: number): boolean {
   return typeof value === "number" && value >= 1 && value === Math.floor(value);
+}
+
+/** In a consumer's configuration they would be unknown keys, which get only a warning. */
+export function refuseRunOptions(config: object): void {
+  const key = RUN_OPTIONS.find((name) => name in Object(config));
+  if (!key) return;
+  const message = `There is no setting "${key}". It is an option of run: consumer.run(handler, { ${key}: ... }).`;
+  // kafkajs has a setting of this name, for its requests.
+  throw invalidConfig(key === "retry" ? `${message} For requests, use ${KAFKAJS_OPTIONS.get(key)}.` : message);
 }

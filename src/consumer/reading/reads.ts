@@ -20,6 +20,7 @@ import { UnorderedRunner } from "../delivery/unordered/unordered-runner.ts";
 import type { FetchBuffer } from "../fetch/fetch-buffer.ts";
 import type { ConsumerMeters } from "../metrics.ts";
 import type { CommitManager } from "../offsets/commit-manager.ts";
+import { EMPTY_ASSIGN } from "../subscription.ts";
 import { TransactionalRun } from "../transactions/transactional-run.ts";
 import { InterceptedReads } from "./intercepted-reads.ts";
 
@@ -128,7 +129,10 @@ export class Reads<K, V> {
   #requireReadable(): void {
     this.#parts.requireOpen();
     if (this.#parts.subscription.type === "none")
-      throw new KafkaError("ILLEGAL_STATE", "There is nothing to read: call subscribe or assign first.");
+      throw new KafkaError(
+        "ILLEGAL_STATE",
+        `There is nothing to read: call subscribe or assign first. ${EMPTY_ASSIGN}`,
+      );
   }
 
   #begin(limit?: ReadLimit, inTransactions = false): void {

@@ -116,13 +116,13 @@ export class TransactionalRun {
     const { lease } = this.#parts;
     const recordsBefore = lease.records;
     const work = new CallWork(transaction);
-    // The handler may change its array.
-    const given = Array.isArray(unit) ? unit.slice() : unit;
+    // The handler may change its array and its records.
+    const offsets = Array.isArray(unit) ? unit.map(({ offset }) => offset) : [];
     const leave = () => this.#loop.leave(transaction, call);
     const onError = (error: unknown) => {
       work.hasThrown = true;
       try {
-        this.#onHandlerError(transaction, call, unit, error, recordsBefore);
+        this.#onHandlerError(transaction, call, offsets, error, recordsBefore);
       } finally {
         leave();
       }
@@ -130,7 +130,7 @@ export class TransactionalRun {
     if (transaction.hasFailed) return leave();
     let result: unknown;
     try {
-      result = lease.runAs(work, () => this.#job.handler(given, context));
+      result = lease.runAs(work, () => this.#job.handler(unit, context));
     } catch (error) {
       return onError(error);
     }
@@ -148,7 +148,13 @@ export class TransactionalRun {
   }
 
   /** Throws the error if the failure policy may hear of it now. Otherwise the partition is rewound. */
-  #onHandlerError(transaction: RunTransaction, call: Call, unit: Unit, error: unknown, recordsBefore: number): void {
+  #onHandlerError(
+    transaction: RunTransaction,
+    call: Call,
+    offsets: readonly bigint[],
+    error: unknown,
+    recordsBefore: number,
+  ): void {
     const { failure, records } = this.#parts.lease;
     if (transaction.hasFailed) return;
     // The handler may have thrown only because another call's send, or a broker, had failed.
@@ -163,7 +169,7 @@ export class TransactionalRun {
       this.#throwToWorker(state, error);
     }
     // The part of a batch that `finish` had marked is handled again, since its sends are aborted too.
-    const { offset } = [unit].flat().find(({ offset }) => offset >= finishedTo) ?? first;
+    const offset = offsets.find((each) => each >= finishedTo) ?? first.offset;
     // A refused send may have been for that part. Each part then gets a call of its own, to show which one fails.
     if (!failure || offset === first.offset) this.#keptErrors.set(state, { error, firstOffset: offset, lastOffset });
     this.#runner.attempts.of(state, "handler", offset, lastOffset);

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { batch } from "../../support/batches.ts";
 import { numbered, valuesOf } from "../../support/consumers.ts";
 import { OrdersCluster, partitionOf } from "../../support/orders-cluster.ts";
+import { pipeline, without } from "../transactions/pipeline.ts";
 import { DeadLetterCluster } from "./dead-letter-cluster.ts";
 
 const retry = { attempts: 3, backoffMs: 10 };
@@ -84,4 +85,50 @@ test("a loop that changes a record and breaks goes back to that record", async (
   await broker.clock.until(loop());
   expect(await broker.clock.until(consumer.position(partitionOf(0)))).toBe(0n);
   expect(valuesOf(await consumer.drain())).toEqual(numbered(3));
+});
+
+/** What a handler might do to forward a record. */
+const readdress = (record) => Object.assign(record, { topic: "other", partition: 3, offset: 99n });
+
+test.each([
+  ...STYLES,
+  ["run", { order: "none" }],
+  ["run", { transaction: true }],
+  ["runBatches", { transaction: true }],
+])("%s with %o: a handler that readdresses its records and throws stalls no commit", async (method, options) => {
+  const { broker, consumer, producer, drained, copies, inputs, ...runs } = pipeline(2, [4, 2]);
+  const writer = options.transaction ? producer : broker.producer({ "transactional.id": undefined });
+  const handler = async (unit) => {
+    const values = valuesOf([unit].flat().map(readdress));
+    if (options.transaction) for (const value of values) void writer.send({ topic: "out", value });
+    if (values.includes("a1")) throw new Error("poison");
+    if (!options.transaction) await writer.send(values.map((value) => ({ topic: "out", value })));
+  };
+  void runs[method](handler, {
+    ...options,
+    transaction: options.transaction && producer,
+    retry,
+    deadLetter: { producer: writer },
+  });
+  await drained();
+  expect(copies().map((values) => values.sort())).toEqual(without(inputs, "a1"));
+  const origin = (letter) => String(Buffer.from(letter.header("kafka_dlt-original-topic")));
+  expect([broker.output["orders-dlt"], broker.kafka.records("orders-dlt").map(origin)]).toEqual([["a1"], ["orders"]]);
+  expect(consumer.warnings.at(-1)).toContain("offset 1 of orders-0");
+  expect(consumer.warnings.join()).not.toMatch(/offset 99|other-3/);
+});
+
+test("under a transaction, a batch whose offsets were shifted does not blame a good record", async () => {
+  const { broker, producer, runBatches, send, drained } = pipeline(2, [3]);
+  const handler = (records, { finish }) => {
+    for (const record of records) record.offset = record.value === "a1" ? 2n : 0n;
+    for (const record of records) {
+      void send(record.value);
+      if (record.value === "a1") throw new Error("poison");
+      finish(record);
+    }
+  };
+  void runBatches(handler, { deadLetter: { producer } });
+  await drained();
+  expect(broker.output).toEqual({ out: ["a0", "a2"], "orders-dlt": ["a1"] });
 });

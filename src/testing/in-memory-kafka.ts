@@ -25,11 +25,13 @@ import type { NewTopic, Topic } from "./model/topics.ts";
 import { checkWhole, type InMemoryKafkaOptions, resolveOptions, resolveTopic, type TopicOptions } from "./options.ts";
 import { type ReadOptions, readRecords } from "./read.ts";
 import { Connections } from "./server/connections.ts";
-import type { Fault, ScriptedFault } from "./server/faults.ts";
+import { checkFault, type Fault, type ScriptedFault } from "./server/faults.ts";
 import { type Listeners, openListeners, type PortOptions, type Tap } from "./server/listeners.ts";
-import { memoryAddressOf, memoryTransport } from "./server/memory-transport.ts";
+import { closedError, memoryAddressOf, memoryTransport } from "./server/memory-transport.ts";
 import { Server } from "./server/server.ts";
 import { type RecordToWrite, writeRecords } from "./write.ts";
+
+const APIS_FOR_NEW_TOPICS: Fault["api"][] = ["CreateTopics", "Metadata"];
 
 /** A test double that speaks Kafka's protocol. It keeps nothing, and is not for production. */
 export class InMemoryKafka implements AsyncDisposable {
@@ -91,9 +93,12 @@ export class InMemoryKafka implements AsyncDisposable {
   /** What a `read_committed` consumer would get, by partition and then by offset. */
   records<Key extends DeserializerName = "bytes", Value extends DeserializerName = "bytes">(
     topic: string,
-    options: ReadOptions<Key, Value> = {},
-  ): ConsumerRecord<Deserialized<Key>, Deserialized<Value>>[] {
-    return readRecords(this.#topic(topic), options) as ConsumerRecord<Deserialized<Key>, Deserialized<Value>>[];
+    options?: ReadOptions<Key, Value>,
+  ): ConsumerRecord<Deserialized<Key>, Deserialized<Value>>[];
+  /** With the types of the keys and values stated. Nothing checks them at run time. */
+  records<K, V>(topic: string, options: ReadOptions): ConsumerRecord<K, V>[];
+  records(topic: string, options: ReadOptions = {}): ConsumerRecord<unknown, unknown>[] {
+    return readRecords(this.#topic(topic), options);
   }
 
   /** A group's offsets, by topic and then by partition. Each is the next offset to read. */
@@ -118,6 +123,8 @@ export class InMemoryKafka implements AsyncDisposable {
   /** Scripts a fault for requests that arrive from now on. */
   fail(fault: Fault): ScriptedFault {
     this.#checkOpen();
+    checkFault(fault, this.#model);
+    if (fault.topic !== undefined && !APIS_FOR_NEW_TOPICS.includes(fault.api)) this.#topic(fault.topic);
     return this.server.faults.add(fault);
   }
 
@@ -203,7 +210,7 @@ export class InMemoryKafka implements AsyncDisposable {
   }
 
   #checkOpen(): void {
-    if (this.#model.isClosed) throw new KafkaError("CLOSED", "The in-memory Kafka is closed.");
+    if (this.#model.isClosed) throw closedError();
   }
 
   #broker(id: number): number {

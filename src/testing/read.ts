@@ -10,7 +10,10 @@ import type { Partition } from "./model/partition.ts";
 import type { Topic } from "./model/topics.ts";
 
 /** The names that a consumer takes, such as "string" and "json". By default, keys and values are bytes. */
-export interface ReadOptions<Key extends DeserializerName, Value extends DeserializerName> {
+export interface ReadOptions<
+  Key extends DeserializerName = DeserializerName,
+  Value extends DeserializerName = DeserializerName,
+> {
   readonly "key.deserializer"?: Key;
   readonly "value.deserializer"?: Value;
 }
@@ -24,10 +27,7 @@ function committedRecords({ log, topic, partition }: Partition): ConsumerRecord[
     .filter(({ offset }) => offset >= log.startOffset);
 }
 
-export function readRecords(
-  { partitions }: Topic,
-  options: ReadOptions<DeserializerName, DeserializerName>,
-): ConsumerRecord<unknown, unknown>[] {
+export function readRecords({ partitions }: Topic, options: ReadOptions): ConsumerRecord<unknown, unknown>[] {
   checkFields(options, SETTINGS, "The options object");
   const [ofKey, ofValue] = SETTINGS.map((setting) => {
     const deserialize = findDeserializer(options[setting] ?? "bytes");

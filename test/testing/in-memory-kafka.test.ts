@@ -4,6 +4,7 @@ import { numbered, PROTOCOLS, pollUntil, take, valuesOf } from "../support/consu
 import { scene, timedScene } from "./support.ts";
 
 const ORDERS_0 = { topic: "orders", partition: 0 };
+const PATIENT = { timeoutMs: 25_000 };
 const records = (values: string[]) => values.map((value) => ({ key: value, value }));
 const refusal = (code: string, message: RegExp) =>
   expect.objectContaining({ code, message: expect.stringMatching(message) });
@@ -19,7 +20,7 @@ describe.each(PROTOCOLS)("a %s group", (protocol) => {
     const seen = [];
     const reader = consumer(config);
     const running = reader.run(({ value }) => void seen.push(value));
-    await kafka.drained("billing");
+    await kafka.drained("billing", PATIENT);
     expect(seen.sort()).toEqual(numbered(60).sort());
     expect(kafka.committed("billing").reduce((sum, { offset }) => sum + offset, 0n)).toBe(60n);
     await reader.close();
@@ -101,7 +102,7 @@ test.each([1, 2])("transactions of version %i show only what was committed", asy
   expect(valuesOf(await take(reader, 1))).toEqual(["kept"]);
   // Markers and aborted records follow this offset.
   await reader.commitSync([{ ...ORDERS_0, offset: 1 }]);
-  await kafka.drained("billing");
+  await kafka.drained("billing", PATIENT);
 });
 
 test("write puts a key where a producer does, and records gives every field back as a copy", async () => {
@@ -172,17 +173,63 @@ test("a client that has the transport, but other addresses, is told which to use
   expect(error.message).toMatch(/no such broker.*"bootstrap.servers" of kafka.config/);
 });
 
+test.each(PROTOCOLS)(
+  "a closed cluster fails a producer and a %s consumer at once, and says why",
+  async (protocol) => {
+    const { kafka, producer, consumer } = scene();
+    const [writer, reader] = [producer(), consumer({ "group.protocol": protocol })];
+    await writer.send({ topic: "orders", value: "a" });
+    const running = reader.run(() => {}).catch((error) => error);
+    await kafka.drained("billing", PATIENT);
+    await kafka.close();
+    const closed = { message: expect.stringContaining("The in-memory Kafka is closed") };
+    await expect(writer.send({ topic: "orders", value: "b" })).rejects.toMatchObject(closed);
+    expect(await running).toMatchObject(closed);
+    await Promise.all([writer.close(), reader.close()]);
+  },
+  20_000,
+);
+
 describe("drained", () => {
   test("says why it gave up", async () => {
     const { kafka, clock } = timedScene();
     const outcome = (options) => clock.until(kafka.drained("billing", options));
-    await expect(outcome({})).rejects.toEqual(refusal("TIMEOUT", /30000 ms: it has no offsets, and no member/));
+    await expect(outcome({})).rejects.toEqual(refusal("TIMEOUT", /4000 ms: it has no offsets, and no member/));
     await outcome({ topics: ["orders"] });
     kafka.write("orders", records(["a"]));
     await expect(outcome({ topics: ["orders"], timeoutMs: 5 })).rejects.toEqual(
       refusal("TIMEOUT", /last record of orders-0/),
     );
     await expect(outcome({ signal: AbortSignal.abort() })).rejects.toMatchObject({ code: "ABORTED" });
+  });
+
+  describe.each(PROTOCOLS)("waits for a new %s member that reads another topic", (protocol) => {
+    test.each(["has left", "stays"])("when the old member %s", async (old) => {
+      const { kafka, consumer } = scene({ topics: { orders: 1, refunds: 1 } });
+      const config = { "group.protocol": protocol, ...(protocol === "classic" && { "heartbeat.interval.ms": 20 }) };
+      const seen = [];
+      for (const topic of ["orders", "refunds"]) {
+        const reader = consumer(config);
+        reader.subscribe([topic]);
+        reader.run(({ value }) => void seen.push(value));
+        kafka.write(topic, [{ value: topic }]);
+        await kafka.drained("billing", PATIENT);
+        expect(seen.at(-1)).toBe(topic);
+        if (old === "has left") await reader.close();
+      }
+    });
+  });
+
+  test("names the group or the topic that was meant", async () => {
+    const { kafka, clock, ask } = timedScene();
+    kafka.write("orders", records(["a"]));
+    kafka.moveCoordinator("billing", 1);
+    await ask("Metadata", { topics: [{ name: "order" }], allowAutoTopicCreation: true });
+    const joining = { memberId: "m", rebalanceTimeoutMs: 1, subscribedTopicNames: ["order"], topicPartitions: [] };
+    await ask("ConsumerGroupHeartbeat", { groupId: "billing", ...joining });
+    await expect(clock.until(kafka.drained("biling"))).rejects.toThrow('Did you mean "billing"');
+    await expect(clock.until(kafka.drained("billing"))).rejects.toThrow(/"order".*Did you mean "orders"/);
+    await clock.until(kafka.drained("billing", { topics: ["order"] }));
   });
 
   test("ends when the cluster is closed, which leaves no timer", async () => {
@@ -229,6 +276,7 @@ test.each([
   ["createTopic", ["orders"], /already exists/],
   ["compact", ["orders"], /not compacted/],
   ["deleteRecords", [ORDERS_0, 1], /ends at offset 0/],
+  ["fail", [{ api: "Produce", topic: "order", error: "INVALID_RECORD" }], /no topic "order". Did you mean "orders"/],
   ["stopBroker", [0], /from 1 to 2/],
   ["moveLeader", [ORDERS_0, 2], /replicas are \[1\]/],
 ])("%s(%j) is refused", (method, args, message) => {

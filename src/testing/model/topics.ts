@@ -17,6 +17,8 @@ export interface Topic {
   readonly name: string;
   readonly id: string;
   readonly partitions: Partition[];
+  /** Whether it exists only because a client asked for its metadata. */
+  readonly isAutoCreated: boolean;
 }
 
 /** A topic in a request: by name, or in later versions by id. */
@@ -123,8 +125,8 @@ export class Topics {
     return { name, assignments: brokers.place(count, factor), configs: checked };
   }
 
-  create({ name, assignments, configs }: TopicPlan): Topic {
-    const topic: Topic = { name, id: randomUuid(this.#shared), partitions: [] };
+  create({ name, assignments, configs }: TopicPlan, isAutoCreated = false): Topic {
+    const topic: Topic = { name, id: randomUuid(this.#shared), partitions: [], isAutoCreated };
     this.#byUnifiedName.set(unified(topic.name), topic);
     this.#byId.set(topic.id, topic);
     this.#shared.configs.set({ type: TOPIC, name: topic.name }, configs);
@@ -133,7 +135,7 @@ export class Topics {
   }
 
   autoCreate(name: string): Topic {
-    if (!isInternal(name)) return this.create(this.plan({ name }));
+    if (!isInternal(name)) return this.create(this.plan({ name }), true);
     const plan = this.plan({
       name,
       partitions: this.#shared.configs.number(`${INTERNAL_TOPICS[name]}.num.partitions`),

@@ -59,8 +59,8 @@ export class Faults {
     this.#model = model;
   }
 
+  /** The fault has passed `checkFault`. */
   add(given: Fault): ScriptedFault {
-    checkFault(given, this.#model);
     const fault = { ...given };
     const scripted = { hits: 0, clear: () => void this.#active.delete(fault) };
     this.#active.set(fault, scripted);
@@ -90,7 +90,7 @@ export class Faults {
   }
 }
 
-function checkFault(fault: Fault, { brokers }: Model): void {
+export function checkFault(fault: Fault, { brokers }: Model): void {
   checkFields(fault, FIELDS, "A fault");
   const { api, error, delayMs, disconnect, times, broker } = fault;
   const handlers = new Map([...HANDLERS.values()].map((handler) => [handler.api.name, handler]));

@@ -1,3 +1,4 @@
+import { KafkaError } from "../../common/errors.ts";
 import type { AcceptedSocket } from "../../common/listening.ts";
 import type { Clock } from "../../common/time/clock.ts";
 import type { Address, Transport, TransportListener, TransportSocket } from "../../common/transport.ts";
@@ -6,17 +7,24 @@ import type { Connections } from "./connections.ts";
 
 const UNKNOWN_HOST = 'the in-memory Kafka has no such broker; use the "bootstrap.servers" of kafka.config';
 
+export function closedError(): KafkaError {
+  return new KafkaError("CLOSED", "The in-memory Kafka is closed.");
+}
+
 /** No name under .invalid resolves, so a client that is given the address without the transport reaches nothing. */
 export function memoryAddressOf(brokerId: number): Address {
   return { host: `broker-${brokerId}.in-memory.invalid`, port: 9092 };
 }
 
 /** Connects clients to the brokers with no sockets. */
-export function memoryTransport({ brokers, clock }: Model, connections: Connections): Transport {
+export function memoryTransport(model: Model, connections: Connections): Transport {
+  const { brokers, clock } = model;
   return {
     connect({ host }, listener) {
       const pipe = new Pipe(clock, listener);
       void clock.nextTurn().then(() => {
+        // It is not retriable, so that a client which outlives the cluster fails at once.
+        if (model.isClosed) return pipe.close(closedError());
         const brokerId = brokers.ids.find((id) => memoryAddressOf(id).host === host);
         if (brokerId === undefined) return pipe.close(new Error(UNKNOWN_HOST));
         if (!brokers.isRunning(brokerId)) return pipe.close(new Error("the in-memory broker is not running"));

@@ -6,6 +6,8 @@ import { Watchers } from "../model/watchers.ts";
 import { type Fault, Faults } from "./faults.ts";
 import type { Request } from "./request.ts";
 
+const START_UP_APIS = new Set(["ApiVersions", "FindCoordinator", "JoinGroup"]);
+
 /** Answers a request in the broker's place, or around it: `serve` gives the broker's own answer. */
 export type Hook = (request: Request, serve: (request: Request) => Promise<unknown>) => unknown;
 
@@ -15,6 +17,7 @@ export class Server {
   readonly faults: Faults;
   /** Told after each request, since any may have changed the model. */
   readonly watchers = new Watchers();
+  #startUpRequests = 0;
   hook: Hook = (request, serve) => serve(request);
 
   constructor(model: Model) {
@@ -22,8 +25,14 @@ export class Server {
     this.faults = new Faults(model);
   }
 
+  /** How many requests have come of the kinds that a client sends while it connects or joins a group. */
+  get startUpRequests(): number {
+    return this.#startUpRequests;
+  }
+
   /** Gives the response's body, or undefined for no response. Rejects with `HangUp` to end the connection. */
   async answer(request: Request): Promise<unknown> {
+    if (START_UP_APIS.has(request.api.name)) this.#startUpRequests++;
     return this.hook(request, (each) => this.#serve(each));
   }
 

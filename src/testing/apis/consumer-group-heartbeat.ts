@@ -1,8 +1,9 @@
 import { groupBy } from "../../common/topic-partition.ts";
 import { ConsumerGroupHeartbeat } from "../../protocol/apis/consumer-group-heartbeat.ts";
 import { randomUuid } from "../model/environment.ts";
+import { ASSIGNORS } from "../model/groups/assignors.ts";
 import { JOINING, LEAVING_FOR_NOW } from "../model/groups/consumer-member.ts";
-import { ASSIGNORS, compileRegex } from "../model/groups/subscription.ts";
+import { compileTopicPattern } from "../model/groups/topic-pattern.ts";
 import type { Partition } from "../model/partition.ts";
 import { refuse } from "../model/refusal.ts";
 import { checkGroupCoordinator, handle } from "./handler.ts";
@@ -15,7 +16,7 @@ export const consumerGroupHeartbeat = handle(ConsumerGroupHeartbeat, {
       const { groupId, memberEpoch, subscribedTopicRegex } = request;
       checkRequest(request, call.version);
       checkGroupCoordinator(call, groupId);
-      if (subscribedTopicRegex && memberEpoch >= JOINING) compileRegex(subscribedTopicRegex);
+      if (subscribedTopicRegex && memberEpoch >= JOINING) compileTopicPattern(subscribedTopicRegex);
       const group = memberEpoch === JOINING ? groups.consumerToJoin(groupId) : groups.consumer(groupId);
       const memberId = request.memberId || randomUuid(call.model);
       const { assigned, ...result } = group.heartbeat({ ...request, ...call.client, memberId });

@@ -2,9 +2,9 @@ import type { Partition, Shared } from "../partition.ts";
 import { refuse } from "../refusal.ts";
 import { Timers } from "../timers.ts";
 import type { Topic, Topics } from "../topics.ts";
+import { ASSIGNORS } from "./assignors.ts";
 import { ConsumerMember, type Heartbeat, JOINING, LEAVING, LEAVING_FOR_NOW } from "./consumer-member.ts";
 import { type Commit, isAnonymous } from "./member.ts";
-import { ASSIGNORS } from "./subscription.ts";
 
 export interface HeartbeatResult {
   readonly memberEpoch: number;

@@ -2,7 +2,7 @@ import type { Partition } from "../partition.ts";
 import { refuse } from "../refusal.ts";
 import type { Join } from "./classic-member.ts";
 import type { Client } from "./member.ts";
-import { compileRegex } from "./subscription.ts";
+import { compileTopicPattern } from "./topic-pattern.ts";
 
 export const JOINING = 0;
 export const LEAVING = -1;
@@ -42,7 +42,7 @@ export class ConsumerMember {
   assigned = new Map<Partition, number>();
   /** What it was told to give up, and has not yet. */
   revoking = new Map<Partition, number>();
-  #pattern: RegExp | undefined;
+  #pattern: ((topic: string) => boolean) | undefined;
 
   constructor(id: string, instanceId: string | null) {
     this.id = id;
@@ -50,7 +50,7 @@ export class ConsumerMember {
   }
 
   subscribesTo(topic: string): boolean {
-    return this.topicNames.includes(topic) || this.#pattern?.test(topic) === true;
+    return this.topicNames.includes(topic) || this.#pattern?.(topic) === true;
   }
 
   holds(partition: Partition): boolean {
@@ -62,7 +62,7 @@ export class ConsumerMember {
     const subscription = () => JSON.stringify([this.topicNames, this.regex]);
     const before = subscription();
     if (heartbeat.subscribedTopicRegex !== null) {
-      this.#pattern = heartbeat.subscribedTopicRegex ? compileRegex(heartbeat.subscribedTopicRegex) : undefined;
+      this.#pattern = heartbeat.subscribedTopicRegex ? compileTopicPattern(heartbeat.subscribedTopicRegex) : undefined;
       this.regex = heartbeat.subscribedTopicRegex;
     }
     this.topicNames = [...new Set(heartbeat.subscribedTopicNames ?? this.topicNames)].sort();

@@ -155,6 +155,12 @@ export class Producer<K, V> {
   send(record: ProducerRecord<K, V>, options?: CallOptions): Promise<RecordMetadata>;
   /** Sends each record as if alone. If any fails, this rejects once all have settled, with their `results`. */
   send(records: readonly ProducerRecord<K, V>[], options?: CallOptions): Promise<RecordMetadata[]>;
+  // The compiler explains a mistake by the last overload. With this one, it names the wrong field in either form.
+  /** One record, or an array of them. */
+  send(
+    given: ProducerRecord<K, V> | readonly ProducerRecord<K, V>[],
+    options?: CallOptions,
+  ): Promise<RecordMetadata | RecordMetadata[]>;
   send(
     given: ProducerRecord<K, V> | readonly ProducerRecord<K, V>[],
     options?: CallOptions,

@@ -96,7 +96,7 @@ export class Checker {
   onAssigned(member, partitions): Holding[] {
     const since = member.consumer.groupMetadata();
     return partitions.map((given) => {
-      const partition = this.#world.brokers.topics.get(given.topic).partitions[given.partition];
+      const partition = this.#world.cluster.find(given.topic, given.partition);
       const holding: Holding = { member, partition, since, phase: "assigning", floor: partition.committed, inHand: 0 };
       const others = this.#holders.get(partition) ?? [];
       for (const other of others) {
@@ -116,7 +116,7 @@ export class Checker {
     return partitions.flatMap((partition) => {
       const holding = this.holdingOf(member, partition);
       // A handler that has overrun max.poll.interval.ms may never return, so the loss does not wait for it.
-      const isIdle = !holding?.inHand || (areLost && this.#world.timeline.now >= holding.deliveredAt + MAX_POLL_MS - 1);
+      const isIdle = !holding?.inHand || (areLost && this.#world.clock.now() >= holding.deliveredAt + MAX_POLL_MS - 1);
       const isReady = member.isLeaving ? holding?.phase !== "going" : holding?.phase === "active" && isIdle;
       this.require(
         holding && isReady,
@@ -167,13 +167,13 @@ export class Checker {
     this.require(holding?.phase === "active", "listeners are called in order", `${what}, and does not hold it`);
     if (!holding) return undefined;
 
-    const { coordinator, timeline } = this.#world;
+    const { group, clock } = this.#world;
     const rule = "nothing is read once it is known to be lost";
-    this.require(coordinator.standingOf(holding.since) !== "left", rule, `${what} after leaving`);
-    this.require(timeline.now >= (holding.barredUntil ?? 0), rule, `${what} after a stall`);
+    this.require(group.standingOf(holding.since) !== "left", rule, `${what} after leaving`);
+    this.require(clock.now() >= (holding.barredUntil ?? 0), rule, `${what} after a stall`);
     this.observer?.onReceived(holding, record);
     holding.inHand++;
-    holding.deliveredAt = timeline.now;
+    holding.deliveredAt = clock.now();
     return holding;
   }
 
@@ -204,7 +204,7 @@ export class Checker {
     if (offset === this.processedOf(holding.partition)) this.#advance(holding.partition, offset + 1);
   }
 
-  /** A record is processed in any order. A commit's metadata may list it, so a later holder may skip it. */
+  /** A holder may skip this offset: it is a transaction's marker, or a record that a commit's metadata may list. */
   markProcessed(partition, offset: number) {
     if (!this.#marked.has(partition)) this.#marked.set(partition, new Set());
     this.#marked.get(partition).add(offset);
@@ -217,20 +217,21 @@ export class Checker {
     holding.next = offset;
   }
 
-  onCommit(member, partition, offset: number, metadata: string, isStored: boolean) {
+  /** `over` is the offset that the group had before. */
+  onCommit(member, { partition, offset, metadata, over }, isStored: boolean) {
     this.observer?.onCommit(member, partition, offset, metadata);
     const what = `${member.name} committed ${partition.name}@${offset}`;
     const processed = this.processedOf(partition);
     this.require(offset <= processed, "no commit is ahead of the work", `${what} with ${processed} processed`);
     this.require(
-      !isStored || offset >= partition.committed || this.#rewound.has(`${member.name} ${partition.name}`),
+      !isStored || offset >= over || this.#rewound.has(`${member.name} ${partition.name}`),
       "no commit goes backwards",
-      `${what} over ${partition.committed}`,
+      `${what} over ${over}`,
     );
   }
 
   holdingOf(member, { topic, partition }) {
-    const holders = this.#holders.get(this.#world.brokers.find(topic, partition));
+    const holders = this.#holders.get(this.#world.cluster.find(topic, partition));
     return holders?.find((holding) => holding.member === member);
   }
 
@@ -245,6 +246,6 @@ export class Checker {
   }
 
   #isRightful({ member, since }: Holding) {
-    return !member.process.isDead && this.#world.coordinator.standingOf(since) === "member";
+    return !member.process.isDead && this.#world.group.standingOf(since) === "member";
   }
 }

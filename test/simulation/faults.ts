@@ -1,4 +1,4 @@
-import { BROKER_IDS, COORDINATOR_APIS } from "./brokers.ts";
+import { BROKER_IDS, COORDINATOR_APIS } from "./cluster.ts";
 import type { Fate } from "./network.ts";
 import { MAX_POLL_MS, REQUEST_TIMEOUT_MS, SESSION_MS } from "./timings.ts";
 import type { World } from "./world.ts";
@@ -18,10 +18,10 @@ export const CHANGES = {
       const topics = cast.topics();
       if (member.topics?.constructor === topics.constructor) member.subscribe(topics);
     }),
-  grow: ({ brokers, random }) => brokers.addPartitions(random.pick(["a", "b"]), 1),
-  moveLeader({ brokers, random }) {
-    const partition = random.pick(brokers.partitions);
-    brokers.moveLeader(partition, otherBroker(partition.leaderId));
+  grow: ({ cluster, random }) => cluster.addPartitions(random.pick(["a", "b"]), 1),
+  moveLeader({ cluster, random }) {
+    const partition = random.pick(cluster.partitions);
+    cluster.moveLeader(partition, otherBroker(partition.source.leaderId));
   },
 };
 
@@ -47,34 +47,29 @@ export const FAULTS = {
     member.nextWork = () => member.process.sleep(ms);
     return ms;
   },
-  cutOff({ random, network, timeline }, member) {
+  cutOff({ random, network, clock }, member) {
     const ms = random.between(500, 2 * SESSION_MS);
-    const until = timeline.now + ms;
-    network.isCutOff = ({ process }) => process === member.process && timeline.now < until;
+    const until = clock.now() + ms;
+    network.isCutOff = ({ process }) => process === member.process && clock.now() < until;
     return ms;
   },
   disconnect({ network, random }) {
     for (const socket of network.sockets) if (random.chance(0.5)) socket.cut(new Error("read ECONNRESET"));
   },
-  moveCoordinator: ({ brokers, random }) =>
-    brokers.moveCoordinator(otherBroker(brokers.coordinatorId), random.pick([0, 800])),
+  moveCoordinator: ({ cluster, random }) =>
+    cluster.moveCoordinator(otherBroker(cluster.offsetsPartition.leaderId), random.pick([0, 800])),
   /** Its work passes to the other broker, sooner or later. */
-  killBroker({ brokers, network, random, timeline }) {
+  killBroker({ cluster, network, random, clock }) {
     const id = random.pick(BROKER_IDS);
     const ms = random.between(500, 2 * SESSION_MS);
-    brokers.down.add(id);
-    brokers.fetches.forgetSessions(id);
+    cluster.crash(id);
     for (const socket of network.sockets) if (socket.brokerId === id) socket.cut();
-    timeline.after(random.between(0, ms), () => {
-      for (const each of brokers.partitions) if (each.leaderId === id) brokers.moveLeader(each, otherBroker(id));
-      if (brokers.coordinatorId === id) brokers.moveCoordinator(otherBroker(id), 300);
-    });
-    timeline.after(ms, () => brokers.down.delete(id));
+    clock.after(random.between(0, ms), () => cluster.elect(300));
+    clock.after(ms, () => cluster.kafka.startBroker(id));
     return ms;
   },
-  /** As an operator can. */
-  expel({ coordinator, random }) {
-    if (coordinator.members.size > 0) coordinator.expel(random.pick([...coordinator.members.keys()]));
+  expel({ group, random }) {
+    if (group.members.length > 0) group.expel(random.pick(group.members).id);
   },
 };
 

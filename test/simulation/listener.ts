@@ -82,8 +82,8 @@ async function rewind(member: Member, holding: Holding) {
 
 /** A commit with no offsets would cover the records in hand, which there may be when another task is leaving. */
 async function commitLast(member: Member, holdings: Holding[]) {
-  const offsets = holdings.flatMap(({ partition, processed }) =>
-    processed ? { ...partition, offset: processed } : [],
+  const offsets = holdings.flatMap(({ partition: { topic, partition, source }, processed }) =>
+    processed ? { topic, partition, offset: processed, leaderEpoch: source.leaderEpoch } : [],
   );
   const hasRecords = member.world.checker.heldBy(member).some(({ inHand }) => inHand > 0);
   const given = hasRecords && !member.options.commitsOnlyFinished ? offsets : undefined;

@@ -1,11 +1,12 @@
 import type { Clock } from "../../src/common/time/clock.ts";
+import { formatAddress } from "../../src/common/transport.ts";
 import { Consumer } from "../../src/consumer/consumer.ts";
 import { platform } from "../../src/runtime/node/platform.ts";
-import { BROKER_IDS } from "./brokers.ts";
 import type { Holding } from "./checker.ts";
+import { addressOf, BROKER_IDS, GROUP_ID } from "./cluster.ts";
 import { listenerOf } from "./listener.ts";
+import { Process } from "./process.ts";
 import { OwnError, READING_STYLES } from "./reading-styles.ts";
-import { Process } from "./time.ts";
 import * as timings from "./timings.ts";
 import type { World } from "./world.ts";
 
@@ -42,7 +43,7 @@ export const platformOf = ({ network, random }: World, owner, clock: Clock) => (
 
 /** The settings that every client has. */
 export const CLIENT_CONFIG = {
-  "bootstrap.servers": BROKER_IDS.map((id) => `broker.test:${id}`),
+  "bootstrap.servers": BROKER_IDS.map(addressOf).map(formatAddress),
   "request.timeout.ms": timings.REQUEST_TIMEOUT_MS,
   "metadata.max.age.ms": timings.METADATA_AGE_MS,
   "socket.connection.setup.timeout.ms": 1000,
@@ -81,8 +82,8 @@ export class Member {
     this.name = `m${world.members.length}`;
     this.world = world;
     this.options = { style: "poll", topics: ["a"], commits: "auto", workMs: 0, whims: 0, ...options };
-    this.process = new Process(world.timeline);
-    this.startedAt = world.timeline.now;
+    this.process = new Process(world.clock);
+    this.startedAt = world.clock.now();
     this.consumer = new Consumer(this.#config(), platformOf(world, this, this.process.clock));
     world.members.push(this);
     this.trace(`starts: ${JSON.stringify(this.options)}`);
@@ -136,7 +137,7 @@ export class Member {
 
   async close(timeoutMs = 30_000) {
     if (this.isClosing) return;
-    const { timeline, network, checker } = this.world;
+    const { clock, network, checker } = this.world;
     const require = (holds, what: string) => checker.require(holds, "close ends everything", `${this.name} ${what}`);
     this.trace(`closes within ${timeoutMs} ms`);
     this.isClosing = true;
@@ -151,7 +152,7 @@ export class Member {
     const untold = checker.heldBy(this).filter(({ phase }) => phase !== "going");
     const isTold = untold.length === 0 || this.options.assigns;
     checker.require(isTold, "listeners are called in order", `${this.name} closed, holding ${this.held}`);
-    timeline.after(1, () => {
+    clock.after(1, () => {
       require(this.process.timers.pending === 0, `left ${this.process.timers.pending} timers`);
       require(![...network.sockets].some(({ member }) => member === this), "left a socket");
     });
@@ -164,7 +165,7 @@ export class Member {
 
   /** Blocks the event loop. */
   async stall(ms: number) {
-    const { checker, coordinator, protocol, timeline } = this.world;
+    const { checker, group, protocol, clock } = this.world;
     const held = checker.heldBy(this);
     this.trace(`stalls for ${ms} ms`);
     await this.process.stall(ms);
@@ -173,8 +174,8 @@ export class Member {
     const mustAsk = ms > 2 * timings.HEARTBEAT_MS;
     for (const holding of held) {
       if (mustKnow) holding.barredUntil = Infinity;
-      else if (mustAsk && coordinator.standingOf(holding.since) === "evicted")
-        holding.barredUntil ??= timeline.now + 2 * Math.min(timings.REQUEST_TIMEOUT_MS, timings.SESSION_MS / 2);
+      else if (mustAsk && group.standingOf(holding.since) === "evicted")
+        holding.barredUntil ??= clock.now() + 2 * Math.min(timings.REQUEST_TIMEOUT_MS, timings.SESSION_MS / 2);
     }
   }
 
@@ -212,9 +213,9 @@ export class Member {
   }
 
   #assignAll() {
-    const { brokers, checker } = this.world;
-    const partitions = brokers.partitions.map(({ topic, partition }) => ({ topic, partition }));
-    this.topics = [...brokers.topics.keys()];
+    const { cluster, checker } = this.world;
+    const partitions = cluster.partitions.map(({ topic, partition }) => ({ topic, partition }));
+    this.topics = [...cluster.topics.keys()];
     this.consumer.assign(partitions);
     for (const holding of checker.onAssigned(this, partitions)) holding.phase = "active";
   }
@@ -271,7 +272,7 @@ export class Member {
     return {
       ...CLIENT_CONFIG,
       "client.id": this.name,
-      "group.id": "g",
+      "group.id": GROUP_ID,
       "group.instance.id": instanceId,
       "auto.offset.reset": "earliest",
       "enable.auto.commit": commits === "auto",

@@ -16,7 +16,7 @@ export interface Fate {
 /** Sockets in memory. Like a real broker, each serves one request at a time, so a parked one holds up those behind. */
 export class Network {
   /**
-   * Every request that has reached a broker; a served one also has its `response`. If a broker gives it an
+   * Every request that has reached a broker; a served one also has its `response`. If a watcher gives it an
    * `onAnswered`, that is called when the client reads the response.
    */
   readonly requests = [];
@@ -38,7 +38,6 @@ export class Network {
 
 class Socket {
   readonly member;
-  /** A broker's port is its id. */
   readonly brokerId: number;
   readonly #network: Network;
   readonly #listener;
@@ -52,7 +51,7 @@ class Socket {
     this.#network = network;
     this.#listener = listener;
     network.sockets.add(this);
-    if (network.world.brokers.down.has(brokerId)) this.cut(new Error("connect ECONNREFUSED"));
+    if (!network.world.cluster.model.brokers.isRunning(brokerId)) this.cut(new Error("connect ECONNREFUSED"));
     else if (!network.isCutOff(member)) this.#toClient(() => listener.onConnect());
   }
 
@@ -82,14 +81,14 @@ class Socket {
     const request = readRequest(frame);
     Object.assign(request, { member: this.member, brokerId: this.brokerId });
     const fate = this.#network.fateOf(request) ?? {};
-    const leavesAt = Math.max(world.timeline.now, sentAt);
-    world.timeline.at(leavesAt + this.#network.latencyMs() + (fate.requestDelayMs ?? 0), () => {
+    const leavesAt = Math.max(world.clock.now(), sentAt);
+    world.clock.at(leavesAt + this.#network.latencyMs() + (fate.requestDelayMs ?? 0), () => {
       if (!this.#carries("request", fate)) return;
       requests.push(request);
-      world.brokers.serve(request, fate.error, (response) => {
+      void world.cluster.serve(request, fate.error).then((response) => {
         request.response = response;
         world.traceRequest(request, fate);
-        if (fate.replyDelayMs) world.timeline.after(fate.replyDelayMs, () => this.#reply(request, fate));
+        if (fate.replyDelayMs) world.clock.after(fate.replyDelayMs, () => this.#reply(request, fate));
         else this.#reply(request, fate);
       });
     });
@@ -119,7 +118,7 @@ class Socket {
   }
 
   #toClient(deliver: () => void, onArrival?: () => void) {
-    this.#network.world.timeline.after(this.#network.latencyMs(), () => {
+    this.#network.world.clock.after(this.#network.latencyMs(), () => {
       onArrival?.();
       this.member.process.receive(() => this.#network.sockets.has(this) && deliver());
     });

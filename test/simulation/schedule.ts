@@ -47,21 +47,21 @@ export async function closeAll(world: World) {
 
 /** Gives the means to add members, each different. */
 function setUp(world: World, recast: Casting = (options) => options) {
-  const { random, brokers, network, coordinator, protocol } = world;
+  const { random, cluster, network, group, protocol } = world;
   world.isCalm = random.chance(0.25);
-  coordinator.acceptsRejoin = random.chance(0.5);
+  group.isOlderBroker = random.chance(0.5);
   const maxLatencyMs = random.pick([2, 20, 80]);
   network.latencyMs = () => random.between(1, maxLatencyMs);
-  brokers.addPartitions("a", random.between(1, 4));
-  if (random.chance(0.5)) brokers.addPartitions("b", 1);
-  for (const partition of brokers.partitions) brokers.append(partition, 3);
+  cluster.addPartitions("a", random.between(1, 4));
+  if (random.chance(0.5)) cluster.addPartitions("b", 1);
+  for (const partition of cluster.partitions) cluster.append(partition, 3);
   world.trace(`${protocol}, ${world.isCalm ? "calm" : "with faults"}`);
 
   const staticShare = random.pick([0, 0, 0.5, 1]);
   const assignor = { "partition.assignment.strategy": random.pick(["range", "roundrobin", "sticky"]) };
   const config = protocol === "eager" ? assignor : {};
   const topics = () =>
-    random.pick([["a"], ["a"], [...brokers.topics.keys()], [[...brokers.topics.keys()].at(-1)], /^[ab]$/, /a$/]);
+    random.pick([["a"], ["a"], [...cluster.topics.keys()], [[...cluster.topics.keys()].at(-1)], /^[ab]$/, /a$/]);
   const options = (): MemberOptions => ({
     style: random.pick(["poll", "poll", "iterate", "run", "runBatches"]),
     commits: random.pick(["auto", "auto", "auto", "sync", "async", "records"]),
@@ -76,20 +76,20 @@ function setUp(world: World, recast: Casting = (options) => options) {
 
 /** Members come and go, records are written, and faults strike. Ends when the last of them is over. */
 async function stir(world: World, cast) {
-  const { random, timeline, brokers, network, isCalm } = world;
-  const sometime = (act: () => void) => timeline.after(random.between(0, EVENTFUL_MS), act);
+  const { random, clock, cluster, network, isCalm } = world;
+  const sometime = (act: () => void) => clock.after(random.between(0, EVENTFUL_MS), act);
   const events = Object.entries(isCalm ? CHANGES : { ...CHANGES, ...FAULTS });
   let endsAt = EVENTFUL_MS;
   const happen = (member = random.pick(world.living)) => {
     const isJoin = !world.living.includes(member) || random.chance(0.2);
     const [name, event] = isJoin ? ["join", CHANGES.join] : random.pick(events);
     world.trace(`* ${name}`);
-    endsAt = Math.max(endsAt, timeline.now + (event(world, member, cast) ?? 0));
+    endsAt = Math.max(endsAt, clock.now() + (event(world, member, cast) ?? 0));
   };
 
-  for (let count = random.between(1, 3); count > 0; count--) timeline.after(random.between(0, 1500), () => cast.add());
+  for (let count = random.between(1, 3); count > 0; count--) clock.after(random.between(0, 1500), () => cast.add());
   for (let count = 0; count < 16; count++)
-    sometime(() => brokers.append(random.pick(brokers.partitions), random.between(1, 4)));
+    sometime(() => cluster.append(random.pick(cluster.partitions), random.between(1, 4)));
   for (let count = random.between(1, 4); count > 0; count--) sometime(() => happen());
 
   // Most bugs need one thing to happen in the middle of another, so some events wait for a step of a rebalance.
@@ -101,7 +101,7 @@ async function stir(world: World, cast) {
     const isStep = STEPS.includes(request.api.name) || Boolean(request.body.topicPartitions);
     if (isStep && ambushes > 0 && random.chance(0.4)) {
       ambushes--;
-      timeline.after(random.between(0, 2 * network.latencyMs()), () => happen(request.member));
+      clock.after(random.between(0, 2 * network.latencyMs()), () => happen(request.member));
     }
     return random.chance(isStep ? badStepShare : badShare) ? badFate(world, request) : undefined;
   };
@@ -110,18 +110,18 @@ async function stir(world: World, cast) {
   network.fateOf = () => undefined;
   await run(world, 200);
   for (const member of world.members) Object.assign(member, { nextWork: undefined }).options.whims = 0;
-  await run(world, Math.max(0, endsAt - timeline.now));
+  await run(world, Math.max(0, endsAt - clock.now()));
   await run(world, 2 * MAX_POLL_MS, () => world.living.every(({ process }) => !process.isStalled));
 }
 
 async function settle(world: World, cast) {
-  const { brokers, coordinator, checker } = world;
-  for (const partition of brokers.partitions) brokers.append(partition, 1);
+  const { cluster, group, checker } = world;
+  for (const partition of cluster.partitions) cluster.append(partition, 1);
   const isSettled = () => {
     if (world.living.length === 0) cast.add({ topics: /^[ab]$/, config: cast.config });
     // Kafka's own gap: a rebalance that a static member owed when it died, or that it would have begun as the
     // leader while it was away, is not made up for when it comes back.
-    if (coordinator.hasSkippedRebalance && coordinator.isStable) coordinator.rebalance();
+    if (group.hasSkippedRebalance && group.isStable) group.membership.rebalance();
     return world.isSettled;
   };
   if (!(await run(world, SETTLE_MS, isSettled))) {
@@ -134,21 +134,21 @@ async function settle(world: World, cast) {
 
 /** Lets time pass, and stops at a member that is busier than it has reason to be. */
 function run(world: World, ms: number, isDone: () => unknown = () => false) {
-  const { timeline, network, checker } = world;
+  const { clock, network, checker } = world;
   let lookedAt = -Infinity;
   return world.run(ms, () => {
-    if (timeline.steps % 200 === 0) {
+    if (clock.fired % 200 === 0) {
       for (const member of world.members) {
-        const allowed = ({ burst, rate }) => burst + (rate * (timeline.now - member.startedAt)) / 1000;
+        const allowed = ({ burst, rate }) => burst + (rate * (clock.now() - member.startedAt)) / 1000;
         const requests = network.requests.filter((request) => request.member === member).length;
         const { fired } = member.process.timers;
         checker.require(requests < allowed(MAX_REQUESTS), "no busy loop", `${member.name} sent ${requests} requests`);
         checker.require(fired < allowed(MAX_TIMERS), "no busy loop", `${member.name} woke ${fired} times`);
       }
-      checker.require(timeline.steps < 100_000, "no busy loop", "there is no end of events");
+      checker.require(clock.fired < 100_000, "no busy loop", "there is no end of events");
     }
-    if (timeline.now < lookedAt + 100) return false;
-    lookedAt = timeline.now;
+    if (clock.now() < lookedAt + 100) return false;
+    lookedAt = clock.now();
     return isDone();
   });
 }

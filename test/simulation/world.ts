@@ -1,24 +1,23 @@
 import { errorName } from "../../src/protocol/error-codes.ts";
-import { Brokers } from "./brokers.ts";
+import { ManualClock } from "../support/manual-clock.ts";
 import { Checker } from "./checker.ts";
-import { ClassicCoordinator } from "./classic-coordinator.ts";
-import { ConsumerCoordinator } from "./consumer-coordinator.ts";
+import { Cluster } from "./cluster.ts";
+import { GroupView } from "./group-view.ts";
 import { Network } from "./network.ts";
 import { Random } from "./random.ts";
-import { Timeline } from "./time.ts";
 
 export const PROTOCOLS = ["eager", "cooperative", "consumer"] as const;
 export type Protocol = (typeof PROTOCOLS)[number];
 
-/** Brokers with one group, the network to them, and the checker that watches. Consumers join it as `Member`s. */
+/** An in-memory Kafka with one group, the network to it, and the checker that watches. Consumers join it as `Member`s. */
 export class World {
   readonly protocol: Protocol;
   readonly random: Random;
-  readonly timeline = new Timeline();
+  readonly clock = new ManualClock();
   readonly network = new Network(this);
-  readonly brokers = new Brokers(this);
+  readonly cluster = new Cluster(this);
   readonly checker = new Checker(this);
-  readonly coordinator;
+  readonly group = new GroupView(this.cluster.model);
   readonly members = [];
   /** With no fault at all, nothing excuses a lost partition or a failed commit. */
   isCalm = false;
@@ -28,7 +27,6 @@ export class World {
   constructor(protocol: Protocol, random = new Random(0)) {
     this.protocol = protocol;
     this.random = random;
-    this.coordinator = protocol === "consumer" ? new ConsumerCoordinator(this) : new ClassicCoordinator(this);
   }
 
   /** The members that are running and mean to go on. */
@@ -43,32 +41,31 @@ export class World {
 
   /** Whether the group is at rest, with each subscribed partition at one member. */
   get isAssigned() {
-    const { living, coordinator, checker } = this;
-    if (!coordinator.isStable || coordinator.members.size !== living.length) return false;
-    if (this.protocol !== "consumer" && living.some(({ assignedIn }) => assignedIn !== coordinator.generation))
-      return false;
+    const { living, group, checker } = this;
+    if (!group.isStable || group.members.length !== living.length) return false;
+    if (this.protocol !== "consumer" && living.some(({ assignedIn }) => assignedIn !== group.generation)) return false;
     const holdings = [...checker.holdings].filter(({ member }) => living.includes(member));
     const held = new Set(holdings.map(({ partition }) => partition));
     const wanted = this.wantedPartitions;
     return (
       holdings.length === wanted.length &&
-      holdings.every(({ phase, since }) => phase === "active" && coordinator.standingOf(since) === "member") &&
+      holdings.every(({ phase, since }) => phase === "active" && group.standingOf(since) === "member") &&
       wanted.every((each) => held.has(each))
     );
   }
 
   get wantedPartitions() {
     const { living } = this;
-    return this.brokers.partitions.filter(({ topic }) => living.some((member) => member.wants(topic)));
+    return this.cluster.partitions.filter(({ topic }) => living.some((member) => member.wants(topic)));
   }
 
   /** Lets time pass until `isDone`, for at most `ms`, or until a rule is broken. */
   run(ms: number, isDone: () => unknown = () => false) {
-    return this.timeline.run(ms, () => this.checker.violation || isDone());
+    return this.clock.run(ms, () => this.checker.violation || isDone());
   }
 
   trace(line: string) {
-    this.history?.push(`${String(Math.floor(this.timeline.now)).padStart(6)} ${line}`);
+    this.history?.push(`${String(Math.floor(this.clock.now())).padStart(6)} ${line}`);
   }
 
   traceRequest({ member, api, brokerId, body, response }, fate) {
@@ -78,7 +75,8 @@ export class World {
   }
 }
 
-const DULL_FIELDS = /^(groupId|protocol\w+|\w+TimeoutMs|heartbeatIntervalMs|retentionTimeMs|committedLeaderEpoch)$/;
+const DULL_FIELDS =
+  /^(groupId|protocol\w+|\w+TimeoutMs|heartbeatIntervalMs|retentionTimeMs|committedLeaderEpoch|refusal|errorMessage)$/;
 
 function brief(field: string, value: unknown) {
   if (DULL_FIELDS.test(field) || value === null || value === "" || value instanceof Uint8Array) return undefined;

@@ -37,9 +37,12 @@ async function meet(api: string, error: string, options = {}) {
   if (api !== "Heartbeat") member.consumer.enforceRebalance();
   await scene.next(member, api);
   // The coordinator makes the answer true.
-  if (error === "UNKNOWN_MEMBER_ID" || error === "FENCED_INSTANCE_ID") scene.coordinator.expel(memberId);
-  if (error === "ILLEGAL_GENERATION")
-    scene.coordinator.members.get(memberId).missedGeneration = ++scene.coordinator.generation;
+  if (error === "UNKNOWN_MEMBER_ID" || error === "FENCED_INSTANCE_ID") scene.group.expel(memberId);
+  if (error === "ILLEGAL_GENERATION") {
+    const { membership } = scene.group;
+    membership.rebalance();
+    await membership.join({ ...membership.members[0].join, memberId });
+  }
   return { scene, member, memberId };
 }
 

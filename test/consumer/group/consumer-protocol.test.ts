@@ -20,7 +20,7 @@ test("heartbeats say everything on joining and after a failure, and otherwise on
 
 test("a partition that is given and taken back while the caller is busy never has two holders", async () => {
   const scene = new Scene("consumer", 1);
-  scene.brokers.addPartitions("b", 1);
+  scene.cluster.addPartitions("b", 1);
   const [first, busy] = await scene.settled({ topics: ["b"] }, { topics: ["a", "b"] });
   busy.nextWork = () => busy.process.sleep(6 * HEARTBEAT_MS);
   scene.write();
@@ -40,7 +40,7 @@ test("a partition that is given and taken back while the caller is busy never ha
 test("a member that is fenced, and still listed, is back long before its session ends", async () => {
   const scene = new Scene("consumer");
   const [member] = await scene.settled({});
-  const [listed] = scene.coordinator.members.values();
+  const [listed] = scene.group.members;
   Object.assign(listed, { epoch: 7, previousEpoch: 6 });
   await scene.until(() => lossesOf(member).length > 0);
   await scene.settle(HEARTBEAT_MS);
@@ -51,7 +51,7 @@ test("a member that is fenced, and still listed, is back long before its session
 test("a leave that has to be sent again does not put an end to the next stay", async () => {
   const scene = new Scene("consumer");
   const [member] = await scene.settled({});
-  scene.coordinator.acceptsRejoin = true;
+  scene.group.isOlderBroker = false;
   member.nextWork = () => member.process.sleep(MAX_POLL_MS + 10);
   scene.write();
   let leaves = 0;
@@ -67,7 +67,7 @@ test("a leave that has to be sent again does not put an end to the next stay", a
 
 test("a topic that is dropped from the subscription is not read while we wait for the coordinator", async () => {
   const scene = new Scene("consumer");
-  scene.brokers.addPartitions("b", 1);
+  scene.cluster.addPartitions("b", 1);
   const [member] = await scene.settled({ topics: ["a", "b"] });
   scene.script(member, HEARTBEAT, { requestDelayMs: 2000 });
   member.subscribe(["b"]);
@@ -75,7 +75,7 @@ test("a topic that is dropped from the subscription is not read while we wait fo
   scene.write();
   await scene.settle();
 
-  expect(scene.brokers.partitions.map((partition) => scene.checker.processedOf(partition))).toEqual([3, 3, 1]);
+  expect(scene.cluster.partitions.map((partition) => scene.checker.processedOf(partition))).toEqual([3, 3, 1]);
 });
 
 test.each(["GROUP_AUTHORIZATION_FAILED", "GROUP_MAX_SIZE_REACHED", "UNSUPPORTED_ASSIGNOR", "GROUP_ID_NOT_FOUND"])(

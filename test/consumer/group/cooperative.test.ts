@@ -13,8 +13,8 @@ test("commits after every record, while a fourth member comes and goes, cause no
   const scene = new Scene("cooperative", 8);
   const members = await scene.settled(...["poll", "iterate", "run"].map((style) => ({ style, commits: "records" })));
   scene.isCalm = true;
-  const { generation } = scene.coordinator;
-  for (let at = 0; at < 2 * SESSION_MS; at += 100) scene.timeline.after(at, () => scene.write());
+  const { generation } = scene.group;
+  for (let at = 0; at < 2 * SESSION_MS; at += 100) scene.clock.after(at, () => scene.write());
   // Each is slow to hear of a new generation, so it commits with the old one for a while.
   for (const member of members) scene.script(member, "JoinGroup", ...Array(3).fill({ replyDelayMs: 300 }));
 
@@ -25,12 +25,12 @@ test("commits after every record, while a fourth member comes and goes, cause no
   await scene.settle();
 
   // Two rounds for the one that joins, and one when it leaves.
-  expect(scene.coordinator.generation).toBe(generation + 3);
+  expect(scene.group.generation).toBe(generation + 3);
   for (const member of members) {
     expect(commitsRefused(scene, member, "ILLEGAL_GENERATION")).not.toEqual([]);
     expect([...lossesOf(member), ...codesOf(member)]).toEqual([]);
   }
-  expect(scene.brokers.partitions.filter(({ committed, end }) => committed < end)).toEqual([]);
+  expect(scene.cluster.partitions.filter(({ committed, end }) => committed < end)).toEqual([]);
 });
 
 test("a refusal that arrives after the rebalance has ended is about the past", async () => {
@@ -40,13 +40,13 @@ test("a refusal that arrives after the rebalance has ended is about the past", a
   scene.script(member, "OffsetCommit", { requestDelayMs: 50, replyDelayMs: 1000 });
   member.consumer.enforceRebalance();
   await scene.next(member, "JoinGroup");
-  const { generation } = scene.coordinator;
+  const { generation } = scene.group;
   scene.write();
   await scene.run(SESSION_MS);
 
   expect(commitsRefused(scene, member, "ILLEGAL_GENERATION")).toHaveLength(1);
-  expect(scene.coordinator.generation).toBe(generation);
-  expect(scene.brokers.partitions.map(({ committed }) => committed)).toEqual([4, 4]);
+  expect(scene.group.generation).toBe(generation);
+  expect(scene.cluster.partitions.map(({ committed }) => committed)).toEqual([4, 4]);
 });
 
 test("a lost JoinGroup reply costs no partitions, though the old generation is refused meanwhile", async () => {
@@ -56,7 +56,7 @@ test("a lost JoinGroup reply costs no partitions, though the old generation is r
   member.consumer.enforceRebalance();
   await scene.next(member, "JoinGroup");
   scene.write();
-  await scene.until(() => scene.brokers.partitions.every(({ committed }) => committed === 4));
+  await scene.until(() => scene.cluster.partitions.every(({ committed }) => committed === 4));
 
   expect(commitsRefused(scene, member, "ILLEGAL_GENERATION")).not.toEqual([]);
   expect([...lossesOf(member), ...codesOf(member)]).toEqual([]);
@@ -70,7 +70,7 @@ test("a failed join is tried again while the caller is in a commit that needs it
   await scene.next(member, "JoinGroup");
   scene.write();
 
-  await scene.until(() => scene.brokers.partitions.every(({ committed }) => committed === 4), 2000);
+  await scene.until(() => scene.cluster.partitions.every(({ committed }) => committed === 4), 2000);
   expect(codesOf(member)).toEqual([]);
 });
 
@@ -83,9 +83,9 @@ test("a close in the middle of a join still commits", async () => {
   void member.close();
   await scene.until(() => member.isClosed, 1000);
 
-  expect(scene.brokers.partitions.map(({ committed }) => committed)).toEqual([3, 3]);
+  expect(scene.cluster.partitions.map(({ committed }) => committed)).toEqual([3, 3]);
   expect(member.calls.at(-1)).toBe("revoked a-0,a-1");
-  expect(scene.coordinator.members.size).toBe(0);
+  expect(scene.group.members.length).toBe(0);
 });
 
 test("a stall during a join is noticed, and the partitions are lost before more is delivered", async () => {
@@ -120,7 +120,7 @@ test("word that the member is unknown is believed at once, even while a join is 
   scene.script(member, "JoinGroup", { requestDelayMs: 2000 });
   member.consumer.enforceRebalance();
   await scene.run(10);
-  scene.coordinator.expel(member.consumer.groupMetadata().memberId);
+  scene.group.expel(member.consumer.groupMetadata().memberId);
   scene.write();
 
   await scene.until(() => lossesOf(member).length > 0, 100);

@@ -14,7 +14,7 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     await scene.run(MAX_POLL_MS + 2000);
     await scene.settle();
 
-    expect(scene.coordinator.generation).toBeLessThan(6);
+    expect(scene.group.generation).toBeLessThan(6);
   });
 
   test("a close that overtakes an unsubscribe leaves no timer", async () => {
@@ -33,13 +33,13 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     const scene = new Scene(protocol, 1);
     const [member] = await scene.settled({ commits: "records", config: { "retry.backoff.ms": 1000 } });
     const at = (offset: number) => [{ topic: "a", partition: 0, offset }];
-    await scene.until(() => scene.brokers.partitions[0].committed === 3);
+    await scene.until(() => scene.cluster.partitions[0].committed === 3);
     scene.script(member, "OffsetCommit", { error: "COORDINATOR_LOAD_IN_PROGRESS" }, { cut: "reply" });
     let isDone = false;
     void member.consumer.commitSync(at(1)).then(() => (isDone = true));
     void member.consumer.commitAsync(at(3));
     await scene.until(() => isDone);
 
-    expect(scene.brokers.partitions[0].committed).toBe(3);
+    expect(scene.cluster.partitions[0].committed).toBe(3);
   });
 });

@@ -10,7 +10,7 @@ export class Scene extends World {
   /** With a topic "a", which has three records in each partition. */
   constructor(protocol: Protocol, partitionCount = 2) {
     super(protocol);
-    this.brokers.addPartitions("a", partitionCount);
+    this.cluster.addPartitions("a", partitionCount);
     this.write(3);
     this.network.fateOf = (request) => {
       const at = this.#scripts.findIndex(({ member, api }) => member === request.member && api === request.api.name);
@@ -33,7 +33,7 @@ export class Scene extends World {
   }
 
   write(count = 1) {
-    for (const partition of this.brokers.partitions) this.brokers.append(partition, count);
+    for (const partition of this.cluster.partitions) this.cluster.append(partition, count);
   }
 
   /** What befalls a member's next requests of an API, in order. */

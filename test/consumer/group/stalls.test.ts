@@ -13,12 +13,12 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     member.nextWork = () => member.stall(2.5 * HEARTBEAT_MS);
     scene.write(3);
     await scene.until(() => member.process.isStalled);
-    return { scene, member, processed: () => scene.checker.processedOf(scene.brokers.partitions[0]) };
+    return { scene, member, processed: () => scene.checker.processedOf(scene.cluster.partitions[0]) };
   }
 
   test("after a stall, a heartbeat that fails is not taken for proof of membership", async () => {
     const { scene, member, processed } = await stalled();
-    scene.coordinator.expel(member.consumer.groupMetadata().memberId);
+    scene.group.expel(member.consumer.groupMetadata().memberId);
     scene.script(member, heartbeat, { cut: "request" });
     await scene.until(() => lossesOf(member).length > 0);
 
@@ -27,7 +27,7 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
 
   test("an eviction that follows a stall is put down to it, with its length", async () => {
     const { scene, member } = await stalled();
-    scene.coordinator.expel(member.consumer.groupMetadata().memberId);
+    scene.group.expel(member.consumer.groupMetadata().memberId);
     await scene.until(() => lossesOf(member).length > 0);
 
     expect(member.warnings).toContainEqual(expect.stringMatching(/blocked.* for \d+ ms, and the coordinator ended/));
@@ -53,7 +53,7 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     void member.stall(SESSION_MS + 1000);
     await scene.until(() => lossesOf(member).length > 0);
 
-    expect(scene.checker.processedOf(scene.brokers.partitions[0])).toBe(3);
+    expect(scene.checker.processedOf(scene.cluster.partitions[0])).toBe(3);
   });
 
   test("a caller that still has records of lost partitions gets the metadata that they were read under", async () => {
@@ -63,7 +63,7 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     member.nextWork = () => member.process.sleep(2 * MAX_POLL_MS);
     scene.write();
     await scene.run(MAX_POLL_MS + 100);
-    expect(scene.coordinator.members.size).toBe(0);
+    expect(scene.group.members.length).toBe(0);
     expect(member.consumer.groupMetadata()).toEqual(before);
 
     await scene.settle();
@@ -76,11 +76,11 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     member.nextWork = () => member.process.sleep(2 * MAX_POLL_MS);
     scene.write();
     await scene.run(MAX_POLL_MS - 100);
-    expect(scene.coordinator.members.size).toBe(1);
+    expect(scene.group.members.length).toBe(1);
     await scene.run(200);
-    expect(scene.coordinator.members.size).toBe(0);
+    expect(scene.group.members.length).toBe(0);
     await scene.run(MAX_POLL_MS - 200);
-    expect(scene.coordinator.members.size).toBe(0);
+    expect(scene.group.members.length).toBe(0);
 
     await scene.settle();
     expect(member.calls).toEqual(["assigned a-0,a-1", "lost a-0,a-1", "assigned a-0,a-1"]);

@@ -9,14 +9,14 @@ test.each(PROTOCOLS)(
     const scene = new Scene(protocol);
     const [first, other] = await scene.settled({ instanceId: "one" }, { instanceId: "two" });
     const { held } = first;
-    const { generation } = scene.coordinator;
+    const { generation } = scene.group;
     void first.close();
     await scene.until(() => first.isClosed);
     const calls = [...other.calls];
 
     const [second] = await scene.settled({ instanceId: "one" });
     expect(second.held).toEqual(held);
-    expect(scene.coordinator.generation).toBe(generation);
+    expect(scene.group.generation).toBe(generation);
     expect(other.calls).toEqual(calls);
   },
 );
@@ -89,7 +89,7 @@ describe("KIP-848", () => {
     const [first] = await scene.settled({ instanceId: "one", commits: "sync" });
     first.expectedErrors = ["FENCED_INSTANCE_ID"];
     void first.stall(SESSION_MS + 1500);
-    await scene.until(() => scene.coordinator.members.size === 0);
+    await scene.until(() => scene.group.members.length === 0);
     scene.add({ instanceId: "one" });
     await scene.run(2 * SESSION_MS);
 

@@ -1,5 +1,5 @@
 import type { Holding } from "../checker.ts";
-import type { Served } from "../fetches.ts";
+import type { Served } from "../served.ts";
 import { backoffOf, concurrencyOf, laneOf } from "./policy.ts";
 import type { Written } from "./records.ts";
 import type { Run } from "./run.ts";
@@ -43,8 +43,8 @@ export class Monitor {
       const holding = member.world.checker.holdingOf(member, partition);
       if (holding?.phase !== "active" || !member.world.isCalm) continue;
       for (const record of this.#unfinished(holding, fetchOffset)) {
-        const batch = partition.log.batchAt(record.offset);
-        if (!this.#trial.rules.isProcessed(record)) bytes += batch.bytes.length / batch.count;
+        const batch = partition.batchAt(record.offset);
+        if (!this.#trial.rules.isProcessed(record)) bytes += batch.size / batch.count;
       }
     }
     this.#checkMemory(Math.round(bytes), "has fetched, and not finished,");
@@ -125,8 +125,8 @@ export class Monitor {
     let batchEnd = 0;
     for (const record of this.#unfinished(holding, partition.end)) {
       if (record.offset >= batchEnd) {
-        const batch = partition.log.batchAt(record.offset);
-        room -= batch.bytes.length + plainBytes.get(rules.records.of(partition)[batch.baseOffset]);
+        const batch = partition.batchAt(record.offset);
+        room -= batch.size + plainBytes.get(rules.records.of(partition)[batch.baseOffset]);
         batchEnd = batch.end;
       }
       room -= this.#recordBytes;
@@ -156,7 +156,7 @@ export class Monitor {
     const { member, calls, letters, justFailed } = this.#run;
     const { now } = member.process;
     const inHand = [...letters, ...justFailed, ...Array.from(calls, ({ records }) => records[0])];
-    const batches = new Set(inHand.map(({ partition, offset }) => partition.log.batchAt(offset)));
+    const batches = new Set(inHand.map(({ partition, offset }) => partition.batchAt(offset)));
     this.#openAt.set(batches.size, now);
     if (bytes <= bounds.budget) return;
     let open = 0;

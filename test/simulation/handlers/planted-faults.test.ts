@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { Consumer } from "../../../src/consumer/consumer.ts";
-import { Brokers } from "../brokers.ts";
 import type { Rule } from "../checker.ts";
+import { Cluster } from "../cluster.ts";
 import { MB } from "../workloads/themes.ts";
 import { playHandlers } from "./schedule.ts";
 import { Trial } from "./trial.ts";
@@ -28,7 +28,7 @@ const changeContext = (method: string, change: (context, given) => object) => ()
   );
 /** The coordinator gets other commits than the consumer sent. */
 const changeCommits = (change: (commit) => object) => () =>
-  plant(Brokers, "serve", (serve, request, ...rest) => {
+  plant(Cluster, "serve", (serve, request, ...rest) => {
     if (request.api.name === "OffsetCommit")
       for (const commit of request.body.topics.flatMap(({ partitions }) => partitions))
         Object.assign(commit, change(commit));

@@ -29,6 +29,9 @@ export const concurrencyOf = ({ order, concurrency }: Policy) =>
 /** The records of one partition that have the same lane must follow one another. Undefined is no lane. */
 export const laneOf = ({ order }: Policy, { keyId }: Written) => ({ partition: "all", key: keyId })[order];
 
+/** All that `deadLetterTopicOf` can give. */
+export const DEAD_LETTER_TOPICS = ["all", "a", "a-0", "a-1", "b", "b-0", "b-1"].map((name) => `${name}-dlt`);
+
 export function deadLetterTopicOf({ deadLetter }: Policy, { topic, partition }) {
   return { default: `${topic}-dlt`, name: "all-dlt", function: `${topic}-${partition % 2}-dlt` }[deadLetter];
 }

@@ -3,7 +3,7 @@ import type { Member } from "../member.ts";
 import type { World } from "../world.ts";
 import { finishedIn } from "./commit-metadata.ts";
 import { differences, originOf } from "./dead-letter.ts";
-import { deadLetterTopicOf } from "./policy.ts";
+import { DEAD_LETTER_TOPICS, deadLetterTopicOf } from "./policy.ts";
 import { type Mix, Records, type Written } from "./records.ts";
 import type { Run } from "./run.ts";
 
@@ -68,8 +68,9 @@ export class Rules implements Observer {
     this.world = world;
     this.records = new Records(world.random, mix);
     world.checker.observer = this;
-    world.brokers.recordsFor = (partition, count) => this.records.next(partition, count);
-    world.brokers.deadLetters.onWritten = ({ run }, topic, letter) => this.#onDeadLetter(run, topic, letter);
+    world.cluster.recordsFor = (partition, count) => this.records.next(partition, count);
+    for (const topic of DEAD_LETTER_TOPICS) world.cluster.kafka.createTopic(topic, 2);
+    world.cluster.deadLetters.onWritten = ({ run }, topic, letter) => this.#onDeadLetter(run, topic, letter);
   }
 
   count(what: string) {
@@ -82,7 +83,7 @@ export class Rules implements Observer {
 
   /** The record in the log that the application was given. */
   find({ topic, partition, offset }): Written | undefined {
-    return this.records.of(this.world.brokers.find(topic, partition))[Number(offset)];
+    return this.records.of(this.world.cluster.find(topic, partition))[Number(offset)];
   }
 
   isProcessed({ partition, offset }: Written) {
@@ -158,7 +159,7 @@ export class Rules implements Observer {
     tenure.wasAwaited = !member.isLeaving;
     this.#handovers++;
     // A broker with a lower limit may refuse the metadata, but the offset must still be committed.
-    const keepsMetadata = this.world.brokers.maxMetadataLength >= METADATA_LIMIT;
+    const keepsMetadata = this.world.cluster.maxMetadataLength >= METADATA_LIMIT;
     for (const record of tenure.owed) if (keepsMetadata) this.#settled.set(record, this.#handovers);
     const first = Math.max(0, partition.committed);
     const isLeftBehind = tenure.owedInOrder.has(first);

@@ -9,7 +9,7 @@ import { serviceOptions } from "./service.ts";
 export async function playHandlers(seed: number, prepare: (world: World) => void = () => {}) {
   let rules: Rules;
   const world = await play(seed, (world) => {
-    const { random, brokers } = world;
+    const { random, cluster } = world;
     prepare(world);
     rules = new Rules(world, {
       keys: random.pick([2, 5, 50]),
@@ -21,7 +21,7 @@ export async function playHandlers(seed: number, prepare: (world: World) => void
       valueBytes: 20,
       codec: random.pick(["none", "none", "gzip"]),
     });
-    if (random.chance(0.1)) brokers.maxMetadataLength = random.pick([0, 8, METADATA_LIMIT / 256]);
+    if (random.chance(0.1)) cluster.maxMetadataLength = random.pick([0, 8, METADATA_LIMIT / 256]);
     const plainShare = random.pick([0, 0, 0.3]);
     return (options) => {
       if (random.chance(plainShare)) return options;

@@ -49,7 +49,7 @@ export class Trial {
   }
 
   get #isUnderLoad() {
-    return this.world.timeline.now < LOAD_MS;
+    return this.world.clock.now() < LOAD_MS;
   }
 
   configOfMembers() {
@@ -74,20 +74,20 @@ export class Trial {
 
   #setUp() {
     const { world, workload } = this;
-    const { random, brokers, network, timeline } = world;
+    const { random, cluster, network, clock } = world;
     const { members, changes, faults, config, codec, maxLatencyMs } = workload;
     world.isCalm = faults === 0;
     world.trace(`${world.protocol}: ${JSON.stringify(workload)}`);
     network.latencyMs = () => random.between(1, maxLatencyMs);
-    brokers.addPartitions("a", workload.partitions);
+    cluster.addPartitions("a", workload.partitions);
     const application = { handler: { kind: "async", callMs: 0, recordMs: 0 }, deserializer: { kind: "none" } };
     const sizes = this.#planWrites();
     this.bounds = new Bounds({ config, codec, maxLatencyMs, ...application }, sizes);
     this.extraBatchBytes = Math.max(...sizes.map(({ plainBytes, count }) => plainBytes + HEADERS_BYTES * count));
-    brokers.fetches.onServed = (member, served) => this.#running.get(member)?.monitor.onFetch(served);
+    cluster.onFetch = (member, served) => this.#running.get(member)?.monitor.onFetch(served);
 
     for (let count = 0; count < Math.max(1, members); count++) this.#add();
-    const sometime = (act: () => void) => timeline.after(random.between(1000, LOAD_MS / 3), act);
+    const sometime = (act: () => void) => clock.after(random.between(1000, LOAD_MS / 3), act);
     for (let count = 0; count < changes; count++) sometime(() => this.#change());
     for (let count = 0; count < faults; count++) sometime(() => this.#strike());
     this.#sample();
@@ -95,9 +95,9 @@ export class Trial {
 
   /** Gives the size of each partition's largest batch. */
   #planWrites() {
-    const { brokers, timeline, random } = this.world;
+    const { cluster, clock, random } = this.world;
     const { backlog, batchRecords, writesPerSecond } = this.workload;
-    const { partitions } = brokers;
+    const { partitions } = cluster;
     const sizes: BatchSize[] = partitions.map(() => ({ wireBytes: 0, plainBytes: 0, count: 0 }));
     const make = (partition, count: number) => {
       const batch = this.rules.records.next(partition, count);
@@ -109,11 +109,11 @@ export class Trial {
     };
     for (const partition of partitions)
       for (let left = Math.ceil(backlog / partitions.length); left > 0; left -= batchRecords)
-        brokers.append(partition, make(partition, Math.min(left, batchRecords)));
+        cluster.append(partition, make(partition, Math.min(left, batchRecords)));
     for (let atMs = 100; writesPerSecond > 0 && atMs < LOAD_MS; atMs += 1000 / writesPerSecond) {
       const partition = random.pick(partitions);
       const batch = make(partition, random.between(1, Math.min(5, batchRecords)));
-      timeline.after(atMs, () => brokers.append(partition, batch));
+      clock.after(atMs, () => cluster.append(partition, batch));
     }
     return sizes;
   }
@@ -150,7 +150,7 @@ export class Trial {
     const { world } = this;
     const member = world.random.pick(world.living);
     world.trace("* a change");
-    this.#rebalancingSince = world.timeline.now;
+    this.#rebalancingSince = world.clock.now();
     if (this.workload.members > 0 && world.random.chance(0.5)) this.#add();
     else member?.process.receive(() => this.#running.get(member).service.stop(world.random.chance(0.7)));
   }
@@ -162,12 +162,12 @@ export class Trial {
     world.trace(`* ${name}`);
     if (world.living.length === 0) return;
     const lastsMs = fault(world, world.random.pick(world.living), { add: () => this.#add() }) ?? 0;
-    this.#disturbedUntil = Math.max(this.#disturbedUntil, world.timeline.now + lastsMs + RECOVERY_MS);
+    this.#disturbedUntil = Math.max(this.#disturbedUntil, world.clock.now() + lastsMs + RECOVERY_MS);
   }
 
   #sample() {
     const { world, workload } = this;
-    const { now } = world.timeline;
+    const now = world.clock.now();
     if (this.#isDrained) return;
     if (world.members.every(({ isClosed, process }) => isClosed || process.isDead)) this.#add();
     const isRebalancing = workload.members > 0 && !world.isAssigned;
@@ -177,15 +177,15 @@ export class Trial {
     const isSteady = !isRebalancing && now >= this.#disturbedUntil;
     for (const member of world.living)
       member.process.receive(() => member.isClosing || this.#running.get(member).monitor.sample(isSteady));
-    world.timeline.after(SAMPLE_MS, () => this.#sample());
+    world.clock.after(SAMPLE_MS, () => this.#sample());
   }
 
   async #drain() {
-    const { checker, brokers } = this.world;
-    const unread = () => brokers.partitions.reduce((total, each) => total + each.end - checker.processedOf(each), 0);
+    const { checker, cluster } = this.world;
+    const unread = () => cluster.partitions.reduce((total, each) => total + each.end - checker.processedOf(each), 0);
     for (let before = unread(); before > 0 && !checker.violation; before = unread()) {
       if (await this.#run(SILENCE_MS, () => unread() < before)) continue;
-      const first = brokers.partitions
+      const first = cluster.partitions
         .map((each) => this.rules.records.of(each)[checker.processedOf(each)])
         .find(Boolean);
       const rule = this.rules.ruleForPassing(first, "every record is processed");
@@ -195,12 +195,12 @@ export class Trial {
   }
 
   #run(ms: number, isDone: () => unknown = () => false) {
-    const { timeline, checker } = this.world;
-    let lookedAt = timeline.now;
+    const { clock, checker } = this.world;
+    let lookedAt = clock.now();
     return this.world.run(ms, () => {
-      checker.require(timeline.steps < MAX_STEPS, "no busy loop", "there is no end of events");
-      if (timeline.now < lookedAt + SAMPLE_MS) return false;
-      lookedAt = timeline.now;
+      checker.require(clock.fired < MAX_STEPS, "no busy loop", "there is no end of events");
+      if (clock.now() < lookedAt + SAMPLE_MS) return false;
+      lookedAt = clock.now();
       return isDone();
     });
   }

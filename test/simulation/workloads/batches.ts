@@ -1,7 +1,7 @@
 import { compressorFor } from "../../../src/compression/compress.ts";
 import { batch, concat, withCrc } from "../../support/batches.ts";
-import type { Produced } from "../log.ts";
 import { Random } from "../random.ts";
+import type { Produced } from "../writer.ts";
 import type { Workload } from "./workload.ts";
 
 const HEADER_BYTES = 61;

@@ -1,4 +1,4 @@
-import { BROKER_IDS } from "../brokers.ts";
+import { BROKER_IDS } from "../cluster.ts";
 import { HEARTBEAT_MS, REQUEST_TIMEOUT_MS } from "../timings.ts";
 import { MAX_POLL_MS } from "./themes.ts";
 import { costsOf, type Workload } from "./workload.ts";

@@ -1,6 +1,6 @@
 import type { Holding } from "../checker.ts";
-import type { Served } from "../fetches.ts";
 import type { Member } from "../member.ts";
+import type { Served } from "../served.ts";
 import { SESSION_MS } from "../timings.ts";
 import { readLabel } from "./batches.ts";
 import { TURN_MS } from "./bounds.ts";
@@ -88,7 +88,7 @@ export class Monitor {
   onBlock(ms: number) {
     const { name, world } = this.#member;
     this.#totals.now = this.#advance() + ms;
-    const blockedMs = this.#totals.now - world.timeline.now;
+    const blockedMs = this.#totals.now - world.clock.now();
     const detail = () => `${name} ran handlers and deserializers for ${SESSION_MS} ms without a turn of the event loop`;
     this.#trial.require(blockedMs < SESSION_MS, "the event loop turns", detail);
   }
@@ -100,7 +100,7 @@ export class Monitor {
     for (const { partition, fetchOffset, wholeBytes } of served) {
       const holding = this.#member.world.checker.holdingOf(this.#member, partition);
       if (holding?.phase !== "active" || holding.next === undefined) continue;
-      aheadBytes += Math.max(0, partition.log.positionOf(fetchOffset) - partition.log.positionOf(holding.next));
+      aheadBytes += Math.max(0, partition.positionOf(fetchOffset) - partition.positionOf(holding.next));
       if (wholeBytes > 0) this.#checkFetchSize(holding, fetchOffset, wholeBytes);
     }
     this.#checkMemory(aheadBytes, "has fetched ahead");
@@ -109,13 +109,13 @@ export class Monitor {
   /** Runs in the member's event loop, several times a second. */
   sample() {
     const member = this.#member;
-    const { checker, coordinator } = member.world;
+    const { checker, group } = member.world;
     const now = this.#advance();
     const holdings = checker.heldBy(member).filter(({ phase }) => phase === "active");
     const { bufferedBytes, partitions } = member.consumer.metrics();
     for (const holding of holdings) if (member.isWaiting) member.finish(holding);
     this.#checkMemory(bufferedBytes);
-    const isEvicted = holdings.some(({ since }) => coordinator.standingOf(since) === "evicted");
+    const isEvicted = holdings.some(({ since }) => group.standingOf(since) === "evicted");
     this.#trial.require(!isEvicted || !member.world.isCalm, "the event loop turns", () => `${member.name} was evicted`);
 
     this.#checkHang(holdings);
@@ -151,12 +151,12 @@ export class Monitor {
     const trial = this.#trial;
     const { now, freeMs } = this.#totals;
     const offset = Number(record.offset);
-    const batch = holding.partition.log.batchAt(offset);
+    const batch = holding.partition.batchAt(offset);
     const what = () => `${this.#member.name} got ${holding.partition.name}@${offset}`;
     const { index } = record.value instanceof Uint8Array ? readLabel(record.value) : record.value;
     trial.require(index === offset - batch.baseOffset, "a record has its own value", what);
     trial.require(!this.#isPaused(holding), "a paused partition gives nothing", what);
-    if (isLastFree) this.#totals.bytes += batch.bytes.length / batch.count;
+    if (isLastFree) this.#totals.bytes += batch.size / batch.count;
     if (this.#waits.delete(holding)) this.#progressAt = freeMs;
     this.#servedAt.set(holding, now);
   }
@@ -175,16 +175,17 @@ export class Monitor {
   /** A partition that keeps running dry, with a backlog in the log, must not be fed a little at a time. */
   #checkFetchSize(holding: Holding, fetchOffset: number, bytes: number) {
     const { bounds, isReadCommitted } = this.#trial;
-    const { log, name } = holding.partition;
-    const { now } = this.#member.world.timeline;
+    const { partition } = holding;
+    const now = this.#member.world.clock.now();
     const least = bounds.leastFetchBytes;
-    const available = log.positionOf(log.visibleEnd(isReadCommitted)) - log.positionOf(fetchOffset);
+    const available = partition.positionOf(partition.visibleEnd(isReadCommitted)) - partition.positionOf(fetchOffset);
     const isDry = fetchOffset === holding.next && holding.inHand === 0;
-    const isSmall = available > least && bytes + log.batchAt(fetchOffset).bytes.length < least;
+    const isSmall = available > least && bytes + partition.batchAt(fetchOffset).size < least;
     if (!isDry || !isSmall) return void this.#smallFetches.delete(holding);
     const run = this.#smallFetches.get(holding) ?? { since: now, count: 0 };
     this.#smallFetches.set(holding, run);
-    const detail = () => `${name} has a backlog and ran dry ${run.count} times in a row; it got ${bytes} bytes last`;
+    const detail = () =>
+      `${partition.name} has a backlog and ran dry ${run.count} times in a row; it got ${bytes} bytes last`;
     this.#trial.require(++run.count < 30 || now < run.since + bounds.reclaimMs, "fetches are full", detail);
   }
 
@@ -204,7 +205,7 @@ export class Monitor {
       trial.require(hasWarned, "a hung deserializer is reported", detail);
     }
     if (members > 0 && ms > trial.bounds.hangLeaveMs) {
-      const hasLeft = world.coordinator.standingOf(holding.since) !== "member";
+      const hasLeft = world.group.standingOf(holding.since) !== "member";
       trial.require(hasLeft, "a hang counts against max.poll.interval.ms", detail);
     }
   }
@@ -256,7 +257,7 @@ export class Monitor {
   #couldBeHandled(holding: Holding) {
     const { partition, inHand } = holding;
     if (inHand > 0 || this.#isPaused(holding) || this.#trial.isHung(holding)) return false;
-    return positionOf(holding) < partition.log.visibleEnd(this.#trial.isReadCommitted);
+    return positionOf(holding) < partition.visibleEnd(this.#trial.isReadCommitted);
   }
 
   /** What piled up before the group was steady takes less time again to work off. */
@@ -264,7 +265,7 @@ export class Monitor {
     const { bounds, steadySince } = this.#trial;
     const { now } = this.#totals;
     if (now < 2 * (steadySince + bounds.latencyMs)) return;
-    const ageMs = Math.round(now - holding.partition.log.batchAt(positionOf(holding)).appendedAt);
+    const ageMs = Math.round(now - holding.partition.batchAt(positionOf(holding)).appendedAt);
     const detail = () =>
       `${holding.partition.name} is ${ageMs} ms behind, and the limit is ${Math.round(bounds.latencyMs)}`;
     this.#trial.require(ageMs <= bounds.latencyMs, "lag settles", detail);
@@ -273,16 +274,18 @@ export class Monitor {
   /** Records in the application's hands may count as lag or not. */
   #checkLag(holding: Holding, lag: number | null) {
     const { bounds, isReadCommitted } = this.#trial;
-    const { log, name } = holding.partition;
-    const least = log.visibleEndAt(this.#totals.now - bounds.lagAgeMs, isReadCommitted) - positionOf(holding);
-    const most = log.visibleEnd(isReadCommitted) - ((holding.next ?? Math.max(0, holding.floor)) - holding.inHand);
+    const { partition } = holding;
+    const least = partition.visibleEndAt(this.#totals.now - bounds.lagAgeMs, isReadCommitted) - positionOf(holding);
+    const most =
+      partition.visibleEnd(isReadCommitted) - ((holding.next ?? Math.max(0, holding.floor)) - holding.inHand);
     const detail = () =>
-      `${this.#member.name} gives ${name} a lag of ${lag}, and it is from ${Math.max(0, least)} to ${most}`;
+      `${this.#member.name} gives ${partition.name} a lag of ${lag}, and it is from ${Math.max(0, least)} to ${most}`;
     this.#trial.require(lag !== null && lag >= least && lag <= most, "reported lag is true", detail);
   }
 }
 
 /** The offset that the application is to get next. */
 export function positionOf({ next, floor, partition }: Holding) {
-  return next ?? Math.max(0, floor, partition.committed);
+  const offset = next ?? Math.max(0, floor, partition.committed);
+  return partition.batchAt(offset)?.isMarker ? offset + 1 : offset;
 }

@@ -1,4 +1,5 @@
 import type { Holding, Rule } from "../checker.ts";
+import { BROKER_IDS } from "../cluster.ts";
 import { badFate, CHANGES, FAULTS } from "../faults.ts";
 import type { Member } from "../member.ts";
 import { Random } from "../random.ts";
@@ -65,11 +66,11 @@ export class Trial {
   }
 
   get isUnderLoad() {
-    return this.world.timeline.now < LOAD_MS;
+    return this.world.clock.now() < LOAD_MS;
   }
 
   get isSteady() {
-    return this.steadySince < this.world.timeline.now - SAMPLE_MS;
+    return this.steadySince < this.world.clock.now() - SAMPLE_MS;
   }
 
   async play() {
@@ -88,7 +89,7 @@ export class Trial {
 
   require(holds: unknown, rule: Rule | LoadRule, detail: () => string) {
     if (holds || this.hasBroken(rule)) return;
-    this.violations.set(rule, `at ${Math.round(this.world.timeline.now)} ms, ${detail()}`);
+    this.violations.set(rule, `at ${Math.round(this.world.clock.now())} ms, ${detail()}`);
     this.world.trace(`BROKEN: ${rule}: ${detail()}`);
   }
 
@@ -103,7 +104,7 @@ export class Trial {
   /** Whether the hanging record is in the handler's hands, or is next and with the deserializer. */
   isHung(holding: Holding) {
     const { hang, partitions } = this.workload;
-    if (holding.partition.partition !== partitions - 1 || !(this.world.timeline.now < this.#hang?.until)) return false;
+    if (holding.partition.partition !== partitions - 1 || !(this.world.clock.now() < this.#hang?.until)) return false;
     const ahead = positionOf(holding) - this.#hang.offset;
     return hang.in === "deserializer" ? ahead === 0 && holding.inHand === 0 : ahead > 0 && ahead <= holding.inHand;
   }
@@ -115,21 +116,21 @@ export class Trial {
       const until = now + hang.ms;
       this.#hang.until = until;
       if (members > 0 && hang.ms > MAX_POLL_MS)
-        this.world.timeline.at(now + MAX_POLL_MS - HEARTBEAT_MS, () => this.#disturb(until + RECOVERY_MS));
+        this.world.clock.at(now + MAX_POLL_MS - HEARTBEAT_MS, () => this.#disturb(until + RECOVERY_MS));
     }
     return Math.max(0, this.#hang.until - now);
   }
 
   #setUp() {
     const { world, workload } = this;
-    const { random, brokers, network, timeline } = world;
+    const { random, cluster, network, clock } = world;
     const { members, faults, hang, pause } = workload;
     world.isCalm = faults === 0 && !(members > 0 && hang?.ms > MAX_POLL_MS);
     world.trace(`${world.protocol}: ${JSON.stringify(workload)}`);
     network.latencyMs = () => random.between(1, workload.maxLatencyMs);
-    brokers.addPartitions("a", workload.partitions);
+    cluster.addPartitions("a", workload.partitions);
     this.bounds = new Bounds(workload, this.#planWrites());
-    brokers.fetches.onServed = (member, served) => {
+    cluster.onFetch = (member, served) => {
       const bytes = served.reduce((total, { wholeBytes }) => total + wholeBytes, 0);
       this.#fetches.bytes += bytes;
       if (bytes > 0) this.#fetches.withRecords++;
@@ -137,17 +138,17 @@ export class Trial {
     };
 
     for (let count = 0; count < Math.max(1, members); count++) this.#add();
-    for (let count = 0; count < faults; count++) timeline.after(random.between(0, LOAD_MS / 2), () => this.#strike());
+    for (let count = 0; count < faults; count++) clock.after(random.between(0, LOAD_MS / 2), () => this.#strike());
     if (pause)
-      timeline.after(pause.atMs + 1, () => this.#inEachMember((each) => each.pauseFirst(pause.partitions, pause.ms)));
+      clock.after(pause.atMs + 1, () => this.#inEachMember((each) => each.pauseFirst(pause.partitions, pause.ms)));
     this.#sample();
   }
 
   /** Gives the size of each partition's largest batch. */
   #planWrites() {
-    const { brokers, timeline } = this.world;
+    const { cluster, clock } = this.world;
     const { hotPartitions, backlogBatches, batchRecords, trickle, hang, transactionMs } = this.workload;
-    const { partitions } = brokers;
+    const { partitions } = cluster;
     const last = partitions.at(-1);
     const sizes: BatchSize[] = partitions.map(() => ({ wireBytes: 0, plainBytes: 0, count: 0 }));
     const write = (atMs: number, partition, count: number, hangingIndex?: number) => {
@@ -156,10 +157,10 @@ export class Trial {
         sizes[partition.partition] = { wireBytes: batch.bytes.length, plainBytes: batch.plainBytes, count };
       const append = () => {
         if (hangingIndex !== undefined) this.#hang = { offset: partition.end + hangingIndex };
-        brokers.append(partition, batch);
+        cluster.append(partition, batch);
       };
       if (atMs === 0) append();
-      else timeline.after(atMs, append);
+      else clock.after(atMs, append);
     };
 
     if (hang) write(hang.atMs, last, HANG_BATCH_RECORDS, HANG_INDEX);
@@ -167,7 +168,7 @@ export class Trial {
       for (let count = 0; count < backlogBatches; count++) write(0, partition, batchRecords);
     for (let count = 0; trickle && count * trickle.everyMs < LOAD_MS; count++)
       write(count * trickle.everyMs, partitions.at(-1 - (count % trickle.partitions)), trickle.batchRecords);
-    if (transactionMs) timeline.after(LOAD_MS / 4, () => brokers.openTransaction(last, transactionMs));
+    if (transactionMs) clock.after(LOAD_MS / 4, () => cluster.openTransaction(last, transactionMs));
     return sizes;
   }
 
@@ -183,17 +184,17 @@ export class Trial {
 
   #strike() {
     const { world } = this;
-    const { random, timeline } = world;
+    const { random, clock } = world;
     const [name, fault] = random.pick(Object.entries({ ...BROKER_FAULTS, ...(this.workload.members && GROUP_FAULTS) }));
     world.trace(`* ${name}`);
     if (world.living.length === 0) this.#add();
     const lastsMs = fault(world, random.pick(world.living), { add: () => this.#add() }) ?? 0;
-    this.#disturb(timeline.now + lastsMs + RECOVERY_MS);
+    this.#disturb(clock.now() + lastsMs + RECOVERY_MS);
   }
 
   #disturb(until: number) {
     this.#disturbedUntil = Math.max(this.#disturbedUntil, until);
-    this.steadySince = this.world.timeline.now;
+    this.steadySince = this.world.clock.now();
   }
 
   #sample() {
@@ -201,14 +202,14 @@ export class Trial {
     if (this.#isDrained) return;
     if (world.living.length === 0) this.#add();
     const isRebalancing = this.workload.members > 0 && !world.isAssigned;
-    if (isRebalancing || world.timeline.now < this.#disturbedUntil) this.steadySince = world.timeline.now;
+    if (isRebalancing || world.clock.now() < this.#disturbedUntil) this.steadySince = world.clock.now();
     this.#inEachMember(({ monitor }) => monitor.sample());
-    world.timeline.after(SAMPLE_MS, () => this.#sample());
+    world.clock.after(SAMPLE_MS, () => this.#sample());
   }
 
   async #drain() {
-    const { checker, brokers } = this.world;
-    const unread = () => brokers.partitions.reduce((total, each) => total + each.end - checker.processedOf(each), 0);
+    const { checker, cluster } = this.world;
+    const unread = () => cluster.partitions.reduce((total, each) => total + each.end - checker.processedOf(each), 0);
     for (let before = unread(); before > 0 && !checker.violation; before = unread()) {
       if (await this.#run(SILENCE_MS, () => unread() < before)) continue;
       const detail = `${before} records are unread, and none came in the last ${SILENCE_MS} ms`;
@@ -218,26 +219,26 @@ export class Trial {
   }
 
   #checkTraffic() {
-    const { brokers, network, members, timeline } = this.world;
+    const { cluster, network, members, clock } = this.world;
     const { bytes, withRecords } = this.#fetches;
-    const logBytes = brokers.partitions.reduce((total, { log, end }) => total + log.positionOf(end), 0);
+    const logBytes = cluster.partitions.reduce((total, each) => total + each.positionOf(each.end), 0);
     const revocations = members.flatMap(({ calls }) => calls.filter((call) => /^(revoked|lost) /.test(call))).length;
     const limit = this.bounds.fetchedBytes(logBytes, revocations + 3 * this.workload.faults);
     const fetched = () => `${bytes} bytes were fetched, ${(bytes / logBytes).toFixed(1)} times the logs`;
     this.require(bytes <= limit, "records are not fetched over and over", fetched);
 
     const { length } = network.requests;
-    const allowed = members.length * (100 + (50 * timeline.now) / 1000) + 10 * withRecords;
+    const allowed = members.length * (100 + (50 * clock.now()) / 1000) + 10 * withRecords;
     this.require(length <= allowed, "no busy loop", () => `${length} requests were sent; ${withRecords} got records`);
   }
 
   #run(ms: number, isDone: () => unknown = () => false) {
-    const { timeline, checker } = this.world;
-    let lookedAt = timeline.now;
+    const { clock, checker } = this.world;
+    let lookedAt = clock.now();
     return this.world.run(ms, () => {
-      checker.require(timeline.steps < MAX_STEPS, "no busy loop", "there is no end of events");
-      if (timeline.now < lookedAt + SAMPLE_MS) return false;
-      lookedAt = timeline.now;
+      checker.require(clock.fired < MAX_STEPS, "no busy loop", "there is no end of events");
+      if (clock.now() < lookedAt + SAMPLE_MS) return false;
+      lookedAt = clock.now();
       return isDone();
     });
   }
@@ -245,12 +246,12 @@ export class Trial {
 
 /** For a while, some requests are delayed, refused or lost. A lost JoinGroup takes a rebalance timeout to notice. */
 function spoilRequests(world: World) {
-  const { network, random, timeline } = world;
-  const until = timeline.now + 2000;
-  network.fateOf = (request) => (timeline.now < until && random.chance(0.2) ? badFate(world, request) : undefined);
+  const { network, random, clock } = world;
+  const until = clock.now() + 2000;
+  network.fateOf = (request) => (clock.now() < until && random.chance(0.2) ? badFate(world, request) : undefined);
   return 2000;
 }
 
-function evictFetchSessions({ brokers, random }: World) {
-  brokers.fetches.forgetSessions(random.pick(brokers.partitions).leaderId);
+function evictFetchSessions({ cluster, random }: World) {
+  cluster.model.fetchSessionsOf(random.pick(BROKER_IDS)).clear();
 }

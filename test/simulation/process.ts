@@ -1,53 +1,5 @@
 import type { Clock } from "../../src/common/time/clock.ts";
-
-/** Node runs a tick that a microtask has queued only when no microtasks are left. */
-const drainMicrotasks = () => new Promise((resolve) => queueMicrotask(() => process.nextTick(resolve)));
-
-/** One order of events for the brokers and every consumer. Time moves only from one event to the next. */
-export class Timeline {
-  now = 0;
-  /** How many events have run. */
-  steps = 0;
-  /** The latest first; of those due together, the one added last. */
-  readonly #events: { at: number; run: (() => void) | undefined }[] = [];
-
-  after(delayMs: number, run: () => void) {
-    return this.at(this.now + delayMs, run);
-  }
-
-  at(time: number, run: () => void) {
-    const event = { at: time, run };
-    let [low, high] = [0, this.#events.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (this.#events[middle].at <= event.at) high = middle;
-      else low = middle + 1;
-    }
-    this.#events.splice(low, 0, event);
-    return () => {
-      event.run = undefined;
-    };
-  }
-
-  /** Runs events, each with all the promises that follow from it, until `isDone` or for `ms`. Gives `isDone`'s answer. */
-  async run(ms: number, isDone: () => unknown = () => false) {
-    const end = this.now + ms;
-    await drainMicrotasks();
-    while (!isDone()) {
-      while (this.#events.length > 0 && !this.#events.at(-1).run) this.#events.pop();
-      if (!(this.#events.at(-1)?.at <= end)) {
-        this.now = end;
-        return false;
-      }
-      const { at, run } = this.#events.pop();
-      this.now = at;
-      this.steps++;
-      run();
-      await drainMicrotasks();
-    }
-    return true;
-  }
-}
+import type { ManualClock } from "../support/manual-clock.ts";
 
 /** More readings of the clock than this in one event, with no work between them, can only be a loop of promises, which would never yield. */
 const MAX_READINGS = 20_000;
@@ -57,7 +9,7 @@ export class Process {
   /** The consumer's timers that are set, and how many have fired. */
   readonly timers = { pending: 0, fired: 0 };
   isDead = false;
-  readonly #timeline: Timeline;
+  readonly #worldClock: ManualClock;
   /** While stalled or blocked: what is left of this turn of the loop, and what has come due for the next. */
   #backlog: Record<"turn" | "timers" | "input", (() => void)[]> | undefined;
   #blockedUntil = 0;
@@ -66,7 +18,7 @@ export class Process {
 
   readonly clock: Clock = {
     now: () => {
-      const { steps } = this.#timeline;
+      const { fired: steps } = this.#worldClock;
       if (this.#readings.step !== steps) this.#readings = { step: steps, count: 0 };
       if (++this.#readings.count > MAX_READINGS) throw new Error("A loop of promises never lets time pass.");
       return this.now;
@@ -95,13 +47,13 @@ export class Process {
     nextTurn: () => new Promise((resolve) => this.#after(0, () => this.receive(resolve))),
   };
 
-  constructor(timeline: Timeline) {
-    this.#timeline = timeline;
+  constructor(worldClock: ManualClock) {
+    this.#worldClock = worldClock;
   }
 
-  /** Ahead of the timeline while synchronous code is running: see `block`. */
+  /** Ahead of the world's clock while synchronous code is running: see `block`. */
   get now() {
-    return Math.max(this.#timeline.now, this.#blockedUntil);
+    return Math.max(this.#worldClock.now(), this.#blockedUntil);
   }
 
   get isStalled() {
@@ -139,11 +91,11 @@ export class Process {
   #holdUntil(time: number) {
     this.#backlog ??= { turn: [], timers: [], input: [] };
     this.#cancelCatchUp();
-    this.#cancelCatchUp = this.#timeline.at(time, () => this.#catchUp());
+    this.#cancelCatchUp = this.#worldClock.at(time, () => this.#catchUp());
   }
 
   #catchUp() {
-    if (this.#blockedUntil > this.#timeline.now) return this.#holdUntil(this.#blockedUntil);
+    if (this.#blockedUntil > this.#worldClock.now()) return this.#holdUntil(this.#blockedUntil);
     const { turn, timers, input } = this.#backlog;
     if (turn.length === 0) turn.push(...timers.splice(0), ...input.splice(0));
     const next = turn.shift();
@@ -153,7 +105,7 @@ export class Process {
   }
 
   #after(ms: number, run: () => void) {
-    return this.#timeline.at(this.now + ms, run);
+    return this.#worldClock.at(this.now + ms, run);
   }
 
   #enter(kind: "timers" | "input", run: () => void) {

@@ -35,7 +35,7 @@ export function readPartition(partition: Partition, wanted: Wanted, limits: Limi
       firstOffset: BigInt(firstOffset),
     }),
   );
-  return { ...offsets, records, abortedTransactions: limits.isReadCommitted && !isDropped ? aborted : null };
+  return { records, abortedTransactions: limits.isReadCommitted && !isDropped ? aborted : null, ...offsets };
 }
 
 /** Like Kafka, it cuts the last batch off at the limit, unless that batch is also the first. */

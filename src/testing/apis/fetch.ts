@@ -34,8 +34,8 @@ export const fetch = handle(Fetch, {
       topic: partitions[0]?.wanted.name,
       topicId: partitions[0]?.wanted.topicId,
       partitions: partitions.map((each) => ({
-        ...each,
         currentLeader: hints.currentLeader(each.wanted, each.partitionIndex, each),
+        ...each,
       })),
     }));
     return { sessionId: session.id, responses, nodeEndpoints: hints.nodeEndpoints };
@@ -44,7 +44,7 @@ export const fetch = handle(Fetch, {
 
 function wantedIn({ topics }: Request): Wanted[] {
   return topics.flatMap(({ topic: name, topicId, partitions }) =>
-    partitions.map((each) => ({ ...each, name, topicId })),
+    partitions.map((each) => ({ name, topicId, ...each })),
   );
 }
 

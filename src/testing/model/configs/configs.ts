@@ -41,6 +41,8 @@ export function definitionsOf(type: Resource["type"]): Definitions {
 export class Configs {
   readonly #static: Overrides;
   readonly #overrides = new Map<string, Overrides>();
+  /** The values that have been looked up since the last change. Every request needs several. */
+  readonly #resolved = new Map<string, string>();
 
   constructor(staticConfigs: Overrides) {
     this.#static = staticConfigs;
@@ -55,6 +57,7 @@ export class Configs {
 
   /** Replaces a resource's overrides with some that have passed `check`. */
   set({ type, name }: Resource, overrides: Overrides): void {
+    this.#resolved.clear();
     if (overrides.size > 0) this.#overrides.set(`${type} ${name}`, overrides);
     else this.#overrides.delete(`${type} ${name}`);
   }
@@ -117,7 +120,10 @@ export class Configs {
   }
 
   #valueOf(resource: Resource, name: string, brokerId: number): string {
-    return (this.synonyms(resource, name, brokerId)[0] as Synonym).value;
+    const key = `${resource.type} ${brokerId} ${name} ${resource.name}`;
+    const value = this.#resolved.get(key) ?? (this.synonyms(resource, name, brokerId)[0] as Synonym).value;
+    this.#resolved.set(key, value);
+    return value;
   }
 
   #checkGroupRules(configs: Overrides): void {

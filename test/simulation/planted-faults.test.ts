@@ -12,7 +12,8 @@ import { PartitionState } from "../../src/consumer/partition/partition-state.ts"
 import { NetworkClient } from "../../src/network/network-client.ts";
 import { RequestFuture } from "../../src/network/request-future.ts";
 import type { Rule } from "./checker.ts";
-import { play } from "./schedule.ts";
+import { type Casting, EVENTFUL_MS, play } from "./schedule.ts";
+import type { World } from "./world.ts";
 
 afterEach(() => vi.restoreAllMocks());
 
@@ -24,7 +25,16 @@ function plant({ prototype }, method: string, fault: (real, self, ...args) => un
   });
 }
 
-const FAULTS: [fault: string, rule: Rule, plant: () => void][] = [
+/** Members commit all the time, so that some commits meet a rebalance, and no fault excuses a loss. */
+function busyCommitting(world: World): Casting {
+  const { clock, cluster } = world;
+  world.isCalm = true;
+  for (let atMs = 0; atMs < EVENTFUL_MS; atMs += 100) clock.after(atMs, () => cluster.append(cluster.partitions[0], 1));
+  return (options) => ({ ...options, style: "poll", topics: ["a"], commits: "sync", workMs: 30 });
+}
+
+/** A fault that few schedules would show comes with a way to prepare them. */
+const FAULTS: [fault: string, rule: Rule, plant: () => void, prepare?: (world: World) => Casting][] = [
   [
     "starting one past the committed offset",
     "every record is processed",
@@ -77,6 +87,7 @@ const FAULTS: [fault: string, rule: Rule, plant: () => void][] = [
     "giving up the partitions when a commit meets a rebalance",
     "errors have a cause",
     () => plant(ClassicMembership, "onCommitError", (_, membership) => membership.abandon("a commit failed")),
+    busyCommitting,
   ],
   ["no heartbeats", "the group settles", () => plant(Heartbeats, "advance", () => Infinity)],
   [
@@ -97,9 +108,10 @@ const FAULTS: [fault: string, rule: Rule, plant: () => void][] = [
   ["sockets left open", "close ends everything", () => plant(NetworkClient, "close")],
 ];
 
-test.each(FAULTS)('%s breaks the rule "%s"', async (_, rule, plantFault) => {
+test.each(FAULTS)('%s breaks the rule "%s"', async (_, rule, plantFault, prepare) => {
   plantFault();
   const broken = new Set();
-  for (let seed = 0; seed < 300 && !broken.has(rule); seed++) broken.add((await play(seed)).checker.violation?.rule);
+  for (let seed = 0; seed < 300 && !broken.has(rule); seed++)
+    broken.add((await play(seed, prepare)).checker.violation?.rule);
   expect(broken).toContain(rule);
 });

@@ -48,7 +48,7 @@ export async function closeAll(world: World) {
 /** Gives the means to add members, each different. */
 function setUp(world: World, recast: Casting = (options) => options) {
   const { random, cluster, network, group, protocol } = world;
-  world.isCalm = random.chance(0.25);
+  world.isCalm ||= random.chance(0.25);
   group.isOlderBroker = random.chance(0.5);
   const maxLatencyMs = random.pick([2, 20, 80]);
   network.latencyMs = () => random.between(1, maxLatencyMs);

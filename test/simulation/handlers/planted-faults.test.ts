@@ -3,6 +3,7 @@ import { Consumer } from "../../../src/consumer/consumer.ts";
 import type { Rule } from "../checker.ts";
 import { Cluster } from "../cluster.ts";
 import { MB } from "../workloads/themes.ts";
+import type { Policy } from "./policy.ts";
 import { playHandlers } from "./schedule.ts";
 import { Trial } from "./trial.ts";
 
@@ -45,8 +46,10 @@ const never = () => new AbortController().signal;
 
 const theme = (name: string) => (trial: Trial) => trial.workload.theme === name;
 
-/** A fault is looked for in the workloads that suit it, or else in the schedules of faults. */
-const FAULTS: [fault: string, rule: Rule, plant: () => void, suits?: (trial: Trial) => boolean][] = [
+/** A fault is looked for in the workloads that suit it, or else in the schedules of faults, with the policy that suits it. */
+type Suits = ((trial: Trial) => boolean) | Partial<Policy>;
+
+const FAULTS: [fault: string, rule: Rule, plant: () => void, suits?: Suits][] = [
   [
     "keys that are ignored",
     "records of one key never overlap",
@@ -56,6 +59,7 @@ const FAULTS: [fault: string, rule: Rule, plant: () => void, suits?: (trial: Tri
     "a retry that is overtaken",
     "records of one key finish in order",
     changeOptions(({ order, concurrency }) => order === "key" && concurrency === 1 && { order: "none" }),
+    { style: "run", order: "key", concurrency: 1 },
   ],
   [
     "committing past a record that is still running",
@@ -191,12 +195,16 @@ const FAULTS: [fault: string, rule: Rule, plant: () => void, suits?: (trial: Tri
   ],
 ];
 
-async function* worldsFor(suits: ((trial: Trial) => boolean) | undefined) {
-  for (let seed = 0, played = 0; played < (suits ? 10 : 100); seed++) {
-    const trial = suits && new Trial(seed);
-    if (trial && !suits(trial)) continue;
+async function* worldsFor(suits: Suits | undefined) {
+  if (typeof suits !== "function") {
+    for (let seed = 0; seed < 100; seed++) yield (await playHandlers(seed, undefined, suits)).world;
+    return;
+  }
+  for (let seed = 0, played = 0; played < 10; seed++) {
+    const trial = new Trial(seed);
+    if (!suits(trial)) continue;
     played++;
-    yield (await (trial?.play() ?? playHandlers(seed))).world;
+    yield (await trial.play()).world;
   }
 }
 

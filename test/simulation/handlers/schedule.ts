@@ -1,12 +1,15 @@
 import type { Member } from "../member.ts";
 import { EVENTFUL_MS, play } from "../schedule.ts";
 import type { World } from "../world.ts";
-import { DESERIALIZERS, drawPolicy } from "./policy.ts";
+import { DESERIALIZERS, drawPolicy, type Policy } from "./policy.ts";
 import { METADATA_LIMIT, Rules } from "./rules.ts";
 import { serviceOptions } from "./service.ts";
 
-/** The fault simulation, with keyed records that fail, and members that use `order`, `retry` and `deadLetter`. */
-export async function playHandlers(seed: number, prepare: (world: World) => void = () => {}) {
+/**
+ * The fault simulation, with keyed records that fail, and members that use `order`, `retry` and `deadLetter`.
+ * `fixed` replaces parts of every policy that is drawn.
+ */
+export async function playHandlers(seed: number, prepare: (world: World) => void = () => {}, fixed?: Partial<Policy>) {
   let rules: Rules;
   const world = await play(seed, (world) => {
     const { random, cluster } = world;
@@ -26,7 +29,7 @@ export async function playHandlers(seed: number, prepare: (world: World) => void
     return (options) => {
       if (random.chance(plainShare)) return options;
       const deserializer = random.pick(DESERIALIZERS);
-      const behaviour = { deserializer, policy: () => drawPolicy(random, deserializer), work };
+      const behaviour = { deserializer, policy: () => ({ ...drawPolicy(random, deserializer), ...fixed }), work };
       return serviceOptions(rules, behaviour, { ...options, commitsOnlyFinished: true });
     };
   });

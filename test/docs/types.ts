@@ -87,11 +87,8 @@ await producer.sendOffsetsToTransaction((await consumer.poll(0)).nextOffsets(), 
 // What was consumed can be sent on as it is.
 for await (const { topic, key, value, headers, timestamp } of consumer)
   producer.send({ topic, key, value, headers, timestamp });
-producer.send({
-  topic: "orders",
-  // @ts-expect-error an object needs a serializer, and the error is at the value
-  value: { id: 1 },
-});
+// @ts-expect-error an object needs a serializer
+producer.send({ topic: "orders", value: { id: 1 } });
 // @ts-expect-error a tombstone is null, and must be said
 producer.send({ topic: "orders", key: "a" });
 

@@ -51,7 +51,7 @@ test("nor is the first batch after a day's silence, when the broker has forgotte
   const producer = brokers.producer(ONE_PER_BATCH);
   await sendAll(brokers, producer, ["0"]);
   await brokers.clock.advance(86_400_000);
-  brokers.topic.partitions[0].log.producers = new ProducerStates();
+  brokers.topic.partitions[0].log.producers = new ProducerStates({ add() {} });
   brokers.script("NOT_ENOUGH_REPLICAS");
   await sendAll(brokers, producer, ["1", "2", "3"]);
 

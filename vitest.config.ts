@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import zlib from "node:zlib";
 import { configDefaults, defineConfig } from "vitest/config";
 
@@ -23,8 +24,10 @@ export default defineConfig({
           name: "unit",
           include: ["test/**/*.test.ts"],
           exclude: [...configDefaults.exclude, BROKER, SLOW],
-          // Property tests may share two cores with a broker.
-          testTimeout: 30_000,
+          // A test of a hundred simulations takes over 10 s on a core of its own.
+          testTimeout: 60_000,
+          // The default leaves one core free, which is half of a small machine.
+          maxWorkers: availableParallelism(),
         },
       },
       {

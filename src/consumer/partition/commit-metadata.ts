@@ -1,4 +1,4 @@
-import { encodeUtf8, fromBase64, toBase64, viewOf } from "../../common/bytes.ts";
+import { encodeUtf8, fromBase64, getInt32, setInt32, toBase64 } from "../../common/bytes.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
 import { crc32c } from "../../compression/crc32c.ts";
 import { aheadBefore, aheadFrom, type FinishedAhead } from "./finished-ahead.ts";
@@ -45,7 +45,7 @@ export function encodeCommitMetadata(commit: CommitIdentity, ahead: FinishedAhea
   const bytes = new Uint8Array(CHECKSUM_BYTES + Math.ceil(bits.length / 8));
   const body = bytes.subarray(CHECKSUM_BYTES);
   for (const at of body.keys()) body[at] = Number.parseInt(bits.slice(at * 8, at * 8 + 8).padEnd(8, "0"), 2);
-  viewOf(bytes).setInt32(0, checksum(commit, body));
+  setInt32(bytes, 0, checksum(commit, body));
   return PREFIX + toBase64(bytes);
 }
 
@@ -56,7 +56,7 @@ export function decodeCommitMetadata(commit: CommitIdentity, metadata: string): 
     return undefined;
   const bytes = fromBase64(text);
   const body = bytes.subarray(CHECKSUM_BYTES);
-  if (viewOf(bytes).getInt32(0) !== checksum(commit, body)) return undefined;
+  if (getInt32(bytes, 0) !== checksum(commit, body)) return undefined;
 
   const [epoch, ...distances] = readGammas(Array.from(body, (byte) => byte.toString(2).padStart(8, "0")).join(""));
   let previous = commit.offset - 1n;

@@ -137,7 +137,8 @@ export const bytes = new Field<Uint8Array>({
 });
 
 /** Record batches, left as bytes for `decodeRecords`. */
-export const records = new Field<Uint8Array>({ ...bytes.type, name: "records" }).nullable().default(null);
+export const nonNullRecords = new Field<Uint8Array>({ ...bytes.type, name: "records" });
+export const records = nonNullRecords.nullable().default(null);
 
 export function array<T, In>(element: Field<T, In>): Field<T[], readonly In[]> {
   return new Field({

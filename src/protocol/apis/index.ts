@@ -1,5 +1,6 @@
 import { AddOffsetsToTxn } from "./add-offsets-to-txn.ts";
 import { AddPartitionsToTxn } from "./add-partitions-to-txn.ts";
+import { AlterShareGroupOffsets } from "./alter-share-group-offsets.ts";
 import { ApiVersions } from "./api-versions.ts";
 import { ConsumerGroupDescribe } from "./consumer-group-describe.ts";
 import { ConsumerGroupHeartbeat } from "./consumer-group-heartbeat.ts";
@@ -9,11 +10,13 @@ import { CreateTopics } from "./create-topics.ts";
 import { DeleteAcls } from "./delete-acls.ts";
 import { DeleteGroups } from "./delete-groups.ts";
 import { DeleteRecords } from "./delete-records.ts";
+import { DeleteShareGroupOffsets } from "./delete-share-group-offsets.ts";
 import { DeleteTopics } from "./delete-topics.ts";
 import { DescribeAcls } from "./describe-acls.ts";
 import { DescribeCluster } from "./describe-cluster.ts";
 import { DescribeConfigs } from "./describe-configs.ts";
 import { DescribeGroups } from "./describe-groups.ts";
+import { DescribeShareGroupOffsets } from "./describe-share-group-offsets.ts";
 import { DescribeTopicPartitions } from "./describe-topic-partitions.ts";
 import { EndTxn } from "./end-txn.ts";
 import { Fetch } from "./fetch.ts";
@@ -34,6 +37,10 @@ import { OffsetForLeaderEpoch } from "./offset-for-leader-epoch.ts";
 import { Produce } from "./produce.ts";
 import { SaslAuthenticate } from "./sasl-authenticate.ts";
 import { SaslHandshake } from "./sasl-handshake.ts";
+import { ShareAcknowledge } from "./share-acknowledge.ts";
+import { ShareFetch } from "./share-fetch.ts";
+import { ShareGroupDescribe } from "./share-group-describe.ts";
+import { ShareGroupHeartbeat } from "./share-group-heartbeat.ts";
 import { SyncGroup } from "./sync-group.ts";
 import { TxnOffsetCommit } from "./txn-offset-commit.ts";
 
@@ -77,4 +84,11 @@ export const apis = {
   ConsumerGroupHeartbeat,
   ConsumerGroupDescribe,
   DescribeTopicPartitions,
+  ShareGroupHeartbeat,
+  ShareGroupDescribe,
+  ShareFetch,
+  ShareAcknowledge,
+  DescribeShareGroupOffsets,
+  AlterShareGroupOffsets,
+  DeleteShareGroupOffsets,
 };

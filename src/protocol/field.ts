@@ -32,6 +32,7 @@ interface Traits {
   readonly until: number;
   readonly nullableSince: number;
   readonly ignorable: boolean;
+  readonly secret?: boolean;
   readonly tag?: number;
   readonly default?: unknown;
 }
@@ -84,6 +85,11 @@ export class Field<T, In = T> {
   /** The field is a tagged field (KIP-482). It is written only if it differs from its default. */
   tagged(tag: number): Field<T, In> {
     return this.#with({ tag });
+  }
+
+  /** The bytes are a credential, which the debugger blanks. */
+  secret(): Field<T, In> {
+    return this.#with({ secret: true });
   }
 
   get tag(): number | undefined {

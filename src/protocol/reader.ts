@@ -42,6 +42,10 @@ export class Reader {
     return this.#view.getBigInt64(this.#advance(8));
   }
 
+  float64(): number {
+    return this.#view.getFloat64(this.#advance(8));
+  }
+
   unsignedVarint(): number {
     let value = 0;
     for (let shift = 0; shift < 35; shift += 7) {

@@ -32,6 +32,27 @@ export const int64 = new Field<bigint>({
   zero: () => 0n,
 });
 
+/** Only ports have this type. */
+export const uint16 = new Field<number>({
+  name: "uint16",
+  read: (reader) => reader.int16() & 0xffff,
+  write(writer: Writer, value) {
+    if (typeof value !== "number" || (value & 0xffff) !== value) writer.fail("must be an integer from 0 to 65535");
+    writer.int16(value);
+  },
+  zero: () => 0,
+});
+
+export const float64 = new Field<number>({
+  name: "float64",
+  read: (reader) => reader.float64(),
+  write(writer: Writer, value) {
+    if (typeof value !== "number") writer.fail("must be a number");
+    writer.float64(value);
+  },
+  zero: () => 0,
+});
+
 export const bool = new Field<boolean>({
   name: "bool",
   read: (reader) => reader.int8() !== 0,

@@ -47,6 +47,11 @@ export class Writer {
     this.#view.setBigInt64(at, value);
   }
 
+  float64(value: number): void {
+    const at = this.#reserve(8);
+    this.#view.setFloat64(at, value);
+  }
+
   unsignedVarint(value: number): void {
     let rest = value;
     for (; rest > 0x7f; rest >>>= 7) this.int8(rest | 0x80);

@@ -31,12 +31,11 @@ const HARMLESS_NAMES = new Set([
 ]);
 
 interface Config {
-  readonly name: string;
   value: string;
 }
 
 /** A secret may have any name, since plugins and new releases add configs. So a value is kept only if it is known. */
-function isHarmless({ name, value }: Config): boolean {
+function isHarmless(name: string, value: string): boolean {
   return (
     HARMLESS_NAMES.has(name) || /^(?:true|false|)$/.test(value) || (QUANTITY_NAME.test(name) && NUMBER.test(value))
   );
@@ -45,9 +44,11 @@ function isHarmless({ name, value }: Config): boolean {
 /** The configs and synonyms in a body whose values may be secrets. */
 export function secretConfigsIn(body: object): Config[] {
   const configs: Config[] = [];
-  eachStruct(body, (struct) => {
-    const { name, value } = struct;
-    if (typeof name === "string" && typeof value === "string") configs.push(struct as unknown as Config);
+  eachStruct(body, (struct, field) => {
+    // A Streams topology calls the name of a config its key.
+    const { value, [field === "topicConfigs" ? "key" : "name"]: name } = struct;
+    if (typeof name !== "string" || typeof value !== "string" || isHarmless(name, value)) return;
+    configs.push(struct as unknown as Config);
   });
-  return configs.filter((config) => !isHarmless(config));
+  return configs;
 }

@@ -1,7 +1,10 @@
+import { isBytes } from "../../common/bytes.ts";
 import { SIZE_BYTES } from "../../network/frame-splitter.ts";
+import type { Field } from "../../protocol/field.ts";
+import { codecOf } from "./api-names.ts";
 import { secretConfigsIn } from "./config-values.ts";
-import { eachStruct } from "./fields.ts";
-import type { Direction, Request } from "./frame.ts";
+import { eachStruct, isStruct } from "./fields.ts";
+import type { Direction } from "./frame.ts";
 import { type Message, readAgain, withBody } from "./message.ts";
 
 const SASL_TOKEN = "SaslToken";
@@ -21,13 +24,15 @@ const ONE_WAY = {
 export function withoutSecrets(message: Message, request?: Message): Message {
   const { api, direction, body, error } = message;
   if (!EITHER_WAY.test(api) && !ONE_WAY[direction].includes(api)) return message;
-  if (!body) {
+  const codec = codecOf(api, message.version);
+  if (!body || !codec) {
     // Replace the error message. If a length field is missing, the secret's first bytes are read as a length and
     // quoted.
     const blanked = readAgain(message, blankBody(message));
     return { ...blanked, body: null, error: error && "Malformed, and blanked since it may hold a secret." };
   }
-  const blanked = api === "SaslAuthenticate" ? blankSasl(body) : blankConfigs(body, request);
+  const marked = blankMarked(codec[direction].body, body) as object;
+  const blanked = api === "SaslAuthenticate" ? marked : blankConfigs(marked, request);
   return readAgain(message, withBody(message, blanked));
 }
 
@@ -52,8 +57,13 @@ export function blankedToken(bytes: Uint8Array, direction: Direction): Message {
   };
 }
 
-function blankSasl(body: object): object {
-  return { ...body, authBytes: new Uint8Array((body as Request<"SaslAuthenticate">).authBytes.length) };
+/** A copy of `value`, with zeros in the fields that the codec marks as secret. */
+function blankMarked({ traits, type: { element, fields } }: Field<unknown, unknown>, value: unknown): unknown {
+  if (traits.secret && isBytes(value)) return new Uint8Array(value.length);
+  if (element && Array.isArray(value)) return value.map((item) => blankMarked(element, item));
+  if (!fields || !isStruct(value)) return value;
+  const blanked = Object.entries(fields).map(([name, field]) => [name, blankMarked(field, value[name])]);
+  return { ...value, ...Object.fromEntries(blanked) };
 }
 
 function blankConfigs(body: object, request: Message | undefined): object {

@@ -9,12 +9,12 @@ export const SaslAuthenticate = defineApi({
   flexibleSince: 2,
   clientThrottlesSince: Infinity,
   request: {
-    authBytes: bytes,
+    authBytes: bytes.secret(),
   },
   response: {
     errorCode: int16,
     errorMessage: string.nullable(),
-    authBytes: bytes,
+    authBytes: bytes.secret(),
     sessionLifetimeMs: int64.since(1).ignorable(),
   },
 });

@@ -1,0 +1,33 @@
+import { defineApi } from "../api.ts";
+import { structs } from "../struct.ts";
+import { int16, int32, int64, string, uuid } from "../types.ts";
+
+/** Between brokers: a group coordinator has the share coordinator start a share group's state for partitions. */
+export const InitializeShareGroupState = defineApi({
+  name: "InitializeShareGroupState",
+  key: 83,
+  versions: [0, 0],
+  flexibleSince: 0,
+  clientThrottlesSince: Infinity,
+  request: {
+    groupId: string,
+    topics: structs({
+      topicId: uuid,
+      partitions: structs({
+        partition: int32,
+        stateEpoch: int32,
+        startOffset: int64,
+      }),
+    }),
+  },
+  response: {
+    results: structs({
+      topicId: uuid,
+      partitions: structs({
+        partition: int32,
+        errorCode: int16,
+        errorMessage: string.nullable().default(null),
+      }),
+    }),
+  },
+});

@@ -1,5 +1,5 @@
 import { defineApi } from "../api.ts";
-import { struct, structs } from "../struct.ts";
+import { struct } from "../struct.ts";
 import { int16, int32, string } from "../types.ts";
 import { topologyDescription } from "./streams-structs.ts";
 

@@ -1,4 +1,5 @@
 import { VERSION } from "../common/version.ts";
+import { environmentServers } from "./environment.ts";
 import { describeFlags, type Flag, type FlagValues, parseFlags, usageError } from "./flags.ts";
 
 const GENERAL_FLAGS = {
@@ -8,7 +9,7 @@ const GENERAL_FLAGS = {
 
 const ZOOKEEPER = "give a broker's address instead, such as --bootstrap-server localhost:9092";
 
-interface Definition<Table> {
+export interface Definition<Table> {
   /** The text after "Usage: kafka-wire ". Required arguments are in angle brackets. */
   usage: string;
   flags: Table;
@@ -28,7 +29,8 @@ export function defineCommand<Table extends Record<string, Flag>>(
   const table: Record<string, Flag> = { ...flags, ...GENERAL_FLAGS };
   const help = `Usage: kafka-wire ${usage}\n\n${describeFlags(table)}\n\n${footer}`;
   return async (args) => {
-    if (args.length === 0 && usage.includes("<")) {
+    const required = environmentServers() ? usage.replace("<host:port>", "") : usage;
+    if (args.length === 0 && required.includes("<")) {
       console.error(help);
       return 1;
     }

@@ -1,6 +1,6 @@
 import { usageError } from "./flags.ts";
 
-const spelled = (names: readonly string[]) => names.map((name) => `--${name}`).join(", ");
+const spelled = (names: readonly string[], dashes = "--") => names.map((name) => dashes + name).join(", ");
 
 /** Returns the flag among `names` that was given, if any. Throws if several were given. */
 export function atMostOne<Flags, Name extends keyof Flags & string>(
@@ -28,10 +28,22 @@ export function checkActionFlags(
   flags: object,
   action: string,
   actionsByFlag: Record<string, readonly string[]>,
+  dashes = "--",
 ): void {
   for (const [flag, actions] of Object.entries(actionsByFlag)) {
     if (flag in flags && !actions.includes(action)) {
-      throw usageError(`--${flag} does not go with --${action}, only with ${spelled(actions)}.`);
+      throw usageError(`--${flag} does not go with ${dashes}${action}, only with ${spelled(actions, dashes)}.`);
     }
   }
+}
+
+/** The value of a flag that must be given. `needer` is the action or the tool, for the error. */
+export function required<Flags, Name extends keyof Flags & string>(
+  flags: Flags,
+  name: Name,
+  needer: string,
+): NonNullable<Flags[Name]> {
+  const value = flags[name];
+  if (value === undefined || value === null) throw usageError(`${needer} needs --${name}.`);
+  return value;
 }

@@ -51,7 +51,6 @@ export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => v
   if (!topics) throw usageError("Say what to read, with --topic <name> or --include <regex>.");
   for (const pair of EXCLUSIVE) atMostOne(flags, pair);
   for (const [one, other] of NEEDS) if (has(one) && !has(other)) throw usageError(`--${one} needs --${other}.`);
-  const servers = bootstrapServersOf(flags);
 
   const fromFile = readClientConfigFile(flags["command-config"]);
   const fromFlags = parsePairs("--command-property", flags["command-property"]);
@@ -102,7 +101,7 @@ export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => v
     ...(group === "none"
       ? { "enable.auto.commit": "false" }
       : { "group.id": groupId ?? `console-consumer-${randomUUID()}` }),
-    "bootstrap.servers": servers,
+    "bootstrap.servers": bootstrapServersOf(flags, given),
     // An application's config file may name deserializers, but the formatter needs the raw bytes.
     "key.deserializer": "bytes",
     "value.deserializer": "bytes",

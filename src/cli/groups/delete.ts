@@ -1,12 +1,13 @@
 import { type AdminClient, KafkaError } from "../../index.ts";
+import { hasJavaException, javaException, javaMessage } from "../java-exceptions.ts";
 import { errorIn, errorJson, outcomesOf } from "../outcomes.ts";
+import type { Report } from "../report.ts";
 import { printDiagnostic } from "../stderr.ts";
+import { table } from "../table.ts";
+import { fail } from "./failures.ts";
 import type { Flags } from "./flags.ts";
-import { hasJavaException, javaException, javaMessage } from "./java-exceptions.ts";
 import { chosenGroups, distinct, explainMissingGroups, explainMissingTopic, leadersOf } from "./lookups.ts";
 import { parseTopicChoice } from "./options.ts";
-import type { Report } from "./report.ts";
-import { table } from "./table.ts";
 
 const PARTITION_ERRORS = ["GROUP_SUBSCRIBED_TO_TOPIC", "TOPIC_AUTHORIZATION_FAILED", "UNKNOWN_TOPIC_OR_PARTITION"];
 
@@ -26,7 +27,7 @@ export async function deleteGroups(admin: AdminClient, flags: Flags, report: Rep
     const reasons = failures.map(
       ({ group, error }) => `* Group '${group}' could not be deleted due to: ${javaException(error)}`,
     );
-    report.fail(["Deletion of some consumer groups failed:", ...reasons].join("\n"));
+    fail(report, ["Deletion of some consumer groups failed:", ...reasons].join("\n"));
   }
   const missing = failures.flatMap(({ group, error }) => (error.code === "GROUP_ID_NOT_FOUND" ? group : []));
   if (missing.length > 0) printDiagnostic(await explainMissingGroups(admin, missing));
@@ -65,7 +66,7 @@ export async function deleteOffsets(admin: AdminClient, flags: Flags, report: Re
       rows,
     ),
   ]);
-  if (first) report.fail(headline(first));
+  if (first) fail(report, headline(first));
   if (first?.code === "GROUP_ID_NOT_FOUND") printDiagnostic(await explainMissingGroups(admin, [group]));
   // A missing topic and a missing partition have the same error code, so check whether the topic exists.
   const unknown = rows.filter(({ error }) => error?.code === "UNKNOWN_TOPIC_OR_PARTITION");

@@ -1,10 +1,10 @@
-import { CONNECTION_FLAGS } from "../connection.ts";
 import type { Flag, FlagValues } from "../flags.ts";
+import { TOOL_FLAGS } from "../tool.ts";
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 
 export const FLAGS = {
-  ...CONNECTION_FLAGS,
+  ...TOOL_FLAGS,
   list: { help: "List the consumer groups" },
   describe: { help: "Show groups' offsets and lag, or their --members or --state" },
   delete: { help: "Delete groups that have no members, with their offsets" },
@@ -35,7 +35,6 @@ export const FLAGS = {
   execute: { help: "Make the reset" },
   export: { help: "Print the reset as CSV, for --from-file" },
   timeout: { value: "ms", help: `How long each call to the cluster may take; ${DEFAULT_TIMEOUT_MS} by default` },
-  json: { help: "Print one JSON object a line" },
   "new-consumer": {},
   "validate-regex": { value: "regex" },
 } as const satisfies Record<string, Flag>;

@@ -1,8 +1,8 @@
 import type { AdminClient, ConsumerGroupListing, GroupState } from "../../index.ts";
+import type { Report } from "../report.ts";
+import { table } from "../table.ts";
 import type { Flags } from "./flags.ts";
 import { parseNames } from "./options.ts";
-import type { Report } from "./report.ts";
-import { table } from "./table.ts";
 
 const STATES: GroupState[] = [
   "Stable",

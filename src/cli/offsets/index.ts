@@ -1,18 +1,16 @@
-import { printable } from "../../common/text.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import {
-  AdminClient,
+  type AdminClient,
   KafkaError,
   type OffsetListing,
   type OffsetSpec,
   type PartitionDescription,
 } from "../../index.ts";
-import { defineCommand } from "../command.ts";
-import { clientConfig } from "../connection.ts";
 import { usageError } from "../flags.ts";
 import { errorJson, outcomesOf } from "../outcomes.ts";
-import { jsonLine, printLines } from "../print.ts";
+import type { Report } from "../report.ts";
 import { printDiagnostic } from "../stderr.ts";
+import { defineTool } from "../tool.ts";
 import { explainNoMatch } from "../topics/filter.ts";
 import { FLAGS, FOOTER, parseRules, parseWhen, type Rule } from "./options.ts";
 
@@ -23,19 +21,16 @@ interface Row extends OffsetListing {
   readonly error?: KafkaError;
 }
 
-export const offsets = defineCommand(
-  { usage: "offsets --bootstrap-server <host:port> [flags]", flags: FLAGS, footer: FOOTER },
-  async (flags) => {
+export const offsets = defineTool({
+  usage: "offsets --bootstrap-server <host:port> [flags]",
+  flags: FLAGS,
+  footer: FOOTER,
+  async actions(admin, flags, report) {
     const [rules, when] = [parseRules(flags), parseWhen(flags.time)];
-    const admin = new AdminClient(clientConfig(flags));
-    try {
-      const partitions = await choosePartitions(admin, rules, !flags["exclude-internal-topics"]);
-      return await print(await lookUp(admin, partitions, when), flags.json ?? false);
-    } finally {
-      await admin.close(0);
-    }
+    const partitions = await choosePartitions(admin, rules, !flags["exclude-internal-topics"]);
+    await print(await lookUp(admin, partitions, when), report);
   },
-);
+});
 
 /** In the order of Kafka's tool: by name, so that partition 10 comes before 2. */
 async function choosePartitions(admin: AdminClient, rules: Rule[], listInternal: boolean) {
@@ -78,17 +73,12 @@ async function lookUp(
   });
 }
 
-/** Returns the exit status. */
-async function print(rows: Row[], isJson: boolean): Promise<number> {
-  const failed = rows.filter(({ error }) => error);
-  for (const row of failed) {
-    printDiagnostic(`Skip getting offsets for topic-partition ${nameOf(row)} due to error: ${row.error?.message}`);
+function print(rows: Row[], report: Report): Promise<void> {
+  for (const { error, ...row } of rows) {
+    if (error) report.fail(`Skip getting offsets for topic-partition ${nameOf(row)} due to error: ${error.message}`);
   }
-  const found = rows.filter(({ offset }) => offset !== null);
-  await printLines(
-    isJson
-      ? rows.map((row) => jsonLine({ ...row, error: errorJson(row.error) }))
-      : found.map(({ topic, partition, offset }) => printable(`${topic}:${partition}:${offset}`)),
+  return report.print(
+    rows.map((row) => ({ ...row, error: errorJson(row.error) })),
+    () => rows.flatMap(({ topic, partition, offset }) => (offset === null ? [] : `${topic}:${partition}:${offset}`)),
   );
-  return failed.length > 0 ? 1 : 0;
 }

@@ -1,19 +1,18 @@
 import { OFFSET_SPECS } from "../../cluster/list-offsets.ts";
 import { didYouMean } from "../../common/nearest.ts";
 import type { OffsetSpec } from "../../index.ts";
-import { CONNECTION_FLAGS } from "../connection.ts";
 import { type Flag, type FlagValues, usageError } from "../flags.ts";
 import { parseTime } from "../time.ts";
+import { TOOL_FLAGS } from "../tool.ts";
 import { parseTopicFilter, type TopicFilter } from "../topics/filter.ts";
 
 export const FLAGS = {
-  ...CONNECTION_FLAGS,
+  ...TOOL_FLAGS,
   topic: { value: "name", help: "A topic, a regular expression or a list with commas; all by default" },
   partitions: { value: "0,1", help: "Only these partitions" },
   "topic-partitions": { value: "a:0,b:2-5", help: "In place of those two. A range leaves out its end: 2-5, 2- or -5" },
   time: { value: "when", help: "Which offset; see below" },
   "exclude-internal-topics": { help: "Leave out Kafka's own topics" },
-  json: { help: "Print one JSON object for each partition" },
   offsets: { value: "count" },
   "max-wait-ms": { value: "ms" },
 } as const satisfies Record<string, Flag>;

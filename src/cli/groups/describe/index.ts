@@ -1,11 +1,12 @@
 import { isOtherKindOfGroup } from "../../../admin/group-descriptions.ts";
 import { printable } from "../../../common/text.ts";
 import { type AdminClient, type ConsumerGroupDescription, KafkaError } from "../../../index.ts";
+import { javaException } from "../../java-exceptions.ts";
 import { outcomesOf } from "../../outcomes.ts";
+import type { Report } from "../../report.ts";
+import { fail, failCommand, failWith } from "../failures.ts";
 import type { Flags } from "../flags.ts";
-import { javaException } from "../java-exceptions.ts";
 import { chosenGroups, explainMissingGroups } from "../lookups.ts";
-import type { Report } from "../report.ts";
 import { membersView } from "./members.ts";
 import { offsetsView } from "./offsets.ts";
 import { stateView } from "./state.ts";
@@ -15,7 +16,7 @@ export async function describe(admin: AdminClient, flags: Flags, report: Report)
   const view = flags.members ? membersView : flags.state === undefined ? offsetsView : stateView;
   for (const [at, section] of (await view(admin, groups, flags)).entries()) {
     if (section instanceof KafkaError) {
-      report.failWith(section);
+      failWith(report, section);
       continue;
     }
     const { groupId, state } = groups[at] as ConsumerGroupDescription;
@@ -33,13 +34,13 @@ async function describeGroups(admin: AdminClient, flags: Flags, report: Report):
   const groups: ConsumerGroupDescription[] = [];
   for (const [at, outcome] of outcomes.entries()) {
     if (!(outcome instanceof KafkaError)) groups.push(outcome);
-    else if (isOtherKindOfGroup(outcome)) report.fail(outcome.message);
-    else if (outcome.code !== "GROUP_ID_NOT_FOUND") report.failWith(outcome);
+    else if (isOtherKindOfGroup(outcome)) fail(report, outcome.message);
+    else if (outcome.code !== "GROUP_ID_NOT_FOUND") failWith(report, outcome);
     // With --all-groups, a missing group was deleted after it was listed, so it is skipped.
     else if (flags.group) {
       const groupId = groupIds[at] as string;
       const advice = await explainMissingGroups(admin, [groupId]);
-      report.failCommand(javaException(outcome, `Group ${groupId} not found.`), advice);
+      failCommand(report, javaException(outcome, `Group ${groupId} not found.`), advice);
     }
   }
   return groups;

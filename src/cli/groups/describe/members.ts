@@ -1,6 +1,6 @@
 import { byTopic, type TopicPartition } from "../../../common/topic-partition.ts";
+import { table } from "../../table.ts";
 import { distinct } from "../lookups.ts";
-import { table } from "../table.ts";
 import type { View } from "./view.ts";
 
 export const membersView: View = async (_, groups, { verbose = false }) =>

@@ -6,10 +6,10 @@ import {
   type MemberDescription,
   type StoredOffset,
 } from "../../../index.ts";
+import { hasJavaException } from "../../java-exceptions.ts";
 import { outcomeOf } from "../../outcomes.ts";
-import { hasJavaException } from "../java-exceptions.ts";
+import { table } from "../../table.ts";
 import { distinct, leadersOf, offsetsAt } from "../lookups.ts";
-import { table } from "../table.ts";
 import type { View } from "./view.ts";
 
 export const offsetsView: View = async (admin, groups, { verbose = false }) => {

@@ -1,7 +1,7 @@
 import { OFFSETS_TOPIC, offsetsPartitionOf } from "../../../cluster/offsets-topic.ts";
 import { type AdminClient, KafkaError } from "../../../index.ts";
-import { hasJavaException } from "../java-exceptions.ts";
-import { table } from "../table.ts";
+import { hasJavaException } from "../../java-exceptions.ts";
+import { table } from "../../table.ts";
 import type { View } from "./view.ts";
 
 export const stateView: View = async (admin, groups, { verbose = false, json }) => {

@@ -1,10 +1,11 @@
 import { hasCode } from "../../../common/errors.ts";
 import { groupBy, nameOf } from "../../../common/topic-partition.ts";
 import { type AdminClient, KafkaError } from "../../../index.ts";
+import type { Report } from "../../report.ts";
 import { printDiagnostic } from "../../stderr.ts";
+import { fail } from "../failures.ts";
 import type { Flags } from "../flags.ts";
 import { explainMissingTopic, inOrder, leadersOf } from "../lookups.ts";
-import type { Report } from "../report.ts";
 import { exportedName } from "./export.ts";
 import { clampToLogRange, type PlannedOffset } from "./plan.ts";
 import { badLinesError, type PlanFile } from "./plan-file.ts";
@@ -22,7 +23,7 @@ export async function planFromFile(
   for (const group of groups.filter((each) => rowsOf(each).length === 0)) {
     const message = `No reset plan for group ${group} found.`;
     // With --all-groups, it is the file that chooses the groups.
-    if (flags.group) report.fail(message);
+    if (flags.group) fail(report, message);
     else printDiagnostic(message);
   }
   const rows = groups.flatMap((group) =>

@@ -3,12 +3,13 @@ import { valuesOf } from "../../../common/results.ts";
 import { groupBy } from "../../../common/topic-partition.ts";
 import { type AdminClient, KafkaError } from "../../../index.ts";
 import { outcomesOf } from "../../outcomes.ts";
+import type { Report } from "../../report.ts";
 import { printDiagnostic } from "../../stderr.ts";
+import { table } from "../../table.ts";
+import { fail, failWith } from "../failures.ts";
 import type { Flags } from "../flags.ts";
 import { chosenGroups, explainMissingGroups } from "../lookups.ts";
 import { parseTopicChoice } from "../options.ts";
-import type { Report } from "../report.ts";
-import { table } from "../table.ts";
 import { formatPlan } from "./export.ts";
 import { planFromFile } from "./from-file.ts";
 import type { PlannedOffset } from "./plan.ts";
@@ -63,13 +64,14 @@ async function groupsToPlan(admin: AdminClient, groupIds: string[], flags: Flags
   for (const [at, outcome] of (await outcomesOf(admin.describeConsumerGroups(groupIds))).entries()) {
     const groupId = groupIds[at] as string;
     if (outcome instanceof KafkaError) {
-      if (isOtherKindOfGroup(outcome)) report.fail(outcome.message);
+      if (isOtherKindOfGroup(outcome)) fail(report, outcome.message);
       else if (outcome.code === "GROUP_ID_NOT_FOUND") missing.push(groupId);
-      else report.failWith(outcome);
+      else failWith(report, outcome);
     } else if (outcome.state === "Empty" || outcome.state === "Dead") {
       groups.push(groupId);
     } else if (flags.execute) {
-      report.fail(
+      fail(
+        report,
         `Assignments can only be reset if the group '${groupId}' is inactive, but the current state is ${outcome.state}.`,
       );
     } else {
@@ -81,7 +83,7 @@ async function groupsToPlan(admin: AdminClient, groupIds: string[], flags: Flags
   const explanation = await explainMissingGroups(admin, missing);
   if (flags["all-topics"] && flags["from-file"] === undefined) {
     // It has no topics. An empty export must not pass for a saved copy of the offsets.
-    if (flags.group) report.fail(explanation);
+    if (flags.group) fail(report, explanation);
     return groups;
   }
   printDiagnostic(`${explanation} A reset that commits an offset creates the group.`);

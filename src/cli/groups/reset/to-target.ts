@@ -2,10 +2,10 @@ import { hasCode } from "../../../common/errors.ts";
 import { nameOf, namesOf, type TopicPartition } from "../../../common/topic-partition.ts";
 import { type AdminClient, KafkaError } from "../../../index.ts";
 import { usageError } from "../../flags.ts";
-import { CommandFailure, javaException, javaMessage } from "../java-exceptions.ts";
+import { CommandFailure, javaException, javaMessage } from "../../java-exceptions.ts";
+import type { Report } from "../../report.ts";
 import { distinct, explainMissingTopic, leadersOf, offsetsAt } from "../lookups.ts";
 import type { TopicChoice } from "../options.ts";
-import type { Report } from "../report.ts";
 import { clampToLogRange, type PlannedOffset } from "./plan.ts";
 import type { Target } from "./target.ts";
 
@@ -63,6 +63,7 @@ export async function planFor(
       const found = await offsetsAt(admin, partitions, target.timestamp);
       for (const { topic, partition } of partitions.filter((each) => !found.has(nameOf(each)))) {
         await report.notice(
+          "",
           `Warn: Partition ${partition} from topic ${topic} is empty. Falling back to latest known offset.`,
         );
       }

@@ -1,4 +1,4 @@
-import type { KafkaError } from "../../index.ts";
+import type { KafkaError } from "../index.ts";
 
 /** Java's exception class and message for each error code. Scripts search the output for these. */
 const EXCEPTIONS: Record<string, [name: string, message: string]> = {

@@ -5,7 +5,7 @@ import { Log } from "./log.ts";
 import { type DiagnosticsChannel, Telemetry } from "./telemetry.ts";
 import { Backoff, backoffMs } from "./time/backoff.ts";
 import type { Cancel, Clock } from "./time/clock.ts";
-import type { Transport } from "./transport.ts";
+import type { Address, Transport } from "./transport.ts";
 
 /** What a runtime supplies. No other code uses sockets, time or randomness directly. */
 export interface Platform {
@@ -22,6 +22,27 @@ export interface Platform {
   asyncScope?<Value>(): AsyncScope<Value>;
   /** Where the runtime has a process, calls `listener` as it exits. */
   onExit?(listener: () => void): Cancel;
+  /** @internal Where the bootstrap servers change while the client runs. It replaces `bootstrap.servers`. */
+  bootstrapServers?(): readonly Address[];
+  /** @internal */
+  readonly observer?: RequestObserver;
+}
+
+/** @internal Times are those of `Clock.now`. */
+export interface WrittenRequest {
+  readonly api: { readonly key: number; readonly name: string };
+  readonly version: number;
+  readonly queuedAt?: number;
+  readonly sentAt: number;
+  readonly correlationId?: number;
+}
+
+/** @internal Follows the requests of one client. */
+export interface RequestObserver {
+  onResponse(broker: Address, request: WrittenRequest, responseSize: number): void;
+  onTimeout(broker: Address, request: WrittenRequest): void;
+  /** The number of requests that wait to be written to one connection has changed. */
+  onQueueSize(broker: Address, size: number): void;
 }
 
 /** Tells which call of `run` started the running code, however many awaits ago. */
@@ -44,6 +65,10 @@ export class Context<S extends ClientSettings = ClientSettings> {
   readonly random: () => number;
   readonly log: Log;
   readonly telemetry: Telemetry;
+  /** @internal */
+  readonly observer: RequestObserver | undefined;
+  /** @internal */
+  readonly bootstrapServers: () => readonly Address[];
 
   constructor(settings: S, platform: Platform) {
     this.settings = settings;
@@ -54,6 +79,8 @@ export class Context<S extends ClientSettings = ClientSettings> {
     this.random = platform.random;
     this.log = new Log(settings.logger, platform.clock, settings["client.id"]);
     this.telemetry = new Telemetry(settings["client.id"], platform.channel);
+    this.observer = platform.observer;
+    this.bootstrapServers = platform.bootstrapServers ?? (() => settings["bootstrap.servers"]);
   }
 
   backoff(kind: "retry" | "reconnect" = "retry"): Backoff {

@@ -103,6 +103,7 @@ export class Channel {
       throw this.#malformed(messageOf(error), error);
     }
     this.inFlight.delete(correlationId);
+    this.#context.observer?.onResponse(this.#node, request, frame.length);
     this.#listener.onResponse(request, response);
   }
 

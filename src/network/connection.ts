@@ -61,6 +61,7 @@ export class Connection {
   #stateEndsAt: number;
   #throttledUntil = -Infinity;
   #hasAnswered = false;
+  #reportedQueueSize = 0;
   /** A Produce with `acks` 0 was written. It gets no response, so it may still be in the socket's buffer. */
   #hasUnconfirmedWrites = false;
 
@@ -157,6 +158,10 @@ export class Connection {
       this.#write(this.#state.channel, this.#state.versions, request);
     }
     if (this.#state.name === "closed") return;
+    if (this.#queue.length !== this.#reportedQueueSize) {
+      this.#reportedQueueSize = this.#queue.length;
+      this.#context.observer?.onQueueSize(this.#node, this.#queue.length);
+    }
     const isBusy = this.#state.name === "ready" && this.load > 0;
     this.#alarm.set(
       Math.min(
@@ -182,6 +187,7 @@ export class Connection {
     if (state.name === "ready") {
       const late = state.channel.inFlight.firstToExpire();
       if (late && now >= late.deadline) {
+        this.#context.observer?.onTimeout(this.#node, late);
         const message = `No answer to ${late.api.name} from ${describeNode(this.#node)} in ${late.timeoutMs} ms.`;
         this.close(new KafkaError("REQUEST_TIMED_OUT", message, { retriable: true }), true);
       } else {
@@ -221,7 +227,14 @@ export class Connection {
     });
     const clientId = this.#context.settings["client.id"];
     const frame = encodeRequestFrame(ApiVersions, version, { clientId }, CLIENT_SOFTWARE);
-    this.#transmit(channel, frame, { api: ApiVersions, version, timeoutMs: Infinity, deadline: Infinity, future });
+    this.#transmit(channel, frame, {
+      api: ApiVersions,
+      version,
+      sentAt: this.#context.clock.now(),
+      timeoutMs: Infinity,
+      deadline: Infinity,
+      future,
+    });
   }
 
   #negotiated(channel: Channel, version: number, response: ResponseOf<typeof ApiVersions>): void {
@@ -265,7 +278,7 @@ export class Connection {
   #write(
     channel: Channel,
     versions: BrokerVersions,
-    { api, build, maxVersion, timeoutMs, future, allocate }: QueuedRequest,
+    { api, build, maxVersion, timeoutMs, future, allocate, queuedAt }: QueuedRequest,
   ): void {
     let encoded: ReturnType<BrokerVersions["encode"]>;
     try {
@@ -276,8 +289,9 @@ export class Connection {
     }
     const { version, request, frame } = encoded;
     const implied = api.impliedResponse?.(request);
-    const deadline = this.#context.clock.now() + timeoutMs;
-    const correlationId = this.#transmit(channel, frame, { api, version, timeoutMs, deadline, future, allocate });
+    const sentAt = this.#context.clock.now();
+    const inFlight = { api, version, queuedAt, sentAt, timeoutMs, deadline: sentAt + timeoutMs, future, allocate };
+    const correlationId = this.#transmit(channel, frame, inFlight);
     if (implied === undefined || correlationId === undefined) return;
     channel.inFlight.delete(correlationId);
     this.#hasUnconfirmedWrites = true;

@@ -11,6 +11,7 @@ export interface QueuedRequest {
   readonly timeoutMs: number;
   readonly future: RequestFuture<unknown>;
   readonly allocate?: Allocator;
+  readonly queuedAt?: number;
 }
 
 export interface InFlightRequest {
@@ -19,6 +20,9 @@ export interface InFlightRequest {
   readonly timeoutMs: number;
   readonly future: RequestFuture<unknown>;
   readonly allocate?: Allocator;
+  readonly queuedAt?: number;
+  readonly sentAt: number;
+  correlationId?: number;
   deadline: number;
 }
 
@@ -35,6 +39,7 @@ export class InFlightRequests {
   add(request: InFlightRequest): number {
     const correlationId = this.#nextId;
     this.#nextId = (correlationId + 1) & 0x7fffffff;
+    request.correlationId = correlationId;
     this.#requests.set(correlationId, request);
     return correlationId;
   }

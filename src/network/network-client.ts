@@ -116,10 +116,11 @@ export class NetworkClient {
       if (node.id >= 0) this.#hasReachedCluster = true;
       return typeof body === "function" ? (body as (version: number) => unknown)(version) : body;
     };
-    this.#measure(node, api, future);
+    const queuedAt = this.#context.clock.now();
+    this.#measure(node, api, future, queuedAt);
     const open = this.#connection(node, connection);
     if (open instanceof KafkaError) future.raise(open);
-    else open.send({ api, build, maxVersion, timeoutMs, future, allocate });
+    else open.send({ api, build, maxVersion, timeoutMs, future, allocate, queuedAt });
     // The caller may complete or fail its future to stop waiting, so the connection gets a separate future.
     const result = new RequestFuture<ResponseOf<A>>();
     future.addListener({
@@ -222,9 +223,8 @@ export class NetworkClient {
     return node.id < 0 && this.#expectedClusterId ? BOOTSTRAP : SHARED;
   }
 
-  #measure(node: Node, api: Api, future: RequestFuture<unknown>): void {
+  #measure(node: Node, api: Api, future: RequestFuture<unknown>, startedAt: number): void {
     const { clock, telemetry } = this.#context;
-    const startedAt = clock.now();
     const end = this.silence.begin();
     const done = (error?: unknown) => {
       end(error);

@@ -1,5 +1,5 @@
 import type { Context } from "../common/context.ts";
-import { formatAddress } from "../common/transport.ts";
+import { type Address, formatAddress } from "../common/transport.ts";
 import type { Connection } from "./connection.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { LookupRoute } from "./hedged-lookup.ts";
@@ -18,7 +18,6 @@ export interface NodeStates {
 
 /** Chooses the broker for a request that any broker can answer. */
 export class NodeSelector {
-  readonly bootstrap: readonly Node[];
   /** The brokers of the latest metadata. */
   nodes: readonly Node[] = [];
   readonly #context: Context;
@@ -26,11 +25,19 @@ export class NodeSelector {
   /** For each kind of lookup, when it next rotates. */
   readonly #rotatesAt = new Map<string, number>();
   #lookups = 0;
+  #bootstrap: { readonly addresses: readonly Address[]; readonly nodes: readonly Node[] } | undefined;
 
   constructor(context: Context, states: NodeStates) {
     this.#context = context;
     this.#states = states;
-    this.bootstrap = context.settings["bootstrap.servers"].map((address, at) => ({ id: -1 - at, ...address }));
+  }
+
+  get bootstrap(): readonly Node[] {
+    const addresses = this.#context.bootstrapServers();
+    if (addresses !== this.#bootstrap?.addresses) {
+      this.#bootstrap = { addresses, nodes: addresses.map((address, at) => ({ id: -1 - at, ...address })) };
+    }
+    return this.#bootstrap.nodes;
   }
 
   leastLoaded(): Node {

@@ -1,0 +1,29 @@
+// The API of kafkajs 2.2.4, over our three clients.
+export type { BrokersFunction } from "./bootstrap.ts";
+export type { KafkaConfig } from "./client.ts";
+export * from "./errors.ts";
+export type {
+  ConnectEvent,
+  DisconnectEvent,
+  InstrumentationEvent,
+  RemoveInstrumentationEventListener,
+  RequestEvent,
+  RequestQueueSizeEvent,
+  RequestTimeoutEvent,
+  ValueOf,
+} from "./events.ts";
+export { Kafka } from "./kafka.ts";
+export { type LogEntry, type Logger, type LoggerEntryContent, type logCreator, logLevel } from "./logger.ts";
+export type { RetryOptions } from "./retry.ts";
+export type {
+  AuthenticationProviderArgs,
+  Authenticator,
+  Mechanism,
+  OauthbearerProviderResponse,
+  SASLMechanism,
+  SASLOptions,
+  SaslAuthenticateArgs,
+  SaslAuthenticationRequest,
+  SaslAuthenticationResponse,
+} from "./sasl.ts";
+export type { ISocketFactory, ISocketFactoryArgs } from "./sockets.ts";

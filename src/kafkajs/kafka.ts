@@ -1,0 +1,19 @@
+import type { KafkaConfig, Shared } from "./client.ts";
+import { createLogger, type Logger } from "./logger.ts";
+
+/** Not a `#private` field: tracers and test doubles call the methods on proxies and on copies. */
+const SHARED = Symbol("shared");
+
+/** The options that producers, consumers and admins share. It does no I/O. */
+export class Kafka {
+  /** @internal */
+  readonly [SHARED]: Shared;
+
+  constructor(config: KafkaConfig) {
+    this[SHARED] = { config: { ...config }, logger: createLogger(config.logLevel, config.logCreator) };
+  }
+
+  logger(): Logger {
+    return this[SHARED].logger;
+  }
+}

@@ -7,7 +7,7 @@ import base64
 import json
 import struct
 
-FORMATS = {"int8": ">b", "int16": ">h", "int32": ">i", "int64": ">q", "bool": ">?"}
+FORMATS = {"int8": ">b", "int16": ">h", "int32": ">i", "int64": ">q", "uint16": ">H", "float64": ">d", "bool": ">?"}
 PREFIXES = {"string": "int16", "bytes": "int32", "records": "int32", "array": "int32"}
 
 
@@ -101,7 +101,7 @@ class Codec:
         if value is None and not since(field.get("nullableSince"), self.version):
             raise Malformed(f"{field.get('name', 'an element')} may not be null")
         if kind in FORMATS:
-            return struct.pack(FORMATS[kind], int(value))
+            return struct.pack(FORMATS[kind], int(value) if kind == "int64" else value)
         if kind == "uuid":
             return base64.urlsafe_b64decode(value + "==")
         if kind == "struct":

@@ -11,7 +11,10 @@ protocol = Protocol(sys.argv[1])
 
 
 def named(section, name):
-    return next(each for each in protocol.schema[section] if each["name"] == name)
+    for each in protocol.schema.get(section, []):
+        if each["name"] == name:
+            return each
+    raise NotImplementedError  # The schema is older than the vectors.
 
 
 def encode(version, body, api=None, direction=None, consumerProtocol=None):
@@ -30,6 +33,10 @@ def decode(version, bytes, api=None, direction=None, consumerProtocol=None, cons
     kind = named("consumerOffsets", consumerOffsets)
     codec = Codec(version, kind["flexibleSince"]) if direction == "value" else Codec(0)
     return {"body": codec.read_struct(reader, kind[direction])}
+
+
+def decode_removed(api, direction, version, bytes):
+    return {"body": Codec(version).read_struct(Reader(bytes), named("removed", api)[direction])}
 
 
 def encode_header(api, version, correlationId, clientId):
@@ -58,7 +65,12 @@ def unsupported(**_):
 
 
 OPERATIONS = dict(
-    encode=encode, decode=decode, encodeHeader=encode_header, decodeHeader=decode_header, decodeRecords=decode_records
+    encode=encode,
+    decode=decode,
+    decodeRemoved=decode_removed,
+    encodeHeader=encode_header,
+    decodeHeader=decode_header,
+    decodeRecords=decode_records,
 )
 
 for line in sys.stdin:
@@ -66,6 +78,8 @@ for line in sys.stdin:
     if "bytes" in question:
         question["bytes"] = bytes.fromhex(question["bytes"])
     try:
+        if "api" in question:
+            named("apis", question["api"])
         answer = OPERATIONS.get(question.pop("op"), unsupported)(**question)
     except Malformed as error:
         answer = {"error": str(error)}

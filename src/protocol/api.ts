@@ -16,8 +16,11 @@ export interface Codec<T, In = T> {
 export interface Api<Request = unknown, RequestInput = unknown, Response = unknown, ResponseInput = unknown> {
   readonly name: string;
   readonly key: number;
+  /** The oldest version that Kafka 4 has, and that a client of ours may choose. */
   readonly minVersion: number;
   readonly maxVersion: number;
+  /** The oldest version that the codecs read and write. Those below `minVersion` are the ones that Kafka 4.0 removed. */
+  readonly oldestVersion: number;
   /** The first flexible version (KIP-482), which also decides the form of the headers. */
   readonly flexibleSince: number;
   /** @internal From this version on the broker answers a throttled request at once, and the client waits (KIP-219). */
@@ -35,6 +38,7 @@ export type ResponseOf<A extends Api> = ReturnType<A["response"]["decode"]>;
 
 interface Versions {
   readonly versions: readonly [min: number, max: number];
+  readonly oldestVersion?: number;
   readonly flexibleSince: number;
 }
 
@@ -55,6 +59,7 @@ export function defineApi<Request extends Fields, Response extends Fields>(
     key,
     minVersion: versions[0],
     maxVersion: versions[1],
+    oldestVersion: definition.oldestVersion ?? versions[0],
     flexibleSince,
     clientThrottlesSince,
     lacksTopicIds,
@@ -66,7 +71,7 @@ export function defineApi<Request extends Fields, Response extends Fields>(
 
 function defineMessage<F extends Fields>(
   name: string,
-  { versions: [min, max], flexibleSince }: Versions,
+  { versions: [kept, max], oldestVersion: min = kept, flexibleSince }: Versions,
   fields: F,
 ): Codec<Decoded<F>, Input<F>> {
   const body = struct(fields);

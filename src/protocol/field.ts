@@ -32,6 +32,7 @@ interface Traits {
   readonly until: number;
   readonly nullableSince: number;
   readonly ignorable: boolean;
+  readonly removed?: boolean;
   readonly secret?: boolean;
   readonly tag?: number;
   readonly default?: unknown;
@@ -64,6 +65,11 @@ export class Field<T, In = T> {
   /** The last version that has the field. */
   until(version: number): Field<T, In> {
     return this.#with({ until: version });
+  }
+
+  /** Like `until`, for a field that Kafka 4.0 removed with its versions. Later versions decode without it. */
+  removedAfter(version: number): Field<T | undefined, In> {
+    return this.#with({ until: version, removed: true });
   }
 
   nullable(since = 0): Field<T | null, In | null> {

@@ -73,7 +73,8 @@ function structType(fields: Fields): WireType<Values> {
         const { name, field } = entries[at] as Entry;
         const inline = field.tag === undefined && field.isIn(format.version);
         path[depth] = name;
-        values[name] = inline ? field.read(reader, format) : field.defaultValue();
+        if (inline) values[name] = field.read(reader, format);
+        else if (!field.traits.removed || format.version <= field.traits.until) values[name] = field.defaultValue();
       }
       if (path.length > depth) path.pop();
       if (format.flexible) readTaggedFields(reader, format, tagged, values);

@@ -159,8 +159,8 @@ describe("one frame as hex", () => {
   });
 
   test("of an API with no codec has its name and header", () => {
-    const frame = frameFromHex(hexOf(sized(Buffer.from("0047000000000005000161ffff", "hex"))), undefined);
-    expect(frame).toMatchObject({ api: "GetTelemetrySubscriptions", correlationId: 5, clientId: "a", body: null });
+    const frame = frameFromHex(hexOf(sized(Buffer.from("0034000000000005000161ffff", "hex"))), undefined);
+    expect(frame).toMatchObject({ api: "Vote", correlationId: 5, clientId: "a", body: null });
     expect([...treeOf(frame, names)].join("")).toContain("no codec");
   });
 });

@@ -8,7 +8,7 @@ import { RECORD_TYPES } from "../../src/protocol/consumer-offsets/record-types.t
 import { encodeRequestFrame, responseBodyOf } from "../../src/protocol/headers.ts";
 import { apis, decodeRecords, consumerProtocol as embedded } from "../../src/protocol/index.ts";
 import { Reader } from "../../src/protocol/reader.ts";
-import { toBytes } from "../protocol/vector-files.ts";
+import { asOf, toBytes } from "../protocol/vector-files.ts";
 
 function revive({ type }, value) {
   if (value === null || value === undefined) return value;
@@ -35,6 +35,10 @@ const OPERATIONS = {
     const type = RECORD_TYPES[consumerOffsets];
     const format = { version, flexible: direction === "value" && version >= type.flexibleSince };
     return { body: type[direction].read(new Reader(toBytes(bytes.slice(4)), "record"), format) };
+  },
+  decodeRemoved({ api, direction, version, bytes }) {
+    const { minVersion, [direction]: codec } = apis[api];
+    return { body: asOf(minVersion - 1, codec.body, codec.decode(toBytes(bytes), version)) };
   },
   encodeHeader: ({ api, version, ...header }) => ({
     bytes: encodeRequestFrame({ ...apis[api], request: { encode: toBytes } }, version, header, "").subarray(4),

@@ -48,7 +48,7 @@ describe("a replay takes a live member through its rebalances", () => {
 test("the Python binding passes the codec vectors", async () => {
   const { stdout, exitCode } = await runCli(["conform", "--", python, example("conform.py"), await schemaFile()]);
   const report = stdout.toString();
-  for (const suite of ["headers", "apis", "consumer-protocol", "consumer-offsets"]) {
+  for (const suite of ["headers", "apis", "removed", "consumer-protocol", "consumer-offsets"]) {
     expect(report).toMatch(new RegExp(`^${suite} +\\d{2,} passed, 0 failed, 0 skipped`, "m"));
   }
   // It has zstd from Python 3.14 on.

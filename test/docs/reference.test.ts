@@ -26,9 +26,10 @@ test("the docs have every setting, with its numeric default", () => {
 });
 
 test("the protocol page lists exactly our APIs and versions", () => {
-  const rows = Object.values(apis).map(
-    ({ key, name, minVersion, maxVersion }) => `| ${key} | ${name} | ${minVersion}-${maxVersion} |`,
-  );
+  const rows = Object.values(apis).map(({ key, name, minVersion, maxVersion, oldestVersion }) => {
+    const removed = oldestVersion < minVersion ? `${oldestVersion}-${minVersion - 1} ` : "";
+    return `| ${key} | ${name} | ${minVersion}-${maxVersion} | ${removed}|`;
+  });
   expect(read("docs/protocol.md").match(/^\| \d+ \|.*$/gm)).toEqual(rows);
 });
 

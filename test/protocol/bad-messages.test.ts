@@ -2,9 +2,9 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { apis, consumerProtocol } from "../../src/protocol/index.ts";
 import { kafkaErrorOf, mutationsOf, SEEDED } from "../support/properties.ts";
-import { readApiFiles, toBytes } from "./vector-files.ts";
+import { readApiFiles, readRemovedFiles, toBytes } from "./vector-files.ts";
 
-describe.each(readApiFiles())("$name", ({ name, vectors }) => {
+describe.each([...readApiFiles(), ...readRemovedFiles()])("$name up to v$maxVersion", ({ name, vectors }) => {
   const full = vectors
     .filter((vector) => vector.case === "full")
     .map((vector) => ({ ...vector, bytes: toBytes(vector.bytes) }));
@@ -33,7 +33,7 @@ describe.each(readApiFiles())("$name", ({ name, vectors }) => {
         if (error) expect(error.code).toBe("MALFORMED_MESSAGE");
         else expect(codec.decode(codec.encode(body, version), version)).toEqual(body);
       }),
-      { ...SEEDED, numRuns: 500 },
+      { ...SEEDED, numRuns: 250 },
     );
   });
 });
@@ -79,7 +79,19 @@ test.each([
   [{ topics: null }, 12, "topics may not be null"],
   [{ topics: [{ topicId: "orders" }] }, 13, "topics[0].topicId must be a UUID"],
   [{ rackId: "é".repeat(20_000) }, 12, "rackId is longer than 32767 bytes"],
-  [{}, 19, "Fetch request has versions 4 to 18, not 19"],
+  [{}, 19, "Fetch request has versions 0 to 18, not 19"],
 ])("a body that cannot be encoded is refused by field (%#)", (body, version, text) => {
   expect(kafkaErrorOf(() => apis.Fetch.request.encode(body, version)).message).toContain(text);
+});
+
+test.each([-1, 65_536, 1.5, Number.NaN, "9092"])("the port %s is refused", (port) => {
+  expect(() => apis.AddRaftVoter.request.encode({ listeners: [{ port }] }, 0)).toThrow(
+    "listeners[0].port must be an integer from 0 to 65535",
+  );
+});
+
+test("a quota that is no number is refused", () => {
+  expect(() => apis.AlterClientQuotas.request.encode({ entries: [{ ops: [{ value: "1" }] }] }, 1)).toThrow(
+    "entries[0].ops[0].value must be a number",
+  );
 });

@@ -1,6 +1,7 @@
 // Reads fixtures/vectors, whose format is in fixtures/README.md.
 import { readdirSync, readFileSync } from "node:fs";
 import type { HeaderVector } from "../../src/debug/conformance/cases.ts";
+import type { Field } from "../../src/protocol/field.ts";
 
 const DIRECTORY = new URL("../../fixtures/vectors/", import.meta.url);
 
@@ -67,6 +68,24 @@ export function readVectorFile<Content>(path: string): Content {
 
 export function readApiFiles(): ApiFile[] {
   return readdirSync(new URL("apis", DIRECTORY)).map((name) => readVectorFile(`apis/${name}`));
+}
+
+/** The versions that Kafka 4.0 removed, as 3.9 writes them. */
+export function readRemovedFiles(): ApiFile[] {
+  return readdirSync(new URL("removed", DIRECTORY)).map((name) => readVectorFile(`removed/${name}`));
+}
+
+/** A decoded body without the fields that `field` gained after `version`. */
+export function asOf(version: number, { type }: Field<unknown, unknown>, value: unknown): unknown {
+  const { element, fields } = type;
+  if (element && value) return (value as unknown[]).map((item) => asOf(version, element, item));
+  if (!fields || !value) return value;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([name, each]) => {
+      const field = fields[name] as Field<unknown, unknown>;
+      return field.traits.since > version ? [] : [[name, asOf(version, field, each)]];
+    }),
+  );
 }
 
 export function readConsumerOffsetsFiles(): ConsumerOffsetsFile[] {

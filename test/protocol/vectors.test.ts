@@ -1,11 +1,14 @@
 import { describe, expect, test } from "vitest";
+import { BrokerVersions } from "../../src/network/versions.ts";
 import { errorCodes, isRetriableCode } from "../../src/protocol/error-codes.ts";
 import { encodeRequestFrame, responseBodyOf } from "../../src/protocol/headers.ts";
 import { type Api, apis, type Codec, consumerProtocol, errorName } from "../../src/protocol/index.ts";
 import {
+  asOf,
   type FieldType,
   type MessageFile,
   readApiFiles,
+  readRemovedFiles,
   readVectorFile,
   revive,
   toBytes,
@@ -85,6 +88,40 @@ describe.each(apiFiles)("$name", (file) => {
 
   testVersions(file, "request", api.request, versionsOf(api));
   testVersions(file, "response", api.response, versionsOf(api));
+});
+
+test("there are 3.9's vectors for exactly the APIs that have removed versions", () => {
+  const ours = Object.values(apis).filter(({ oldestVersion, minVersion }) => oldestVersion < minVersion);
+  expect(
+    readRemovedFiles()
+      .map(({ name }) => name)
+      .sort(),
+  ).toEqual(ours.map(({ name }) => name).sort());
+});
+
+describe.each(readRemovedFiles())("the removed versions of $name", (file) => {
+  const api: Api = apis[file.name as keyof typeof apis];
+
+  test("end where Kafka 4's begin, and none is flexible", () => {
+    expect([api.oldestVersion, api.minVersion - 1]).toEqual([file.minVersion, file.maxVersion]);
+    expect(file.flexibleSince).toBeNull();
+    expect(api.flexibleSince).toBeGreaterThan(file.maxVersion);
+  });
+
+  test("are never chosen", () => {
+    const { minVersion, maxVersion } = file;
+    const broker = new BrokerVersions({ apiKeys: [{ apiKey: api.key, minVersion, maxVersion }] } as never);
+    expect(() => broker.encode({ id: 1, host: "old", port: 1 }, api, () => ({}), Infinity, "c")).toThrow(
+      `it speaks versions ${minVersion} to ${maxVersion}, and we ${api.minVersion} to`,
+    );
+  });
+
+  for (const direction of ["request", "response"] as const) {
+    const codec = api[direction];
+    const decode = (bytes: Uint8Array, version: number) =>
+      asOf(file.maxVersion, codec.body, codec.decode(bytes, version));
+    testVersions(file, direction, { ...codec, decode }, versionsOf(file));
+  }
 });
 
 describe.each(Object.entries(consumerProtocol))("consumer protocol %s", (name, { encode, decode }) => {

@@ -69,6 +69,16 @@ export const SUITES: Record<string, () => Iterable<Case>> = {
       }
     }
   },
+  /** These have an `op` of their own, so that a program which knows only Kafka 4's versions skips them. */
+  *removed() {
+    for (const { name: api, vectors } of filesIn<MessageVector>("removed")) {
+      for (const { version, direction, case: kind, body, bytes } of vectors) {
+        if (kind.startsWith("absent:")) continue;
+        const question = { op: "decodeRemoved", api, direction, version, bytes };
+        yield { name: `${api} ${direction} v${version}, ${kind}`, question, answer: { body } };
+      }
+    }
+  },
   *"consumer-protocol"() {
     for (const consumerProtocol of ["subscription", "assignment"] as const) {
       const { body } = codecs[consumerProtocol];

@@ -1,4 +1,5 @@
 import { isBytes } from "../../common/bytes.ts";
+import type { Api } from "../../protocol/api.ts";
 import { apis } from "../../protocol/apis/index.ts";
 import { RECORD_TYPES, type RecordType } from "../../protocol/consumer-offsets/record-types.ts";
 import { consumerProtocol, MAX_VERSION } from "../../protocol/consumer-protocol.ts";
@@ -23,9 +24,17 @@ export function describeProtocol(): object {
       flexibleSince: orNever(api.flexibleSince),
       responseHeaderFlexibleSince: responseHeaderFormat(api, api.maxVersion).flexible ? api.flexibleSince : null,
       clientThrottlesSince: orNever(api.clientThrottlesSince),
-      request: fieldsOf(api.request.body),
-      response: fieldsOf(api.response.body),
+      ...messagesOf(api, api.minVersion, api.maxVersion),
     })),
+    removed: Object.values(apis)
+      .filter(({ oldestVersion, minVersion }) => oldestVersion < minVersion)
+      .map((api) => ({
+        name: api.name,
+        key: api.key,
+        minVersion: api.oldestVersion,
+        maxVersion: api.minVersion - 1,
+        ...messagesOf(api, api.oldestVersion, api.minVersion - 1),
+      })),
     consumerProtocol: Object.entries(consumerProtocol).map(([name, { body }]) => ({
       name,
       minVersion: 0,
@@ -52,10 +61,20 @@ export function toNeutral(value: unknown): unknown {
   );
 }
 
-function fieldsOf({ type }: AnyField): object[] {
-  return Object.entries(type.fields ?? {}).map(([name, field]) => {
-    const { since, until, nullableSince, tag = null, ignorable } = field.traits;
-    const { type, ...parts } = typeOf(field);
+function messagesOf({ request, response }: Api, min: number, max: number) {
+  return { request: fieldsOf(request.body, min, max), response: fieldsOf(response.body, min, max) };
+}
+
+/** A struct as versions `min` to `max` have it, with no trace of other versions. */
+function fieldsOf({ type }: AnyField, min = 0, max = Infinity): object[] {
+  const fields = Object.entries(type.fields ?? {}).filter(
+    ([, { traits }]) => traits.since <= max && traits.until >= min,
+  );
+  return fields.map(([name, field]) => {
+    const { until, nullableSince, tag = null } = field.traits;
+    const since = field.traits.since > min ? field.traits.since : 0;
+    const ignorable = field.traits.ignorable && (since > 0 || until < Infinity);
+    const { type, ...parts } = typeOf(field, min, max);
     return {
       name,
       type,
@@ -70,13 +89,13 @@ function fieldsOf({ type }: AnyField): object[] {
   });
 }
 
-function typeOf(field: AnyField): { type: string } {
+function typeOf(field: AnyField, min: number, max: number): { type: string } {
   const { name, element, fields, absent } = field.type;
   return {
     type: name,
-    ...(element && { element: typeOf(element) }),
+    ...(element && { element: typeOf(element, min, max) }),
     ...(absent !== undefined && { nullMarker: absent }),
-    ...(fields && { fields: fieldsOf(field) }),
+    ...(fields && { fields: fieldsOf(field, min, max) }),
   };
 }
 

@@ -28,7 +28,7 @@ export function apiName(key: number): string {
 /** Undefined unless there is a codec for that version. */
 export function codecOf(name: string, version: number): Api | undefined {
   const api = CODECS.get(name);
-  return api && version >= api.minVersion && version <= api.maxVersion ? api : undefined;
+  return api && version >= api.oldestVersion && version <= api.maxVersion ? api : undefined;
 }
 
 /** Finds an API by what a user typed: its name in any letter case, a name such as LIST_OFFSETS, or its numeric key. */

@@ -8,7 +8,7 @@ export const AddRaftVoter = defineApi({
   key: 80,
   versions: [0, 1],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     clusterId: string.nullable(),
     timeoutMs: int32,

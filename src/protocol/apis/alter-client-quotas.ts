@@ -13,7 +13,7 @@ export const AlterClientQuotas = defineApi({
   key: 49,
   versions: [0, 1],
   flexibleSince: 1,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     entries: structs({
       entity,

@@ -7,6 +7,7 @@ export const AlterReplicaLogDirs = defineApi({
   name: "AlterReplicaLogDirs",
   key: 34,
   versions: [1, 2],
+  oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
   request: {

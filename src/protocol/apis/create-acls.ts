@@ -7,13 +7,14 @@ export const CreateAcls = defineApi({
   name: "CreateAcls",
   key: 30,
   versions: [1, 3],
+  oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
   request: {
     creations: structs({
       resourceType: int8,
       resourceName: string,
-      resourcePatternType: int8.default(3),
+      resourcePatternType: int8.since(1).default(3),
       principal: string,
       host: string,
       operation: int8,

@@ -7,6 +7,7 @@ export const CreateDelegationToken = defineApi({
   name: "CreateDelegationToken",
   key: 38,
   versions: [1, 3],
+  oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
   request: {

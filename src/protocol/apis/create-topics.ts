@@ -7,6 +7,7 @@ export const CreateTopics = defineApi({
   name: "CreateTopics",
   key: 19,
   versions: [2, 7],
+  oldestVersion: 0,
   flexibleSince: 5,
   clientThrottlesSince: 3,
   request: {
@@ -24,15 +25,15 @@ export const CreateTopics = defineApi({
       }),
     }),
     timeoutMs: int32.default(60_000),
-    validateOnly: bool,
+    validateOnly: bool.since(1),
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.since(2).ignorable(),
     topics: structs({
       name: string,
       topicId: uuid.since(7).ignorable(),
       errorCode: int16,
-      errorMessage: string.nullable(),
+      errorMessage: string.since(1).nullable().ignorable(),
       topicConfigErrorCode: int16.since(5).tagged(0).ignorable(),
       numPartitions: int32.since(5).default(-1).ignorable(),
       replicationFactor: int16.since(5).default(-1).ignorable(),

@@ -7,6 +7,7 @@ export const DeleteTopics = defineApi({
   name: "DeleteTopics",
   key: 20,
   versions: [1, 6],
+  oldestVersion: 0,
   flexibleSince: 4,
   clientThrottlesSince: 2,
   request: {
@@ -18,7 +19,7 @@ export const DeleteTopics = defineApi({
     timeoutMs: int32,
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.since(1).ignorable(),
     responses: structs({
       name: string.nullable(6),
       topicId: uuid.since(6).ignorable(),

@@ -7,12 +7,13 @@ export const DescribeAcls = defineApi({
   name: "DescribeAcls",
   key: 29,
   versions: [1, 3],
+  oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
   request: {
     resourceTypeFilter: int8,
     resourceNameFilter: string.nullable(),
-    patternTypeFilter: int8.default(3),
+    patternTypeFilter: int8.since(1).default(3),
     principalFilter: string.nullable(),
     hostFilter: string.nullable(),
     operation: int8,
@@ -25,7 +26,7 @@ export const DescribeAcls = defineApi({
     resources: structs({
       resourceType: int8,
       resourceName: string,
-      patternType: int8.default(3),
+      patternType: int8.since(1).default(3),
       acls: structs({
         principal: string,
         host: string,

@@ -8,7 +8,7 @@ export const DescribeClientQuotas = defineApi({
   key: 48,
   versions: [0, 1],
   flexibleSince: 1,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     components: structs({
       entityType: string,

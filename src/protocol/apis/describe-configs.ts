@@ -7,6 +7,7 @@ export const DescribeConfigs = defineApi({
   name: "DescribeConfigs",
   key: 32,
   versions: [1, 4],
+  oldestVersion: 0,
   flexibleSince: 4,
   clientThrottlesSince: 2,
   request: {
@@ -15,7 +16,7 @@ export const DescribeConfigs = defineApi({
       resourceName: string,
       configurationKeys: array(string).nullable(),
     }),
-    includeSynonyms: bool,
+    includeSynonyms: bool.since(1),
     includeDocumentation: bool.since(3),
   },
   response: {
@@ -29,13 +30,16 @@ export const DescribeConfigs = defineApi({
         name: string,
         value: string.nullable(),
         readOnly: bool,
-        configSource: int8.default(-1),
+        isDefault: bool.removedAfter(0),
+        configSource: int8.since(1).default(-1).ignorable(),
         isSensitive: bool,
         synonyms: structs({
           name: string,
           value: string.nullable(),
           source: int8,
-        }),
+        })
+          .since(1)
+          .ignorable(),
         configType: int8.since(3).ignorable(),
         documentation: string.since(3).nullable().ignorable(),
       }),

@@ -7,6 +7,7 @@ export const DescribeDelegationToken = defineApi({
   name: "DescribeDelegationToken",
   key: 41,
   versions: [1, 3],
+  oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
   request: {

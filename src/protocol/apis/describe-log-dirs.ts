@@ -7,6 +7,7 @@ export const DescribeLogDirs = defineApi({
   name: "DescribeLogDirs",
   key: 35,
   versions: [1, 5],
+  oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
   request: {

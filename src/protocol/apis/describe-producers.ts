@@ -8,7 +8,7 @@ export const DescribeProducers = defineApi({
   key: 61,
   versions: [0, 0],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     topics: structs({
       name: string,

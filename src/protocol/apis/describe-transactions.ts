@@ -8,7 +8,7 @@ export const DescribeTransactions = defineApi({
   key: 65,
   versions: [0, 0],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     transactionalIds: array(string),
   },

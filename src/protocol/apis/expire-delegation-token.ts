@@ -6,6 +6,7 @@ export const ExpireDelegationToken = defineApi({
   name: "ExpireDelegationToken",
   key: 40,
   versions: [1, 2],
+  oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
   request: {

@@ -7,6 +7,7 @@ export const Fetch = defineApi({
   name: "Fetch",
   key: 1,
   versions: [4, 18],
+  oldestVersion: 0,
   flexibleSince: 12,
   clientThrottlesSince: 8,
   request: {
@@ -20,8 +21,8 @@ export const Fetch = defineApi({
       .tagged(1),
     maxWaitMs: int32,
     minBytes: int32,
-    maxBytes: int32.default(0x7fffffff),
-    isolationLevel: int8,
+    maxBytes: int32.since(3).default(0x7fffffff).ignorable(),
+    isolationLevel: int8.since(4).ignorable(),
     sessionId: int32.since(7).ignorable(),
     sessionEpoch: int32.since(7).default(-1).ignorable(),
     topics: structs({
@@ -46,7 +47,7 @@ export const Fetch = defineApi({
     rackId: string.since(11).ignorable(),
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.since(1).ignorable(),
     errorCode: int16.since(7).ignorable(),
     sessionId: int32.since(7),
     responses: structs({
@@ -56,7 +57,7 @@ export const Fetch = defineApi({
         partitionIndex: int32,
         errorCode: int16,
         highWatermark: int64,
-        lastStableOffset: int64.default(-1n),
+        lastStableOffset: int64.since(4).default(-1n).ignorable(),
         logStartOffset: int64.since(5).default(-1n).ignorable(),
         divergingEpoch: struct({
           epoch: int32.default(-1),
@@ -79,7 +80,10 @@ export const Fetch = defineApi({
         abortedTransactions: structs({
           producerId: int64,
           firstOffset: int64,
-        }).nullable(),
+        })
+          .since(4)
+          .nullable()
+          .ignorable(),
         preferredReadReplica: int32.since(11).default(-1),
         records: records,
       }),

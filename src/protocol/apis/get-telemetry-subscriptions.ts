@@ -7,7 +7,7 @@ export const GetTelemetrySubscriptions = defineApi({
   key: 71,
   versions: [0, 0],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     clientInstanceId: uuid,
   },

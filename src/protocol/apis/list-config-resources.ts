@@ -8,7 +8,7 @@ export const ListConfigResources = defineApi({
   key: 74,
   versions: [0, 1],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     resourceTypes: array(int8).since(1),
   },

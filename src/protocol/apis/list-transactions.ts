@@ -8,7 +8,7 @@ export const ListTransactions = defineApi({
   key: 66,
   versions: [0, 2],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     stateFilters: array(string),
     producerIdFilters: array(int64),

@@ -7,6 +7,7 @@ export const OffsetFetch = defineApi({
   name: "OffsetFetch",
   key: 9,
   versions: [1, 10],
+  oldestVersion: 0,
   flexibleSince: 6,
   clientThrottlesSince: 4,
   request: {

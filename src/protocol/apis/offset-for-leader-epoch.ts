@@ -7,6 +7,7 @@ export const OffsetForLeaderEpoch = defineApi({
   name: "OffsetForLeaderEpoch",
   key: 23,
   versions: [2, 4],
+  oldestVersion: 0,
   flexibleSince: 4,
   clientThrottlesSince: 0,
   request: {
@@ -15,19 +16,19 @@ export const OffsetForLeaderEpoch = defineApi({
       topic: string,
       partitions: structs({
         partition: int32,
-        currentLeaderEpoch: int32.default(-1),
+        currentLeaderEpoch: int32.since(2).default(-1).ignorable(),
         leaderEpoch: int32,
       }),
     }),
   },
   response: {
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.since(2).ignorable(),
     topics: structs({
       topic: string,
       partitions: structs({
         errorCode: int16,
         partition: int32,
-        leaderEpoch: int32.default(-1),
+        leaderEpoch: int32.since(1).default(-1).ignorable(),
         endOffset: int64.default(-1n),
       }),
     }),

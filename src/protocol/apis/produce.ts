@@ -7,10 +7,11 @@ export const Produce = defineApi({
   name: "Produce",
   key: 0,
   versions: [3, 13],
+  oldestVersion: 0,
   flexibleSince: 9,
   clientThrottlesSince: 6,
   request: {
-    transactionalId: string.nullable().default(null),
+    transactionalId: string.since(3).nullable().default(null),
     acks: int16,
     timeoutMs: int32,
     topicData: structs({
@@ -30,7 +31,7 @@ export const Produce = defineApi({
         index: int32,
         errorCode: int16,
         baseOffset: int64,
-        logAppendTimeMs: int64.default(-1n),
+        logAppendTimeMs: int64.since(2).default(-1n).ignorable(),
         logStartOffset: int64.since(5).default(-1n).ignorable(),
         recordErrors: structs({
           batchIndex: int32,
@@ -47,7 +48,7 @@ export const Produce = defineApi({
           .tagged(0),
       }),
     }),
-    throttleTimeMs: int32,
+    throttleTimeMs: int32.since(1).ignorable(),
     nodeEndpoints: structs({
       nodeId: int32,
       host: string,

@@ -7,7 +7,7 @@ export const PushTelemetry = defineApi({
   key: 72,
   versions: [0, 0],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     clientInstanceId: uuid,
     subscriptionId: int32,

@@ -7,7 +7,7 @@ export const RemoveRaftVoter = defineApi({
   key: 81,
   versions: [0, 0],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     clusterId: string.nullable(),
     voterId: int32,

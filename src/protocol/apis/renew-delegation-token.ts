@@ -6,6 +6,7 @@ export const RenewDelegationToken = defineApi({
   name: "RenewDelegationToken",
   key: 39,
   versions: [1, 2],
+  oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
   request: {

@@ -15,7 +15,7 @@ export const StreamsGroupDescribe = defineApi({
   key: 89,
   versions: [0, 1],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     groupIds: array(string),
     includeAuthorizedOperations: bool,

@@ -15,7 +15,7 @@ export const StreamsGroupHeartbeat = defineApi({
   key: 88,
   versions: [0, 1],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     groupId: string,
     memberId: string,

@@ -9,7 +9,7 @@ export const StreamsGroupTopologyDescriptionUpdate = defineApi({
   key: 93,
   versions: [0, 0],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     groupId: string,
     memberId: string,

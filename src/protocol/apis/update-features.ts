@@ -8,7 +8,7 @@ export const UpdateFeatures = defineApi({
   key: 57,
   versions: [0, 2],
   flexibleSince: 0,
-  clientThrottlesSince: Infinity,
+  clientThrottlesSince: 0,
   request: {
     timeoutMs: int32.default(60_000),
     featureUpdates: structs({

@@ -7,6 +7,7 @@ export const WriteTxnMarkers = defineApi({
   name: "WriteTxnMarkers",
   key: 27,
   versions: [1, 2],
+  oldestVersion: 0,
   flexibleSince: 1,
   clientThrottlesSince: Infinity,
   request: {

@@ -96,7 +96,14 @@ function suggest(typed: string, names: string[]): string {
 
 export function describeFlags(table: Record<string, Flag>): string {
   const rows = Object.entries(table).flatMap(([name, { help, value, formerly }]): [string, string][] =>
-    help ? [[`--${name}${value ? ` <${value}>` : ""}`, formerly ? `${help} (also --${formerly})` : help]] : [],
+    help
+      ? [
+          [
+            `--${name}${value ? ` <${value}>` : ""}`,
+            formerly && !(formerly in table) ? `${help} (also --${formerly})` : help,
+          ],
+        ]
+      : [],
   );
   return columns(rows);
 }

@@ -39,7 +39,7 @@ export function defaultFormatter(properties: Record<string, string>, warn: (mess
       sink.text(timestampType === "NoTimestampType" ? "NO_TIMESTAMP" : `${timestampType}:${timestamp}`),
     partition: ({ partition }, sink) => sink.text(`Partition:${partition}`),
     offset: ({ offset }, sink) => sink.text(`Offset:${offset}`),
-    delivery: (_, sink) => sink.text("Delivery:NOT_PRESENT"),
+    delivery: ({ deliveryCount }, sink) => sink.text(`Delivery:${deliveryCount ?? "NOT_PRESENT"}`),
     epoch: ({ leaderEpoch }, sink) => sink.text(`Epoch:${leaderEpoch ?? "NOT_PRESENT"}`),
     headers({ headers }, sink) {
       if (headers.length === 0) sink.text("NO_HEADERS");

@@ -3,7 +3,10 @@ import type { ConsumerRecord } from "../../index.ts";
 export type PrintedRecord = Pick<
   ConsumerRecord,
   "topic" | "partition" | "offset" | "timestamp" | "timestampType" | "leaderEpoch" | "key" | "value" | "headers"
->;
+> & {
+  /** Only a share group counts deliveries. */
+  readonly deliveryCount?: number;
+};
 
 export interface Sink {
   bytes(bytes: Uint8Array): void;

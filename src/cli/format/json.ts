@@ -13,6 +13,7 @@ export const formatJson: Formatter = (record, sink, partitionCount) => {
     timestamp: record.timestamp,
     timestampType: record.timestampType,
     leaderEpoch: record.leaderEpoch,
+    deliveryCount: record.deliveryCount,
     key: jsonBytes(record.key),
     value: jsonBytes(record.value),
     headers: record.headers.map(({ key, value }) => ({ key, value: jsonBytes(value) })),

@@ -6,31 +6,37 @@ import { printDiagnostic } from "../stderr.ts";
 import { table } from "../table.ts";
 import { fail } from "./failures.ts";
 import type { Flags } from "./flags.ts";
+import { CONSUMER_GROUPS, type GroupKind } from "./kind.ts";
 import { chosenGroups, distinct, explainMissingGroups, explainMissingTopic, leadersOf } from "./lookups.ts";
 import { parseTopicChoice } from "./options.ts";
 
 const PARTITION_ERRORS = ["GROUP_SUBSCRIBED_TO_TOPIC", "TOPIC_AUTHORIZATION_FAILED", "UNKNOWN_TOPIC_OR_PARTITION"];
 
-export async function deleteGroups(admin: AdminClient, flags: Flags, report: Report): Promise<void> {
-  const groupIds = await chosenGroups(admin, flags);
-  const outcomes = await outcomesOf(admin.deleteConsumerGroups(groupIds));
+export async function deleteGroups(
+  admin: AdminClient,
+  flags: Flags,
+  report: Report,
+  kind: GroupKind = CONSUMER_GROUPS,
+): Promise<void> {
+  const groupIds = await chosenGroups(admin, flags, kind);
+  const outcomes = await outcomesOf(kind.delete(admin, groupIds));
   const rows = groupIds.map((group, at) => ({ group, error: errorIn(outcomes[at]) }));
   const failures = rows.flatMap(({ group, error }) => (error ? { group, error } : []));
 
   const objects = rows.map(({ group, error }) => ({ group, deleted: !error, error: errorJson(error) }));
   await report.print(objects, () => {
     const deleted = rows.flatMap(({ group, error }) => (error ? [] : `'${group}'`)).join(", ");
-    if (failures.length === 0) return [`Deletion of requested consumer groups (${deleted}) was successful.`];
-    return deleted ? ["", `These consumer groups were deleted successfully: ${deleted}`] : [];
+    if (failures.length === 0) return [`Deletion of requested ${kind.name} groups (${deleted}) was successful.`];
+    return deleted ? ["", `These ${kind.name} groups were deleted successfully: ${deleted}`] : [];
   });
   if (failures.length > 0) {
     const reasons = failures.map(
       ({ group, error }) => `* Group '${group}' could not be deleted due to: ${javaException(error)}`,
     );
-    fail(report, ["Deletion of some consumer groups failed:", ...reasons].join("\n"));
+    fail(report, [`Deletion of some ${kind.name} groups failed:`, ...reasons].join("\n"));
   }
   const missing = failures.flatMap(({ group, error }) => (error.code === "GROUP_ID_NOT_FOUND" ? group : []));
-  if (missing.length > 0) printDiagnostic(await explainMissingGroups(admin, missing));
+  if (missing.length > 0) printDiagnostic(await explainMissingGroups(admin, missing, kind));
 }
 
 export async function deleteOffsets(admin: AdminClient, flags: Flags, report: Report): Promise<void> {

@@ -1,11 +1,11 @@
-import { type AdminClient, KafkaError } from "../../index.ts";
-import { CommandFailure } from "../java-exceptions.ts";
+import type { AdminClient } from "../../index.ts";
 import type { Report } from "../report.ts";
 import { defineTool } from "../tool.ts";
 import { deleteGroups, deleteOffsets } from "./delete.ts";
 import { describe } from "./describe/index.ts";
-import { failCommand, failWith } from "./failures.ts";
+import { reportingFailure } from "./failures.ts";
 import { FLAGS, type Flags, FOOTER } from "./flags.ts";
+import { CONSUMER_GROUPS } from "./kind.ts";
 import { list } from "./list.ts";
 import { type Action, actionOf, timeoutOf } from "./options.ts";
 import { resetOffsets } from "./reset/index.ts";
@@ -24,14 +24,6 @@ export const groups = defineTool({
   footer: FOOTER,
   settings: (flags) => ({ "default.api.timeout.ms": timeoutOf(flags) }),
   printsData: (flags) => flags.export ?? false,
-  async actions(admin: AdminClient, flags: Flags, report: Report) {
-    const action = ACTIONS[actionOf(flags)];
-    try {
-      await action(admin, flags, report);
-    } catch (error) {
-      if (error instanceof CommandFailure) failCommand(report, error.message, error.advice);
-      else if (error instanceof KafkaError) failWith(report, error);
-      else throw error;
-    }
-  },
+  actions: (admin: AdminClient, flags: Flags, report: Report) =>
+    reportingFailure(report, CONSUMER_GROUPS, ACTIONS[actionOf(flags)](admin, flags, report)),
 });

@@ -4,6 +4,7 @@ import { type AdminClient, KafkaError, type OffsetSpec } from "../../index.ts";
 import { missingTopic } from "../missing-topic.ts";
 import { outcomesOf } from "../outcomes.ts";
 import type { Flags } from "./flags.ts";
+import { CONSUMER_GROUPS, type GroupKind } from "./kind.ts";
 
 export const inOrder = (a: TopicPartition, b: TopicPartition) =>
   a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1;
@@ -15,13 +16,13 @@ export function distinct(partitions: readonly TopicPartition[]): TopicPartition[
   return [...byName.values()].sort(inOrder);
 }
 
-async function allGroups(admin: AdminClient): Promise<string[]> {
-  return (await admin.listConsumerGroups()).map(({ groupId }) => groupId);
+async function allGroups(admin: AdminClient, kind: GroupKind): Promise<string[]> {
+  return (await kind.list(admin)).map(({ groupId }) => groupId);
 }
 
 /** The group ids from `--group` or `--all-groups`, sorted. */
-export async function chosenGroups(admin: AdminClient, flags: Flags): Promise<string[]> {
-  return flags.group ? [...new Set(flags.group)].sort() : allGroups(admin);
+export async function chosenGroups(admin: AdminClient, flags: Flags, kind: GroupKind): Promise<string[]> {
+  return flags.group ? [...new Set(flags.group)].sort() : allGroups(admin, kind);
 }
 
 /** If the lookup for a "did you mean" suggestion fails, continue without a suggestion. */
@@ -30,9 +31,13 @@ const orNone = (error: unknown): string[] => {
   throw error;
 };
 
-export async function explainMissingGroups(admin: AdminClient, groupIds: readonly string[]): Promise<string> {
-  const existing = await allGroups(admin).catch(orNone);
-  const explain = (groupId: string) => `There is no consumer group "${groupId}".${didYouMean(groupId, existing)}`;
+export async function explainMissingGroups(
+  admin: AdminClient,
+  groupIds: readonly string[],
+  kind: GroupKind = CONSUMER_GROUPS,
+): Promise<string> {
+  const existing = await allGroups(admin, kind).catch(orNone);
+  const explain = (groupId: string) => `There is no ${kind.name} group "${groupId}".${didYouMean(groupId, existing)}`;
   return groupIds.map(explain).join(" ");
 }
 

@@ -4,7 +4,7 @@ import { didYouMean } from "../../common/nearest.ts";
 import { usageError } from "../flags.ts";
 import type { InputHeader, LineReader } from "./line-reader.ts";
 
-/** The last four fields describe where a record was read. They are accepted and ignored. */
+/** The last five fields describe where a record was read. They are accepted and ignored. */
 const FIELDS = [
   "key",
   "value",
@@ -16,6 +16,7 @@ const FIELDS = [
   "offset",
   "timestampType",
   "leaderEpoch",
+  "deliveryCount",
 ];
 const NO_TIMESTAMP = -1;
 const AS_IT_IS = "To send each line as it is, leave out --json.";

@@ -8,6 +8,7 @@ import { printDiagnostic } from "../../stderr.ts";
 import { table } from "../../table.ts";
 import { fail, failWith } from "../failures.ts";
 import type { Flags } from "../flags.ts";
+import { CONSUMER_GROUPS, type GroupKind } from "../kind.ts";
 import { chosenGroups, explainMissingGroups } from "../lookups.ts";
 import { parseTopicChoice } from "../options.ts";
 import { formatPlan } from "./export.ts";
@@ -18,7 +19,12 @@ import { targetOf } from "./target.ts";
 import { planFor } from "./to-target.ts";
 
 /** Plans every group's reset before it commits any, so that an error in one plan changes no offsets. */
-export async function resetOffsets(admin: AdminClient, flags: Flags, report: Report): Promise<void> {
+export async function resetOffsets(
+  admin: AdminClient,
+  flags: Flags,
+  report: Report,
+  kind: GroupKind = CONSUMER_GROUPS,
+): Promise<void> {
   const target = targetOf(flags, Date.now());
   const choices = (flags.topic ?? []).map(parseTopicChoice);
   // A dry run still shows the plan for the lines before the first bad line.
@@ -28,14 +34,14 @@ export async function resetOffsets(admin: AdminClient, flags: Flags, report: Rep
   if (target.to === "file") stopAt(badLinesError(target.file), target.file.rows);
   if (!flags.execute && !flags["dry-run"]) printDiagnostic("This is a dry run. Add --execute to make the reset.");
 
-  const groupIds = await chosenGroups(admin, flags);
-  const groups = await groupsToPlan(admin, groupIds, flags, report);
+  const groupIds = await chosenGroups(admin, flags, kind);
+  const groups = await groupsToPlan(admin, groupIds, flags, report, kind);
   const { plan, badLines } =
     target.to === "file"
       ? await planFromFile(admin, groups, target.file, flags, report)
-      : { plan: await planFor(admin, groups, flags["all-topics"] ? undefined : choices, target, report) };
+      : { plan: await planFor(admin, groups, flags["all-topics"] ? undefined : choices, target, report, kind) };
   stopAt(badLines, plan);
-  const { done, failures } = flags.execute ? await commit(admin, plan) : { done: plan, failures: [] };
+  const { done, failures } = flags.execute ? await commit(admin, plan, kind) : { done: plan, failures: [] };
 
   const objects = done.map(({ group, topic, partition, offset }) => ({
     group,
@@ -58,15 +64,21 @@ export async function resetOffsets(admin: AdminClient, flags: Flags, report: Rep
  * Only a group with no members can be reset, but a dry run changes nothing and takes a running group too. As in Kafka's
  * tool, a reset creates a group that does not exist.
  */
-async function groupsToPlan(admin: AdminClient, groupIds: string[], flags: Flags, report: Report): Promise<string[]> {
+async function groupsToPlan(
+  admin: AdminClient,
+  groupIds: string[],
+  flags: Flags,
+  report: Report,
+  kind: GroupKind,
+): Promise<string[]> {
   const groups: string[] = [];
   const missing: string[] = [];
-  for (const [at, outcome] of (await outcomesOf(admin.describeConsumerGroups(groupIds))).entries()) {
+  for (const [at, outcome] of (await outcomesOf(kind.describe(admin, groupIds))).entries()) {
     const groupId = groupIds[at] as string;
     if (outcome instanceof KafkaError) {
       if (isOtherKindOfGroup(outcome)) fail(report, outcome.message);
       else if (outcome.code === "GROUP_ID_NOT_FOUND") missing.push(groupId);
-      else failWith(report, outcome);
+      else failWith(report, outcome, kind);
     } else if (outcome.state === "Empty" || outcome.state === "Dead") {
       groups.push(groupId);
     } else if (flags.execute) {
@@ -80,7 +92,7 @@ async function groupsToPlan(admin: AdminClient, groupIds: string[], flags: Flags
     }
   }
   if (missing.length === 0) return groups;
-  const explanation = await explainMissingGroups(admin, missing);
+  const explanation = await explainMissingGroups(admin, missing, kind);
   if (flags["all-topics"] && flags["from-file"] === undefined) {
     // It has no topics. An empty export must not pass for a saved copy of the offsets.
     if (flags.group) fail(report, explanation);
@@ -93,10 +105,11 @@ async function groupsToPlan(admin: AdminClient, groupIds: string[], flags: Flags
 async function commit(
   admin: AdminClient,
   plan: PlannedOffset[],
+  kind: GroupKind,
 ): Promise<{ done: PlannedOffset[]; failures: KafkaError[] }> {
   const commits = [...groupBy(plan, ({ group }) => group)].map(async ([group, rows]) => {
     const offsets = rows.map(({ topic, partition, offset }) => ({ topic, partition, offset }));
-    const outcomes = await outcomesOf(admin.alterConsumerGroupOffsets(group, offsets));
+    const outcomes = await outcomesOf(kind.alterOffsets(admin, group, offsets));
     return outcomes.map((outcome, at) => (outcome instanceof KafkaError ? outcome : (rows[at] as PlannedOffset)));
   });
   const outcomes = (await Promise.all(commits)).flat();

@@ -4,6 +4,7 @@ import { type AdminClient, KafkaError } from "../../../index.ts";
 import { usageError } from "../../flags.ts";
 import { CommandFailure, javaException, javaMessage } from "../../java-exceptions.ts";
 import type { Report } from "../../report.ts";
+import type { GroupKind } from "../kind.ts";
 import { distinct, explainMissingTopic, leadersOf, offsetsAt } from "../lookups.ts";
 import type { TopicChoice } from "../options.ts";
 import { clampToLogRange, type PlannedOffset } from "./plan.ts";
@@ -20,11 +21,12 @@ export async function planFor(
   choices: TopicChoice[] | undefined,
   target: Exclude<Target, { to: "file" }>,
   report: Report,
+  kind: GroupKind,
 ): Promise<PlannedOffset[]> {
   if (groups.length === 0) return [];
   const needsCommits = !choices || target.to === "shift" || target.to === "current";
   const commitsOf = async (group: string) =>
-    (needsCommits ? await admin.listConsumerGroupOffsets(group) : []).map((commit) => ({ ...commit, group }));
+    (needsCommits ? await kind.offsets(admin, group) : []).map((commit) => ({ ...commit, group }));
   const commits = (await Promise.all(groups.map(commitsOf))).flat();
   const partitions = await resolve(
     admin,

@@ -21,6 +21,7 @@ const CORE = ["index", "protocol", "network", "debug"];
 /** Nobody imports the parts. Each keeps a client in chunks of its own, which a user's bundler can leave out whole. */
 const PARTS = {
   "parts/consumer": "src/consumer/kafka-consumer.ts",
+  "parts/share-consumer": "src/consumer/share/kafka-share-consumer.ts",
   "parts/producer": "src/producer/kafka-producer.ts",
   "parts/admin": "src/admin/admin-client.ts",
 };

@@ -39,6 +39,19 @@ export type { Deserializer } from "./consumer/deserializers.ts";
 export type { RebalanceListener } from "./consumer/group/listener.ts";
 export { KafkaConsumer } from "./consumer/kafka-consumer.ts";
 export type { ConsumerMetrics } from "./consumer/metrics.ts";
+export type { ShareConsumerConfig } from "./consumer/share/config.ts";
+export { KafkaShareConsumer } from "./consumer/share/kafka-share-consumer.ts";
+export type {
+  AcknowledgementCommitCallback,
+  AcknowledgementResult,
+  AcknowledgeType,
+  ShareConsumerMetrics,
+  ShareErrorDecision,
+  ShareHandlerContext,
+  ShareRecord,
+  ShareRecords,
+  ShareRunOptions,
+} from "./consumer/share/types.ts";
 export type { RecordMetadata } from "./producer/batching/producer-batch.ts";
 export type { ProducerConfig } from "./producer/config.ts";
 export type { ProducerRecord } from "./producer/encoder.ts";

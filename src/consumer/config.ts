@@ -107,7 +107,7 @@ function reset<Default>(fallback: Default): Setting<ResetStrategy | "none" | Def
   };
 }
 
-const table = {
+export const consumerSettings = {
   ...clientSettings,
   "group.id": optionalName,
   "group.instance.id": optionalName,
@@ -143,7 +143,7 @@ const table = {
   interceptors: interceptorsSetting,
 } satisfies SettingsOf<ConsumerConfig>;
 
-export type ConsumerSettings = Settings<typeof table>;
+export type ConsumerSettings = Settings<typeof consumerSettings>;
 
 /** Only a position that the caller chose follows `auto.offset.reset`: for any other, "latest" would skip the log. */
 export function outOfRangePolicy(settings: ConsumerSettings, isSeek: boolean): ResetStrategy | "none" {
@@ -168,7 +168,7 @@ const NEEDS_PROTOCOL = {
 let consumersMade = 0;
 
 export function resolveConsumerSettings(config: object): ConsumerSettings {
-  return resolveSettings(table, config, complete);
+  return resolveSettings(consumerSettings, config, complete);
 }
 
 function complete(settings: ConsumerSettings, given: UserConfig): ConsumerSettings {

@@ -1,6 +1,7 @@
 import { host } from "#host";
 import { decodeUtf8, viewOf } from "../common/bytes.ts";
 import { hasMethods, invalidConfig } from "../common/config/settings.ts";
+import type { IfRelated } from "../common/types.ts";
 import type { Header } from "../protocol/records/record.ts";
 
 /** `Buffer` in a project that has Node's types, and `Uint8Array` in any other. */
@@ -82,6 +83,18 @@ export type Deserializer = keyof Named | CustomDeserializer<unknown>;
 export type DeserializerName = keyof Named;
 export type Deserialized<Name extends DeserializerName> = ResultOf<Named[Name]>;
 type ResultOf<F> = F extends (bytes: never) => infer T ? T : never;
+
+/** What a deserializer gives: `T` if it is a function (`Name` is then no guide), and `Unset` if there is none. */
+export type Gives<Name extends DeserializerName, T, Unset> = [T] extends [never]
+  ? [Name] extends [never]
+    ? Unset
+    : Deserialized<Name>
+  : T;
+
+/** The deserializers that can give a `T`. */
+export type DeserializerOf<T> =
+  | CustomDeserializer<T | null>
+  | { [Name in DeserializerName]: IfRelated<Deserialized<Name>, T, Name> }[DeserializerName];
 
 const byName = new Map<string, (bytes: Uint8Array) => unknown>([
   ...Object.entries(byShortName),

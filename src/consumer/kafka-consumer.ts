@@ -1,24 +1,11 @@
 import { checkNoMoreArguments, ONE_CONFIG } from "../cluster/arguments.ts";
 import type { ParsedProperties } from "../common/config/properties.ts";
-import type { IfRelated } from "../common/types.ts";
 import type { ConsumerConfig } from "./config.ts";
 import { Consumer } from "./consumer.ts";
-import type { CustomDeserializer, Deserialized, DeserializerName } from "./deserializers.ts";
+import type { CustomDeserializer, DeserializerName, DeserializerOf, Gives } from "./deserializers.ts";
 
 /** Reads records from Kafka, alone or in a group. `K` and `V` are the types that its deserializers give. */
 export type KafkaConsumer<K = Uint8Array, V = Uint8Array> = Consumer<K, V>;
-
-/** What a deserializer gives: `T` if it is a function (`Name` is then no guide), and `Unset` if there is none. */
-type Gives<Name extends DeserializerName, T, Unset> = [T] extends [never]
-  ? [Name] extends [never]
-    ? Unset
-    : Deserialized<Name>
-  : T;
-
-/** The deserializers that can give a `T`. */
-type DeserializerOf<T> =
-  | CustomDeserializer<T | null>
-  | { [Name in DeserializerName]: IfRelated<Deserialized<Name>, T, Name> }[DeserializerName];
 
 // A class's own constructor cannot infer its type arguments from a setting such as "string". The first two signatures
 // can. They need three type arguments, all unused, so that `extends` and `new KafkaConsumer<K, V>` do not choose them.

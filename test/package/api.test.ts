@@ -59,9 +59,9 @@ test.each([
   };
   const [consumer, all] = [
     await bundleOf("KafkaConsumer"),
-    await bundleOf("KafkaConsumer, KafkaProducer, AdminClient"),
+    await bundleOf("KafkaConsumer, KafkaShareConsumer, KafkaProducer, AdminClient"),
   ];
-  for (const mark of ["UniformStickyPartitioner", "InitProducerId", "CreateTopics", "compressLz4("]) {
+  for (const mark of ["UniformStickyPartitioner", "InitProducerId", "CreateTopics", "ShareFetch", "compressLz4("]) {
     const pattern = new RegExp(`\\b${mark.replace("(", "\\(")}`);
     expect([mark, pattern.test(all), pattern.test(consumer)]).toEqual([mark, true, false]);
   }

@@ -8,8 +8,8 @@ import type { ConsumerSettings } from "../config.ts";
 import { isBuiltIn } from "../deserializers.ts";
 import { type AnyRecord, failedPartOf } from "../fetch/decoded-records.ts";
 import type { ConsumerMetrics } from "../metrics.ts";
-import { classNameOf } from "./dead-letter-headers.ts";
 import type { WriteDeadLetter } from "./dead-letter-writer.ts";
+import { describe, detailOf, handlerError, kindOf } from "./failure-messages.ts";
 import type { HandlerScope } from "./handler-scope.ts";
 import { type ErrorDecision, type RetryOptions, type RunOptions, retrySettings } from "./run-options.ts";
 
@@ -30,7 +30,6 @@ export type Outcome = "finished" | "unfinished" | "retry" | "split";
 
 export type RecordOutcome = Exclude<Outcome, "split">;
 
-const MAX_LOGGED_LENGTH = 300;
 const DECISIONS: unknown[] = ["retry", "skip", "dead-letter", "throw"];
 
 /**
@@ -104,7 +103,8 @@ export class FailurePolicy {
 
   async #carryOut(decision: ErrorDecision, failure: Failure, attempts: Backoff): Promise<Outcome> {
     const { error, at, original } = failure;
-    if (decision === "throw") throw isOfDeserializer(failure) ? error : handlerError(failure);
+    if (decision === "throw")
+      throw isOfDeserializer(failure) ? error : handlerError(error, at, Array.isArray(failure.failed));
     const count = countOf(failure);
     const warn = (kind: string, sequel: string) => {
       const [who, thrown] = isOfDeserializer(failure)
@@ -170,28 +170,4 @@ function isOfDeserializer({ error, failed }: Failure): boolean {
 
 function countOf({ failed }: Failure): number {
   return Array.isArray(failed) ? failed.length : 1;
-}
-
-function describe(at: Failure["at"], count: number): string {
-  return `${count > 1 ? `the batch of ${count} records from ` : ""}offset ${at.offset} of ${nameOf(at)}`;
-}
-
-function kindOf(error: unknown): string {
-  const code = (error as { code?: unknown } | null | undefined)?.code;
-  return `${classNameOf(error)}${typeof code === "string" && /^\w{1,64}$/.test(code) ? ` (${code})` : ""}`;
-}
-
-/** The error's message, unless it is a parser's: that of `JSON.parse` quotes the record. */
-function detailOf(error: unknown): string {
-  const message = error instanceof SyntaxError ? "" : messageOf(error);
-  return (
-    message && ` The error: ${message.slice(0, MAX_LOGGED_LENGTH)}${message.length > MAX_LOGGED_LENGTH ? "..." : ""}`
-  );
-}
-
-function handlerError({ error, failed, at }: Failure): KafkaError {
-  const { topic, partition, offset } = at;
-  const where = `${Array.isArray(failed) ? "the batch that starts at " : ""}${describe(at, 1)}`;
-  const message = `The handler failed on ${where}: ${messageOf(error)}`;
-  return new KafkaError("HANDLER_FAILED", message, { topic, partition, offset, cause: error });
 }

@@ -9,6 +9,8 @@ import type { Work } from "./poll-loop.ts";
 /** A run ends only when its handlers have finished. If that takes longer than this, the log and the status say so. */
 const QUIET_STOP_MS = 5000;
 
+type LifetimeParts = Pick<DeliveryParts, "cluster" | "pollLoop">;
+
 /** The part of a run that calls the handlers. */
 export interface Handlers {
   /** Starts those that can start. */
@@ -30,7 +32,7 @@ export interface Handlers {
  * running handlers for `max.poll.interval.ms` at most, since one of them may never return.
  */
 export class RunLifetime {
-  readonly #parts: DeliveryParts;
+  readonly #parts: LifetimeParts;
   readonly #handlers: Handlers;
   readonly #warning: Alarm;
   readonly #deadline: Alarm;
@@ -40,7 +42,7 @@ export class RunLifetime {
   #hasEnded = false;
   #failure: { readonly error: unknown } | undefined;
 
-  constructor(parts: DeliveryParts, handlers: Handlers) {
+  constructor(parts: LifetimeParts, handlers: Handlers) {
     const { clock } = parts.cluster.context;
     this.#parts = parts;
     this.#handlers = handlers;

@@ -4,14 +4,15 @@ import type { RequestBody } from "../../network/network-client.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import type { ConsumerGroupHeartbeat } from "../../protocol/apis/consumer-group-heartbeat.ts";
 import type { LeaveGroup } from "../../protocol/apis/leave-group.ts";
+import type { ShareGroupHeartbeat } from "../../protocol/apis/share-group-heartbeat.ts";
 import type { GroupParts } from "./membership.ts";
 
 /**
  * Tells the coordinator that a member is going, and follows it once if it has moved. Never fails: if the request does
  * not arrive, the group only waits for the session to end.
  */
-export function sendLeave<A extends typeof LeaveGroup | typeof ConsumerGroupHeartbeat>(
-  { coordinator, cluster }: GroupParts,
+export function sendLeave<A extends typeof LeaveGroup | typeof ConsumerGroupHeartbeat | typeof ShareGroupHeartbeat>(
+  { coordinator, cluster }: Pick<GroupParts, "coordinator" | "cluster">,
   request: { api: A; body: RequestBody<A> },
 ): RequestFuture<void> {
   const send = () =>

@@ -7,13 +7,15 @@ import type { Subscription } from "../subscription.ts";
 import type { Assignment } from "./assignment.ts";
 import type { PartitionState } from "./partition-state.ts";
 
+type Assigned = Pick<Assignment, "all" | "revision">;
+
 const MAX_POSITIONS_SHOWN = 10;
 
 /** Keeps the metadata of the consumer's topics fresh, matches a pattern against it, and reports topics with errors. */
 export class TopicWatcher implements Manager {
   readonly #cluster: ConsumerCluster;
   readonly #subscription: Subscription;
-  readonly #assignment: Assignment;
+  readonly #assignment: Assigned;
   readonly #report: Report;
   readonly #refresher: Refresher;
   #groupTopics: ReadonlySet<string> = new Set();
@@ -21,7 +23,7 @@ export class TopicWatcher implements Manager {
   /** When the next refresh is due, and the revisions that this time was computed from. */
   #expiry: { readonly at: number; readonly revisions: number } | undefined;
 
-  constructor(cluster: ConsumerCluster, subscription: Subscription, assignment: Assignment, report: Report) {
+  constructor(cluster: ConsumerCluster, subscription: Subscription, assignment: Assigned, report: Report) {
     this.#cluster = cluster;
     this.#subscription = subscription;
     this.#assignment = assignment;

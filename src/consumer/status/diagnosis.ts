@@ -1,8 +1,6 @@
 import type { Coordinator } from "../../cluster/routing/coordinator.ts";
 import { afterFailedConnect, type Condition, type Problem, seconds, silentFor } from "../../cluster/status/status.ts";
 import { UNKNOWN, type Wait, Waits } from "../../cluster/status/waits.ts";
-import { KafkaError } from "../../common/errors.ts";
-import { nameOf } from "../../common/topic-partition.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { PollLoop } from "../delivery/poll-loop.ts";
 import type { PartitionRebalancer } from "../group/partition-rebalancer.ts";
@@ -10,6 +8,7 @@ import type { ConsumerMeters } from "../metrics.ts";
 import type { EndOffsets } from "../offsets/end-offsets.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { Subscription } from "../subscription.ts";
+import { reasonFor } from "./reason.ts";
 
 /** `EndOffsets` hears of a partition only this often, so a shorter silence means nothing. */
 const MIN_LEADER_SILENCE_MS = 5000;
@@ -148,12 +147,4 @@ export class ConsumerDiagnosis {
     const why = pollLoop.isWaiting ? "" : " It waits for the application to ask for records.";
     return { state: "stalled", reason: `A rebalance has not ended in ${seconds(durationMs)}.${why}` };
   }
-}
-
-/** A status is often served over HTTP, and an error from the user's code may quote a record, as that of `JSON.parse` does. */
-function reasonFor(error: unknown): string {
-  if (!(error instanceof KafkaError)) return "run has failed with an error from the application.";
-  const { code, message, cause, topic, partition, offset } = error;
-  if (cause === undefined || topic === undefined || partition === undefined || offset === undefined) return message;
-  return `run has failed with ${code} at offset ${offset} of ${nameOf({ topic, partition })}.`;
 }

@@ -42,10 +42,11 @@ function misspeltAmong(read: readonly Topic[], model: Model): string | undefined
 /** Why the group is not drained, or undefined if it is. */
 function whyNotDrained(model: Model, groupId: string, named: readonly string[] | undefined): string | undefined {
   const { groups, topics } = model;
-  const { membership, offsets } = groups.find(groupId) ?? {};
+  const membership = groups.find(groupId)?.membership;
+  const positions = groups.positionsOf(groupId);
   const subscribed = membership?.subscribedTopics;
   if (!named && !subscribed && membership?.state === "PreparingRebalance") return "its members are still joining.";
-  const names = named ?? [...(subscribed ?? []), ...(offsets?.partitions ?? []).map(({ topic }) => topic)];
+  const names = named ?? [...(subscribed ?? []), ...[...positions.keys()].map(({ topic }) => topic)];
   const read = [...new Set(names)].flatMap((name) => topics.find({ name }) ?? []);
   const advice = () =>
     membership
@@ -57,8 +58,9 @@ function whyNotDrained(model: Model, groupId: string, named: readonly string[] |
   if (read.length === 0) return `it has no offsets, and no member that subscribes to a topic that exists.${advice()}`;
   const behind = read
     .flatMap(({ partitions }) => partitions)
-    .filter((each) => hasRecordsFrom(each.log, Number(offsets?.get(each)?.committedOffset ?? 0)));
-  if (behind.length > 0) return `it has not committed the last record of ${namesOf(behind)}.${advice()}`;
+    .filter((each) => hasRecordsFrom(each.log, Number(positions.get(each) ?? 0)));
+  const verb = membership?.type === "share" ? "acknowledged" : "committed";
+  if (behind.length > 0) return `it has not ${verb} the last record of ${namesOf(behind)}.${advice()}`;
   return named ? undefined : misspeltAmong(read, model);
 }
 

@@ -16,6 +16,7 @@ import type { PartitionOffset } from "../consumer/consumer.ts";
 import type { Deserialized, DeserializerName } from "../consumer/deserializers.ts";
 import type { ConsumerRecord } from "../protocol/records/record.ts";
 import { type DrainedOptions, untilDrained } from "./drained.ts";
+import { GROUP } from "./model/configs/configs.ts";
 import type { Environment } from "./model/environment.ts";
 import { compact } from "./model/log/compaction.ts";
 import { Model } from "./model/model.ts";
@@ -53,7 +54,7 @@ export class InMemoryKafka implements AsyncDisposable {
   /** @internal */
   constructor(options: InMemoryKafkaOptions, environment: Environment);
   constructor(options: InMemoryKafkaOptions = {}, environment: Environment = platform) {
-    const { topics, logger, ...modelOptions } = resolveOptions(options);
+    const { topics, groupConfigs, logger, ...modelOptions } = resolveOptions(options);
     this.#model = new Model(modelOptions, environment);
     this.server = new Server(this.#model);
     this.#connections = new Connections(this.server, logger);
@@ -63,6 +64,11 @@ export class InMemoryKafka implements AsyncDisposable {
       "auto.commit.interval.ms": 10,
     };
     for (const topic of topics) this.#create(topic);
+    const { configs } = this.#model;
+    for (const [name, overrides] of groupConfigs)
+      this.#change(`configure group "${printable(name)}"`, () =>
+        configs.set({ type: GROUP, name }, configs.check(GROUP, overrides)),
+      );
   }
 
   /** Opens a port for each broker, for a client in any language, and gives its `bootstrap.servers`. */
@@ -101,15 +107,10 @@ export class InMemoryKafka implements AsyncDisposable {
     return readRecords(this.#topic(topic), options);
   }
 
-  /** A group's offsets, by topic and then by partition. Each is the next offset to read. */
+  /** A group's offsets, by topic and then by partition. Each is the next offset to read, or a share group's start offset. */
   committed(groupId: string): PartitionOffset[] {
-    const offsets = this.#model.groups.find(checkGroupId(groupId))?.offsets;
-    return (offsets?.partitions ?? [])
-      .map((each) => ({
-        topic: each.topic,
-        partition: each.partition,
-        offset: offsets?.get(each)?.committedOffset as bigint,
-      }))
+    return [...this.#model.groups.positionsOf(checkGroupId(groupId))]
+      .map(([{ topic, partition }, offset]) => ({ topic, partition, offset }))
       .sort((a, b) => (a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1));
   }
 

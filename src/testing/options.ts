@@ -5,7 +5,12 @@ import { consoleLogger, type Logger } from "../common/log.ts";
 import { didYouMean } from "../common/nearest.ts";
 import { printable } from "../common/text.ts";
 import type { Overrides } from "./model/configs/configs.ts";
-import { BROKER_DEFINITIONS, type Definitions, TOPIC_DEFINITIONS } from "./model/configs/definitions.ts";
+import {
+  BROKER_DEFINITIONS,
+  type Definitions,
+  GROUP_DEFINITIONS,
+  TOPIC_DEFINITIONS,
+} from "./model/configs/definitions.ts";
 import type { ModelOptions } from "./model/model.ts";
 import type { NewTopic } from "./model/topics.ts";
 
@@ -27,6 +32,8 @@ export interface InMemoryKafkaOptions {
   readonly topics?: Readonly<Record<string, number | TopicOptions>>;
   /** What would be in server.properties, such as `"auto.create.topics.enable": false`. */
   readonly brokerConfigs?: ConfigValues;
+  /** By group id, the configs that would be set on a group, such as `"share.auto.offset.reset": "earliest"`. */
+  readonly groupConfigs?: Readonly<Record<string, ConfigValues>>;
   /** Writes are refused once the logs take this much memory. @default 268435456 */
   readonly maxBytes?: number;
   /** The `transaction.version` that clients are offered. Kafka 3 has 1, and Kafka 4 has 2. @default 2 */
@@ -41,6 +48,7 @@ const FIELDS: (keyof InMemoryKafkaOptions)[] = [
   "brokers",
   "topics",
   "brokerConfigs",
+  "groupConfigs",
   "maxBytes",
   "transactionVersion",
   "clusterId",
@@ -55,12 +63,19 @@ export function checkWhole(value: number, what: string, min: number, max = Numbe
   );
 }
 
-export function resolveOptions(options: InMemoryKafkaOptions): ModelOptions & { topics: NewTopic[]; logger: Logger } {
+interface ResolvedOptions extends ModelOptions {
+  readonly topics: NewTopic[];
+  readonly groupConfigs: [groupId: string, configs: Overrides][];
+  readonly logger: Logger;
+}
+
+export function resolveOptions(options: InMemoryKafkaOptions): ResolvedOptions {
   checkFields(options, FIELDS, "The options object");
   const {
     brokers = 1,
     topics = {},
     brokerConfigs = {},
+    groupConfigs = {},
     maxBytes = 256 * 1024 * 1024,
     transactionVersion = 2,
     clusterId,
@@ -78,12 +93,18 @@ export function resolveOptions(options: InMemoryKafkaOptions): ModelOptions & { 
     "group.initial.rebalance.delay.ms": 0,
     "group.consumer.heartbeat.interval.ms": 100,
     "group.consumer.min.heartbeat.interval.ms": 1,
+    "group.share.heartbeat.interval.ms": 100,
+    "group.share.min.heartbeat.interval.ms": 1,
+    "group.share.min.record.lock.duration.ms": 1000,
   };
   return {
     brokers,
     clusterId,
     brokerConfigs: new Map(
       [forTests, brokerConfigs].flatMap((each) => [...parseConfigs(each, BROKER_DEFINITIONS, "broker")]),
+    ),
+    groupConfigs: entriesOf(groupConfigs, '"groupConfigs"', '{ jobs: { "share.delivery.count.limit": 3 } }').map(
+      ([id, configs]) => [id, parseConfigs(configs, GROUP_DEFINITIONS, "group")],
     ),
     maxBytes: checkWhole(maxBytes, '"maxBytes"', 1),
     transactionVersion: checkWhole(transactionVersion, '"transactionVersion"', 1, 2),
@@ -108,7 +129,7 @@ function entriesOf<T>(object: Readonly<Record<string, T>>, what: string, example
   return Object.entries(object);
 }
 
-function parseConfigs(values: ConfigValues, definitions: Definitions, kind: "broker" | "topic"): Overrides {
+function parseConfigs(values: ConfigValues, definitions: Definitions, kind: "broker" | "group" | "topic"): Overrides {
   return new Map(
     entriesOf(values, `The ${kind} configs`, '{ "min.insync.replicas": 2 }').map(([name, value]) => {
       const [definition] = definitions.get(name) ?? [];

@@ -6,6 +6,7 @@ import { apis } from "../../src/protocol/index.ts";
 import { platform } from "../../src/runtime/node/platform.ts";
 import { HangUp } from "../../src/testing/apis/handler.ts";
 import { InMemoryKafka, type InMemoryKafkaOptions } from "../../src/testing/index.ts";
+import { Watchers } from "../../src/testing/model/watchers.ts";
 import { Random } from "../simulation/random.ts";
 import { recordingLogger } from "./consumers.ts";
 import { readRequest, responseFrame } from "./frames.ts";
@@ -71,9 +72,10 @@ export class TestCluster {
   }
 
   /** The broker's own answer. */
-  serve({ api, version, body, brokerId, clientId }) {
+  serve({ api, version, body, brokerId, clientId, socket }) {
     const client = { clientId, clientHost: "/127.0.0.1" };
-    return this.kafka.server.answer({ api, version, body, brokerId, client, addressOf });
+    const disconnected = socket?.disconnected;
+    return this.kafka.server.answer({ api, version, body, brokerId, client, disconnected, addressOf });
   }
 
   /** The broker's answer if it refuses this request with `error`, or only its part for `topic`. */
@@ -144,15 +146,19 @@ export class TestCluster {
       brokerId: this.model.brokers.ids.find((id) => addressOf(id).host === address.host) ?? 1,
       openedAt: this.clock.now(),
       isOpen: true,
+      disconnected: new Watchers(),
       send: (bytes) => void later(() => listener.onData(bytes)),
       hangUp: (error?) => {
         hasHungUp = true;
+        disconnect();
         later(() => {
           socket.isOpen = false;
           listener.onClose(error);
         });
       },
     };
+    // As in Kafka, the broker notices only when it has served the request in progress.
+    const disconnect = () => void served.then(() => socket.disconnected.notify());
     let hasHungUp = false;
     let served = Promise.resolve();
     const arrive = (frame) => {
@@ -168,6 +174,7 @@ export class TestCluster {
       write: (frame) => void later(() => arrive(frame)),
       close: () => {
         socket.isOpen = false;
+        disconnect();
       },
     };
   }

@@ -12,6 +12,8 @@ export function likeTheTestCluster(options = {}) {
       "group.min.session.timeout.ms": 1000,
       "group.consumer.heartbeat.interval.ms": 500,
       "group.consumer.min.heartbeat.interval.ms": 500,
+      "group.share.heartbeat.interval.ms": 500,
+      "group.share.min.heartbeat.interval.ms": 500,
       "offsets.topic.num.partitions": 3,
       "transaction.state.log.num.partitions": 3,
       "log.retention.ms": -1,

@@ -72,6 +72,8 @@ test.each([
   expect([valuesOf(await take(consumer(), 1)), fault.hits]).toEqual([["a"], 1]);
 });
 
+const IN_SHARE_SESSION = { groupId: "jobs", memberId: "a", maxRecords: 1 };
+
 /** A request with one item in each of its lists. */
 function filled({ type }, version: number) {
   if (type.name === "array") return [filled(type.element, version)];
@@ -85,8 +87,13 @@ test.each([...HANDLERS.values()].map(({ api }) => [api.name, api]))(
   async (name, api) => {
     const { kafka, ask, warnings } = timedScene();
     for (let version = api.minVersion; version <= api.maxVersion; version++) {
-      const body = { ...filled(api.request.body, version), acks: 1 };
+      const body = { ...filled(api.request.body, version), acks: 1, ...(/^Share[FA]/.test(name) && IN_SHARE_SESSION) };
+      if (name === "ShareFetch") body.topics[0].partitions[0].acknowledgementBatches = [];
       expect(await ask(name, body, version)).not.toBe("disconnected");
+      if (name === "ShareAcknowledge") {
+        await ask("ShareFetch", IN_SHARE_SESSION);
+        body.shareSessionEpoch = 1;
+      }
       kafka.fail({ api: name, error: "THROTTLING_QUOTA_EXCEEDED" });
       const response = await ask(name, body, version);
       expect(

@@ -8,16 +8,18 @@ import { run } from "../runtimes/programs.ts";
 import { recordingLogger } from "../support/consumers.ts";
 
 /**
- * Those of franz-go's tests that use the broker in KGO_SEEDS, but for those of share groups, and one that skips
- * itself where Produce is offered from version 0, as in Kafka 4.4. Do not run the others: some dial fixed addresses.
+ * Those of franz-go's tests that use the broker in KGO_SEEDS, but for one that skips itself
+ * where Produce is offered from version 0, as in Kafka 4.4. Do not run the others: some dial fixed addresses.
  */
 const TESTS = `
   Test848RegexBrokerResolves TestAddRemovePartitions TestClient_Produce TestClient_ProduceLargeMessages
-  TestConsumeMaxDecompressBatchBytes TestConsumeRegex TestConsumeTopicRetrieval TestConsumeTopicRetrieval_Many
+  TestConsumeMaxDecompressBatchBytes TestConsumeRegex TestConsumeRegexShareSkipsInternal
+  TestConsumeTopicRetrieval TestConsumeTopicRetrieval_Many
   TestDirectPartitionPurge TestGroupETL TestGroupSimple TestHookPollStart TestIssue1034 TestIssue325 TestIssue337
   TestIssue434 TestIssue523 TestIssue648 TestIssue769 TestIssue810 TestIssue831 TestIssue865
   TestIssueFetchLargerThanBrokerMaxReadBytes
   TestIssueProduceSyncManualPartitionNegativeDoesNotPanic TestPauseIssue489 TestPauseIssueOct2023 TestPing TestPooling
+  TestShareGroup TestShareGroupAckOnClose TestShareGroupETL TestShareGroupOffsetsAdmin
   TestTxnEtl TestUnknownGroupOffsetFetchPinned`
   .trim()
   .split(/\s+/);

@@ -28,6 +28,7 @@ export function apiVersions(others: readonly Handler[]): Handler {
         const features = [
           { name: "group.version", minVersion: 0, maxVersion: 1 },
           { name: "metadata.version", minVersion: 7, maxVersion: METADATA_VERSION },
+          { name: "share.version", minVersion: 0, maxVersion: 1 },
           { name: "transaction.version", minVersion: 0, maxVersion: model.transactionVersion },
         ];
         return {

@@ -6,6 +6,7 @@ import type { Client } from "../model/groups/member.ts";
 import { type Model, TRANSACTIONS_TOPIC } from "../model/model.ts";
 import { Refusal, refuse } from "../model/refusal.ts";
 import type { TopicKey } from "../model/topics.ts";
+import type { Watchers } from "../model/watchers.ts";
 
 /** What one part of a request is about. A scripted error can be limited to a topic or a group. */
 export interface Subject {
@@ -19,6 +20,8 @@ export interface Call {
   readonly brokerId: number;
   readonly version: number;
   readonly client: Client;
+  /** Told when the request's connection ends. */
+  readonly disconnected: Watchers | undefined;
   /** The error that a test has scripted for this request. A handler looks only if it has several places for one. */
   readonly scriptedError: ErrorName | undefined;
   /** Where this client reaches a broker. */

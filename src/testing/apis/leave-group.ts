@@ -7,7 +7,8 @@ export const leaveGroup = handle(LeaveGroup, {
   answer({ groupId, memberId, members: listed }, call) {
     const { errorCode, members = [] } = call.attempt(() => {
       checkNamedGroup(call, groupId);
-      const group = call.model.groups.find(groupId)?.membership;
+      const membership = call.model.groups.find(groupId)?.membership;
+      const group = membership?.type === "share" ? undefined : membership;
       const members = (call.version >= 3 ? listed : [{ memberId, groupInstanceId: null }]).map((member) => ({
         ...member,
         ...outcomeOf(() => (group ?? refuse("UNKNOWN_MEMBER_ID")).leave(member)),

@@ -1,5 +1,4 @@
 import { ListOffsets } from "../../protocol/apis/list-offsets.ts";
-import type { StoredBatch } from "../model/log/stored-batch.ts";
 import type { Partition } from "../model/partition.ts";
 import { refuse } from "../model/refusal.ts";
 import { handle, repeated } from "./handler.ts";
@@ -49,24 +48,8 @@ function find(partition: Partition, time: number, isReadCommitted: boolean) {
   if (time === EARLIEST || time === EARLIEST_LOCAL)
     return { offset: BigInt(log.startOffset), leaderEpoch: partition.epochAt(log.startOffset) };
   if (time < MAX_TIMESTAMP) return {};
-  const batches = [...log.batches()];
-  const record =
-    time === MAX_TIMESTAMP
-      ? firstAtOrAfter(
-          batches,
-          batches.reduce((max, { maxTimestamp }) => Math.max(max, maxTimestamp), 0),
-          0,
-        )
-      : firstAtOrAfter(batches, time, log.startOffset);
+  const latest = () => [...log.batches()].reduce((max, { maxTimestamp }) => Math.max(max, maxTimestamp), 0);
+  const record = time === MAX_TIMESTAMP ? log.firstAtOrAfter(latest(), 0) : log.firstAtOrAfter(time);
   if (!record || record.offset >= end) return {};
   return { offset: record.offset, timestamp: BigInt(record.timestamp), leaderEpoch: record.leaderEpoch ?? -1 };
-}
-
-function firstAtOrAfter(batches: readonly StoredBatch[], time: number, fromOffset: number) {
-  for (const batch of batches) {
-    if (batch.maxTimestamp < time) continue;
-    const record = batch.records().find(({ offset, timestamp }) => timestamp >= time && offset >= fromOffset);
-    if (record) return record;
-  }
-  return undefined;
 }

@@ -8,6 +8,7 @@ export const offsetDelete = handle(OffsetDelete, {
     call.attempt(() => {
       checkNamedGroup(call, groupId);
       const { membership, offsets } = call.model.groups.get(groupId);
+      if (membership.type === "share") refuse("GROUP_ID_NOT_FOUND");
       if (membership.state !== "Empty" && membership.protocolType !== "consumer") refuse("NON_EMPTY_GROUP");
       const { subscribedTopics } = membership;
       const remove = (name: string, index: number) => {

@@ -8,6 +8,7 @@ import { Groups } from "./groups/groups.ts";
 import { Memory } from "./memory.ts";
 import type { Partition, Shared } from "./partition.ts";
 import { refuse } from "./refusal.ts";
+import { ShareSessions } from "./share/share-sessions.ts";
 import { Timers } from "./timers.ts";
 import { type InternalTopic, isInternal, type Topic, Topics } from "./topics.ts";
 import { Transactions } from "./transactions.ts";
@@ -38,6 +39,7 @@ export class Model implements Shared {
   readonly groups: Groups;
   readonly transactions: Transactions;
   readonly #fetchSessions: FetchSessions[];
+  readonly #shareSessions: ShareSessions[];
   #isClosed = false;
 
   constructor(options: ModelOptions, { clock, random }: Environment) {
@@ -57,6 +59,13 @@ export class Model implements Shared {
     });
     const slots = this.configs.number("max.incremental.fetch.session.cache.slots");
     this.#fetchSessions = this.brokers.ids.map(() => new FetchSessions(this, slots));
+    this.#shareSessions = this.brokers.ids.map(
+      (brokerId) =>
+        new ShareSessions(this.configs.number("group.share.max.share.sessions"), ({ groupId, memberId }, wanted) => {
+          const partition = this.topics.find(wanted)?.partitions[wanted.partitionIndex];
+          if (partition?.leaderId === brokerId) this.groups.sharePartition(groupId, partition)?.releaseAllOf(memberId);
+        }),
+    );
   }
 
   get isClosed(): boolean {
@@ -67,6 +76,10 @@ export class Model implements Shared {
     return this.#fetchSessions[brokerId - 1] as FetchSessions;
   }
 
+  shareSessionsOf(brokerId: number): ShareSessions {
+    return this.#shareSessions[brokerId - 1] as ShareSessions;
+  }
+
   checkCoordinator(topic: InternalTopic, key: string, brokerId: number): void {
     const leaderId = this.topics.find({ name: topic }) && this.topics.coordinatorPartition(topic, key).leaderId;
     if (leaderId !== brokerId) refuse("NOT_COORDINATOR");
@@ -74,7 +87,8 @@ export class Model implements Shared {
 
   setRunning(brokerId: number, isRunning: boolean): void {
     this.brokers.setRunning(brokerId, isRunning);
-    if (!isRunning) this.fetchSessionsOf(brokerId).clear();
+    if (!isRunning)
+      for (const sessions of [this.fetchSessionsOf(brokerId), this.shareSessionsOf(brokerId)]) sessions.clear();
     for (const { partitions } of this.topics.all) for (const partition of partitions) partition.electIfNeeded();
     this.groups.followLeaders();
   }

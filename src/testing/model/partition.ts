@@ -7,6 +7,7 @@ import type { StoredBatch } from "./log/stored-batch.ts";
 import { type ConfigOf, validate } from "./log/validation.ts";
 import type { Memory } from "./memory.ts";
 import { refuse } from "./refusal.ts";
+import type { Timers } from "./timers.ts";
 import { Watchers } from "./watchers.ts";
 
 export const NO_LEADER = -1;
@@ -16,6 +17,7 @@ export interface Shared extends Environment {
   readonly brokers: Brokers;
   readonly configs: Configs;
   readonly transactionVersion: number;
+  readonly timers: Timers;
   /** For partitions and their logs. */
   readonly memory: Memory;
   /** For groups, offsets and transactional ids, so that full logs do not stop a group from reading and committing. */

@@ -9,10 +9,11 @@ import { encodeResponseFrame, FIXED, FLEXIBLE, requestHeader, taggedFields } fro
 import { Reader } from "../../protocol/reader.ts";
 import { HangUp } from "../apis/handler.ts";
 import { HANDLERS } from "../apis/index.ts";
+import { Watchers } from "../model/watchers.ts";
 import type { Request } from "./request.ts";
 import type { Server } from "./server.ts";
 
-type Route = Pick<Request, "brokerId" | "addressOf">;
+type Route = Pick<Request, "brokerId" | "disconnected" | "addressOf">;
 
 /** One byte of a request can become an object in it, and many in its response, so a limit on bytes is not enough. */
 const MAX_ITEMS = 100_000;
@@ -34,13 +35,14 @@ export class Connections {
     const { brokers, configs } = this.#server.model;
     const maxBytes = configs.number("socket.request.max.bytes");
     const splitter = new FrameSplitter(maxBytes);
+    const disconnected = new Watchers();
     try {
       if (!brokers.isRunning(route.brokerId)) return;
       this.#open.set(socket, route.brokerId);
       for await (const chunk of socket.chunks) {
         for (const frame of splitter.push(chunk)) {
           if (!this.#open.has(socket)) return;
-          const response = await this.#respond(frame, route, socket);
+          const response = await this.#respond(frame, { ...route, disconnected }, socket);
           if (response) await socket.write(response);
         }
         if (splitter.invalidBytes)
@@ -53,6 +55,7 @@ export class Connections {
       if (!(error instanceof HangUp)) this.#logger.warn(report);
     } finally {
       this.#close(socket);
+      disconnected.notify();
     }
   }
 

@@ -1,6 +1,7 @@
 import type { Address } from "../../common/transport.ts";
 import type { Api } from "../../protocol/api.ts";
 import type { Client } from "../model/groups/member.ts";
+import type { Watchers } from "../model/watchers.ts";
 
 /** A decoded request, and where it has arrived. */
 export interface Request {
@@ -9,6 +10,8 @@ export interface Request {
   readonly body: unknown;
   readonly brokerId: number;
   readonly client: Client;
+  /** Told when its connection ends. */
+  readonly disconnected?: Watchers;
   /** Where this client reaches a broker. */
   addressOf(brokerId: number): Address;
 }

@@ -49,7 +49,7 @@ export class Server {
     return response;
   }
 
-  #callOf({ brokerId, version, client, addressOf }: Request, fault: Fault | undefined): Call {
+  #callOf({ brokerId, version, client, disconnected, addressOf }: Request, fault: Fault | undefined): Call {
     // An error counts once it is given: a request that names no partition has no place for one.
     let isCounted = false;
     const checkScript = ({ topic, groupId = fault?.groupId }: Subject = {}) => {
@@ -63,6 +63,7 @@ export class Server {
       brokerId,
       version,
       client,
+      disconnected,
       scriptedError: fault?.error,
       nodeOf: (nodeId) => ({ nodeId, ...addressOf(nodeId) }),
       checkScript,

@@ -5,6 +5,7 @@ import { ZERO_UUID } from "../../../src/protocol/types.ts";
 /** Addresses, the wording of messages, and what depends on the time. */
 const IGNORED = new Set([
   "errorMessage",
+  "acknowledgeErrorMessage",
   "batchIndexErrorMessage",
   "host",
   "port",

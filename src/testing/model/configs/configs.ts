@@ -107,8 +107,12 @@ export class Configs {
     return this.#valueOf({ type: TOPIC, name: topic }, name, brokerId);
   }
 
-  ofGroup(groupId: string, name: GroupConfigName): number {
-    return Number(this.#valueOf({ type: GROUP, name: groupId }, name, -1));
+  ofGroup(groupId: string, name: GroupConfigName): string {
+    return this.#valueOf({ type: GROUP, name: groupId }, name, -1);
+  }
+
+  numberOfGroup(groupId: string, name: GroupConfigName): number {
+    return Number(this.ofGroup(groupId, name));
   }
 
   number(name: StaticConfigName): number {
@@ -127,10 +131,12 @@ export class Configs {
   }
 
   #checkGroupRules(configs: Overrides): void {
-    for (const kind of ["heartbeat.interval.ms", "session.timeout.ms"] as const) {
-      const value = Number(configs.get(`consumer.${kind}`));
-      const [min, max] = [this.number(`group.consumer.min.${kind}`), this.number(`group.consumer.max.${kind}`)];
-      if (value < min || value > max) refuse("INVALID_CONFIG", `consumer.${kind} must be from ${min} to ${max}.`);
+    for (const [name, value] of configs) {
+      // The bounds of share.session.timeout.ms are group.share.min.session.timeout.ms and its max, and so on.
+      const [min, max] = ["min", "max"].map((bound) => `group.${name.replace(".", `.${bound}.`)}`) as [string, string];
+      if (!isStatic(min) || !isStatic(max)) continue;
+      if (Number(value) < this.number(min) || Number(value) > this.number(max))
+        refuse("INVALID_CONFIG", `${name} must be from ${this.number(min)} to ${this.number(max)}.`);
     }
   }
 }

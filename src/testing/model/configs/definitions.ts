@@ -1,4 +1,5 @@
 // The names, types, defaults and ranges of Kafka 4.4. The differential test compares them with a real broker's.
+import { parseResetStrategy } from "../../../consumer/reset-strategy.ts";
 import { type ConfigDefinition, except, flag, int, LONG_MAX, list, long, ratio, word } from "./types.ts";
 
 /** A config, and the broker's config that gives its default. */
@@ -6,6 +7,11 @@ type Inheriting = readonly [definition: ConfigDefinition, brokerName?: string];
 
 const DAY_MS = 86_400_000;
 const throttledReplicas = () => list("", "partition:broker, or *", /^(?:\d+:\d+|\*)?$/);
+const shareOffsetReset = (): ConfigDefinition => ({
+  ...word("latest"),
+  accepts: "latest, earliest, or by_duration: and a duration such as PT1H",
+  parse: (text) => (/^(?:latest$|earliest$|by_duration:)/.test(text) && parseResetStrategy(text) ? text : undefined),
+});
 
 export const TOPIC_CONFIGS = {
   "cleanup.policy": [list("delete", "compact and delete", /^(?:compact|delete)$/), "log.cleanup.policy"],
@@ -50,6 +56,14 @@ export const TOPIC_CONFIGS = {
 export const GROUP_CONFIGS = {
   "consumer.heartbeat.interval.ms": [int(5000, 1), "group.consumer.heartbeat.interval.ms"],
   "consumer.session.timeout.ms": [int(45_000, 1), "group.consumer.session.timeout.ms"],
+  "share.auto.offset.reset": [shareOffsetReset()],
+  "share.delivery.count.limit": [int(5, 2), "group.share.delivery.count.limit"],
+  "share.heartbeat.interval.ms": [int(5000, 1), "group.share.heartbeat.interval.ms"],
+  "share.isolation.level": [word("read_uncommitted", "read_committed")],
+  "share.partition.max.record.locks": [int(2000, 100), "group.share.partition.max.record.locks"],
+  "share.record.lock.duration.ms": [int(30_000, 1000), "group.share.record.lock.duration.ms"],
+  "share.renew.acknowledge.enable": [flag(true)],
+  "share.session.timeout.ms": [int(45_000, 1), "group.share.session.timeout.ms"],
 } as const satisfies Record<string, Inheriting>;
 
 /** The broker's configs that the model obeys, and that only a restart would change in Kafka. */
@@ -69,6 +83,23 @@ const STATIC_CONFIGS = {
   "group.max.session.timeout.ms": int(1_800_000, 1),
   "group.max.size": int(2 ** 31 - 1, 1),
   "group.min.session.timeout.ms": int(6000, 0),
+  "group.share.delivery.count.limit": int(5, 2, 10),
+  "group.share.heartbeat.interval.ms": GROUP_CONFIGS["share.heartbeat.interval.ms"][0],
+  "group.share.max.delivery.count.limit": int(10, 5, 25),
+  "group.share.max.heartbeat.interval.ms": int(15_000, 1),
+  "group.share.max.partition.max.record.locks": int(4000, 2000, 10_000),
+  "group.share.max.record.lock.duration.ms": int(60_000, 30_000, 3_600_000),
+  "group.share.max.session.timeout.ms": int(60_000, 1),
+  "group.share.max.share.sessions": int(2000, 1),
+  "group.share.max.size": int(200, 1, 1000),
+  "group.share.min.delivery.count.limit": int(2, 2, 5),
+  "group.share.min.heartbeat.interval.ms": int(5000, 1),
+  "group.share.min.partition.max.record.locks": int(100, 100, 2000),
+  "group.share.min.record.lock.duration.ms": int(15_000, 1000, 30_000),
+  "group.share.min.session.timeout.ms": int(45_000, 1),
+  "group.share.partition.max.record.locks": int(2000, 100, 10_000),
+  "group.share.record.lock.duration.ms": int(30_000, 1000, 3_600_000),
+  "group.share.session.timeout.ms": GROUP_CONFIGS["share.session.timeout.ms"][0],
   "max.incremental.fetch.session.cache.slots": int(1000, 0),
   "num.partitions": int(1, 1),
   "offset.metadata.max.bytes": int(4096, 0),
@@ -95,6 +126,6 @@ export const BROKER_DEFINITIONS: Definitions = new Map([
   ),
 ]);
 
-export function isStatic(brokerName: string): boolean {
+export function isStatic(brokerName: string): brokerName is StaticConfigName {
   return Object.hasOwn(STATIC_CONFIGS, brokerName);
 }

@@ -110,7 +110,7 @@ export class ConsumerGroup {
     const isFull = heartbeat.rebalanceTimeoutMs !== -1 && subscription !== null && topicPartitions !== null;
     return {
       memberEpoch: member.epoch,
-      heartbeatIntervalMs: this.#shared.configs.ofGroup(this.#id, "consumer.heartbeat.interval.ms"),
+      heartbeatIntervalMs: this.#shared.configs.numberOfGroup(this.#id, "consumer.heartbeat.interval.ms"),
       assigned: isFull || hasChanged ? assigned : undefined,
     };
   }
@@ -157,7 +157,7 @@ export class ConsumerGroup {
       this.rebalance();
     };
     const sessionMs =
-      member.classic?.sessionTimeoutMs ?? this.#shared.configs.ofGroup(this.#id, "consumer.session.timeout.ms");
+      member.classic?.sessionTimeoutMs ?? this.#shared.configs.numberOfGroup(this.#id, "consumer.session.timeout.ms");
     this.timers.set(member, sessionMs, evict);
     if (!owesAStep) this.timers.clear(member.id);
     else if (!this.timers.has(member.id)) this.timers.set(member.id, member.rebalanceTimeoutMs, evict);

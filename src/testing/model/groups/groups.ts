@@ -2,6 +2,8 @@ import { OFFSETS_TOPIC } from "../../../cluster/offsets-topic.ts";
 import { memoryOfText, OVERHEAD_BYTES } from "../memory.ts";
 import { NO_LEADER, type Partition, type Shared } from "../partition.ts";
 import { refuse } from "../refusal.ts";
+import { ShareGroup } from "../share/share-group.ts";
+import type { SharePartition } from "../share/share-partition.ts";
 import type { Topics } from "../topics.ts";
 import { ClassicGroup } from "./classic-group.ts";
 import { ConsumerGroup } from "./consumer-group.ts";
@@ -9,12 +11,12 @@ import type { Commit } from "./member.ts";
 import { ClassicMembers, downgraded, upgradedMembers } from "./migration.ts";
 import { type CommittedOffset, Offsets } from "./offsets.ts";
 
-export type Membership = ClassicGroup | ConsumerGroup;
+export type Membership = ClassicGroup | ConsumerGroup | ShareGroup;
 
 export interface Group {
   readonly id: string;
   readonly offsets: Offsets;
-  /** A group can change from one protocol to the other, and keeps its offsets. */
+  /** A group can change between the classic protocol and KIP-848, and keeps its offsets. */
   membership: Membership;
   coordinatorId: number;
 }
@@ -52,7 +54,7 @@ export class Groups {
   classic(id: string): ClassicGroup | ClassicMembers {
     const membership = this.find(id)?.membership ?? refuse("UNKNOWN_MEMBER_ID");
     if (membership.type === "classic") return membership;
-    return membership.state === "Empty"
+    return membership.type === "share" || membership.state === "Empty"
       ? refuse("UNKNOWN_MEMBER_ID")
       : new ClassicMembers(membership, this.#shared, this.#topics);
   }
@@ -63,8 +65,25 @@ export class Groups {
     return membership;
   }
 
+  share(id: string): ShareGroup {
+    const { membership } = this.get(id);
+    if (membership.type !== "share") refuse("GROUP_ID_NOT_FOUND", `Group ${id} is not a share group.`);
+    return membership;
+  }
+
+  sharePartition(id: string, partition: Partition): SharePartition | undefined {
+    const membership = this.find(id)?.membership;
+    return membership?.type === "share" ? membership.partitions.get(partition) : undefined;
+  }
+
+  shareToJoin(id: string): ShareGroup {
+    if (!this.find(id)) this.#set(id, new ShareGroup(id, this.#shared, this.#topics));
+    return this.share(id);
+  }
+
   classicToJoin(id: string, isNewMember: boolean): ClassicGroup | ClassicMembers {
     const membership = this.find(id)?.membership;
+    if (membership?.type === "share") refuse("INCONSISTENT_GROUP_PROTOCOL");
     const isVacant = !membership || (membership.type === "consumer" && membership.state === "Empty");
     if (isVacant && isNewMember) this.#set(id, new ClassicGroup(this.#shared));
     return this.classic(id);
@@ -72,7 +91,7 @@ export class Groups {
 
   consumerToJoin(id: string): ConsumerGroup {
     const old = this.find(id)?.membership;
-    if (old?.type === "consumer") return old;
+    if (old && old.type !== "classic") return this.consumer(id);
     const group = new ConsumerGroup(id, this.#shared, this.#topics, (mixed) =>
       this.#set(id, downgraded(mixed, this.#shared)),
     );
@@ -84,6 +103,17 @@ export class Groups {
     }
     this.#set(id, group);
     return group;
+  }
+
+  /** The offset before which a group has finished each partition: the committed one, or a share group's start offset. */
+  positionsOf(id: string): Map<Partition, bigint> {
+    const group = this.find(id);
+    const positions = new Map<Partition, bigint>();
+    for (const partition of group?.offsets.partitions ?? [])
+      positions.set(partition, group?.offsets.get(partition)?.committedOffset as bigint);
+    for (const [partition, { startOffset }] of group?.membership.type === "share" ? group.membership.partitions : [])
+      if (startOffset !== undefined) positions.set(partition, BigInt(startOffset));
+    return positions;
   }
 
   /** A commit from outside any group creates one that has only offsets. */
@@ -113,13 +143,18 @@ export class Groups {
     const { membership, offsets } = this.get(id);
     if (membership.state !== "Empty") refuse("NON_EMPTY_GROUP");
     membership.timers.pause();
+    if (membership.type === "share") for (const partition of membership.partitions.keys()) membership.forget(partition);
     offsets.clear();
     this.#shared.coordinatorMemory.add(-memoryOfGroup(id));
     this.#groups.delete(id);
   }
 
   deleteOffsets(partitions: readonly Partition[]): void {
-    for (const { offsets } of this.#groups.values()) for (const partition of partitions) offsets.delete(partition);
+    for (const { offsets, membership } of this.#groups.values())
+      for (const partition of partitions) {
+        offsets.delete(partition);
+        if (membership.type === "share") membership.forget(partition);
+      }
   }
 
   /** Sessions do not end while a group has no coordinator, and start afresh with a new one. */

@@ -1,4 +1,5 @@
 import type { ProducerIdentity } from "../../../protocol/records/batch-writer.ts";
+import type { ConsumerRecord } from "../../../protocol/records/record.ts";
 import { type Memory, OVERHEAD_BYTES } from "../memory.ts";
 import { ProducerStates } from "./producer-states.ts";
 import { StoredBatch } from "./stored-batch.ts";
@@ -84,6 +85,15 @@ export class Log {
       if (batch.baseOffset >= to) return;
       yield batch;
     }
+  }
+
+  firstAtOrAfter(time: number, fromOffset = this.#startOffset): ConsumerRecord | undefined {
+    for (const batch of this.batches()) {
+      if (batch.maxTimestamp < time) continue;
+      const record = batch.records().find(({ offset, timestamp }) => timestamp >= time && offset >= fromOffset);
+      if (record) return record;
+    }
+    return undefined;
   }
 
   abortedBetween(from: number, to: number): AbortedTransaction[] {

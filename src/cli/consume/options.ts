@@ -66,15 +66,7 @@ export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => v
     delete fromFile["auto.offset.reset"];
   }
   const given = overlay(fromFile, fromFlags);
-  // The file's group may be a placeholder whose provider is declared by a flag, or the other way round.
-  const groupIn = (layer: Record<string, string>) =>
-    settingText({ ...given, "group.id": layer["group.id"] }, "group.id");
-  const groupIds = new Set([flags.group?.trim(), groupIn(fromFile), groupIn(fromFlags)].flatMap((id) => id ?? []));
-  const [groupId] = groupIds;
-  if (groupIds.size > 1) {
-    const found = [...groupIds].map((id) => `"${id}"`).join(", ");
-    throw usageError(`--group, --command-property and --command-config name different groups: ${found}.`);
-  }
+  const groupId = namedGroup(flags.group, fromFile, fromFlags);
   if (groupId !== undefined && has("partition")) {
     throw usageError("--partition reads in no group, so it cannot be given with --group or a group.id.");
   }
@@ -137,4 +129,23 @@ function parseOffset(text: string): ConsumeOptions["offset"] {
   if (word === "earliest" || word === "latest") return word;
   if (/^\+?\d+$/.test(text) && BigInt(text) < 2n ** 63n) return BigInt(text);
   throw usageError("--offset takes earliest, latest, or a whole number from 0 to 2^63 - 1.");
+}
+
+/** The group that the flag or the settings name, if any. Throws if they disagree. */
+export function namedGroup(
+  flag: string | undefined,
+  fromFile: Record<string, string>,
+  fromFlags: Record<string, string>,
+): string | undefined {
+  const given = overlay(fromFile, fromFlags);
+  // The file's group may be a placeholder whose provider is declared by a flag, or the other way round.
+  const groupIn = (layer: Record<string, string>) =>
+    settingText({ ...given, "group.id": layer["group.id"] }, "group.id");
+  const groupIds = new Set([flag?.trim(), groupIn(fromFile), groupIn(fromFlags)].flatMap((id) => id ?? []));
+  const [groupId] = groupIds;
+  if (groupIds.size > 1) {
+    const found = [...groupIds].map((id) => `"${id}"`).join(", ");
+    throw usageError(`--group, --command-property and --command-config name different groups: ${found}.`);
+  }
+  return groupId;
 }

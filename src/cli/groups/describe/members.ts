@@ -44,7 +44,7 @@ export const membersView: View = async (_, groups, { verbose = false }) =>
   });
 
 /** "orders:0,1;payments:2". */
-function assignmentText(assignment: TopicPartition[]): string | null {
+export function assignmentText(assignment: TopicPartition[]): string | null {
   const topics = byTopic(assignment).map(
     ([topic, each]) => `${topic}:${each.map(({ partition }) => partition).join(",")}`,
   );

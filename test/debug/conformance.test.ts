@@ -34,7 +34,7 @@ test("the schema has the types, defaults and errors that Java has", async () => 
       expect(Object.fromEntries(api[direction].map((field) => [field.name, field.default])), name).toEqual(body);
     }
   }
-  expect(schema.errors).toEqual(readVectorFile("errors.json").errors);
+  expect(schema.errors).toMatchObject(readVectorFile("errors.json").errors);
   expect(schema.apis[1].request[0]).toMatchObject({ name: "clusterId", minVersion: 12, maxVersion: null, tag: 0 });
 });
 

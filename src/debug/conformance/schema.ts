@@ -3,11 +3,13 @@ import type { Api } from "../../protocol/api.ts";
 import { apis } from "../../protocol/apis/index.ts";
 import { RECORD_TYPES, type RecordType } from "../../protocol/consumer-offsets/record-types.ts";
 import { consumerProtocol, MAX_VERSION } from "../../protocol/consumer-protocol.ts";
-import { errorCodes, isRetriableCode } from "../../protocol/error-codes.ts";
+import { type ErrorName, errorCodes, isRetriableCode } from "../../protocol/error-codes.ts";
 import type { Field } from "../../protocol/field.ts";
 import { requestHeader, responseHeader, responseHeaderFormat } from "../../protocol/headers.ts";
 import { bufferOf } from "../text/values.ts";
 import { mapFields } from "../wire/fields.ts";
+import { ERROR_MEANINGS } from "./meanings/errors.ts";
+import { inside, meaningOf, type Place, topOf } from "./meanings/index.ts";
 
 type AnyField = Field<unknown, unknown>;
 
@@ -15,7 +17,10 @@ type AnyField = Field<unknown, unknown>;
 export function describeProtocol(): object {
   return {
     formatVersion: 1,
-    headers: { request: fieldsOf(requestHeader), response: fieldsOf(responseHeader) },
+    headers: {
+      request: fieldsOf(requestHeader, topOf("request", "header")),
+      response: fieldsOf(responseHeader, topOf("response", "header")),
+    },
     apis: Object.values(apis).map((api) => ({
       name: api.name,
       key: api.key,
@@ -33,13 +38,13 @@ export function describeProtocol(): object {
         key: api.key,
         minVersion: api.oldestVersion,
         maxVersion: api.minVersion - 1,
-        ...messagesOf(api, api.oldestVersion, api.minVersion - 1),
+        ...messagesOf(api, api.oldestVersion, api.minVersion - 1, "Removed"),
       })),
     consumerProtocol: Object.entries(consumerProtocol).map(([name, { body }]) => ({
       name,
       minVersion: 0,
       maxVersion: MAX_VERSION,
-      fields: fieldsOf(body),
+      fields: fieldsOf(body, topOf(name, "")),
     })),
     consumerOffsets: Object.entries<RecordType>(RECORD_TYPES).map(([name, type]) => ({
       name,
@@ -47,10 +52,15 @@ export function describeProtocol(): object {
       minVersion: 0,
       maxVersion: type.maxVersion,
       flexibleSince: type.flexibleSince,
-      key: fieldsOf(type.key),
-      value: fieldsOf(type.value),
+      key: fieldsOf(type.key, topOf(name, "key")),
+      value: fieldsOf(type.value, topOf(name, "value")),
     })),
-    errors: Object.entries(errorCodes).map(([name, code]) => ({ code, name, retriable: isRetriableCode(code) })),
+    errors: Object.entries(errorCodes).map(([name, code]) => ({
+      code,
+      name,
+      retriable: isRetriableCode(code),
+      meaning: ERROR_MEANINGS[name as ErrorName],
+    })),
   };
 }
 
@@ -61,12 +71,15 @@ export function toNeutral(value: unknown): unknown {
   );
 }
 
-function messagesOf({ request, response }: Api, min: number, max: number) {
-  return { request: fieldsOf(request.body, min, max), response: fieldsOf(response.body, min, max) };
+function messagesOf({ name, request, response }: Api, min: number, max: number, prefix = "") {
+  return {
+    request: fieldsOf(request.body, topOf(name, "request", prefix), min, max),
+    response: fieldsOf(response.body, topOf(name, "response", prefix), min, max),
+  };
 }
 
 /** A struct as versions `min` to `max` have it, with no trace of other versions. */
-function fieldsOf({ type }: AnyField, min = 0, max = Infinity): object[] {
+function fieldsOf({ type }: AnyField, place: Place, min = 0, max = Infinity): object[] {
   const fields = Object.entries(type.fields ?? {}).filter(
     ([, { traits }]) => traits.since <= max && traits.until >= min,
   );
@@ -74,10 +87,11 @@ function fieldsOf({ type }: AnyField, min = 0, max = Infinity): object[] {
     const { until, nullableSince, tag = null } = field.traits;
     const since = field.traits.since > min ? field.traits.since : 0;
     const ignorable = field.traits.ignorable && (since > 0 || until < Infinity);
-    const { type, ...parts } = typeOf(field, min, max);
+    const { type, ...parts } = typeOf(field, inside(place, name), min, max);
     return {
       name,
       type,
+      meaning: meaningOf(place, name),
       minVersion: since,
       maxVersion: orNever(until),
       nullableSince: orNever(nullableSince),
@@ -89,13 +103,13 @@ function fieldsOf({ type }: AnyField, min = 0, max = Infinity): object[] {
   });
 }
 
-function typeOf(field: AnyField, min: number, max: number): { type: string } {
+function typeOf(field: AnyField, place: Place, min: number, max: number): { type: string } {
   const { name, element, fields, absent } = field.type;
   return {
     type: name,
-    ...(element && { element: typeOf(element, min, max) }),
+    ...(element && { element: typeOf(element, place, min, max) }),
     ...(absent !== undefined && { nullMarker: absent }),
-    ...(fields && { fields: fieldsOf(field, min, max) }),
+    ...(fields && { structName: place.structName, fields: fieldsOf(field, place, min, max) }),
   };
 }
 

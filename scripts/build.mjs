@@ -1,6 +1,6 @@
 // Makes dist/: the bundles with their WebAssembly kernels, the licences of the libraries in them, and the declarations.
 import { spawnSync } from "node:child_process";
-import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -24,6 +24,10 @@ const PARTS = {
   "parts/share-consumer": "src/consumer/share/kafka-share-consumer.ts",
   "parts/producer": "src/producer/kafka-producer.ts",
   "parts/admin": "src/admin/admin-client.ts",
+  // A bundler cannot see that defining a codec has no side effects, so each needs a chunk too.
+  ...Object.fromEntries(readdirSync("src/protocol/apis").map((name) => [`parts/${name}`, `src/protocol/apis/${name}`])),
+  "parts/consumer-offsets": "src/protocol/consumer-offsets/decode.ts",
+  "parts/records": "src/protocol/records/decode-records.ts",
 };
 
 /** Bundles the entries that have this export condition. */

@@ -1,5 +1,5 @@
 export type { Api, Codec, RequestOf, ResponseOf } from "./api.ts";
-export { apis } from "./apis/index.ts";
+export * from "./apis/index.ts";
 export { type ConsumerOffsetsRecord, decodeConsumerOffsetsRecord } from "./consumer-offsets/decode.ts";
 export { consumerProtocol } from "./consumer-protocol.ts";
 export { errorName } from "./error-codes.ts";

@@ -47,6 +47,7 @@ export function listApi(entries: Record<string, string>): string {
     if (!own.has(name)) return;
     // The fields of the APIs are Kafka's own, and the vectors hold them.
     const text = own.get(name);
+    if (/protocol[/\\]apis[/\\](?!index\.)/.test(path)) return;
     const declaration = name === "apis" ? ["const apis:", ...text.match(/^ {4}\w+(?=:)/gm)].join("\n") : text;
     reached.set(`${name} ${path}`, declaration.replace(/import\("[^"]*"\)\./g, ""));
     for (const [, from, word] of declaration.matchAll(/(?:import\("(.*?)\.[tj]s"\)\.)?(\w+)/g)) {

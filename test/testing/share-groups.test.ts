@@ -1,6 +1,6 @@
 // What the differential test cannot show of share groups: the passing of time, lost connections and new leaders.
 import { expect, test } from "vitest";
-import { errorCodes, errorName } from "../../src/protocol/index.ts";
+import { errorName } from "../../src/protocol/index.ts";
 import { InMemoryKafka } from "../../src/testing/index.ts";
 import { timedScene } from "./support.ts";
 
@@ -87,7 +87,7 @@ test("a new leader has no locks, but knows what was accepted", async () => {
 test("a silent member is removed, and a closed cluster leaves no timer", async () => {
   const { kafka, clock, session, heartbeat } = await queue();
   await clock.advance(45_000);
-  expect(await heartbeat()).toMatchObject({ errorCode: errorCodes.UNKNOWN_MEMBER_ID });
+  expect(errorName((await heartbeat()).errorCode)).toBe("UNKNOWN_MEMBER_ID");
   await session("a").fetch();
   await kafka.close();
   await clock.advance(0);

@@ -47,8 +47,9 @@ export function defineApi<Request extends Fields, Response extends Fields>(
     name: string;
     key: number;
     clientThrottlesSince: number;
-    request: Request;
-    response: Response;
+    /** Functions, so that an import does not build the fields of messages that the program never sends. */
+    request: () => Request;
+    response: () => Response;
     lacksTopicIds?: (request: Input<NoInfer<Request>>, version: number) => boolean;
     impliedResponse?: (request: Input<NoInfer<Request>>) => Decoded<NoInfer<Response>> | undefined;
   },
@@ -72,9 +73,10 @@ export function defineApi<Request extends Fields, Response extends Fields>(
 function defineMessage<F extends Fields>(
   name: string,
   { versions: [kept, max], oldestVersion: min = kept, flexibleSince }: Versions,
-  fields: F,
+  fields: () => F,
 ): Codec<Decoded<F>, Input<F>> {
-  const body = struct(fields);
+  let built: Field<Decoded<F>, Input<F>> | undefined;
+  const body = () => (built ??= struct(fields()));
   const formatOf = (version: number) => {
     if (!Number.isInteger(version) || version < min || version > max) {
       throw new KafkaError("UNSUPPORTED_VERSION", `${name} has versions ${min} to ${max}, not ${version}.`);
@@ -82,15 +84,17 @@ function defineMessage<F extends Fields>(
     return { version, flexible: version >= flexibleSince };
   };
   return {
-    body,
+    get body() {
+      return body();
+    },
     encode(values, version) {
       const writer = new Writer(`${name} v${version}`);
-      body.write(writer, values, formatOf(version));
+      body().write(writer, values, formatOf(version));
       return writer.finish();
     },
     decode(bytes, version) {
       const reader = new Reader(bytes, `${name} v${version}`);
-      return reader.exactly(bytes.length, () => body.read(reader, formatOf(version)));
+      return reader.exactly(bytes.length, () => body().read(reader, formatOf(version)));
     },
   };
 }

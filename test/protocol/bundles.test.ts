@@ -2,9 +2,10 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { type BuildOptions, build } from "esbuild";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { ERROR_MEANINGS } from "../../src/debug/conformance/meanings/errors.ts";
 import { MEANINGS } from "../../src/debug/conformance/meanings/index.ts";
+import { defineApi } from "../../src/protocol/api.ts";
 import * as protocol from "../../src/protocol/index.ts";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
@@ -75,4 +76,20 @@ test("without a bundler, importing the clients loads no codec that none of them 
       [],
     );
   }
+});
+
+test("a message's fields are built when it is first used, and once", () => {
+  const [request, response] = [vi.fn(() => ({})), vi.fn(() => ({}))];
+  const api = defineApi({
+    name: "Lazy",
+    key: 0,
+    versions: [0, 0],
+    flexibleSince: 0,
+    clientThrottlesSince: 0,
+    request,
+    response,
+  });
+  expect(request).not.toHaveBeenCalled();
+  api.request.decode(api.request.encode({}, 0), 0);
+  expect([request.mock.calls.length, response.mock.calls.length]).toEqual([1, 0]);
 });

@@ -8,14 +8,14 @@ export const AddOffsetsToTxn = defineApi({
   versions: [0, 4],
   flexibleSince: 3,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     transactionalId: string,
     producerId: int64,
     producerEpoch: int16,
     groupId: string,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
-  },
+  }),
 });

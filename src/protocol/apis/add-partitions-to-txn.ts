@@ -9,7 +9,7 @@ export const AddPartitionsToTxn = defineApi({
   versions: [0, 3],
   flexibleSince: 3,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     v3AndBelowTransactionalId: string,
     v3AndBelowProducerId: int64,
     v3AndBelowProducerEpoch: int16,
@@ -17,8 +17,8 @@ export const AddPartitionsToTxn = defineApi({
       name: string,
       partitions: array(int32),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     resultsByTopicV3AndBelow: structs({
       name: string,
@@ -27,5 +27,5 @@ export const AddPartitionsToTxn = defineApi({
         partitionErrorCode: int16,
       }),
     }),
-  },
+  }),
 });

@@ -9,7 +9,7 @@ export const AddRaftVoter = defineApi({
   versions: [0, 1],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     clusterId: string.nullable(),
     timeoutMs: int32,
     voterId: int32,
@@ -20,10 +20,10 @@ export const AddRaftVoter = defineApi({
       port: uint16,
     }),
     ackWhenCommitted: bool.since(1).default(true),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable().ignorable(),
-  },
+  }),
 });

@@ -14,7 +14,7 @@ export const AlterClientQuotas = defineApi({
   versions: [0, 1],
   flexibleSince: 1,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     entries: structs({
       entity,
       ops: structs({
@@ -24,13 +24,13 @@ export const AlterClientQuotas = defineApi({
       }),
     }),
     validateOnly: bool,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     entries: structs({
       errorCode: int16,
       errorMessage: string.nullable(),
       entity,
     }),
-  },
+  }),
 });

@@ -9,7 +9,7 @@ export const AlterConfigs = defineApi({
   versions: [0, 2],
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     resources: structs({
       resourceType: int8,
       resourceName: string,
@@ -19,8 +19,8 @@ export const AlterConfigs = defineApi({
       }),
     }),
     validateOnly: bool,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     responses: structs({
       errorCode: int16,
@@ -28,5 +28,5 @@ export const AlterConfigs = defineApi({
       resourceType: int8,
       resourceName: string,
     }),
-  },
+  }),
 });

@@ -9,7 +9,7 @@ export const AlterPartitionReassignments = defineApi({
   versions: [0, 1],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     timeoutMs: int32.default(60_000),
     allowReplicationFactorChange: bool.since(1).default(true),
     topics: structs({
@@ -19,8 +19,8 @@ export const AlterPartitionReassignments = defineApi({
         replicas: array(int32).nullable().default(null),
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     allowReplicationFactorChange: bool.since(1).default(true).ignorable(),
     errorCode: int16,
@@ -33,5 +33,5 @@ export const AlterPartitionReassignments = defineApi({
         errorMessage: string.nullable(),
       }),
     }),
-  },
+  }),
 });

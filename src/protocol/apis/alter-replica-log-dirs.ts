@@ -10,7 +10,7 @@ export const AlterReplicaLogDirs = defineApi({
   oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     dirs: structs({
       path: string,
       topics: structs({
@@ -18,8 +18,8 @@ export const AlterReplicaLogDirs = defineApi({
         partitions: array(int32),
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     results: structs({
       topicName: string,
@@ -28,5 +28,5 @@ export const AlterReplicaLogDirs = defineApi({
         errorCode: int16,
       }),
     }),
-  },
+  }),
 });

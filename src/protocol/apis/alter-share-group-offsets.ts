@@ -9,7 +9,7 @@ export const AlterShareGroupOffsets = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groupId: string,
     topics: structs({
       topicName: string,
@@ -18,8 +18,8 @@ export const AlterShareGroupOffsets = defineApi({
         startOffset: int64,
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable().default(null),
@@ -32,5 +32,5 @@ export const AlterShareGroupOffsets = defineApi({
         errorMessage: string.nullable().default(null),
       }),
     }),
-  },
+  }),
 });

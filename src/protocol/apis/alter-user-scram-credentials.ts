@@ -9,7 +9,7 @@ export const AlterUserScramCredentials = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     deletions: structs({
       name: string,
       mechanism: int8,
@@ -21,13 +21,13 @@ export const AlterUserScramCredentials = defineApi({
       salt: bytes.secret(),
       saltedPassword: bytes.secret(),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     results: structs({
       user: string,
       errorCode: int16,
       errorMessage: string.nullable(),
     }),
-  },
+  }),
 });

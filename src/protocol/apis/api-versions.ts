@@ -12,13 +12,13 @@ export const ApiVersions = defineApi({
   versions: [0, 5],
   flexibleSince: 3,
   clientThrottlesSince: 2,
-  request: {
+  request: () => ({
     clientSoftwareName: string.since(3).ignorable(),
     clientSoftwareVersion: string.since(3).ignorable(),
     clusterId: string.since(5).nullable().default(null).ignorable(),
     nodeId: int32.since(5).default(-1).ignorable(),
-  },
-  response: {
+  }),
+  response: () => ({
     errorCode: int16,
     apiKeys: structs({
       apiKey: int16,
@@ -44,5 +44,5 @@ export const ApiVersions = defineApi({
       .tagged(2)
       .ignorable(),
     zkMigrationReady: bool.since(3).tagged(3).ignorable(),
-  },
+  }),
 });

@@ -17,11 +17,11 @@ export const ConsumerGroupDescribe = defineApi({
   versions: [0, 1],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groupIds: array(string),
     includeAuthorizedOperations: bool,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     groups: structs({
       errorCode: int16,
@@ -46,5 +46,5 @@ export const ConsumerGroupDescribe = defineApi({
       }),
       authorizedOperations: int32.default(-0x80000000),
     }),
-  },
+  }),
 });

@@ -14,7 +14,7 @@ export const ConsumerGroupHeartbeat = defineApi({
   versions: [0, 1],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groupId: string,
     memberId: string,
     memberEpoch: int32,
@@ -25,8 +25,8 @@ export const ConsumerGroupHeartbeat = defineApi({
     subscribedTopicRegex: string.since(1).nullable().default(null),
     serverAssignor: string.nullable().default(null),
     topicPartitions: topicPartitions.nullable().default(null),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable().default(null),
@@ -34,5 +34,5 @@ export const ConsumerGroupHeartbeat = defineApi({
     memberEpoch: int32,
     heartbeatIntervalMs: int32,
     assignment: nullableStruct({ topicPartitions }).default(null),
-  },
+  }),
 });

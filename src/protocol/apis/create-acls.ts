@@ -10,7 +10,7 @@ export const CreateAcls = defineApi({
   oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     creations: structs({
       resourceType: int8,
       resourceName: string,
@@ -20,12 +20,12 @@ export const CreateAcls = defineApi({
       operation: int8,
       permissionType: int8,
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     results: structs({
       errorCode: int16,
       errorMessage: string.nullable(),
     }),
-  },
+  }),
 });

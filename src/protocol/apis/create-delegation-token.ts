@@ -10,7 +10,7 @@ export const CreateDelegationToken = defineApi({
   oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     ownerPrincipalType: string.since(3).nullable(),
     ownerPrincipalName: string.since(3).nullable(),
     renewers: structs({
@@ -18,8 +18,8 @@ export const CreateDelegationToken = defineApi({
       principalName: string,
     }),
     maxLifetimeMs: int64,
-  },
-  response: {
+  }),
+  response: () => ({
     errorCode: int16,
     principalType: string,
     principalName: string,
@@ -31,5 +31,5 @@ export const CreateDelegationToken = defineApi({
     tokenId: string,
     hmac: bytes.secret(),
     throttleTimeMs: int32,
-  },
+  }),
 });

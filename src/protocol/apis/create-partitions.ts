@@ -9,7 +9,7 @@ export const CreatePartitions = defineApi({
   versions: [0, 3],
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     topics: structs({
       name: string,
       count: int32,
@@ -17,13 +17,13 @@ export const CreatePartitions = defineApi({
     }),
     timeoutMs: int32,
     validateOnly: bool,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     results: structs({
       name: string,
       errorCode: int16,
       errorMessage: string.nullable().default(null),
     }),
-  },
+  }),
 });

@@ -10,7 +10,7 @@ export const CreateTopics = defineApi({
   oldestVersion: 0,
   flexibleSince: 5,
   clientThrottlesSince: 3,
-  request: {
+  request: () => ({
     topics: structs({
       name: string,
       numPartitions: int32,
@@ -26,8 +26,8 @@ export const CreateTopics = defineApi({
     }),
     timeoutMs: int32.default(60_000),
     validateOnly: bool.since(1),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(2).ignorable(),
     topics: structs({
       name: string,
@@ -48,5 +48,5 @@ export const CreateTopics = defineApi({
         .nullable()
         .ignorable(),
     }),
-  },
+  }),
 });

@@ -12,7 +12,7 @@ export const DeleteAcls = defineApi({
   oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     filters: structs({
       resourceTypeFilter: int8,
       resourceNameFilter: string.nullable(),
@@ -22,8 +22,8 @@ export const DeleteAcls = defineApi({
       operation: int8,
       permissionType: int8,
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     filterResults: structs({
       errorCode: int16,
@@ -40,5 +40,5 @@ export const DeleteAcls = defineApi({
         permissionType: int8,
       }),
     }),
-  },
+  }),
 });

@@ -9,15 +9,15 @@ export const DeleteGroups = defineApi({
   versions: [0, 3],
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     groupsNames: array(string),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     results: structs({
       groupId: string,
       errorCode: int16,
       errorMessage: string.since(3).nullable().default(null).ignorable(),
     }),
-  },
+  }),
 });

@@ -9,7 +9,7 @@ export const DeleteRecords = defineApi({
   versions: [0, 2],
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     topics: structs({
       name: string,
       partitions: structs({
@@ -18,8 +18,8 @@ export const DeleteRecords = defineApi({
       }),
     }),
     timeoutMs: int32,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     topics: structs({
       name: string,
@@ -29,5 +29,5 @@ export const DeleteRecords = defineApi({
         errorCode: int16,
       }),
     }),
-  },
+  }),
 });

@@ -9,13 +9,13 @@ export const DeleteShareGroupOffsets = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groupId: string,
     topics: structs({
       topicName: string,
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable().default(null),
@@ -25,5 +25,5 @@ export const DeleteShareGroupOffsets = defineApi({
       errorCode: int16,
       errorMessage: string.nullable().default(null),
     }),
-  },
+  }),
 });

@@ -9,7 +9,7 @@ export const DeleteShareGroupState = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: Infinity,
-  request: {
+  request: () => ({
     groupId: string,
     topics: structs({
       topicId: uuid,
@@ -17,8 +17,8 @@ export const DeleteShareGroupState = defineApi({
         partition: int32,
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     results: structs({
       topicId: uuid,
       partitions: structs({
@@ -27,5 +27,5 @@ export const DeleteShareGroupState = defineApi({
         errorMessage: string.nullable().default(null),
       }),
     }),
-  },
+  }),
 });

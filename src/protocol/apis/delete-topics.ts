@@ -10,15 +10,15 @@ export const DeleteTopics = defineApi({
   oldestVersion: 0,
   flexibleSince: 4,
   clientThrottlesSince: 2,
-  request: {
+  request: () => ({
     topics: structs({
       name: string.nullable().default(null),
       topicId: uuid,
     }).since(6),
     topicNames: array(string).until(5).ignorable(),
     timeoutMs: int32,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(1).ignorable(),
     responses: structs({
       name: string.nullable(6),
@@ -26,5 +26,5 @@ export const DeleteTopics = defineApi({
       errorCode: int16,
       errorMessage: string.since(5).nullable().default(null).ignorable(),
     }),
-  },
+  }),
 });

@@ -10,7 +10,7 @@ export const DescribeAcls = defineApi({
   oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     resourceTypeFilter: int8,
     resourceNameFilter: string.nullable(),
     patternTypeFilter: int8.since(1).default(3),
@@ -18,8 +18,8 @@ export const DescribeAcls = defineApi({
     hostFilter: string.nullable(),
     operation: int8,
     permissionType: int8,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable(),
@@ -34,5 +34,5 @@ export const DescribeAcls = defineApi({
         permissionType: int8,
       }),
     }),
-  },
+  }),
 });

@@ -9,15 +9,15 @@ export const DescribeClientQuotas = defineApi({
   versions: [0, 1],
   flexibleSince: 1,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     components: structs({
       entityType: string,
       matchType: int8,
       match: string.nullable(),
     }),
     strict: bool,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable(),
@@ -31,5 +31,5 @@ export const DescribeClientQuotas = defineApi({
         value: float64,
       }),
     }).nullable(),
-  },
+  }),
 });

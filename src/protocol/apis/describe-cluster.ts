@@ -9,12 +9,12 @@ export const DescribeCluster = defineApi({
   versions: [0, 2],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     includeClusterAuthorizedOperations: bool,
     endpointType: int8.since(1).default(1),
     includeFencedBrokers: bool.since(2),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable().default(null),
@@ -29,5 +29,5 @@ export const DescribeCluster = defineApi({
       isFenced: bool.since(2),
     }),
     clusterAuthorizedOperations: int32.default(-0x80000000),
-  },
+  }),
 });

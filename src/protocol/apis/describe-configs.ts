@@ -10,7 +10,7 @@ export const DescribeConfigs = defineApi({
   oldestVersion: 0,
   flexibleSince: 4,
   clientThrottlesSince: 2,
-  request: {
+  request: () => ({
     resources: structs({
       resourceType: int8,
       resourceName: string,
@@ -18,8 +18,8 @@ export const DescribeConfigs = defineApi({
     }),
     includeSynonyms: bool.since(1),
     includeDocumentation: bool.since(3),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     results: structs({
       errorCode: int16,
@@ -44,5 +44,5 @@ export const DescribeConfigs = defineApi({
         documentation: string.since(3).nullable().ignorable(),
       }),
     }),
-  },
+  }),
 });

@@ -10,13 +10,13 @@ export const DescribeDelegationToken = defineApi({
   oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     owners: structs({
       principalType: string,
       principalName: string,
     }).nullable(),
-  },
-  response: {
+  }),
+  response: () => ({
     errorCode: int16,
     tokens: structs({
       principalType: string,
@@ -34,5 +34,5 @@ export const DescribeDelegationToken = defineApi({
       }),
     }),
     throttleTimeMs: int32,
-  },
+  }),
 });

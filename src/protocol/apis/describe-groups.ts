@@ -9,11 +9,11 @@ export const DescribeGroups = defineApi({
   versions: [0, 6],
   flexibleSince: 5,
   clientThrottlesSince: 2,
-  request: {
+  request: () => ({
     groups: array(string),
     includeAuthorizedOperations: bool.since(3),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(1).ignorable(),
     groups: structs({
       errorCode: int16,
@@ -32,5 +32,5 @@ export const DescribeGroups = defineApi({
       }),
       authorizedOperations: int32.since(3).default(-0x80000000),
     }),
-  },
+  }),
 });

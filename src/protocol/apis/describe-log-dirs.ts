@@ -10,13 +10,13 @@ export const DescribeLogDirs = defineApi({
   oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     topics: structs({
       topic: string,
       partitions: array(int32),
     }).nullable(),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16.since(3).ignorable(),
     results: structs({
@@ -35,5 +35,5 @@ export const DescribeLogDirs = defineApi({
       usableBytes: int64.since(4).default(-1n).ignorable(),
       isCordoned: bool.since(5).ignorable(),
     }),
-  },
+  }),
 });

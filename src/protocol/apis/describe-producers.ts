@@ -9,13 +9,13 @@ export const DescribeProducers = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     topics: structs({
       name: string,
       partitionIndexes: array(int32),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     topics: structs({
       name: string,
@@ -33,5 +33,5 @@ export const DescribeProducers = defineApi({
         }),
       }),
     }),
-  },
+  }),
 });

@@ -17,15 +17,15 @@ export const DescribeQuorum = defineApi({
   versions: [0, 2],
   flexibleSince: 0,
   clientThrottlesSince: Infinity,
-  request: {
+  request: () => ({
     topics: structs({
       topicName: string,
       partitions: structs({
         partitionIndex: int32,
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     errorCode: int16,
     errorMessage: string.since(2).nullable().ignorable(),
     topics: structs({
@@ -49,5 +49,5 @@ export const DescribeQuorum = defineApi({
         port: uint16,
       }),
     }).since(2),
-  },
+  }),
 });

@@ -9,7 +9,7 @@ export const DescribeShareGroupOffsets = defineApi({
   versions: [0, 1],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groups: structs({
       groupId: string,
       topics: structs({
@@ -17,8 +17,8 @@ export const DescribeShareGroupOffsets = defineApi({
         partitions: array(int32),
       }).nullable(),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     groups: structs({
       groupId: string,
@@ -37,5 +37,5 @@ export const DescribeShareGroupOffsets = defineApi({
       errorCode: int16,
       errorMessage: string.nullable().default(null),
     }),
-  },
+  }),
 });

@@ -14,12 +14,12 @@ export const DescribeTopicPartitions = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     topics: structs({ name: string }),
     responsePartitionLimit: int32.default(2000),
     cursor,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     topics: structs({
       errorCode: int16,
@@ -40,5 +40,5 @@ export const DescribeTopicPartitions = defineApi({
       topicAuthorizedOperations: int32.default(-0x80000000),
     }),
     nextCursor: cursor,
-  },
+  }),
 });

@@ -9,10 +9,10 @@ export const DescribeTransactions = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     transactionalIds: array(string),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     transactionStates: structs({
       errorCode: int16,
@@ -27,5 +27,5 @@ export const DescribeTransactions = defineApi({
         partitions: array(int32),
       }),
     }),
-  },
+  }),
 });

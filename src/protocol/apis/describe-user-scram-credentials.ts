@@ -9,12 +9,12 @@ export const DescribeUserScramCredentials = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     users: structs({
       name: string,
     }).nullable(),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable(),
@@ -27,5 +27,5 @@ export const DescribeUserScramCredentials = defineApi({
         iterations: int32,
       }),
     }),
-  },
+  }),
 });

@@ -9,15 +9,15 @@ export const ElectLeaders = defineApi({
   versions: [0, 2],
   flexibleSince: 2,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     electionType: int8.since(1),
     topicPartitions: structs({
       topic: string,
       partitions: array(int32),
     }).nullable(),
     timeoutMs: int32.default(60_000),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16.since(1),
     replicaElectionResults: structs({
@@ -28,5 +28,5 @@ export const ElectLeaders = defineApi({
         errorMessage: string.nullable(),
       }),
     }),
-  },
+  }),
 });

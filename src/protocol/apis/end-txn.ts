@@ -8,16 +8,16 @@ export const EndTxn = defineApi({
   versions: [0, 5],
   flexibleSince: 3,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     transactionalId: string,
     producerId: int64,
     producerEpoch: int16,
     committed: bool,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     producerId: int64.since(5).default(-1n).ignorable(),
     producerEpoch: int16.since(5).default(-1).ignorable(),
-  },
+  }),
 });

@@ -9,13 +9,13 @@ export const ExpireDelegationToken = defineApi({
   oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     hmac: bytes.secret(),
     expiryTimePeriodMs: int64,
-  },
-  response: {
+  }),
+  response: () => ({
     errorCode: int16,
     expiryTimestampMs: int64,
     throttleTimeMs: int32,
-  },
+  }),
 });

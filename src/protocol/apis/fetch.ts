@@ -10,7 +10,7 @@ export const Fetch = defineApi({
   oldestVersion: 0,
   flexibleSince: 12,
   clientThrottlesSince: 8,
-  request: {
+  request: () => ({
     clusterId: string.since(12).nullable().default(null).tagged(0).ignorable(),
     replicaId: int32.until(14).default(-1),
     replicaState: struct({
@@ -45,8 +45,8 @@ export const Fetch = defineApi({
       partitions: array(int32),
     }).since(7),
     rackId: string.since(11).ignorable(),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(1).ignorable(),
     errorCode: int16.since(7).ignorable(),
     sessionId: int32.since(7),
@@ -96,7 +96,7 @@ export const Fetch = defineApi({
     })
       .since(16)
       .tagged(0),
-  },
+  }),
   lacksTopicIds: ({ topics, forgottenTopicsData }, version) =>
     version >= 13 && (lackIds(topics) || lackIds(forgottenTopicsData)),
 });

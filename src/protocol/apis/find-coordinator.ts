@@ -9,12 +9,12 @@ export const FindCoordinator = defineApi({
   versions: [0, 6],
   flexibleSince: 3,
   clientThrottlesSince: 2,
-  request: {
+  request: () => ({
     key: string.until(3),
     keyType: int8.since(1),
     coordinatorKeys: array(string).since(4),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(1).ignorable(),
     errorCode: int16.until(3),
     errorMessage: string.since(1).until(3).nullable().ignorable(),
@@ -29,5 +29,5 @@ export const FindCoordinator = defineApi({
       errorCode: int16,
       errorMessage: string.nullable(),
     }).since(4),
-  },
+  }),
 });

@@ -8,10 +8,10 @@ export const GetTelemetrySubscriptions = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     clientInstanceId: uuid,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     clientInstanceId: uuid,
@@ -21,5 +21,5 @@ export const GetTelemetrySubscriptions = defineApi({
     telemetryMaxBytes: int32,
     deltaTemporality: bool,
     requestedMetrics: array(string),
-  },
+  }),
 });

@@ -8,14 +8,14 @@ export const Heartbeat = defineApi({
   versions: [0, 4],
   flexibleSince: 4,
   clientThrottlesSince: 2,
-  request: {
+  request: () => ({
     groupId: string,
     generationId: int32,
     memberId: string,
     groupInstanceId: string.since(3).nullable().default(null),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(1).ignorable(),
     errorCode: int16,
-  },
+  }),
 });

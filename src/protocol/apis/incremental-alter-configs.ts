@@ -11,7 +11,7 @@ export const IncrementalAlterConfigs = defineApi({
   versions: [0, 1],
   flexibleSince: 1,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     resources: structs({
       resourceType: int8,
       resourceName: string,
@@ -22,8 +22,8 @@ export const IncrementalAlterConfigs = defineApi({
       }),
     }),
     validateOnly: bool,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     responses: structs({
       errorCode: int16,
@@ -31,5 +31,5 @@ export const IncrementalAlterConfigs = defineApi({
       resourceType: int8,
       resourceName: string,
     }),
-  },
+  }),
 });

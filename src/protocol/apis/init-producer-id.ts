@@ -8,16 +8,16 @@ export const InitProducerId = defineApi({
   versions: [0, 5],
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     transactionalId: string.nullable(),
     transactionTimeoutMs: int32,
     producerId: int64.since(3).default(-1n),
     producerEpoch: int16.since(3).default(-1),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     producerId: int64.default(-1n),
     producerEpoch: int16,
-  },
+  }),
 });

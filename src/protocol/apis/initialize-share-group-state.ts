@@ -9,7 +9,7 @@ export const InitializeShareGroupState = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: Infinity,
-  request: {
+  request: () => ({
     groupId: string,
     topics: structs({
       topicId: uuid,
@@ -19,8 +19,8 @@ export const InitializeShareGroupState = defineApi({
         startOffset: int64,
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     results: structs({
       topicId: uuid,
       partitions: structs({
@@ -29,5 +29,5 @@ export const InitializeShareGroupState = defineApi({
         errorMessage: string.nullable().default(null),
       }),
     }),
-  },
+  }),
 });

@@ -11,7 +11,7 @@ export const JoinGroup = defineApi({
   versions: [0, 9],
   flexibleSince: 6,
   clientThrottlesSince: 3,
-  request: {
+  request: () => ({
     groupId: string,
     sessionTimeoutMs: int32,
     rebalanceTimeoutMs: int32.since(1).default(-1).ignorable(),
@@ -23,8 +23,8 @@ export const JoinGroup = defineApi({
       metadata: bytes,
     }),
     reason: string.since(8).nullable().default(null).ignorable(),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(2).ignorable(),
     errorCode: int16,
     generationId: int32.default(-1),
@@ -38,5 +38,5 @@ export const JoinGroup = defineApi({
       groupInstanceId: string.since(5).nullable().default(null).ignorable(),
       metadata: bytes,
     }),
-  },
+  }),
 });

@@ -9,7 +9,7 @@ export const LeaveGroup = defineApi({
   versions: [0, 5],
   flexibleSince: 4,
   clientThrottlesSince: 2,
-  request: {
+  request: () => ({
     groupId: string,
     memberId: string.until(2),
     members: structs({
@@ -17,8 +17,8 @@ export const LeaveGroup = defineApi({
       groupInstanceId: string.nullable().default(null),
       reason: string.since(5).nullable().default(null).ignorable(),
     }).since(3),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(1).ignorable(),
     errorCode: int16,
     members: structs({
@@ -26,5 +26,5 @@ export const LeaveGroup = defineApi({
       groupInstanceId: string.nullable(),
       errorCode: int16,
     }).since(3),
-  },
+  }),
 });

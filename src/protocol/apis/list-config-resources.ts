@@ -9,15 +9,15 @@ export const ListConfigResources = defineApi({
   versions: [0, 1],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     resourceTypes: array(int8).since(1),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     configResources: structs({
       resourceName: string,
       resourceType: int8.since(1).default(16).ignorable(),
     }),
-  },
+  }),
 });

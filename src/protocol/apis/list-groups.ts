@@ -9,11 +9,11 @@ export const ListGroups = defineApi({
   versions: [0, 5],
   flexibleSince: 3,
   clientThrottlesSince: 2,
-  request: {
+  request: () => ({
     statesFilter: array(string).since(4),
     typesFilter: array(string).since(5),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(1).ignorable(),
     errorCode: int16,
     groups: structs({
@@ -22,5 +22,5 @@ export const ListGroups = defineApi({
       groupState: string.since(4).ignorable(),
       groupType: string.since(5).ignorable(),
     }),
-  },
+  }),
 });

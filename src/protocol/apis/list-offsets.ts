@@ -10,7 +10,7 @@ export const ListOffsets = defineApi({
   oldestVersion: 0,
   flexibleSince: 6,
   clientThrottlesSince: 3,
-  request: {
+  request: () => ({
     replicaId: int32,
     isolationLevel: int8.since(2),
     topics: structs({
@@ -23,8 +23,8 @@ export const ListOffsets = defineApi({
       }),
     }),
     timeoutMs: int32.since(10).ignorable(),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(2).ignorable(),
     topics: structs({
       name: string,
@@ -37,5 +37,5 @@ export const ListOffsets = defineApi({
         leaderEpoch: int32.since(4).default(-1),
       }),
     }),
-  },
+  }),
 });

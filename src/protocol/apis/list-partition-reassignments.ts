@@ -9,7 +9,7 @@ export const ListPartitionReassignments = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     timeoutMs: int32.default(60_000),
     topics: structs({
       name: string,
@@ -17,8 +17,8 @@ export const ListPartitionReassignments = defineApi({
     })
       .nullable()
       .default(null),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable(),
@@ -31,5 +31,5 @@ export const ListPartitionReassignments = defineApi({
         removingReplicas: array(int32),
       }),
     }),
-  },
+  }),
 });

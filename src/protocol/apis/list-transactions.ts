@@ -9,13 +9,13 @@ export const ListTransactions = defineApi({
   versions: [0, 2],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     stateFilters: array(string),
     producerIdFilters: array(int64),
     durationFilter: int64.since(1).default(-1n),
     transactionalIdPattern: string.since(2).nullable().default(null),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     unknownStateFilters: array(string),
@@ -24,5 +24,5 @@ export const ListTransactions = defineApi({
       producerId: int64,
       transactionState: string,
     }),
-  },
+  }),
 });

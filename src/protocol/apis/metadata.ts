@@ -9,7 +9,7 @@ export const Metadata = defineApi({
   versions: [0, 13],
   flexibleSince: 9,
   clientThrottlesSince: 6,
-  request: {
+  request: () => ({
     topics: structs({
       topicId: uuid.since(10).ignorable(),
       name: string.nullable(10),
@@ -17,8 +17,8 @@ export const Metadata = defineApi({
     allowAutoTopicCreation: bool.since(4).default(true),
     includeClusterAuthorizedOperations: bool.since(8).until(10),
     includeTopicAuthorizedOperations: bool.since(8),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(3).ignorable(),
     brokers: structs({
       nodeId: int32,
@@ -46,5 +46,5 @@ export const Metadata = defineApi({
     }),
     clusterAuthorizedOperations: int32.since(8).until(10).default(-0x80000000),
     errorCode: int16.since(13).ignorable(),
-  },
+  }),
 });

@@ -10,7 +10,7 @@ export const OffsetCommit = defineApi({
   oldestVersion: 0,
   flexibleSince: 8,
   clientThrottlesSince: 4,
-  request: {
+  request: () => ({
     groupId: string,
     generationIdOrMemberEpoch: int32.since(1).default(-1).ignorable(),
     memberId: string.since(1).ignorable(),
@@ -27,8 +27,8 @@ export const OffsetCommit = defineApi({
         committedMetadata: string.nullable(),
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(3).ignorable(),
     topics: structs({
       name: string.until(9).ignorable(),
@@ -38,6 +38,6 @@ export const OffsetCommit = defineApi({
         errorCode: int16,
       }),
     }),
-  },
+  }),
   lacksTopicIds: ({ topics }, version) => version >= 10 && lackIds(topics),
 });

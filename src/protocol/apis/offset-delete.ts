@@ -9,14 +9,14 @@ export const OffsetDelete = defineApi({
   versions: [0, 0],
   flexibleSince: Infinity,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groupId: string,
     topics: structs({
       name: string,
       partitions: structs({ partitionIndex: int32 }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     errorCode: int16,
     throttleTimeMs: int32,
     topics: structs({
@@ -26,5 +26,5 @@ export const OffsetDelete = defineApi({
         errorCode: int16,
       }),
     }),
-  },
+  }),
 });

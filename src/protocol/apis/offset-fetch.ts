@@ -10,7 +10,7 @@ export const OffsetFetch = defineApi({
   oldestVersion: 0,
   flexibleSince: 6,
   clientThrottlesSince: 4,
-  request: {
+  request: () => ({
     groupId: string.until(7),
     topics: structs({
       name: string,
@@ -29,8 +29,8 @@ export const OffsetFetch = defineApi({
       }).nullable(),
     }).since(8),
     requireStable: bool.since(7),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(3).ignorable(),
     topics: structs({
       name: string,
@@ -58,6 +58,6 @@ export const OffsetFetch = defineApi({
       }),
       errorCode: int16,
     }).since(8),
-  },
+  }),
   lacksTopicIds: ({ groups = [] }, version) => version >= 10 && groups.some(({ topics }) => lackIds(topics)),
 });

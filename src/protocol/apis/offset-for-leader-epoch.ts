@@ -10,7 +10,7 @@ export const OffsetForLeaderEpoch = defineApi({
   oldestVersion: 0,
   flexibleSince: 4,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     replicaId: int32.since(3).default(-2).ignorable(),
     topics: structs({
       topic: string,
@@ -20,8 +20,8 @@ export const OffsetForLeaderEpoch = defineApi({
         leaderEpoch: int32,
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(2).ignorable(),
     topics: structs({
       topic: string,
@@ -32,5 +32,5 @@ export const OffsetForLeaderEpoch = defineApi({
         endOffset: int64.default(-1n),
       }),
     }),
-  },
+  }),
 });

@@ -10,7 +10,7 @@ export const Produce = defineApi({
   oldestVersion: 0,
   flexibleSince: 9,
   clientThrottlesSince: 6,
-  request: {
+  request: () => ({
     transactionalId: string.since(3).nullable().default(null),
     acks: int16,
     timeoutMs: int32,
@@ -22,8 +22,8 @@ export const Produce = defineApi({
         records: records,
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     responses: structs({
       name: string.until(12).ignorable(),
       topicId: uuid.since(13).ignorable(),
@@ -57,7 +57,7 @@ export const Produce = defineApi({
     })
       .since(10)
       .tagged(0),
-  },
+  }),
   impliedResponse: ({ acks }) => (acks ? undefined : { responses: [], throttleTimeMs: 0, nodeEndpoints: [] }),
   lacksTopicIds: ({ topicData }, version) => version >= 13 && lackIds(topicData),
 });

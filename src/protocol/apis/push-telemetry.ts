@@ -8,15 +8,15 @@ export const PushTelemetry = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     clientInstanceId: uuid,
     subscriptionId: int32,
     terminating: bool,
     compressionType: int8,
     metrics: bytes,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
-  },
+  }),
 });

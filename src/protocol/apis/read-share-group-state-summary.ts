@@ -9,7 +9,7 @@ export const ReadShareGroupStateSummary = defineApi({
   versions: [0, 1],
   flexibleSince: 0,
   clientThrottlesSince: Infinity,
-  request: {
+  request: () => ({
     groupId: string,
     topics: structs({
       topicId: uuid,
@@ -18,8 +18,8 @@ export const ReadShareGroupStateSummary = defineApi({
         leaderEpoch: int32,
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     results: structs({
       topicId: uuid,
       partitions: structs({
@@ -32,5 +32,5 @@ export const ReadShareGroupStateSummary = defineApi({
         deliveryCompleteCount: int32.since(1).default(-1).ignorable(),
       }),
     }),
-  },
+  }),
 });

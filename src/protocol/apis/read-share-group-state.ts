@@ -9,7 +9,7 @@ export const ReadShareGroupState = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: Infinity,
-  request: {
+  request: () => ({
     groupId: string,
     topics: structs({
       topicId: uuid,
@@ -18,8 +18,8 @@ export const ReadShareGroupState = defineApi({
         leaderEpoch: int32,
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     results: structs({
       topicId: uuid,
       partitions: structs({
@@ -36,5 +36,5 @@ export const ReadShareGroupState = defineApi({
         }),
       }),
     }),
-  },
+  }),
 });

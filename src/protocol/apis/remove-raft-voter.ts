@@ -8,14 +8,14 @@ export const RemoveRaftVoter = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     clusterId: string.nullable(),
     voterId: int32,
     voterDirectoryId: uuid,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable().ignorable(),
-  },
+  }),
 });

@@ -9,13 +9,13 @@ export const RenewDelegationToken = defineApi({
   oldestVersion: 0,
   flexibleSince: 2,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     hmac: bytes.secret(),
     renewPeriodMs: int64,
-  },
-  response: {
+  }),
+  response: () => ({
     errorCode: int16,
     expiryTimestampMs: int64,
     throttleTimeMs: int32,
-  },
+  }),
 });

@@ -8,13 +8,13 @@ export const SaslAuthenticate = defineApi({
   versions: [0, 2],
   flexibleSince: 2,
   clientThrottlesSince: Infinity,
-  request: {
+  request: () => ({
     authBytes: bytes.secret(),
-  },
-  response: {
+  }),
+  response: () => ({
     errorCode: int16,
     errorMessage: string.nullable(),
     authBytes: bytes.secret(),
     sessionLifetimeMs: int64.since(1).ignorable(),
-  },
+  }),
 });

@@ -8,11 +8,11 @@ export const SaslHandshake = defineApi({
   versions: [0, 1],
   flexibleSince: Infinity,
   clientThrottlesSince: Infinity,
-  request: {
+  request: () => ({
     mechanism: string,
-  },
-  response: {
+  }),
+  response: () => ({
     errorCode: int16,
     mechanisms: array(string),
-  },
+  }),
 });

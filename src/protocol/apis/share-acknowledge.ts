@@ -12,7 +12,7 @@ export const ShareAcknowledge = defineApi({
   versions: [1, 2],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groupId: string.nullable().default(null),
     memberId: string.nullable(),
     shareSessionEpoch: int32,
@@ -28,8 +28,8 @@ export const ShareAcknowledge = defineApi({
         }),
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable().default(null),
@@ -52,5 +52,5 @@ export const ShareAcknowledge = defineApi({
       port: int32,
       rack: string.nullable().default(null),
     }),
-  },
+  }),
 });

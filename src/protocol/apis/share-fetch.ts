@@ -12,7 +12,7 @@ export const ShareFetch = defineApi({
   versions: [1, 2],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groupId: string.nullable().default(null),
     memberId: string.nullable(),
     shareSessionEpoch: int32,
@@ -38,8 +38,8 @@ export const ShareFetch = defineApi({
       topicId: uuid,
       partitions: array(int32),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable().default(null),
@@ -70,5 +70,5 @@ export const ShareFetch = defineApi({
       port: int32,
       rack: string.nullable().default(null),
     }),
-  },
+  }),
 });

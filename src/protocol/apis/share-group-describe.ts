@@ -9,11 +9,11 @@ export const ShareGroupDescribe = defineApi({
   versions: [1, 1],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groupIds: array(string),
     includeAuthorizedOperations: bool,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     groups: structs({
       errorCode: int16,
@@ -40,5 +40,5 @@ export const ShareGroupDescribe = defineApi({
       }),
       authorizedOperations: int32.default(-0x80000000),
     }),
-  },
+  }),
 });

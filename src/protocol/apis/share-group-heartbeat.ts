@@ -9,14 +9,14 @@ export const ShareGroupHeartbeat = defineApi({
   versions: [1, 1],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groupId: string,
     memberId: string,
     memberEpoch: int32,
     rackId: string.nullable().default(null),
     subscribedTopicNames: array(string).nullable().default(null),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable().default(null),
@@ -29,5 +29,5 @@ export const ShareGroupHeartbeat = defineApi({
         partitions: array(int32),
       }),
     }).default(null),
-  },
+  }),
 });

@@ -16,12 +16,12 @@ export const StreamsGroupDescribe = defineApi({
   versions: [0, 1],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groupIds: array(string),
     includeAuthorizedOperations: bool,
     includeTopologyDescription: bool.since(1),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     groups: structs({
       errorCode: int16,
@@ -64,5 +64,5 @@ export const StreamsGroupDescribe = defineApi({
       topologyDescriptionStatus: int8.since(1),
       assignorName: string.since(1).nullable().default(null).ignorable(),
     }),
-  },
+  }),
 });

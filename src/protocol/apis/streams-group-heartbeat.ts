@@ -16,7 +16,7 @@ export const StreamsGroupHeartbeat = defineApi({
   versions: [0, 1],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groupId: string,
     memberId: string,
     memberEpoch: int32,
@@ -49,8 +49,8 @@ export const StreamsGroupHeartbeat = defineApi({
     taskOffsets: taskOffsets.nullable().default(null),
     taskEndOffsets: taskOffsets.nullable().default(null),
     shutdownApplication: bool,
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable().default(null),
@@ -76,5 +76,5 @@ export const StreamsGroupHeartbeat = defineApi({
     })
       .nullable()
       .default(null),
-  },
+  }),
 });

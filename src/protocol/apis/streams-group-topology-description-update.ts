@@ -10,15 +10,15 @@ export const StreamsGroupTopologyDescriptionUpdate = defineApi({
   versions: [0, 0],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     groupId: string,
     memberId: string,
     topologyEpoch: int32,
     topologyDescription: struct(topologyDescription),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable().default(null),
-  },
+  }),
 });

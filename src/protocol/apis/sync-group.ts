@@ -9,7 +9,7 @@ export const SyncGroup = defineApi({
   versions: [0, 5],
   flexibleSince: 4,
   clientThrottlesSince: 2,
-  request: {
+  request: () => ({
     groupId: string,
     generationId: int32,
     memberId: string,
@@ -20,12 +20,12 @@ export const SyncGroup = defineApi({
       memberId: string,
       assignment: bytes,
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32.since(1).ignorable(),
     errorCode: int16,
     protocolType: string.since(5).nullable().default(null).ignorable(),
     protocolName: string.since(5).nullable().default(null).ignorable(),
     assignment: bytes,
-  },
+  }),
 });

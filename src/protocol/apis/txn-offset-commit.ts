@@ -12,7 +12,7 @@ export const TxnOffsetCommit = defineApi({
   versions: [0, 6],
   flexibleSince: 3,
   clientThrottlesSince: 1,
-  request: {
+  request: () => ({
     transactionalId: string,
     groupId: string,
     producerId: int64,
@@ -30,8 +30,8 @@ export const TxnOffsetCommit = defineApi({
         committedMetadata: string.nullable(),
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     topics: structs({
       name: string.until(5).ignorable(),
@@ -41,6 +41,6 @@ export const TxnOffsetCommit = defineApi({
         errorCode: int16,
       }),
     }),
-  },
+  }),
   lacksTopicIds: ({ topics }, version) => version >= 6 && lackIds(topics),
 });

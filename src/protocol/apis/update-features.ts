@@ -9,7 +9,7 @@ export const UpdateFeatures = defineApi({
   versions: [0, 2],
   flexibleSince: 0,
   clientThrottlesSince: 0,
-  request: {
+  request: () => ({
     timeoutMs: int32.default(60_000),
     featureUpdates: structs({
       feature: string,
@@ -18,8 +18,8 @@ export const UpdateFeatures = defineApi({
       upgradeType: int8.since(1).default(1),
     }),
     validateOnly: bool.since(1),
-  },
-  response: {
+  }),
+  response: () => ({
     throttleTimeMs: int32,
     errorCode: int16,
     errorMessage: string.nullable(),
@@ -30,5 +30,5 @@ export const UpdateFeatures = defineApi({
     })
       .until(1)
       .ignorable(),
-  },
+  }),
 });

@@ -9,7 +9,7 @@ export const WriteShareGroupState = defineApi({
   versions: [0, 1],
   flexibleSince: 0,
   clientThrottlesSince: Infinity,
-  request: {
+  request: () => ({
     groupId: string,
     topics: structs({
       topicId: uuid,
@@ -27,8 +27,8 @@ export const WriteShareGroupState = defineApi({
         }),
       }),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     results: structs({
       topicId: uuid,
       partitions: structs({
@@ -37,5 +37,5 @@ export const WriteShareGroupState = defineApi({
         errorMessage: string.nullable().default(null),
       }),
     }),
-  },
+  }),
 });

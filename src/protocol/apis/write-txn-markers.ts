@@ -10,7 +10,7 @@ export const WriteTxnMarkers = defineApi({
   oldestVersion: 0,
   flexibleSince: 1,
   clientThrottlesSince: Infinity,
-  request: {
+  request: () => ({
     markers: structs({
       producerId: int64,
       producerEpoch: int16,
@@ -22,8 +22,8 @@ export const WriteTxnMarkers = defineApi({
       coordinatorEpoch: int32,
       transactionVersion: int8.since(2).ignorable(),
     }),
-  },
-  response: {
+  }),
+  response: () => ({
     markers: structs({
       producerId: int64,
       topics: structs({
@@ -34,5 +34,5 @@ export const WriteTxnMarkers = defineApi({
         }),
       }),
     }),
-  },
+  }),
 });

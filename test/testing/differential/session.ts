@@ -1,36 +1,10 @@
 import { setTimeout } from "node:timers/promises";
-import { defineApi } from "../../../src/protocol/api.ts";
 import { errorCodes, errorName } from "../../../src/protocol/error-codes.ts";
 import { apis } from "../../../src/protocol/index.ts";
-import { structs } from "../../../src/protocol/struct.ts";
-import { array, int16, int32, int64, string } from "../../../src/protocol/types.ts";
 import { Random } from "../../simulation/random.ts";
 import { uniqueName } from "../../support/admin.ts";
 import { Wire } from "../wire.ts";
 import { Normalizer } from "./normalize.ts";
-
-/** Only real Kafka is asked this, to learn when it has written a transaction's markers. */
-const DescribeTransactions = defineApi({
-  name: "DescribeTransactions",
-  key: 65,
-  versions: [0, 0],
-  flexibleSince: 0,
-  clientThrottlesSince: 0,
-  request: { transactionalIds: array(string) },
-  response: {
-    throttleTimeMs: int32,
-    states: structs({
-      errorCode: int16,
-      transactionalId: string,
-      state: string,
-      timeoutMs: int32,
-      startTimeMs: int64,
-      producerId: int64,
-      producerEpoch: int16,
-      topics: structs({ topic: string, partitions: array(int32) }),
-    }),
-  },
-});
 
 /**
  * One run of a scenario against one cluster. Its choices come from the seed, so two clusters that answer alike are
@@ -127,8 +101,8 @@ export class Session extends Random {
   async markersWritten(transactionalId: string) {
     if (!this.isReal) return;
     await this.until(async () => {
-      const { states } = await this.quietly(DescribeTransactions, { transactionalIds: [transactionalId] });
-      return !states[0].state.startsWith("Prepare");
+      const { transactionStates } = await this.quietly("DescribeTransactions", { transactionalIds: [transactionalId] });
+      return !transactionStates[0].transactionState.startsWith("Prepare");
     });
   }
 

@@ -81,6 +81,13 @@ export const KEYED_CONSUMERS: Record<string, Client> = {
   timers: { title: "The handler alone, with no Kafka", kind: "javascript", module: "timers", style: "loops" },
 };
 
+export const SHARE_CONSUMERS: Record<string, Client> = {
+  poll: ours("`poll`", "sharePoll"),
+  iterate: ours("`for await`", "shareIterate"),
+  run: ours("`run`", "shareRun"),
+  java: NATIVE.java,
+};
+
 export const JAVASCRIPT_PEERS = ["kafkajs", "platformatic", "kafka-ts"];
 export const PEERS = [...JAVASCRIPT_PEERS, ...Object.keys(NATIVE)];
 

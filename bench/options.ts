@@ -5,7 +5,7 @@ import { RUNTIMES, type Runtime } from "./runtimes.ts";
 import { WORKLOADS } from "./workloads.ts";
 
 const CLIENTS = Object.keys({ ...CONSUMERS, ...PRODUCERS, ...AWAITING_PRODUCERS, ...KEYED_CONSUMERS });
-const RACES = ["consume", "produce", "awaited", "latency", "keys", "partitions"];
+const RACES = ["consume", "produce", "awaited", "latency", "keys", "share", "partitions"];
 const PARTS = [...RACES, "soak", "commands", "footprint", "in-memory", "assignors", "decode"];
 
 const USAGE = `Usage: npm run bench -- [flags]

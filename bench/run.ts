@@ -17,6 +17,7 @@ import { raceKeyOrder } from "./parts/keys.ts";
 import { raceLatency } from "./parts/latency.ts";
 import { racePartitions } from "./parts/partitions.ts";
 import { raceAwaitedSends, raceProducers } from "./parts/producing.ts";
+import { raceShareConsumers } from "./parts/share.ts";
 import { soak } from "./parts/soak.ts";
 import type { Part } from "./race.ts";
 import { loadResults, saveRace } from "./results.ts";
@@ -30,6 +31,7 @@ const RACES: Record<string, Part> = {
   awaited: raceAwaitedSends,
   latency: raceLatency,
   keys: raceKeyOrder,
+  share: raceShareConsumers,
   partitions: racePartitions,
   soak,
 };

@@ -1,7 +1,7 @@
 import { fixed, printTable } from "./report.ts";
 import { cpuMicrosOf, growthOf, p99Of, peakOf, type Race, type Results, type Row, rateOf } from "./results.ts";
 import { RUNTIMES, type Runtime } from "./runtimes.ts";
-import { AWAITED, KEYED, WORKLOADS } from "./workloads.ts";
+import { AWAITED, KEYED, SHARED, WORKLOADS } from "./workloads.ts";
 
 interface Target {
   title: string;
@@ -24,7 +24,7 @@ function against(figure: (row: Row) => number, best: typeof Math.max, rivals: ty
 
 const STYLES = { poll: "`poll`", iterate: "`for await`", run: "`run`", send: "`send`" };
 const describe = (race: string, client: string) =>
-  `${STYLES[client]}, ${(WORKLOADS[race] ?? AWAITED[race])?.title ?? "100 B"}`;
+  `${STYLES[client]}, ${(WORKLOADS[race] ?? AWAITED[race] ?? SHARED[race])?.title ?? "100 B"}`;
 
 function speed(race: string, client: string, atLeast: number, rivals: typeof peers, rival: string): Target {
   const title = `${describe(race, client)}: rate against ${rival}`;
@@ -45,6 +45,7 @@ const TARGETS: Target[] = [
   speed("produce", "send", 3, javascript, FASTEST_JAVASCRIPT),
   speed("produce", "send", 1, librdkafka, "librdkafka"),
   ...Object.keys(AWAITED).map((race) => speed(race, "send", 1, javascript, FASTEST_JAVASCRIPT)),
+  ...Object.keys(SHARED).map((race) => speed(race, "poll", 1, peers, "Java")),
   ...Object.keys(WORKLOADS).map((race) => memory(race, "poll")),
   ...["iterate", "run"].map((client) => memory("100B", client)),
   memory("produce", "send"),

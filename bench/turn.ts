@@ -14,7 +14,7 @@ const GRACE_MS = 60_000;
 
 export interface Job {
   /** A file in lap/. */
-  task: "consume" | "produce" | "awaited" | "latency" | "keys" | "soak";
+  task: "consume" | "produce" | "awaited" | "latency" | "keys" | "share" | "soak";
   server: string;
   topic: string;
   valueBytes: number;
@@ -25,6 +25,8 @@ export interface Job {
   /** How many loops of awaited sends run at once. */
   loops?: number;
   keyed?: { partitions: number; concurrency: number; handlerMs: number; warmUpSeconds: number };
+  /** A share group, which has to be configured before the turn. */
+  share?: { group: string; maxPollRecords: number };
   ca?: string;
   asStrings?: boolean;
   /** Sends without lingering. */
@@ -41,7 +43,7 @@ export async function takeTurn(entrant: Entrant, job: Job): Promise<Lap> {
     throw new Error(error.killed ? `It had not ended after ${timeout / 1000} s.` : error.stderr || error.message);
   });
   const { bytes, offsets, ...lap } = JSON.parse(stdout.slice(stdout.lastIndexOf("\n") + 1));
-  if (job.task === "consume" || job.task === "soak") {
+  if (["consume", "share", "soak"].includes(job.task)) {
     if (offsets !== lap.records) throw new Error(`It gave ${lap.records} records for ${offsets} offsets.`);
     if (bytes !== lap.records * job.valueBytes) throw new Error(`Its ${lap.records} values held ${bytes} bytes.`);
   }
@@ -50,8 +52,9 @@ export async function takeTurn(entrant: Entrant, job: Job): Promise<Lap> {
 
 async function commandFor({ name, build, module, style, runtime = "node24" }: Entrant, job: Job): Promise<string[]> {
   const { task, server, topic, seconds, limit = Number.MAX_SAFE_INTEGER } = job;
-  const [group, file] = [uniqueName("bench"), valuesFile(job.valueBytes)];
-  if (build) return [...(await build()), task, server, topic, group, file, `${seconds}`, `${limit}`];
+  const [group, file] = [job.share?.group ?? uniqueName("bench"), valuesFile(job.valueBytes)];
+  const numbers = [seconds, limit, ...(job.share ? [job.share.maxPollRecords] : [])].map(String);
+  if (build) return [...(await build()), task, server, topic, group, file, ...numbers];
   const flags = [];
   if (job.profile && runtime.startsWith("node")) {
     const profile = `${job.profile}-${name}-${runtime}.cpuprofile`;

@@ -56,3 +56,9 @@ export const KEYED = {
   handlerMs: HANDLER_MS,
   idealPerSecond: (CONCURRENCY * 1000) / HANDLER_MS,
 };
+
+/** The races of share consumers. Both clients get the same `max.poll.records`, which is how much each may lock. */
+export const SHARED = {
+  share: { title: "share group, 500 records a poll", maxPollRecords: 500, clients: ["poll", "iterate", "run", "java"] },
+  "share-large": { title: "share group, 5,000 records a poll", maxPollRecords: 5000, clients: ["poll", "java"] },
+};

@@ -1,4 +1,4 @@
-import { KafkaConsumer, KafkaProducer } from "../../dist/index.js";
+import { KafkaConsumer, KafkaProducer, KafkaShareConsumer } from "../../dist/index.js";
 
 export const toValue = (text) => Buffer.from(text);
 
@@ -28,6 +28,28 @@ export async function iterate(job, tally) {
 
 export async function run(job, tally) {
   await subscribed(job).run(({ partition, offset, value }) => tally.add(partition, offset, value));
+}
+
+function inShareGroup({ server, topic, share }) {
+  const settings = { "bootstrap.servers": server, "group.id": share.group, "max.poll.records": share.maxPollRecords };
+  const consumer = new KafkaShareConsumer(settings);
+  consumer.subscribe([topic]);
+  return consumer;
+}
+
+export async function sharePoll(job, tally) {
+  const consumer = inShareGroup(job);
+  for (;;) {
+    for (const { partition, offset, value } of await consumer.poll(1000)) tally.add(partition, offset, value);
+  }
+}
+
+export async function shareIterate(job, tally) {
+  for await (const { partition, offset, value } of inShareGroup(job)) tally.add(partition, offset, value);
+}
+
+export async function shareRun(job, tally) {
+  await inShareGroup(job).run(({ partition, offset, value }) => tally.add(partition, offset, value));
 }
 
 export async function byKey(job, handle) {

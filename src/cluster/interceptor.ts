@@ -11,7 +11,7 @@ export interface InterceptedClient {
   readonly groupId: string | null;
   /** Null until a broker has told us. */
   readonly clusterId: string | null;
-  /** The client's own `metrics()`: `ConsumerMetrics` or `ProducerMetrics`. */
+  /** The client's own `metrics()`: `ConsumerMetrics`, `ShareConsumerMetrics` or `ProducerMetrics`. */
   metrics(): object;
 }
 
@@ -60,7 +60,7 @@ export interface Interceptor {
   ): unknown;
   /** Called when `poll` or a step of `for await` has records or has failed, before the caller learns of it. */
   onPoll?(event: PollEvent, client: InterceptedClient): unknown;
-  /** Called after each try at a commit by the consumer, automatic or not. */
+  /** Called after each try at a commit by the consumer, automatic or not. A share consumer gives the acknowledged offsets. */
   onCommit?(event: CommitEvent, client: InterceptedClient): unknown;
   /** Called as the client's constructor ends. */
   onOpen?(client: InterceptedClient): unknown;

@@ -29,7 +29,10 @@ export class ConsumerSampler {
 
   readonly #sample = (): void => {
     const instruments = this.#instruments;
-    const { partitions, failures, rebalances } = this.#client.metrics() as ConsumerMetrics;
+    const metrics = this.#client.metrics();
+    // A share consumer has no lag of its own, no retries and no rebalances.
+    if (!("partitions" in metrics)) return;
+    const { partitions, failures, rebalances } = metrics as ConsumerMetrics;
     const group = groupAttributes(this.#client);
     const counts = { ...failures, rebalances: rebalances.total };
     for (const name of COUNTS) instruments[name].add(counts[name] - this.#counts[name], group);

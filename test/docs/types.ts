@@ -9,6 +9,7 @@ import {
   createConsumerRecords,
   KafkaConsumer,
   KafkaProducer,
+  KafkaShareConsumer,
   type ProducerConfig,
   parseProperties,
   type RecordMetadata,
@@ -162,3 +163,9 @@ new KafkaProducer({ ...base, interceptors: [{ onSend: (record, next) => next({ .
 new KafkaProducer({ ...base, interceptors: [{ onSent() {} }] });
 // @ts-expect-error only a part of the API
 openTelemetry(api.trace);
+
+const worker = new KafkaShareConsumer({ ...base, "group.id": "jobs", "value.deserializer": "string" });
+is<KafkaShareConsumer<Uint8Array, string>>()(worker);
+void worker.run(({ deliveryCount }) => is<number>()(deliveryCount), { onError: () => "reject" });
+// @ts-expect-error
+new KafkaShareConsumer({ ...base, "group.id": "jobs", "auto.offset.reset": "earliest" });

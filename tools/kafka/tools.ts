@@ -15,6 +15,7 @@ const TOOLS = {
   configs: "ConfigCommand",
   "console-consumer": "consumer.ConsoleConsumer",
   "console-producer": "ConsoleProducer",
+  "console-share-consumer": "consumer.ConsoleShareConsumer",
   "consumer-groups": "consumer.group.ConsumerGroupCommand",
   "delete-records": "DeleteRecordsCommand",
   "get-offsets": "GetOffsetShell",

@@ -5,7 +5,8 @@ import java.nio.file.*;
 import java.time.Duration;
 import java.util.*;
 import java.util.concurrent.atomic.AtomicLong;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
+import java.util.function.Function;
+import org.apache.kafka.clients.consumer.*;
 import org.apache.kafka.clients.producer.*;
 import org.apache.kafka.common.serialization.*;
 
@@ -27,6 +28,7 @@ public class Lap {
     seconds = Double.parseDouble(args[5]);
     limit = Long.parseLong(args[6]);
     if (args[0].equals("consume")) consume(args[3]);
+    else if (args[0].equals("share")) share(args[3], args[7]);
     else produce();
   }
 
@@ -40,11 +42,25 @@ public class Lap {
     settings.put("max.poll.records", "10000");
     var consumer = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
     consumer.subscribe(List.of(topic));
+    read(consumer::poll);
+  }
+
+  /** By default each poll accepts the records of the one before. */
+  static void share(String group, String maxPollRecords) throws IOException {
+    settings.put("group.id", group);
+    settings.put("receive.buffer.bytes", "-1");
+    settings.put("max.poll.records", maxPollRecords);
+    var consumer = new KafkaShareConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+    consumer.subscribe(List.of(topic));
+    read(consumer::poll);
+  }
+
+  static void read(Function<Duration, ConsumerRecords<byte[], byte[]>> poll) throws IOException {
     var known = new HashSet<>(values);
     long records = 0, bytes = 0;
     var nextOffsets = new long[1000];
     for (;;) {
-      for (var record : consumer.poll(Duration.ofSeconds(1))) {
+      for (var record : poll.apply(Duration.ofSeconds(1))) {
         if (records++ == 0) start();
         bytes += record.value().length;
         nextOffsets[record.partition()] = record.offset() + 1;

@@ -30,6 +30,8 @@ export const KEYS_OF_OTHER_CLIENTS: readonly string[] = [
   "client.rack",
   "allow.auto.create.topics",
   "exclude.internal.topics",
+  "share.acknowledgement.mode",
+  "share.acquire.mode",
 
   "acks",
   "enable.idempotence",
@@ -110,8 +112,6 @@ export const HARMLESS_KEYS: readonly string[] = [
   "sticky.partitioning.linger.ms",
 
   // Parts of their API that a program written for ours cannot depend on.
-  "share.acknowledgement.mode",
-  "share.acquire.mode",
   "enable.auto.offset.store",
   "enable.partition.eof",
   "offset.store.path",

@@ -41,7 +41,7 @@ export interface ShareConsumerConfig<Key extends Deserializer = Deserializer, Va
   "share.acquire.mode"?: "batch_optimized" | "record_limit";
   /** How many records one fetch or one `poll` asks for. @default 500 */
   "max.poll.records"?: Numeric;
-  /** For how long a record's lock is renewed while the caller works on it. @default 300000 */
+  /** How long the caller may work before its locks are no longer renewed, and it leaves the group. @default 300000 */
   "max.poll.interval.ms"?: Numeric;
 }
 

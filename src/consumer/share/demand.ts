@@ -1,3 +1,4 @@
+import type { Clock } from "../../common/time/clock.ts";
 import type { AcquireMode, ShareSettings } from "./config.ts";
 
 /** A record that will start within this time counts as one that can be started. */
@@ -10,7 +11,7 @@ export interface Reader {
   /** How many records the caller works on at once. */
   readonly slots: number;
   readonly mode: AcquireMode;
-  /** How many records it could start now. Undefined while it is not reading. */
+  /** How many records it could start now. Undefined while it is not reading, or has been busy for long. */
   freeSlots(now: number): number | undefined;
 }
 
@@ -20,13 +21,16 @@ export interface Reader {
  */
 export class Demand {
   readonly #settings: ShareSettings;
+  readonly #clock: Clock;
   #reader: Reader | undefined;
   /** How many records in a row were quick. The lookahead grows only with this evidence. */
   #streak = 0;
   #meanMs = 0;
+  #activeAt = 0;
 
-  constructor(settings: ShareSettings) {
+  constructor(settings: ShareSettings, clock: Clock) {
     this.#settings = settings;
+    this.#clock = clock;
   }
 
   get mode(): AcquireMode {
@@ -36,12 +40,21 @@ export class Demand {
   follow(reader: Reader): void {
     if (reader !== this.#reader) this.#streak = 0;
     this.#reader = reader;
+    this.#activeAt = this.#clock.now();
   }
 
-  /** The caller took `durationMs` for `count` records that it had at once. */
-  observe(durationMs: number, count: number): void {
+  /** The caller has finished `count` records that it got together at `startedAt`. */
+  observe(startedAt: number, count: number): void {
+    this.#activeAt = this.#clock.now();
+    const durationMs = this.#activeAt - startedAt;
     this.#meanMs = this.#streak === 0 ? durationMs : this.#meanMs + (durationMs - this.#meanMs) * WEIGHT;
     this.#streak = durationMs < PROMPT_MS ? this.#streak + count : 0;
+  }
+
+  /** Whether the caller has neither finished nor wanted a record for `max.poll.interval.ms`. */
+  isStalled(now: number): boolean {
+    if (this.#reader?.freeSlots(now)) this.#activeAt = now;
+    return now >= this.#activeAt + this.#settings["max.poll.interval.ms"];
   }
 
   at(now: number): number {

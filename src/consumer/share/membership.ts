@@ -2,6 +2,7 @@ import { throwIfError } from "../../cluster/broker-error.ts";
 import type { Coordinator } from "../../cluster/routing/coordinator.ts";
 import { hasCode, KafkaError } from "../../common/errors.ts";
 import type { Manager } from "../../common/time/scheduler.ts";
+import { whenDone } from "../../network/futures.ts";
 import { RequestFuture } from "../../network/request-future.ts";
 import type { ResponseOf } from "../../protocol/api.ts";
 import { ShareGroupHeartbeat } from "../../protocol/apis/share-group-heartbeat.ts";
@@ -12,6 +13,7 @@ import { Heartbeats } from "../group/heartbeats.ts";
 import { sendLeave } from "../group/leave.ts";
 import type { Subscription } from "../subscription.ts";
 import type { ShareCluster } from "./context.ts";
+import type { Demand } from "./demand.ts";
 
 const JOIN_EPOCH = 0;
 const LEAVE_EPOCH = -1;
@@ -29,6 +31,7 @@ export interface MembershipParts {
   readonly cluster: ShareCluster;
   readonly coordinator: Coordinator;
   readonly subscription: Subscription;
+  readonly demand: Demand;
   readonly report: Report;
 }
 
@@ -46,6 +49,10 @@ export class ShareMembership implements Manager {
   /** What the coordinator is known to have from us. */
   #sentTopics: readonly string[] | undefined;
   #earlyIntervalMs = FIRST_INTERVAL_MS;
+  /** Identifies the current membership, from its first heartbeat on. Responses to an earlier one are ignored. */
+  #membership: object | undefined;
+  /** Rejoin only after it: both carry the same member id. */
+  #pendingLeave: RequestFuture<unknown> = RequestFuture.success(undefined);
   #hasLeft = false;
 
   constructor(parts: MembershipParts) {
@@ -65,8 +72,12 @@ export class ShareMembership implements Manager {
   }
 
   advance(now: number): number {
-    const { subscription, report } = this.#parts;
-    if (this.#hasLeft) return Infinity;
+    const { subscription, demand, report } = this.#parts;
+    if (this.#hasLeft || !this.#pendingLeave.isDone()) return Infinity;
+    if (demand.isStalled(now)) {
+      if (this.#membership) this.#leaveWhileStalled();
+      return Infinity;
+    }
     if (subscription.topics?.length && subscription.topics !== this.#topics) {
       this.#topics = subscription.topics;
       this.#earlyIntervalMs = FIRST_INTERVAL_MS;
@@ -79,8 +90,30 @@ export class ShareMembership implements Manager {
   /** Never fails. */
   leave(): RequestFuture<unknown> {
     this.#hasLeft = true;
-    if (!this.#topics) return RequestFuture.success(undefined);
-    return sendLeave(this.#parts, { api: ShareGroupHeartbeat, body: this.#identify(LEAVE_EPOCH) });
+    if (this.#membership) this.#sendLeave();
+    return this.#pendingLeave;
+  }
+
+  /** This may be the only member that has some partition, which nobody would then read. */
+  #leaveWhileStalled(): void {
+    const { context, scheduler } = this.#parts.cluster;
+    const limit = `max.poll.interval.ms (${context.settings["max.poll.interval.ms"]} ms)`;
+    context.log.warn(`No record was asked for within ${limit}. The consumer leaves its share group until one is.`);
+    this.#sendLeave();
+    whenDone(this.#pendingLeave, () => scheduler.wake());
+  }
+
+  #sendLeave(): void {
+    this.#pendingLeave = sendLeave(this.#parts, { api: ShareGroupHeartbeat, body: this.#identify(LEAVE_EPOCH) });
+    this.#dropOut();
+  }
+
+  #dropOut(): void {
+    this.#membership = this.#sentTopics = undefined;
+    this.#epoch = JOIN_EPOCH;
+    this.#assignment = [];
+    this.#earlyIntervalMs = FIRST_INTERVAL_MS;
+    this.#heartbeats.hurry();
   }
 
   #heartbeat(topics: readonly string[]): RequestFuture<void> {
@@ -89,6 +122,8 @@ export class ShareMembership implements Manager {
     const body = { ...this.#identify(this.#epoch), ...(topics !== this.#sentTopics && all) };
     // After a failure we cannot know what arrived, so the next heartbeat sends every field.
     this.#sentTopics = undefined;
+    this.#membership ??= {};
+    const membership = this.#membership;
     return coordinator
       .send({
         api: ShareGroupHeartbeat,
@@ -96,13 +131,14 @@ export class ShareMembership implements Manager {
         body,
         handle: (response, operation) => {
           throwIfError(response.errorCode, { ...operation, detail: response.errorMessage });
+          if (membership !== this.#membership) return;
           this.#sentTopics = topics;
           this.#onResponse(response, topics);
         },
       })
       .compose(
         () => {},
-        (error) => this.#onFailure(error),
+        (error) => (membership === this.#membership ? this.#onFailure(error) : undefined),
       );
   }
 
@@ -124,10 +160,7 @@ export class ShareMembership implements Manager {
   #onFailure(error: unknown): void {
     if (this.isMember && hasCode(error, ...EVICTIONS)) {
       this.#parts.cluster.context.log.info(`Joining the share group again. ${error.message}`);
-      this.#epoch = JOIN_EPOCH;
-      this.#assignment = [];
-      this.#earlyIntervalMs = FIRST_INTERVAL_MS;
-      this.#heartbeats.hurry();
+      this.#dropOut();
       return;
     }
     if (!hasCode(error, ...Object.keys(ADVICE))) throw error;

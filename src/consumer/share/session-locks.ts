@@ -179,9 +179,10 @@ export class SessionLocks {
       acquisition.giveBack("waiting");
       this.#listener.onDropped(acquisition);
       const limitMs = settings["max.poll.interval.ms"];
-      if (canRenew && now < acquisition.usedAt + limitMs) this.#renew(acquisition);
+      const isOpen = acquisition.openRanges().length > 0;
+      if (isOpen && canRenew && now < acquisition.usedAt + limitMs) this.#renew(acquisition);
       else held.renewal = "never";
-      if (held.renewal === "never" && acquisition.openRanges().length > 0) {
+      if (isOpen && held.renewal === "never") {
         const why = canRenew ? `max.poll.interval.ms (${limitMs} ms) has passed` : "that needs Kafka 4.2";
         log.warnOngoing("renewal", `The locks on records of ${nameOf(acquisition.partition)} are not renewed: ${why}.`);
       }

@@ -107,7 +107,7 @@ export class ShareConsumer<K, V> implements AsyncIterable<ShareRecord<K, V>>, As
       pollLoop,
       buffer,
       report,
-      demand: new Demand(settings),
+      demand: new Demand(settings, context.clock),
       meter: meters.records,
       listener: {
         onSettled: (pending, error) => this.#outcomes.onSettled(pending, error),
@@ -327,6 +327,7 @@ export class ShareConsumer<K, V> implements AsyncIterable<ShareRecord<K, V>>, As
 
   async #leave(timeoutMs: number): Promise<void> {
     this.#reader.forget();
+    this.#runner?.onLost();
     this.#subscription.unsubscribe();
     this.#pollLoop.dropSafePoints();
     this.#leaving = Promise.all([this.#leaving, this.#member?.leave(timeoutMs)]);

@@ -68,17 +68,17 @@ export class ShareReader {
 
   /** The caller has come back for more, in this style or for a run. */
   begin(style: "poll" | "iterate" | undefined): void {
-    const { cluster, demand } = this.#parts;
+    const { demand } = this.#parts;
     const open = this.#isExplicit && this.#held.find((each) => !each.failure && !this.#types.has(each));
     if (open) {
       const message = `Offset ${open.lock.firstOffset} of ${nameOf(open.lock.acquisition.partition)} is not acknowledged. In explicit mode, every record must be before the next read.`;
       throw new KafkaError("ILLEGAL_STATE", message);
     }
-    if (this.#given.count > 0) demand.observe(cluster.context.clock.now() - this.#given.at, this.#given.count);
+    if (this.#given.count > 0) demand.observe(this.#given.at, this.#given.count);
     this.#given.count = 0;
     this.#send((delivery) => (delivery.failure ? RELEASE : ACCEPT));
     if (style) demand.follow(this.#styles[style]);
-    else this.abandon();
+    else this.#releaseRenewed();
   }
 
   /** Queues what the caller has acknowledged; in implicit mode, all that it holds. */
@@ -103,7 +103,7 @@ export class ShareReader {
   }
 
   /** Releases the renewed records, which no read will give again. */
-  abandon(): void {
+  #releaseRenewed(): void {
     for (const { lock } of this.#renewed.splice(0)) lock.acquisition.acknowledge(lock, RELEASE);
   }
 

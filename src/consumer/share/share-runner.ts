@@ -10,6 +10,7 @@ import type { Work } from "../delivery/poll-loop.ts";
 import { RunLifetime } from "../delivery/run-lifetime.ts";
 import type { AnyShareRecord, Delivery } from "./acquired-records.ts";
 import { ACCEPT, type Acquisition, REJECT, RELEASE } from "./acquisition.ts";
+import { isPrompt } from "./demand.ts";
 import type { ReadingParts } from "./share-reader.ts";
 import type { ShareErrorDecision, ShareHandlerContext, ShareRunOptions } from "./types.ts";
 
@@ -35,6 +36,8 @@ export class ShareRunner {
   readonly #lifetime: RunLifetime;
   /** In no order. Not a Set: the tables that one discards would keep finished records alive until a full collection. */
   readonly #calls: Call[] = [];
+  /** When the last call began. */
+  #startedAt = -Infinity;
   #isAwaitingLoopTurn = false;
 
   constructor(parts: ReadingParts, handler: ShareHandler, options: ShareRunOptions<unknown, unknown>) {
@@ -63,16 +66,19 @@ export class ShareRunner {
     this.#parts.demand.follow({
       slots: this.#concurrency,
       mode: "record_limit",
-      freeSlots: () => (this.#lifetime.isStopping ? undefined : this.#concurrency - this.#calls.length),
+      freeSlots: (now) => {
+        const free = this.#concurrency - this.#calls.length;
+        return this.#lifetime.isStopping || (free === 0 && !isPrompt(now - this.#startedAt)) ? undefined : free;
+      },
     });
     return this.#lifetime.run(this.#options.signal);
   }
 
-  /** Tells the handlers whose records are no longer ours. Each keeps its slot until it returns. */
-  onLost(acquisition: Acquisition): void {
+  /** Tells the handlers of one acquisition, or all, that their records are not ours. Each keeps its slot. */
+  onLost(acquisition?: Acquisition): void {
     // Not inside the transition, since listeners on the handler's signals are the caller's code.
     for (const { delivery, scope } of this.#calls)
-      if (delivery.lock.acquisition === acquisition) inMicrotask(() => scope.abandon());
+      if (!acquisition || delivery.lock.acquisition === acquisition) inMicrotask(() => scope.abandon());
   }
 
   #slowest(): Work | undefined {
@@ -92,6 +98,7 @@ export class ShareRunner {
       const scope = new HandlerScope(delivery.lock.acquisition.partition.name);
       const call = { delivery, scope, workingSince: now, index: this.#calls.length };
       this.#calls.push(call);
+      this.#startedAt = now;
       meter.add(1);
       this.#start(call);
     }
@@ -185,7 +192,7 @@ export class ShareRunner {
     // A handler may return early when it is told that its work will not count.
     const isCutShort = call.scope.isAbandoned && !lock.acquisition.loss;
     if (!isCutShort) lock.acquisition.acknowledge(lock, type);
-    demand.observe(cluster.context.clock.now() - call.workingSince, 1);
+    demand.observe(call.workingSince, 1);
     cluster.scheduler.wakeNextTurn();
     if (this.#lifetime.isStopping) pollLoop.notify();
   }

@@ -222,7 +222,8 @@ export class ShareSession {
   #acknowledge(now: number): void {
     const taken = this.locks.take(now);
     if (this.locks.queued.length === 0) this.#isCommitAwaited = false;
-    const body = { isRenewAck: taken.some(({ isRenewal }) => isRenewal), topics: topicsOf(taken, []) };
+    const topics = topicsOf(taken, []);
+    const body = { isRenewAck: topics.length > 0 && taken.some(({ isRenewal }) => isRenewal), topics };
     this.#send(ShareAcknowledge, body, 0, (response, exchange) => {
       const results = byKey(response.responses);
       this.#onAcknowledged(exchange, (key) => results.get(key));

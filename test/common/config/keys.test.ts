@@ -7,13 +7,18 @@ import { KEYS_OF_OTHER_CLIENTS } from "../../../src/common/config/known-keys.ts"
 import { LIBRDKAFKA_NAMES } from "../../../src/common/config/librdkafka-names.ts";
 import { overlay } from "../../../src/common/config/user-config.ts";
 import { resolveConsumerSettings } from "../../../src/consumer/config.ts";
+import { resolveShareSettings } from "../../../src/consumer/share/config.ts";
 import { AdminClient, KafkaConsumer, KafkaProducer, parseProperties } from "../../../src/index.ts";
 import { NetworkClient } from "../../../src/network/index.ts";
 import { resolveProducerSettings } from "../../../src/producer/config.ts";
 import { kafkaErrorOf } from "../../support/properties.ts";
 
 const BASE = { "bootstrap.servers": "broker.test:9092" };
-const OUR_KEYS = Object.keys({ ...resolveConsumerSettings(BASE), ...resolveProducerSettings(BASE) });
+const OUR_KEYS = Object.keys({
+  ...resolveConsumerSettings(BASE),
+  ...resolveShareSettings({ ...BASE, "group.id": "g" }),
+  ...resolveProducerSettings(BASE),
+});
 
 const JAVA = Array.from(
   readFileSync(new URL("java-defaults.txt", import.meta.url), "utf8").matchAll(/^(\w+) (.+?)=(.*)$/gm),

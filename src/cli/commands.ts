@@ -50,6 +50,10 @@ const COMMANDS = new Map<string, Command>(
       summary: "Write a page that says what went wrong in a capture",
       load: async () => (await import("./debug/report.ts")).report,
     },
+    redact: {
+      summary: "Copy a capture without its secrets and records, so that it can be shared",
+      load: async () => (await import("./debug/redact.ts")).redact,
+    },
     replay: {
       summary: "Answer a client from a capture, with no broker",
       load: async () => (await import("./debug/replay.ts")).replay,

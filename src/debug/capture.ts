@@ -10,7 +10,7 @@ import type { ConversationListener } from "./wire/conversation.ts";
 import type { Direction } from "./wire/frame.ts";
 
 export interface CaptureOptions {
-  /** Also blanks record keys, values and header values. Credentials and config values are always blanked. */
+  /** Also blanks record keys, values and headers. Credentials and config values are always blanked. */
   redact?: boolean;
 }
 

@@ -5,6 +5,7 @@ import { counted } from "../common/text.ts";
 import { PacketReader } from "./file/packet-reader.ts";
 import { isKnownLink, segmentOf } from "./file/segment.ts";
 import { TcpConnections } from "./file/tcp-connections.ts";
+import type { ConversationListener } from "./wire/conversation.ts";
 import { type Exchange, type Frame, framesOf } from "./wire/frame.ts";
 import { type Losses, StreamDecoder } from "./wire/stream-decoder.ts";
 
@@ -32,10 +33,16 @@ export async function* readCapture(
   }
 }
 
-/** @internal The path "-" is standard input. A damaged file yields all events before the damage, and then throws. */
-export async function* readEvents(path: string): AsyncGenerator<Event[], void, undefined> {
+/**
+ * @internal The path "-" is standard input. A damaged file yields all events before the damage, and then throws. With
+ * a `listener`, that gets the frames and exchanges, and only the notices are yielded.
+ */
+export async function* readEvents(
+  path: string,
+  listener?: ConversationListener,
+): AsyncGenerator<Event[], void, undefined> {
   const events: Event[] = [];
-  const listener = {
+  listener ??= {
     onFrame: (frame: Frame) => events.push({ frame }),
     onExchange: (exchange: Exchange) => events.push({ exchange }),
   };

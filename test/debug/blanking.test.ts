@@ -125,14 +125,20 @@ test("a token that is cut off by a hang-up is blanked too", () => {
 test.each(readVectorFile("records.json").vectors.map((each) => [each.case, toBytes(each.bytes)]))(
   "redacting Java's batches leaves them valid, with all but the data: %s",
   (_, records) => {
-    const shape = (bytes: Uint8Array, show) =>
+    const shape = (bytes: Uint8Array, show, showName) =>
       Array.from(decodeRecords(bytes), ({ key, value, headers, ...rest }) => ({
         ...rest,
         data: [key, value, ...headers.map((header) => header.value)].map((each) => each && show(each)),
-        names: headers.map((header) => header.key),
+        names: headers.map((header) => showName(header.key)),
       }));
     const after = recordsIn(redacted(fetchOf(records)));
-    expect(shape(after, hexOf)).toEqual(shape(records, ({ length }) => "00".repeat(length)));
+    expect(shape(after, hexOf, String)).toEqual(
+      shape(
+        records,
+        ({ length }) => "00".repeat(length),
+        (name) => "*".repeat(Buffer.byteLength(name)),
+      ),
+    );
     const markers = (bytes) => Array.from(splitBatches(bytes), (each) => describeBatch(each).marker);
     expect(markers(after)).toEqual(markers(records));
   },

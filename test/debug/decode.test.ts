@@ -179,8 +179,16 @@ test("text from the wire cannot drive the terminal", async () => {
     { groupId: HOSTILE },
     { topics: [{ name: HOSTILE, partitions: [{ errorCode: 22 }] }] },
   );
+  client.ask(5, "EndTxn", 4, { transactionalId: HOSTILE }, { errorCode: 90 });
+  client.ask(7, "DeleteTopics", 6, {}, { responses: [{ errorCode: 29, errorMessage: HOSTILE }] });
   const path = tale.save();
-  const commands = [["decode"], ["decode", "--hex"], ["decode", "--json"], ["report", "--output", scratch("r.html")]];
+  const commands = [
+    ["decode"],
+    ["decode", "--hex"],
+    ["decode", "--json"],
+    ["report", "--output", scratch("r.html")],
+    ["report", "--json"],
+  ];
   for (const { stdout } of await Promise.all(commands.map((command) => runCli([...command, path])))) {
     expect(stdout.toString()).toContain("</script>");
     expect(stdout.toString().replaceAll("\n", "")).not.toMatch(/[\p{Cc}\u202e]/u);

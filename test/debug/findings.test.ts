@@ -236,8 +236,64 @@ test("failed commits, throttling, silence and damage are each told once, with th
     ),
     expect.stringContaining("problem: app had a corrupt record batch in a Produce once."),
     "problem: 1 Metadata request from app was never answered. It had waited 30.0 s for kafka:9092 when the client hung up.",
-    expect.stringContaining("No request with correlation id 99 is waiting for it."),
     "warning: app was throttled for 2.0 s. A quota on kafka:9092 held its Produce back 2 times, for up to 1.2 s.",
+    expect.stringMatching(/^note: 1 response from kafka:9092 had no request/),
+  ]);
+});
+
+test.each([
+  [
+    "in quick succession are a loop",
+    20_000,
+    /^problem: Group g is in a rebalance loop. a was evicted 3 times in 40.0 s. There was no heartbeat for up to 15.0 s.*Look for a crash/,
+  ],
+  [
+    "an hour apart are one finding",
+    3_600_000,
+    /^problem: a was evicted from group g.* This happened 3 times, and last at 11:30:15.010.$/,
+  ],
+])("evictions %s", async (_, periodMs, expected) => {
+  const tale = new Tale();
+  const a = classic(tale, "a");
+  for (const round of [0, 1, 2]) {
+    a.join([round * periodMs, round * periodMs + 10], round + 1, [0], { isNew: true });
+    a.beat(round * periodMs + 15_010, round + 1, UNKNOWN_MEMBER_ID);
+  }
+  expect((await told(tale)).filter((each) => !each.startsWith("note"))).toEqual([expect.stringMatching(expected)]);
+});
+
+test("three members that are evicted at once are no loop", async () => {
+  const tale = new Tale();
+  for (const [at, name] of ["a", "b", "c"].entries()) {
+    const member = classic(tale, name);
+    member.join([at, 10], 1, [at], { isNew: true });
+    member.beat(15_000 + at, 1, UNKNOWN_MEMBER_ID);
+  }
+  expect(await told(tale)).toEqual([
+    expect.stringMatching(/^problem: a was evicted .* This happened 3 times, to a, b, c, and last/),
+    expect.stringMatching(/^note: Group g rebalanced/),
+  ]);
+});
+
+test("a consumer that is made for each task is a loop, and no slow poll", async () => {
+  const tale = new Tale();
+  for (const round of [0, 1, 2, 3]) {
+    const a = classic(tale, "a");
+    a.join([round * 1000, round * 1000 + 10], round + 1, [0], { isNew: true });
+    a.leave(round * 1000 + 500, "the consumer is being closed");
+  }
+  expect((await told(tale))[0]).toMatch(
+    /^warning: Group g is in a rebalance loop. a left 4 times.* made for each task/,
+  );
+});
+
+test("rebalances with one cause are one finding", async () => {
+  const tale = new Tale();
+  const a = classic(tale, "a");
+  a.join([0, 10], 1, [0], { isNew: true });
+  for (const round of [1, 2, 3]) a.join([round * 1000, round * 1010], round + 1, [0]);
+  expect((await told(tale)).slice(1)).toEqual([
+    "note: Group g rebalanced 3 times, in up to 32 ms. Each began because a asked for one.",
   ]);
 });
 
@@ -277,8 +333,8 @@ test("any order of membership frames gives a report whose lanes do not run backw
       }
       const analysis = await analyse(tale.save());
       expect(pageOf("any", analysis).split('<script id="data"')[0]).not.toMatch(/NaN|undefined|Infinity/);
-      for (const { from, to = Infinity } of analysis.groups.flatMap((group) =>
-        group.members.flatMap(({ periods }) => periods),
+      for (const { from, to = Infinity } of analysis.sections.flatMap(({ lanes }) =>
+        lanes.flatMap(({ bars }) => bars),
       )) {
         expect(to).toBeGreaterThanOrEqual(from);
       }

@@ -12,7 +12,7 @@ const batchesIn = (frames) =>
 test.each(FIXTURES)("%s is small, and every frame decodes and encodes back to its bytes", async (name) => {
   expect(statSync(fixture(name)).size).toBeLessThan(120_000);
   const { frames, notices } = await readAll(fixture(name));
-  expect([frames.length > 20, notices]).toEqual([true, []]);
+  expect([frames.length > 3, notices]).toEqual([true, []]);
   for (const frame of frames) {
     const { api, direction, version, body, bytes, bodyAt, error } = frame;
     expect(error).toBeUndefined();

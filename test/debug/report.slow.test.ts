@@ -37,7 +37,7 @@ test("the page leads from a finding to its frame, and from a field to its bytes"
   const { page, trouble, texts } = await open(fixture("mixed-4.4-eviction"));
   expect((await texts("#findings li"))[0]).toMatch(/billing-2 was evicted.*no heartbeat for 8.\d s/);
   expect(await texts(".lane:not(.heading, .axis) .who")).toEqual(
-    ["billing-1", "billing-2", "billing-2"].map((name) => expect.stringContaining(name)),
+    ["billing-1", "billing-2"].map((name) => expect.stringContaining(name)),
   );
   expect(await texts(".track .member")).toContain("gen 2 · orders 2,3");
   expect(await texts("#latencies td:first-child")).toContain("JoinGroup");
@@ -74,6 +74,20 @@ test("the page leads from a finding to its frame, and from a field to its bytes"
   });
 });
 
+test.each([
+  ["java-4.4-overrun", ".overran", 5],
+  ["kafkajs-4.4-slow-handler", ".evicted", 6],
+  ["java-4.4-locks", ".expired", 5],
+  ["java-4.4-fenced", ".failed", 1],
+  ["java-4.4-timed-out", ".failed", 1],
+])("%s shows its trouble in a lane, and links to it", async (name, bar, count) => {
+  const { page, trouble } = await open(fixture(name));
+  expect(await page.locator(`.track ${bar}:visible`).count()).toBe(count);
+  expect(await page.locator(`.legend ${bar}`).count()).toBe(1);
+  await page.click("#findings .problem a");
+  expect([await page.locator("#rows .selected").count(), trouble]).toEqual([1, []]);
+});
+
 test("text from the wire stays text, and a phone need not scroll sideways", async () => {
   const text = `</script><!--"'><img src=x onerror=alert(1)>&amp;$&${"w".repeat(200)}`;
   const tale = new Tale();
@@ -84,6 +98,9 @@ test("text from the wire stays text, and a phone need not scroll sideways", asyn
   client.ask(10, "SyncGroup", 5, member, { assignment });
   client.ask(20, "Produce", 9, { acks: 1, topicData: [{ name: text, partitionData: [{ records: batch([text]) }] }] });
   client.ask(30, "Heartbeat", 4, member, { errorCode: 25 });
+  client.ask(40, "EndTxn", 4, { transactionalId: text }, {});
+  client.ask(50, "ShareGroupHeartbeat", 1, { groupId: `${text}!`, memberId: text }, { memberEpoch: 1 });
+  client.ask(60, "DeleteTopics", 6, {}, { responses: [{ name: text, errorCode: 29, errorMessage: text }] });
   const { page, trouble, texts } = await open(tale.save("<b>&.pcapng"), { width: 400, height: 800 });
   for (const row of await page.locator("#rows tr").all()) await row.click();
   expect(await texts("h1")).toEqual(["<b>&.pcapng"]);

@@ -1,9 +1,9 @@
-import { printable } from "../../common/text.ts";
+import { counted, printable } from "../../common/text.ts";
 import { type Event, streamEvents } from "../../debug/read-capture.ts";
 import { apiOf, headlineOf } from "../../debug/text/headline.ts";
 import { hexOf, treeOf } from "../../debug/text/tree.ts";
 import { type Frame, framesOf } from "../../debug/wire/frame.ts";
-import { type Summary, summarize } from "../../debug/wire/summary.ts";
+import { lacksCodec, type Summary, summarize } from "../../debug/wire/summary.ts";
 import { TopicNames } from "../../debug/wire/topic-names.ts";
 import { defineCommand } from "../command.ts";
 import { atMostOne } from "../flag-rules.ts";
@@ -61,13 +61,14 @@ async function decodeFrame(hex: string, flags: Flags): Promise<number> {
 async function decodeFile(path: string, flags: Flags): Promise<number> {
   const filter = filterOf(flags);
   const names = new TopicNames();
-  let [seen, shown] = [0, 0];
+  let [seen, shown, undecoded] = [0, 0, 0];
 
   function* piecesOf(events: Event[]): Generator<string> {
     for (const event of events) {
       if ("notice" in event) continue;
       if ("frame" in event) {
         names.learn(event.frame);
+        if (lacksCodec(event.frame)) undecoded++;
         // A filter needs both the request and the response. With no filter, print frames at once to keep their order in
         // time.
         if (flags.json && !filter) yield* jsonOf(event.frame);
@@ -89,6 +90,10 @@ async function decodeFile(path: string, flags: Flags): Promise<number> {
     if (!(await print(piecesOf(events)))) return 0;
     for (const event of events) if ("notice" in event) printDiagnostic(event.notice);
   }
+  if (undecoded > 0)
+    printDiagnostic(
+      `${counted(undecoded, "frame")} could not be understood: there is no codec for the API or version.`,
+    );
   if (shown === 0)
     printDiagnostic(seen ? `None of the ${seen} exchanges passes the filters.` : `${path} holds no Kafka frames.`);
   return 0;

@@ -9,7 +9,7 @@ export const FILTER_FLAGS = {
   topic: { value: "name", repeats: true, help: "Only exchanges that name this topic" },
   group: { value: "id", repeats: true, help: "Only exchanges that name this group" },
   client: { value: "id", repeats: true, formerly: "client-id", help: "Only exchanges of this client" },
-  errors: { help: "Only exchanges with an error code, a malformed frame, a corrupt batch or no answer" },
+  errors: { help: "Only exchanges with an error code, a frame that cannot be decoded, a corrupt batch or no answer" },
 } as const satisfies Record<string, Flag>;
 
 export type Filter = (exchange: Exchange, summary: () => Summary) => boolean;

@@ -37,6 +37,8 @@ export function brokerIn(comment: string | undefined): Address | undefined {
 
 export interface ConnectionWriter {
   write(direction: Direction, bytes: Uint8Array, time: number): void;
+  /** Leaves a gap in the stream, as lost packets do. */
+  skip(direction: Direction, length: number): void;
   disconnect(by: Direction, time: number): void;
 }
 
@@ -88,6 +90,9 @@ export class PcapngWriter {
         send(
           ...starts.map((start) => segment(direction, PSH | ACK, at, bytes.subarray(start, start + MAX_PAYLOAD_BYTES))),
         );
+      },
+      skip(direction, length) {
+        ends[direction].sent = (ends[direction].sent + length) >>> 0;
       },
       disconnect: (by, at) => send(segment(by, FIN | ACK, at)),
     };

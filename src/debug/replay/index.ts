@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode } from "../../common/errors.ts";
 import { checkFields } from "../../common/fields.ts";
 import { formatAddress } from "../../common/transport.ts";
 import { FrameSplitter, SIZE_BYTES } from "../../network/frame-splitter.ts";
@@ -72,11 +73,13 @@ export async function startReplay(path: string, options: ReplayOptions = {}): Pr
   }
 
   const sole = script.soleBroker;
-  // Ignore errors: a client may disconnect at any moment.
   const listeners: Listeners = new Listeners(options, (client, broker) =>
-    pipeline(answers(client, sole || !broker ? undefined : formatAddress(broker)), client).catch(() => {}),
+    pipeline(answers(client, sole || !broker ? undefined : formatAddress(broker)), client).catch((error) => {
+      // A client may disconnect at any moment, so only a lack of ports is a failure.
+      if (hasCode(error, "INVALID_ARGUMENT")) failure ??= { error };
+    }),
   );
-  const address = await listeners.open(sole);
+  const address = await listeners.open(sole && { address: sole });
   const close = async () => {
     await listeners.close();
     if (failure) throw failure.error;

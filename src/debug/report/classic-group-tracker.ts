@@ -6,7 +6,8 @@ import { quoted, showDuration, showList } from "../text/values.ts";
 import { tryDecode } from "../wire/embedded.ts";
 import { type Frame, type Request, type Response, requestOf, responseOf } from "../wire/frame.ts";
 import { clientOf } from "./finding.ts";
-import type { Group, Member, Rebalance } from "./group.ts";
+import type { Group, Rebalance, Words } from "./group.ts";
+import type { Member } from "./member.ts";
 
 const { NONE, MEMBER_ID_REQUIRED, REBALANCE_IN_PROGRESS, UNKNOWN_MEMBER_ID } = errorCodes;
 const EXPECTED_JOIN_CODES: number[] = [NONE, MEMBER_ID_REQUIRED, REBALANCE_IN_PROGRESS];
@@ -83,20 +84,25 @@ export class ClassicGroupTracker {
     member?.enter({ state: "joining", from: request.time });
   }
 
-  #rejoinCause(member: Member, join: Request<"JoinGroup">): string {
+  #rejoinCause(member: Member, join: Request<"JoinGroup">): Words {
     const { topics } = subscriptionOf(join);
     const kept = new Set(member.assignment.partitions?.map(nameOf));
     const revoked = this.#owned.get(member)?.filter((each) => !kept.has(nameOf(each))) ?? [];
-    if (topics !== (member.subscription ?? topics)) return `${member.name} changed its subscription to ${topics}`;
+    if (topics !== (member.subscription ?? topics)) return () => `${member.name} changed its subscription to ${topics}`;
     if (revoked.length > 0)
-      return `${member.name} gave up ${namesOf(revoked)}, for the second round of a cooperative rebalance`;
-    return `${member.name} asked for one${reasonSuffix(join.reason)}`;
+      return () => `${member.name} gave up ${namesOf(revoked)}, for the second round of a cooperative rebalance`;
+    const saying = reasonSuffix(join.reason);
+    return () => `${member.name} asked for one${saying}`;
   }
 
   #leave(request: Frame, member: Member, reason: string | null): void {
     this.#group.leave(member, request, reason);
-    const who = clientOf(request) === member.name ? "left" : `was removed by ${clientOf(request)}`;
-    this.#openRebalance ??= this.#group.begin(request, request.time, `${member.name} ${who}${reasonSuffix(reason)}`);
+    const who = request.clientId === member.client.clientId ? "left" : `was removed by ${clientOf(request)}`;
+    this.#openRebalance ??= this.#group.begin(
+      request,
+      request.time,
+      () => `${member.name} ${who}${reasonSuffix(reason)}`,
+    );
     if (this.#group.present.length === 0) this.#discard();
   }
 
@@ -111,6 +117,7 @@ export class ClassicGroupTracker {
     const member = this.#group.getOrAddMember(memberId, request);
     member.enter({ state: "joining", from: request.time });
     Object.assign(member, { subscription: topics, sessionTimeoutMs: join.sessionTimeoutMs, lastHeartbeatAt: time });
+    if (join.rebalanceTimeoutMs > 0) member.maxPollIntervalMs = join.rebalanceTimeoutMs;
     this.#owned.set(member, owned);
     if (generationId === this.#generation && this.#openRebalance?.generation === undefined) {
       // No rebalance happened: a static member that restarts, or a member that repeats JoinGroup, gets the current
@@ -150,12 +157,13 @@ export class ClassicGroupTracker {
     // A member that still sent heartbeats during the rebalance did not cause it.
     const isCause = rebalance.cause === undefined && absent.every((each) => each.lastHeartbeatAt < rebalance.startedAt);
     for (const member of absent) this.#group.evict(member, isCause ? rebalance.startedAt : time, rebalance.anchor);
-    const names = showList(absent.map(({ name }) => name));
+    const names = () => showList(absent.map(({ name }) => name));
     const [slowest, joinedAt] = [...this.#joined].reduce((a, b) => (b[1] > a[1] ? b : a));
-    if (absent.length > 0 && isCause) rebalance.cause = `${names} fell silent, and was evicted`;
-    else if (absent.length > 0) rebalance.remark = `It waited for ${names}, who never rejoined.`;
+    if (absent.length > 0 && isCause) rebalance.cause = () => `${names()} fell silent, and was evicted`;
+    else if (absent.length > 0) rebalance.remark = () => `It waited for ${names()}, who never rejoined.`;
     else if (joinedAt - rebalance.startedAt > SLOW_MS) {
-      rebalance.remark = `It waited ${showDuration(joinedAt - rebalance.startedAt)} for ${slowest.name} to rejoin.`;
+      rebalance.remark = () =>
+        `It waited ${showDuration(joinedAt - rebalance.startedAt)} for ${slowest.name} to rejoin.`;
     }
     rebalance.cause ??= this.#membershipChange();
   }
@@ -164,14 +172,13 @@ export class ClassicGroupTracker {
    * Describes who joined or left, from the leader's member lists. This covers members whose connections were not
    * captured.
    */
-  #membershipChange(): string | undefined {
+  #membershipChange(): Words | undefined {
     const [before, after] = [this.#previousMemberIds, this.#memberIds];
     if (!before || !after) return undefined;
     const only = (some: string[], others: string[]) => printable(showList(some.filter((id) => !others.includes(id))));
     const [came, went] = [only(after, before), only(before, after)];
-    return (
-      [came && `${came} joined`, went && `${went} left or was evicted`].filter(Boolean).join(", and ") || undefined
-    );
+    const change = [came && `${came} joined`, went && `${went} left or was evicted`].filter(Boolean).join(", and ");
+    return change ? () => change : undefined;
   }
 }
 

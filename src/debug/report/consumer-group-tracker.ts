@@ -3,17 +3,19 @@ import { errorCodes } from "../../protocol/error-codes.ts";
 import type { Frame, Request, Response } from "../wire/frame.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
 import { anchorOf } from "./finding.ts";
-import type { Group, Member, Rebalance } from "./group.ts";
+import type { Group, Rebalance, Words } from "./group.ts";
+import type { Member } from "./member.ts";
 
-type Heartbeat = Request<"ConsumerGroupHeartbeat">;
+/** A share group's heartbeat has some of the fields of a consumer group's. */
+type Heartbeat = Request<"ShareGroupHeartbeat"> & Partial<Request<"ConsumerGroupHeartbeat">>;
 
 const { NONE, UNKNOWN_MEMBER_ID, FENCED_MEMBER_EPOCH } = errorCodes;
 /** The member epochs that mean join and leave. A static member leaves temporarily with -2. */
 const [JOIN, LEAVE] = [0, -1];
 
 /**
- * Tracks a KIP-848 group's members and rebalances from its heartbeats. This protocol has no group-wide barrier, so a
- * rebalance is timed from its cause to the last assignment change in the next epoch.
+ * Tracks the members and rebalances of a KIP-848 group or a share group from its heartbeats. These have no group-wide
+ * barrier, so a rebalance is timed from its cause to the last assignment change in the next epoch.
  */
 export class ConsumerGroupTracker {
   readonly #group: Group;
@@ -40,22 +42,28 @@ export class ConsumerGroupTracker {
     if (!member || member.isGone) return;
     if (memberEpoch < JOIN) {
       this.#group.leave(member, request);
-      if (memberEpoch === LEAVE && this.#group.present.length > 0) this.#begin(request, `${member.name} left`);
+      if (memberEpoch === LEAVE && this.#group.present.length > 0) this.#begin(request, () => `${member.name} left`);
       return;
     }
     if (topicPartitions) this.#owned.set(member, new Set(this.#flatten(topicPartitions).map(keyOf)));
     const subscription = subscribedTopicRegex || subscribedTopicNames?.toSorted().join(", ");
     if (subscription !== undefined && subscription !== (member.subscription ?? subscription)) {
-      this.#begin(request, `${member.name} changed its subscription to ${subscription || "nothing"}`);
+      this.#begin(request, () => `${member.name} changed its subscription to ${subscription || "nothing"}`);
     }
     member.subscription = subscription ?? member.subscription;
   }
 
   onResponse(request: Frame, response: Frame): void {
     const asked = request.body as Heartbeat;
-    const { errorCode, memberId, memberEpoch, assignment } = response.body as Response<"ConsumerGroupHeartbeat">;
+    const { errorCode, errorMessage, memberId, memberEpoch, assignment } =
+      response.body as Response<"ConsumerGroupHeartbeat">;
     if (errorCode === UNKNOWN_MEMBER_ID || errorCode === FENCED_MEMBER_EPOCH)
-      this.#group.onUnknownMember(asked.memberId, request, errorCode === FENCED_MEMBER_EPOCH);
+      this.#group.onUnknownMember(
+        asked.memberId,
+        request,
+        errorCode === FENCED_MEMBER_EPOCH,
+        errorMessage || undefined,
+      );
     const open = this.#current?.endedAt === undefined ? this.#current : undefined;
     if (errorCode !== NONE && asked.memberEpoch === JOIN && open?.connection === request.connection) {
       this.#group.discard(open);
@@ -65,6 +73,7 @@ export class ConsumerGroupTracker {
     if (asked.memberEpoch !== JOIN && this.#group.find(asked.memberId)?.isGone) return;
     const member = this.#group.getOrAddMember(memberId || asked.memberId, request);
     member.lastHeartbeatAt = request.time;
+    if ((asked.rebalanceTimeoutMs ?? 0) > 0) member.maxPollIntervalMs = asked.rebalanceTimeoutMs;
     member.subscription ??= asked.subscribedTopicRegex || asked.subscribedTopicNames?.toSorted().join(", ");
     this.#epoch = Math.max(this.#epoch, asked.memberEpoch);
     const before = member.assignment;
@@ -76,13 +85,16 @@ export class ConsumerGroupTracker {
     if (memberEpoch === asked.memberEpoch && before.generation === undefined) return;
 
     const isShrinking = memberEpoch === this.#epoch && (partitions?.length ?? 0) < (before.partitions?.length ?? 0);
-    const startsRebalance = memberEpoch > this.#epoch || isShrinking;
+    // A share group assigns a topic only after it has set up its state, which takes another epoch.
+    const isFirstShare = this.#group.isShareGroup && member.periods.length === 2 && !before.partitions?.length;
+    const startsRebalance = (memberEpoch > this.#epoch && !isFirstShare) || isShrinking;
     if (!this.#current || (startsRebalance && this.#current.generation !== undefined)) this.#begin(request, undefined);
     const rebalance = this.#current as Rebalance;
     if (memberEpoch > this.#epoch) rebalance.generation = memberEpoch;
     this.#epoch = Math.max(this.#epoch, memberEpoch);
     rebalance.endedAt = response.time;
-    if (assignment) this.#takeOwnership(member, partitions ?? [], request, rebalance);
+    // The members of a share group share their partitions.
+    if (assignment && !this.#group.isShareGroup) this.#takeOwnership(member, partitions ?? [], request, rebalance);
   }
 
   /**
@@ -93,12 +105,12 @@ export class ConsumerGroupTracker {
     for (const other of this.#group.present) {
       if (other === member || !keys.some((key) => this.#owned.get(other)?.has(key))) continue;
       this.#group.evict(other, request.time, anchorOf(request));
-      rebalance.cause ??= `${other.name} fell silent, and was evicted`;
+      rebalance.cause ??= () => `${other.name} fell silent, and was evicted`;
     }
     this.#owned.set(member, new Set([...(this.#owned.get(member) ?? []), ...keys]));
   }
 
-  #begin(request: Frame, cause: string | undefined): void {
+  #begin(request: Frame, cause: Words | undefined): void {
     // Causes that arrive before the current rebalance has changed an assignment belong to that rebalance.
     if (this.#current && this.#current.endedAt === undefined) return;
     this.#current = this.#group.begin(request, request.time, cause);

@@ -1,18 +1,9 @@
-import { namesOf, type TopicPartition } from "../../common/topic-partition.ts";
-import { showDuration, showTime } from "../text/values.ts";
 import type { Frame } from "../wire/frame.ts";
-import { anchorOf, clientOf, type Finding } from "./finding.ts";
+import { anchorOf, clientOf } from "./finding.ts";
+import { Client, Member, type MemberPeriod } from "./member.ts";
 
-/** A period in which a member stays in one state. The timeline draws it as one bar. */
-export interface MemberPeriod {
-  readonly state: "joining" | "member" | "evicted";
-  readonly from: number;
-  to?: number;
-  /** Under KIP-848, the member's epoch. */
-  readonly generation?: number;
-  /** Undefined if the capture began after the assignment. */
-  readonly partitions?: readonly TopicPartition[];
-}
+/** Words that are made when the capture has been read, since only then are the members' names known. */
+export type Words = () => string;
 
 export interface Rebalance {
   readonly startedAt: number;
@@ -20,74 +11,34 @@ export interface Rebalance {
   /** The connection of the request that first showed the rebalance. */
   readonly connection: number;
   /** Completes the sentence "It began because ...". Undefined if the capture does not show the cause. */
-  cause?: string;
+  cause?: Words;
   generation?: number;
   endedAt?: number;
   /** An extra sentence for the finding. */
-  remark?: string;
+  remark?: Words;
 }
 
-interface Eviction {
-  readonly time: number;
-  readonly lastHeartbeatAt: number;
-  anchor: string;
-  /** When the member next sent a request and learned of its eviction. */
-  backAt?: number;
-  /** The error of the member's last heartbeat, if it was sending heartbeats that failed. */
-  readonly heartbeatError: string | undefined;
-  isFenced?: boolean;
-}
-
-export class Member {
-  readonly id: string;
-  readonly name: string;
-  readonly periods: MemberPeriod[] = [];
-  lastHeartbeatAt: number;
-  /** Undefined under KIP-848, where the session timeout is a broker config. */
-  sessionTimeoutMs: number | undefined;
-  subscription: string | undefined;
-  /** The error of the latest heartbeat. Undefined if the heartbeat was accepted. */
-  heartbeatError: string | undefined;
-  /** The member's latest assignment. */
-  assignment: Pick<MemberPeriod, "generation" | "partitions"> = {};
-  leftAt: number | undefined;
-  eviction: Eviction | undefined;
-
-  constructor(id: string, first: Frame) {
-    this.id = id;
-    this.name = clientOf(first);
-    this.lastHeartbeatAt = first.time;
-  }
-
-  get isGone(): boolean {
-    return this.leftAt !== undefined || this.eviction !== undefined;
-  }
-
-  enter(period: MemberPeriod): void {
-    if (period.state === "joining" && this.periods.at(-1)?.state === "joining") return;
-    this.end(period.from);
-    this.periods.push(period);
-    if (period.state === "member") this.assignment = period;
-  }
-
-  end(time: number): void {
-    const last = this.periods.at(-1);
-    if (last) last.to ??= time;
-  }
-}
-
-/** What a capture shows of one group's members and rebalances, under either group protocol. */
+/** What a capture shows of one group's members and rebalances, under any group protocol. */
 export class Group {
   readonly id: string;
+  readonly isShareGroup: boolean;
   /** In the order in which they joined. A member that rejoins after an eviction appears twice. */
   readonly members: Member[] = [];
   readonly rebalances: Rebalance[] = [];
+  /** By client id. */
+  readonly clients = new Map<string | null, Client[]>();
   readonly #latest = new Map<string, Member>();
   readonly #present = new Set<Member>();
-  readonly #findings: Finding[] = [];
+  /** By connection, a join that has no member yet. */
+  readonly #joins = new Map<number, { member?: Member }>();
 
-  constructor(id: string) {
+  constructor(id: string, isShareGroup: boolean) {
     this.id = id;
+    this.isShareGroup = isShareGroup;
+  }
+
+  get name(): string {
+    return `${this.isShareGroup ? "share group" : "group"} ${this.id}`;
   }
 
   get present(): Member[] {
@@ -101,15 +52,12 @@ export class Group {
   /** The member that is present under this id, or a new one. */
   getOrAddMember(id: string, request: Frame): Member {
     const known = this.#latest.get(id);
-    if (known && !known.isGone) return known;
-    const member = new Member(id, request);
-    this.members.push(member);
-    this.#latest.set(id, member);
-    this.#present.add(member);
+    const member = known && !known.isGone ? known : this.#add(id, request, known);
+    member.client.connection = request.connection;
     return member;
   }
 
-  begin(request: Frame, time: number, cause?: string): Rebalance {
+  begin(request: Frame, time: number, cause?: Words): Rebalance {
     const rebalance = { startedAt: time, anchor: anchorOf(request), connection: request.connection, cause };
     this.rebalances.push(rebalance);
     return rebalance;
@@ -120,30 +68,25 @@ export class Group {
     if (rebalance && this.rebalances.at(-1) === rebalance) this.rebalances.pop();
   }
 
-  describeJoin(request: Frame): string {
-    const name = clientOf(request);
-    const wasEvicted = this.members.findLast((member) => member.name === name)?.eviction;
-    return wasEvicted ? `${name} joined again, after its eviction` : `${name} joined`;
+  describeJoin({ connection, clientId }: Frame): Words {
+    const join = this.#joins.get(connection) ?? {};
+    this.#joins.set(connection, join);
+    return () => {
+      const name = join.member?.name ?? clientOf({ clientId });
+      return join.member?.previous?.eviction ? `${name} joined again, after its eviction` : `${name} joined`;
+    };
   }
 
   leave(member: Member, request: Frame, reason?: string | null): void {
-    member.leftAt = request.time;
+    Object.assign(member, { leftAt: request.time, leaveReason: reason, anchor: anchorOf(request) });
     member.end(request.time);
     this.#present.delete(member);
-    if (!reason || !/poll/i.test(reason)) return;
-    this.#findings.push({
-      severity: "problem",
-      time: request.time,
-      title: `${member.name} gave up its place in group ${this.id}`,
-      detail:
-        "Its application did not ask for records within max.poll.interval.ms. Handle fewer at a time, or raise that.",
-      anchor: anchorOf(request),
-    });
   }
 
   evict(member: Member, time: number, anchor: string): void {
     if (member.isGone) return;
-    member.eviction = { time, lastHeartbeatAt: member.lastHeartbeatAt, anchor, heartbeatError: member.heartbeatError };
+    member.anchor = anchor;
+    member.eviction = { time, lastHeartbeatAt: member.lastHeartbeatAt, heartbeatError: member.heartbeatError };
     member.enter({
       state: "evicted",
       from: Math.max(member.lastHeartbeatAt, member.periods.at(-1)?.from ?? 0),
@@ -153,13 +96,12 @@ export class Group {
   }
 
   /** The coordinator has responded to a member with UNKNOWN_MEMBER_ID or FENCED_MEMBER_EPOCH. */
-  onUnknownMember(id: string, request: Frame, isFenced = false): void {
+  onUnknownMember(id: string, request: Frame, isFenced = false, message?: string): void {
     const member = this.find(id);
     if (member) this.evict(member, request.time, anchorOf(request));
     if (!member?.eviction || member.eviction.backAt !== undefined) return;
-    member.eviction.backAt = request.time;
-    member.eviction.isFenced = isFenced;
-    member.eviction.anchor = anchorOf(request);
+    Object.assign(member.eviction, { backAt: request.time, isFenced, message });
+    member.anchor = anchorOf(request);
     (member.periods.at(-1) as MemberPeriod).to = request.time;
   }
 
@@ -171,50 +113,22 @@ export class Group {
     this.onUnknownMember(id, request);
   }
 
-  findings(): Finding[] {
-    const evictions = this.members.flatMap((member) =>
-      member.eviction ? this.#describeEviction(member, member.eviction) : [],
-    );
-    return [...this.#findings, ...evictions, ...this.rebalances.map((rebalance) => this.#describeRebalance(rebalance))];
-  }
-
-  #describeRebalance({ startedAt, endedAt, cause, generation, remark, anchor }: Rebalance): Finding {
-    const why = cause ?? "of something outside this capture: another member came or went, or a topic changed";
-    const into = generation === undefined ? "" : ` into generation ${generation}`;
-    return {
-      severity: endedAt === undefined ? "warning" : "note",
-      time: startedAt,
-      title:
-        endedAt === undefined
-          ? `Group ${this.id} began a rebalance that the capture does not see end`
-          : `Group ${this.id} rebalanced${into} in ${showDuration(endedAt - startedAt)}`,
-      detail: `It began because ${why}.${remark ? ` ${remark}` : ""}`,
-      anchor,
-    };
-  }
-
-  #describeEviction(
-    { name, sessionTimeoutMs, assignment }: Member,
-    { time, lastHeartbeatAt, backAt, anchor, heartbeatError, isFenced }: Eviction,
-  ): Finding {
-    const gapMs = (backAt ?? time) - lastHeartbeatAt;
-    const gap = `${backAt === undefined ? "at least " : ""}${showDuration(gapMs)}`;
-    const limit =
-      sessionTimeoutMs === undefined ? "" : `, and its session timeout is ${showDuration(sessionTimeoutMs)}`;
-    let advice = "Look for a crash, a blocked event loop, a long pause or a broken network.";
-    if (gapMs < (sessionTimeoutMs ?? 0))
-      advice = "So it was removed, or was too slow to rejoin: check max.poll.interval.ms.";
-    if (heartbeatError) advice = `It sent them, and got ${heartbeatError}: look at its coordinator.`;
-    if (isFenced) advice = "It was fenced: its epoch was stale, or it was too slow to give partitions up.";
-    const silence =
-      heartbeatError || isFenced || gapMs < (sessionTimeoutMs ?? 0) ? "had no heartbeat accepted" : "sent no heartbeat";
-    const lost = assignment.partitions?.length ? ` It lost ${namesOf(assignment.partitions)}.` : "";
-    return {
-      severity: "problem",
-      time,
-      title: `${name} was evicted from group ${this.id}`,
-      detail: `It ${silence} for ${gap} after ${showTime(lastHeartbeatAt)}${limit}.${lost} ${advice}`,
-      anchor,
-    };
+  #add(id: string, request: Frame, sameId: Member | undefined): Member {
+    const namesakes = this.clients.get(request.clientId) ?? [];
+    this.clients.set(request.clientId, namesakes);
+    // Nothing on the wire names a process. On a new connection, this is taken to be a namesake that has restarted.
+    const absent = namesakes.filter(({ members }) => members.at(-1)?.isGone);
+    const client =
+      namesakes.find(({ connection }) => connection === request.connection) ??
+      absent.find((each) => each === sameId?.client) ??
+      absent[0] ??
+      new Client(request.clientId, namesakes);
+    const member = new Member(id, request, client);
+    this.members.push(member);
+    this.#latest.set(id, member);
+    this.#present.add(member);
+    Object.assign(this.#joins.get(request.connection) ?? {}, { member });
+    this.#joins.delete(request.connection);
+    return member;
   }
 }

@@ -1,6 +1,6 @@
 import { printable } from "../../common/text.ts";
 import { describePath } from "../../protocol/path.ts";
-import { apiOf, outcomeOf, subjectOf } from "../text/headline.ts";
+import { apiOf, errorsOf, outcomeOf, subjectOf } from "../text/headline.ts";
 import { bufferOf, showSpan, showTime } from "../text/values.ts";
 import { type Exchange, type Frame, firstOf, framesOf } from "../wire/frame.ts";
 import { deepSpansOf } from "../wire/spans.ts";
@@ -13,7 +13,7 @@ const MAX_BYTES = 2048;
 /** Limits for ordinary exchanges. Errors and membership requests, which findings link to, get the same amount again. */
 const MAX_ROWS = 1500;
 const MAX_CHARACTERS = 6_000_000;
-const MEMBERSHIP = ["JoinGroup", "SyncGroup", "LeaveGroup"];
+const MEMBERSHIP = ["JoinGroup", "SyncGroup", "LeaveGroup", "InitProducerId"];
 
 /** The exchanges that the page lists, as the JSON that its script reads. */
 export class Listing {
@@ -36,7 +36,9 @@ export class Listing {
   onExchange(exchange: Exchange, summary: Summary): void {
     const frame = firstOf(exchange);
     const { ordinary, notable } = this.#spent;
-    const isNotable = summary.errors.size > 0 || MEMBERSHIP.includes(frame.api);
+    const { memberEpoch = 1 } = (frame.body ?? {}) as { memberEpoch?: number };
+    const isJoinOrLeave = MEMBERSHIP.includes(frame.api) || (frame.api.endsWith("Heartbeat") && memberEpoch <= 0);
+    const isNotable = summary.errors.size > 0 || isJoinOrLeave;
     const spent = (isNotable ? [ordinary, notable] : [ordinary]).find(
       ({ rows, characters }) => rows < MAX_ROWS && characters < MAX_CHARACTERS,
     );
@@ -47,7 +49,7 @@ export class Listing {
       apiOf(frame),
       outcomeOf(exchange),
       subjectOf(summary),
-      [...summary.errors].join(" "),
+      errorsOf(summary),
     ];
     const json = JSON.stringify({
       anchor: anchorOf(frame),

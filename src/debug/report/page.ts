@@ -18,20 +18,19 @@ const LEAST_MS = 0.1;
 
 /** A self-contained HTML page. Its Content-Security-Policy allows only its own script. */
 export function pageOf(name: string, analysis: Analysis): string {
-  const { from, to, frames, clients, brokers, groups, latencies, listing } = analysis;
+  const { from, to, frames, clients, brokers, sections, latencies, listing } = analysis;
   const hash = createHash("sha256").update(SCRIPT).digest("base64");
   const facts = [
     `${new Date(from).toJSON()?.slice(0, 10) ?? ""} ${showTime(from)} UTC`,
     showDuration(to - from),
     counted(frames, "frame"),
-    counted(clients.size, "client"),
+    counted(clients, "client"),
     counted(brokers.size, "broker address", "broker addresses"),
   ];
   const listed =
     listing.frames === frames
       ? `All ${frames} frames are listed.`
       : `${listing.frames} of ${frames} frames are listed: the first, then errors and joins. The sections above cover them all.`;
-  const withMembers = groups.filter(({ members }) => members.length > 0);
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -46,8 +45,8 @@ export function pageOf(name: string, analysis: Analysis): string {
 <header><h1>${name}</h1><p>${facts.join(" · ")}</p></header>
 <section id="findings"><h2>Findings</h2>${findingsOf(analysis)}</section>
 <section>
-  <h2>Timeline ${withMembers.length > 0 && html`<label>zoom <input id="zoom" type="range" min="0" max="8" step="0.5" value="0"></label>`}</h2>
-  ${withMembers.length > 0 ? timelineOf(withMembers, from, to) : html`<p class="quiet">No member of a group is in this capture.</p>`}
+  <h2>Timeline ${sections.length > 0 && html`<label>zoom <input id="zoom" type="range" min="0" max="8" step="0.5" value="0"></label>`}</h2>
+  ${sections.length > 0 ? timelineOf(sections, from, to) : html`<p class="quiet">No member of a group and no transaction is in this capture.</p>`}
 </section>
 <section><h2>Latency by API</h2>${latenciesOf(latencies)}</section>
 <section id="frames">

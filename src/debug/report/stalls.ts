@@ -1,13 +1,11 @@
 import { counted } from "../../common/text.ts";
+import { groupBy } from "../../common/topic-partition.ts";
 import { errorCodes } from "../../protocol/error-codes.ts";
-import { showDuration } from "../text/values.ts";
+import { showDuration, showList } from "../text/values.ts";
 import { recordSetOf } from "../wire/batches.ts";
-import { type Exchange, type Frame, type Request, type Response, requestOf, responseOf } from "../wire/frame.ts";
 import { describeErrorCode } from "../wire/summary.ts";
-import type { TopicNames } from "../wire/topic-names.ts";
-import { anchorOf, clientOf, type Finding } from "./finding.ts";
-
-type Answer = Response<"Fetch">["responses"][number]["partitions"][number];
+import type { Answer, Fetched } from "./fetch-sessions.ts";
+import { anchorOf, clientOf, type Finding, symptomOf } from "./finding.ts";
 
 /** Repeated fetches of one partition at the same offset, each of which should have advanced the offset. */
 interface Stall {
@@ -28,71 +26,48 @@ const READ_COMMITTED = 1;
 
 /** Finds partitions that a client fetches again and again at one offset, though there is more to read. */
 export class Stalls {
-  readonly #names: TopicNames;
   readonly #found: Stall[] = [];
-  /**
-   * Fetch offsets by connection, then by partition. In a fetch session, requests and responses omit unchanged
-   * partitions.
-   */
-  readonly #offsets = new Map<number, Map<string, bigint>>();
   /** Stalls by client id, then by partition. Not by connection, because a client may reconnect for each attempt. */
   readonly #stalls = new Map<string | null, Map<string, Stall>>();
 
-  constructor(names: TopicNames) {
-    this.#names = names;
-  }
-
-  onExchange({ request, response }: Exchange): void {
-    const [asked, answered] = [requestOf("Fetch", request), responseOf("Fetch", response)];
-    if (!request || !response || !asked || !answered || answered.errorCode !== errorCodes.NONE) return;
-    const { offsets, stalls } = this.#trackOffsets(request, asked);
-    const isEmpty = answered.responses.every(({ partitions }) => partitions.every(({ records }) => !records?.length));
-    for (const topic of answered.responses) {
-      for (const answer of topic.partitions) {
-        const partition = this.#names.ofPartition(topic, answer.partitionIndex);
-        const offset = offsets.get(partition);
-        if (offset === undefined) continue;
-        const reason = reasonOf(answer, offset, asked.isolationLevel, isEmpty);
-        const start = { client: clientOf(request), partition, offset, from: request.time, anchor: anchorOf(request) };
-        if (reason === undefined) stalls.delete(partition);
-        else stalls.set(partition, Object.assign(stalls.get(partition) ?? { ...start, to: 0, fetches: 0 }, { reason }));
-      }
+  onFetch({ request, answeredAt, isolationLevel, offsets, answers }: Fetched): void {
+    const stalls = this.#stalls.get(request.clientId) ?? new Map<string, Stall>();
+    this.#stalls.set(request.clientId, stalls);
+    for (const [partition, { offset }] of stalls)
+      if ((offsets.get(partition) ?? offset) !== offset) stalls.delete(partition);
+    const isEmpty = answers.every(({ answer }) => !answer.records?.length);
+    for (const { partition, offset, answer } of answers) {
+      const reason = reasonOf(answer, offset, isolationLevel, isEmpty);
+      const start = { client: clientOf(request), partition, offset, from: request.time, anchor: anchorOf(request) };
+      if (reason === undefined) stalls.delete(partition);
+      else stalls.set(partition, Object.assign(stalls.get(partition) ?? { ...start, to: 0, fetches: 0 }, { reason }));
     }
     for (const [partition, stall] of stalls) {
       if (!offsets.has(partition)) continue;
-      stall.to = response.time;
+      stall.to = answeredAt;
       if (++stall.fetches === MIN_FETCHES) this.#found.push(stall);
     }
   }
 
+  /** Stalls whose reasons differ only in their offsets are one finding, which describes the longest. */
   findings(): Finding[] {
-    return this.#found.map(({ client, partition, offset, from, to, fetches, reason, anchor }) => ({
-      // It is normal for a transaction to stay open for a while.
-      severity: reason.includes("transaction") && to - from < LONG_TRANSACTION_MS ? "warning" : "problem",
-      time: from,
-      title: `${client} made no progress in ${partition}`,
-      detail: `It sent ${counted(fetches, "fetch", "fetches")} for offset ${offset} in ${showDuration(to - from)}. ${reason}`,
-      anchor,
-    }));
-  }
-
-  #trackOffsets(request: Frame, { sessionEpoch, topics, forgottenTopicsData }: Request<"Fetch">) {
-    const offsets = this.#offsets.get(request.connection) ?? new Map<string, bigint>();
-    const stalls = this.#stalls.get(request.clientId) ?? new Map<string, Stall>();
-    this.#offsets.set(request.connection, offsets);
-    this.#stalls.set(request.clientId, stalls);
-    if (sessionEpoch <= 0) offsets.clear();
-    for (const topic of forgottenTopicsData) {
-      for (const partition of topic.partitions) offsets.delete(this.#names.ofPartition(topic, partition));
-    }
-    for (const topic of topics) {
-      for (const { partition, fetchOffset } of topic.partitions) {
-        const name = this.#names.ofPartition(topic, partition);
-        offsets.set(name, fetchOffset);
-        if (stalls.get(name)?.offset !== fetchOffset) stalls.delete(name);
-      }
-    }
-    return { offsets, stalls };
+    return Array.from(groupBy(this.#found, ({ reason }) => reason.replace(/\d+/g, "")).values(), (alike) => {
+      const longest = alike.reduce((a, b) => (b.to - b.from > a.to - a.from ? b : a));
+      const { client, partition, offset, from, to, fetches, reason, anchor } = longest;
+      const all = (name: "client" | "partition") => showList(new Set(alike.map((stall) => stall[name])));
+      const lead = alike.length > 1 ? `In the longest of ${alike.length} stalls, in ${partition}, ${client}` : "It";
+      return {
+        kind: "no-progress",
+        // It is normal for a transaction to stay open for a while.
+        severity: reason.includes("transaction") && to - from < LONG_TRANSACTION_MS ? "warning" : "problem",
+        time: (alike[0] as Stall).from,
+        count: alike.length,
+        title: `${all("client")} made no progress in ${all("partition")}`,
+        detail: `${lead} sent ${counted(fetches, "fetch", "fetches")} for offset ${offset} in ${showDuration(to - from)}. ${reason}`,
+        anchor,
+        symptoms: alike.map((stall) => symptomOf(`${stall.partition} from offset ${stall.offset}`, "fetched again")),
+      };
+    });
   }
 }
 

@@ -40,7 +40,7 @@ strong { font-weight: 600; }
 .lane.axis, .lane.heading { height: 24px; }
 .lane.axis { border: 0; color: var(--quiet); font-size: 12px; }
 .heading { font-weight: 600; }
-.who { position: sticky; left: 0; z-index: 2; flex: 0 0 170px; align-content: center; padding-right: 8px; background: var(--card);
+.who { position: sticky; left: 0; z-index: 2; flex: 0 0 min(230px, 40%); align-content: center; padding-right: 8px; background: var(--card);
   overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .who small { margin-left: 8px; font: var(--mono); }
 .track { position: relative; flex: 1; margin-right: 6px; }
@@ -48,16 +48,20 @@ strong { font-weight: 600; }
 .axis span { padding-left: 4px; border-left: 1px solid var(--quiet); }
 .bar { min-width: 3px; border-radius: 4px; font-size: 12px; line-height: 23px; overflow: hidden; text-overflow: ellipsis; }
 .bar span { padding-left: 6px; }
+.member, .committed { background: var(--c1); } .held { background: var(--c0); } .open { background: var(--line); }
 .c0 { background: var(--c0); } .c1 { background: var(--c1); } .c2 { background: var(--c2); } .c3 { background: var(--c3); }
 .joining { z-index: 1; background: #f2c14e; color: transparent; }
-.evicted { color: var(--problem); font-weight: 600; background: repeating-linear-gradient(135deg,
-  color-mix(in srgb, var(--problem) 20%, transparent) 0 6px, color-mix(in srgb, var(--problem) 9%, transparent) 6px 12px); }
+.released, .aborted { background: color-mix(in srgb, var(--warning) 35%, var(--card)); }
+.evicted, .overran, .expired, .failed { color: var(--problem); font-weight: 600; box-shadow: -1px 0 var(--card);
+  background: repeating-linear-gradient(135deg,
+  color-mix(in srgb, var(--problem) 20%, var(--card)) 0 6px, color-mix(in srgb, var(--problem) 9%, var(--card)) 6px 12px); }
+.rebalance, .left { color: transparent; }
 .rebalance { min-width: 4px; border-radius: 3px; background: #e0892b; }
 .track .rebalance { top: 8px; bottom: 8px; }
-.left { z-index: 1; min-width: 3px; background: var(--ink); }
+.left { z-index: 1; border-radius: 0; background: var(--ink); }
 .legend { margin: 8px 0 0; }
-.legend i { display: inline-block; width: 18px; height: 11px; margin: 0 2px -1px 14px; }
-.legend i:first-child { margin-left: 0; }
+.legend i { display: inline-block; width: 18px; height: 11px; margin: 0 2px -1px 0; }
+.legend span { margin-right: 12px; white-space: nowrap; }
 .legend .left { width: 3px; }
 
 table { width: 100%; border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; }

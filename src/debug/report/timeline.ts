@@ -1,65 +1,42 @@
-import { byTopic } from "../../common/topic-partition.ts";
 import { showDuration, showTime } from "../text/values.ts";
-import type { Group, Member, MemberPeriod } from "./group.ts";
 import { type Html, html } from "./html.ts";
+import { BAR_KINDS, type Bar, type Lane, type Section } from "./lanes.ts";
 
 const TICKS = 12;
 const COLOURS = 4;
 
-/** A lane for each member, with a bar for each of its generations. */
-export function timelineOf(groups: Group[], from: number, to: number): Html {
+export function timelineOf(sections: Section[], from: number, to: number): Html {
   const lengthMs = Math.max(1, to - from);
   const percent = (ms: number) => `${((100 * ms) / lengthMs).toFixed(4)}%`;
-  const place = (start: number, end = to) => `left:${percent(start - from)};width:${percent(Math.max(0, end - start))}`;
 
-  const bar = (period: MemberPeriod) => {
-    const end = period.to ?? to;
-    const label = labelOf(period, end);
-    const hint = `${label}, from ${showTime(period.from)} for ${showDuration(end - period.from)}`;
-    const colour = period.state === "member" && ` c${Math.abs(period.generation ?? 0) % COLOURS}`;
-    return html`<div class="bar ${period.state}${colour}" style="${place(period.from, end)}" title="${hint}"><span>${label}</span></div>`;
+  const bar = ({ kind, from: start, to: end = to, label, shade }: Bar) => {
+    const ms = Math.max(0, Math.min(end, to) - start);
+    const hint = `${label}, ${ms > 0 ? `from ${showTime(start)} for ${showDuration(ms)}` : `at ${showTime(start)}`}`;
+    const colour = shade !== undefined && ` c${Math.abs(shade) % COLOURS}`;
+    return html`<div class="bar ${kind}${colour}" style="left:${percent(start - from)};width:${percent(ms)}" title="${hint}"><span>${label}</span></div>`;
   };
-  const lane = ({ name, id, periods, leftAt }: Member) => html`
-    <div class="lane">
-      <div class="who" title="${id}">${name}<small>${id.slice(-6)}</small></div>
-      <div class="track">${periods.map(bar)}${
-        leftAt !== undefined &&
-        html`<div class="left" style="${place(leftAt, leftAt)}" title="left at ${showTime(leftAt)}"></div>`
-      }</div>
+  const lane = ({ name, id, bars }: Lane, isHeading: boolean) => html`
+    <div class="lane${isHeading && " heading"}">
+      <div class="who" title="${name} ${id}">${name}${id !== undefined && html`<small>${id.slice(-6)}</small>`}</div>
+      <div class="track">${bars.map(bar)}</div>
     </div>`;
-  const section = ({ id, members, rebalances }: Group) => html`
-    <div class="lane heading">
-      <div class="who">group ${id}</div>
-      <div class="track">${rebalances.map(
-        ({ startedAt, endedAt, cause }) =>
-          html`<div class="rebalance" style="${place(startedAt, endedAt)}" title="rebalance: ${cause ?? "cause unknown"}"></div>`,
-      )}</div>
-    </div>${members.map(lane)}`;
 
   const stepMs = niceStep(lengthMs / TICKS);
   const ticks = Array.from({ length: Math.ceil(lengthMs / stepMs - 0.4) }, (_, at) => at * stepMs);
+  const drawn = new Set<string>(
+    sections.flatMap(({ heading, lanes }) => [heading, ...lanes].flatMap(({ bars }) => bars.map(({ kind }) => kind))),
+  );
   return html`
     <div class="scroller"><div id="timeline">
       <div class="lane axis"><div class="who">${showTime(from)}</div><div class="track">${ticks.map(
         (ms) =>
           html`<span style="left:${percent(ms)}">${ms === 0 ? "0" : `+${showDuration(ms).replace(".0 ", " ")}`}</span>`,
       )}</div></div>
-      ${groups.map(section)}
+      ${sections.map(({ heading, lanes }) => [lane(heading, true), lanes.map((each) => lane(each, false))])}
     </div></div>
-    <p class="legend">
-      <i class="bar member c1"></i> a generation and its partitions <i class="bar joining"></i> joining
-      <i class="bar evicted"></i> silent, and evicted <i class="rebalance"></i> a rebalance <i class="left"></i> left
-    </p>`;
-}
-
-function labelOf({ state, generation, partitions, from }: MemberPeriod, end: number): string {
-  if (state === "joining") return "joining";
-  if (state === "evicted") return `no heartbeat for ${showDuration(end - from)}`;
-  const topics = byTopic(partitions ?? []).map(([topic, all]) => {
-    const numbers = all.map(({ partition }) => partition).sort((a, b) => a - b);
-    return `${topic} ${numbers.join(",")}`;
-  });
-  return `gen ${generation} · ${partitions ? topics.join("; ") || "no partitions" : "partitions not captured"}`;
+    <p class="legend">${Object.entries(BAR_KINDS).map(
+      ([kind, meaning]) => drawn.has(kind) && html`<span><i class="bar ${kind}"></i> ${meaning}</span> `,
+    )}</p>`;
 }
 
 /** Rounds up to 1, 2 or 5 times a power of ten. Long steps are rounded in minutes. */

@@ -1,3 +1,4 @@
+import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
@@ -52,8 +53,9 @@ export async function startProxy(config: ClientConfig | ParsedProperties, option
     }
   });
 
+  const sole = servers.length === 1 ? servers[0] : undefined;
   // Listen before opening the file, so that an existing capture is left alone if the port is in use.
-  const address = await listeners.open(servers.length === 1 ? servers[0] : undefined);
+  const address = await listeners.open(sole && { address: sole, isAlias: (other) => isSameServer(sole, other) });
   let file: CaptureFile;
   try {
     file = new CaptureFile(options.output, options);
@@ -106,11 +108,26 @@ async function relay(
   void pass("request", client, upstream).then(() => upstream.setTimeout(AFTER_DISCONNECT_MS, stop), stop);
   client.once("close", stop);
   // A broken connection is recorded in the capture. It is not an error of the proxy.
-  await pass("response", upstream, client).catch(() => {});
+  await pass("response", upstream, client).catch((error) => {
+    if (hasCode(error, "INVALID_ARGUMENT")) logger.warn(messageOf(error));
+  });
   stop();
   ended("response");
   ended("request");
   recording.close();
+}
+
+/** Whether two addresses differ only in spelling, as localhost and 127.0.0.1 do. */
+async function isSameServer(one: Address, other: Address): Promise<boolean> {
+  if (one.port !== other.port) return false;
+  const ipsOf = async ({ host }: Address) => {
+    const found = await lookup(host, { all: true });
+    return String([...new Set(found.map(({ address }) => (address === "::1" ? "127.0.0.1" : address)))].sort());
+  };
+  return Promise.all([ipsOf(one), ipsOf(other)]).then(
+    ([a, b]) => a === b,
+    () => false,
+  );
 }
 
 async function openerOf(settings: ClientSettings, lendsCertificate: boolean): Promise<Opener> {

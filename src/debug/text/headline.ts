@@ -1,7 +1,8 @@
 import { counted, printable } from "../../common/text.ts";
 import { type Exchange, type Frame, firstOf } from "../wire/frame.ts";
+import { UNKNOWN } from "../wire/message.ts";
 import type { Summary } from "../wire/summary.ts";
-import { showDuration, showList, showTime } from "./values.ts";
+import { showDuration, showList, showMessage, showTime } from "./values.ts";
 
 /** An exchange on one line. */
 export function headlineOf(exchange: Exchange, summary: Summary): string {
@@ -12,7 +13,7 @@ export function headlineOf(exchange: Exchange, summary: Summary): string {
     apiOf(frame),
     outcomeOf(exchange),
     subjectOf(summary),
-    [...summary.errors].join(" "),
+    errorsOf(summary),
   ];
   return printable(parts.filter((part) => part !== "").join("  "));
 }
@@ -22,16 +23,24 @@ export function apiOf({ api, version }: Pick<Frame, "api" | "version">): string 
 }
 
 export function outcomeOf({ request, response, unanswered, time }: Exchange): string {
-  if (!request) return "";
+  if (!request) return response?.api === UNKNOWN.api && !response.error ? "a response with no request" : "";
   const waited = showDuration(time - request.time);
   if (!unanswered) return response ? waited : "";
   if (unanswered === "its answer was not captured") return unanswered;
   return `${unanswered} after ${waited}${response ? `, answered after ${showDuration(response.time - request.time)}` : ""}`;
 }
 
-export function subjectOf({ groups, topics, records }: Summary): string {
+export function errorsOf({ errors, messages }: Summary): string {
+  return Array.from(errors, (error) => {
+    const message = messages.get(error);
+    return message === undefined ? error : `${error} ${showMessage(message)}`;
+  }).join(" ");
+}
+
+export function subjectOf({ groups, transactionalIds, topics, records }: Summary): string {
   const parts = [
     groups.size > 0 && `group ${showList(groups)}`,
+    transactionalIds.size > 0 && `transactional id ${showList(transactionalIds)}`,
     topics.size > 0 && `topic ${showList(topics)}`,
     records > 0 && counted(records, "record"),
   ];

@@ -1,8 +1,9 @@
-import { printable } from "../../common/text.ts";
+import { counted, printable } from "../../common/text.ts";
 import { describePath } from "../../protocol/path.ts";
 import { ConsumerRecord } from "../../protocol/records/record.ts";
 import { isStruct } from "../wire/fields.ts";
 import type { Message } from "../wire/message.ts";
+import { SASL_TOKEN } from "../wire/secrets.ts";
 import { deepSpansOf, wireBodyOf } from "../wire/spans.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
 import { Batches, expandBody } from "./expand-body.ts";
@@ -44,9 +45,12 @@ function headingOf({ direction, correlationId, bytes }: Message): string {
   return `  ${direction}${correlationId === -1 ? "" : ` ${correlationId}`}, ${bytes.length} bytes\n`;
 }
 
-function* endingOf({ body, error, version }: Message): Generator<string> {
+function* endingOf({ api, body, error, version, extraBytes }: Message): Generator<string> {
   if (error) yield `    !! ${printable(error)}\n`;
-  else if (!body) yield version < 0 ? "    (blanked)\n" : "    (there is no codec for this API and version)\n";
+  else if (extraBytes) yield `    (and ${counted(extraBytes, "byte")} after the last field, which a broker ignores)\n`;
+  else if (api === SASL_TOKEN) yield "    (blanked)\n";
+  else if (version < 0) yield "    (it cannot be decoded without its request, which is not in the capture)\n";
+  else if (!body) yield "    (there is no codec for this API and version)\n";
 }
 
 function* linesOf(value: unknown, field: string, label: string, indent: string, names: TopicNames): Generator<string> {

@@ -7,6 +7,7 @@ import { describeErrorCode } from "../wire/summary.ts";
 import type { TopicNames } from "../wire/topic-names.ts";
 
 const MAX_TEXT_BYTES = 1024;
+const MAX_MESSAGE_CHARACTERS = 400;
 const MAX_BINARY_BYTES = 64;
 /** Control characters other than tab, CR and LF. A small binary integer is valid UTF-8, but it is not text. */
 const BINARY = /[^\t\n\r -~\u0080-\uffff]/;
@@ -25,6 +26,11 @@ export function textIn(bytes: Uint8Array): string | undefined {
 
 export function quoted(text: string): string {
   return printable(JSON.stringify(text));
+}
+
+/** A broker's error message, in quotes. */
+export function showMessage(text: string): string {
+  return text.length > MAX_MESSAGE_CHARACTERS ? `${quoted(text.slice(0, MAX_MESSAGE_CHARACTERS))}...` : quoted(text);
 }
 
 /** Formats a scalar value on one line. */

@@ -41,11 +41,12 @@ export const batchHeader = struct({
 /** Formats 0 and 1 have their attributes right after the magic. */
 export const LEGACY_ATTRIBUTES_AT = MAGIC_AT + 1;
 
-/** The partitions of a Produce request or a Fetch response. */
+/** The partitions of a Produce request, or of a Fetch or ShareFetch response. */
 export function recordHoldersOf(frame: Frame): { records: Uint8Array | null }[] {
   return (
     requestOf("Produce", frame)?.topicData.flatMap(({ partitionData }) => partitionData) ??
     responseOf("Fetch", frame)?.responses.flatMap(({ partitions }) => partitions) ??
+    responseOf("ShareFetch", frame)?.responses.flatMap(({ partitions }) => partitions) ??
     []
   );
 }
@@ -72,10 +73,30 @@ export function isTransactional(batch: Uint8Array): boolean {
   return isFormat2(batch) && (viewOf(batch).getInt16(ATTRIBUTES_AT) & TRANSACTIONAL) !== 0;
 }
 
-/** Counts from the header only, so a compressed message of format 0 or 1 counts as one record. */
+/** Formats 0 and 1 have no count, so a compressed message of theirs is decompressed. */
 export function countRecords(batch: Uint8Array): number {
   if (isCutOff(batch)) return 0;
-  return isFormat2(batch) ? Math.max(0, viewOf(batch).getInt32(COUNT_AT)) : 1;
+  if (isFormat2(batch)) return Math.max(0, viewOf(batch).getInt32(COUNT_AT));
+  return (batch[LEGACY_ATTRIBUTES_AT] ?? 0) & COMPRESSION_MASK ? readBatch(batch, Infinity).records.length : 1;
+}
+
+/** The offset after the last whole batch, from the headers alone. Undefined if there is none. */
+export function nextOffsetOf(records: Uint8Array | null): bigint | undefined {
+  let last: Uint8Array | undefined;
+  for (const batch of splitBatches(records)) if (!isCutOff(batch)) last = batch;
+  if (!last) return undefined;
+  return viewOf(last).getBigInt64(0) + BigInt(isFormat2(last) ? headerOf(last).lastOffsetDelta : 0) + 1n;
+}
+
+/** Who wrote the first batch. Undefined for formats 0 and 1. */
+export function producerOf(
+  records: Uint8Array | null | undefined,
+): { producerId: bigint; producerEpoch: number } | undefined {
+  return records && isFormat2(records) ? headerOf(records) : undefined;
+}
+
+function headerOf(batch: Uint8Array) {
+  return batchHeader.read(new Reader(batch, "batch"), FIXED);
 }
 
 export function recordSetOf(bytes: Uint8Array, checkCrcs = true): RecordSet {
@@ -119,8 +140,7 @@ export function describeBatch(bytes: Uint8Array): BatchDescription {
   if (!isFormat2(bytes)) {
     return { magic: bytes[MAGIC_AT], compression: compressionOf(bytes[LEGACY_ATTRIBUTES_AT] ?? 0), ...contents };
   }
-  const header = batchHeader.read(new Reader(bytes, "batch"), FIXED);
-  const { baseOffset, partitionLeaderEpoch, attributes, producerId, producerEpoch, baseSequence } = header;
+  const { baseOffset, partitionLeaderEpoch, attributes, producerId, producerEpoch, baseSequence } = headerOf(bytes);
   const marker = attributes & CONTROL ? (["abort", "commit"][records[0]?.key?.[3] ?? -1] ?? "control") : undefined;
   return {
     baseOffset,

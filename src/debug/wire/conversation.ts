@@ -13,6 +13,11 @@ import { blankedToken, withoutSecrets } from "./secrets.ts";
 export interface ConversationListener {
   onFrame?(frame: Frame): void;
   onExchange?(exchange: Exchange): void;
+  /** Bytes that were sent in this direction and not captured. */
+  onGap?(connection: number, direction: Direction, length: number): void;
+  onDisconnect?(connection: number, by: Direction, time: number): void;
+  /** Nothing more will come of this connection. */
+  onClose?(connection: number): void;
 }
 
 /**
@@ -84,9 +89,7 @@ export class Conversation {
     const request = this.pendingRequest(correlationIdOf(bytes));
     if (!request) {
       if (this.#isAuthenticating) return this.#unpaired(blankedToken(bytes, "response"), time);
-      const message = readResponse(bytes, UNKNOWN);
-      const error = message.error ?? `No request with correlation id ${message.correlationId} is waiting for it.`;
-      return this.#unpaired({ ...message, error }, time);
+      return this.#unpaired(readResponse(bytes, UNKNOWN), time);
     }
     this.#removePending(request);
     const response = this.#frame(withoutSecrets(readResponse(bytes, request), request), time);
@@ -100,9 +103,12 @@ export class Conversation {
   /** The side that sends in this direction has closed. */
   disconnect(by: Direction, time: number): void {
     this.#disconnect ??= { by, time };
+    this.#listener.onDisconnect?.(this.#connection, by, time);
   }
 
-  loseResponses(): void {
+  lose(direction: Direction, length: number): void {
+    this.#listener.onGap?.(this.#connection, direction, length);
+    // Also for a gap in the requests: the response to a truncated request may already have arrived, unmatched.
     for (const request of this.#pending) this.#mayBeAnswered.add(request);
   }
 
@@ -111,6 +117,7 @@ export class Conversation {
     const ending =
       by === undefined ? "the capture ended" : by === "request" ? "the client hung up" : "the broker hung up";
     while (this.#pending.length > 0) this.#reportUnanswered(ending, time);
+    this.#listener.onClose?.(this.#connection);
   }
 
   #reportUnanswered(ending: UnansweredReason, time: number): void {

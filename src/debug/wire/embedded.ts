@@ -3,7 +3,7 @@ import { consumerProtocol } from "../../protocol/consumer-protocol.ts";
 import type { Message } from "./message.ts";
 
 const { subscription, assignment } = consumerProtocol;
-type Embedded = typeof subscription | typeof assignment;
+export type Embedded = typeof subscription | typeof assignment;
 
 /** The fields of JoinGroup, SyncGroup and DescribeGroups whose bytes are messages of their own. */
 const CODECS = new Map<string, Embedded>([

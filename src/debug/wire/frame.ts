@@ -26,6 +26,8 @@ export interface Frame {
   readonly bytes: Uint8Array;
   /** @internal Where the body begins in `bytes`. */
   readonly bodyAt: number;
+  /** @internal The number of bytes after a request's last field, if there are any. Brokers ignore them. */
+  readonly extraBytes?: number;
 }
 
 /** @internal A request with its response. One of them may be missing. */

@@ -74,10 +74,13 @@ export function hasNoHeader(bytes: Uint8Array): boolean {
   return bytes.length >= 8 && (view.getUint16(4) >= API_NAMES.length || view.getUint16(6) > MAX_LIKELY_VERSION);
 }
 
-/** Re-encodes a message with its original header and a new body. */
-export function withBody({ api, version, direction, bytes, bodyAt }: Message, body: object): Uint8Array {
+/** Re-encodes a message with its original header and a new body. Any bytes after the body become zeros. */
+export function withBody(
+  { api, version, direction, bytes, bodyAt, extraBytes = 0 }: Message,
+  body: object,
+): Uint8Array {
   const encoded = (codecOf(api, version) as Api)[direction].encode(body, version);
-  return sized(bytes.subarray(SIZE_BYTES, bodyAt), encoded);
+  return sized(bytes.subarray(SIZE_BYTES, bodyAt), encoded, new Uint8Array(extraBytes));
 }
 
 export function sized(...parts: Uint8Array[]): Uint8Array {
@@ -109,9 +112,12 @@ function read(
     reader.path.pop();
     bodyAt = reader.position;
     const format = { version, flexible: version >= (codec?.flexibleSince ?? 0) };
-    const body = codec ? reader.exactly(reader.remaining, () => codec[direction].body.read(reader, format)) : null;
+    const body = codec ? (codec[direction].body.read(reader, format) as object) : null;
+    const extraBytes = codec ? reader.remaining : 0;
+    // A broker ignores what follows a request's last field, and old versions of librdkafka rely on that.
+    if (extraBytes > 0 && direction === "response") reader.fail(`${extraBytes} bytes are left over`);
     if (missing > 0) reader.fail("it ends before its size says");
-    return { ...known, body: body as object | null, bytes, bodyAt };
+    return { ...known, body, bytes, bodyAt, ...(extraBytes > 0 && { extraBytes }) };
   } catch (error) {
     if (!(error instanceof KafkaError)) throw error;
     const cutOff = missing > 0 ? `Cut off: ${missing} of its ${bytes.length + missing} bytes are missing. ` : "";

@@ -1,8 +1,12 @@
 import crc32 from "crc-32";
+import { isBytes, viewOf } from "../../common/bytes.ts";
 import { KafkaError } from "../../common/errors.ts";
 import { compressorFor } from "../../compression/compress.ts";
 import { crc32c } from "../../compression/crc32c.ts";
 import type { CompressionType } from "../../compression/index.ts";
+import { isTlsRecord } from "../../network/diagnosis.ts";
+import { isFrameSize, SIZE_BYTES } from "../../network/frame-splitter.ts";
+import { Reader } from "../../protocol/reader.ts";
 import { decompressRecords } from "../../protocol/records/batch.ts";
 import { DEFAULT_MAX_DECOMPRESSED_BYTES } from "../../protocol/records/decode-records.ts";
 import {
@@ -26,19 +30,46 @@ import {
   recordSetOf,
   splitBatches,
 } from "./batches.ts";
+import { embeddedCodec } from "./embedded.ts";
 import type { Frame } from "./frame.ts";
-import { readAgain, sized, withBody } from "./message.ts";
+import { type Message, mayBeRequest, REQUEST_PREFIX_BYTES, readAgain, sized, withBody } from "./message.ts";
 import { blankBody } from "./secrets.ts";
+import { embeddedSpansOf, spansOf } from "./spans.ts";
+
+/** The name of a header is text, so it is blanked with this. */
+const STAR = 0x2a;
+/** Stands for a size field that is not one, and so may be the first bytes of anything. */
+const INVALID_SIZE = Uint8Array.of(0xff, 0xff, 0xff, 0xff);
 
 /**
- * The frame's bytes with record keys, values and header values zeroed. A body that cannot be decoded is zeroed whole.
+ * The frame's bytes with record keys, values and headers blanked. All bytes that cannot be decoded are blanked too: a
+ * whole body, an unknown tagged field, or a field that Kafka only passes on, such as an assignor's user data.
  */
-export function redact(frame: Frame): Uint8Array {
-  if (!frame.body) return blankBody(frame);
-  if (recordHoldersOf(frame).every(({ records }) => !records?.length)) return frame.bytes;
-  const copy = { ...frame, ...readAgain(frame, frame.bytes) };
-  for (const holder of recordHoldersOf(copy)) holder.records &&= redactSet(holder.records);
-  return withBody(copy, copy.body as object);
+export function redact(frame: Message): Uint8Array {
+  if (!frame.body) return blankUndecoded(frame);
+  // Decoded bytes are views of the frame, so zeroing them changes the copy.
+  const copy = { ...frame, ...readAgain(frame, new Uint8Array(frame.bytes)) } as Frame;
+  for (const { type, path, value } of spansOf(copy)) {
+    if (!isBytes(value) || type === "records") continue;
+    const codec = embeddedCodec(copy, String(path.at(-1)), value);
+    const parts = codec ? embeddedSpansOf(codec, value).map((span) => span.value) : [value];
+    for (const part of parts) if (isBytes(part)) part.fill(0);
+  }
+  const holders = recordHoldersOf(copy).filter(({ records }) => records?.length);
+  for (const holder of holders) holder.records &&= redactSet(holder.records);
+  return holders.length > 0 ? withBody(copy, copy.body as object) : copy.bytes;
+}
+
+/** Keeps the header only if it looks like one. */
+function blankUndecoded(frame: Message): Uint8Array {
+  const { bytes, direction } = frame;
+  if (isTlsRecord(bytes)) return new Uint8Array(bytes).fill(0, SIZE_BYTES);
+  if (bytes.length < SIZE_BYTES) return new Uint8Array(bytes.length);
+  if (!isFrameSize(viewOf(bytes).getInt32(0))) return Buffer.concat([INVALID_SIZE], bytes.length);
+  if (direction === "request" && !mayBeRequest(bytes)) return new Uint8Array(bytes).fill(0, SIZE_BYTES);
+  // The header's tagged fields cannot be decoded either.
+  const afterHeader = direction === "request" ? REQUEST_PREFIX_BYTES + Math.max(0, viewOf(bytes).getInt16(12)) : 8;
+  return blankBody(frame).fill(0, afterHeader);
 }
 
 function redactSet(records: Uint8Array, isInner = false): Uint8Array {
@@ -101,16 +132,35 @@ function redactLegacy(message: Buffer, isInner: boolean): Buffer {
     redacted.writeInt32BE(redacted.length - LOG_OVERHEAD, LENGTH_AT);
     redacted[LEGACY_ATTRIBUTES_AT] = attributes;
   } else {
-    blankRecords(message);
+    // The record's fields are views of the message.
+    for (const { key, value } of recordsOf(message)) for (const bytes of [key, value]) bytes?.fill(0);
   }
   redacted.writeInt32BE(crc32.buf(redacted.subarray(MAGIC_AT)), LOG_OVERHEAD);
   return redacted;
 }
 
-/** The records of an uncompressed batch are views of its bytes, so zeroing them changes the batch. */
-function blankRecords(batch: Uint8Array): void {
-  for (const { key, value, headers } of recordsOf(batch)) {
-    for (const bytes of [key, value, ...headers.map((header) => header.value)]) bytes?.fill(0);
+/** Blanks the records of an uncompressed batch of format 2. Their lengths, offsets and timestamps stay. */
+function blankRecords(batch: Buffer): void {
+  const reader = new Reader(batch, "batch");
+  const length = () => {
+    const raw = reader.unsignedVarint();
+    return Math.max(0, (raw >>> 1) ^ -(raw & 1));
+  };
+  const blank = (filler = 0) => reader.bytes(length()).fill(filler);
+  reader.bytes(HEADER_BYTES);
+  while (reader.remaining > 0) {
+    reader.exactly(length(), () => {
+      reader.int8();
+      // The timestamp delta may have 64 bits.
+      while (reader.int8() < 0);
+      reader.unsignedVarint();
+      blank();
+      blank();
+      for (let headers = length(); headers > 0; headers--) {
+        blank(STAR);
+        blank();
+      }
+    });
   }
 }
 

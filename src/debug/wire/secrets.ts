@@ -7,7 +7,7 @@ import { eachStruct, isStruct } from "./fields.ts";
 import type { Direction } from "./frame.ts";
 import { type Message, readAgain, withBody } from "./message.ts";
 
-const SASL_TOKEN = "SaslToken";
+export const SASL_TOKEN = "SaslToken";
 
 /** An Envelope can wrap any other request. The response to a change of configs may quote a rejected value. */
 const EITHER_WAY = /^(?:SaslAuthenticate|\w+DelegationToken|Envelope|(?:Incremental)?AlterConfigs|CreateTopics)$/;

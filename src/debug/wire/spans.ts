@@ -6,7 +6,7 @@ import { Reader } from "../../protocol/reader.ts";
 import { ATTRIBUTES_AT, COMPRESSION_MASK } from "../../protocol/records/layout.ts";
 import { int16 } from "../../protocol/types.ts";
 import { batchHeader, isCutOff, isFormat2, splitBatches } from "./batches.ts";
-import { embeddedCodec } from "./embedded.ts";
+import { type Embedded, embeddedCodec } from "./embedded.ts";
 import { type Message, readAgain } from "./message.ts";
 
 /** A run of a frame's bytes, and what it means. A frame's spans follow each other with no gap. */
@@ -39,7 +39,7 @@ export function traceSpans(reader: Reader, spans: Span[], offset = 0, prefix: Pa
   };
 }
 
-function spansOf(message: Message): Span[] {
+export function spansOf(message: Message): Span[] {
   const { bytes } = message;
   const spans: Span[] = [];
   const { error } = readAgain(message, bytes, (reader) => traceSpans(reader, spans));
@@ -64,12 +64,7 @@ export function* deepSpansOf(message: Message): Generator<Span> {
     let start = end - value.length;
     yield { ...span, end: start, type: "length", value: value.length };
     if (codec) {
-      yield* nested(value, start, path, (reader) => {
-        codec.body.read(reader, {
-          version: named(reader, "version", () => int16.read(reader, FIXED)),
-          flexible: false,
-        });
-      });
+      yield* embeddedSpansOf(codec, value, start, path);
       continue;
     }
     let index = 0;
@@ -78,6 +73,12 @@ export function* deepSpansOf(message: Message): Generator<Span> {
       start += batch.length;
     }
   }
+}
+
+export function embeddedSpansOf(codec: Embedded, bytes: Uint8Array, offset = 0, path: Path = []): Span[] {
+  return nested(bytes, offset, path, (reader) => {
+    codec.body.read(reader, { version: named(reader, "version", () => int16.read(reader, FIXED)), flexible: false });
+  });
 }
 
 /** Only the fields that are on the wire, with no defaults. For a malformed body, the fields before the error. */

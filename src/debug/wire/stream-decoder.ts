@@ -21,7 +21,11 @@ export interface Losses {
 const REQUESTS: FramePattern = {
   prefixBytes: REQUEST_PREFIX_BYTES,
   mayBegin: mayBeRequest,
-  isFrame: (bytes) => readRequest(bytes).body !== null,
+  isFrame(bytes) {
+    // Extra bytes would let a false start swallow real frames, so allow only the four that old librdkafka sends.
+    const { body, extraBytes = 0 } = readRequest(bytes);
+    return body !== null && extraBytes <= 4;
+  },
 };
 
 /**
@@ -71,8 +75,7 @@ export class StreamDecoder implements StreamListener {
     const known = this.#toSkip[side] || (stream instanceof FrameSplitter ? (stream.unfinished?.missing ?? 0) : 0);
     this.#flushUnfinished(side, time);
     if (this.#conversation) this.#losses.missingBytes += length;
-    // Also for a gap in the requests: the response to a truncated request may already have arrived, unmatched.
-    this.#conversation?.loseResponses();
+    this.#conversation?.lose(side === this.#client ? "request" : "response", length);
     this.#toSkip[side] = Math.max(0, known - length);
     this.#streams[side] = length <= known ? new FrameSplitter() : this.#newResync(side);
   }

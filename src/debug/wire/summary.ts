@@ -11,24 +11,38 @@ import type { TopicNames } from "./topic-names.ts";
 export interface Summary {
   readonly topics: Set<string>;
   readonly groups: Set<string>;
-  /** The names of its error codes, and MALFORMED, CORRUPT_BATCH or NO_ANSWER. */
+  readonly transactionalIds: Set<string>;
+  /** The names of its error codes, and MALFORMED, CORRUPT_BATCH, NO_ANSWER or NOT_DECODED. */
   readonly errors: Set<string>;
+  /** For an error code, the first message that the broker sent with it. */
+  readonly messages: Map<string, string>;
   records: number;
 }
 
 export const [MALFORMED, CORRUPT_BATCH, NO_ANSWER] = ["MALFORMED", "CORRUPT_BATCH", "NO_ANSWER"];
+/** There is no codec for the API or its version, so nobody can say that the exchange went well. */
+export const NOT_DECODED = "NOT_DECODED";
 
 // Kafka's schemas use many different field names for topics and groups.
 const TOPIC_FIELDS = new Set(["topic", "topicName", "topics", "topicNames", "subscribedTopicNames"]);
 const HOLDERS_OF_TOPICS = /topic|^responses$|^results$/i;
-const GROUP_FIELDS = new Set(["groupId", "groups", "groupsNames"]);
+const GROUP_FIELDS = new Set(["groupId", "groups", "groupIds", "groupsNames"]);
+const TRANSACTION_FIELDS = new Set(["transactionalId", "v3AndBelowTransactionalId"]);
 const COORDINATOR_KEYS = new Set(["key", "coordinatorKeys"]);
 const [GROUP_KEY_TYPE, TOPIC_RESOURCE] = [0, 2];
 
 export function summarize(exchange: Exchange, names: TopicNames): Summary {
-  const summary: Summary = { topics: new Set(), groups: new Set(), errors: new Set(), records: 0 };
+  const summary: Summary = {
+    topics: new Set(),
+    groups: new Set(),
+    transactionalIds: new Set(),
+    errors: new Set(),
+    messages: new Map(),
+    records: 0,
+  };
   for (const frame of framesOf(exchange)) {
     if (frame.error) summary.errors.add(MALFORMED);
+    if (lacksCodec(frame)) summary.errors.add(NOT_DECODED);
     const visit = (struct: Struct, holder: string) => {
       for (const field in struct) note(summary, struct, field, holder, names);
       for (const embedded of embeddedIn(frame, struct)) eachStruct(embedded, visit);
@@ -48,6 +62,10 @@ export function summarize(exchange: Exchange, names: TopicNames): Summary {
   return summary;
 }
 
+export function lacksCodec({ body, error, version }: Frame): boolean {
+  return !body && !error && version >= 0;
+}
+
 /** Unlike `errorName`, this shows an unknown code by its number and not as UNKNOWN_SERVER_ERROR. */
 export function describeErrorCode(code: number): string {
   return errorCodes[errorName(code)] === code ? errorName(code) : `ERROR_${code}`;
@@ -60,10 +78,15 @@ function isCutShort({ request, unanswered, time }: Exchange): boolean {
   return time - request.time < maxWaitMs + 1000;
 }
 
-function note({ topics, groups, errors }: Summary, struct: Struct, field: string, holder: string, names: TopicNames) {
+function note(summary: Summary, struct: Struct, field: string, holder: string, names: TopicNames) {
+  const { topics, groups, transactionalIds } = summary;
   const value = struct[field];
   if (typeof value === "number") {
-    if (value !== errorCodes.NONE && isErrorField(field)) errors.add(describeErrorCode(value));
+    if (value !== errorCodes.NONE && isErrorField(field)) noteError(summary, describeErrorCode(value), struct, field);
+    return;
+  }
+  if (TRANSACTION_FIELDS.has(field)) {
+    if (typeof value === "string" && value !== "") transactionalIds.add(value);
     return;
   }
   if (field === "topicId") {
@@ -77,6 +100,16 @@ function note({ topics, groups, errors }: Summary, struct: Struct, field: string
   const isGroup = GROUP_FIELDS.has(field) || (COORDINATOR_KEYS.has(field) && struct.keyType === GROUP_KEY_TYPE);
   if (!isTopic && !isGroup) return;
   for (const each of [value].flat()) if (typeof each === "string" && each !== "") (isTopic ? topics : groups).add(each);
+}
+
+function noteError({ errors, messages }: Summary, error: string, struct: Struct, field: string): void {
+  errors.add(error);
+  if (messages.has(error)) return;
+  // For a rejected batch, the reason is with the first bad record, and the partition's message only points there.
+  const [badRecord] = (struct.recordErrors ?? []) as Struct[];
+  const message = badRecord?.batchIndexErrorMessage ?? struct[field.replace(/Code$/, "Message")];
+  const isBlanked = typeof message !== "string" || /^\**$/.test(message);
+  if (!isBlanked) messages.set(error, message);
 }
 
 function embeddedIn(frame: Frame, struct: Struct): object[] {

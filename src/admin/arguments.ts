@@ -17,6 +17,15 @@ export function checkInteger(number: number, what: string, min: number, max = IN
   throw invalidArgument(`${what} must be a whole number from ${min} to ${max}.`);
 }
 
+export function checkBrokerId(id: number, what = "brokerId"): number {
+  return checkInteger(id, what, 0);
+}
+
+/** A time span, which Kafka's requests hold in 64 bits. */
+export function checkDuration(ms: number, what: string, min = 0): bigint {
+  return BigInt(checkInteger(ms, what, min, Number.MAX_SAFE_INTEGER));
+}
+
 export function checkBoolean(flag: boolean | undefined, what: string): boolean {
   if (flag === undefined || typeof flag === "boolean") return flag ?? false;
   throw invalidArgument(`${what} must be true or false.`);

@@ -2,9 +2,9 @@ import { checkArray, invalidArgument } from "../cluster/arguments.ts";
 import type { Operation } from "../cluster/broker-error.ts";
 import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
-import { eachOf, indexAnswers, perBroker } from "../cluster/each.ts";
+import { indexAnswers, perBroker } from "../cluster/each.ts";
+import { askBrokers } from "../cluster/routing/brokers.ts";
 import { SECRET_KEY } from "../common/config/secret-keys.ts";
-import { KafkaError } from "../common/errors.ts";
 import { checkFields } from "../common/fields.ts";
 import { allResults } from "../common/results.ts";
 import { allOf } from "../network/futures.ts";
@@ -73,7 +73,7 @@ export interface ConfigChange extends ConfigResource {
 /** The Kafka release that added each resource type since 2.1. API versions do not show which types a broker has. */
 const TYPES_SINCE: Record<string, string> = { "broker-logger": "2.4", "client-metrics": "3.7", group: "4.0" };
 
-const TYPES = new Enumeration("A resource's type", TYPE_CODES);
+export const RESOURCE_TYPES = new Enumeration("A resource's type", TYPE_CODES);
 const SOURCES = new Enumeration("A source", SOURCE_CODES);
 const OPERATIONS = { set: 0, delete: 1, append: 2, subtract: 3 };
 
@@ -210,20 +210,13 @@ function brokerIdOf({ type, name }: ConfigResource): number | undefined {
 }
 
 function routeByResource<Item extends ConfigResource, T>(
-  { metadata, network }: Cluster,
+  cluster: Cluster,
   items: Item[],
   send: (node: Node, batch: Item[]) => RequestFuture<T>[],
 ): RequestFuture<T>[] {
-  const sent = metadata.load([]).compose(() =>
-    perBroker(items, brokerIdOf, (id, batch) => {
-      const node = id === undefined ? network.leastLoadedNode() : metadata.node(id);
-      if (node) return byType(batch, (ofType) => send(node, ofType));
-      const ids = metadata.brokers.map((broker) => broker.id).join(", ");
-      const message = `Only broker ${id} has its configs, and it is not among those that are up: ${ids}.`;
-      return batch.map(() => RequestFuture.failure<T>(new KafkaError("BROKER_NOT_AVAILABLE", message)));
-    }),
+  return askBrokers(cluster, "its configs", items, brokerIdOf, (node, batch) =>
+    byType(batch, (ofType) => send(node, ofType)),
   );
-  return eachOf(items, sent);
 }
 
 /** One request for each resource type: an unsupported type fails the whole request, and the error may not name it. */
@@ -239,7 +232,7 @@ function byType<Item extends ConfigResource, T>(
 }
 
 function writeResource({ type, name }: ConfigResource) {
-  return { resourceType: TYPES.code(type), resourceName: name };
+  return { resourceType: RESOURCE_TYPES.code(type), resourceName: name };
 }
 
 function describe({ type, name }: ConfigResource): string {
@@ -254,7 +247,7 @@ function operationOn(resource: ConfigResource, errorCode: number, operation: Ope
 }
 
 function checkResource(resource: ConfigResource): ConfigResource {
-  const type = TYPES.check(resource.type);
+  const type = RESOURCE_TYPES.check(resource.type);
   const { name } = resource;
   if (type === "broker" && name === "") return { type, name };
   if (!type.startsWith("broker")) return { type, name: checkNonEmpty(name, `The name of a ${type}`) };

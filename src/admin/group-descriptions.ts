@@ -4,7 +4,7 @@ import type { CallOptions } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { eachOf, indexAnswers, perBroker } from "../cluster/each.ts";
 import { askCoordinators } from "../cluster/routing/find-coordinators.ts";
-import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
+import { hasCode, type KafkaError } from "../common/errors.ts";
 import { allResults } from "../common/results.ts";
 import { flatten, type TopicPartition } from "../common/topic-partition.ts";
 import type { Node } from "../network/node.ts";
@@ -13,9 +13,9 @@ import type { ResponseOf } from "../protocol/api.ts";
 import { ConsumerGroupDescribe } from "../protocol/apis/consumer-group-describe.ts";
 import { DescribeGroups } from "../protocol/apis/describe-groups.ts";
 import { ListGroups } from "../protocol/apis/list-groups.ts";
-import { consumerProtocol } from "../protocol/consumer-protocol.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
 import { checkGroupId } from "./arguments.ts";
+import { type ClassicGroup, readAssignment, readClassicGroup } from "./classic-groups.ts";
 import { type GroupState, type GroupType, isConsumerProtocol } from "./groups.ts";
 import { throwIfError } from "./response-errors.ts";
 
@@ -49,7 +49,6 @@ export interface ConsumerGroupDescription {
 }
 
 type ConsumerGroup = ResponseOf<typeof ConsumerGroupDescribe>["groups"][number];
-type ClassicGroup = ResponseOf<typeof DescribeGroups>["groups"][number];
 
 /** ConsumerGroupDescribe's errors for a classic group, and for any group if KIP-848 is turned off. */
 const MAY_BE_CLASSIC: number[] = [errorCodes.GROUP_ID_NOT_FOUND, errorCodes.UNSUPPORTED_VERSION];
@@ -94,13 +93,13 @@ function send(cluster: Cluster, node: Node, groupIds: string[]): RequestFuture<C
       (isFound, batch) =>
         isFound
           ? batch.map((groupId) => found.compose(() => readConsumerGroup(byId.get(groupId) as ConsumerGroup, node)))
-          : describeClassicGroups(cluster, node, batch),
+          : describeClassicConsumers(cluster, node, batch),
     );
   });
   return eachOf(groupIds, sent);
 }
 
-function describeClassicGroups(
+function describeClassicConsumers(
   { network }: Cluster,
   node: Node,
   groupIds: string[],
@@ -113,7 +112,7 @@ function describeClassicGroups(
     answers.compose((answerFor) => {
       const group = answerFor(groupId);
       // For a share or streams group, the broker says only that it "is not a classic group".
-      if (!group.errorMessage?.includes("is not a classic group")) return readClassicGroup(group, node);
+      if (!group.errorMessage?.includes("is not a classic group")) return readClassicConsumers(group, node);
       listing ??= network.send(node, ListGroups, {});
       return listing.compose(({ groups }): never => {
         const kind = groups.find((each) => each.groupId === groupId)?.groupType.toLowerCase() ?? "non-classic";
@@ -153,42 +152,31 @@ function readConsumerGroup(group: ConsumerGroup, node: Node): ConsumerGroupDescr
   };
 }
 
-function readClassicGroup(group: ClassicGroup, node: Node): ConsumerGroupDescription {
-  const { groupId, groupState, protocolType } = group;
-  const operation: Operation = { what: `${DescribeGroups.name} for group "${groupId}"`, node };
-  throwIfError(group, operation);
-  // Before Kafka 4.0, a broker describes a missing group as "Dead".
-  if (groupState === "Dead")
-    throw brokerError(errorCodes.GROUP_ID_NOT_FOUND, { ...operation, detail: "There is no such group." });
-  if (!isConsumerProtocol(protocolType)) throw otherKindOfGroup(protocolType, operation);
+function readClassicConsumers(group: ClassicGroup, node: Node): ConsumerGroupDescription {
+  const { groupId, state, isSimpleConsumerGroup, coordinator, protocol, protocolData, members } = readClassicGroup(
+    group,
+    node,
+  );
+  if (!isConsumerProtocol(protocol))
+    throw otherKindOfGroup(protocol, { what: `${DescribeGroups.name} for group "${groupId}"`, node });
   return {
     groupId,
     type: "classic",
-    state: groupState as GroupState,
-    isSimpleConsumerGroup: protocolType === "",
-    partitionAssignor: group.protocolData,
-    coordinator: { ...node },
+    state,
+    isSimpleConsumerGroup,
+    partitionAssignor: protocolData,
+    coordinator,
     groupEpoch: null,
     targetAssignmentEpoch: null,
-    members: group.members.map(({ memberId, groupInstanceId, clientId, clientHost, memberAssignment: bytes }) => ({
+    members: members.map(({ memberId, groupInstanceId, clientId, host, memberAssignment }) => ({
       memberId,
       groupInstanceId,
       clientId,
-      host: clientHost,
+      host,
       type: "classic",
-      assignment: readAssignment(bytes, `Member "${memberId}" of group "${groupId}"`),
+      assignment: readAssignment(memberAssignment, `Member "${memberId}" of group "${groupId}"`),
       targetAssignment: null,
       memberEpoch: null,
     })),
   };
-}
-
-/** The broker stores whatever bytes the group's leader sent. */
-function readAssignment(bytes: Uint8Array, member: string): TopicPartition[] {
-  try {
-    return bytes.length === 0 ? [] : flatten(consumerProtocol.assignment.decode(bytes).assignedPartitions);
-  } catch (cause) {
-    if (!(cause instanceof KafkaError)) throw cause;
-    throw new KafkaError(cause.code, `${member} has an assignment that cannot be read. ${messageOf(cause)}`, { cause });
-  }
 }

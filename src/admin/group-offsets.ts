@@ -11,6 +11,7 @@ import { byTopic, nameOf, type TopicPartition, toTopicPartition } from "../commo
 import { OffsetDelete } from "../protocol/apis/offset-delete.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
 import { checkBoolean, checkDistinct, checkGroupId } from "./arguments.ts";
+import { byName } from "./partitions.ts";
 import { failFastOnUnknownTopic, throwIfError } from "./response-errors.ts";
 
 export interface ListGroupOffsetsOptions extends CallOptions {
@@ -41,10 +42,6 @@ export async function listConsumerGroupOffsets(
   const attempt = (pending: TopicPartition[]) =>
     fetchCommitted(coordinator, pending, requireStable).map((future) => future.compose(withJson));
   return allResults(cluster.calls.runEach({ ...call, items: checkPartitions(options.partitions), attempt }));
-}
-
-function byName(a: TopicPartition, b: TopicPartition): number {
-  return a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1;
 }
 
 export function alterConsumerGroupOffsets(

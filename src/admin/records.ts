@@ -3,15 +3,12 @@ import type { CallOptions, IfWanted } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { OFFSET_SPECS, listOffsets as sendListOffsets } from "../cluster/list-offsets.ts";
 import { askLeaders } from "../cluster/routing/leaders.ts";
-import { KafkaError } from "../common/errors.ts";
 import { withJson } from "../common/json.ts";
-import { allResults } from "../common/results.ts";
 import { byTopic, nameOf, type TopicPartition } from "../common/topic-partition.ts";
 import type { Node } from "../network/node.ts";
-import type { RequestFuture } from "../network/request-future.ts";
 import { DeleteRecords } from "../protocol/apis/delete-records.ts";
 import { checkDistinct, checkOneOf } from "./arguments.ts";
-import { failFastOnUnknownTopic } from "./response-errors.ts";
+import { answersOf, callLeaders } from "./partitions.ts";
 
 export interface OffsetSpec extends TopicPartition {
   /** A named position such as `"latest"`; or milliseconds since 1970, for the first record at or after that time. */
@@ -95,38 +92,11 @@ export function deleteRecords(
     // The response waits for the replicas. A separate connection keeps lookups from queueing behind it.
     return network
       .send(leader, DeleteRecords, () => ifWanted(body), { connection: "delete records" })
-      .compose((response) =>
-        response.topics.flatMap(({ name: topic, partitions }) =>
-          partitions.map((answer) => ({ ...answer, topic, partition: answer.partitionIndex })),
-        ),
-      );
+      .compose((response) => response.topics.flatMap(({ name, partitions }) => answersOf(name, partitions)));
   };
   return callLeaders(cluster, "Deleting records", checkDistinct(items, nameOf), options, (pending, ifWanted) =>
     askLeaders(metadata, DeleteRecords.name, pending, (leader, batch) => send(leader, batch, ifWanted)).map((future) =>
       future.compose(({ topic, partition, lowWatermark }) => withJson({ topic, partition, lowWatermark })),
     ),
   );
-}
-
-/** Retries while a partition has no leader, but fails at once if fresh metadata does not have the partition. */
-function callLeaders<Item extends TopicPartition, T>(
-  { calls, metadata }: Cluster,
-  what: string,
-  items: Item[],
-  options: CallOptions,
-  send: (items: Item[], ifWanted: IfWanted) => RequestFuture<T>[],
-): Promise<T[]> {
-  for (const { topic } of items) metadata.invalidate(topic);
-  const attempt = (pending: Item[], ifWanted: IfWanted) =>
-    send(pending, ifWanted).map((future, at) =>
-      future.compose(
-        (value) => value,
-        (error) => {
-          throw error instanceof KafkaError && !metadata.partition(pending[at] as Item)
-            ? failFastOnUnknownTopic(error)
-            : error;
-        },
-      ),
-    );
-  return allResults(calls.runEach({ ...options, what, items, attempt }));
 }

@@ -1,18 +1,16 @@
-import { checkArray, checkPartitions, checkTopic } from "../cluster/arguments.ts";
+import { checkArray, checkTopic } from "../cluster/arguments.ts";
 import type { CallOptions } from "../cluster/calls.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import { indexAnswers } from "../cluster/each.ts";
 import type { PartitionInfo } from "../cluster/lookups.ts";
 import type { TopicMetadata } from "../cluster/metadata.ts";
-import { askController } from "../cluster/routing/controller.ts";
 import { hasCode, KafkaError } from "../common/errors.ts";
 import { allResults } from "../common/results.ts";
-import { byTopic, type TopicPartition } from "../common/topic-partition.ts";
+import type { TopicPartition } from "../common/topic-partition.ts";
 import { describeNode, type Node } from "../network/node.ts";
 import { RequestFuture } from "../network/request-future.ts";
 import type { ResponseOf } from "../protocol/api.ts";
 import { DescribeTopicPartitions } from "../protocol/apis/describe-topic-partitions.ts";
-import { ListPartitionReassignments } from "../protocol/apis/list-partition-reassignments.ts";
 import { ZERO_UUID } from "../protocol/types.ts";
 import { checkBoolean } from "./arguments.ts";
 import { failFastOnUnknownTopic, throwIfError } from "./response-errors.ts";
@@ -39,18 +37,6 @@ export interface PartitionDescription extends PartitionInfo {
 
 export interface TopicDescription extends TopicListing {
   readonly partitions: PartitionDescription[];
-}
-
-export interface PartitionReassignment extends TopicPartition {
-  /** Includes `addingReplicas` and `removingReplicas`. */
-  readonly replicas: number[];
-  readonly addingReplicas: number[];
-  readonly removingReplicas: number[];
-}
-
-export interface ListReassignmentsOptions extends CallOptions {
-  /** Lists only these partitions. */
-  partitions?: readonly TopicPartition[];
 }
 
 type Page = ResponseOf<typeof DescribeTopicPartitions>;
@@ -161,35 +147,4 @@ function listingOf({ name, id, isInternal }: Pick<TopicMetadata, "name" | "id" |
 
 function byNumber(a: TopicPartition, b: TopicPartition): number {
   return a.partition - b.partition;
-}
-
-export function listPartitionReassignments(
-  cluster: Cluster,
-  options: ListReassignmentsOptions,
-): RequestFuture<PartitionReassignment[]> {
-  const topics =
-    options.partitions === undefined
-      ? null
-      : byTopic(checkPartitions(options.partitions)).map(([name, each]) => ({
-          name,
-          partitionIndexes: each.map(({ partition }) => partition),
-        }));
-  const timeoutMs = cluster.context.settings["request.timeout.ms"];
-  const attempt = () =>
-    cluster.metadata
-      .load([])
-      .compose(() => askController(cluster, ListPartitionReassignments, { topics, timeoutMs }))
-      .compose(({ response, operation }) => {
-        throwIfError(response, operation);
-        return response.topics.flatMap(({ name: topic, partitions }) =>
-          partitions.map(({ partitionIndex: partition, replicas, addingReplicas, removingReplicas }) => ({
-            topic,
-            partition,
-            replicas,
-            addingReplicas,
-            removingReplicas,
-          })),
-        );
-      });
-  return cluster.calls.run({ ...options, what: "Listing reassignments", attempt });
 }

@@ -15,6 +15,8 @@ export interface PlanOptions {
   transactionVersion?: 0 | 1 | 2;
   /** More listeners for a single broker, by name. They advertise "localhost". */
   listeners?: Record<string, { protocol: string; port: number }>;
+  /** How many log directories each broker has. */
+  logDirs?: number;
   /** The test dials the internal listener or the controller, which a container does not publish. */
   exposesEveryPort?: boolean;
   /** For `kafka-storage format`. */
@@ -31,6 +33,7 @@ export interface BrokerPlan {
   advertisedPort: number;
   /** For replication and Kafka's tools, which thus never pass through a test's proxy. */
   internalPort: number;
+  logDirs: number;
   listeners: PlanOptions["listeners"];
 }
 
@@ -53,7 +56,14 @@ export async function planCluster(options: PlanOptions): Promise<Plan> {
   for (let id = 1; id <= count; id++) {
     const port = await freePort();
     const advertisedPort = (await advertise?.({ id, host: HOST, port })) ?? port;
-    brokers.push({ id, port, advertisedPort, internalPort: await freePort(), listeners });
+    brokers.push({
+      id,
+      port,
+      advertisedPort,
+      internalPort: await freePort(),
+      logDirs: options.logDirs ?? 1,
+      listeners,
+    });
   }
   const kind = version.startsWith("2.") ? "zookeeper" : count === 1 ? "combined" : "controller";
   const quorum = { kind, id: kind === "combined" ? 1 : 1000, port: await freePort() } as const;

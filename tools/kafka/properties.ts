@@ -39,7 +39,9 @@ export function brokerProperties(plan: Plan, broker: BrokerPlan, dataDir: string
     "advertised.listeners": advertisedListeners(broker),
     "listener.security.protocol.map": `PLAINTEXT:PLAINTEXT,INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT${protocols}`,
     "inter.broker.listener.name": "INTERNAL",
-    "log.dirs": dataDir,
+    "log.dirs": Array.from({ length: broker.logDirs }, (_, at) => (at === 0 ? dataDir : `${dataDir}-${at + 1}`)).join(
+      ",",
+    ),
     ...(plan.brokers.length > 1 && { "broker.rack": `rack-${broker.id}` }),
     "offsets.topic.replication.factor": replicas,
     "transaction.state.log.replication.factor": replicas,

@@ -20,9 +20,12 @@ const TOOLS = {
   "delete-records": "DeleteRecordsCommand",
   "get-offsets": "GetOffsetShell",
   "leader-election": "LeaderElectionCommand",
+  "log-dirs": "LogDirsCommand",
   "producer-perf-test": "ProducerPerformance",
   "reassign-partitions": "reassign.ReassignPartitionsCommand",
+  "share-groups": "consumer.group.ShareGroupCommand",
   topics: "TopicCommand",
+  transactions: "TransactionsCommand",
   "verifiable-consumer": "VerifiableConsumer",
   "verifiable-producer": "VerifiableProducer",
 };

@@ -32,28 +32,27 @@ export function findCoordinator(cluster: Cluster, of: CoordinatorKind, key: stri
     .compose(([found]) => (found instanceof KafkaError ? RequestFuture.failure(found) : (found as Node)));
 }
 
-/** One try: a request to each coordinator for its share of the groups, and a future for each group, in their order. */
+/** One try: a request to each coordinator for the keys that it has, and a future for each key, in their order. */
 export function askCoordinators<T>(
   cluster: Cluster,
-  groupIds: readonly string[],
-  ask: (coordinator: Node, groupIds: string[]) => RequestFuture<T>[],
+  keys: readonly string[],
+  ask: (coordinator: Node, keys: string[]) => RequestFuture<T>[],
+  of: CoordinatorKind = "group",
 ): RequestFuture<T>[] {
   const lookup = cluster.network
-    .askAnyBroker(FindCoordinator, (node) =>
-      lookUpGroups(cluster, node, groupIds).compose((answers) => ({ node, answers })),
-    )
-    .compose(({ node, answers }) => interpret(cluster, node, "group", answers));
+    .askAnyBroker(FindCoordinator, (node) => lookUp(cluster, node, of, keys).compose((answers) => ({ node, answers })))
+    .compose(({ node, answers }) => interpret(cluster, node, of, answers));
   const asked = lookup.compose((found) => {
     const byId = new Map(found.flatMap((each) => (each instanceof KafkaError ? [] : [[each.id, each] as const])));
     const routes = found.map((each) => (each instanceof KafkaError ? each : (byId.get(each.id) as Node)));
     return perBroker(
-      groupIds,
+      keys,
       (_, at) => routes[at] as Node | KafkaError,
       (route, share) =>
         route instanceof KafkaError ? share.map(() => RequestFuture.failure<T>(route)) : ask(route, share),
     );
   });
-  return eachOf(groupIds, asked);
+  return eachOf(keys, asked);
 }
 
 interface Answer {
@@ -69,19 +68,19 @@ function requestFor(of: CoordinatorKind, keys: readonly string[], version: numbe
   return { keyType: KEY_TYPES[of], ...named };
 }
 
-function lookUpGroups(cluster: Cluster, node: Node, keys: readonly string[]): RequestFuture<Answer[]> {
+function lookUp(cluster: Cluster, node: Node, of: CoordinatorKind, keys: readonly string[]): RequestFuture<Answer[]> {
   const [first = "", ...rest] = keys;
   let takesMany = false;
   const body = (version: number) => {
     takesMany = version >= MANY_KEYS_SINCE;
-    return requestFor("group", keys, version);
+    return requestFor(of, keys, version);
   };
   return cluster.network.send(node, FindCoordinator, body).compose((response): Answer[] | RequestFuture<Answer[]> => {
     if (takesMany) {
       const answerFor = indexAnswers(response.coordinators, ({ key }) => key, { what: FindCoordinator.name, node });
       return keys.map(answerFor);
     }
-    const others = allOf(rest.map((key) => lookUpGroups(cluster, node, [key])));
+    const others = allOf(rest.map((key) => lookUp(cluster, node, of, [key])));
     return others.compose((answers) => [{ ...response, key: first }, ...answers.flat()]);
   });
 }

@@ -30,11 +30,6 @@ export function scram(
     return crypto.subtle.sign("HMAC", key, encodeUtf8(text));
   }
 
-  async function salted(salt: Uint8Array, iterations: number): Promise<ArrayBuffer> {
-    const key = await crypto.subtle.importKey("raw", encodeUtf8(password), "PBKDF2", false, ["deriveBits"]);
-    return crypto.subtle.deriveBits({ name: "PBKDF2", hash, salt, iterations }, key, bits);
-  }
-
   return {
     name,
     async authenticate({ exchange }) {
@@ -53,7 +48,7 @@ export function scram(
         );
       }
 
-      const saltedPassword = await salted(fromBase64(salt), iterations);
+      const saltedPassword = await saltPassword(bits, password, fromBase64(salt), iterations);
       const clientKey = await hmac(saltedPassword, "Client Key");
       const clientFinal = `c=biws,r=${nonce}`;
       const transcript = `${clientFirst},${serverFirst},${clientFinal}`;
@@ -67,6 +62,17 @@ export function scram(
       }
     },
   };
+}
+
+/** RFC 5802's SaltedPassword, with the SHA-2 hash of that many bits. */
+export async function saltPassword(
+  bits: number,
+  password: string,
+  salt: Uint8Array,
+  iterations: number,
+): Promise<ArrayBuffer> {
+  const key = await crypto.subtle.importKey("raw", encodeUtf8(password), "PBKDF2", false, ["deriveBits"]);
+  return crypto.subtle.deriveBits({ name: "PBKDF2", hash: `SHA-${bits}`, salt, iterations }, key, bits);
 }
 
 /** Kafka reports a failure with an error code. Other servers may use SCRAM's `e=` attribute. */

@@ -8,6 +8,7 @@ import { MAX_RECORD_OVERHEAD, type RecordFields, sizeOfFields } from "../protoco
 import { HEADER_BYTES } from "../protocol/records/layout.ts";
 import type { ProducerCluster } from "./config.ts";
 import { badHeaders, headerList, type ProducerHeaders } from "./headers.ts";
+import type { SendOverrides } from "./overrides.ts";
 import { type ProducerHeader, passThrough, type SerializerFunction, Unserializable } from "./serializers.ts";
 
 export interface ProducerRecord<K = string | Uint8Array, V = string | Uint8Array> {
@@ -30,6 +31,7 @@ export interface EncodedRecord extends RecordFields {
   readonly partition: number | null;
   readonly timestamp: number;
   fieldsSize: number;
+  overrides: SendOverrides | undefined;
 }
 
 const RECORD_FIELDS = ["topic", "key", "value", "headers", "partition", "timestamp"];
@@ -120,6 +122,7 @@ export class RecordEncoder {
       value: bytesOf(value, "value", topic, this.#valueScratch),
       headers: headers.length === 0 ? NO_HEADERS : [...headers].map((header) => encodeHeader(header, topic)),
       fieldsSize: 0,
+      overrides: undefined,
     };
     encoded.fieldsSize = sizeOfFields(encoded);
     if (encoded.fieldsSize <= this.#maxFieldsSize) return encoded;
@@ -131,7 +134,7 @@ export class RecordEncoder {
 }
 
 export function ownCopyOf(record: EncodedRecord): EncodedRecord {
-  const { topic, partition, timestamp, key, value, headers, fieldsSize } = record;
+  const { topic, partition, timestamp, key, value, headers, fieldsSize, overrides } = record;
   return {
     topic,
     partition,
@@ -141,6 +144,7 @@ export function ownCopyOf(record: EncodedRecord): EncodedRecord {
     headers:
       headers.length === 0 ? NO_HEADERS : headers.map(({ key, value }) => ({ key, value: value && copyOf(value) })),
     fieldsSize,
+    overrides,
   };
 }
 

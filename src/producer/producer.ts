@@ -26,14 +26,15 @@ import { closedError } from "../network/network-client.ts";
 import { BufferMemory } from "./batching/buffer-memory.ts";
 import { type Append, LateRecord, withInterceptors } from "./batching/intercepted-send.ts";
 import { PendingSends } from "./batching/pending-sends.ts";
-import { type Placement, type ProducerBatch, promiseOf, type RecordMetadata } from "./batching/producer-batch.ts";
+import { type DetailedMetadata, type Placement, type ProducerBatch, promiseOf, type RecordMetadata } from "./batching/producer-batch.ts";
 import { RecordAccumulator } from "./batching/record-accumulator.ts";
 import { sendAll } from "./batching/send-all.ts";
 import { checkSendOptions, SendLimits } from "./batching/send-limits.ts";
 import { type ProducerCluster, resolveProducerSettings } from "./config.ts";
-import { type ProducerRecord, RecordEncoder, SerializedRecord } from "./encoder.ts";
+import { type EncodedRecord, type ProducerRecord, RecordEncoder, SerializedRecord } from "./encoder.ts";
 import { IdleTopics } from "./idle-topics.ts";
 import { ProducerMeters, type ProducerMetrics } from "./metrics.ts";
+import { SEND_WITH_OVERRIDES, type SendOverrides } from "./overrides.ts";
 import { RunningTime } from "./running-time.ts";
 import { ProducerIdManager, type ProducerIdSource } from "./sending/producer-id-manager.ts";
 import { Sender } from "./sending/sender.ts";
@@ -65,12 +66,12 @@ export class Producer<K, V> {
   #closing: Promise<void> | undefined;
 
   /** @internal */
-  constructor(config: object, platform: Platform = runtimePlatform) {
+  constructor(config: object, platform: Platform = runtimePlatform, allowAutoCreate = true) {
     const settings = resolveProducerSettings(config);
     const context = new Context(settings, platform);
     context.warnOfUnknownKeys(config);
     // Each record has its own deadline, so a refused authentication needs no other.
-    const cluster = new Cluster(context, true, Infinity);
+    const cluster = new Cluster(context, allowAutoCreate, Infinity);
     const memory = new BufferMemory(settings["buffer.memory"]);
     const time = new RunningTime(context.clock);
     const meters = new ProducerMeters(context);
@@ -314,6 +315,18 @@ export class Producer<K, V> {
     };
   }
 
+  /** @internal Like `send` of an array, but past the interceptors. The producer must have no async serializer. */
+  [SEND_WITH_OVERRIDES]<T>(
+    items: readonly T[],
+    recordOf: (item: T) => ProducerRecord<K, V>,
+    overridesOf: (item: T) => SendOverrides,
+  ): Promise<DetailedMetadata[]> {
+    const wallTime = this.#cluster.context.clock.wallTime();
+    if (!this.#closing) this.#exitWarning.listen();
+    const results = sendAll(items, (item) => this.#append(recordOf(item), wallTime, undefined, overridesOf(item)));
+    return results as Promise<DetailedMetadata[]>;
+  }
+
   #sendWithin(
     given: ProducerRecord<K, V> | readonly ProducerRecord<K, V>[],
     wallTime: number,
@@ -336,6 +349,7 @@ export class Producer<K, V> {
     record: ProducerRecord<unknown, unknown> | LateRecord,
     wallTime: number,
     withdrawal?: Cancellation,
+    overrides?: SendOverrides,
   ): Placement {
     try {
       this.#requireOpen();
@@ -348,6 +362,7 @@ export class Producer<K, V> {
       withdrawal?.throwIfCancelled();
       const encoded =
         record instanceof LateRecord ? record.encode(this.#encoder, wallTime) : this.#encoder.encode(record, wallTime);
+      if (overrides) (encoded as EncodedRecord).overrides = overrides;
       return this.#pendingSends.appendOrQueue(record.topic, encoded, withdrawal);
     } catch (error) {
       this.#onFailure(1, error);

@@ -93,7 +93,18 @@ export class PartitionQueue implements TopicPartition {
   next(leader: Node): ProducerBatch | undefined {
     const isSameConnection = leader.host === this.#sentTo?.host && leader.port === this.#sentTo.port;
     if (this.#inFlight > 0 && !(this.#mayPipeline && isSameConnection)) return undefined;
-    return this.batches.find(({ isInFlight }) => !isInFlight);
+    const batch = this.batches.find(({ isInFlight }) => !isInFlight);
+    return batch?.isCompressing ? undefined : batch;
+  }
+
+  /** Whether the batch that `next` returned must first wait for an async compressor, which this starts. */
+  startCompressing(batch: ProducerBatch): boolean {
+    const done = batch.startCompressing();
+    done?.then(
+      () => this.#listener.onChange(this),
+      (error) => batch.isSettled || this.#settle(batch, { error }),
+    );
+    return done !== undefined;
   }
 
   /** Closes the batch that `next` returned, and returns its bytes. Undefined if the producer id has no epochs left. */

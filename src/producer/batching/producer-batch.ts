@@ -2,6 +2,7 @@ import { withCallerStack } from "../../common/caller-stack.ts";
 import { jsonFields } from "../../common/json.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
 import { type BatchFormat, BatchWriter, type ProducerIdentity } from "../../protocol/records/batch-writer.ts";
+import type { BatchOverrides } from "../overrides.ts";
 
 /** Where a record was written. */
 export interface RecordMetadata extends TopicPartition {
@@ -31,10 +32,17 @@ class JsonRecordMetadata implements RecordMetadata {
   }
 }
 
+/** The result of a send with overrides. */
+export interface DetailedMetadata extends RecordMetadata {
+  /** -1 unless the topic has `LogAppendTime`. */
+  readonly logAppendTime: number;
+  readonly logStartOffset: bigint;
+}
+
 /** The batch that a record was appended to. If the record must wait or has failed, the promise of its send. */
 export type Placement = ProducerBatch | Promise<RecordMetadata>;
 
-export type Outcome = { readonly baseOffset: bigint; readonly logAppendTime: number } | { readonly error: unknown };
+export type Outcome = { readonly baseOffset: bigint; readonly logAppendTime: number; readonly logStartOffset: bigint } | { readonly error: unknown };
 
 export interface SequenceState {
   readonly identity: ProducerIdentity;
@@ -49,9 +57,11 @@ export class ProducerBatch {
   /** Resolves, and never rejects, once every record has its outcome. */
   readonly settled: Promise<unknown>;
   readonly writer: BatchWriter;
+  readonly overrides: BatchOverrides | undefined;
   /** A closed batch takes no more records. */
   isClosed = false;
   isInFlight = false;
+  isCompressing = false;
   wasSent = false;
   retries = 0;
   /** Assigned at the first send. Retries keep it, so that the broker can detect a duplicate. */
@@ -65,6 +75,8 @@ export class ProducerBatch {
   #moved: { batch: ProducerBatch; index: number }[] | undefined;
   readonly #promisedIndexes: number[] = [];
   #resultsGiven = 0;
+  /** What an async compressor made of the records. */
+  #compressed: Uint8Array | undefined;
 
   constructor(
     partition: TopicPartition,
@@ -72,10 +84,12 @@ export class ProducerBatch {
     expectedSize: number,
     createdAt: number,
     expiresAt: number,
+    overrides: BatchOverrides | undefined,
   ) {
     this.#partition = partition;
     this.#format = format;
-    this.writer = new BatchWriter(format, expectedSize);
+    this.overrides = overrides;
+    this.writer = new BatchWriter(overrides ? { ...format, compression: this.#compressionOf(overrides) } : format, expectedSize);
     this.createdAt = createdAt;
     this.expiresAt = expiresAt;
     this.settled = new Promise((resolve) => {
@@ -89,6 +103,22 @@ export class ProducerBatch {
 
   get isSettled(): boolean {
     return this.#outcome !== undefined;
+  }
+
+  /** Closes the batch and starts its async compressor. Undefined if it has none, or that has run. */
+  startCompressing(): Promise<void> | undefined {
+    const compression = this.overrides?.compression;
+    if (!compression || !("compressAsync" in compression) || this.#compressed) return undefined;
+    this.isClosed = this.isCompressing = true;
+    return compression.compressAsync(this.writer.records).then((compressed) => {
+      this.#compressed = compressed;
+      this.isCompressing = false;
+    });
+  }
+
+  #compressionOf({ compression }: BatchOverrides): BatchFormat["compression"] {
+    if (!compression || "compress" in compression) return compression;
+    return { type: compression.type, compress: () => this.#compressed as Uint8Array };
   }
 
   /** Promise callbacks run in the order in which they were added, so all records share one callback. */
@@ -111,12 +141,13 @@ export class ProducerBatch {
     if (moved) return moved.batch.resultOf(moved.index);
     const outcome = this.#outcome as Outcome;
     if ("error" in outcome) throw outcome.error;
-    const { baseOffset, logAppendTime } = outcome;
-    return new JsonRecordMetadata(
-      this.#partition,
-      baseOffset < 0n ? -1n : baseOffset + BigInt(index | 0),
-      logAppendTime < 0 ? (this.writer.timestamps[index] as number) : logAppendTime,
-    );
+    const { baseOffset, logAppendTime, logStartOffset } = outcome;
+    const offset = baseOffset < 0n ? -1n : baseOffset + BigInt(index | 0);
+    const timestamp = logAppendTime < 0 ? (this.writer.timestamps[index] as number) : logAppendTime;
+    if (!this.overrides) return new JsonRecordMetadata(this.#partition, offset, timestamp);
+    const { topic, partition } = this.#partition;
+    const detailed: DetailedMetadata = { topic, partition, offset, timestamp, logAppendTime, logStartOffset };
+    return detailed;
   }
 
   settle(outcome: Outcome): void {
@@ -131,7 +162,7 @@ export class ProducerBatch {
     this.writer.distribute((index) => {
       const piece = pieceOf(index);
       const batch =
-        pieces.get(piece) ?? new ProducerBatch(this.#partition, this.#format, 0, this.createdAt, this.expiresAt);
+        pieces.get(piece) ?? new ProducerBatch(this.#partition, this.#format, 0, this.createdAt, this.expiresAt, this.overrides);
       pieces.set(piece, batch);
       batch.isClosed = true;
       batch.wasSent = true;

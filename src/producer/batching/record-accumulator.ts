@@ -4,6 +4,7 @@ import { type BatchFormat, MAX_RECORD_OVERHEAD } from "../../protocol/records/ba
 import { HEADER_BYTES } from "../../protocol/records/layout.ts";
 import type { ProducerCluster, ProducerSettings } from "../config.ts";
 import type { EncodedRecord } from "../encoder.ts";
+import type { BatchOverrides } from "../overrides.ts";
 import type { RunningTime } from "../running-time.ts";
 import { BatchPool } from "./batch-pool.ts";
 import type { BufferMemory } from "./buffer-memory.ts";
@@ -84,9 +85,10 @@ export class RecordAccumulator {
     const { batches } = queue;
     // Index -1 would be looked up slowly, as a property's name.
     let batch = batches.length > 0 ? batches[batches.length - 1] : undefined;
-    if (!batch || batch.isClosed || batch.writer.size + size > limit) {
+    const overrides = record.overrides?.batch;
+    if (!batch || batch.isClosed || batch.writer.size + size > limit || batch.overrides !== overrides) {
       if (batch) batch.isClosed = true;
-      batch = this.#open(queue, size);
+      batch = this.#open(queue, size, overrides);
     }
     const { writer } = batch;
     const sizeBefore = writer.size;
@@ -136,11 +138,11 @@ export class RecordAccumulator {
     return [...this.activeQueues()].flatMap(({ batches }) => batches);
   }
 
-  #open(queue: PartitionQueue, firstSize: number): ProducerBatch {
+  #open(queue: PartitionQueue, firstSize: number, overrides: BatchOverrides | undefined): ProducerBatch {
     const { context } = this.#cluster;
     const expectedSize = Math.max(Math.min(this.#batchSize, MAX_FIRST_ALLOCATION), HEADER_BYTES + firstSize);
     const expiresAt = this.#time.now() + context.settings["delivery.timeout.ms"];
-    const batch = new ProducerBatch(queue, this.#format, expectedSize, context.clock.now(), expiresAt);
+    const batch = new ProducerBatch(queue, this.#format, expectedSize, context.clock.now(), expiresAt, overrides);
     queue.batches.push(batch);
     this.#activate(queue);
     this.#memory.used += batch.writer.size;

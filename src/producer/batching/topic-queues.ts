@@ -37,7 +37,7 @@ export class TopicQueues {
   choose(record: EncodedRecord, size: number, metadata: TopicMetadata, grownSize: number): PartitionQueue | undefined {
     const count = metadata.partitions.size;
     if (record.partition !== null) return record.partition < count ? this.#queue(record.partition) : undefined;
-    const chosen = this.#partitioner?.partition(record, count) ?? null;
+    const chosen = record.overrides?.partition(record, metadata) ?? this.#partitioner?.partition(record, count) ?? null;
     if (chosen === null) return this.#stickyQueue(size, metadata, grownSize);
     if (Number.isInteger(chosen) && chosen >= 0 && chosen < count) return this.#queue(chosen);
     throw invalidArgument(`The partitioner must give a whole number from 0 to ${count - 1} for topic "${this.topic}".`);

@@ -32,7 +32,7 @@ interface TopicData {
 
 /** A Produce may wait at the broker for its replicas, and lookups should not wait behind it. */
 const CONNECTION = "produce";
-const UNKNOWN_OFFSET = { baseOffset: -1n, logAppendTime: -1 };
+const UNKNOWN_OFFSET = { baseOffset: -1n, logAppendTime: -1, logStartOffset: -1n };
 
 /** Sends one Produce, and reports each batch's outcome to its queue. Completes when the broker has read the request. */
 export function produce(
@@ -42,7 +42,8 @@ export function produce(
   maxVersion: number,
 ): RequestFuture<unknown> {
   const { context, network, metadata } = cluster;
-  const { acks, "transactional.id": transactionalId, "request.timeout.ms": timeoutMs } = context.settings;
+  const { acks, "transactional.id": transactionalId, "request.timeout.ms": requestTimeoutMs } = context.settings;
+  const timeoutMs = batches.reduce((most, { batch }) => Math.max(most, batch.overrides?.timeoutMs ?? requestTimeoutMs), 0);
   const topics = new Map<string, TopicData>();
   const topicData: TopicData[] = [];
   const topicOfBatch = batches.map(({ queue, bytes }) => {
@@ -115,9 +116,9 @@ function receive(
     queue.failed(batch, new KafkaError("MALFORMED_MESSAGE", message, { topic, partition }));
     return;
   }
-  const { errorCode, baseOffset, logAppendTimeMs, errorMessage, currentLeader } = partitionResponse;
+  const { errorCode, baseOffset, logAppendTimeMs, logStartOffset, errorMessage, currentLeader } = partitionResponse;
   if (errorCode === errorCodes.NONE || errorCode === errorCodes.DUPLICATE_SEQUENCE_NUMBER) {
-    queue.succeeded(batch, { baseOffset, logAppendTime: Number(logAppendTimeMs) });
+    queue.succeeded(batch, { baseOffset, logAppendTime: Number(logAppendTimeMs), logStartOffset });
     return;
   }
   const errorOf = (detail: string | null) =>

@@ -185,7 +185,7 @@ export class Sender implements Manager {
       broker.delete(queue);
       visited.push(queue);
       const identity = batch && producerIds.identityFor(queue);
-      if (!batch || !identity) continue;
+      if (!batch || !identity || queue.startCompressing(batch)) continue;
       const bytes = queue.prepare(batch, identity);
       if (!bytes) {
         producerIds.renew();

@@ -77,6 +77,11 @@ export class BatchWriter {
     this.#bytes = format.memory.take(Math.max(expectedSize, HEADER_BYTES));
   }
 
+  /** The records so far, before compression. */
+  get records(): Uint8Array {
+    return this.#bytes.subarray(HEADER_BYTES, this.size);
+  }
+
   /** Gives its memory back. Only `timestamps` and `size` may be used after that. */
   release(): void {
     this.#format.memory.give(this.#bytes);
@@ -136,7 +141,7 @@ export class BatchWriter {
   #seal(): Uint8Array {
     const { compression } = this.#format;
     if (!compression) return this.#bytes.subarray(0, this.size);
-    const compressed = compression.compress(this.#bytes.subarray(HEADER_BYTES, this.size));
+    const compressed = compression.compress(this.records);
     const batch = new Uint8Array(HEADER_BYTES + compressed.length);
     batch.set(compressed, HEADER_BYTES);
     return batch;

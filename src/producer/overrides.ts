@@ -1,0 +1,23 @@
+import type { TopicMetadata } from "../cluster/metadata.ts";
+import type { CompressionType } from "../compression/index.ts";
+import type { RecordFields } from "../protocol/records/batch-writer.ts";
+
+/** The producer's method that takes `SendOverrides`. It serves kafkajs's API, where each send has its own settings. */
+export const SEND_WITH_OVERRIDES: unique symbol = Symbol("sendWithOverrides");
+
+/** Records share a batch only if they have the same object. */
+export interface BatchOverrides {
+  readonly compression:
+    | { readonly type: CompressionType; compress(input: Uint8Array): Uint8Array }
+    | { readonly type: CompressionType; compressAsync(input: Uint8Array): Promise<Uint8Array> }
+    | undefined;
+  /** How long the leader may wait for its replicas. */
+  readonly timeoutMs: number;
+}
+
+/** What one record has in place of the producer's settings. */
+export interface SendOverrides {
+  readonly batch: BatchOverrides;
+  /** Called once the topic's partitions are known, unless the record names one. */
+  partition(record: RecordFields, topic: TopicMetadata): number;
+}

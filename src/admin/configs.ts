@@ -10,6 +10,7 @@ import { allResults } from "../common/results.ts";
 import { allOf } from "../network/futures.ts";
 import type { Node } from "../network/node.ts";
 import { RequestFuture } from "../network/request-future.ts";
+import { AlterConfigs } from "../protocol/apis/alter-configs.ts";
 import { DescribeConfigs } from "../protocol/apis/describe-configs.ts";
 import { IncrementalAlterConfigs } from "../protocol/apis/incremental-alter-configs.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
@@ -139,6 +140,24 @@ export function incrementalAlterConfigs(
   changes: readonly ConfigChange[],
   options: ChangeOptions,
 ): Promise<ConfigResource[]> {
+  return alter(cluster, IncrementalAlterConfigs, changes, options);
+}
+
+/** For kafkajs's API. Every key that `set` leaves out goes back to its default. */
+export function replaceConfigs(
+  cluster: Cluster,
+  changes: readonly (ConfigResource & Pick<ConfigChange, "set">)[],
+  options: ChangeOptions,
+): Promise<ConfigResource[]> {
+  return alter(cluster, AlterConfigs, changes, options);
+}
+
+function alter(
+  cluster: Cluster,
+  api: typeof IncrementalAlterConfigs | typeof AlterConfigs,
+  changes: readonly ConfigChange[],
+  options: ChangeOptions,
+): Promise<ConfigResource[]> {
   const validateOnly = checkBoolean(options.validateOnly, "validateOnly");
   const items = checkDistinct(checkArray(changes, "{ type, name, set }").map(checkChange), describe);
   const send = (node: Node, batch: Edits[], ifWanted: IfWanted) => {
@@ -150,9 +169,9 @@ export function incrementalAlterConfigs(
         configOperation: OPERATIONS[operation],
       })),
     }));
-    const operation = { what: IncrementalAlterConfigs.name, node };
+    const operation = { what: api.name, node };
     const answers = cluster.network
-      .send(node, IncrementalAlterConfigs, () => ifWanted({ resources, validateOnly }), { connection: "controller" })
+      .send(node, api, () => ifWanted({ resources, validateOnly }), { connection: "controller" })
       .compose(({ responses }) => indexAnswers(responses, ({ resourceName }) => resourceName, operation));
     return batch.map(({ edits, ...resource }) =>
       answers.compose((answerFor) => {

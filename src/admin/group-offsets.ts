@@ -24,23 +24,25 @@ export interface ListGroupOffsetsOptions extends CallOptions {
 const NOT_A_MEMBER = { generationId: -1, memberId: "", groupInstanceId: null };
 const HAS_MEMBERS: number[] = [errorCodes.UNKNOWN_MEMBER_ID, errorCodes.REBALANCE_IN_PROGRESS];
 
+/** An offset below `lowest` counts as none. kafkajs commits -1 and -2, for the end and the start of a partition. */
 export async function listConsumerGroupOffsets(
   cluster: Cluster,
   groupId: string,
   options: ListGroupOffsetsOptions,
+  lowest = 0n,
 ): Promise<StoredOffset[]> {
   const coordinator = new Coordinator(cluster, checkGroupId(groupId));
   const requireStable = checkBoolean(options.requireStable, "requireStable");
   const call = { ...options, what: `Listing the offsets of group "${groupId}"` };
   if (options.partitions === undefined) {
-    const all = await cluster.calls.run({ ...call, attempt: () => fetchAllCommitted(coordinator, requireStable) });
+    const all = await cluster.calls.run({ ...call, attempt: () => fetchAllCommitted(coordinator, requireStable, lowest) });
     return all
       .filter(({ offset }) => offset !== null)
       .sort(byName)
       .map(withJson);
   }
   const attempt = (pending: TopicPartition[]) =>
-    fetchCommitted(coordinator, pending, requireStable).map((future) => future.compose(withJson));
+    fetchCommitted(coordinator, pending, requireStable, lowest).map((future) => future.compose(withJson));
   return allResults(cluster.calls.runEach({ ...call, items: checkPartitions(options.partitions), attempt }));
 }
 
@@ -50,8 +52,17 @@ export function alterConsumerGroupOffsets(
   offsets: readonly OffsetToCommit[],
   options: CallOptions,
 ): Promise<TopicPartition[]> {
-  const coordinator = new Coordinator(cluster, checkGroupId(groupId));
-  const items = checkDistinct(checkOffsets(offsets), nameOf);
+  return commitForGroup(cluster, checkGroupId(groupId), checkOffsets(offsets), options);
+}
+
+export function commitForGroup(
+  cluster: Cluster,
+  groupId: string,
+  offsets: ExplicitOffset[],
+  options: CallOptions,
+): Promise<TopicPartition[]> {
+  const coordinator = new Coordinator(cluster, groupId);
+  const items = checkDistinct(offsets, nameOf);
   const explain = (code: number, operation: Operation) => {
     const detail = HAS_MEMBERS.includes(code) ? "The group has members: stop them first." : undefined;
     return failFastOnUnknownTopic(brokerError(code, { ...operation, detail }));

@@ -22,25 +22,26 @@ const LAST_VERSION_WITH_NAMES = 9;
 
 /**
  * One try at reading a group's offsets, with a future for each partition, in their order. With `requireStable`, an
- * offset that an open transaction is about to replace is a retriable failure.
+ * offset that an open transaction is about to replace is a retriable failure. An offset below `lowest` counts as none.
  */
 export function fetchCommitted(
   coordinator: Coordinator,
   partitions: readonly TopicPartition[],
   requireStable: boolean,
+  lowest = 0n,
 ): RequestFuture<StoredOffset>[] {
-  const answers = fetch(coordinator, partitions, requireStable).compose(({ answers, operation }) =>
+  const answers = fetch(coordinator, partitions, requireStable, lowest).compose(({ answers, operation }) =>
     indexAnswers(answers, nameOf, operation),
   );
   return partitions.map((partition) => answers.compose((answerFor) => answerFor(nameOf(partition)).read()));
 }
 
 /** One try at reading every offset that a group has. */
-export function fetchAllCommitted(coordinator: Coordinator, requireStable: boolean): RequestFuture<StoredOffset[]> {
-  return fetch(coordinator, null, requireStable).compose(({ answers }) => answers.map(({ read }) => read()));
+export function fetchAllCommitted(coordinator: Coordinator, requireStable: boolean, lowest = 0n): RequestFuture<StoredOffset[]> {
+  return fetch(coordinator, null, requireStable, lowest).compose(({ answers }) => answers.map(({ read }) => read()));
 }
 
-function fetch(coordinator: Coordinator, wanted: readonly TopicPartition[] | null, requireStable: boolean) {
+function fetch(coordinator: Coordinator, wanted: readonly TopicPartition[] | null, requireStable: boolean, lowest: bigint) {
   const groupId = coordinator.key;
   const topics =
     wanted &&
@@ -65,7 +66,7 @@ function fetch(coordinator: Coordinator, wanted: readonly TopicPartition[] | nul
             return {
               topic,
               partition,
-              offset: offset < 0n ? null : offset,
+              offset: offset < lowest ? null : offset,
               leaderEpoch: epoch < 0 ? null : epoch,
               metadata: metadata ?? "",
             };

@@ -1,3 +1,7 @@
+import { createProducer } from "./producer/producer.ts";
+import type { Producer, ProducerConfig } from "./producer/types.ts";
+import { createAdmin } from "./admin/admin.ts";
+import type { Admin, AdminConfig } from "./admin/types.ts";
 import type { KafkaConfig, Shared } from "./client.ts";
 import { createLogger, type Logger } from "./logger.ts";
 
@@ -11,6 +15,14 @@ export class Kafka {
 
   constructor(config: KafkaConfig) {
     this[SHARED] = { config: { ...config }, logger: createLogger(config.logLevel, config.logCreator) };
+  }
+
+  producer(config?: ProducerConfig): Producer {
+    return createProducer(this[SHARED], config);
+  }
+
+  admin(config?: AdminConfig): Admin {
+    return createAdmin(this[SHARED], config);
   }
 
   logger(): Logger {

@@ -26,6 +26,11 @@ const MATCHED_TEXTS: Partial<Record<ErrorName, string>> = {
   UNKNOWN_TOPIC_OR_PARTITION: "This server does not host this topic-partition",
   REBALANCE_IN_PROGRESS: "The group is rebalancing, so a rejoin is needed",
   UNKNOWN_MEMBER_ID: "The coordinator is not aware of this member",
+  OFFSET_OUT_OF_RANGE: "The requested offset is not within the range of offsets maintained by the server",
+  INVALID_TOPIC_EXCEPTION: "The request attempted to perform an operation on an invalid topic",
+  TOPIC_AUTHORIZATION_FAILED: "Not authorized to access topics: [Topic authorization failed]",
+  INVALID_PARTITIONS: "Number of partitions is invalid",
+  INVALID_REPLICA_ASSIGNMENT: "Replica assignment is invalid",
   TOPIC_ALREADY_EXISTS: "Topic with this name already exists",
 };
 
@@ -49,6 +54,14 @@ export function translateError(error: unknown, retries?: KafkaJSNumberOfRetriesE
       ? translateFailure(error.cause)
       : new KafkaJSRequestTimeoutError(error, { cause: error });
   return new KafkaJSNumberOfRetriesExceeded(last, retries);
+}
+
+/** The failures of a call on several items, each with its item. Undefined for any other error. */
+export function failedItems<T>(error: unknown, items: readonly T[]): { item: T; error: KafkaJSError }[] | undefined {
+  if (!(error instanceof KafkaError)) return undefined;
+  return error.results?.flatMap((result, at) =>
+    result.status === "rejected" ? [{ item: items[at] as T, error: translateError(result.reason) as KafkaJSError }] : [],
+  );
 }
 
 /** For `promise.catch`. */

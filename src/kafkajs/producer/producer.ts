@@ -16,7 +16,7 @@ type State =
   | { readonly name: "disconnected" }
   | { readonly name: "connecting" | "connected" | "disconnecting"; readonly lanes: Lanes; readonly done: Promise<void> };
 
-/** A plain object whose methods need no `this`: tracers replace them, and call them unbound. */
+/** @internal A plain object whose methods need no `this`: tracers replace them, and call them unbound. */
 export function createProducer(shared: Shared, config: ProducerConfig = {}): Producer {
   const producer = new ProducerAdapter(shared, { ...config });
   const { logger, emitter } = producer.client;
@@ -106,7 +106,7 @@ class ProducerAdapter {
       if (transactions.initialized !== writer) await writer.initTransactions();
       transactions.initialized = writer;
       writer.beginTransaction();
-      return transactionOf(writer, this.sender(writer), () => {});
+      return transactionOf(writer, this.sender(writer));
     };
     const lanes = this.#requireLanes();
     transactions.latest = { isActive: () => true };

@@ -1,13 +1,13 @@
+import { hasCode } from "../../common/errors.ts";
 import { KafkaJSNonRetriableError } from "../errors.ts";
 import { rethrowTranslated } from "../translate-error.ts";
 import type { Writer } from "./lanes.ts";
 import type { Offsets, Sender, Transaction } from "./types.ts";
 
-export type GroupOffsets = Offsets & { consumerGroupId: string };
+type GroupOffsets = Offsets & { consumerGroupId: string };
 
-/** The transaction that `writer` has just begun. `onCommitted` gets the offsets that were part of it. */
-export function transactionOf(writer: Writer, sender: Sender, onCommitted: (offsets: GroupOffsets) => void): Transaction {
-  const sentOffsets: GroupOffsets[] = [];
+/** The transaction that `writer` has just begun. */
+export function transactionOf(writer: Writer, sender: Sender): Transaction {
   let isActive = true;
 
   function whileActive<Args extends unknown[], T>(work: (...args: Args) => Promise<T>) {
@@ -25,16 +25,18 @@ export function transactionOf(writer: Writer, sender: Sender, onCommitted: (offs
         partitions.map(({ partition, offset }) => ({ topic, partition: Number(partition), offset: BigInt(offset) })),
       );
       const group = { groupId: given.consumerGroupId, generationId: -1, memberId: "", groupInstanceId: null };
-      sentOffsets.push(given);
       await writer.sendOffsetsToTransaction(offsets, group);
     }),
     commit: whileActive(async () => {
       await writer.commitTransaction();
       isActive = false;
-      for (const offsets of sentOffsets) onCommitted(offsets);
     }),
     abort: whileActive(async () => {
-      await writer.abortTransaction();
+      await writer.abortTransaction().catch((error) => {
+        // A fenced producer cannot abort, and its transaction is over.
+        isActive = hasCode(error, "TIMEOUT", "ILLEGAL_STATE");
+        throw error;
+      });
       isActive = false;
     }),
     isActive: () => isActive,

@@ -1,0 +1,73 @@
+import { resolveAdminSettings } from "../../admin/config.ts";
+import type { CallOptions } from "../../cluster/calls.ts";
+import { Cluster } from "../../cluster/cluster.ts";
+import { connect } from "../../cluster/connect.ts";
+import { Context, type Platform } from "../../common/context.ts";
+import { KafkaError } from "../../common/errors.ts";
+import { type Client, wholeMs } from "../client.ts";
+import type { Logger } from "../logger.ts";
+import { translateError } from "../translate-error.ts";
+
+/** What our admin functions work on, in the form that `Client.open` takes. */
+function createConnection(config: object, platform: Platform) {
+  const cluster = new Cluster(new Context(resolveAdminSettings(config), platform), false);
+  return {
+    cluster,
+    connect: async (options: CallOptions) => await connect(cluster, options),
+    close: async () => cluster.close(),
+  };
+}
+
+/** An admin's hold on the cluster. As in kafkajs, a call connects if the program has not. */
+export class Session {
+  readonly logger: Logger;
+  readonly #client: Client;
+  readonly #pending = new Set<Promise<unknown>>();
+  #opened: Promise<ReturnType<typeof createConnection>> | undefined;
+
+  constructor(client: Client) {
+    this.#client = client;
+    this.logger = client.logger;
+  }
+
+  /** Runs one of our admin functions. It needs no `this`, and its errors are kafkajs's. */
+  readonly call = async <T>(work: (cluster: Cluster) => PromiseLike<T>): Promise<T> => {
+    const pending = this.#open().then(({ cluster }) => work(cluster));
+    this.#pending.add(pending);
+    try {
+      return await pending;
+    } catch (error) {
+      const failed = error instanceof KafkaError && error.results?.find(({ status }) => status === "rejected");
+      const { retry } = this.#client;
+      const retries = { retryCount: retry.retries, retryTime: retry.waitMs(retry.retries) };
+      throw translateError(failed ? (failed as PromiseRejectedResult).reason : error, retries);
+    } finally {
+      this.#pending.delete(pending);
+    }
+  };
+
+  /** kafkajs's `timeout` is for one attempt, so it never shortens a call. */
+  readonly within = (timeout: number | undefined): CallOptions => ({
+    timeoutMs: Math.max(wholeMs(timeout ?? 0), this.#client.callTimeoutMs),
+  });
+
+  /** Waits for the calls that have begun. */
+  async close(): Promise<void> {
+    const opened = this.#opened;
+    this.#opened = undefined;
+    await Promise.allSettled(this.#pending);
+    await opened?.then(({ close }) => close(), ignore);
+  }
+
+  #open(): Promise<ReturnType<typeof createConnection>> {
+    if (this.#opened) return this.#opened;
+    const opened = this.#client.open(createConnection);
+    this.#opened = opened;
+    opened.catch(() => {
+      if (this.#opened === opened) this.#opened = undefined;
+    });
+    return opened;
+  }
+}
+
+function ignore(): void {}

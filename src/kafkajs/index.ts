@@ -28,8 +28,8 @@ export type {
 } from "./sasl.ts";
 export type { ISocketFactory, ISocketFactoryArgs } from "./sockets.ts";
 export * from "./admin/constants.ts";
-export type * from "./admin/types.ts";
+export * from "./admin/types.ts";
 export type { PartitionMetadata } from "./partition-metadata.ts";
 export { CompressionCodecs, CompressionTypes } from "./producer/compression.ts";
 export { Partitioners } from "./producer/partitioners.ts";
-export type * from "./producer/types.ts";
+export * from "./producer/types.ts";

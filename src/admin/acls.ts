@@ -58,15 +58,17 @@ export function createAcls(cluster: Cluster, acls: readonly AclBinding[], option
   });
 }
 
+/** kafkajs's API passes another `check`: there, a filter that matches everything says so in each field. */
 export function deleteAcls(
   cluster: Cluster,
   filters: readonly AclBindingFilter[],
   options: CallOptions,
+  check = checkDeletion,
 ): Promise<Acl[][]> {
   return changeMetadata(cluster, {
     ...options,
     what: "Deleting ACLs",
-    items: checkArray(filters, "filters").map(checkDeletion),
+    items: checkArray(filters, "filters").map(check),
     attempt: (pending, ifWanted) =>
       sendAndMatchByIndex(cluster, pending, {
         api: DeleteAcls,

@@ -1,4 +1,4 @@
-import type { AclBinding, AclBindingFilter } from "../../admin/acl-bindings.ts";
+import { type AclBinding, type AclBindingFilter, checkFilter } from "../../admin/acl-bindings.ts";
 import * as acls from "../../admin/acls.ts";
 import { demand, isString, NO_ERROR } from "./checks.ts";
 import { Codes } from "./codes.ts";
@@ -47,7 +47,7 @@ export function aclOperations({ call }: Session): Pick<Admin, "createAcls" | "de
 
     async deleteAcls({ filters }) {
       checkList(filters, "ACL Filter", isOptionalString);
-      const deleted = await call((cluster) => acls.deleteMatchingAcls(cluster, filters.map(toFilter), {}));
+      const deleted = await call((cluster) => acls.deleteAcls(cluster, filters.map(toFilter), {}, checkFilter));
       const filterResponses = deleted.map((matches) => ({
         ...NO_ERROR,
         matchingAcls: matches.map((acl) => ({ ...NO_ERROR, ...toEntry(acl) })),

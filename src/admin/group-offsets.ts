@@ -35,7 +35,10 @@ export async function listConsumerGroupOffsets(
   const requireStable = checkBoolean(options.requireStable, "requireStable");
   const call = { ...options, what: `Listing the offsets of group "${groupId}"` };
   if (options.partitions === undefined) {
-    const all = await cluster.calls.run({ ...call, attempt: () => fetchAllCommitted(coordinator, requireStable, lowest) });
+    const all = await cluster.calls.run({
+      ...call,
+      attempt: () => fetchAllCommitted(coordinator, requireStable, lowest),
+    });
     return all
       .filter(({ offset }) => offset !== null)
       .sort(byName)

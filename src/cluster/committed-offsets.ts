@@ -37,11 +37,20 @@ export function fetchCommitted(
 }
 
 /** One try at reading every offset that a group has. */
-export function fetchAllCommitted(coordinator: Coordinator, requireStable: boolean, lowest = 0n): RequestFuture<StoredOffset[]> {
+export function fetchAllCommitted(
+  coordinator: Coordinator,
+  requireStable: boolean,
+  lowest = 0n,
+): RequestFuture<StoredOffset[]> {
   return fetch(coordinator, null, requireStable, lowest).compose(({ answers }) => answers.map(({ read }) => read()));
 }
 
-function fetch(coordinator: Coordinator, wanted: readonly TopicPartition[] | null, requireStable: boolean, lowest: bigint) {
+function fetch(
+  coordinator: Coordinator,
+  wanted: readonly TopicPartition[] | null,
+  requireStable: boolean,
+  lowest: bigint,
+) {
   const groupId = coordinator.key;
   const topics =
     wanted &&

@@ -151,7 +151,10 @@ export class Client {
     if (!(error instanceof KafkaError)) return error;
     const { message } = error;
     if (hasCode(error, "SASL_AUTHENTICATION_FAILED", "UNSUPPORTED_SASL_MECHANISM")) {
-      return Object.assign(new KafkaJSSASLAuthenticationError(message), { cause: error });
+      // Programs match the start of kafkajs's text, where "scram-sha-256" is "SCRAM SHA256".
+      const mechanism = this.#shared.config.sasl?.mechanism.toUpperCase().replace("SCRAM-SHA-", "SCRAM SHA");
+      const text = mechanism ? `SASL ${mechanism} authentication failed: ${message}` : message;
+      return new KafkaJSSASLAuthenticationError(text, { cause: error });
     }
     const failure = Object.assign(new KafkaJSConnectionError(`Connection error: ${message}`), { cause: error });
     if (!isRetriable(error) && !hasCode(error, "TIMEOUT")) return failure;

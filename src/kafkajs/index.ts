@@ -1,4 +1,7 @@
 // The API of kafkajs 2.2.4, over our three clients.
+
+export * from "./admin/constants.ts";
+export * from "./admin/types.ts";
 export type { BrokersFunction } from "./bootstrap.ts";
 export type { KafkaConfig } from "./client.ts";
 export * from "./errors.ts";
@@ -14,6 +17,10 @@ export type {
 } from "./events.ts";
 export { Kafka } from "./kafka.ts";
 export { type LogEntry, type Logger, type LoggerEntryContent, type logCreator, logLevel } from "./logger.ts";
+export type { PartitionMetadata } from "./partition-metadata.ts";
+export { CompressionCodecs, CompressionTypes } from "./producer/compression.ts";
+export { Partitioners } from "./producer/partitioners.ts";
+export * from "./producer/types.ts";
 export type { RetryOptions } from "./retry.ts";
 export type {
   AuthenticationProviderArgs,
@@ -27,9 +34,3 @@ export type {
   SaslAuthenticationResponse,
 } from "./sasl.ts";
 export type { ISocketFactory, ISocketFactoryArgs } from "./sockets.ts";
-export * from "./admin/constants.ts";
-export * from "./admin/types.ts";
-export type { PartitionMetadata } from "./partition-metadata.ts";
-export { CompressionCodecs, CompressionTypes } from "./producer/compression.ts";
-export { Partitioners } from "./producer/partitioners.ts";
-export * from "./producer/types.ts";

@@ -1,9 +1,9 @@
-import { createProducer } from "./producer/producer.ts";
-import type { Producer, ProducerConfig } from "./producer/types.ts";
 import { createAdmin } from "./admin/admin.ts";
 import type { Admin, AdminConfig } from "./admin/types.ts";
 import type { KafkaConfig, Shared } from "./client.ts";
 import { createLogger, type Logger } from "./logger.ts";
+import { createProducer } from "./producer/producer.ts";
+import type { Producer, ProducerConfig } from "./producer/types.ts";
 
 /** Not a `#private` field: tracers and test doubles call the methods on proxies and on copies. */
 const SHARED = Symbol("shared");

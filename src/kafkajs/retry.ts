@@ -39,6 +39,11 @@ export class Retry {
     return Math.ceil(this.#meanWaitMs(retryCount) * (1 + this.#factor * (2 * Math.random() - 1)));
   }
 
+  /** What `KafkaJSNumberOfRetriesExceeded` reports. */
+  get exhausted(): { retryCount: number; retryTime: number } {
+    return { retryCount: this.retries, retryTime: this.waitMs(this.retries) };
+  }
+
   /** The sum of all waits. It is 9.3 s by default. */
   get totalWaitMs(): number {
     // `retries` may be Infinity. Long before this many, each wait is the same as the last.

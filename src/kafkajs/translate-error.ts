@@ -56,12 +56,21 @@ export function translateError(error: unknown, retries?: KafkaJSNumberOfRetriesE
   return new KafkaJSNumberOfRetriesExceeded(last, retries);
 }
 
-/** The failures of a call on several items, each with its item. Undefined for any other error. */
-export function failedItems<T>(error: unknown, items: readonly T[]): { item: T; error: KafkaJSError }[] | undefined {
-  if (!(error instanceof KafkaError)) return undefined;
-  return error.results?.flatMap((result, at) =>
-    result.status === "rejected" ? [{ item: items[at] as T, error: translateError(result.reason) as KafkaJSError }] : [],
-  );
+/** Of a call on several items, the first item's own error. Any other error passes through. */
+export function firstFailure(error: unknown): unknown {
+  const results = error instanceof KafkaError ? error.results : undefined;
+  return results?.find((result) => result.status === "rejected")?.reason ?? error;
+}
+
+/** The items of a call that a broker refused, each with its error. If anything else went wrong, this throws `error`. */
+export function refusedItems<T>(error: unknown, items: readonly T[]): { item: T; error: KafkaJSProtocolError }[] {
+  if (!(error instanceof KafkaError && error.results)) throw error;
+  return error.results.flatMap((result, at) => {
+    if (result.status === "fulfilled") return [];
+    const refusal = translateError(result.reason);
+    if (!(refusal instanceof KafkaJSProtocolError)) throw result.reason;
+    return [{ item: items[at] as T, error: refusal }];
+  });
 }
 
 /** For `promise.catch`. */

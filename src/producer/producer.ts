@@ -26,7 +26,13 @@ import { closedError } from "../network/network-client.ts";
 import { BufferMemory } from "./batching/buffer-memory.ts";
 import { type Append, LateRecord, withInterceptors } from "./batching/intercepted-send.ts";
 import { PendingSends } from "./batching/pending-sends.ts";
-import { type DetailedMetadata, type Placement, type ProducerBatch, promiseOf, type RecordMetadata } from "./batching/producer-batch.ts";
+import {
+  type DetailedMetadata,
+  type Placement,
+  type ProducerBatch,
+  promiseOf,
+  type RecordMetadata,
+} from "./batching/producer-batch.ts";
 import { RecordAccumulator } from "./batching/record-accumulator.ts";
 import { sendAll } from "./batching/send-all.ts";
 import { checkSendOptions, SendLimits } from "./batching/send-limits.ts";

@@ -13,7 +13,12 @@ let original: typeof ours;
 beforeAll(async () => {
   install(HERE, "kafkajs");
   original = createRequire(`${HERE}/`)("original-kafkajs");
-  cluster = await startCluster({ properties: { "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer", "allow.everyone.if.no.acl.found": true } });
+  cluster = await startCluster({
+    properties: {
+      "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+      "allow.everyone.if.no.acl.found": true,
+    },
+  });
 });
 
 afterAll(() => cluster?.stop());
@@ -55,9 +60,9 @@ const programs: Record<string, (stage: Stage) => Promise<unknown[]>> = {
       [brokers.toSorted((a, b) => a.nodeId - b.nodeId), clusterId],
       await admin.createTopics({ topics: [{ topic: name }] }),
       await admin.createTopics({ topics: [{ topic: `${name}-2` }], validateOnly: true, waitForLeaders: false }),
-      await failureOf(admin.createTopics({ topics: [{ topic: name }, { topic: `${name}-3`, replicationFactor: 9 }] })).then(
-        ({ errors, ...error }) => [error, errors.toSorted((a, b) => a.code - b.code)],
-      ),
+      await failureOf(
+        admin.createTopics({ topics: [{ topic: name }, { topic: `${name}-3`, replicationFactor: 9 }] }),
+      ).then(({ errors, ...error }) => [error, errors.toSorted((a, b) => a.code - b.code)]),
       await admin.createPartitions({ topicPartitions: [{ topic: name, count: 3 }] }),
       await once(count, (partitions) => partitions === 3),
       await failureOf(admin.createPartitions({ topicPartitions: [{ topic: name, count: 1 }] })),
@@ -76,7 +81,9 @@ const programs: Record<string, (stage: Stage) => Promise<unknown[]>> = {
     await producer.disconnect();
     const group = { groupId: name, topic: name };
     const committed = async (options = {}) =>
-      (await admin.fetchOffsets({ groupId: name, topics: [name], ...options })).map(({ partitions }) => byPartition(partitions));
+      (await admin.fetchOffsets({ groupId: name, topics: [name], ...options })).map(({ partitions }) =>
+        byPartition(partitions),
+      );
     return [
       sent,
       byPartition(await admin.fetchTopicOffsetsByTimestamp(name, now + 2)),
@@ -113,10 +120,18 @@ const programs: Record<string, (stage: Stage) => Promise<unknown[]>> = {
     const resource = { type: library.ConfigResourceTypes.TOPIC, name };
     const configNames = ["retention.ms", "cleanup.policy"];
     const read = async () => {
-      const { resources } = await admin.describeConfigs({ resources: [{ ...resource, configNames }], includeSynonyms: true });
-      return resources.map((each) => ({ ...each, errorMessage: each.errorMessage || null, configEntries: each.configEntries.toSorted((a, b) => a.configName.localeCompare(b.configName)) }));
+      const { resources } = await admin.describeConfigs({
+        resources: [{ ...resource, configNames }],
+        includeSynonyms: true,
+      });
+      return resources.map((each) => ({
+        ...each,
+        errorMessage: each.errorMessage || null,
+        configEntries: each.configEntries.toSorted((a, b) => a.configName.localeCompare(b.configName)),
+      }));
     };
-    const replace = (name: string, value: string) => admin.alterConfigs({ resources: [{ ...resource, configEntries: [{ name, value }] }] });
+    const replace = (name: string, value: string) =>
+      admin.alterConfigs({ resources: [{ ...resource, configEntries: [{ name, value }] }] });
     const shows = (value: string) => once(read, (all) => JSON.stringify(all).includes(`"${value}"`));
     return [
       await replace("retention.ms", "123456"),
@@ -146,7 +161,10 @@ const programs: Record<string, (stage: Stage) => Promise<unknown[]>> = {
       permissionType: AclPermissionTypes.ANY,
     };
     const matching = (count: number) =>
-      once(async () => (await admin.describeAcls(filter)).resources, ({ length }) => length === count);
+      once(
+        async () => (await admin.describeAcls(filter)).resources,
+        ({ length }) => length === count,
+      );
     return [
       await admin.createAcls({ acl: [acl] }),
       await matching(1),
@@ -158,7 +176,9 @@ const programs: Record<string, (stage: Stage) => Promise<unknown[]>> = {
   async reassignments({ admin, name }) {
     const [{ nodeId }] = (await admin.describeCluster()).brokers.toSorted((a, b) => a.nodeId - b.nodeId);
     const moveTo = (id: number) =>
-      admin.alterPartitionReassignments({ topics: [{ topic: name, partitionAssignment: [{ partition: 1, replicas: [id] }] }] });
+      admin.alterPartitionReassignments({
+        topics: [{ topic: name, partitionAssignment: [{ partition: 1, replicas: [id] }] }],
+      });
     return [
       await moveTo(nodeId),
       await failureOf(moveTo(99)),
@@ -169,10 +189,16 @@ const programs: Record<string, (stage: Stage) => Promise<unknown[]>> = {
 
 async function resultsOf(library: typeof ours, program: (typeof programs)[string]): Promise<unknown> {
   const name = uniqueName("kafkajs");
-  const config = { brokers: cluster.bootstrapServers.split(","), logLevel: ours.logLevel.NOTHING, connectionTimeout: 20_000 };
+  const config = {
+    brokers: cluster.bootstrapServers.split(","),
+    logLevel: ours.logLevel.NOTHING,
+    connectionTimeout: 20_000,
+  };
   const setUp = new ours.Kafka(config).admin();
   const replicas = [Math.min(...(await setUp.describeCluster()).brokers.map(({ nodeId }) => nodeId))];
-  await setUp.createTopics({ topics: [{ topic: name, replicaAssignment: [0, 1].map((partition) => ({ partition, replicas })) }] });
+  await setUp.createTopics({
+    topics: [{ topic: name, replicaAssignment: [0, 1].map((partition) => ({ partition, replicas })) }],
+  });
   await setUp.disconnect();
 
   const kafka = new library.Kafka(config);

@@ -36,7 +36,12 @@ test("a send gives each partition's first offset, the log's start and the broker
   const { send } = await connected();
   const messages = [2, 0, 2].map((partition) => ({ value: "a", partition }));
   await send({ topic, messages });
-  const common = { topicName: topic, errorCode: 0, logStartOffset: "0", logAppendTime: expect.stringMatching(/^\d{13}$/) };
+  const common = {
+    topicName: topic,
+    errorCode: 0,
+    logStartOffset: "0",
+    logAppendTime: expect.stringMatching(/^\d{13}$/),
+  };
   expect(await send({ topic, messages, acks: 1 })).toEqual([
     { ...common, partition: 0, baseOffset: "1" },
     { ...common, partition: 2, baseOffset: "2" },
@@ -51,7 +56,11 @@ test("keys, headers and timestamps arrive as they were given", async () => {
   await producer.send({ topic, messages: [{ key: "é", value: null, headers, timestamp: `${Date.now() - 5000}` }] });
   const [record] = await read(topic, 1);
   expect([`${Buffer.from(record.key)}`, record.value]).toEqual(["é", null]);
-  expect(record.headers.map(({ key, value }) => `${key}=${Buffer.from(value)}`)).toEqual(["key=k", "value=1", "value=2"]);
+  expect(record.headers.map(({ key, value }) => `${key}=${Buffer.from(value)}`)).toEqual([
+    "key=k",
+    "value=1",
+    "value=2",
+  ]);
   expect(record.timestamp).toBeLessThanOrEqual(Date.now() - 5000);
 });
 
@@ -81,7 +90,11 @@ test("keys land where our own producer puts them, and messages with no key go to
   const topic = await topicWith(5);
   const keys = ["", "a", "ab", "abc", "abcd", "ключ"];
   const wrapped = () => Partitioners.LegacyPartitioner();
-  const cases = [[undefined, "murmur2"], [Partitioners.LegacyPartitioner, "kafkajs-legacy"], [wrapped, "kafkajs-legacy"]];
+  const cases = [
+    [undefined, "murmur2"],
+    [Partitioners.LegacyPartitioner, "kafkajs-legacy"],
+    [wrapped, "kafkajs-legacy"],
+  ];
   for (const [createPartitioner, name] of cases) {
     const producer = await connected({ createPartitioner });
     await using ours = new KafkaProducer({ "bootstrap.servers": cluster.bootstrapServers, "partitioner.class": name });
@@ -111,12 +124,18 @@ test("a custom partitioner gets the message itself, and a partition that does no
 test("a transaction commits or aborts its messages and offsets, and other sends stay outside it", async () => {
   const [topic, groupId] = [await admin.createTopic(), uniqueName("group")];
   const producer = await connected({ transactionalId: uniqueName("txn") });
-  for (const [end, letters, offset] of [["commit", "ab", "1"], ["abort", "xy", "2"]]) {
+  for (const [end, letters, offset] of [
+    ["commit", "ab", "1"],
+    ["abort", "xy", "2"],
+  ]) {
     const transaction = await producer.transaction();
     await expect(producer.transaction()).rejects.toThrow("already an ongoing transaction");
     await transaction.send({ topic, messages: messagesOf(letters), compression: CompressionTypes.LZ4 });
     await producer.send({ topic, messages: messagesOf("-") });
-    await transaction.sendOffsets({ consumerGroupId: groupId, topics: [{ topic, partitions: [{ partition: 0, offset }] }] });
+    await transaction.sendOffsets({
+      consumerGroupId: groupId,
+      topics: [{ topic, partitions: [{ partition: 0, offset }] }],
+    });
     await transaction[end]();
     expect(transaction.isActive()).toBe(false);
     await expect(transaction.commit()).rejects.toThrow("once ended");

@@ -24,7 +24,10 @@ test.each([
 ])("with the message %j, none of the send is written", async (message, text) => {
   const { producer, values } = await setUp();
   const sent = producer.send({ topic, messages: [{ value: "good" }, message] });
-  await expect(sent).rejects.toMatchObject({ name: "KafkaJSNonRetriableError", message: expect.stringContaining(text) });
+  await expect(sent).rejects.toMatchObject({
+    name: "KafkaJSNonRetriableError",
+    message: expect.stringContaining(text),
+  });
   await producer.disconnect();
   expect(values()).toEqual([]);
 });

@@ -43,7 +43,9 @@ export function configOperations({ call }: Session): Pick<Admin, "describeConfig
       demand(!bad, `Invalid resource config value: ${JSON.stringify(bad, hideValues)}`);
       const changes = resources.map((each) => ({ ...toResource(each), set: valuesOf(each.configEntries) }));
       await call((cluster) => replaceConfigs(cluster, changes, { validateOnly: Boolean(validateOnly) }));
-      return { resources: resources.map(({ type, name }) => ({ ...NO_ERROR, resourceType: type, resourceName: name })) };
+      return {
+        resources: resources.map(({ type, name }) => ({ ...NO_ERROR, resourceType: type, resourceName: name })),
+      };
     },
   };
 }

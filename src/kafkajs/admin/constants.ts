@@ -13,7 +13,15 @@ export declare namespace ConfigResourceTypes {
 }
 
 /** Where a config's value comes from. */
-export const ConfigSource = { UNKNOWN: 0, TOPIC_CONFIG: 1, DYNAMIC_BROKER_CONFIG: 2, DYNAMIC_DEFAULT_BROKER_CONFIG: 3, STATIC_BROKER_CONFIG: 4, DEFAULT_CONFIG: 5, DYNAMIC_BROKER_LOGGER_CONFIG: 6 } as const;
+export const ConfigSource = {
+  UNKNOWN: 0,
+  TOPIC_CONFIG: 1,
+  DYNAMIC_BROKER_CONFIG: 2,
+  DYNAMIC_DEFAULT_BROKER_CONFIG: 3,
+  STATIC_BROKER_CONFIG: 4,
+  DEFAULT_CONFIG: 5,
+  DYNAMIC_BROKER_LOGGER_CONFIG: 6,
+} as const;
 export type ConfigSource = ValueOf<typeof ConfigSource>;
 export declare namespace ConfigSource {
   type UNKNOWN = 0;
@@ -26,7 +34,15 @@ export declare namespace ConfigSource {
 }
 
 /** What an ACL protects. `ANY` is for filters. */
-export const AclResourceTypes = { UNKNOWN: 0, ANY: 1, TOPIC: 2, GROUP: 3, CLUSTER: 4, TRANSACTIONAL_ID: 5, DELEGATION_TOKEN: 6 } as const;
+export const AclResourceTypes = {
+  UNKNOWN: 0,
+  ANY: 1,
+  TOPIC: 2,
+  GROUP: 3,
+  CLUSTER: 4,
+  TRANSACTIONAL_ID: 5,
+  DELEGATION_TOKEN: 6,
+} as const;
 export type AclResourceTypes = ValueOf<typeof AclResourceTypes>;
 export declare namespace AclResourceTypes {
   type UNKNOWN = 0;
@@ -39,7 +55,21 @@ export declare namespace AclResourceTypes {
 }
 
 /** What an ACL allows or denies. `ANY` is for filters. */
-export const AclOperationTypes = { UNKNOWN: 0, ANY: 1, ALL: 2, READ: 3, WRITE: 4, CREATE: 5, DELETE: 6, ALTER: 7, DESCRIBE: 8, CLUSTER_ACTION: 9, DESCRIBE_CONFIGS: 10, ALTER_CONFIGS: 11, IDEMPOTENT_WRITE: 12 } as const;
+export const AclOperationTypes = {
+  UNKNOWN: 0,
+  ANY: 1,
+  ALL: 2,
+  READ: 3,
+  WRITE: 4,
+  CREATE: 5,
+  DELETE: 6,
+  ALTER: 7,
+  DESCRIBE: 8,
+  CLUSTER_ACTION: 9,
+  DESCRIBE_CONFIGS: 10,
+  ALTER_CONFIGS: 11,
+  IDEMPOTENT_WRITE: 12,
+} as const;
 export type AclOperationTypes = ValueOf<typeof AclOperationTypes>;
 export declare namespace AclOperationTypes {
   type UNKNOWN = 0;
@@ -77,4 +107,3 @@ export declare namespace ResourcePatternTypes {
   type LITERAL = 3;
   type PREFIXED = 4;
 }
-

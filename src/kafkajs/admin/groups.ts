@@ -2,8 +2,8 @@ import { type ClassicGroupDescription, describeClassicGroups } from "../../admin
 import { deleteConsumerGroups, listGroups } from "../../admin/groups.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { hasCode } from "../../common/errors.ts";
-import { KafkaJSDeleteGroupsError, KafkaJSProtocolError } from "../errors.ts";
-import { failedItems } from "../translate-error.ts";
+import { KafkaJSDeleteGroupsError } from "../errors.ts";
+import { refusedItems } from "../translate-error.ts";
 import { demand, isString } from "./checks.ts";
 import type { Session } from "./session.ts";
 import type { Admin, ConsumerGroupState, GroupDescription } from "./types.ts";
@@ -25,11 +25,9 @@ export function groupOperations({ call }: Session): Pick<Admin, "listGroups" | "
       const distinct = [...new Set(groupIds)];
       await call((cluster) =>
         deleteConsumerGroups(cluster, distinct, {}).catch((error) => {
-          const failed = failedItems(error, distinct);
-          if (!failed?.every(({ error }) => error instanceof KafkaJSProtocolError)) throw error;
           throw new KafkaJSDeleteGroupsError(
             "Error in DeleteGroups",
-            failed.map(({ item, error }) => ({ groupId: item, errorCode: (error as KafkaJSProtocolError).code, error })),
+            refusedItems(error, distinct).map(({ item, error }) => ({ groupId: item, errorCode: error.code, error })),
           );
         }),
       );

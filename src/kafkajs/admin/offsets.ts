@@ -3,13 +3,8 @@ import { deleteRecords, listOffsets, type OffsetSpec } from "../../admin/records
 import type { Cluster } from "../../cluster/cluster.ts";
 import { hasCode } from "../../common/errors.ts";
 import { byTopic, type TopicPartition } from "../../common/topic-partition.ts";
-import {
-  KafkaJSBrokerNotFound,
-  KafkaJSDeleteTopicRecordsError,
-  KafkaJSNonRetriableError,
-  KafkaJSProtocolError,
-} from "../errors.ts";
-import { failedItems } from "../translate-error.ts";
+import { KafkaJSBrokerNotFound, KafkaJSDeleteTopicRecordsError, KafkaJSNonRetriableError } from "../errors.ts";
+import { refusedItems } from "../translate-error.ts";
 import { checkGroupId, checkTopicName, demand, isString } from "./checks.ts";
 import { describeGroups } from "./groups.ts";
 import type { Session } from "./session.ts";
@@ -75,9 +70,7 @@ export function offsetOperations({ call, logger }: Session): Pick<Admin, Operati
           beforeOffset: offset === LATEST ? ("latest" as const) : offset,
         }));
         const deleted = await deleteRecords(cluster, records, {}).catch((error) => {
-          const failed = failedItems(error, entries);
-          if (!failed?.every(({ error }) => error instanceof KafkaJSProtocolError)) throw error;
-          const partitions = failed.map(({ item, error }) => ({ ...item, error }));
+          const partitions = refusedItems(error, entries).map(({ item, error }) => ({ ...item, error }));
           const cause = new KafkaJSDeleteTopicRecordsError({ topic, partitions });
           throw new KafkaJSNonRetriableError(cause, { cause });
         });
@@ -123,7 +116,11 @@ export function offsetOperations({ call, logger }: Session): Pick<Admin, Operati
       checkTopicName(topic);
       await call(async (cluster) => {
         const partitions = await partitionsOf(cluster, [topic]);
-        await commit(cluster, groupId, partitions.map((each) => ({ ...each, offset: earliest ? EARLIEST : LATEST })));
+        await commit(
+          cluster,
+          groupId,
+          partitions.map((each) => ({ ...each, offset: earliest ? EARLIEST : LATEST })),
+        );
       });
     },
   };
@@ -152,7 +149,11 @@ async function offsetsAt(cluster: Cluster, partitions: TopicPartition[], timesta
 }
 
 /** Replaces LATEST and EARLIEST in `offsets` with the offsets that they stand for now, and commits those. */
-async function resolve(cluster: Cluster, groupId: string, offsets: (TopicPartition & { offset: bigint })[]): Promise<void> {
+async function resolve(
+  cluster: Cluster,
+  groupId: string,
+  offsets: (TopicPartition & { offset: bigint })[],
+): Promise<void> {
   const atEnd = offsets.filter(({ offset }) => offset === LATEST);
   const atStart = offsets.filter(({ offset }) => offset === EARLIEST);
   const found = await Promise.all([offsetsAt(cluster, atEnd, "latest"), offsetsAt(cluster, atStart, "earliest")]);
@@ -164,7 +165,13 @@ async function resolve(cluster: Cluster, groupId: string, offsets: (TopicPartiti
 }
 
 async function commit(cluster: Cluster, groupId: string, offsets: Offset[]): Promise<void> {
-  const explicit = offsets.map(({ topic, partition, offset }) => ({ topic, partition, offset, leaderEpoch: null, metadata: "" }));
+  const explicit = offsets.map(({ topic, partition, offset }) => ({
+    topic,
+    partition,
+    offset,
+    leaderEpoch: null,
+    metadata: "",
+  }));
   try {
     await commitForGroup(cluster, groupId, explicit, {});
   } catch (error) {

@@ -1,7 +1,7 @@
 import { alterPartitionReassignments, listPartitionReassignments } from "../../admin/reassignments.ts";
 import { byTopic } from "../../common/topic-partition.ts";
-import { KafkaJSAggregateError, KafkaJSAlterPartitionReassignmentsError, KafkaJSProtocolError } from "../errors.ts";
-import { failedItems } from "../translate-error.ts";
+import { KafkaJSAggregateError, KafkaJSAlterPartitionReassignmentsError } from "../errors.ts";
+import { refusedItems } from "../translate-error.ts";
 import { checkTopicEntries, demand } from "./checks.ts";
 import type { Session } from "./session.ts";
 import type { Admin, PartitionReassignment } from "./types.ts";
@@ -15,11 +15,11 @@ export function reassignmentOperations({ call, within }: Session): Pick<Admin, O
       const moves = topics.flatMap(movesOf);
       await call((cluster) =>
         alterPartitionReassignments(cluster, moves, within(timeout)).catch((error) => {
-          const failed = failedItems(error, moves);
-          if (!failed?.every(({ error }) => error instanceof KafkaJSProtocolError)) throw error;
           throw new KafkaJSAggregateError(
             "Errors altering partition reassignments",
-            failed.map(({ item, error }) => new KafkaJSAlterPartitionReassignmentsError(error, item.topic, item.partition)),
+            refusedItems(error, moves).map(
+              ({ item, error }) => new KafkaJSAlterPartitionReassignmentsError(error, item.topic, item.partition),
+            ),
           );
         }),
       );

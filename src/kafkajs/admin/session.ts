@@ -3,10 +3,10 @@ import type { CallOptions } from "../../cluster/calls.ts";
 import { Cluster } from "../../cluster/cluster.ts";
 import { connect } from "../../cluster/connect.ts";
 import { Context, type Platform } from "../../common/context.ts";
-import { KafkaError } from "../../common/errors.ts";
 import { type Client, wholeMs } from "../client.ts";
+import { KafkaJSNumberOfRetriesExceeded, KafkaJSRequestTimeoutError } from "../errors.ts";
 import type { Logger } from "../logger.ts";
-import { translateError } from "../translate-error.ts";
+import { firstFailure, translateError } from "../translate-error.ts";
 
 /** What our admin functions work on, in the form that `Client.open` takes. */
 function createConnection(config: object, platform: Platform) {
@@ -37,10 +37,10 @@ export class Session {
     try {
       return await pending;
     } catch (error) {
-      const failed = error instanceof KafkaError && error.results?.find(({ status }) => status === "rejected");
-      const { retry } = this.#client;
-      const retries = { retryCount: retry.retries, retryTime: retry.waitMs(retry.retries) };
-      throw translateError(failed ? (failed as PromiseRejectedResult).reason : error, retries);
+      const translated = translateError(firstFailure(error), this.#client.retry.exhausted);
+      // kafkajs's admin reports a request that got no answer as just that.
+      const cause = translated instanceof KafkaJSNumberOfRetriesExceeded && translated.cause;
+      throw cause instanceof KafkaJSRequestTimeoutError ? cause : translated;
     } finally {
       this.#pending.delete(pending);
     }

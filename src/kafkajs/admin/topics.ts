@@ -4,15 +4,16 @@ import { createPartitions, createTopics, deleteTopics, type NewTopic } from "../
 import { listTopics } from "../../admin/topics.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
 import type { TopicMetadata } from "../../cluster/metadata.ts";
-import { KafkaJSAggregateError, KafkaJSCreateTopicError, KafkaJSProtocolError } from "../errors.ts";
+import { KafkaJSAggregateError, KafkaJSCreateTopicError } from "../errors.ts";
 import { partitionMetadataOf } from "../partition-metadata.ts";
-import { failedItems } from "../translate-error.ts";
+import { refusedItems } from "../translate-error.ts";
 import { checkTopicEntries, checkTopicName, demand, isString } from "./checks.ts";
 import { valuesOf } from "./configs.ts";
 import type { Session } from "./session.ts";
 import type { Admin, ITopicConfig } from "./types.ts";
 
-type Operations = "listTopics" | "createTopics" | "deleteTopics" | "createPartitions" | "fetchTopicMetadata" | "describeCluster";
+type Operations =
+  "listTopics" | "createTopics" | "deleteTopics" | "createPartitions" | "fetchTopicMetadata" | "describeCluster";
 
 export function topicOperations({ call, within }: Session): Pick<Admin, Operations> {
   return {
@@ -29,9 +30,9 @@ export function topicOperations({ call, within }: Session): Pick<Admin, Operatio
         createTopics(cluster, newTopics, options).then(
           () => true,
           (error) => {
-            const failed = failedItems(error, topics);
-            if (!failed?.every(({ error }) => error instanceof KafkaJSProtocolError)) throw error;
-            const errors = failed.map(({ item, error }) => new KafkaJSCreateTopicError(error, item.topic));
+            const errors = refusedItems(error, topics).map(
+              ({ item, error }) => new KafkaJSCreateTopicError(error, item.topic),
+            );
             if (errors.every(({ type }) => type === "TOPIC_ALREADY_EXISTS")) return false;
             throw new KafkaJSAggregateError("Topic creation errors", errors);
           },
@@ -87,7 +88,13 @@ export async function loadTopics({ calls, metadata }: Cluster, names: string[] |
   return await calls.run({ what: "Looking up topics", attempt });
 }
 
-function toNewTopic({ topic, numPartitions, replicationFactor, replicaAssignment, configEntries }: ITopicConfig): NewTopic {
+function toNewTopic({
+  topic,
+  numPartitions,
+  replicationFactor,
+  replicaAssignment,
+  configEntries,
+}: ITopicConfig): NewTopic {
   const entries = configEntries ?? [];
   const invalid = `Invalid configEntries for topic "${topic}"`;
   demand(Array.isArray(entries), `${invalid}, must be an array`);

@@ -34,10 +34,14 @@ export type Admin = {
   /** Includes Kafka's own topics. */
   listTopics(): Promise<string[]>;
   /** False if a topic existed already. It always waits until the brokers know of the topics. */
-  createTopics(options: Timed & { topics: ITopicConfig[]; validateOnly?: boolean; waitForLeaders?: boolean }): Promise<boolean>;
+  createTopics(
+    options: Timed & { topics: ITopicConfig[]; validateOnly?: boolean; waitForLeaders?: boolean },
+  ): Promise<boolean>;
   deleteTopics(options: Timed & { topics: string[] }): Promise<void>;
   /** Resolves with nothing, as in kafkajs, whose types say boolean. */
-  createPartitions(options: Timed & { topicPartitions: ITopicPartitionConfig[]; validateOnly?: boolean }): Promise<boolean>;
+  createPartitions(
+    options: Timed & { topicPartitions: ITopicPartitionConfig[]; validateOnly?: boolean },
+  ): Promise<boolean>;
   /** Of all topics, if none is named. */
   fetchTopicMetadata(options?: { topics: string[] }): Promise<{ topics: ITopicMetadata[] }>;
   describeCluster(): Promise<{
@@ -46,7 +50,9 @@ export type Admin = {
     clusterId: string;
   }>;
   alterPartitionReassignments(options: Timed & { topics: PartitionReassignment[] }): Promise<void>;
-  listPartitionReassignments(options: Timed & { topics?: TopicPartitions[] }): Promise<ListPartitionReassignmentsResponse>;
+  listPartitionReassignments(
+    options: Timed & { topics?: TopicPartitions[] },
+  ): Promise<ListPartitionReassignmentsResponse>;
 
   /** Where each partition starts (`low`) and ends (`high` and `offset`). */
   fetchTopicOffsets(topic: string): Promise<(SeekEntry & { high: string; low: string })[]>;
@@ -70,7 +76,10 @@ export type Admin = {
   describeGroups(groupIds: string[]): Promise<GroupDescriptions>;
   deleteGroups(groupIds: string[]): Promise<DeleteGroupsResult[]>;
 
-  describeConfigs(options: { resources: ResourceConfigQuery[]; includeSynonyms?: boolean }): Promise<DescribeConfigResponse>;
+  describeConfigs(options: {
+    resources: ResourceConfigQuery[];
+    includeSynonyms?: boolean;
+  }): Promise<DescribeConfigResponse>;
   /** Replaces all the configs of each resource: one that is left out goes back to its default. */
   // biome-ignore lint/suspicious/noExplicitAny: programs written for kafkajs read this result without narrowing it
   alterConfigs(options: { resources: IResourceConfig[]; validateOnly?: boolean }): Promise<any>;

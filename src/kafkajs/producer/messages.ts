@@ -26,7 +26,9 @@ export function outgoingOf(topicMessages: readonly TopicMessages[], hasCustomPar
 
 function recordOf(topic: string, message: Message, hasCustomPartitioner: boolean): ProducerRecord {
   if (message?.value === undefined) {
-    throw new KafkaJSNonRetriableError(`Invalid message without value for topic "${topic}": ${JSON.stringify(message)}`);
+    throw new KafkaJSNonRetriableError(
+      `Invalid message without value for topic "${topic}": ${JSON.stringify(message)}`,
+    );
   }
   const { key = null, value, headers, partition = null, timestamp } = message;
   return {

@@ -1,9 +1,9 @@
-import { isRetriable, KafkaError } from "../../common/errors.ts";
+import { isRetriable } from "../../common/errors.ts";
 import { SEND_WITH_OVERRIDES } from "../../producer/overrides.ts";
 import { Client, type Shared } from "../client.ts";
 import { KafkaJSError, KafkaJSNonRetriableError, KafkaJSNumberOfRetriesExceeded } from "../errors.ts";
 import { clientEvents } from "../events.ts";
-import { rethrowTranslated, translateError, translateFailure } from "../translate-error.ts";
+import { firstFailure, rethrowTranslated, translateError, translateFailure } from "../translate-error.ts";
 import { type Acks, Lanes, type Writer } from "./lanes.ts";
 import { metadataByPartition, outgoingOf } from "./messages.ts";
 import { Overrides } from "./overrides.ts";
@@ -14,7 +14,11 @@ const EVENTS = clientEvents("producer");
 
 type State =
   | { readonly name: "disconnected" }
-  | { readonly name: "connecting" | "connected" | "disconnecting"; readonly lanes: Lanes; readonly done: Promise<void> };
+  | {
+      readonly name: "connecting" | "connected" | "disconnecting";
+      readonly lanes: Lanes;
+      readonly done: Promise<void>;
+    };
 
 /** @internal A plain object whose methods need no `this`: tracers replace them, and call them unbound. */
 export function createProducer(shared: Shared, config: ProducerConfig = {}): Producer {
@@ -147,10 +151,8 @@ class ProducerAdapter {
 
   /** The first failure of a send's messages. One that is retriable has used up its retries. */
   #sendError(error: unknown): unknown {
-    const first = error instanceof KafkaError && error.results?.find(({ status }) => status === "rejected");
-    const failure: unknown = first ? (first as PromiseRejectedResult).reason : error;
-    const { retry } = this.client;
-    const retries = { retryCount: retry.retries, retryTime: retry.waitMs(retry.retries) };
+    const failure = firstFailure(error);
+    const retries = this.client.retry.exhausted;
     if (!isRetriable(failure) || failure.code === "TIMEOUT") return translateError(failure, retries);
     return new KafkaJSNumberOfRetriesExceeded(translateFailure(failure), retries);
   }

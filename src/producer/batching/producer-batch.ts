@@ -42,7 +42,9 @@ export interface DetailedMetadata extends RecordMetadata {
 /** The batch that a record was appended to. If the record must wait or has failed, the promise of its send. */
 export type Placement = ProducerBatch | Promise<RecordMetadata>;
 
-export type Outcome = { readonly baseOffset: bigint; readonly logAppendTime: number; readonly logStartOffset: bigint } | { readonly error: unknown };
+export type Outcome =
+  | { readonly baseOffset: bigint; readonly logAppendTime: number; readonly logStartOffset: bigint }
+  | { readonly error: unknown };
 
 export interface SequenceState {
   readonly identity: ProducerIdentity;
@@ -89,7 +91,10 @@ export class ProducerBatch {
     this.#partition = partition;
     this.#format = format;
     this.overrides = overrides;
-    this.writer = new BatchWriter(overrides ? { ...format, compression: this.#compressionOf(overrides) } : format, expectedSize);
+    this.writer = new BatchWriter(
+      overrides ? { ...format, compression: this.#compressionOf(overrides) } : format,
+      expectedSize,
+    );
     this.createdAt = createdAt;
     this.expiresAt = expiresAt;
     this.settled = new Promise((resolve) => {
@@ -162,7 +167,8 @@ export class ProducerBatch {
     this.writer.distribute((index) => {
       const piece = pieceOf(index);
       const batch =
-        pieces.get(piece) ?? new ProducerBatch(this.#partition, this.#format, 0, this.createdAt, this.expiresAt, this.overrides);
+        pieces.get(piece) ??
+        new ProducerBatch(this.#partition, this.#format, 0, this.createdAt, this.expiresAt, this.overrides);
       pieces.set(piece, batch);
       batch.isClosed = true;
       batch.wasSent = true;

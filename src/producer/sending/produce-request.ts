@@ -43,7 +43,10 @@ export function produce(
 ): RequestFuture<unknown> {
   const { context, network, metadata } = cluster;
   const { acks, "transactional.id": transactionalId, "request.timeout.ms": requestTimeoutMs } = context.settings;
-  const timeoutMs = batches.reduce((most, { batch }) => Math.max(most, batch.overrides?.timeoutMs ?? requestTimeoutMs), 0);
+  const timeoutMs = batches.reduce(
+    (most, { batch }) => Math.max(most, batch.overrides?.timeoutMs ?? requestTimeoutMs),
+    0,
+  );
   const topics = new Map<string, TopicData>();
   const topicData: TopicData[] = [];
   const topicOfBatch = batches.map(({ queue, bytes }) => {

@@ -53,7 +53,9 @@ test("OpenTelemetry's instrumentation follows each message from its send to its 
   ]);
 });
 
-test("kafkajs-snappy compresses what @kafkajs/confluent-schema-registry encodes and decodes", async ({ onTestFinished }) => {
+test("kafkajs-snappy compresses what @kafkajs/confluent-schema-registry encodes and decodes", async ({
+  onTestFinished,
+}) => {
   const registry = await startApicurio();
   onTestFinished(() => registry.stop());
   expect(await linesOf(["plug-ins.mjs"], cluster.bootstrapServers, [""], registry.url)).toEqual([

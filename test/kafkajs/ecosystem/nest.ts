@@ -61,6 +61,12 @@ for (const count of [1, 2, 3]) {
   console.log(...(await Promise.all([ask(clients[0], "tea", count), ask(clients[1], "jam", count)])));
 }
 console.log("refused:", await ask(clients[0], "tea", -1).catch(({ message }) => message));
-console.log("reply partitions", clients.map((client) => Object.values(client.getConsumerAssignments())).sort().join());
+console.log(
+  "reply partitions",
+  clients
+    .map((client) => Object.values(client.getConsumerAssignments()))
+    .sort()
+    .join(),
+);
 
 await Promise.all([...clients, ...services].map((each) => each.close()));

@@ -28,7 +28,8 @@ test("it exports what kafkajs does, with the same constants, to require and to i
   const imported = await node("-e", 'import("kafkajs").then((api) => console.log(Object.keys(api).join()))');
   expect(imported.trim().split(",")).toEqual(expect.arrayContaining(Object.keys(original)));
 
-  const parents = (api: object) => Object.entries(api).map(([name, value]) => [name, Object.getPrototypeOf(value).name]);
+  const parents = (api: object) =>
+    Object.entries(api).map(([name, value]) => [name, Object.getPrototypeOf(value).name]);
   const errorsOf = (name: string) => parents(load(`${name}/src/errors`)).filter(([key]) => key.startsWith("KafkaJS"));
   expect(errorsOf("kafkajs").sort()).toEqual(errorsOf("original-kafkajs").sort());
 
@@ -50,7 +51,9 @@ test("a tracer that replaces the export of src/index.js replaces Kafka", async (
 
 describe("its types", () => {
   const compilers = { "4.9": join(HERE, "node_modules/typescript"), "our own": join(ROOT, "node_modules/typescript") };
-  const cases = Object.keys(compilers).flatMap((version) => ["kafkajs", "original-kafkajs"].map((name) => [version, name]));
+  const cases = Object.keys(compilers).flatMap((version) =>
+    ["kafkajs", "original-kafkajs"].map((name) => [version, name]),
+  );
 
   test.each(cases)("TypeScript %s compiles a typical program against %s", async (version, name) => {
     const project = join(HERE, ".cache", "tsconfig.json");
@@ -79,7 +82,8 @@ describe("its types", () => {
 
 describe("the lines in the docs", () => {
   const page = readFileSync(join(ROOT, "docs/kafkajs.md"), "utf8");
-  const blockFor = (manager: string) => page.match(new RegExp(`\\*\\*${manager}\\*\\*.*?\`\`\`json\n(.*?)\`\`\``, "s"))?.[1] ?? "";
+  const blockFor = (manager: string) =>
+    page.match(new RegExp(`\\*\\*${manager}\\*\\*.*?\`\`\`json\n(.*?)\`\`\``, "s"))?.[1] ?? "";
   const managers = [
     { name: "npm", docs: "npm", command: ["npm", "install", "--no-audit"] },
     { name: "pnpm", docs: "pnpm", command: [join(HERE, "node_modules/pnpm/bin/pnpm.cjs"), "install"] },
@@ -96,7 +100,9 @@ describe("the lines in the docs", () => {
     const tarball = `http://${headers.host}/${name}/-/${basename(name)}-${version}.tgz`;
     const dist = { tarball, shasum: createHash("sha1").update(bytes).digest("hex") };
     const versions = { [version]: { ...manifest, name, dist } };
-    response.end(JSON.stringify({ name, "dist-tags": { latest: version }, versions, time: { [version]: new Date(0) } }));
+    response.end(
+      JSON.stringify({ name, "dist-tags": { latest: version }, versions, time: { [version]: new Date(0) } }),
+    );
   });
 
   beforeAll(async () => {

@@ -75,7 +75,10 @@ export async function produce(headers: IHeaders): Promise<string | undefined> {
   const batch: ProducerBatch = { topicMessages: [record] };
   const transaction: Transaction = await producer.transaction();
   await transaction.sendBatch(batch);
-  await transaction.sendOffsets({ consumerGroupId: "g", topics: [{ topic: "t", partitions: [{ partition: 0, offset: "1" }] }] });
+  await transaction.sendOffsets({
+    consumerGroupId: "g",
+    topics: [{ topic: "t", partitions: [{ partition: 0, offset: "1" }] }],
+  });
   await (transaction.isActive() ? transaction.commit() : transaction.abort());
   // @ts-expect-error a value is text or bytes
   await producer.send({ topic: "orders", messages: [{ value: 1 }] });
@@ -100,7 +103,11 @@ const allToFirst: PartitionAssigner = ({ cluster }) => ({
 
 export async function consume(handle: (message: KafkaMessage) => Promise<void>): Promise<void> {
   const partitionAssigners = [allToFirst, PartitionAssigners.roundRobin];
-  const consumer: Consumer = kafka.consumer({ groupId: "g", partitionAssigners, retry: { restartOnFailure: async () => true } });
+  const consumer: Consumer = kafka.consumer({
+    groupId: "g",
+    partitionAssigners,
+    retry: { restartOnFailure: async () => true },
+  });
   consumer.on(consumer.events.CRASH, ({ payload }: ConsumerCrashEvent) => payload.restart && payload.error.message);
   consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => payload.memberAssignment.orders.length);
   await consumer.subscribe({ topics: ["orders", /^re/], fromBeginning: true });

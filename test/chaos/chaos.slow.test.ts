@@ -4,7 +4,7 @@ import { runChaos, startChaosCluster } from "./run.ts";
 import { CONCURRENCY } from "./service.mjs";
 
 describe.each([
-  [2, "cooperative", Object.keys(PLANTS).filter((rule) => !(rule in SERVICE_PLANTS))],
+  [2, "cooperative", PLANTS.plain],
   [1, "kip-848", []],
 ] as const)("transaction.version %i, %s", (version, mode, plants) => {
   let cluster;
@@ -45,6 +45,23 @@ describe.each([
         seed: 1,
         plant: rules.join(),
       });
+      expect(rules.filter((rule) => violations[rule].length > 0)).toEqual(rules);
+    });
+  }
+
+  if (version === 1) {
+    test("a short run of a share group breaks no rule", async () => {
+      const { violations, figures } = await runChaos(cluster, { mode, group: "workers", faults: 12, seed: 1 });
+      expect(Object.values(violations).flat()).toEqual([]);
+      expect(figures.workers.settled).toBeGreaterThan(figures.acknowledged / 2);
+      expect(figures.workers.highestDeliveryCount).toBeGreaterThan(1);
+    });
+
+    test.each([
+      ["loss", ["loss", "commits"]],
+      ["redelivery", ["redelivery"]],
+    ])("a planted bug in a share group breaks the rule on %s", async (plant, rules) => {
+      const { violations } = await runChaos(cluster, { mode, group: "workers", faults: 0, seed: 1, plant });
       expect(rules.filter((rule) => violations[rule].length > 0)).toEqual(rules);
     });
   }

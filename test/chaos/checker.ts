@@ -1,6 +1,7 @@
 import { badCopies, badWrites, unsettled } from "./log-rules.ts";
 import { badDeadLetters, badRetries, checkCalls, laneOf, metadataAhead, startsOf } from "./service-rules.ts";
 import { type Tenure, tenuresOf } from "./tenures.ts";
+import { deliveredAfterSettling, isOfWorker, workerFigures } from "./worker-rules.ts";
 
 export const PROGRESS_WITHIN_MS = 15_000;
 const EXIT_WITHIN_MS = 5000;
@@ -10,15 +11,16 @@ const nameOf = (partition: number, offset: number) => `offset ${offset} of parti
 /** Reads a history, and gives the breaches of each rule and the run's figures. */
 export function check(events) {
   const of = (type: string) => events.filter((event) => event.type === type);
-  const { tenures, strays } = tenuresOf(events);
+  const ofOwners = events.filter((event) => !isOfWorker(event));
+  const { tenures, strays } = tenuresOf(ofOwners);
   const { excused, unexcused } = duplicatesOf(tenures);
   const recoveriesMs = recoveriesOf(events);
   const pipelineRecoveriesMs = recoveriesOf(events, "copied");
-  const { overlaps, excesses, mostAtOnce } = checkCalls(events);
+  const { overlaps, excesses, mostAtOnce } = checkCalls(ofOwners);
   const violations = {
     loss: unprocessed(events).map((name) => `${name} was acknowledged, and never processed`),
     order: [
-      ...outOfOrder(events, tenures),
+      ...outOfOrder(ofOwners, tenures),
       ...strays.map(({ member, partition, offset }) => `${member} processed ${nameOf(partition, offset)} unassigned`),
     ],
     duplicates: unexcused,
@@ -31,8 +33,9 @@ export function check(events) {
     overlap: overlaps,
     concurrency: excesses,
     metadata: metadataAhead(events),
-    retries: badRetries(events),
+    retries: badRetries(ofOwners),
     "dead-letters": badDeadLetters(events),
+    redelivery: deliveredAfterSettling(events),
   };
   const figures = {
     faults: of("fault").length,
@@ -64,6 +67,7 @@ export function check(events) {
         of("stored").flatMap(({ offsets }) => offsets.flatMap(({ metadata }) => metadata || [])),
       ).size,
     },
+    workers: workerFigures(events),
     recoveriesMs,
     pipelineRecoveriesMs,
     // The same, with the time that the round's last faults lasted.

@@ -1,12 +1,12 @@
 import { randomInt } from "node:crypto";
 import { inspect, parseArgs } from "node:util";
 import { GROUPS } from "./members.ts";
-import { MEMBER_PLANTS, PLANTS, SERVICE_PLANTS } from "./plants.mjs";
+import { PLANTS } from "./plants.mjs";
 import { type ChaosOptions, MODES, runChaos, startChaosCluster } from "./run.ts";
 
 const USAGE = `Usage: npm run chaos -- [--mode ${Object.keys(MODES).join("|")}] [--faults N] [--seed N]
          [--group ${Object.keys(GROUPS).join("|")}] [--transaction-version 0|1|2] [--history FILE]
-         [--plant ${Object.keys(PLANTS).join("|")}]`;
+         [--plant ${[...new Set(Object.values(PLANTS).flat())].join("|")}]`;
 
 function refuse(reason: string): never {
   console.error(`${reason}\n${USAGE}`);
@@ -20,10 +20,9 @@ function readOptions() {
   const { group = "plain", "transaction-version": version = "2" } = values;
   if (!/^[012]$/.test(version)) throw new Error("--transaction-version takes 0, 1 or 2.");
   if (!Object.hasOwn(MODES, mode)) throw new Error(`There is no mode "${mode}".`);
-  if (plant !== undefined && !Object.hasOwn(PLANTS, plant)) throw new Error(`There is no rule "${plant}".`);
   if (!Object.hasOwn(GROUPS, group)) throw new Error(`There is no group "${group}".`);
-  if (Object.hasOwn(group === "plain" ? SERVICE_PLANTS : MEMBER_PLANTS, plant))
-    throw new Error(`--plant ${plant} does not work with --group ${group}.`);
+  if (plant !== undefined && !PLANTS[group].includes(plant))
+    throw new Error(`With --group ${group}, --plant takes ${PLANTS[group].join(", ")}.`);
   if (!/^\d+$/.test(faults) || !/^\d+$/.test(seed)) throw new Error("--faults and --seed take whole numbers.");
   return {
     mode,

@@ -12,6 +12,7 @@ export const GROUPS = {
       { style: "runBatches", order: "partition" },
     ],
   },
+  workers: { role: "worker", ways: [{ style: "run" }, { style: "iterate" }, { style: "poll" }, { style: "run" }] },
 } as const;
 
 /** Each member has a pipeline beside it, in a process and a group of its own, which shares its faults. */

@@ -69,6 +69,17 @@ export const SERVICE_PLANTS = {
   },
 };
 
+/** Each wraps a worker's handler, which gives what is to become of its record. */
+export const WORKER_PLANTS = {
+  loss: (work) => (record) => (record.offset === AT ? "accept" : work(record)),
+
+  // A released record is taken for an accepted one.
+  redelivery: (work) => async (record) => {
+    const outcome = await work(record);
+    return record.offset % AT === 0n && record.deliveryCount === 1 ? "release" : outcome;
+  },
+};
+
 /** Each wraps the writer's `send`. */
 export const WRITER_PLANTS = {
   // As a retry without idempotence would.
@@ -93,4 +104,10 @@ export const PIPELINE_PLANTS = {
   },
 };
 
-export const PLANTS = { ...MEMBER_PLANTS, ...SERVICE_PLANTS, ...WRITER_PLANTS, ...PIPELINE_PLANTS };
+/** The bugs that can be planted with each kind of group. */
+export const PLANTS = Object.fromEntries(
+  Object.entries({ plain: MEMBER_PLANTS, services: SERVICE_PLANTS, workers: WORKER_PLANTS }).map(([group, plants]) => [
+    group,
+    Object.keys({ ...plants, ...WRITER_PLANTS, ...PIPELINE_PLANTS }),
+  ]),
+);

@@ -6,7 +6,7 @@ import { Janitor } from "../../tools/kafka/janitor.ts";
 import type { History } from "./history.mjs";
 
 /** A pipeline first sees its transaction through, and a service its dead letters, whatever faults are going on. */
-const EXIT_WITHIN_MS = { writer: 15_000, member: 15_000, service: 30_000, pipeline: 30_000 };
+const EXIT_WITHIN_MS = { writer: 15_000, member: 15_000, worker: 20_000, service: 30_000, pipeline: 30_000 };
 type Role = keyof typeof EXIT_WITHIN_MS;
 
 /** The processes that run clients, by name. */

@@ -3,20 +3,24 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
+import { AdminClient } from "../../src/index.ts";
 import { type ProxiedCluster, startProxiedCluster } from "../../tools/kafka/proxied.ts";
-import { Admin, uniqueName } from "../support/admin.ts";
+import { Admin, silentLogger, uniqueName } from "../support/admin.ts";
 import { check, PROGRESS_WITHIN_MS, recoveriesOf, unprocessed } from "./checker.ts";
 import { inflict } from "./faults.ts";
 import { History, now } from "./history.mjs";
 import { type GROUPS, Members } from "./members.ts";
 import { FIRST_MEMBERS, planFaults } from "./plan.ts";
 import { Processes } from "./processes.ts";
-import { readDeadLetters, readLogs, watchOffsets } from "./witnesses.ts";
+import { committedOffsets, readDeadLetters, readLogs, startOffsets, watchOffsets } from "./witnesses.ts";
 
 const PARTITIONS = [0, 1, 2, 3, 4, 5];
 /** After this many faults the run waits for progress, so that rule is tested more than once. */
 const ROUND = 25;
 const SESSION_MS = 4000;
+const LOCK_MS = 3000;
+/** The most that Kafka allows. Faults use up deliveries, and a record that has none left is dropped by design. */
+const DELIVERY_LIMIT = 25;
 const START_WITHIN_MS = 60_000;
 
 /** Kafka's defaults of 30 s and more would let no client recover from a silent connection in 15 s. */
@@ -51,6 +55,11 @@ export function startChaosCluster(transactionVersion: 0 | 1 | 2): Promise<Proxie
     "min.insync.replicas": 2,
     "group.consumer.min.session.timeout.ms": SESSION_MS,
     "group.consumer.session.timeout.ms": SESSION_MS,
+    "group.share.min.session.timeout.ms": SESSION_MS,
+    "group.share.session.timeout.ms": SESSION_MS,
+    "group.share.record.lock.duration.ms": LOCK_MS,
+    "group.share.max.delivery.count.limit": DELIVERY_LIMIT,
+    "share.coordinator.state.topic.min.isr": 2,
     "transaction.state.log.min.isr": 2,
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
     // Or leaders would gather on whichever broker was spared, and most faults would miss them.
@@ -117,10 +126,21 @@ async function play(
     common,
     consumer,
     producer: PRODUCER,
+    lockMs: LOCK_MS,
   };
   const processes = new Processes(history, setup);
   const members = new Members(processes, group);
-  const stopWatching = watchOffsets(admin, history, groupId, topic, PARTITIONS);
+  const shareAdmin = new AdminClient({ ...common, transport: cluster.direct, logger: silentLogger });
+  if (group === "workers") {
+    const set = { "share.delivery.count.limit": DELIVERY_LIMIT };
+    await shareAdmin.incrementalAlterConfigs([{ type: "group", name: groupId, set }]);
+    const offsets = PARTITIONS.map((partition) => ({ topic, partition, startOffset: 0 }));
+    await shareAdmin.alterShareGroupOffsets(groupId, offsets);
+  }
+  const stopWatching = watchOffsets(
+    history,
+    group === "workers" ? startOffsets(shareAdmin, groupId) : committedOffsets(admin, groupId, topic, PARTITIONS),
+  );
 
   async function waitUntil(isDone: (events) => boolean, withinMs = PROGRESS_WITHIN_MS) {
     const deadline = now() + withinMs;
@@ -143,6 +163,7 @@ async function play(
   } finally {
     await processes.leaveAll();
     await stopWatching();
+    await shareAdmin.close();
   }
   await readLogs(cluster, admin, history, { input: topic, output }, PARTITIONS);
   if (deadLetterTopic) await readDeadLetters(cluster, admin, history, deadLetterTopic, PARTITIONS);

@@ -3,6 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { fetchCommitted } from "../../src/cluster/committed-offsets.ts";
 import { Coordinator } from "../../src/cluster/routing/coordinator.ts";
 import { isRetriable } from "../../src/common/errors.ts";
+import type { AdminClient } from "../../src/index.ts";
 import { allOf } from "../../src/network/futures.ts";
 import { startTool, type ToolTarget } from "../../tools/kafka/tools.ts";
 import type { Admin } from "../support/admin.ts";
@@ -15,20 +16,32 @@ const SILENCE_MS = 30_000;
 const ESCAPING_DESERIALIZER = "org.apache.kafka.common.serialization.BytesDeserializer";
 const BETWEEN_HEADERS = "\\|";
 
-/** Notes the offsets that the coordinator holds, so that the checker need not take the members' word for them. */
-export function watchOffsets(admin: Admin, history: History, groupId: string, topic: string, partitions: number[]) {
+export function committedOffsets(admin: Admin, groupId: string, topic: string, partitions: number[]) {
   const coordinator = new Coordinator(admin.cluster, groupId);
   const wanted = partitions.map((partition) => ({ topic, partition }));
+  return async () => {
+    const stored = await allOf(fetchCommitted(coordinator, wanted, true));
+    return stored.map(({ partition, offset, metadata }) => ({ partition, offset: Number(offset), metadata }));
+  };
+}
+
+/** A share group's start offset stands for its commit: every record before it is complete. */
+export function startOffsets(admin: AdminClient, groupId: string) {
+  return async () => {
+    const stored = await admin.listShareGroupOffsets(groupId, { timeoutMs: 2000 });
+    return stored.map(({ partition, startOffset }) => ({ partition, offset: Number(startOffset) }));
+  };
+}
+
+/** Notes the offsets that the coordinator holds, so that the checker need not take the members' word for them. */
+export function watchOffsets(history: History, readOffsets: () => Promise<object[]>) {
   let isStopped = false;
   async function watch() {
     while (!isStopped) {
       try {
-        const stored = await allOf(fetchCommitted(coordinator, wanted, true));
-        history.add("stored", {
-          offsets: stored.map(({ partition, offset, metadata }) => ({ partition, offset: Number(offset), metadata })),
-        });
+        history.add("stored", { offsets: await readOffsets() });
       } catch (error) {
-        if (!isRetriable(error)) throw error;
+        if (!isRetriable(error) && error.code !== "TIMEOUT") throw error;
       }
       await delay(EVERY_MS);
     }

@@ -8,6 +8,7 @@ const GENERAL_FLAGS = {
 } as const satisfies Record<string, Flag>;
 
 const ZOOKEEPER = "give a broker's address instead, such as --bootstrap-server localhost:9092";
+const CONTROLLER = "give a broker's address with --bootstrap-server. Brokers pass changes on to the controller.";
 
 export interface Definition<Table> {
   /** The text after "Usage: kafka-wire ". Required arguments are in angle brackets. */
@@ -17,13 +18,15 @@ export interface Definition<Table> {
   operands?: number;
   /** For each flag that is no longer supported, the advice to print. */
   retired?: Record<string, string>;
+  /** For each flag of Kafka's tool that is not offered here, the reason or the advice. */
+  unsupported?: Record<string, string>;
   /** The end of the help: notes and examples. */
   footer: string;
 }
 
 /** Builds a command for `commands.ts`. `run` returns the exit status, and is not called for `--help` or `--version`. */
 export function defineCommand<Table extends Record<string, Flag>>(
-  { usage, flags, operands, retired, footer }: Definition<Table>,
+  { usage, flags, operands, retired, unsupported, footer }: Definition<Table>,
   run: (flags: FlagValues<Table>, operands: string[]) => Promise<number>,
 ): (args: string[]) => Promise<number> {
   const table: Record<string, Flag> = { ...flags, ...GENERAL_FLAGS };
@@ -33,6 +36,10 @@ export function defineCommand<Table extends Record<string, Flag>>(
     if (args.length === 0 && required.includes("<")) {
       console.error(help);
       return 1;
+    }
+    for (const [name, advice] of Object.entries({ "bootstrap-controller": CONTROLLER, ...unsupported })) {
+      if (name in table || !args.some((arg) => arg.split("=")[0] === `--${name}`)) continue;
+      throw usageError(`--${name} is not supported: ${advice}`);
     }
     const end = operands && args.includes("--") ? args.indexOf("--") : args.length;
     const given: string[] = [];

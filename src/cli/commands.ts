@@ -30,6 +30,18 @@ const COMMANDS = new Map<string, Command>(
       summary: "Print the offsets of partitions, as kafka-get-offsets does",
       load: async () => (await import("./offsets/index.ts")).offsets,
     },
+    configs: {
+      summary: "Show and change configs, quotas and SCRAM users, as kafka-configs does",
+      load: async () => (await import("./configs/index.ts")).configs,
+    },
+    acls: {
+      summary: "List, add and remove ACLs, as kafka-acls does",
+      load: async () => (await import("./acls/index.ts")).acls,
+    },
+    "delete-records": {
+      summary: "Delete the records before an offset, as kafka-delete-records does",
+      load: async () => (await import("./delete-records/index.ts")).deleteRecords,
+    },
     doctor: {
       summary: "Find out why a client cannot connect or commit",
       load: async () => (await import("./doctor/index.ts")).doctor,

@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
 import { INT32_MAX } from "../common/config/settings.ts";
-import { nearMiss } from "../common/nearest.ts";
+import { didYouMean, nearMiss } from "../common/nearest.ts";
 import { KafkaError } from "../index.ts";
 
 export interface Flag {
@@ -123,4 +123,12 @@ export function parseInt32(flag: string, text: string, least: number): number {
   const number = parseInteger(flag, text);
   if (number < least || number > INT32_MAX) throw usageError(`${flag} takes a number from ${least} to ${INT32_MAX}.`);
   return number;
+}
+
+/** The one of `known` that `text` names. Letter case, "-" and "_" do not count. */
+export function parseName<Name extends string>(flag: string, text: string, known: readonly Name[]): Name {
+  const lettersOf = (name: string) => name.trim().toLowerCase().replace(/[_-]/g, "");
+  const name = known.find((each) => lettersOf(each) === lettersOf(text));
+  if (name) return name;
+  throw usageError(`${flag} takes ${known.join(", ")}.${didYouMean(text, known, String)}`);
 }

@@ -10,6 +10,11 @@ const EXCEPTIONS: Record<string, [name: string, message: string]> = {
   ],
   INVALID_GROUP_ID: ["InvalidGroupIdException", "The group id is invalid."],
   NON_EMPTY_GROUP: ["GroupNotEmptyException", "The group is not empty."],
+  OFFSET_OUT_OF_RANGE: [
+    "OffsetOutOfRangeException",
+    "The requested offset is not within the range of offsets maintained by the server.",
+  ],
+  POLICY_VIOLATION: ["PolicyViolationException", "Request parameters do not satisfy the configured policy."],
   TOPIC_AUTHORIZATION_FAILED: ["TopicAuthorizationException", "Topic authorization failed."],
   UNKNOWN_MEMBER_ID: ["UnknownMemberIdException", "The coordinator is not aware of this member."],
   UNKNOWN_TOPIC_OR_PARTITION: ["UnknownTopicOrPartitionException", "This server does not host this topic-partition."],

@@ -27,7 +27,7 @@ export function findRenderer(name: string): Renderer | undefined {
 }
 
 /** Formats as Java 19 and later do: the fewest digits, at least two, that `narrow` reads back as the same number. */
-function floatingPointText(value: number, narrow: (value: number) => number): string {
+export function floatingPointText(value: number, narrow: (value: number) => number): string {
   if (!Number.isFinite(value)) return String(value);
   if (value === 0) return Object.is(value, -0) ? "-0.0" : "0.0";
   let decimals = 1;

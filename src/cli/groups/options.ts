@@ -1,6 +1,5 @@
-import { didYouMean } from "../../common/nearest.ts";
 import { atMostOne, checkActionFlags, exactlyOne } from "../flag-rules.ts";
-import { parseInt32, usageError } from "../flags.ts";
+import { parseInt32, parseName, usageError } from "../flags.ts";
 import { DEFAULT_TIMEOUT_MS, type Flags } from "./flags.ts";
 
 const ACTIONS = ["list", "describe", "delete", "delete-offsets", "reset-offsets"] as const;
@@ -63,11 +62,7 @@ export function timeoutOf({ timeout }: Flags): number {
 /** Parses a comma-separated list of names in any letter case. Returns them as `known` spells them. */
 export function parseNames<Name extends string>(flag: string, text = "", known: readonly Name[]): Name[] {
   const words = text.split(",").filter((word) => word.trim() !== "");
-  return words.map((word) => {
-    const name = known.find((each) => each.toLowerCase() === word.trim().toLowerCase());
-    if (name) return name;
-    throw usageError(`${flag} takes ${known.join(", ")}.${didYouMean(word, known, String)}`);
-  });
+  return words.map((word) => parseName(flag, word, known));
 }
 
 export interface TopicChoice {

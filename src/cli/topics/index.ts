@@ -20,7 +20,8 @@ export const topics = defineCommand(
     const options = parseOptions(flags);
     const admin = new AdminClient(clientConfig(flags));
     const report = new Report(flags);
-    if (flags["delete-config"]) printDiagnostic("--delete-config does nothing, as in Kafka's tool. Use kafka-configs.");
+    if (flags["delete-config"])
+      printDiagnostic("--delete-config does nothing, as in Kafka's tool. Use kafka-wire configs.");
     try {
       if (flags["if-exists"] && flags["topic-id"] && flags.topic !== undefined) await report.notice(ID_NOTICE);
       await act(admin, options, report);

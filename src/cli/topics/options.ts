@@ -94,7 +94,7 @@ export function parseOptions(flags: Flags): Options {
 function actionOf(flags: Flags): Action {
   const action = exactlyOne(flags, ACTIONS, "Give one of");
   if (action === "alter" && (flags.config || (flags["delete-config"] && !flags.partitions))) {
-    throw usageError("--alter only adds partitions. To change a topic's settings, use Kafka's kafka-configs.");
+    throw usageError("--alter only adds partitions. To change a topic's settings, use kafka-wire configs.");
   }
   checkActionFlags(flags, action, ACTIONS_BY_FLAG);
   return action;

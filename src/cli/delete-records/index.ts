@@ -1,0 +1,51 @@
+import { nameOf } from "../../common/topic-partition.ts";
+import { KafkaError } from "../../index.ts";
+import { required } from "../flag-rules.ts";
+import { javaException } from "../java-exceptions.ts";
+import { type JsonValue, readJsonFile } from "../json-file.ts";
+import { errorJson, outcomesOf } from "../outcomes.ts";
+import { defineTool, TOOL_FLAGS } from "../tool.ts";
+
+export const deleteRecords = defineTool({
+  usage: "delete-records --bootstrap-server <host:port> --offset-json-file <file>",
+  flags: { ...TOOL_FLAGS, "offset-json-file": { value: "file", help: "For each partition, the first offset to keep" } },
+  footer: `The records before each offset are deleted for good. An offset of -1 deletes all. The file looks like this:
+  {"partitions": [{"topic": "orders", "partition": 0, "offset": 1000}], "version": 1}
+
+Examples:
+  kafka-wire delete-records --bootstrap-server localhost:9092 --offset-json-file offsets.json`,
+
+  async actions(admin, flags, report) {
+    const ranges = rangesIn(readJsonFile(required(flags, "offset-json-file", "delete-records")));
+    await report.print([], () => ["Executing records delete operation"]);
+    const outcomes = await outcomesOf(admin.deleteRecords(ranges));
+    await report.print([], () => ["Records delete operation completed:"]);
+    for (const [at, { topic, partition }] of ranges.entries()) {
+      const outcome = outcomes[at];
+      const [error, lowWatermark] =
+        outcome instanceof KafkaError ? [outcome, null] : [undefined, outcome?.lowWatermark];
+      const result = error ? `error: ${javaException(error)}` : `low_watermark: ${lowWatermark}`;
+      await report.print([{ topic, partition, lowWatermark, error: errorJson(error) }], () => [
+        [`partition: ${nameOf({ topic, partition })}`, result],
+      ]);
+    }
+    report.successes(outcomes);
+  },
+});
+
+export function rangesIn(file: JsonValue) {
+  const version = file.optional("version");
+  if (version && version.int32() !== 1) throw version.invalid("must be 1.");
+  const seen = new Map<string, string>();
+  return file
+    .field("partitions")
+    .items()
+    .map((item) => {
+      const partition = { topic: item.field("topic").text(), partition: item.field("partition").int32() };
+      const earlier = seen.get(nameOf(partition));
+      if (earlier) throw item.invalid(`is a duplicate: ${earlier} has ${nameOf(partition)} too.`);
+      seen.set(nameOf(partition), item.path);
+      const offset = item.field("offset").int64(-1n);
+      return { ...partition, beforeOffset: offset === -1n ? ("latest" as const) : offset };
+    });
+}

@@ -42,6 +42,10 @@ const COMMANDS = new Map<string, Command>(
       summary: "Delete the records before an offset, as kafka-delete-records does",
       load: async () => (await import("./delete-records/index.ts")).deleteRecords,
     },
+    "dump-log": {
+      summary: "Print and check a broker's log segments and indexes, as kafka-dump-log does",
+      load: async () => (await import("./dump-log/index.ts")).dumpLog,
+    },
     doctor: {
       summary: "Find out why a client cannot connect or commit",
       load: async () => (await import("./doctor/index.ts")).doctor,

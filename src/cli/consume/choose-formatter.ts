@@ -3,7 +3,7 @@ import { defaultFormatter } from "../format/default.ts";
 import type { Formatter } from "../format/formatter.ts";
 import { formatJson } from "../format/json.ts";
 import { offsetsTopicFormatter } from "../format/offsets-topic.ts";
-import { groupMetadataJson, offsetCommitJson } from "../format/offsets-topic-json.ts";
+import { offsetsRecordJson } from "../format/offsets-topic-json.ts";
 import { groupMetadataText, offsetCommitText } from "../format/offsets-topic-text.ts";
 import { parsePairs, readPropertiesFile } from "../properties.ts";
 import type { ConsumeFlags } from "./flags.ts";
@@ -27,8 +27,8 @@ const FORMATTERS = new Map<string, (properties: Record<string, string>, warn: Wa
     // LoggingMessageFormatter only adds a log line at INFO, which Kafka's tools do not show.
     LoggingMessageFormatter: defaultFormatter,
     NoOpMessageFormatter: () => () => {},
-    OffsetsMessageFormatter: (_, warn) => offsetsTopicFormatter("OffsetCommit", offsetCommitJson, warn),
-    GroupMetadataMessageFormatter: (_, warn) => offsetsTopicFormatter("GroupMetadata", groupMetadataJson, warn),
+    OffsetsMessageFormatter: (_, warn) => offsetsTopicFormatter("OffsetCommit", offsetsRecordJson, warn),
+    GroupMetadataMessageFormatter: (_, warn) => offsetsTopicFormatter("GroupMetadata", offsetsRecordJson, warn),
     GroupMetadataManager$OffsetsMessageFormatter: (_, warn) =>
       offsetsTopicFormatter("OffsetCommit", offsetCommitText, warn),
     GroupMetadataManager$GroupMetadataMessageFormatter: (_, warn) =>

@@ -5,6 +5,7 @@ import { formatJson } from "../format/json.ts";
 import { offsetsTopicFormatter } from "../format/offsets-topic.ts";
 import { offsetsRecordJson } from "../format/offsets-topic-json.ts";
 import { groupMetadataText, offsetCommitText } from "../format/offsets-topic-text.ts";
+import { forTerminal } from "../format/terminal.ts";
 import { parsePairs, readPropertiesFile } from "../properties.ts";
 import type { ConsumeFlags } from "./flags.ts";
 
@@ -52,7 +53,8 @@ export function chooseFormatter(flags: ConsumeFlags, warn: Warn): Formatter {
     ...(flags["value-deserializer"] && { "value.deserializer": flags["value-deserializer"] }),
     ...parsePairs("--formatter-property", flags["formatter-property"]),
   };
-  return create(properties, warn);
+  const format = create(properties, warn);
+  return process.stdout.isTTY ? forTerminal(format) : format;
 }
 
 function explainUnknown(name: string): string {

@@ -1,12 +1,14 @@
+import { fstatSync } from "node:fs";
 import { messageOf } from "../../common/errors.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import { type ConsumerRecords, type KafkaConsumer, KafkaError, type TopicPartition } from "../../index.ts";
 import type { Formatter, PrintedRecord } from "../format/formatter.ts";
+import { type Progress, withProgress } from "../progress.ts";
 import { printDiagnostic } from "../stderr.ts";
 import { Commits } from "./commits.ts";
 import type { ConsumeOptions } from "./options.ts";
 import type { RecordOutput } from "./record-output.ts";
-import { start } from "./start.ts";
+import { start, startAtTails } from "./start.ts";
 
 const POLL_MS = 60_000;
 
@@ -25,6 +27,10 @@ export class ConsumeLoop {
   readonly #partitionCounts = new Map<string, number>();
   readonly #stop: AbortSignal;
   readonly #printedUpTo = new Map<string, bigint>();
+  /** With `--tail` and `--until-end`, where each partition ends. Later records would make the tail too long. */
+  #ends: ReadonlyMap<string, bigint> | undefined;
+  /** How many records have been read, whether or not `--key` lets them through. */
+  #seen = 0;
   #failure: KafkaError | undefined;
 
   constructor(
@@ -44,7 +50,12 @@ export class ConsumeLoop {
 
   async read(): Promise<void> {
     try {
-      await this.#loop();
+      await (this.#isCopy
+        ? withProgress(
+            () => this.#loop(),
+            () => this.#progress(),
+          )
+        : this.#loop());
     } catch (error) {
       // A call that was aborted by the stop signal is not a failure.
       if (!this.#stop.aborted) throw error;
@@ -58,6 +69,22 @@ export class ConsumeLoop {
     if (this.#output.failure) throw this.#output.failure;
   }
 
+  /** A pipe that never ends, as into `grep`, is being watched, and a line of progress would be in the way. */
+  get #isCopy(): boolean {
+    const { untilEnd, maxMessages } = this.#options;
+    return !process.stdout.isTTY && (untilEnd || maxMessages < Infinity || fstatSync(process.stdout.fd).isFile());
+  }
+
+  #progress(): Progress {
+    const { untilEnd, maxMessages } = this.#options;
+    const lags = untilEnd
+      ? this.#consumer.assignment().map((partition) => this.#consumer.currentLag(partition))
+      : [null];
+    const left = lags.reduce((sum, lag) => sum + Number(lag ?? Infinity), 0);
+    const fraction = Math.max(this.#seen / (this.#seen + left), this.processed / maxMessages);
+    return { records: this.#seen, fraction };
+  }
+
   get #done(): boolean {
     return (
       this.processed >= this.#options.maxMessages ||
@@ -69,8 +96,12 @@ export class ConsumeLoop {
 
   async #loop(): Promise<void> {
     const signal = this.#stop;
-    const { untilEnd, timeoutMs } = this.#options;
-    await start(this.#consumer, this.#options, this.#printedUpTo, this.#commits, signal);
+    const { untilEnd, timeoutMs, tail } = this.#options;
+    if (tail === undefined) await start(this.#consumer, this.#options, this.#printedUpTo, this.#commits, signal);
+    else {
+      const ends = await startAtTails(this.#consumer, this.#options, tail, signal);
+      if (untilEnd) this.#ends = ends;
+    }
     const source = untilEnd ? this.#consumer.untilEnd() : this.#consumer;
 
     let deadline = performance.now() + timeoutMs;
@@ -98,12 +129,15 @@ export class ConsumeLoop {
       for (const partition of unprinted) {
         const run = records.records(partition);
         const partitionCount = this.#options.json ? await this.#partitionCountOf(partition) : undefined;
+        const end = this.#ends?.get(nameOf(partition));
         let printed = 0;
         for (const record of run) {
-          if (this.#done || !this.#write(record, partitionCount)) break;
+          const isWanted = this.#options.hasKey(record.key) && (end === undefined || record.offset < end);
+          if (this.#done || (isWanted && !this.#write(record, partitionCount))) break;
           printed++;
           if (this.#output.sink.full) await this.#output.flush();
         }
+        this.#seen += printed;
         unprinted.delete(partition);
         const next = run[printed]?.offset ?? (run[printed - 1] as PrintedRecord).offset + 1n;
         if (printed < run.length) this.#consumer.seek(partition, next);

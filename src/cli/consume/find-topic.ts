@@ -17,7 +17,7 @@ export async function findTopic(
   return missingTopic(topic, existing.keys());
 }
 
-/** The partitions that `--until-end` reads. Throws if there are none. */
+/** The partitions that `--until-end` or `--tail` reads. Throws if there are none. */
 export async function partitionsToRead(
   consumer: KafkaConsumer,
   { topics, partition, settings }: ConsumeOptions,

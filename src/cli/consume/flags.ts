@@ -8,7 +8,12 @@ const FLAGS = {
   partition: { value: "n", help: "Read only this partition, in no group" },
   group: { value: "id", help: "Read as a member of this group, and commit what is printed" },
   "from-beginning": { help: "Where nothing is committed, start at the first record, not the end" },
-  "from-time": { value: "time", help: "Likewise, at this time: 2024-01-31T09:30:00Z or epoch milliseconds" },
+  "from-time": {
+    value: "time",
+    help: "Likewise, at this time: 2024-01-31T09:30:00Z, epoch milliseconds, or 15m for that long ago",
+  },
+  tail: { value: "n", help: "Start at the last n records of each partition, in no group" },
+  key: { value: "text", repeats: true, help: "Print only the records with this key" },
   offset: { value: "n|earliest|latest", help: "Where to start in --partition" },
   "until-end": { help: "Stop at the end offsets seen at the start; by default, start at the beginning" },
   "max-messages": { value: "n", help: "Stop after this many records" },
@@ -49,6 +54,7 @@ Examples:
   kafka-wire consume --bootstrap-server localhost:9092 --topic orders --until-end
   kafka-wire consume --bootstrap-server localhost:9092 --topic orders --group billing --from-beginning
   kafka-wire consume --bootstrap-server localhost:9092 --topic orders --from-time 2024-01-31T09:30:00Z --json
+  kafka-wire consume --bootstrap-server localhost:9092 --topic orders --key order-1 --tail 1 --until-end
   kafka-wire consume --bootstrap-server localhost:9092 --topic __consumer_offsets --until-end \\
     --formatter 'GroupMetadataManager$OffsetsMessageFormatter'`,
 };

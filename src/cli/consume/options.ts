@@ -9,6 +9,7 @@ import { parsePairs, readClientConfigFile } from "../properties.ts";
 import { parseTime } from "../time.ts";
 import { parseTopicPattern } from "../topic-pattern.ts";
 import type { ConsumeFlags } from "./flags.ts";
+import { keyFilter } from "./key-filter.ts";
 
 export interface ConsumeOptions {
   settings: Record<string, string>;
@@ -17,6 +18,9 @@ export interface ConsumeOptions {
   /** Where to start in `partition`. `fromTime` overrides it. */
   offset: bigint | "earliest" | "latest";
   fromTime: number | undefined;
+  tail: number | undefined;
+  /** Whether a record with this key is printed. */
+  hasKey(key: Uint8Array | null): boolean;
   /** With no group given, Java generates a group id. We do that only if new topics and partitions must be noticed. */
   group: "named" | "generated" | "none";
   /** What `enable.auto.commit` asks for. The command makes those commits itself. */
@@ -35,6 +39,9 @@ const EXCLUSIVE: [keyof ConsumeFlags, keyof ConsumeFlags][] = [
   ["from-beginning", "offset"],
   ["from-time", "from-beginning"],
   ["from-time", "offset"],
+  ["tail", "from-beginning"],
+  ["tail", "from-time"],
+  ["tail", "offset"],
 ];
 const NEEDS: [keyof ConsumeFlags, keyof ConsumeFlags][] = [
   ["partition", "topic"],
@@ -55,10 +62,17 @@ export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => v
   const fromFile = readClientConfigFile(flags["command-config"]);
   const fromFlags = parsePairs("--command-property", flags["command-property"]);
   const untilEnd = has("until-end");
-  if ((untilEnd || fromFlags["group.id"] === "") && !has("group")) {
+  const skipper = (["tail", "key"] as const).find(has);
+  if (skipper && has("group")) {
+    throw usageError(`--${skipper} cannot be given with --group: the group would lose the records that are left out.`);
+  }
+  if ((untilEnd || skipper || fromFlags["group.id"] === "") && !has("group")) {
     // An application's file must not make a look at a topic move the application's offsets, or start at the end.
     const named = fromFlags["group.id"] ?? fromFile["group.id"];
-    if (named) warn(`--until-end joins a group only with --group, so group.id=${named} is ignored.`);
+    if (named) {
+      const reason = skipper ? `--${skipper} commits nothing` : "--until-end joins a group only with --group";
+      warn(`${reason}, so group.id=${named} is ignored.`);
+    }
     for (const key of GROUP_KEYS) {
       delete fromFile[key];
       delete fromFlags[key];
@@ -78,13 +92,13 @@ export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => v
     );
   }
 
-  const group = groupId !== undefined ? "named" : has("partition") || untilEnd ? "none" : "generated";
+  const group = groupId !== undefined ? "named" : has("partition") || has("tail") || untilEnd ? "none" : "generated";
   const defaults = {
     "client.id": "console-consumer",
     "isolation.level": "read_committed",
     // With `--until-end`, starting at the latest offset would print nothing.
-    "auto.offset.reset": has("from-beginning") || untilEnd ? "earliest" : "latest",
-    ...(untilEnd && { "allow.auto.create.topics": "false" }),
+    "auto.offset.reset": has("from-beginning") || has("tail") || untilEnd ? "earliest" : "latest",
+    ...((untilEnd || has("tail")) && { "allow.auto.create.topics": "false" }),
     // A generated group has no other member to wait for us, so a pager may block the output for any length of time.
     ...(group === "generated" && { "enable.auto.commit": "false", "max.poll.interval.ms": String(INT32_MAX) }),
   };
@@ -112,6 +126,8 @@ export function resolveOptions(flags: ConsumeFlags, warn: (message: string) => v
     partition: flags.partition === undefined ? undefined : parseInt32("--partition", flags.partition, 0),
     offset: parseOffset(flags.offset ?? (has("from-beginning") || untilEnd ? "earliest" : "latest")),
     fromTime: flags["from-time"] === undefined ? undefined : parseTime("--from-time", flags["from-time"]),
+    tail: flags.tail === undefined ? undefined : parseInt32("--tail", flags.tail, 0),
+    hasKey: keyFilter(flags),
     group,
     commits: resolved["enable.auto.commit"] === true,
     commitIntervalMs: Math.max(resolved["auto.commit.interval.ms"], MIN_COMMIT_INTERVAL_MS),

@@ -4,6 +4,7 @@ import { printDiagnostic } from "../stderr.ts";
 import type { Commits } from "./commits.ts";
 import { findTopic, partitionsToRead } from "./find-topic.ts";
 import type { ConsumeOptions } from "./options.ts";
+import { findTails } from "./tail.ts";
 
 /** Subscribes or assigns. When a partition is assigned, seeks it to the position that the flags ask for. */
 export async function start(
@@ -51,6 +52,20 @@ export async function start(
     else consumer.seek({ topic: topics as string, partition }, offset);
   }
   await onPartitionsAssigned(partitions);
+}
+
+/** Assigns each partition at its tail. Returns the end offsets from which the tails were counted. */
+export async function startAtTails(
+  consumer: KafkaConsumer,
+  options: ConsumeOptions,
+  count: number,
+  signal: AbortSignal,
+): Promise<Map<string, bigint>> {
+  const partitions = await partitionsToRead(consumer, options, signal);
+  const tails = await findTails(consumer, partitions, count, options, signal);
+  consumer.assign(partitions);
+  for (const { topic, partition, start } of tails) consumer.seek({ topic, partition }, start);
+  return new Map(tails.map((tail) => [nameOf(tail), tail.end]));
 }
 
 /** Kafka's tool waits for a missing topic, and scripts start it before the producer, so this is no error. */

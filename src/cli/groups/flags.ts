@@ -23,6 +23,11 @@ export const FLAGS = {
   offsets: { help: "Describe offsets and lag; the default" },
   members: { help: "Describe members" },
   verbose: { help: "Also describe epochs and assignments" },
+  watch: {
+    value: "seconds",
+    optional: true,
+    help: "Describe offsets again every 2 seconds, with rates and a time to catch up",
+  },
   "to-earliest": { help: "Reset to the start of the log" },
   "to-latest": { help: "Reset to its end" },
   "to-current": { help: "Reset to the committed offset, or the end if there is none" },

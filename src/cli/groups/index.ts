@@ -3,6 +3,7 @@ import type { Report } from "../report.ts";
 import { defineTool } from "../tool.ts";
 import { deleteGroups, deleteOffsets } from "./delete.ts";
 import { describe } from "./describe/index.ts";
+import { watch } from "./describe/watch.ts";
 import { reportingFailure } from "./failures.ts";
 import { FLAGS, type Flags, FOOTER } from "./flags.ts";
 import { CONSUMER_GROUPS } from "./kind.ts";
@@ -12,7 +13,7 @@ import { resetOffsets } from "./reset/index.ts";
 
 const ACTIONS: Record<Action, (admin: AdminClient, flags: Flags, report: Report) => Promise<void>> = {
   list,
-  describe,
+  describe: (admin, flags, report) => (flags.watch === undefined ? describe : watch)(admin, flags, report),
   delete: deleteGroups,
   "delete-offsets": deleteOffsets,
   "reset-offsets": resetOffsets,

@@ -1,5 +1,6 @@
 import { atMostOne, checkActionFlags, exactlyOne } from "../flag-rules.ts";
 import { parseInt32, parseName, usageError } from "../flags.ts";
+import { parseSpan } from "../time.ts";
 import { DEFAULT_TIMEOUT_MS, type Flags } from "./flags.ts";
 
 const ACTIONS = ["list", "describe", "delete", "delete-offsets", "reset-offsets"] as const;
@@ -21,6 +22,7 @@ const ACTIONS_BY_FLAG: Partial<Record<keyof Flags, Action[]>> = {
   offsets: ["describe"],
   members: ["describe"],
   verbose: ["describe"],
+  watch: ["describe"],
   state: ["list", "describe"],
   type: ["list"],
   group: ["describe", "delete", "delete-offsets", "reset-offsets"],
@@ -39,6 +41,7 @@ export function actionOf(flags: Flags): Action {
   if (action !== "list") exactlyOne(flags, ["group", "all-groups"], `--${action} needs one of`);
   if (action === "describe") {
     atMostOne(flags, ["offsets", "members", "state"]);
+    atMostOne(flags, ["watch", "members", "state"]);
     if (flags.state) throw usageError("With --describe, --state takes no value.");
   }
   if (action === "delete-offsets" && (flags.group?.length !== 1 || !flags.topic)) {
@@ -57,6 +60,12 @@ export function actionOf(flags: Flags): Action {
 
 export function timeoutOf({ timeout }: Flags): number {
   return timeout === undefined ? DEFAULT_TIMEOUT_MS : parseInt32("--timeout", timeout, 0);
+}
+
+export function watchIntervalOf({ watch }: Flags): number {
+  const ms = parseSpan(watch?.replace(/^[\d.]+$/, "$&s") || "2s") ?? 0;
+  if (ms >= 100 && ms <= 86_400_000) return ms;
+  throw usageError("--watch takes seconds, from 0.1 to a day, such as 10 or 1m.");
 }
 
 /** Parses a comma-separated list of names in any letter case. Returns them as `known` spells them. */

@@ -22,7 +22,7 @@ export const FOOTER = `It prints topic:partition:offset. --time takes:
   earliest or -2        the first offset that is still kept
   max-timestamp or -3   that of the record with the latest timestamp
   earliest-local or -4, latest-tiered or -5, earliest-pending-upload or -6, for tiered storage
-  milliseconds since 1970, or 2024-01-31T09:30:00Z: the first record at that time or later, if there is one
+  milliseconds since 1970, 2024-01-31T09:30:00Z, or 15m for that long ago: the first record from then on, if any
 
 Examples, each after "kafka-wire offsets --bootstrap-server localhost:9092":
   --topic orders
@@ -87,6 +87,6 @@ export function parseWhen(text = "latest"): OffsetSpec["timestamp"] {
     if (number >= 0n && number <= INT64_MAX) return number;
     throw usageError(`--time takes -1 to -${SPEC_NAMES.length}, or milliseconds since 1970. See --help.`);
   }
-  if (/^\d/.test(text)) return parseTime("--time", text);
+  if (/^(?:-?\d|PT?\d)/.test(text)) return parseTime("--time", text);
   throw usageError(`--time takes a time or one of ${SPEC_NAMES.join(", ")}.${didYouMean(text, SPEC_NAMES, String)}`);
 }

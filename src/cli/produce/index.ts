@@ -2,6 +2,7 @@ import { fstatSync } from "node:fs";
 import { KafkaError, KafkaProducer, type ProducerConfig } from "../../index.ts";
 import { defineCommand } from "../command.ts";
 import { usageError } from "../flags.ts";
+import { withProgress } from "../progress.ts";
 import { onNextSignal } from "../signals.ts";
 import { printDiagnostic } from "../stderr.ts";
 import { FLAGS, FOOTER, type ProduceFlags } from "./flags.ts";
@@ -19,7 +20,8 @@ export const produce = defineCommand(
 async function run(flags: ProduceFlags): Promise<number> {
   const options = resolveOptions(flags, printDiagnostic);
   // Node would read a directory as empty input.
-  if (fstatSync(0).isDirectory()) throw usageError("The input is a directory; give a file after the <.");
+  const input = fstatSync(0);
+  if (input.isDirectory()) throw usageError("The input is a directory; give a file after the <.");
   // The constructor validates the config at run time, so the cast is safe.
   const producer = new KafkaProducer(options.config as ProducerConfig);
   const loop = new ProduceLoop(producer, options);
@@ -38,13 +40,18 @@ async function run(flags: ProduceFlags): Promise<number> {
   const prompt = isTerminal ? () => void process.stdout.write(">") : () => {};
   let isComplete = false;
   let lastError: KafkaError | undefined;
+  const copy = () => loop.write(process.stdin, prompt).finally(() => loop.flush());
+  const progress = () => {
+    const records = loop.sent - loop.unsettled;
+    const fractionRead = input.isFile() ? process.stdin.bytesRead / input.size : 0;
+    return { records, fraction: (fractionRead * records) / loop.sent };
+  };
   try {
-    isComplete = await loop.write(process.stdin, prompt);
+    isComplete = await (process.stdin.isTTY ? copy() : withProgress(copy, progress));
   } catch (error) {
     if (!(error instanceof KafkaError)) throw error;
     lastError = error;
   } finally {
-    await loop.flush();
     await producer.close();
   }
 

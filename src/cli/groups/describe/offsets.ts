@@ -12,7 +12,13 @@ import { table } from "../../table.ts";
 import { distinct, leadersOf, offsetsAt } from "../lookups.ts";
 import type { View } from "./view.ts";
 
-export const offsetsView: View = async (admin, groups, { verbose = false }) => {
+export type OffsetRow = ReturnType<typeof offsetRows>[number];
+
+/** For each group, its rows or an error. */
+export async function offsetRowsOf(
+  admin: AdminClient,
+  groups: ConsumerGroupDescription[],
+): Promise<(OffsetRow[] | KafkaError)[]> {
   const committed = await Promise.all(groups.map(({ groupId }) => outcomeOf(admin.listConsumerGroupOffsets(groupId))));
   const assigned = groups.flatMap(({ members }) => members.flatMap(({ assignment }) => assignment));
   const ends = await endOffsets(admin, [
@@ -22,8 +28,13 @@ export const offsetsView: View = async (admin, groups, { verbose = false }) => {
 
   return groups.map((group, at) => {
     const offsets = committed[at] ?? [];
-    if (offsets instanceof KafkaError) return offsets;
-    const rows = offsetRows(group, offsets, ends);
+    return offsets instanceof KafkaError ? offsets : offsetRows(group, offsets, ends);
+  });
+}
+
+export const offsetsView: View = async (admin, groups, { verbose = false }) => {
+  return (await offsetRowsOf(admin, groups)).map((rows) => {
+    if (rows instanceof KafkaError) return rows;
     const lines = () => [
       "",
       ...table(

@@ -1,7 +1,6 @@
-import { parseDuration } from "../../../common/time/duration.ts";
 import { parseInteger, usageError } from "../../flags.ts";
 import { printDiagnostic } from "../../stderr.ts";
-import { parseTime } from "../../time.ts";
+import { parseSpan, parseTime } from "../../time.ts";
 import type { Flags } from "../flags.ts";
 import { type PlanFile, readPlanFile } from "./plan-file.ts";
 
@@ -19,8 +18,9 @@ export function targetOf(flags: Flags, now: number): Target {
   if (shift !== undefined) return { to: "shift", by: parseOffset("--shift-by", shift) };
   if (time !== undefined) return { to: "time", timestamp: parseDatetime(time) };
   if (duration !== undefined) {
-    const ms = parseDuration(duration.trim());
-    if (ms === undefined) throw usageError("--by-duration takes an ISO 8601 duration, such as PT90M, PT2H or P1DT12H.");
+    const ms = parseSpan(duration.trim());
+    if (ms === undefined)
+      throw usageError("--by-duration takes an ISO 8601 duration, such as PT90M, PT2H or P1DT12H. Or write 90m.");
     return { to: "time", timestamp: Math.max(0, now - ms) };
   }
   if (flags["from-file"] !== undefined) {

@@ -16,13 +16,16 @@ test.each([
   expect(exitCode).toBe(0);
 });
 
-test.each(["produce", "groups", "doctor"])("%s --help fits two screens, and has examples", async (command) => {
-  const { stdout, exitCode } = await runCli([command, "--help"]);
-  const lines = String(stdout).split("\n");
-  expect(lines.length).toBeLessThanOrEqual(48);
-  expect(lines.filter(({ length }) => length > 120)).toEqual([]);
-  expect([lines.some((line) => line.startsWith("Examples")), exitCode]).toEqual([true, 0]);
-});
+test.each(["produce", "groups", "configs", "acls", "dump-log", "doctor"])(
+  "%s --help fits two screens, and has examples",
+  async (command) => {
+    const { stdout, exitCode } = await runCli([command, "--help"]);
+    const lines = String(stdout).split("\n");
+    expect(lines.length).toBeLessThanOrEqual(48);
+    expect(lines.filter(({ length }) => length > 120)).toEqual([]);
+    expect([lines.some((line) => line.startsWith("Examples")), exitCode]).toEqual([true, 0]);
+  },
+);
 
 test.each([
   ["produce --zookeeper localhost:2181 --topic a", "--bootstrap-server localhost:9092"],

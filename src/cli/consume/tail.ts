@@ -48,7 +48,7 @@ export async function findTails(
     const open = searches.filter(isOpen);
     for (const search of open) {
       search.to = search.from;
-      search.from = search.to - window > search.beginning ? search.to - window : search.beginning;
+      search.from = window < search.to - search.beginning ? search.to - window : search.beginning;
     }
     await readWindows(consumer, open, options, signal);
     for (const search of open) {

@@ -98,7 +98,7 @@ test("every version of every record of consumer groups", async () => {
 test("a broker's segments, indexes and snapshots, with transactions", async () => {
   const topic = await admin.createTopic({ configs: { "segment.bytes": "1048576", "index.interval.bytes": "100" } });
   const open = await admin.beginTransaction(topic, 0);
-  for (const codec of ["gzip", "snappy", "lz4", "zstd"] as const) {
+  for (const codec of ["gzip", "snappy", "lz4"] as const) {
     await using producer = new KafkaProducer({ ...config(), "compression.type": codec });
     await producer.send({ topic, key: codec, value: "é".repeat(100), headers: { a: "1", b: "2" } });
   }

@@ -30,7 +30,7 @@ test.each([
 test("--watch follows a group until its pipe is closed", async () => {
   await using kafka = new InMemoryKafka({ topics: { orders: 1 } });
   const servers = await kafka.listen();
-  await kafka.produce(
+  kafka.write(
     "orders",
     Array.from({ length: 10 }, () => ({ value: "v" })),
   );

@@ -1,4 +1,5 @@
 // configs, acls and delete-records beside Kafka's own tools, on one cluster.
+import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { AdminClient } from "../../src/index.ts";
 import { uniqueName } from "../support/admin.ts";
@@ -193,4 +194,18 @@ test("delete-records prints the same, and fails if a partition did", async () =>
   expect([result.exitCode, result.stderr]).toEqual([1, expect.stringContaining("OFFSET_OUT_OF_RANGE")]);
   const rows = objectsIn(await run(ours, "json", " --json"));
   expect(rows.map(({ lowWatermark, error }) => lowWatermark ?? error.code)).toEqual(["4", "5", "OFFSET_OUT_OF_RANGE"]);
+});
+
+test("the examples in docs/configs-command.md print what it shows", async () => {
+  const topic = await admin.createTopic();
+  const page = readFileSync(new URL("../../docs/configs-command.md", import.meta.url), "utf8").replaceAll(
+    "orders",
+    topic,
+  );
+  const examples = [...page.matchAll(/^\$ kafka-wire (\S+) --bootstrap-server \S+ (.*)\n([^$`]*)/gm)];
+  expect(examples).toHaveLength(3);
+  for (const [, tool, line, output] of examples) expect((await ours(tool, line)).stdout).toBe(output);
+  await admin.produce(topic, 0, Array(1001).fill("v"));
+  const file = tempFile(/```json\n(.*)/.exec(page)[1]);
+  expect((await ours("delete-records", `--offset-json-file ${file}`)).stdout).toContain("low_watermark: 1000");
 });

@@ -40,7 +40,9 @@ test("--key selects records, and --tail and --max-messages count only those", as
   await admin.produce(topic, 0, [...keyed, { key: Buffer.of(0, 0, 0, 7), value: "seven" }, ...others]);
   expect(await read(`--topic ${topic} --key k --tail 2`)).toBe("2 3");
   expect(await read(`--topic ${topic} --key k --max-messages 2`)).toBe("1 2");
-  expect(await read(`--topic ${topic} --key 7 --key-deserializer org.apache.kafka.common.serialization.IntegerDeserializer`)).toBe("seven");
+  expect(
+    await read(`--topic ${topic} --key 7 --key-deserializer org.apache.kafka.common.serialization.IntegerDeserializer`),
+  ).toBe("seven");
 });
 
 test("a time may be relative", async () => {

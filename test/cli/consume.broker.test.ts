@@ -5,18 +5,20 @@ import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { uniqueName } from "../support/admin.ts";
 import { numbered, sharedBroker } from "../support/consumers.ts";
+import { runCliHere } from "./in-process.ts";
 import { type CliResult, COMMAND, startCli } from "./process.ts";
 import { tempFile } from "./tool-file.ts";
 
 const { cluster, admin, consumer } = sharedBroker();
 
-const start = (line: string) =>
-  startCli(["consume", "--bootstrap-server", cluster.bootstrapServers, ...line.split(" ")]);
+const argsOf = (line: string) => ["consume", "--bootstrap-server", cluster.bootstrapServers, ...line.split(" ")];
+const start = (line: string) => startCli(argsOf(line));
+const run = (line: string) => runCliHere(argsOf(line));
 /** Whole lines only. */
 const linesOf = ({ stdout }: CliResult) => String(stdout).split("\n").slice(0, -1);
 
 async function read(line: string): Promise<string[]> {
-  const result = await start(line).exited;
+  const result = await run(line);
   expect(result.exitCode, result.stderr).toBe(0);
   return linesOf(result);
 }
@@ -122,7 +124,7 @@ test("a mistyped topic gets the nearest real one, and is waited for unless there
   const topic = await topicOf(["a"]);
   const typo = `${topic}x`;
   const hint = `There is no topic "${typo}". Did you mean "${topic}"?`;
-  expect(await start(`--topic ${typo} --until-end`).exited).toMatchObject({
+  expect(await run(`--topic ${typo} --until-end`)).toMatchObject({
     exitCode: 1,
     stderr: expect.stringContaining(hint),
   });
@@ -150,7 +152,7 @@ test("--from-time starts each partition at its time, unless the group has commit
   const topic = await topicOf([at(1), at(5), at(6)], [at(2)], [at(3), at(7)]);
   const line = `--topic ${topic} --group ${uniqueName("group")} --until-end --from-time`;
   expect((await read(`${line} 2024-01-31T10:30:05+01:00`)).sort()).toEqual(["5", "6", "7"]);
-  const again = await start(`${line} 0`).exited;
+  const again = await run(`${line} 0`);
   expect(linesOf(again)).toEqual([]);
   expect(again.stderr).toContain("--from-time does not apply");
 });
@@ -189,7 +191,7 @@ describe("a group commits what was written and no more", () => {
 
   test("after a record that will not deserialize", async () => {
     const [topic, group] = [await topicOf(["1", "{", "3"]), uniqueName("group")];
-    const result = await start(`--topic ${topic} --group ${group} --until-end --value-deserializer json`).exited;
+    const result = await run(`--topic ${topic} --group ${group} --until-end --value-deserializer json`);
     expect(result).toMatchObject({ exitCode: 1, stderr: expect.stringContaining(`offset 1 of ${topic}-0`) });
     expect([linesOf(result), await committed(group, topic)]).toEqual([["1"], 1]);
   });

@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from "vitest";
 import { uniqueName } from "../support/admin.ts";
 import { sharedBroker } from "../support/consumers.ts";
 import { fillTopic, T0 } from "./groups-run.ts";
-import { runCli } from "./process.ts";
+import { runCliHere } from "./in-process.ts";
 import { runners } from "./topics-run.ts";
 
 const { cluster, admin } = sharedBroker();
@@ -21,7 +21,7 @@ test("the ends of logs, and offsets at a time, are as Kafka's tool prints them",
 
 test("the flags of old tutorials work, with no notice", async () => {
   const args = `--broker-list ${cluster.bootstrapServers} --topic ${topic} --partitions 0 --time -2 --offsets 1`;
-  const { stdout, stderr } = await runCli(["offsets", ...args.split(" ")]);
+  const { stdout, stderr } = await runCliHere(["offsets", ...args.split(" ")]);
   expect([String(stdout), stderr]).toEqual([`${topic}:0:2\n`, ""]);
 });
 

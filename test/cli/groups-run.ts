@@ -1,9 +1,12 @@
 import { expect } from "vitest";
 import { KafkaConsumer } from "../../src/index.ts";
-import { type ClusterInfo, runTool } from "../../tools/kafka/index.ts";
+import type { ClusterInfo } from "../../tools/kafka/index.ts";
 import { type Admin, silentLogger } from "../support/admin.ts";
-import { runCli } from "./process.ts";
+import { runCliHere } from "./in-process.ts";
+import { useClusterTools } from "./java-tools.ts";
 import { tempFile, toolFile } from "./tool-file.ts";
+
+const runTool = useClusterTools();
 
 /** 2024-01-31T09:30:00Z. */
 export const T0 = 1_706_693_400_000;
@@ -31,7 +34,7 @@ export async function commit(servers: string, group: string, topic: string, offs
 const wordsOf = (args: string | string[]) => (typeof args === "string" ? args.split(" ") : args);
 
 export async function groups({ bootstrapServers }: { bootstrapServers: string }, args: string | string[]) {
-  const { stdout, ...rest } = await runCli(["groups", "--bootstrap-server", bootstrapServers, ...wordsOf(args)]);
+  const { stdout, ...rest } = await runCliHere(["groups", "--bootstrap-server", bootstrapServers, ...wordsOf(args)]);
   return { stdout: String(stdout), ...rest };
 }
 

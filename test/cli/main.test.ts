@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
+import { runCliHere } from "./in-process.ts";
 import { runCli, startCli } from "./process.ts";
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
@@ -19,7 +20,7 @@ test.each([
 test.each(["produce", "groups", "configs", "acls", "dump-log", "doctor"])(
   "%s --help fits two screens, and has examples",
   async (command) => {
-    const { stdout, exitCode } = await runCli([command, "--help"]);
+    const { stdout, exitCode } = await runCliHere([command, "--help"]);
     const lines = String(stdout).split("\n");
     expect(lines.length).toBeLessThanOrEqual(48);
     expect(lines.filter(({ length }) => length > 120)).toEqual([]);
@@ -36,7 +37,7 @@ test.each([
   ["kafka-consumer-groups.sh", 'Did you mean "groups"?'],
   ["consume --bootstrap-server a:1 --topic a --command-property max.poll.records=hunter2", '"max.poll.records"'],
 ])("%s fails with one line", async (line, expected) => {
-  const { stdout, stderr, exitCode } = await runCli(line.split(" "));
+  const { stdout, stderr, exitCode } = await runCliHere(line.split(" "));
   expect(stderr).toContain(expected);
   expect(stderr).toMatch(/^kafka-wire: (?!.*hunter2).*\n$/);
   expect([stdout.length, exitCode]).toEqual([0, 1]);

@@ -2,8 +2,8 @@ import { beforeAll, expect, test } from "vitest";
 import { consumerProtocol, decodeConsumerOffsetsRecord } from "../../src/protocol/index.ts";
 import { runTool } from "../../tools/kafka/index.ts";
 import { PROTOCOLS, sharedBroker } from "../support/consumers.ts";
+import { runCliHere } from "./in-process.ts";
 import { AWKWARD_TEXT, liveAndDelete, OFFSETS, syntheticRecords } from "./offsets-topic.ts";
-import { runCli } from "./process.ts";
 
 const { cluster, admin } = sharedBroker();
 const sources: Record<string, string> = {};
@@ -30,7 +30,7 @@ test.each(
   const args = `${sources[source]} --partition 0 --isolation-level read_uncommitted --formatter ${formatter}`;
   const [java, ours] = await Promise.all([
     runTool(cluster, "console-consumer", args.split(" ")),
-    runCli(["consume", "--bootstrap-server", cluster.bootstrapServers, ...args.split(" ")]),
+    runCliHere(["consume", "--bootstrap-server", cluster.bootstrapServers, ...args.split(" ")]),
   ]);
   expect(String(java.stdout), java.stderr).toMatch(/"value":\{.*"value":null|"value":null.*"value":\{/s);
   const split = ({ stdout }) => stdout.toString("latin1").split(/(?=\{"key")/);

@@ -5,7 +5,8 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runTool } from "../../tools/kafka/index.ts";
 import { uniqueName } from "../support/admin.ts";
 import { numbered, sharedBroker, take, valuesOf } from "../support/consumers.ts";
-import { runCli, startCli } from "./process.ts";
+import { runCliHere } from "./in-process.ts";
+import { startCli } from "./process.ts";
 
 const { cluster, admin, consumer } = sharedBroker({ "value.deserializer": "bytes" });
 
@@ -14,7 +15,7 @@ const argsFor = (command: string, topic: string, flags: string) =>
 /** The tool's own 1.5 s is short for a broker that shares two cores with other tests. */
 const PATIENT = "--request-timeout-ms 30000";
 const produce = (topic: string, flags: string, input) =>
-  runCli(argsFor("produce", topic, `${PATIENT} ${flags}`), input);
+  runCliHere(argsFor("produce", topic, `${PATIENT} ${flags}`), input);
 const properties = (...pairs: string[]) => pairs.map((pair) => `--reader-property ${pair}`).join(" ");
 const linesOf = (values: string[]) => `${values.join("\n")}\n`;
 /** Latin-1 keeps every byte, and gives a diff that can be read. */
@@ -110,7 +111,7 @@ test("consume --json into produce --json copies a topic", async () => {
     { key: everyByte, value: everyByte, headers },
     { key: null, value: null },
   ]);
-  const { stdout } = await runCli(argsFor("consume", source, "--until-end --json"));
+  const { stdout } = await runCliHere(argsFor("consume", source, "--until-end --json"));
   const copied = await produce(copy, "--json", stdout);
 
   const original = await recordsOf(source);
@@ -124,7 +125,7 @@ test.each([2, 7])("in a copy from 3 partitions to %i, a key's history is where i
   const keyed = (value: string) => linesOf(numbered(20, "k").map((key) => `${key}\t${value}`));
   await produce(source, properties("parse.key=true"), keyed("old"));
   await admin.produce(source, 2, ["no key"]);
-  const { stdout } = await runCli(argsFor("consume", source, "--until-end --json"));
+  const { stdout } = await runCliHere(argsFor("consume", source, "--until-end --json"));
   expect(await produce(copy, "--json", stdout)).toMatchObject({
     exitCode: 0,
     stderr: expect.stringContaining("by their key"),

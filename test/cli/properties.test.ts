@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { readPropertiesFile } from "../../src/cli/properties.ts";
-import { runCli } from "./process.ts";
+import { runCliHere } from "./in-process.ts";
 import { tempFile } from "./tool-file.ts";
 
 /** With no input, `produce` checks its settings and connects to nothing. */
 async function run(content: string, args = "produce --topic a --command-config") {
   const file = tempFile(content);
-  const { stderr, exitCode } = await runCli([...args.split(" "), file, "--bootstrap-server", "127.0.0.1:1"]);
+  const { stderr, exitCode } = await runCliHere([...args.split(" "), file, "--bootstrap-server", "127.0.0.1:1"]);
   return { lines: stderr.replaceAll(file, "FILE").split("\n").slice(0, -1), exitCode };
 }
 

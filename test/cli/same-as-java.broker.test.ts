@@ -2,7 +2,8 @@ import { beforeAll, expect, test } from "vitest";
 import { runTool } from "../../tools/kafka/index.ts";
 import { uniqueName } from "../support/admin.ts";
 import { sharedBroker } from "../support/consumers.ts";
-import { type CliResult, runCli } from "./process.ts";
+import { runCliHere } from "./in-process.ts";
+import type { CliResult } from "./process.ts";
 
 const { cluster, admin } = sharedBroker();
 const mixed = uniqueName("mixed");
@@ -99,7 +100,7 @@ test.each([
   const args = line.split(/\s+/);
   const [java, ours] = await Promise.all([
     runTool(cluster, "console-consumer", args),
-    runCli(["consume", "--bootstrap-server", cluster.bootstrapServers, ...args]),
+    runCliHere(["consume", "--bootstrap-server", cluster.bootstrapServers, ...args]),
   ]);
   expect(java.exitCode, java.stderr).toBe(status);
   expect(outcome(ours), ours.stderr).toEqual(outcome(java));

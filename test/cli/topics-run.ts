@@ -1,7 +1,9 @@
 import { expect } from "vitest";
-import { type ClusterInfo, runTool } from "../../tools/kafka/index.ts";
-import { runCli } from "./process.ts";
+import type { ClusterInfo } from "../../tools/kafka/index.ts";
+import { runCliHere } from "./in-process.ts";
+import { useClusterTools } from "./java-tools.ts";
 
+const runTool = useClusterTools();
 const TOOLS = { topics: "topics", offsets: "get-offsets" } as const;
 
 type Command = keyof typeof TOOLS;
@@ -19,7 +21,7 @@ function byTopic(stdout: string): string {
 /** Ways to run `kafka-wire topics` or `offsets` on a cluster, which may be started later. */
 export function runners(command: Command, cluster: () => ClusterInfo) {
   async function run(args: Args) {
-    const { stdout, ...rest } = await runCli([
+    const { stdout, ...rest } = await runCliHere([
       command,
       "--bootstrap-server",
       cluster().bootstrapServers,

@@ -5,7 +5,7 @@ import { explainNoMatch, parseFilterForChange, parseTopicFilter } from "../../sr
 import { FLAGS } from "../../src/cli/topics/flags.ts";
 import { parseAssignments, parseOptions } from "../../src/cli/topics/options.ts";
 import { kafkaErrorOf, SEEDED } from "../support/properties.ts";
-import { runCli } from "./process.ts";
+import { runCliHere } from "./in-process.ts";
 
 const parse = (line: string) => parseOptions(parseFlags(line.split(" "), FLAGS));
 
@@ -121,7 +121,10 @@ test.each([
 });
 
 test.each(["topics", "offsets"])("%s has a short help, and says what to type for --zookeeper", async (command) => {
-  const [help, old] = await Promise.all([runCli([command, "--help"]), runCli([command, "--zookeeper", "a:2181"])]);
+  const [help, old] = await Promise.all([
+    runCliHere([command, "--help"]),
+    runCliHere([command, "--zookeeper", "a:2181"]),
+  ]);
   expect(String(help.stdout)).toContain("Examples");
   expect(String(help.stdout).split("\n").length).toBeLessThan(48);
   expect([old.stdout.length, old.stderr, old.exitCode]).toEqual([0, expect.stringContaining("--bootstrap-server"), 1]);

@@ -127,3 +127,14 @@ test.each([
   const result = await (await toolsOn(kafka))(`delete-records --offset-json-file ${tempFile(JSON.stringify(content))}`);
   expect(result).toEqual({ stdout: "", stderr: expect.stringContaining(reason), exitCode: 1 });
 });
+
+test("delete-records goes on after a mistyped topic, and suggests the right one", async () => {
+  await using kafka = new InMemoryKafka({ topics: { orders: 1 } });
+  kafka.write("orders", [{ value: "a" }, { value: "b" }]);
+  const file = tempFile(
+    JSON.stringify({ partitions: ["Orders", "orders"].map((topic) => ({ topic, partition: 0, offset: "1" })) }),
+  );
+  const result = await (await toolsOn(kafka))(`delete-records --offset-json-file ${file}`);
+  expect([result.stderr, result.exitCode]).toEqual([expect.stringContaining('Did you mean "orders"?'), 1]);
+  expect(kafka.records("orders").map(({ offset }) => offset)).toEqual([1n]);
+});

@@ -1,8 +1,11 @@
 // dump-log beside Kafka's own tool, on Java's vectors and on the files of a real broker.
-import { copyFileSync, readdirSync, statSync } from "node:fs";
+import { copyFileSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import * as coordinator from "../../src/cli/dump-log/coordinator-records.ts";
 import { AdminClient, KafkaConsumer, KafkaProducer } from "../../src/index.ts";
+import type { Field } from "../../src/protocol/field.ts";
+import { Writer } from "../../src/protocol/writer.ts";
 import { silentLogger, uniqueName } from "../support/admin.ts";
 import { batch } from "../support/batches.ts";
 import { runHere } from "./in-process.ts";
@@ -42,10 +45,12 @@ async function filesOf(topic: string): Promise<string[]> {
 
 function copied(directory: string): string[] {
   const target = dirname(segmentFiles({}));
-  // Leave out the indexes of the active segment, which are megabytes of zeros.
-  const names = readdirSync(directory).filter(
-    (name) => /^\d/.test(name) && !(/index$/.test(name) && statSync(join(directory, name)).size > 1e6),
-  );
+  const all = readdirSync(directory)
+    .filter((name) => /^\d/.test(name))
+    .sort();
+  // Leave out the active segment's indexes: Kafka's tool takes the zeros that fill them for damage.
+  const active = logsAmong(all).at(-1).replace(".log", "");
+  const names = all.filter((name) => name !== `${active}.index` && name !== `${active}.timeindex`);
   for (const name of names) copyFileSync(join(directory, name), join(target, name));
   return names.map((name) => join(target, name));
 }
@@ -93,6 +98,43 @@ test("every version of every record of consumer groups", async () => {
     return [...values, null].map((value) => ({ key, value }));
   });
   expect(await same([`${segmentFiles({ log: batch(records) })}.log`], "--offsets-decoder")).toContain("<DELETE>");
+});
+
+/** A value in which no field has its default, and no two numbers are the same. */
+function filled({ type }, version: number, next: () => number) {
+  if (type.element) return [filled(type.element, version, next)];
+  if (!type.fields)
+    return (
+      { string: `é${next()}`, uuid: "AQAAAAAAAAAAAAAAAAAAAA", int64: BigInt(next()), bytes: Buffer.of(1) }[type.name] ??
+      next()
+    );
+  const fields = Object.entries<Field<unknown>>(type.fields).filter(([, field]) => field.isIn(version));
+  return Object.fromEntries(fields.map(([name, field]) => [name, filled(field, version, next)]));
+}
+
+test.each([
+  ["--offsets-decoder", coordinator.GROUP_RECORDS],
+  ["--transaction-log-decoder", coordinator.TRANSACTION_RECORDS],
+  ["--share-group-state-decoder", coordinator.SHARE_STATE_RECORDS],
+])("%s has Kafka's schemas", async (flag, types) => {
+  const encode = (prefix: number, field: Field<object, unknown>, version: number, flexible: boolean) => {
+    const writer = new Writer("record");
+    let count = 0;
+    writer.int16(prefix);
+    field.write(
+      writer,
+      filled(field, version, () => ++count),
+      { version, flexible },
+    );
+    return writer.finish();
+  };
+  const records = types.flatMap(({ typeIds, key, value, maxVersion, flexibleSince }) =>
+    Array.from({ length: maxVersion + 1 }, (_, version) => ({
+      key: encode(typeIds.at(-1), key, 0, false),
+      value: encode(version, value, version, version >= flexibleSince),
+    })),
+  );
+  expect(await same([`${segmentFiles({ log: batch(records) })}.log`], flag)).not.toContain("skipping");
 });
 
 test("a broker's segments, indexes and snapshots, with transactions", async () => {

@@ -1,8 +1,10 @@
+import { hasCode } from "../../common/errors.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import { KafkaError } from "../../index.ts";
 import { required } from "../flag-rules.ts";
 import { javaException } from "../java-exceptions.ts";
 import { type JsonValue, readJsonFile } from "../json-file.ts";
+import { missingTopic } from "../missing-topic.ts";
 import { errorJson, outcomesOf } from "../outcomes.ts";
 import { defineTool, TOOL_FLAGS } from "../tool.ts";
 
@@ -30,6 +32,12 @@ Examples:
       ]);
     }
     report.successes(outcomes);
+    const unknown = ranges.filter((_, at) => hasCode(outcomes[at], "UNKNOWN_TOPIC_OR_PARTITION"));
+    if (unknown.length === 0) return;
+    const existing = (await admin.listTopics({ listInternal: true })).map(({ name }) => name);
+    for (const topic of new Set(unknown.map((range) => range.topic))) {
+      if (!existing.includes(topic)) report.fail(missingTopic(topic, existing).message);
+    }
   },
 });
 

@@ -88,6 +88,14 @@ export const SHARE_CONSUMERS: Record<string, Client> = {
   java: NATIVE.java,
 };
 
+/** One function of clients/kafkajs.mjs, on our library and on the original. */
+export function onBothKafkajs(style: string): Record<string, Client> {
+  return {
+    "kafkajs-api": { title: "kafka-wire/kafkajs", kind: "ours", module: "kafkajs", style },
+    kafkajs: peer("kafkajs", "kafkajs", style),
+  };
+}
+
 export const JAVASCRIPT_PEERS = ["kafkajs", "platformatic", "kafka-ts"];
 export const PEERS = [...JAVASCRIPT_PEERS, ...Object.keys(NATIVE)];
 

@@ -1,11 +1,17 @@
 import { parseArgs } from "node:util";
 import { cached } from "./cache.ts";
-import { AWAITING_PRODUCERS, CONSUMERS, KEYED_CONSUMERS, PRODUCERS } from "./clients.ts";
+import { AWAITING_PRODUCERS, CONSUMERS, KEYED_CONSUMERS, onBothKafkajs, PRODUCERS } from "./clients.ts";
 import { RUNTIMES, type Runtime } from "./runtimes.ts";
 import { WORKLOADS } from "./workloads.ts";
 
-const CLIENTS = Object.keys({ ...CONSUMERS, ...PRODUCERS, ...AWAITING_PRODUCERS, ...KEYED_CONSUMERS });
-const RACES = ["consume", "produce", "awaited", "latency", "keys", "share", "partitions"];
+const CLIENTS = Object.keys({
+  ...CONSUMERS,
+  ...PRODUCERS,
+  ...AWAITING_PRODUCERS,
+  ...KEYED_CONSUMERS,
+  ...onBothKafkajs(""),
+});
+const RACES = ["consume", "produce", "awaited", "kafkajs", "latency", "keys", "share", "partitions"];
 const PARTS = [...RACES, "soak", "commands", "footprint", "in-memory", "assignors", "decode"];
 
 const USAGE = `Usage: npm run bench -- [flags]

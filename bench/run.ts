@@ -13,6 +13,7 @@ import { raceConsumers } from "./parts/consuming.ts";
 import { timeDecoding } from "./parts/decoding.ts";
 import { measureFootprint } from "./parts/footprint.ts";
 import { timeInMemoryKafka } from "./parts/in-memory.ts";
+import { raceKafkajsApi } from "./parts/kafkajs.ts";
 import { raceKeyOrder } from "./parts/keys.ts";
 import { raceLatency } from "./parts/latency.ts";
 import { racePartitions } from "./parts/partitions.ts";
@@ -29,6 +30,7 @@ const RACES: Record<string, Part> = {
   consume: raceConsumers,
   produce: raceProducers,
   awaited: raceAwaitedSends,
+  kafkajs: raceKafkajsApi,
   latency: raceLatency,
   keys: raceKeyOrder,
   share: raceShareConsumers,

@@ -1,7 +1,7 @@
 import { fixed, printTable } from "./report.ts";
 import { cpuMicrosOf, growthOf, p99Of, peakOf, type Race, type Results, type Row, rateOf } from "./results.ts";
 import { RUNTIMES, type Runtime } from "./runtimes.ts";
-import { AWAITED, KEYED, SHARED, WORKLOADS } from "./workloads.ts";
+import { AWAITED, KAFKAJS_API, KEYED, SHARED, WORKLOADS } from "./workloads.ts";
 
 interface Target {
   title: string;
@@ -49,6 +49,15 @@ const TARGETS: Target[] = [
   ...Object.keys(WORKLOADS).map((race) => memory(race, "poll")),
   ...["iterate", "run"].map((client) => memory("100B", client)),
   memory("produce", "send"),
+  ...Object.entries(KAFKAJS_API).flatMap(([race, { title, task, atLeast }]): Target[] => {
+    const both = { race, client: "kafkajs-api" };
+    const rate = { ...both, title: `${title}: rate against kafkajs`, atLeast, ratio: against(rateOf, Math.max, peers) };
+    const ratio = against(peakOf, Math.min, peers);
+    // One record at a time takes little more than the runtime itself.
+    return task === "awaited"
+      ? [rate]
+      : [rate, { ...both, title: `${title}: peak memory against kafkajs`, atMost: 0.6, ratio }];
+  }),
   {
     title: "p99 latency against the best JavaScript peer",
     race: "latency",

@@ -50,7 +50,10 @@ export async function takeTurn(entrant: Entrant, job: Job): Promise<Lap> {
   return lap;
 }
 
-async function commandFor({ name, build, module, style, runtime = "node24" }: Entrant, job: Job): Promise<string[]> {
+async function commandFor(
+  { name, kind, build, module, style, runtime = "node24" }: Entrant,
+  job: Job,
+): Promise<string[]> {
   const { task, server, topic, seconds, limit = Number.MAX_SAFE_INTEGER } = job;
   const [group, file] = [job.share?.group ?? uniqueName("bench"), valuesFile(job.valueBytes)];
   const numbers = [seconds, limit, ...(job.share ? [job.share.maxPollRecords] : [])].map(String);
@@ -60,6 +63,6 @@ async function commandFor({ name, build, module, style, runtime = "node24" }: En
     const profile = `${job.profile}-${name}-${runtime}.cpuprofile`;
     flags.push("--cpu-prof", `--cpu-prof-dir=${cached("profiles")}`, `--cpu-prof-name=${profile}`);
   }
-  const argument = JSON.stringify({ ...job, limit, group, valuesFile: file, module, style });
+  const argument = JSON.stringify({ ...job, limit, group, valuesFile: file, kind, module, style });
   return [...commandOf(runtime), ...flags, MAIN, argument];
 }

@@ -62,3 +62,16 @@ export const SHARED = {
   share: { title: "share group, 500 records a poll", maxPollRecords: 500, clients: ["poll", "iterate", "run", "java"] },
   "share-large": { title: "share group, 5,000 records a poll", maxPollRecords: 5000, clients: ["poll", "java"] },
 };
+
+/** The races of one kafkajs program on both libraries. `atLeast` is the target for our rate, against that of kafkajs. */
+export const KAFKAJS_API = {
+  "kafkajs-batch": { title: "kafkajs's API, `eachBatch`", task: "consume", style: "eachBatch", atLeast: 3 },
+  "kafkajs-message": { title: "kafkajs's API, `eachMessage`", task: "consume", style: "eachMessage", atLeast: 2.5 },
+  "kafkajs-bulk": { title: "kafkajs's API, `send` in bulk", task: "produce", style: "produce", atLeast: 2.5 },
+  "kafkajs-awaited": {
+    title: "kafkajs's API, one awaited `send`",
+    task: "awaited",
+    style: "produceOneWithoutIdempotence",
+    atLeast: 1,
+  },
+} as const;

@@ -1,5 +1,8 @@
-import kafkajs from "kafkajs";
 import snappy from "kafkajs-snappy";
+
+// The same program also races on our library.
+const isOurs = JSON.parse(process.argv[2]).kind === "ours";
+const kafkajs = isOurs ? await import("../../dist/kafkajs.js") : (await import("kafkajs")).default;
 
 kafkajs.CompressionCodecs[kafkajs.CompressionTypes.Snappy] = snappy;
 
@@ -18,6 +21,15 @@ export async function eachBatch({ topic, group, asStrings, ...job }, tally) {
       for (const { offset, value } of batch.messages)
         tally.add(batch.partition, offset, asStrings ? value.toString() : value);
     },
+  });
+}
+
+export async function eachMessage({ topic, group, ...job }, tally) {
+  const consumer = clientOf(job).consumer({ groupId: group });
+  await consumer.connect();
+  await consumer.subscribe({ topics: [topic], fromBeginning: true });
+  await consumer.run({
+    eachMessage: async ({ partition, message }) => tally.add(partition, message.offset, message.value),
   });
 }
 

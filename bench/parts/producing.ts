@@ -37,7 +37,7 @@ export async function* raceAwaitedSends(broker: Broker, options: Options) {
 }
 
 /** Has each producer write to a new topic, and checks what the broker then holds. */
-async function* raceWriting(
+export async function* raceWriting(
   broker: Broker,
   { seconds, profile, rounds }: Options,
   entrants: Entrant[],

@@ -21,6 +21,7 @@ import { DEFAULT_MAX_DECOMPRESSED_BYTES } from "../protocol/records/decode-recor
 import type { PartitionAssignor } from "./assignors/assignor.ts";
 import { type AssignorName, findAssignor } from "./assignors/index.ts";
 import { type Deserialize, type Deserializer, keepBytes, parseDeserializer } from "./deserializers.ts";
+import type { ConsumerHooks } from "./hooks.ts";
 import { type AutoOffsetReset, parseResetStrategy, type ResetStrategy } from "./reset-strategy.ts";
 
 /** Kafka's own property names. The defaults are Java's, except where Java's can skip a record or show an aborted one. */
@@ -143,11 +144,18 @@ export const consumerSettings = {
   interceptors: interceptorsSetting,
 } satisfies SettingsOf<ConsumerConfig>;
 
-export type ConsumerSettings = Settings<typeof consumerSettings>;
+export type ConsumerSettings = Settings<typeof consumerSettings> & {
+  /** @internal */
+  readonly hooks?: ConsumerHooks;
+};
+
+export function resetPolicy(settings: ConsumerSettings, topic: string): ResetStrategy | "none" {
+  return settings.hooks?.autoOffsetReset(topic) ?? settings["auto.offset.reset"];
+}
 
 /** Only a position that the caller chose follows `auto.offset.reset`: for any other, "latest" would skip the log. */
-export function outOfRangePolicy(settings: ConsumerSettings, isSeek: boolean): ResetStrategy | "none" {
-  return settings["auto.offset.reset.out.of.range"] ?? (isSeek ? settings["auto.offset.reset"] : safePolicy(settings));
+export function outOfRangePolicy(settings: ConsumerSettings, isSeek: boolean, topic = ""): ResetStrategy | "none" {
+  return settings["auto.offset.reset.out.of.range"] ?? (isSeek ? resetPolicy(settings, topic) : safePolicy(settings));
 }
 
 export function newPartitionPolicy(settings: ConsumerSettings): ResetStrategy | "none" {

@@ -42,6 +42,7 @@ import { FetchHandler } from "./fetch/fetch-handler.ts";
 import { Fetcher } from "./fetch/fetcher.ts";
 import { Group } from "./group/group.ts";
 import { checkListener, ListenerCalls, type RebalanceListener } from "./group/listener.ts";
+import type { ConsumerHooks } from "./hooks.ts";
 import { ConsumerMeters, type ConsumerMetrics } from "./metrics.ts";
 import { CommitManager } from "./offsets/commit-manager.ts";
 import { CommitQueue } from "./offsets/commit-queue.ts";
@@ -110,9 +111,9 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
   #isClosed = false;
 
   /** @internal */
-  constructor(config: object, platform: Platform = runtimePlatform) {
+  constructor(config: object, platform: Platform = runtimePlatform, hooks?: ConsumerHooks) {
     refuseRunOptions(config);
-    const settings = resolveConsumerSettings(config);
+    const settings = Object.assign(resolveConsumerSettings(config), hooks && { hooks });
     const context = new Context(settings, platform);
     context.warnOfUnknownKeys(config);
     const mayCreate = (topic: string) => settings["allow.auto.create.topics"] && this.#watcher.mayCreate(topic);
@@ -185,6 +186,11 @@ export class Consumer<K, V> implements AsyncIterable<ConsumerRecord<K, V>>, Asyn
     ];
     for (const manager of managers) if (manager) cluster.scheduler.add(manager);
     this.#interceptors.open();
+  }
+
+  /** @internal For the owner of the hooks. */
+  static partsOf(consumer: Consumer<unknown, unknown>) {
+    return { cluster: consumer.#cluster, assignment: consumer.#assignment, pollLoop: consumer.#pollLoop };
   }
 
   /**

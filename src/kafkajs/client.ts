@@ -13,6 +13,7 @@ import {
 } from "./errors.ts";
 import { type ClientKind, Emitter, requestEvents } from "./events.ts";
 import { type Logger, lineLogger, type logCreator, type logLevel } from "./logger.ts";
+import type { TopicOffsets } from "./producer/types.ts";
 import { MAX_TIMEOUT_MS, Retry, type RetryOptions } from "./retry.ts";
 import { type Mechanism, mechanismOf, type SASLOptions } from "./sasl.ts";
 import { type ISocketFactory, transportOf } from "./sockets.ts";
@@ -45,6 +46,8 @@ export interface KafkaConfig {
 export interface Shared {
   readonly config: KafkaConfig;
   readonly logger: Logger;
+  /** The running consumers. Each is told of the offsets that a transaction has committed. */
+  readonly offsetListeners: Set<(groupId: string, topics: readonly TopicOffsets[]) => void>;
 }
 
 interface ClientOptions {

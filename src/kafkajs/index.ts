@@ -4,6 +4,16 @@ export * from "./admin/constants.ts";
 export * from "./admin/types.ts";
 export type { BrokersFunction } from "./bootstrap.ts";
 export type { KafkaConfig } from "./client.ts";
+export {
+  AssignerProtocol,
+  type Assignment,
+  type ISerializer,
+  type MemberAssignment,
+  type MemberMetadata,
+} from "./consumer/assigner-protocol.ts";
+export * from "./consumer/assigners.ts";
+export type { BrokerMetadata, Cluster } from "./consumer/cluster-view.ts";
+export * from "./consumer/types.ts";
 export * from "./errors.ts";
 export type {
   ConnectEvent,

@@ -1,6 +1,8 @@
 import { createAdmin } from "./admin/admin.ts";
 import type { Admin, AdminConfig } from "./admin/types.ts";
 import type { KafkaConfig, Shared } from "./client.ts";
+import { createConsumer } from "./consumer/consumer.ts";
+import type { Consumer, ConsumerConfig } from "./consumer/types.ts";
 import { createLogger, type Logger } from "./logger.ts";
 import { createProducer } from "./producer/producer.ts";
 import type { Producer, ProducerConfig } from "./producer/types.ts";
@@ -14,11 +16,19 @@ export class Kafka {
   readonly [SHARED]: Shared;
 
   constructor(config: KafkaConfig) {
-    this[SHARED] = { config: { ...config }, logger: createLogger(config.logLevel, config.logCreator) };
+    this[SHARED] = {
+      config: { ...config },
+      logger: createLogger(config.logLevel, config.logCreator),
+      offsetListeners: new Set(),
+    };
   }
 
   producer(config?: ProducerConfig): Producer {
     return createProducer(this[SHARED], config);
+  }
+
+  consumer(config: ConsumerConfig): Consumer {
+    return createConsumer(this[SHARED], config);
   }
 
   admin(config?: AdminConfig): Admin {

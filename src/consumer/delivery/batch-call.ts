@@ -4,6 +4,45 @@ import type { AnyRecord } from "../fetch/decoded-records.ts";
 import type { HandlerScope } from "./handler-scope.ts";
 import type { BatchContext } from "./run-options.ts";
 
+/**
+ * Its getters are its own, so that spreading keeps them. They are shared, since V8 stores getters with its long-lived
+ * objects: new ones for each call would keep every batch alive until a full collection.
+ */
+class CallContext implements BatchContext {
+  static readonly #getters = {
+    signal: {
+      enumerable: true,
+      get(this: CallContext) {
+        return this.#scope.context.signal;
+      },
+    },
+    stopping: {
+      enumerable: true,
+      get(this: CallContext) {
+        return this.#scope.context.stopping;
+      },
+    },
+    finish: {
+      enumerable: true,
+      get(this: CallContext) {
+        return this.#call.takeFinishFunction();
+      },
+    },
+  };
+
+  declare readonly signal: AbortSignal;
+  declare readonly stopping: AbortSignal;
+  declare readonly finish: BatchContext["finish"];
+  readonly #call: BatchCall;
+  readonly #scope: HandlerScope;
+
+  constructor(call: BatchCall, scope: HandlerScope) {
+    this.#call = call;
+    this.#scope = scope;
+    Object.defineProperties(this, CallContext.#getters);
+  }
+}
+
 /** One call of a `runBatches` handler, and how far it says that it has come. */
 export class BatchCall {
   readonly context: BatchContext;
@@ -25,19 +64,13 @@ export class BatchCall {
     this.#records = records;
     this.#scope = scope;
     this.#onFinished = onFinished;
-    const call = this;
-    this.context = {
-      get signal() {
-        return scope.context.signal;
-      },
-      get stopping() {
-        return scope.context.stopping;
-      },
-      get finish() {
-        call.#hasFinishFunction = true;
-        return call.#finish;
-      },
-    };
+    this.context = new CallContext(this, scope);
+  }
+
+  /** The handler has asked for `finish`. */
+  takeFinishFunction(): BatchContext["finish"] {
+    this.#hasFinishFunction = true;
+    return this.#finish;
   }
 
   /** The handler has returned. Gives how many records at the end must come again. */

@@ -110,6 +110,7 @@ export class BrokerFetcher {
     const lease = this.#memory.lease(maxBytes);
     this.#isInFlight = true;
     this.#starvedSince = undefined;
+    const onEnd = settings.hooks?.onFetch(node.id);
     const done = network
       .send(node, Fetch, body, {
         connection: `fetch ${node.id}`,
@@ -135,6 +136,7 @@ export class BrokerFetcher {
     whenDone(done, () => {
       this.#isInFlight = false;
       lease.release();
+      onEnd?.();
       scheduler.wake();
     });
   }

@@ -105,6 +105,7 @@ export class FetchHandler {
         partition,
         checkCrcs: settings["check.crcs"],
         copyBatches: true,
+        View: settings.hooks?.View,
         maxDecompressedBytes: settings["batch.decompressed.max.bytes"],
       },
     });
@@ -131,6 +132,7 @@ export class FetchHandler {
     // A service without transactions gives no last stable offset.
     const endOffset = readCommitted && lastStableOffset >= 0n ? lastStableOffset : highWatermark;
     if (endOffset >= 0n && topicId === owner.topicId) owner.updateEndOffset(endOffset);
+    this.#cluster.context.settings.hooks?.onHighWatermark(owner, highWatermark);
   }
 
   #prefer(state: PartitionState, id: number, now: number): void {
@@ -165,7 +167,7 @@ export class FetchHandler {
   }
 
   #onOutOfRange(node: Node, { owner: state, topic, partition, fetchOffset }: FetchedPartition): void {
-    const strategy = outOfRangePolicy(this.#cluster.context.settings, state.isUncheckedSeek);
+    const strategy = outOfRangePolicy(this.#cluster.context.settings, state.isUncheckedSeek, topic);
     if (strategy === "none") {
       const message =
         `Offset ${fetchOffset} of ${state.name} is not in the log at ${describeNode(node)}, and the reset policy is "none". ` +

@@ -148,7 +148,7 @@ export class PartitionBuffer implements MemoryHolder {
    */
   decode(fillsUp: boolean): void {
     const { memory, settings, deserializers, onRecords } = this.#parts;
-    const limit = Math.min(settings["max.poll.records"], this.#decodeLimit);
+    const limit = Math.min(settings.hooks?.maxRecords(this.state) ?? settings["max.poll.records"], this.#decodeLimit);
     this.#setDecodedBytes(0);
     memory.makeDecodeRoom();
     const maxBytes = memory.decodeRoom;
@@ -171,7 +171,9 @@ export class PartitionBuffer implements MemoryHolder {
     if (deserializers.keepsOriginals) bytes += sizeOfData(wanted);
     this.#setDecodedBytes(bytes);
     // The fetches held only markers, aborted records, compacted gaps, or records that are finished already.
-    if (wanted.length === 0 && end) this.state.skipTo(end);
+    if (wanted.length > 0 || !end) return;
+    settings.hooks?.onSkipped(this.state, (this.state.position as Position).offset, end.offset);
+    this.state.skipTo(end);
   }
 
   /** Moves the position past the records just taken from `decoded`. */

@@ -52,7 +52,9 @@ export class Heartbeats {
     const future = send();
     whenDone(future, () => {
       this.#isInFlight = false;
-      this.#dueAt = Math.min(this.#dueAt, now + this.intervalMs);
+      // kafkajs counts the interval from the response.
+      const { settings, clock } = this.#cluster.context;
+      this.#dueAt = Math.min(this.#dueAt, (settings.hooks ? clock.now() : now) + this.intervalMs);
       this.#cluster.scheduler.wake();
     });
     future.addListener({

@@ -6,7 +6,7 @@ import { hasCode, isRetriable, KafkaError, messageOf } from "../../common/errors
 import type { Manager } from "../../common/time/scheduler.ts";
 import { groupBy } from "../../common/topic-partition.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
-import { newPartitionPolicy, outOfRangePolicy } from "../config.ts";
+import { newPartitionPolicy, outOfRangePolicy, resetPolicy } from "../config.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import type { FetchState, PartitionState, Reset } from "../partition/partition-state.ts";
@@ -110,7 +110,7 @@ export class Positions implements Manager {
 
   #startWithoutOffset(state: PartitionState, isNew: boolean): void {
     const { settings } = this.#cluster.context;
-    const strategy = isNew ? newPartitionPolicy(settings) : settings["auto.offset.reset"];
+    const strategy = isNew ? newPartitionPolicy(settings) : resetPolicy(settings, state.topic);
     const { topic, partition, name } = state;
     if (strategy === "none") {
       const message = `${name} has no committed offset, and the reset policy is "none". Seek, or set auto.offset.reset.`;

@@ -102,7 +102,7 @@ export class Reads<K, V> {
     const policy = new FailurePolicy(context, meters.failures, options as Job["options"], deadLetters?.write);
     this.#begin(undefined, options.transaction !== undefined);
     const job = { handler: this.#intercepted.handler(handler), options, inBatches, policy: policy as Job["policy"] };
-    const runner = this.#runnerFor(job as Job);
+    const runner = this.#runnerFor({ ...job, waitedUntil: context.settings.hooks?.aliveAt } as Job);
     this.#pullReader.endTurn();
     try {
       await runner.run();

@@ -38,6 +38,7 @@ export function createProducer(shared: Shared, config: ProducerConfig = {}): Pro
 
 class ProducerAdapter {
   readonly client: Client;
+  readonly #shared: Shared;
   readonly #config: ProducerConfig;
   readonly #overrides: Overrides;
   #state: State = { name: "disconnected" };
@@ -46,6 +47,7 @@ class ProducerAdapter {
 
   constructor(shared: Shared, config: ProducerConfig) {
     this.client = new Client(shared, "producer", EVENTS, config);
+    this.#shared = shared;
     this.#config = config;
     this.#overrides = new Overrides(config.createPartitioner ?? undefined);
     if (config.idempotent && this.client.retry.retries < 1) {
@@ -110,7 +112,7 @@ class ProducerAdapter {
       if (transactions.initialized !== writer) await writer.initTransactions();
       transactions.initialized = writer;
       writer.beginTransaction();
-      return transactionOf(writer, this.sender(writer));
+      return transactionOf(writer, this.sender(writer), this.#shared.offsetListeners);
     };
     const lanes = this.#requireLanes();
     transactions.latest = { isActive: () => true };

@@ -1,4 +1,5 @@
 import { hasCode } from "../../common/errors.ts";
+import type { Shared } from "../client.ts";
 import { KafkaJSNonRetriableError } from "../errors.ts";
 import { rethrowTranslated } from "../translate-error.ts";
 import type { Writer } from "./lanes.ts";
@@ -7,7 +8,8 @@ import type { Offsets, Sender, Transaction } from "./types.ts";
 type GroupOffsets = Offsets & { consumerGroupId: string };
 
 /** The transaction that `writer` has just begun. */
-export function transactionOf(writer: Writer, sender: Sender): Transaction {
+export function transactionOf(writer: Writer, sender: Sender, listeners: Shared["offsetListeners"]): Transaction {
+  const sent: (Offsets & { consumerGroupId: string })[] = [];
   let isActive = true;
 
   function whileActive<Args extends unknown[], T>(work: (...args: Args) => Promise<T>) {
@@ -25,11 +27,14 @@ export function transactionOf(writer: Writer, sender: Sender): Transaction {
         partitions.map(({ partition, offset }) => ({ topic, partition: Number(partition), offset: BigInt(offset) })),
       );
       const group = { groupId: given.consumerGroupId, generationId: -1, memberId: "", groupInstanceId: null };
+      sent.push(given);
       await writer.sendOffsetsToTransaction(offsets, group);
     }),
     commit: whileActive(async () => {
       await writer.commitTransaction();
       isActive = false;
+      for (const { consumerGroupId, topics } of sent)
+        for (const listener of listeners) listener(consumerGroupId, topics);
     }),
     abort: whileActive(async () => {
       await writer.abortTransaction().catch((error) => {

@@ -9,6 +9,12 @@ export interface BatchOptions extends TopicPartition {
   /** Makes records views of a copy, for a caller that overwrites the record set once it has been read. */
   readonly copyBatches?: boolean;
   readonly maxDecompressedBytes: number;
+  /** A subclass of Uint8Array for keys and values in format 2. Converting each afterwards costs as much as decoding. */
+  readonly View?: new (
+    buffer: ArrayBufferLike,
+    byteOffset: number,
+    length: number,
+  ) => Uint8Array;
 }
 
 /** A record batch of any format, whose CRC has been checked. */

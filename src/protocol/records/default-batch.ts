@@ -157,7 +157,8 @@ export class DefaultBatch implements Batch {
     const start = this.#position;
     if (start + length > end) this.#fail(`has a field of ${length} bytes, which does not fit`);
     this.#position = start + length;
-    return new Uint8Array(buffer, byteOffset + start, length);
+    const { View } = this.#options;
+    return View ? new View(buffer, byteOffset + start, length) : new Uint8Array(buffer, byteOffset + start, length);
   }
 
   /** A zigzag varint. It may run past its record, which the check of the record's length then finds. */

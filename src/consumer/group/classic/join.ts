@@ -69,20 +69,23 @@ export function joinGroup(parts: GroupParts, request: JoinRequest): RequestFutur
 
 function sendJoin({ cluster, coordinator }: GroupParts, request: JoinRequest, memberId: string): RequestFuture<Joined> {
   const { settings } = cluster.context;
-  const protocols = settings["partition.assignment.strategy"].map((assignor) => ({
-    name: assignor.name,
-    metadata: consumerProtocol.subscription.encode({
-      topics: request.topics,
-      userData: assignor.subscriptionUserData?.(request.previous) ?? null,
-      ownedPartitions: nest(request.owned),
-      generationId: request.generationId,
-      rackId: settings["client.rack"] || null,
-    }),
-  }));
+  const protocols =
+    settings.hooks?.protocols(request.topics) ??
+    settings["partition.assignment.strategy"].map((assignor) => ({
+      name: assignor.name,
+      metadata: consumerProtocol.subscription.encode({
+        topics: request.topics,
+        userData: assignor.subscriptionUserData?.(request.previous) ?? null,
+        ownedPartitions: nest(request.owned),
+        generationId: request.generationId,
+        rackId: settings["client.rack"] || null,
+      }),
+    }));
+  const rebalanceTimeoutMs = settings.hooks?.rebalanceTimeoutMs ?? settings["max.poll.interval.ms"];
   const body = {
     groupId: coordinator.key,
     sessionTimeoutMs: settings["session.timeout.ms"],
-    rebalanceTimeoutMs: settings["max.poll.interval.ms"],
+    rebalanceTimeoutMs,
     memberId,
     groupInstanceId: settings["group.instance.id"],
     protocolType: PROTOCOL_TYPE,
@@ -122,18 +125,30 @@ function lead({ cluster, coordinator }: GroupParts, joined: Joined) {
     return RequestFuture.success<Led>({ assignments: [], partitionCounts: new Map() });
 
   const { metadata, context } = cluster;
+  const { hooks } = context.settings;
   const assignor = context.settings["partition.assignment.strategy"].find(({ name }) => name === joined.protocolName);
-  if (!assignor) {
+  if (!assignor && !hooks) {
     const message = `Group "${coordinator.key}" chose the assignor "${joined.protocolName}", which we did not offer.`;
     throw new KafkaError("INCONSISTENT_GROUP_PROTOCOL", message);
   }
   const members = joined.members.map(readMember);
   const topics = [...new Set(members.flatMap((member) => member.topics))];
   // Each member creates the topics that it names. A topic here may have been matched by a pattern, and deleted since.
-  return metadata.load(topics, false).compose((): Led => {
+  return metadata.load(topics, false).compose((): Led | RequestFuture<Led> => {
     const partitionCounts = countPartitions(metadata, topics);
+    if (hooks) {
+      const led = new RequestFuture<Led>();
+      hooks.assign(joined.protocolName ?? "", joined.members).then(
+        (assignments) => led.complete({ assignments, partitionCounts }),
+        (error) => led.raise(error),
+      );
+      return led;
+    }
     // A static leader that returns to a stable group keeps the group's assignment, and only watches (KIP-814).
-    return { assignments: joined.skipAssignment ? [] : assign(assignor, members, partitionCounts), partitionCounts };
+    return {
+      assignments: joined.skipAssignment || !assignor ? [] : assign(assignor, members, partitionCounts),
+      partitionCounts,
+    };
   });
 }
 
@@ -161,7 +176,13 @@ function sendSync(
       // The coordinator gives no bytes to a member that the leader left out.
       const { assignedPartitions = [], userData = null } =
         assignment.length > 0 ? consumerProtocol.assignment.decode(assignment) : {};
-      return { generationId, memberId, partitions: flatten(assignedPartitions), userData };
+      const assigned = { generationId, memberId, partitions: flatten(assignedPartitions), userData };
+      cluster.context.settings.hooks?.onSynced({
+        ...assigned,
+        leaderId: joined.leader,
+        protocolName: protocolName ?? "",
+      });
+      return assigned;
     },
   });
 }

@@ -212,7 +212,10 @@ export class ClassicMembership implements Membership {
 
     const subscribed = new Set(this.#joinedTopics);
     const wanted = assigned.partitions.filter(({ topic }) => subscribed.has(topic));
-    if (wanted.length < assigned.partitions.length) this.#joinReason ??= "the assignment does not fit the subscription";
+    // kafkajs's leaders deal out their own topics to every member, so joining again would never end.
+    const mayRejoin = !this.#parts.cluster.context.settings.hooks;
+    if (wanted.length < assigned.partitions.length && mayRejoin)
+      this.#joinReason ??= "the assignment does not fit the subscription";
     this.#owesRebalance = rebalancer.notAmong(wanted).length > 0;
     if (this.#owesRebalance) this.#joinReason ??= "partitions were given up for another member";
     await rebalancer.keepOnly(wanted);
@@ -253,6 +256,7 @@ export class ClassicMembership implements Membership {
         if (generation !== this.generation || this.#join) return;
         if (hasBegun) this.enforceRebalance("the coordinator began a rebalance");
         else this.#stableAt = sentAt;
+        this.#parts.cluster.context.settings.hooks?.onHeartbeat(generation);
       },
       (error) => {
         if (!hasCode(error, ...EVICTIONS)) throw error;

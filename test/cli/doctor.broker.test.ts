@@ -10,7 +10,9 @@ test("a healthy broker on its own has no problem and no warning", async () => {
   const group = uniqueName("group");
   await admin.coordinatorOf(group);
   const flags = ["--topic", topic, "--command-property", `group.id=${group}`, "--timeout", "30000"];
-  expect(await doctor(cluster.bootstrapServers, ...flags)).toEqual({
+  const { passed, ...rest } = await doctor(cluster.bootstrapServers, ...flags);
+  // What is said of share groups depends on whether another test has used one yet.
+  expect({ ...rest, passed: passed.filter((line) => !line.startsWith("share-groups: ")) }).toEqual({
     problems: [],
     warnings: [],
     passed: like(
@@ -23,6 +25,7 @@ test("a healthy broker on its own has no problem and no warning", async () => {
       /^offsets-topic: .* replication factor 1, on a cluster of 1 broker/,
       `^coordinator: The coordinator of group "${group}" is broker 1 .* __consumer_offsets-[012]`,
       `^topic: ${topic} has 2 partitions`,
+      /^transactions: No open transaction blocks the 2 partitions/,
     ),
   });
 });

@@ -6,6 +6,7 @@ import { startProxiedCluster } from "../../tools/kafka/proxied.ts";
 import { Admin } from "../support/admin.ts";
 import { testConsumer } from "../support/consumers.ts";
 import { doctor, like } from "./doctor-run.ts";
+import { startCli } from "./process.ts";
 import { toolFile } from "./tool-file.ts";
 
 async function start(options: ClusterOptions, starter = startCluster) {
@@ -43,6 +44,17 @@ test("one broker with Kafka's default offsets.topic.replication.factor", async (
     like(/^offsets-topic: .* cannot be created: .* is 3, .* has 1 broker.* Set offsets.topic.replication.factor=1 /),
   );
   expect(await failsToCommit(servers, await admin.createTopic())).toBe(true);
+});
+
+test("one broker with Kafka's default share.coordinator.state.topic.replication.factor", async () => {
+  const { admin, servers } = await start({ properties: { "share.coordinator.state.topic.replication.factor": 3 } });
+  const cause = "^share-groups: Share groups cannot work: .* is 3, .* has 1 broker";
+  expect(await doctor(servers)).toMatchObject({ problems: [], warnings: like(`${cause}. None exists yet.`) });
+  const flags = ["--topic", await admin.createTopic(), "--group", "workers"];
+  startCli(["share-consume", "--bootstrap-server", servers, ...flags]);
+  await until(async () =>
+    expect((await doctor(servers)).problems).toEqual(like(`${cause}. "workers" gets no records`)),
+  );
 });
 
 test("a name advertised that does not resolve, a SASL listener and a controller's port", async () => {

@@ -143,8 +143,8 @@ test("a broker that knows of no brokers", async () => {
 test("a leader without the client's listener", async () => {
   const { edit, findings } = scene();
   edit("Metadata", ({ topics }) => {
-    for (const { partitions } of topics)
-      Object.assign(partitions[0], { errorCode: errorCodes.LISTENER_NOT_FOUND, leaderId: -1 });
+    for (const partition of topics.flatMap(({ partitions = [] }) => partitions))
+      Object.assign(partition, { errorCode: errorCodes.LISTENER_NOT_FOUND, leaderId: -1 });
   });
   expect(await findings({ groupId: undefined })).toEqual(like(/^problem offsets-topic: .* lacks the listener/));
 });
@@ -162,4 +162,23 @@ test("a broker that falls silent midway is a finding", async () => {
   const { brokers, findings } = scene();
   brokers.handlers.FindCoordinator = () => undefined;
   expect(await findings()).toContainEqual(expect.stringMatching(/^problem coordinator: No answer to FindCoordinator/));
+});
+
+test("a transaction that stays open is named, and one that moves on is not", async () => {
+  const { brokers, findings } = scene();
+  brokers.model.topics.autoCreate("orders");
+  let stable = () => 3n;
+  brokers.hook("ListOffsets", async ({ body }, usual) => {
+    const answer = await usual();
+    const orders = answer.topics.find(({ name }) => name === "orders");
+    if (orders) orders.partitions[0].offset = body.isolationLevel === 1 ? stable() : 9n;
+    return answer;
+  });
+  expect(await findings()).toEqual([
+    "warning transactions: A transaction is open. It blocks read_committed consumers of orders-0 at offset 3, while the log ends at 9.",
+  ]);
+  expect(await findings({ topics: ["__consumer_offsets"] })).toEqual([]);
+  let next = 3n;
+  stable = () => next++;
+  expect(await findings()).toEqual([]);
 });

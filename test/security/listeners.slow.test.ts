@@ -212,7 +212,7 @@ test("a missing ACL is named by every client and by doctor, and granting it is e
   const error = { code: expect.stringMatching(/_AUTHORIZATION_FAILED$/), message: expect.stringContaining("ACLs") };
   expect(outcomes).toMatchObject([error, error, error]);
   const { problems } = await doctor(guest["bootstrap.servers"], "--topic", topic, ...flagsOf(guest));
-  expect(problems).toEqual(like(/^topic: .*kafka-acls/));
+  expect(problems).toEqual(like(/^topic: .*kafka-wire acls/));
 
   const admin = new AdminClient({ "bootstrap.servers": secured.cluster.bootstrapServers });
   onTestFinished(() => admin.close());

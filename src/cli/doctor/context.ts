@@ -39,3 +39,9 @@ export interface ClusterContext extends DoctorContext {
   /** The ids of the live brokers that this machine can reach at their advertised addresses. */
   readonly reachable: ReadonlySet<number>;
 }
+
+export function reachableNodes({ bootstrap, reachable }: ClusterContext): Node[] {
+  return bootstrap.metadata.brokers.flatMap(({ nodeId: id, host, port }) =>
+    reachable.has(id) ? { id, host, port } : [],
+  );
+}

@@ -22,7 +22,7 @@ export async function checkCoordinator(context: ClusterContext, groupId: string)
   const group = `group "${groupId}"`;
   const forbidden = problem(
     `This client may not read ${group}, so it can neither join nor commit.`,
-    "Allow it Read on the group, with kafka-acls.",
+    "Allow it Read on the group, with kafka-wire acls.",
   );
 
   const topic = await loadOffsetsTopic(context);

@@ -1,5 +1,16 @@
 export type Check =
-  "dns" | "tcp" | "tls" | "sasl" | "versions" | "metadata" | "listeners" | "offsets-topic" | "coordinator" | "topic";
+  | "dns"
+  | "tcp"
+  | "tls"
+  | "sasl"
+  | "versions"
+  | "metadata"
+  | "listeners"
+  | "offsets-topic"
+  | "coordinator"
+  | "topic"
+  | "transactions"
+  | "share-groups";
 
 /** What a check found, and what to change if anything. Only a problem makes the exit status 1. */
 export interface Verdict {

@@ -24,7 +24,8 @@ const FLAGS = {
   json: { help: "Print each finding as a JSON object on a line" },
 } as const satisfies Record<string, Flag>;
 
-const FOOTER = `It checks DNS, TCP, TLS, the login, versions, every listener and __consumer_offsets, and says what to change.
+const FOOTER = `It checks DNS, TCP, TLS, the login, versions, every listener, __consumer_offsets, open transactions and whether
+share groups can work, and says what to change.
 Run it where the client runs. The exit status is 1 if there is a problem.
 
 Examples:

@@ -47,7 +47,7 @@ function checkReplication({ bootstrap }: ClusterContext, { partitions }: Topic):
     factor,
     brokers,
     `${OFFSETS_TOPIC} has replication factor ${factor}, on a cluster of ${counted(brokers, "broker")}.`,
-    `Give each partition ${wanted} replicas with kafka-reassign-partitions. ${FACTOR} counts only when the topic is created.`,
+    `Give each partition ${wanted} replicas with kafka-wire reassign-partitions. ${FACTOR} counts only when the topic is created.`,
   );
 }
 
@@ -96,7 +96,7 @@ async function checkCreation(context: ClusterContext): Promise<Verdict> {
 }
 
 /** KRaft also places replicas on fenced brokers, which are registered but down. Kafka 4.0 and later can list them. */
-async function countBrokers({ cluster, bootstrap }: ClusterContext): Promise<number> {
+export async function countBrokers({ cluster, bootstrap }: ClusterContext): Promise<number> {
   const up = bootstrap.metadata.brokers.length;
   if ((bootstrap.versions.maxVersion(DescribeCluster) ?? -1) < FENCED_BROKERS_SINCE) return up;
   const { brokers } = await cluster.network.send(bootstrap.node, DescribeCluster, { includeFencedBrokers: true });

@@ -77,7 +77,7 @@ export async function checkPartitions(context: ClusterContext, topic: Topic, wri
       (names) =>
         problem(
           `min.insync.replicas is ${minIsr}, more than all the replicas of ${names}. ${writes} there fail.`,
-          `Lower min.insync.replicas of ${name} with kafka-configs, or add replicas with kafka-reassign-partitions.`,
+          `Lower min.insync.replicas of ${name} with kafka-wire configs, or add replicas with kafka-wire reassign-partitions.`,
         ),
     ],
     [

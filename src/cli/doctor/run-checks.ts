@@ -4,7 +4,9 @@ import { checkCoordinator } from "./coordinator.ts";
 import { type Check, type Finding, problem, type Verdict } from "./finding.ts";
 import { checkBootstrap, checkListeners } from "./listeners.ts";
 import { checkOffsetsTopic } from "./offsets-topic.ts";
+import { checkShareGroups } from "./share-groups.ts";
 import { checkTopic } from "./topic.ts";
+import { checkTransactions } from "./transactions.ts";
 
 /** Runs the checks in the order in which a client connects, and yields each stage's findings. See also `probe.ts`. */
 export async function* runChecks(context: DoctorContext): AsyncGenerator<Finding[]> {
@@ -23,6 +25,8 @@ export async function* runChecks(context: DoctorContext): AsyncGenerator<Finding
     stage("offsets-topic", checkOffsetsTopic(clusterContext)),
     ...(context.groupId === undefined ? [] : [stage("coordinator", checkCoordinator(clusterContext, context.groupId))]),
     ...context.topics.map((topic) => stage("topic", checkTopic(clusterContext, topic))),
+    stage("transactions", checkTransactions(clusterContext)),
+    stage("share-groups", checkShareGroups(clusterContext)),
   ];
   yield (await Promise.all(stages)).flat();
 }

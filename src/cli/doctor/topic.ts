@@ -19,7 +19,7 @@ export async function checkTopic(context: ClusterContext, name: string): Promise
     ];
   }
   if (topic.errorCode === errorCodes.TOPIC_AUTHORIZATION_FAILED) {
-    const fix = "Allow it Read on the topic to consume, or Write to produce, with kafka-acls.";
+    const fix = "Allow it Read on the topic to consume, or Write to produce, with kafka-wire acls.";
     return [problem(`This client may not see topic "${name}".`, fix)];
   }
   throwIfError(topic.errorCode, { what: "Metadata", node: context.bootstrap.node, topic: name });
@@ -29,11 +29,14 @@ export async function checkTopic(context: ClusterContext, name: string): Promise
     // With no group given, the client may be a producer, so a missing Read permission is only a warning.
     const judge = context.groupId === undefined ? warning : problem;
     const message = `This client may not read ${name}, so it can neither fetch from it nor commit its offsets.`;
-    verdicts.push(judge(message, "To consume, allow it Read on the topic, with kafka-acls."));
+    verdicts.push(judge(message, "To consume, allow it Read on the topic, with kafka-wire acls."));
   }
   if (!isAllowed(topic.topicAuthorizedOperations, "Write")) {
     verdicts.push(
-      warning(`This client may not write to ${name}.`, "To produce, allow it Write on the topic, with kafka-acls."),
+      warning(
+        `This client may not write to ${name}.`,
+        "To produce, allow it Write on the topic, with kafka-wire acls.",
+      ),
     );
   }
   return verdicts;

@@ -46,6 +46,30 @@ const COMMANDS = new Map<string, Command>(
       summary: "Print and check a broker's log segments and indexes, as kafka-dump-log does",
       load: async () => (await import("./dump-log/index.ts")).dumpLog,
     },
+    "share-consume": {
+      summary: "Print the records of a topic as a member of a share group, as kafka-console-share-consumer does",
+      load: async () => (await import("./share-consume/index.ts")).shareConsume,
+    },
+    "share-groups": {
+      summary: "Show share groups and their lag, and reset their offsets, as kafka-share-groups does",
+      load: async () => (await import("./share-groups/index.ts")).shareGroups,
+    },
+    transactions: {
+      summary: "Show transactions, and find and abort hanging ones, as kafka-transactions does",
+      load: async () => (await import("./transactions/index.ts")).transactions,
+    },
+    "reassign-partitions": {
+      summary: "Move replicas between brokers and directories, as kafka-reassign-partitions does",
+      load: async () => (await import("./reassign-partitions/index.ts")).reassignPartitions,
+    },
+    "leader-election": {
+      summary: "Elect the leaders of partitions, as kafka-leader-election does",
+      load: async () => (await import("./leader-election.ts")).leaderElection,
+    },
+    "log-dirs": {
+      summary: "Show the size of each replica on disk, as kafka-log-dirs does",
+      load: async () => (await import("./log-dirs.ts")).logDirs,
+    },
     doctor: {
       summary: "Find out why a client cannot connect or commit",
       load: async () => (await import("./doctor/index.ts")).doctor,
@@ -108,7 +132,7 @@ export async function run([name, ...args]: string[]): Promise<number> {
 }
 
 function suggest(typed: string): string {
-  // Compare only the last word: by edit distance, "kafka-consumer-groups" is nearer to "consume" than to "groups".
-  const word = typed.replace(/\.(?:sh|bat)$/, "").replace(/^.*-(?=.)/, "");
-  return didYouMean(word, COMMANDS.keys());
+  // Drop the words that only Kafka's scripts have: "kafka-consumer-groups" is nearer to "consume" than to "groups".
+  const name = typed.replace(/\.(?:sh|bat)$/, "").replace(/^(?:kafka-)?(?:console-|consumer-|get-)?(?=.)/, "");
+  return didYouMean(name, COMMANDS.keys());
 }

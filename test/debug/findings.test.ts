@@ -287,6 +287,18 @@ test("a consumer that is made for each task is a loop, and no slow poll", async 
   );
 });
 
+test("a KIP-848 member that keeps leaving just after max.poll.interval.ms has probably overrun it", async () => {
+  const tale = new Tale();
+  const client = tale.client("a");
+  const member = { groupId: "g", memberId: "a" };
+  for (const round of [0, 1, 2]) {
+    const joined = { memberEpoch: 2 * round + 1 };
+    client.ask(round * 4000, "ConsumerGroupHeartbeat", 1, { ...member, rebalanceTimeoutMs: 3000 }, joined);
+    client.ask(round * 4000 + 3200, "ConsumerGroupHeartbeat", 1, { ...member, memberEpoch: -1 }, {});
+  }
+  expect((await told(tale))[0]).toMatch(/^problem: Group g is in a rebalance loop.* likely cause .* which is 3.0 s.*max.poll.records/);
+});
+
 test("rebalances with one cause are one finding", async () => {
   const tale = new Tale();
   const a = classic(tale, "a");

@@ -7,7 +7,7 @@ import type { Eviction, Member } from "./member.ts";
 /** Why a member is no longer in its group. */
 export type Departure = "left" | "overran" | "silent" | "slow handler" | "slow to rejoin" | "refused" | "fenced";
 
-const ADVICE: Record<Exclude<Departure, "left" | "refused">, string> = {
+export const ADVICE: Record<Exclude<Departure, "left" | "refused">, string> = {
   overran: "Handle fewer records at a time (max.poll.records), or raise max.poll.interval.ms.",
   silent: "Look for a crash, a blocked event loop, a long pause or a broken network.",
   "slow handler": "Look for a slow handler that holds up the heartbeats, or raise session.timeout.ms.",

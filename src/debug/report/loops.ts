@@ -1,7 +1,7 @@
 import { counted } from "../../common/text.ts";
 import { groupBy } from "../../common/topic-partition.ts";
 import { showDuration, showList } from "../text/values.ts";
-import { adviceFor, backlogOf, type Departure, departureOf, goneAt, silenceOf } from "./departures.ts";
+import { ADVICE, adviceFor, backlogOf, type Departure, departureOf, goneAt, silenceOf } from "./departures.ts";
 import { type Finding, symptomOf, times } from "./finding.ts";
 import type { Group, Rebalance } from "./group.ts";
 import type { Member } from "./member.ts";
@@ -69,17 +69,18 @@ export function describeLoop({ members, rebalances }: Loop, group: Group): Findi
   const rounds = backlogs[0]?.[1].length ?? 0;
   const stuck = rounds > 1 ? backlogs.filter(([, those]) => those.length === rounds).map(([backlog]) => backlog) : [];
   const refused = members.reduce((sum, { refusedCommits }) => sum + refusedCommits, 0);
+  const isLate = departure === "left" && alike.every(hasOutstayed);
   const sentences = [
     `${showList(names)} ${verb} ${times(members.length)} in ${showDuration(goneAt(last) - goneAt(first))}.`,
     causeOf(departure, alike),
     stuck.length > 0 &&
       `${rounds === members.length ? "Each time" : `${rounds} of those times`}, the member had been given ${showList(stuck)}, and did not commit it, so the same records come again.`,
-    adviceFor(alike[0] as Member),
+    isLate ? ADVICE.overran : adviceFor(alike[0] as Member),
     `The loop cost ${counted(rebalances.length, "rebalance")}${refused > 0 ? ` and ${counted(refused, "refused commit")}` : ""}.`,
   ];
   return {
     kind: "rebalance-loop",
-    severity: departure === "left" && !alike.every(hasOutstayed) ? "warning" : "problem",
+    severity: departure === "left" && !isLate ? "warning" : "problem",
     time: goneAt(first),
     count: members.length,
     title: `${titleOf(group)} is in a rebalance loop`,

@@ -96,7 +96,7 @@ class TransactionalId {
   get section(): Section {
     const lanes = this.#producers.map((producer) => ({ name: this.#nameOf(producer), bars: producer.bars.all }));
     return {
-      heading: { name: `transactional id ${this.#id}`, bars: [] },
+      heading: { name: `transactions ${this.#id}`, bars: [] },
       lanes: lanes.filter(({ bars }) => bars.length > 0),
     };
   }

@@ -106,8 +106,9 @@ test("redacting keeps data out of the file and not from the client, and the repl
   expect(await read(replay.bootstrapServers)).toEqual(Array(2).fill("\0".repeat(8)));
 });
 
-test("an API with no codec passes unchanged", async () => {
-  const proxy = await proxyTo(cluster.bootstrapServers);
+test("an API that carries no address passes unchanged", async () => {
+  const [server] = cluster.bootstrapServers.split(",");
+  const proxy = await proxyTo(server);
   // DescribeUserScramCredentials v0, for all users.
   const request = sized(Buffer.from("0032 0000 00000007 0001 61 00 00 00".replaceAll(" ", ""), "hex"));
   const ask = async (servers) => {
@@ -117,7 +118,7 @@ test("an API with no codec passes unchanged", async () => {
     socket.destroy();
     return hexOf(answer);
   };
-  const answer = await ask(cluster.bootstrapServers);
+  const answer = await ask(server);
   expect(await ask(proxy.bootstrapServers)).toBe(answer);
   const { frames } = await readAll(proxy.output);
   expect(frames.map(({ api, bytes }) => [api, hexOf(bytes)])).toEqual(

@@ -296,7 +296,9 @@ test("a KIP-848 member that keeps leaving just after max.poll.interval.ms has pr
     client.ask(round * 4000, "ConsumerGroupHeartbeat", 1, { ...member, rebalanceTimeoutMs: 3000 }, joined);
     client.ask(round * 4000 + 3200, "ConsumerGroupHeartbeat", 1, { ...member, memberEpoch: -1 }, {});
   }
-  expect((await told(tale))[0]).toMatch(/^problem: Group g is in a rebalance loop.* likely cause .* which is 3.0 s.*max.poll.records/);
+  expect((await told(tale))[0]).toMatch(
+    /^problem: Group g is in a rebalance loop.* likely cause .* which is 3.0 s.*max.poll.records/,
+  );
 });
 
 test("rebalances with one cause are one finding", async () => {

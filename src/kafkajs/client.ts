@@ -61,6 +61,8 @@ interface Connectable {
 }
 
 const NAMESPACES = { producer: "Producer", consumer: "Consumer", admin: "Admin" };
+/** However few the retries, a broker that has begun to answer gets this long for authentication and metadata. */
+const ANSWERING_TIMEOUT_MS = 10_000;
 /** Days, and still far enough below the largest timeout that other timeouts can be added to it. */
 const UNENFORCED_TIMEOUT_MS = 2 ** 29;
 
@@ -74,6 +76,7 @@ export class Client {
   readonly #shared: Shared;
   readonly #kind: ClientKind;
   readonly #options: ClientOptions;
+  #responses = 0;
 
   constructor(shared: Shared, kind: ClientKind, events: Record<string, string>, options: ClientOptions = {}) {
     const { clientId, retry, requestTimeout, enforceRequestTimeout } = shared.config;
@@ -95,9 +98,14 @@ export class Client {
   /** Creates one of our clients and connects it. It emits no event, and its errors are kafkajs's. */
   async open<T extends Connectable>(create: (config: ClientConfig, platform: Platform) => T): Promise<T> {
     const opened = await this.create(create);
+    const responsesBefore = this.#responses;
+    const timeoutMs = wholeMs(this.retry.totalWaitMs + Math.max(this.#shared.config.connectionTimeout ?? 0, 1000));
+    const restMs = Math.min(this.requestTimeoutMs, ANSWERING_TIMEOUT_MS) - timeoutMs;
     try {
-      const { connectionTimeout } = this.#shared.config;
-      await opened.connect({ timeoutMs: wholeMs(this.retry.totalWaitMs + Math.max(connectionTimeout ?? 0, 1000)) });
+      await opened.connect({ timeoutMs }).catch((error) => {
+        if (!hasCode(error, "TIMEOUT") || this.#responses === responsesBefore || restMs <= 0) throw error;
+        return opened.connect({ timeoutMs: restMs });
+      });
       return opened;
     } catch (error) {
       await opened.close();
@@ -124,11 +132,16 @@ export class Client {
       transport: typeof brokers === "function" ? reportingFailures(transport, onFailure) : transport,
       logger: lineLogger(this.logger),
     };
+    const events = requestEvents(this.emitter, this.#kind, this.clientId, platform.clock);
+    const onResponse: typeof events.onResponse = (broker, request, size) => {
+      this.#responses++;
+      events.onResponse(broker, request, size);
+    };
     try {
       return create(config, {
         ...platform,
         bootstrapServers: () => bootstrap.addresses,
-        observer: requestEvents(this.emitter, this.#kind, this.clientId, platform.clock),
+        observer: { ...events, onResponse },
       });
     } catch (error) {
       throw error instanceof KafkaError ? new KafkaJSNonRetriableError(error.message, { cause: error }) : error;

@@ -17,3 +17,30 @@ test("a read or a seek after assigning the partitions of a misspelt topic says t
   expect(() => consumer.untilEnd()).toThrow("check the topic's name");
   await expect(consumer.seekToTime(0)).rejects.toThrow("check the topic's name");
 });
+
+test.each([
+  [({ message }) => message, false],
+  [async ({ topic, partition: at, message: { value } }) => [topic, at, value], false],
+  [
+    {
+      async eachBatch({ batch }) {
+        return batch;
+      },
+    }.eachBatch,
+    true,
+  ],
+])("a handler written for kafkajs is refused: %s", async (handler, inBatches) => {
+  const consumer = new OrdersCluster([]).consumer();
+  const run = inBatches ? consumer.runBatches(handler) : consumer.run(handler);
+  await expect(run).rejects.toThrow(/The handler takes \{ (message|batch) \}, as in kafkajs/);
+});
+
+test.each([
+  ({ value: message }) => message,
+  ({ value: { id, message } }) => [id, message],
+  (record, { message }) => [record, message],
+  (records) => records.map(({ message }) => message),
+])("a handler that only has such a name elsewhere is accepted: %s", async (handler) => {
+  const broker = new OrdersCluster([]);
+  await broker.clock.until(broker.consumer().run(handler, { signal: AbortSignal.abort() }));
+});

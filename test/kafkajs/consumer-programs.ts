@@ -133,7 +133,9 @@ export const PROGRAMS: Record<string, Program> = {
       const consumer = await create();
       const joined = consumer.run({ eachMessage: async () => print("delivered") });
       consumer.pause([{ topic }]);
+      consumer.seek({ topic, partition: 0, offset: "2" });
       await joined;
+      await until(async () => (await committed()) === "2");
       consumer.seek({ topic, partition: 0, offset: "4" });
       await until(async () => (await committed()) === "4");
       print(consumer.paused());

@@ -83,6 +83,8 @@ export interface RunOptions<Failed> {
 }
 
 const RUN_OPTIONS = ["concurrency", "order", "retry", "deadLetter", "onError", "transaction", "signal"];
+/** The source of a function whose first parameter is a pattern with one of these fields at its top level. */
+const KAFKAJS_PARAMETER = /^[\w$\s]*\(\s*\{(?:[\w$\s,:]*,)?\s*(message|batch)\s*[,:}]/;
 const ORDERS = ["partition", "key", "none"];
 
 export function checkRunArguments(handler: unknown, options: RunOptions<never>, inBatches: boolean): void {
@@ -102,6 +104,14 @@ export function checkRunArguments(handler: unknown, options: RunOptions<never>, 
   // Calling one runs none of its code, so every record would count as finished.
   if (String(Reflect.get(handler, Symbol.toStringTag)).endsWith("GeneratorFunction"))
     throw invalidArgument("The handler must not be a generator function.");
+  // The field would be undefined, and a handler that does not trip over that would finish every record unseen.
+  const field = KAFKAJS_PARAMETER.exec(Function.prototype.toString.call(handler))?.[1];
+  if (field) {
+    const given = inBatches ? "an array of records" : "the record itself, as in ({ key, value }) => { ... }";
+    throw invalidArgument(
+      `The handler takes { ${field} }, as in kafkajs, but it gets ${given}. kafka-wire/kafkajs runs kafkajs's handlers.`,
+    );
+  }
   checkFields(options, RUN_OPTIONS, "The options object");
   if (onError !== undefined && typeof onError !== "function")
     throw invalidArgument('onError must be a function, such as () => "skip".');

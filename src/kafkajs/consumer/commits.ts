@@ -47,6 +47,10 @@ export class Commits {
     this.#moved.add(cursor);
   }
 
+  forget(cursor: Cursor): void {
+    this.#moved.delete(cursor);
+  }
+
   /** As in kafkajs, each `partition` is a string here, whatever the type says. */
   uncommitted(): TopicOffsets[] {
     return nested(this.#uncommitted(), ({ partition, offset }) => ({ partition: `${partition}`, offset: `${offset}` }));

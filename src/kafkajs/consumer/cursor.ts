@@ -20,6 +20,7 @@ export class Cursor {
   #moves = 0;
   #progress: PartitionState["progress"];
   #isRewinding = false;
+  #hasSought = false;
   #failures: { readonly offset: bigint | undefined; readonly count: number } | undefined;
 
   constructor(state: PartitionState) {
@@ -58,7 +59,13 @@ export class Cursor {
     return position !== undefined;
   }
 
+  /** Whether `resolved` is where the assignment began. */
+  get isAtStart(): boolean {
+    return this.#moves === 1 && !this.#hasSought;
+  }
+
   seek(offset: bigint): void {
+    this.#hasSought = true;
     if (offset === EARLIEST || offset === LATEST) {
       this.state.reset({ strategy: offset === EARLIEST ? "earliest" : "latest" });
     } else {

@@ -184,11 +184,14 @@ export class Run {
   }
 
   #onChange(state: PartitionState, commits: Commits): void {
-    if (state.ownership === "gone") return void this.#cursors.delete(state);
     const cursor = this.#cursors.get(state) ?? new Cursor(state);
+    if (state.ownership === "gone") {
+      commits.forget(cursor);
+      return void this.#cursors.delete(state);
+    }
     this.#cursors.set(state, cursor);
     if (!cursor.follow()) return;
-    if (cursor.moves === 1 && !state.isUncheckedSeek) {
+    if (cursor.isAtStart) {
       // A start at the end is committed. Otherwise the partition's next owner would start at a later end.
       const isRepeatable = state.committed !== undefined || this.#parts.topics.get(state.topic);
       if (isRepeatable || !commits.isAutomatic) cursor.committed = cursor.resolved;

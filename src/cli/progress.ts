@@ -13,7 +13,10 @@ export interface Progress {
 export async function withProgress<T>(work: () => Promise<T>, sample: () => Progress): Promise<T> {
   if (!process.stderr.isTTY || process.env.TERM === "dumb") return work();
   const startedAt = performance.now();
-  const show = () => setStatusLine(progressText(sample(), performance.now() - startedAt));
+  const show = () => {
+    const progress = sample();
+    if (progress.records > 0) setStatusLine(progressText(progress, performance.now() - startedAt));
+  };
   const timer = setInterval(show, INTERVAL_MS);
   try {
     return await work();
@@ -23,7 +26,7 @@ export async function withProgress<T>(work: () => Promise<T>, sample: () => Prog
   }
 }
 
-export function progressText({ records, fraction }: Progress, elapsedMs: number): string {
+function progressText({ records, fraction }: Progress, elapsedMs: number): string {
   const number = (value: number) => Math.round(value).toLocaleString("en-US");
   const text = `${number(records)} records, ${number((records * 1000) / elapsedMs)} a second`;
   if (!fraction || fraction > 1) return text;

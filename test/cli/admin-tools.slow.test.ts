@@ -131,8 +131,8 @@ describe("configs", () => {
   });
 
   test.each([
-    ["--broker 0", "log.cleaner.backoff.ms", 15001],
-    ["--broker-logger 0", "kafka.log.LogManager", "ERROR"],
+    ["--broker 1", "log.cleaner.backoff.ms", 15001],
+    ["--broker-logger 1", "kafka.log.LogManager", "ERROR"],
     ["--ip 192.0.2.1", "connection_creation_rate", 50],
   ])("%s", async (entity, key, value) => {
     const look = `--describe ${entity}`;
@@ -174,7 +174,7 @@ describe("configs", () => {
 
   test.each([
     "--alter --topic __none --add-config retention.ms=1",
-    "--alter --broker-logger 0 --add-config no.such.logger=INFO",
+    "--alter --broker-logger 1 --add-config no.such.logger=INFO",
     "--alter --user nobody --delete-config producer_byte_rate",
     "--alter --user nobody --add-config SCRAM-SHA-256=[iterations=10,password=hunter2]",
   ])("%s fails", async (line) => {

@@ -65,10 +65,13 @@ async function remove(admin: AdminClient, flags: Flags, report: Report): Promise
         : ["Are you sure you want to remove ACLs: ", ...indented(entries), ` from ${filter}?`];
     if (!flags.force && !(await confirm(question))) continue;
     const filters = entries.length === 0 ? [resource] : entries.map((entry) => ({ ...resource, ...entry }));
-    const removed = report.successes(await outcomesOf(admin.deleteAcls(filters))).flat();
+    const matches = report.successes(await outcomesOf(admin.deleteAcls(filters)));
+    const removed = matches.flat();
     await report.print(removed.map((acl) => ({ ...acl, removed: true })));
+    // After a failure, such as a timeout, the number is not known.
+    if (report.isJson || matches.length < filters.length) continue;
     // Kafka's tool prints nothing, so a filter that matches nothing looks like success.
-    if (!report.isJson) printDiagnostic(`Removed ${counted(removed.length, "ACL")} for ${filter}.`);
+    printDiagnostic(`Removed ${counted(removed.length, "ACL")} for ${filter}.`);
   }
 }
 

@@ -10,7 +10,7 @@ const FLAGS = {
   "from-beginning": { help: "Where nothing is committed, start at the first record, not the end" },
   "from-time": {
     value: "time",
-    help: "Likewise, at this time: 2024-01-31T09:30:00Z, epoch milliseconds, or 15m for that long ago",
+    help: "Likewise, at this time: 2024-01-31T09:30:00Z, epoch milliseconds, or 15m (ago)",
   },
   tail: { value: "n", help: "Start at the last n records of each partition, in no group" },
   key: { value: "text", repeats: true, help: "Print only the records with this key" },

@@ -5,6 +5,13 @@ import type { RecordFields } from "../protocol/records/batch-writer.ts";
 /** The producer's method that takes `SendOverrides`. It serves kafkajs's API, where each send has its own settings. */
 export const SEND_WITH_OVERRIDES: unique symbol = Symbol("sendWithOverrides");
 
+/** What a producer for kafkajs's API does about a topic that does not exist. */
+export interface MissingTopics {
+  readonly allowAutoCreate: boolean;
+  /** How long a send waits for it, if that is less than `max.block.ms`. */
+  readonly waitMs: number;
+}
+
 /** Records share a batch only if they have the same object. */
 export interface BatchOverrides {
   readonly compression:

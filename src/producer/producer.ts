@@ -40,7 +40,7 @@ import { type ProducerCluster, resolveProducerSettings } from "./config.ts";
 import { type EncodedRecord, type ProducerRecord, RecordEncoder, SerializedRecord } from "./encoder.ts";
 import { IdleTopics } from "./idle-topics.ts";
 import { ProducerMeters, type ProducerMetrics } from "./metrics.ts";
-import { SEND_WITH_OVERRIDES, type SendOverrides } from "./overrides.ts";
+import { type MissingTopics, SEND_WITH_OVERRIDES, type SendOverrides } from "./overrides.ts";
 import { RunningTime } from "./running-time.ts";
 import { ProducerIdManager, type ProducerIdSource } from "./sending/producer-id-manager.ts";
 import { Sender } from "./sending/sender.ts";
@@ -72,12 +72,12 @@ export class Producer<K, V> {
   #closing: Promise<void> | undefined;
 
   /** @internal */
-  constructor(config: object, platform: Platform = runtimePlatform, allowAutoCreate = true) {
+  constructor(config: object, platform: Platform = runtimePlatform, missingTopics?: MissingTopics) {
     const settings = resolveProducerSettings(config);
     const context = new Context(settings, platform);
     context.warnOfUnknownKeys(config);
     // Each record has its own deadline, so a refused authentication needs no other.
-    const cluster = new Cluster(context, allowAutoCreate, Infinity);
+    const cluster = new Cluster(context, missingTopics?.allowAutoCreate ?? true, Infinity);
     const memory = new BufferMemory(settings["buffer.memory"]);
     const time = new RunningTime(context.clock);
     const meters = new ProducerMeters(context);
@@ -130,10 +130,17 @@ export class Producer<K, V> {
     this.#meters = meters;
     this.#encoder = new RecordEncoder(context);
     this.#accumulator = accumulator;
-    this.#pendingSends = new PendingSends(cluster, accumulator, memory, time, {
-      onTopicInUse,
-      onFailure: (error) => this.#onFailure(1, error),
-    });
+    this.#pendingSends = new PendingSends(
+      cluster,
+      accumulator,
+      memory,
+      time,
+      {
+        onTopicInUse,
+        onFailure: (error) => this.#onFailure(1, error),
+      },
+      missingTopics?.waitMs,
+    );
     this.#producerIds = this.#transactions ?? new ProducerIdManager(cluster, failUnsent);
     this.#sender = new Sender({ cluster, accumulator, memory, time, producerIds: this.#producerIds });
     this.#idleTopics = idleTopics;

@@ -108,3 +108,19 @@ test("a producer that another has fenced can neither commit nor begin again", as
   await expect(transaction.abort()).rejects.toMatchObject(fenced);
   await expect(producer.transaction()).rejects.toMatchObject(fenced);
 });
+
+test("without allowAutoTopicCreation, a send to a missing topic fails and creates none", async () => {
+  await using broker = new InMemoryKafka();
+  const brokers = (await broker.listen()).split(",");
+  const kafka = new Kafka({ brokers, logLevel: logLevel.NOTHING });
+  const producer = kafka.producer({ allowAutoTopicCreation: false, retry: { initialRetryTime: 1 } });
+  await producer.connect();
+  await expect(producer.send({ topic, messages: [{ value: "a" }] })).rejects.toMatchObject({
+    name: "KafkaJSNumberOfRetriesExceeded",
+    cause: { type: "UNKNOWN_TOPIC_OR_PARTITION" },
+  });
+  await producer.disconnect();
+  const admin = kafka.admin();
+  expect(await admin.listTopics()).not.toContain(topic);
+  await admin.disconnect();
+});

@@ -14,6 +14,8 @@ type LaneName = Acks | "transactional";
 const MAX_REQUEST_BYTES = 96 * 1024 * 1024;
 /** kafkajs writes a send to a partition as one batch. This is half of what a broker takes by default. */
 const BATCH_BYTES = 512 * 1024;
+/** A broker that is creating a topic says that it does not exist. */
+const TOPIC_CREATION_MS = 3000;
 const MAX_IDEMPOTENT_IN_FLIGHT = 5;
 
 /**
@@ -56,7 +58,9 @@ export class Lanes {
 
   #creator(name: LaneName): (config: ClientConfig, platform: Platform) => Writer {
     const allowAutoCreate = this.#config.allowAutoTopicCreation ?? true;
-    return (config, platform) => new Producer({ ...config, ...this.#settings(name) }, platform, allowAutoCreate);
+    const waitMs = Math.max(this.#client.retry.totalWaitMs, allowAutoCreate ? TOPIC_CREATION_MS : 0);
+    return (config, platform) =>
+      new Producer({ ...config, ...this.#settings(name) }, platform, { allowAutoCreate, waitMs });
   }
 
   #settings(name: LaneName): Partial<Settings> {

@@ -68,6 +68,7 @@ export class PendingSends implements Manager {
   readonly #memory: BufferMemory;
   readonly #time: RunningTime;
   readonly #listener: PendingSendsListener;
+  readonly #missingTopicMs: number;
   readonly #queues = new Map<string, SendQueue>();
   /** The queues to try, and those that wait for memory. Oldest first, so small records cannot starve a large one. */
   readonly #runnable = new MinHeap<SendQueue>();
@@ -89,7 +90,9 @@ export class PendingSends implements Manager {
     memory: BufferMemory,
     time: RunningTime,
     listener: PendingSendsListener,
+    missingTopicMs = Infinity,
   ) {
+    this.#missingTopicMs = missingTopicMs;
     this.#cluster = cluster;
     this.#accumulator = accumulator;
     this.#memory = memory;
@@ -256,7 +259,10 @@ export class PendingSends implements Manager {
         return;
       }
       const blockedOn = send.isRejected ? undefined : this.#admit(send);
-      const deadline = blockedOn === "partition" ? refreshedBy : this.#progressAt(queue, send, blockedOn) + maxBlockMs;
+      const deadline =
+        blockedOn === "partition"
+          ? refreshedBy
+          : this.#progressAt(queue, send, blockedOn) + this.#maxWaitMs(topic, blockedOn);
       if (blockedOn === "partition") metadata.invalidate(topic);
       if (blockedOn && now < deadline) {
         this.#block(queue, blockedOn, deadline);
@@ -266,6 +272,12 @@ export class PendingSends implements Manager {
       if (this.#queues.has(topic)) this.#dequeue(queue);
       if (blockedOn) this.#reject(send, this.#explain(topic, blockedOn, send));
     }
+  }
+
+  #maxWaitMs(topic: string, blockedOn: BlockedOn | "serializer" | undefined): number {
+    const { metadata, context } = this.#cluster;
+    const isMissing = blockedOn === "topic" && metadata.topic(topic)?.error !== undefined;
+    return Math.min(context.settings["max.block.ms"], isMissing ? this.#missingTopicMs : Infinity);
   }
 
   /** When the send began to wait or, if later, when what it waits for last moved. */
@@ -334,7 +346,11 @@ export class PendingSends implements Manager {
     }
     const what = `Sending to topic "${topic}"`;
     if (blockedOn === "topic") {
-      const { message, cause } = timeoutError(what, settings["max.block.ms"], known?.error ?? network.lastError());
+      const { message, cause } = timeoutError(
+        what,
+        this.#maxWaitMs(topic, blockedOn),
+        known?.error ?? network.lastError(),
+      );
       return new KafkaError("TIMEOUT", message, { retriable: true, cause, topic });
     }
     const cause = blockedOn === "memory" ? network.lastError() : undefined;

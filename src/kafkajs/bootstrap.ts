@@ -8,7 +8,7 @@ export type BrokersFunction = () => string[] | Promise<string[]>;
 /** While no broker answers, the function is called again at most this often. */
 const REFRESH_INTERVAL_MS = 1000;
 
-/** The `brokers` option of one client. */
+/** @internal The `brokers` option of one client. */
 export class Bootstrap {
   readonly #brokers: string[] | BrokersFunction;
   readonly #clock: Clock;

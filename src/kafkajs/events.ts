@@ -114,7 +114,7 @@ export class Emitter {
   }
 }
 
-/** Turns a client's requests into the three network events. */
+/** @internal Turns a client's requests into the three network events. */
 export function requestEvents(emitter: Emitter, kind: ClientKind, clientId: string, clock: Clock): RequestObserver {
   const { REQUEST, REQUEST_TIMEOUT, REQUEST_QUEUE_SIZE } = clientEvents(kind);
   const msSince = (time: number) => Math.round(clock.now() - time);

@@ -73,7 +73,7 @@ export function createLogger(level: logLevel = logLevel.INFO, creator: logCreato
   return loggerFor();
 }
 
-/** For the `logger` setting of our clients. Their routine messages are details to a kafkajs program, whose default is INFO. */
+/** @internal For the `logger` setting of our clients. Their routine messages are details to a kafkajs program, whose default is INFO. */
 export function lineLogger({ debug, warn, error }: Logger): LineLogger {
   return { debug, info: debug, warn, error };
 }

@@ -69,6 +69,7 @@ export interface Mechanism {
 const LENGTH_BYTES = 4;
 
 /**
+ * @internal
  * Always a mechanism object, never our `sasl.` settings: those trim a password and look for placeholders in it. The
  * credentials are read at each authentication, since programs rotate them by changing the object.
  */

@@ -13,7 +13,7 @@ export interface ISocketFactoryArgs {
 
 export type ISocketFactory = (args: ISocketFactoryArgs) => Socket;
 
-/** Undefined for plain sockets, which the clients open themselves. */
+/** @internal Undefined for plain sockets, which the clients open themselves. */
 export function transportOf(ssl?: ConnectionOptions | boolean, factory?: ISocketFactory): Transport | undefined {
   if (!ssl && !factory) return undefined;
   const open = factory ? factoryOpener(factory, ssl) : tlsOpener(ssl === true ? {} : (ssl as ConnectionOptions));

@@ -66,7 +66,7 @@ describe("its types", () => {
     expect(await node(join(compilers[version], "bin/tsc"), "-p", project)).toBe("");
   });
 
-  test("every name in kafkajs's types is there", async () => {
+  test("the names in kafkajs's types are there, except those of its private objects", async () => {
     const ts = load("typescript");
     const namesOf = (name: string) => {
       const file = join(HERE, "node_modules", name, "types/index.d.ts");
@@ -76,7 +76,9 @@ describe("its types", () => {
       return exported.map((symbol) => symbol.name);
     };
     const ours = new Set(namesOf("kafkajs"));
-    expect(namesOf("original-kafkajs").filter((name) => !ours.has(name))).toEqual([]);
+    const helpers = ["Without", "XOR", "SASLMechanismOptionsMap", "SASLMechanismOptions"];
+    const ofPrivateObjects = ["CoordinatorMetadata", "ApiVersions", "Broker", "ConsumerGroup"];
+    expect(namesOf("original-kafkajs").filter((name) => !ours.has(name))).toEqual([...helpers, ...ofPrivateObjects]);
   });
 });
 

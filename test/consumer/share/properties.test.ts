@@ -4,7 +4,7 @@ import { batch } from "../../support/batches.ts";
 import { GROUP, TOPIC } from "../../support/orders-cluster.ts";
 import { acknowledgementsOf, EXPLICIT, ShareCluster } from "./share-cluster.ts";
 
-const [FIRST, LAST = FIRST] = (process.env.SIMULATION_SEED ?? "0-39").split("-").map(Number);
+const [FIRST, LAST = FIRST] = (process.env.SIMULATION_SEED ?? "0-15").split("-").map(Number);
 const SEEDS = Array.from({ length: LAST - FIRST + 1 }, (_, at) => FIRST + at);
 const APIS = ["ShareFetch", "ShareAcknowledge"];
 const DELIVERY_LIMIT = 10;

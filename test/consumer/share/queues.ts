@@ -4,6 +4,8 @@ import { type Admin, silentLogger, type TopicOptions, uniqueName } from "../../s
 import { recordingLogger } from "../../support/consumers.ts";
 
 export const WAIT = { timeout: 50_000, interval: 20 };
+/** No lock runs out before `WAIT` does, so a record that comes again was released. */
+export const LONG_LOCKS = { "share.record.lock.duration.ms": 60_000 };
 
 /** A new topic, and a new share group that reads it from the beginning. */
 export async function newQueue(servers: string, admin: Admin, options: TopicOptions = {}, groupConfigs = {}) {
@@ -28,7 +30,13 @@ export async function newQueue(servers: string, admin: Admin, options: TopicOpti
     consumer.subscribe([topic]);
     return Object.assign(consumer, { warnings: logger.warnings });
   }
-  return { topic, groupId, member };
+
+  /** How many offsets the group has not completed, as the brokers count them. */
+  async function lag() {
+    await using lister = new AdminClient({ "bootstrap.servers": servers, logger: silentLogger });
+    return (await lister.listShareGroupOffsets(groupId)).reduce((sum, each) => sum + Number(each.lag ?? Number.NaN), 0);
+  }
+  return { topic, groupId, member, lag };
 }
 
 /** Such as "a#2", for the second delivery of the value "a". */

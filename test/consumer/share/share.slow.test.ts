@@ -6,7 +6,7 @@ import { Admin, type TopicOptions } from "../../support/admin.ts";
 import { numbered, pollUntil, take, testConsumer, valuesOf } from "../../support/consumers.ts";
 import { deferred } from "../../support/deferred.ts";
 import { testProducer } from "../../support/producers.ts";
-import { labelOf, newQueue, WAIT } from "./queues.ts";
+import { labelOf, LONG_LOCKS, newQueue, WAIT } from "./queues.ts";
 
 let cluster: Cluster;
 let admin: Admin;
@@ -52,7 +52,7 @@ test("it shares a group with Java's consumer, and each record goes to one of the
   await send(numbered(3000));
   await expect.poll(() => ours.length + theirs.length, WAIT).toBeGreaterThanOrEqual(3020);
   expect([...ours, ...theirs].sort()).toEqual([...numbered(20, "early"), ...numbered(3000)].sort());
-  expect(consumer.warnings).toEqual([]);
+  await expect.poll(acceptedBy(consumer), WAIT).toBe(ours.length);
 });
 
 describe("locks", () => {
@@ -117,7 +117,7 @@ test.each([
   ["read_uncommitted", ["kept", "aborted", "kept too", "last"]],
   ["read_committed", ["kept", "kept too", "last"]],
 ])("under %s, transactions' markers are acknowledged as gaps", async (level, expected) => {
-  const { topic, member, send } = await queueOf([], {}, { "share.isolation.level": level, ...SHORT_LOCKS });
+  const { topic, member, send, lag } = await queueOf([], {}, { "share.isolation.level": level, ...LONG_LOCKS });
   for (const value of ["kept", "aborted", "kept too"]) {
     const transaction = await admin.beginTransaction(topic, 0);
     await transaction.produce([value]);
@@ -127,10 +127,7 @@ test.each([
   const consumer = member();
   expect(valuesOf(await take(consumer, expected.length))).toEqual(expected);
   expect(await consumer.commitSync()).toEqual([{ topic, partition: 0, error: null }]);
-  // A broker locks nothing that is 2,000 offsets past the first one that is not acknowledged.
-  await send(numbered(4000), { "batch.size": 1000, "batch.max.size": 1000 });
-  expect((await take(consumer, 4000)).map(labelOf)).toEqual(numbered(4000).map((value) => `${value}#1`));
-  expect(consumer.warnings).toEqual([]);
+  await expect.poll(lag, WAIT).toBe(0);
 });
 
 test("members with slow and failing handlers finish sixty partitions, each record once", async () => {

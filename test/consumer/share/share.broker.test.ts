@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { numbered, sharedBroker, take, valuesOf } from "../../support/consumers.ts";
 import { deferred } from "../../support/deferred.ts";
-import { labelOf, LONG_LOCKS, newQueue, WAIT } from "./queues.ts";
+import { LONG_LOCKS, labelOf, newQueue, WAIT } from "./queues.ts";
 
 const { admin, cluster } = sharedBroker();
 const EXPLICIT = { "share.acknowledgement.mode": "explicit" };

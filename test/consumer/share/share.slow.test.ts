@@ -6,7 +6,7 @@ import { Admin, type TopicOptions } from "../../support/admin.ts";
 import { numbered, pollUntil, take, testConsumer, valuesOf } from "../../support/consumers.ts";
 import { deferred } from "../../support/deferred.ts";
 import { testProducer } from "../../support/producers.ts";
-import { labelOf, LONG_LOCKS, newQueue, WAIT } from "./queues.ts";
+import { LONG_LOCKS, labelOf, newQueue, WAIT } from "./queues.ts";
 
 let cluster: Cluster;
 let admin: Admin;

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { AdminClient, KafkaShareConsumer } from "../../src/index.ts";
 import { apis } from "../../src/protocol/index.ts";
@@ -120,7 +121,7 @@ describe("transactions", () => {
     const timestamp = Date.now() - 20.2 * 60_000;
     // Transactional records that no coordinator hears of. From version 12 on, Produce would tell it.
     const partitionData = [0, 1, 2].map((index) => {
-      const transaction = { producerId: BigInt(9000 + index), producerEpoch: 0, baseSequence: 0 };
+      const transaction = { producerId: 9002n, producerEpoch: 0, baseSequence: 0 };
       return { index, records: batch([{ value: "lost", timestamp }], { transaction }) };
     });
     const body = { transactionalId: "lost", acks: -1, timeoutMs: 30_000, topicData: [{ name: topic, partitionData }] };
@@ -130,7 +131,7 @@ describe("transactions", () => {
 
     const find = `transactions find-hanging --topic ${topic}`;
     expect(await same(find, sorted)).toContain("9002");
-    expect(await same(`${find} --partition 1`)).not.toContain("9002");
+    expect((await same(`${find} --partition 1`)).match(/9002/g)).toHaveLength(1);
     expect(await same(`transactions find-hanging --broker-id ${ids[2]}`, sorted)).toContain("9002");
     expect(await same(`${find} --max-transaction-timeout 60`)).not.toContain(topic);
     expect(await json("transactions find-hanging")).toMatchObject(
@@ -229,7 +230,7 @@ describe("replicas", () => {
     await expectRefused(`${elect} --topic ${name}-wire --partition 9`, `for partition: ${name}-wire-9`);
     const elected = { topic: `${name}-wire`, partition: 2, elected: true, error: null };
     expect(await json(`${elect} --all-topic-partitions`)).toContainEqual(elected);
-    expect((await admin.describe(`${name}-wire`)).map(({ leader }) => leader)).toEqual([b, b, b]);
+    expect((await admin.describe(`${name}-wire`)).map(({ leaderId }) => leaderId)).toEqual([b, b, b]);
   });
 
   test("a generated plan has the form of Kafka's, and a bad plan changes nothing", async () => {
@@ -315,7 +316,9 @@ describe("replicas", () => {
       const step = async (action: string) => {
         const { stdout, stderr, exitCode } = await run(`reassign-partitions ${action}`);
         expect(exitCode, stdout + stderr).toBe(0);
-        steps.push(stdout.replaceAll(topic, "T").replaceAll(from, "FROM").replaceAll(to, "TO"));
+        steps.push(
+          stdout.replaceAll(topic, "T").replace(/\/[^\s"]*\w/g, (dir) => ({ [from]: "FROM", [to]: "TO" })[dir] ?? dir),
+        );
       };
       await step(`--execute ${flag} --replica-alter-log-dirs-throttle 1024`);
       await step(`--verify ${flag}`);
@@ -414,4 +417,24 @@ describe("share groups", () => {
       expect(await json(`share-groups --describe --group ${group}-wire`)).toMatchObject([{ lag: "0" }]),
     );
   });
+});
+
+test("the examples in docs/operations-commands.md", async () => {
+  const page = readFileSync(new URL("../../docs/operations-commands.md", import.meta.url), "utf8");
+  await admin.createTopic({ name: "orders", replicationFactor: 2 });
+  await admin.produce(await admin.createTopic({ name: "jobs" }), 0, ["a job"]);
+  const words = {
+    "localhost:9092": cluster.bootstrapServers,
+    "topics.json": jsonFile({ topics: [{ topic: "orders" }] }),
+  };
+  let last = "";
+  for (const [, line, savesPlan] of page.replaceAll("\\\n", "").matchAll(/^kafka-wire (.*?)( \| jq .*)?$/gm)) {
+    const { stdout, stderr, exitCode } = await runCli(line.split(/ +/).map((word) => words[word] ?? word));
+    last = String(stdout);
+    if (savesPlan) words["plan.json"] = jsonFile(JSON.parse(last).proposed);
+    if (line.includes(" abort "))
+      expect(stderr).toContain("Could not find any open transactions starting at offset 550");
+    else expect(exitCode, stderr).toBe(0);
+  }
+  expect(last).toBe("a job\n");
 });

@@ -132,7 +132,7 @@ describe("configs", () => {
 
   test.each([
     ["--broker 1", "log.cleaner.backoff.ms", 15001],
-    ["--broker-logger 1", "kafka.log.LogManager", "ERROR"],
+    ["--broker-logger 1", "org.apache.kafka.server.logger.LoggingController", "FATAL"],
     ["--ip 192.0.2.1", "connection_creation_rate", 50],
   ])("%s", async (entity, key, value) => {
     const look = `--describe ${entity}`;

@@ -88,6 +88,7 @@ describe("flags", () => {
       "orders",
       "orders",
       "orders",
+      "orders",
       "__consumer_offsets",
     ]);
   });

@@ -37,7 +37,8 @@ export const ADMIN = {
     "Whose configs: a topic (2), a broker (4), a broker's loggers (8), client metrics (16) or a group (32).",
   resourceName:
     "Which resource of that type. A broker goes by its id, and the empty name is the default of all brokers.",
-  resourceTypes: "List only resources of these types, numbered as `resourceType` is; empty for all.",
+  resourceTypes:
+    "List only resources of these types, numbered as `resourceType` is; empty for every type that the broker can list.",
   configResources: "The resources that were found.",
   configurationKeys: "Which configs to give; null for all.",
   configs: "One entry for each config.",
@@ -53,7 +54,7 @@ export const ADMIN = {
   "synonyms.source":
     "Where the value was set: on the topic (1), this broker (2), all brokers (3), in the broker's file (4), nowhere (5), on a logger (6), client metrics (7) or the group (8).",
   includeSynonyms: "Fill in `synonyms` for each config.",
-  synonyms: "Every setting that could decide this config, with the one that does first.",
+  synonyms: "Every setting that could decide this config, the strongest first.",
   configType:
     "Boolean (1), string (2), int (3), short (4), long (5), double (6), list (7), class (8), password (9) or unknown (0).",
   includeDocumentation: "Fill in `documentation` for each config.",
@@ -143,7 +144,7 @@ export const ADMIN = {
   // Features and the quorum
   featureUpdates: "The features whose level is to change.",
   "UpdateFeatures.maxVersionLevel": "The level to move to. 0 turns the feature off.",
-  allowDowngrade: "Whether the new level may be below the current one.",
+  allowDowngrade: "Must be true if the new level is below the current one, and false otherwise.",
   upgradeType: "Only go up (1), go down if no metadata is lost (2), or go down regardless (3).",
   currentVoters: "The controllers that elect the leader and commit the log.",
   observers: "The nodes that copy the log and have no vote, such as brokers.",
@@ -151,8 +152,10 @@ export const ADMIN = {
   "DescribeQuorum.nodeId": "Which controller or broker, by its `node.id`.",
   "DescribeQuorum.leaderId": "The active controller, or -1 if there is none.",
   logEndOffset: "How far the leader knows this replica's log to go; -1 if it does not.",
-  lastFetchTimestamp: "When this replica last fetched, in Unix ms by the leader's clock; -1 if unknown.",
-  lastCaughtUpTimestamp: "When this replica last had the whole log, in Unix ms by the leader's clock; -1 if unknown.",
+  lastFetchTimestamp:
+    "When this replica last fetched, in Unix ms by the leader's clock. It is -1 if unknown, and may be for the leader itself.",
+  lastCaughtUpTimestamp:
+    "When this replica last had the whole log, in Unix ms by the leader's clock: now for the leader, and -1 if unknown.",
   "DescribeQuorum.nodes": "How to reach each voter.",
   listeners: "The addresses at which the controller listens.",
   "listeners.name": "Which listener, such as `CONTROLLER`.",

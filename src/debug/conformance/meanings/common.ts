@@ -16,6 +16,7 @@ export const COMMON = {
   topicData: "One entry for each topic.",
   v3AndBelowTopics: "One entry for each topic.",
   name: "Which topic, by name.",
+  "Metadata.name": "Which topic, by name. It may be null where the topic is asked for by its id.",
   topic: "Which topic, by name.",
   topicName: "Which topic, by name.",
   topicId: "Which topic, by the id that it got when created; all zeros for none.",
@@ -38,6 +39,7 @@ export const COMMON = {
   rack: "The broker's `broker.rack`, or null if it has none.",
   leaderId: "The broker that leads the partition, or -1 if none is known.",
   leaderEpoch: "A count that rises whenever the partition gets a new leader; -1 if unknown.",
+  "ListOffsets.leaderEpoch": "The leader epoch in which the found offset was written; -1 if unknown.",
   currentLeader: "Where to send the request instead, when this broker does not lead the partition.",
   nodeEndpoints: "How to reach the brokers that a `currentLeader` names.",
   includeAuthorizedOperations: "Fill in `authorizedOperations` for each group.",
@@ -74,7 +76,8 @@ export const COMMON = {
 
   // Finding brokers and partitions
   brokers: "The brokers of the cluster, with their addresses for this listener.",
-  controllerId: "Where to send admin requests. Brokers of a KRaft cluster name any live broker; -1 for none.",
+  controllerId:
+    "Where to send admin requests: a KRaft broker names any live broker, and a controller the active one; -1 for none.",
   "Metadata.request.topics": "Which topics to describe. Null asks for all, and so does an empty list in version 0.",
   allowAutoTopicCreation: "Let the broker create a missing topic, if `auto.create.topics.enable` is set there.",
   isInternal: "Whether Kafka keeps the topic for itself, as it does `__consumer_offsets`.",
@@ -95,7 +98,8 @@ export const COMMON = {
   coordinators: "The coordinator of each key.",
 
   // Telemetry
-  clientInstanceId: "Identifies one running client. A client sends zeros at first, and the broker gives it an id.",
+  clientInstanceId:
+    "Identifies one running client. It asks with zeros at first, and only the response to that has the id that it is given.",
   subscriptionId: "Identifies the broker's current choice of metrics. Each push repeats it.",
   acceptedCompressionTypes: "The codecs in which metrics may be pushed, best first, numbered as in a record batch.",
   pushIntervalMs: "How many milliseconds are to pass between pushes.",

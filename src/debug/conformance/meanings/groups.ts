@@ -11,14 +11,16 @@ export const GROUPS = {
   statesFilter: "List only groups in these states; empty for all.",
   typesFilter: "List only groups of these kinds; empty for all.",
   members: "One entry for each member.",
-  memberId: "Names a member for as long as it is in the group.",
+  memberId: "Names a member. The coordinator chooses it in a classic group, and the client in the other kinds.",
   groupInstanceId: "The `group.instance.id` of a static member, which outlives its process; otherwise null.",
-  instanceId: "The `group.instance.id` of a static member, which outlives its process; otherwise null.",
+  instanceId:
+    "The `group.instance.id` of a static member, or null for none. In a heartbeat, null also means unchanged.",
   clientHost: "The address from which the member connected.",
   rackId: "The member's `client.rack`, or null for none. In a heartbeat, null also means unchanged.",
   sessionTimeoutMs: "After how many milliseconds without a heartbeat the member is removed.",
   sessionTimeout: "After how many milliseconds without a heartbeat the member is removed.",
-  rebalanceTimeoutMs: "How many milliseconds the member may take over its part in a rebalance.",
+  rebalanceTimeoutMs:
+    "How many milliseconds the member may take over its part in a rebalance. In a heartbeat, -1 means unchanged.",
   rebalanceTimeout: "How many milliseconds the member may take over its part in a rebalance.",
 
   // Offsets
@@ -70,6 +72,9 @@ export const GROUPS = {
   // Consumer groups (KIP-848)
   memberEpoch:
     "The group epoch that this member has reached. In a heartbeat, 0 joins, -1 leaves, and -2 is a static member's pause.",
+  "OffsetFetch.memberEpoch": "The asker's epoch in a `consumer` group, which must be current; -1 for anyone else.",
+  "ShareGroupHeartbeat.memberEpoch":
+    "The group epoch that this member has reached. In a request, 0 joins and -1 leaves.",
   previousMemberEpoch: "The member's epoch before this one, which is still accepted in case a response was lost.",
   groupEpoch: "Rises whenever the members, their subscriptions or the topics change.",
   "ConsumerGroupMetadata.epoch": "Rises whenever the members, their subscriptions or the topics change.",
@@ -81,6 +86,7 @@ export const GROUPS = {
   subscribedTopicRegex: "An RE2 expression for more topics to read. In a heartbeat, null means unchanged.",
   serverAssignor: "Which of the broker's assignors the member prefers; null for no preference, or unchanged.",
   assignorName: "Which of the broker's assignors the group uses.",
+  "StreamsGroupDescribe.assignorName": "Which of the broker's assignors is to compute the group's next assignment.",
   "ConsumerGroupHeartbeat.request.topicPartitions":
     "What the member holds now, which confirms an assignment; null if unchanged.",
   "response.assignment": "What the member is to hold from now on; null if unchanged.",
@@ -116,6 +122,9 @@ export const GROUPS = {
   acquiredRecords: "The offsets that are now this member's. Others in `records` must not be delivered.",
   deliveryCount: "How often these records have been acquired, this time included.",
   startOffset: "The share group has finished with every record before this offset; -1 if it is not set.",
+  "AlterShareGroupOffsets.startOffset": "The first offset that the share group is to be given.",
+  "WriteShareGroupState.startOffset":
+    "The share group has finished with every record before this offset; -1 leaves it as it is.",
   lag: "How many records the share group has yet to finish; -1 if unknown.",
   "DescribeShareGroupOffsets.topics":
     "One entry for each topic. In a request, null asks for all of the group's offsets.",
@@ -131,11 +140,13 @@ export const GROUPS = {
   subtopologies: "The parts of the topology that are joined only through topics.",
   subtopologyId: "Names one part of the topology.",
   sourceTopics: "The topics that are read.",
+  "StreamsGroupDescribe.subtopologies.sourceTopics": "The topics that are read, with those that a pattern has matched.",
   sourceTopicRegex: "RE2 expressions for more topics to read.",
   stateChangelogTopics: "The internal topics that back up this part's state stores.",
   repartitionSinkTopics: "The internal topics to which this part writes.",
   repartitionSourceTopics: "The internal topics from which this part reads.",
-  "stateChangelogTopics.partitions": "How many partitions the topic must have; 0 leaves it to the coordinator.",
+  "stateChangelogTopics.partitions":
+    "Always 0 in a heartbeat, since the coordinator works the number out. A description has that number.",
   "repartitionSourceTopics.partitions": "How many partitions the topic must have; 0 leaves it to the coordinator.",
   "stateChangelogTopics.replicationFactor": "How many replicas to create the topic with; 0 for the broker's default.",
   "repartitionSourceTopics.replicationFactor":
@@ -153,22 +164,24 @@ export const GROUPS = {
   "activeTasks.partitions": "Which tasks of the subtopology, by the partition that each reads.",
   "standbyTasks.partitions": "Which tasks of the subtopology, by the partition that each reads.",
   "warmupTasks.partitions": "Which tasks of the subtopology, by the partition that each reads.",
-  processId: "Names the process, which may run several members.",
-  userEndpoint: "Where the application answers interactive queries: its `application.server`.",
-  clientTags: "Labels, such as a zone, across which standby tasks are spread.",
+  processId: "Names the process, which may run several members. In a heartbeat, null means unchanged.",
+  userEndpoint:
+    "Where the application answers interactive queries: its `application.server`. Null for none, or in a heartbeat for unchanged.",
+  clientTags: "Labels, such as a zone, across which standby tasks are spread. In a heartbeat, null means unchanged.",
   "clientTags.key": "Which label.",
   "clientTags.value": "What the label says for this member.",
-  taskOffsets: "How far the member has restored each task's state.",
-  taskEndOffsets: "How far each task's changelogs go.",
+  taskOffsets: "How far the member has restored each task's state. In a heartbeat, null means unchanged.",
+  taskEndOffsets: "How far each task's changelogs go. In a heartbeat, null means unchanged.",
   "taskOffsets.offset": "The sum of the offsets over the task's changelogs.",
   "taskEndOffsets.offset": "The sum of the offsets over the task's changelogs.",
   shutdownApplication: "Asks that every member of the group be told to stop.",
   endpointInformationEpoch: "The version of `partitionsByUserEndpoint`: the one that the member has, or is given.",
-  partitionsByUserEndpoint: "Which instance answers queries for which partitions; null if unchanged.",
-  activePartitions: "The partitions that this instance's active tasks read.",
-  standbyPartitions: "The partitions that this instance's standby tasks cover.",
+  partitionsByUserEndpoint:
+    "Where queries for each member's partitions go. Members of one process repeat its endpoint, so merge them. Null if unchanged.",
+  activePartitions: "The partitions that this member's active tasks read.",
+  standbyPartitions: "The partitions that this member's standby and warm-up tasks cover.",
   acceptableRecoveryLag:
-    "By how many offsets a member's state may be behind if it is to get the task as an active one.",
+    "By how many offsets a member's state may be behind if it is to get the task as an active one; -1 if the broker has no such limit.",
   acceptableRecoveryLagLegacy: "Version 0's narrower form of `acceptableRecoveryLag`.",
   taskOffsetIntervalMs: "How many milliseconds are to pass between reports of `taskOffsets`.",
   status: "The conditions that keep the group from working, if any.",

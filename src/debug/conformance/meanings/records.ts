@@ -77,6 +77,6 @@ export const RECORDS = {
   stateFilters: "List only transactions in these states; empty for all.",
   producerIdFilters: "List only these producers' transactions; empty for all.",
   durationFilter: "List only transactions that began more than this many milliseconds ago; -1 for all.",
-  transactionalIdPattern: "List only ids that match this RE2 expression; null for all.",
+  transactionalIdPattern: "List only ids that match this RE2 expression; null or empty for all.",
   unknownStateFilters: "The entries of `stateFilters` that are no state this broker knows.",
 };

@@ -84,6 +84,15 @@ test("a new leader has no locks, but knows what was accepted", async () => {
   expect(await session("a", 2).fetch()).toBe("0-0 x1");
 });
 
+test("a leader that has not learned of its successor can be scripted", async () => {
+  const { kafka, session } = await queue();
+  const a = session("a");
+  await a.fetch();
+  kafka.fail({ api: "ShareAcknowledge", error: "NOT_LEADER_OR_FOLLOWER", times: 1 });
+  expect(await a.acknowledge(0n, ACCEPT)).toBe("NOT_LEADER_OR_FOLLOWER");
+  expect(kafka.committed(groupId)).toEqual([{ ...ORDERS_0, offset: 0n }]);
+});
+
 test("a silent member is removed, and a closed cluster leaves no timer", async () => {
   const { kafka, clock, session, heartbeat } = await queue();
   await clock.advance(45_000);

@@ -57,7 +57,8 @@ export function acknowledge(
     model.topics.get(part);
     checkBatches(part.acknowledgementBatches, isRenewAck && version >= RENEW_SINCE);
     const partition = model.topics.partition(part, part.partitionIndex);
-    // Kafka looks only among the share-partitions that it has loaded, so it does not answer that it is not the leader.
+    // Kafka looks only among the share-partitions that it has loaded, and unloads one when it learns of a new leader.
+    // Before it learns, its write is fenced and it answers NOT_LEADER_OR_FOLLOWER. Here every broker knows at once.
     const loaded = partition.leaderId === brokerId ? model.groups.sharePartition(groupId, partition) : undefined;
     (loaded ?? refuse("UNKNOWN_TOPIC_OR_PARTITION")).acknowledge(memberId, part.acknowledgementBatches);
   };

@@ -10,7 +10,12 @@ import { type Exchange, type Frame, framesOf } from "./wire/frame.ts";
 import { type Losses, StreamDecoder } from "./wire/stream-decoder.ts";
 
 /** @internal A frame is emitted when it is seen, and an exchange when it ends. Notices of undecoded data come last. */
-export type Event = { frame: Frame } | { exchange: Exchange } | { notice: string };
+export type Event =
+  | { frame: Frame }
+  | { exchange: Exchange }
+  | { gap: { connection: number } }
+  | { disconnect: { connection: number; time: number } }
+  | { notice: string };
 
 export interface ReadCaptureOptions {
   /** Called at the end with each kind of data that could not be decoded: TLS, other protocols, lost packets. */
@@ -35,7 +40,7 @@ export async function* readCapture(
 
 /**
  * @internal The path "-" is standard input. A damaged file yields all events before the damage, and then throws. With
- * a `listener`, that gets the frames and exchanges, and only the notices are yielded.
+ * a `listener`, that gets the other events, and only the notices are yielded.
  */
 export async function* readEvents(
   path: string,
@@ -45,6 +50,10 @@ export async function* readEvents(
   listener ??= {
     onFrame: (frame: Frame) => events.push({ frame }),
     onExchange: (exchange: Exchange) => events.push({ exchange }),
+    onGap: (connection) => events.push({ gap: { connection } }),
+    onClose(connection, time) {
+      if (time !== undefined) events.push({ disconnect: { connection, time } });
+    },
   };
   const losses: Losses = { tlsConnections: 0, otherConnections: 0, missingBytes: 0, skippedBytes: 0 };
   const unknownLinks = new Set<number>();

@@ -17,25 +17,14 @@ import { freePort } from "../../tools/kafka/ports.ts";
 import { runCli } from "../cli/process.ts";
 import { readVectorFile, toBytes } from "../protocol/vector-files.ts";
 import { silentLogger } from "../support/admin.ts";
-import { batch } from "../support/batches.ts";
 import { recordingLogger } from "../support/consumers.ts";
 import { answerFrame, requestFrame } from "../support/frames.ts";
 import { SEEDED } from "../support/properties.ts";
 import { connectionOf, fileOf } from "./packets.ts";
 import { fixture, readAll, scratch, Tale } from "./support.ts";
+import { analysisOf, producing, sharing, told } from "./tales.ts";
 
-const TOPIC_ID = "AAAAAAAAAAAAAAAAAAAAAQ";
 const OLD_LIBRDKAFKA = "000000150012000000000081000772646b61666b6100000000";
-
-const analysisOf = (source: Tale | string) => analyse(source instanceof Tale ? source.save() : fixture(source));
-
-/** The problems and warnings, and with `notes` those too. */
-async function told(source: Tale | string, { notes = false } = {}) {
-  const { findings } = await analysisOf(source);
-  return findings
-    .filter(({ severity }) => notes || severity !== "note")
-    .map(({ severity, title, detail }) => `${severity}: ${title}. ${detail}`);
-}
 
 async function lanesIn(source: Tale | string) {
   const { sections } = await analysisOf(source);
@@ -119,29 +108,6 @@ describe("real clients that misbehave", () => {
   });
 });
 
-function sharing() {
-  const tale = new Tale();
-  const client = tale.client("worker");
-  const member = { groupId: "g", memberId: "m", shareSessionEpoch: 1 };
-  const inTopic = (partition: object) => [{ topicId: TOPIC_ID, partitions: [partition] }];
-  const range = (first: number, last: number) => ({ firstOffset: BigInt(first), lastOffset: BigInt(last) });
-  client.ask(0, "Metadata", 12, {}, { topics: [{ name: "t", topicId: TOPIC_ID }] });
-  client.ask(0, "ShareGroupHeartbeat", 1, { groupId: "g", memberId: "m" }, { memberEpoch: 1 });
-  return {
-    tale,
-    acquire(time: number, first: number, last: number) {
-      const responses = inTopic({ acquiredRecords: [{ ...range(first, last), deliveryCount: 1 }] });
-      client.ask(time, "ShareFetch", 2, member, { acquisitionLockTimeoutMs: 1000, responses });
-    },
-    acknowledge(time: number, first: number, last: number, acknowledgeTypes: number[], api = "ShareFetch") {
-      const topics = inTopic({ acknowledgementBatches: [{ ...range(first, last), acknowledgeTypes }] });
-      client.ask(time, api, 2, { ...member, topics }, {});
-    },
-    close: (time: number) => client.ask(time, "ShareAcknowledge", 2, { ...member, shareSessionEpoch: -1 }, {}),
-    wait: (time: number) => client.ask(time, "Metadata", 12, {}, {}),
-  };
-}
-
 describe("a share group", () => {
   test("that renews its locks, or closes its session in time, has no trouble", async () => {
     const { tale, acquire, acknowledge, close, wait } = sharing();
@@ -190,30 +156,6 @@ describe("a share group", () => {
     );
   });
 });
-
-function producing(tale: Tale, clientId: string, transactionalId = "tx") {
-  const client = tale.client(clientId);
-  let identity = { producerId: 7n, producerEpoch: 0 };
-  return {
-    init(time: number, producerEpoch: number, errorCode = 0) {
-      identity = { producerId: 7n, producerEpoch };
-      client.ask(
-        time,
-        "InitProducerId",
-        4,
-        { transactionalId, transactionTimeoutMs: 5000 },
-        { ...identity, errorCode },
-      );
-    },
-    send(time: number, errorCode = 0) {
-      const topicData = [{ name: "t", partitionData: [{ records: batch(["a"], { transaction: identity }) }] }];
-      const responses = [{ name: "t", partitionResponses: [{ errorCode }] }];
-      client.ask(time, "Produce", 9, { transactionalId, acks: -1, topicData }, { responses });
-    },
-    end: (time: number, errorCode = 0, committed = true) =>
-      client.ask(time, "EndTxn", 3, { transactionalId, ...identity, committed }, { errorCode }),
-  };
-}
 
 describe("transactions", () => {
   test("two producers that keep fencing each other are one finding", async () => {
@@ -318,6 +260,29 @@ describe("a broker that hangs up", () => {
     }
     expect(await told(tale)).toEqual([expect.stringContaining("was never answered")]);
   });
+});
+
+test("a Streams member that is told it is unknown is a finding, though no lane follows it", async () => {
+  const tale = new Tale();
+  tale.client("app").ask(0, "StreamsGroupHeartbeat", 0, { groupId: "g" }, { errorCode: errorCodes.UNKNOWN_MEMBER_ID });
+  expect(await told(tale)).toEqual([expect.stringContaining("StreamsGroupHeartbeat from app got UNKNOWN_MEMBER_ID")]);
+});
+
+test("no name or message becomes markup in the page", async () => {
+  const MARKUP = `"'></script><xss a=`;
+  const tale = new Tale();
+  const [first, second] = [producing(tale, MARKUP, MARKUP), producing(tale, `${MARKUP}2`, MARKUP)];
+  first.init(0, 0);
+  first.send(10);
+  second.init(20, 1);
+  first.end(30, errorCodes.PRODUCER_FENCED);
+  const client = tale.client(MARKUP);
+  const member = { groupId: MARKUP, memberId: MARKUP };
+  client.ask(0, "ShareGroupHeartbeat", 1, member, { memberEpoch: 1 });
+  client.ask(9, "ShareGroupHeartbeat", 1, { ...member, memberEpoch: 1 }, { errorCode: 25, errorMessage: MARKUP });
+  const page = pageOf(MARKUP, await analysisOf(tale));
+  expect(page).toContain("share group &#34;&#39;&#62;&#60;/script&#62;&#60;xss");
+  expect([page.includes("<xss"), page.split("</script>").length]).toEqual([false, 3]);
 });
 
 describe("odd frames", () => {

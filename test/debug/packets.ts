@@ -8,6 +8,8 @@ export interface TestSegment {
   payload: Buffer;
   time: number;
   clientPort?: number;
+  /** In ASCII. Only pcapng keeps it. */
+  comment?: string;
 }
 
 export interface Style {
@@ -65,7 +67,7 @@ export function fileOf(segments: TestSegment[], style: Style = PLAIN): Buffer {
   const packets = segments.map((segment) => {
     const whole = packetOf(segment, style);
     const kept = whole.subarray(0, style.snapLength);
-    return { time: segment.time, kept, lengths: [word(kept.length), word(whole.length)] };
+    return { ...segment, kept, lengths: [word(kept.length), word(whole.length)] };
   });
   const { type } = LINKS[style.link];
   if (style.container !== "pcapng") {
@@ -90,9 +92,20 @@ export function fileOf(segments: TestSegment[], style: Style = PLAIN): Buffer {
     block(1, word(147, 2), word(0, 2), word(0)),
     block(1, word(type, 2), word(0, 2), word(0), ...nanoseconds),
     block(5, bytes(zeros(12))),
-    ...packets.map(({ time, kept, lengths }) => {
+    ...packets.map(({ time, kept, lengths, comment }) => {
+      const options = comment
+        ? [Buffer.alloc(-kept.length & 3), word(1, 2), word(comment.length, 2), Buffer.from(comment)]
+        : [];
       const ticks = BigInt(time * 1000) * 1000n;
-      return block(6, word(1), word(Number(ticks >> 32n)), word(Number(ticks & 0xffffffffn)), ...lengths, kept);
+      return block(
+        6,
+        word(1),
+        word(Number(ticks >> 32n)),
+        word(Number(ticks & 0xffffffffn)),
+        ...lengths,
+        kept,
+        ...options,
+      );
     }),
   ]);
 }

@@ -13,7 +13,7 @@ import { batch } from "../support/batches.ts";
 import { answerFrame, requestFrame } from "../support/frames.ts";
 import { SEEDED } from "../support/properties.ts";
 import { connectionOf, fileOf, PLAIN } from "./packets.ts";
-import { fixture, readAll, scratch } from "./support.ts";
+import { fixture, readAll, scratch, Tale } from "./support.ts";
 
 const WORD = "hunter2";
 const SECRET = Buffer.from(`${WORD} ${WORD}`);
@@ -40,6 +40,18 @@ const EXCHANGES: [string, number, object, object][] = [
   ["SyncGroup", 5, { protocolType: "connect", assignments: [{ assignment: SECRET }] }, { assignment: SECRET }],
   ["PushTelemetry", 0, { metrics: SECRET }, {}],
   ["Heartbeat", 4, { unknownTaggedFields }, { unknownTaggedFields }],
+  ["OffsetCommit", 8, { topics: [{ partitions: [{ committedMetadata: WORD }] }] }, {}],
+  ["TxnOffsetCommit", 3, { topics: [{ partitions: [{ committedMetadata: WORD }] }] }, {}],
+  ["OffsetFetch", 7, {}, { topics: [{ partitions: [{ metadata: WORD }] }] }],
+  // A faulty client sends its values where batches belong.
+  ...[SECRET, Buffer.from(WORD), Buffer.from(`${WORD} ${WORD} \x02${WORD.repeat(9)}`)].map(
+    (records): [string, number, object, object] => [
+      "Produce",
+      9,
+      { acks: 1, topicData: [{ partitionData: [{ records }] }] },
+      {},
+    ],
+  ),
 ];
 const FRAMES = [
   ...EXCHANGES.flatMap(([api, version, request, response], id) => [
@@ -52,6 +64,9 @@ const FRAMES = [
   // A version with no codec, and a malformed response.
   requestFrame("Produce", 9, { topicData: [{ partitionData: [{ records }] }] }, 51).fill(60, 7, 8),
   sized(Buffer.from([0, 0, 0, 50]), SECRET),
+  // What only looks like a header, and a response with none.
+  sized(Buffer.from([0, 3, 0, 0, 0, 0, 0, 1, 0, SECRET.length + 1, 0]), SECRET),
+  sized(SECRET),
   // No header, and no size.
   sized(SECRET),
   SECRET,
@@ -106,6 +121,70 @@ test("nothing leaks, wherever the capture begins and whichever packets it loses 
     ),
     SEEDED,
   );
+});
+
+test("nothing leaks from packets that come twice or out of order, or from comments", async () => {
+  await fc.assert(
+    fc.asyncProperty(
+      fc.integer({ min: 20, max: 300 }),
+      fc.array(fc.tuple(fc.nat(), fc.nat(), fc.nat(1)), { maxLength: 6 }),
+      async (size, moves) => {
+        const segments = connectionOf(FRAMES, [size]).map((segment) => ({ ...segment, comment: WORD }));
+        for (const [from, to, isMoved] of moves) {
+          const segment = segments[from % segments.length];
+          segments.splice(from % segments.length, isMoved);
+          segments.splice(to % segments.length, 0, segment);
+        }
+        const input = scratch("a.pcapng", fileOf(segments, { ...PLAIN, container: "pcapng" }));
+        expect(leaks(await redacted(input))).toBe(false);
+      },
+    ),
+    { ...SEEDED, numRuns: 30 },
+  );
+});
+
+test("a malformed request is still malformed, and its header's tagged fields are blanked", async () => {
+  const tale = new Tale();
+  const client = tale.client("app");
+  const produce = requestFrame(
+    "Produce",
+    7,
+    { acks: 1, topicData: [{ name: "t", partitionData: [{ records }] }] },
+    1,
+    "app",
+  );
+  client.raw(0, "request", sized(produce.subarray(4, -1)));
+  client.raw(1, "response", answerFrame("Produce", 7, {}, 1));
+  const heartbeat = requestFrame("Heartbeat", 4, {}, 2, "app");
+  client.raw(
+    2,
+    "request",
+    sized(heartbeat.subarray(4, 17), Uint8Array.of(1, 5, SECRET.length), SECRET, heartbeat.subarray(18)),
+  );
+  client.raw(3, "response", answerFrame("Heartbeat", 4, {}, 2));
+  const output = await redacted(tale.save());
+  expect(leaks(output)).toBe(false);
+  expect((await analyse(output)).findings.map(({ title }) => title)).toEqual([
+    "1 Produce request of app could not be decoded",
+  ]);
+});
+
+test("the metadata of our own commits, which holds only offsets, is kept", async () => {
+  const tale = new Tale();
+  const topics = [{ partitions: [{ committedMetadata: "kafka-wire:1:AQ" }] }];
+  tale.client("app").ask(0, "OffsetCommit", 8, { topics }, {});
+  expect((await readAll(await redacted(tale.save()))).frames[0].body).toMatchObject({ topics });
+});
+
+test.each([
+  ["ZooKeeper", [Buffer.alloc(45).fill(16, 27, 28), Buffer.from(`\0\0\0\x14\0\0\0\x04\0\0\0\x08/${WORD}\0`)]],
+  ["PostgreSQL", [Buffer.from(`\0\x03\0\0user\0postgres\0options\0${WORD.repeat(20)}`)]],
+])("%s, whose messages begin as Kafka's do, is left out", async (_, messages) => {
+  const segments = connectionOf(messages.map((bytes) => ({ fromClient: true, bytes: Buffer.from(sized(bytes)) })));
+  expect(await readAll(scratch("a.pcap", fileOf(segments)))).toMatchObject({
+    frames: [],
+    notices: [expect.stringContaining("1 connection held no Kafka request")],
+  });
 });
 
 test("a lost packet costs the redacted file what it cost the original, and no more", async () => {

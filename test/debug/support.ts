@@ -50,6 +50,14 @@ export class Tale {
         raw(askedAt, "request", requestFrame(api, version, request, id, clientId));
         if (response) raw(answeredAt, "response", answerFrame(api, version, response, id));
       },
+      hangUp(time: number) {
+        for (const by of ["request", "response"] as const) at(time, () => connection.disconnect(by, START + time));
+      },
+      /** A reader notices the gap at the packet after it. */
+      lose(time: number, direction, length: number) {
+        at(time, () => connection.skip(direction, length));
+        raw(time, direction, Uint8Array.of(0));
+      },
       disconnect: (time: number, direction) => at(time, () => connection.disconnect(direction, START + time)),
     };
   }

@@ -65,15 +65,14 @@ async function decodeFile(path: string, flags: Flags): Promise<number> {
 
   function* piecesOf(events: Event[]): Generator<string> {
     for (const event of events) {
-      if ("notice" in event) continue;
       if ("frame" in event) {
         names.learn(event.frame);
         if (lacksCodec(event.frame)) undecoded++;
         // A filter needs both the request and the response. With no filter, print frames at once to keep their order in
         // time.
         if (flags.json && !filter) yield* jsonOf(event.frame);
-        continue;
       }
+      if (!("exchange" in event)) continue;
       const { exchange } = event;
       let summary: Summary | undefined;
       const summaryOf = () => (summary ??= summarize(exchange, names));

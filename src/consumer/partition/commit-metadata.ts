@@ -4,7 +4,7 @@ import { crc32c } from "../../compression/crc32c.ts";
 import { aheadBefore, aheadFrom, type FinishedAhead } from "./finished-ahead.ts";
 
 // A stored format: docs/consumer.md describes it, and commits written by any release must stay readable.
-const PREFIX = "kafka-wire:1:";
+export const PREFIX = "kafka-wire:1:";
 const CHECKSUM_BYTES = 4;
 /** Room for the leader epoch, for the distance to one more record, and for the distance to the end. */
 const RESERVED_BITS = 32 + 64 + 64;

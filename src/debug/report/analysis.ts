@@ -59,6 +59,10 @@ export async function analyse(path: string): Promise<Analysis> {
           seen.brokers.add(broker);
           names.learn(event.frame);
           groups.onFrame(event.frame);
+        } else if ("gap" in event) {
+          shares.onGap(event.gap.connection);
+        } else if ("disconnect" in event) {
+          shares.onDisconnect(event.disconnect.connection, event.disconnect.time);
         } else {
           const summary = summarize(event.exchange, names);
           for (const each of [groups, shares, transactions, incidents, latencies, listing])

@@ -22,12 +22,16 @@ interface Listener {
   versions?: Map<string, { minVersion: number; maxVersion: number }>;
   /** Whether a connection's first request, after ApiVersions, was a SASL one or not, and was answered. */
   takesSasl?: boolean;
+  /** The APIs, each with its version, that it has answered. */
+  readonly answered: Set<string>;
 }
 
 /** The default of socket.request.max.bytes. */
 const MAX_REQUEST_BYTES = 100 * 1024 * 1024;
 /** Kafka 4.0 has Produce v12. It still offers v0, for a bug in old librdkafka, but refuses all before v3. */
 const FIRST_PRODUCE_OF_KAFKA_4 = 12;
+/** A broker that refuses a request hangs up at once. One that has kept it for longer went down. */
+const AT_ONCE_MS = 2000;
 
 /** A broker gives no reason when it hangs up. This infers one from what the connection and the broker said before. */
 export class HangUps {
@@ -36,21 +40,23 @@ export class HangUps {
   readonly #listeners = new Map<string, Listener>();
 
   /** Returns the cause, if the broker hung up on this request or on one before it, and the cause can be told. */
-  onExchange({ request, response, unanswered }: Exchange): HangUp | undefined {
+  onExchange({ request, response, unanswered, time }: Exchange): HangUp | undefined {
     if (!request) return undefined;
     const connection = this.#connections.get(request.connection) ?? { isGreeted: false, isServed: false };
-    const listener = this.#listeners.get(request.broker) ?? {};
+    const listener = this.#listeners.get(request.broker) ?? { answered: new Set() };
     this.#connections.set(request.connection, connection);
     this.#listeners.set(request.broker, listener);
     if (response) learn(response, connection, listener);
     // A Produce with acks=0 waits for no answer, so it is judged by the broker's versions alone.
     else if (!unanswered) connection.cause ??= listener.versions && versionCause(request, listener);
-    else if (unanswered === "the broker hung up") connection.cause ??= causeOf(request, connection, listener);
+    else if (unanswered === "the broker hung up" && time - request.time < AT_ONCE_MS)
+      connection.cause ??= causeOf(request, connection, listener);
     return response ? undefined : connection.cause;
   }
 }
 
 function learn(response: Frame, connection: Connection, listener: Listener): void {
+  listener.answered.add(apiOf(response));
   if (response.api !== "ApiVersions") {
     if (connection.isGreeted && !connection.isServed) listener.takesSasl = response.api.startsWith("Sasl");
     connection.isServed = true;
@@ -66,7 +72,8 @@ function causeOf(request: Frame, { isGreeted, isServed }: Connection, listener: 
   if (error) return undefined;
   const unsupported = versionCause(request, listener);
   // With no ApiVersions to go by, an old version may have been fine all along.
-  if (unsupported && (listener.versions || !isServed || api === "Produce")) return unsupported;
+  const isNew = !listener.answered.has(apiOf(request));
+  if (unsupported && (listener.versions || (isNew && (!isServed || api === "Produce")))) return unsupported;
   if (bytes.length > MAX_REQUEST_BYTES) {
     const detail = `It is over 100 MiB, the default of socket.request.max.bytes, so the broker hung up.`;
     return { kind: "request-too-large", severity: "problem", predicate: `sent too large a ${api} request`, detail };

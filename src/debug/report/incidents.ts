@@ -58,7 +58,7 @@ const COMMIT_ADVICE = new Map([
 ]);
 /** Errors that are normal protocol steps, or that the group trackers already report. */
 const ROUTINE =
-  /^(?:ApiVersions UNSUPPORTED_VERSION|JoinGroup MEMBER_ID_REQUIRED|(?:Heartbeat|SyncGroup) REBALANCE_IN_PROGRESS|(?:\w*Heartbeat|LeaveGroup) UNKNOWN_MEMBER_ID)$/;
+  /^(?:ApiVersions UNSUPPORTED_VERSION|JoinGroup MEMBER_ID_REQUIRED|(?:Heartbeat|SyncGroup) REBALANCE_IN_PROGRESS|(?:(?:ConsumerGroup|ShareGroup)?Heartbeat|LeaveGroup) UNKNOWN_MEMBER_ID)$/;
 /** Errors that mean "not yet" or "already so". They are notes unless they keep coming. */
 const HARMLESS =
   /^(?:CONCURRENT_TRANSACTIONS|COORDINATOR_(?:LOAD_IN_PROGRESS|NOT_AVAILABLE)|TOPIC_ALREADY_EXISTS|ELECTION_NOT_NEEDED)$/;

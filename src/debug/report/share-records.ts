@@ -13,6 +13,13 @@ type Acknowledgement =
 
 const [GAP, RELEASE, REJECT, RENEW] = [0, 2, 3, 4];
 const CLOSE_SESSION = -1;
+/** A partition's locks end with its leader. */
+const LEADER_GONE: number[] = [
+  errorCodes.NOT_LEADER_OR_FOLLOWER,
+  errorCodes.FENCED_LEADER_EPOCH,
+  errorCodes.UNKNOWN_TOPIC_OR_PARTITION,
+  errorCodes.UNKNOWN_TOPIC_ID,
+];
 /** A record that is released at this delivery or later is more than a passing failure. */
 const MANY_DELIVERIES = 3;
 /** More than a broker locks in one partition. Beyond it, the capture must lack the acknowledgements. */
@@ -62,6 +69,7 @@ export class ShareRecords {
   readonly #names: TopicNames;
   readonly #groups: Groups;
   readonly #holders = new Map<string, Holder>();
+  readonly #holdersByConnection = new Map<number, Set<Holder>>();
   readonly #tallies = new Map<string, Tally>();
 
   constructor(names: TopicNames, groups: Groups) {
@@ -96,8 +104,11 @@ export class ShareRecords {
         }
       }
     }
-    if (asked.shareSessionEpoch === CLOSE_SESSION) this.#drop(holder, request.time, request.connection);
+    const isOwn = ({ connection }: Hold) => connection === request.connection;
+    if (asked.shareSessionEpoch === CLOSE_SESSION) this.#drop(holder, request.time, isOwn);
     if (!fetched || !response) return;
+    const holders = this.#holdersByConnection.get(request.connection) ?? new Set();
+    this.#holdersByConnection.set(request.connection, holders.add(holder));
     const acquired = {
       from: response.time,
       lockMs: fetched.acquisitionLockTimeoutMs,
@@ -105,8 +116,10 @@ export class ShareRecords {
       anchor: anchorOf(request),
     };
     for (const topic of fetched.responses) {
-      for (const { partitionIndex, acquiredRecords } of topic.partitions) {
+      for (const { partitionIndex, errorCode, acquiredRecords } of topic.partitions) {
         const partition = this.#names.ofPartition(topic, partitionIndex);
+        if (LEADER_GONE.includes(errorCode))
+          this.#drop(holder, response.time, (hold) => isOwn(hold) && hold.partition === partition);
         for (const { firstOffset: first, lastOffset: last, deliveryCount } of acquiredRecords) {
           for (const earlier of take(holder, partition, first, last)) this.#abandon(holder, earlier, response.time);
           put(holder, { ...acquired, partition, first, last, deliveryCount });
@@ -115,8 +128,21 @@ export class ShareRecords {
     }
   }
 
+  /** The lost bytes may have acknowledged what is held, so nothing can be said of it. */
+  onGap(connection: number): void {
+    for (const holder of this.#holdersByConnection.get(connection) ?? [])
+      remove(holder, (hold) => hold.connection === connection);
+  }
+
+  /** A session ends with its connection, and the broker releases its records. */
+  onDisconnect(connection: number, time: number): void {
+    for (const holder of this.#holdersByConnection.get(connection) ?? [])
+      this.#drop(holder, time, (hold) => hold.connection === connection);
+    this.#holdersByConnection.delete(connection);
+  }
+
   onEnd(time: number): void {
-    for (const holder of this.#holders.values()) this.#drop(holder, time);
+    for (const holder of this.#holders.values()) this.#drop(holder, time, () => true);
   }
 
   findings(): Finding[] {
@@ -166,16 +192,8 @@ export class ShareRecords {
     if (type === RELEASE && hold.deliveryCount >= MANY_DELIVERIES) this.#count("records-released", holder, hold, time);
   }
 
-  /** Ends the holds of a session that closes, or with no `connection`, all of them. */
-  #drop(holder: Holder, time: number, connection?: number): void {
-    for (const [partition, holds] of holder.holds) {
-      const isDropped = (hold: Hold) => hold.connection === (connection ?? hold.connection);
-      holder.holds.set(
-        partition,
-        holds.filter((hold) => !isDropped(hold)),
-      );
-      for (const hold of holds.filter(isDropped)) this.#abandon(holder, hold, time);
-    }
+  #drop(holder: Holder, time: number, isDropped: (hold: Hold) => boolean): void {
+    for (const hold of remove(holder, isDropped)) this.#abandon(holder, hold, time);
   }
 
   #abandon(holder: Holder, hold: Hold, time: number): void {
@@ -255,6 +273,16 @@ function put({ holds }: Holder, hold: Hold): void {
   const all = holds.get(hold.partition) ?? [];
   holds.set(hold.partition, all);
   if (all.push(hold) > MAX_HOLDS) all.shift();
+}
+
+function remove({ holds }: Holder, isRemoved: (hold: Hold) => boolean): Hold[] {
+  return [...holds].flatMap(([partition, all]) => {
+    holds.set(
+      partition,
+      all.filter((hold) => !isRemoved(hold)),
+    );
+    return all.filter(isRemoved);
+  });
 }
 
 /** Removes these offsets from the member's holds, and returns the parts that it held. */

@@ -43,7 +43,8 @@ export class Stalls {
       else stalls.set(partition, Object.assign(stalls.get(partition) ?? { ...start, to: 0, fetches: 0 }, { reason }));
     }
     for (const [partition, stall] of stalls) {
-      if (!offsets.has(partition)) continue;
+      // One that was sent before the last was answered is from another consumer with the same client id.
+      if (!offsets.has(partition) || request.time < stall.to) continue;
       stall.to = answeredAt;
       if (++stall.fetches === MIN_FETCHES) this.#found.push(stall);
     }

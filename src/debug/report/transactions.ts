@@ -87,6 +87,8 @@ class TransactionalId {
   readonly #id: string;
   readonly #producers: Producer[] = [];
   readonly #outcomes: Outcomes;
+  /** A capture of one broker may have the records of a transaction, and not the coordinator that ends it. */
+  #isCoordinatorSeen = false;
 
   constructor(id: string, outcomes: Outcomes) {
     this.#id = id;
@@ -102,6 +104,7 @@ class TransactionalId {
   }
 
   onExchange(request: Frame, response: Frame, summary: Summary): void {
+    this.#isCoordinatorSeen ||= request.api !== "Produce" && request.api !== "TxnOffsetCommit";
     const init = requestOf("InitProducerId", request);
     const isOk = summary.errors.size === 0;
     if (init && init.producerId < 0n) {
@@ -142,12 +145,12 @@ class TransactionalId {
         });
       }
       if (!open) continue;
-      const isLate = time - open.from > timeoutMs;
+      const isLate = this.#isCoordinatorSeen && time - open.from > timeoutMs;
       this.#close(producer, isLate ? "failed" : "open", isLate ? "never ended" : "open", time);
       if (!isLate) continue;
       this.#report("never ended", producer, {
         kind: "transaction-timeout",
-        severity: "problem",
+        severity: producer.timeoutMs === undefined ? "warning" : "problem",
         time: open.from,
         anchor: open.anchor,
         title: `${client} never ended a transaction of ${this.#id}`,

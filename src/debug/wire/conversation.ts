@@ -8,7 +8,7 @@ import {
   readResponse,
   UNKNOWN,
 } from "./message.ts";
-import { blankedToken, withoutSecrets } from "./secrets.ts";
+import { blankedToken, isBlankedToken, withoutSecrets } from "./secrets.ts";
 
 export interface ConversationListener {
   onFrame?(frame: Frame): void;
@@ -16,8 +16,8 @@ export interface ConversationListener {
   /** Bytes that were sent in this direction and not captured. */
   onGap?(connection: number, direction: Direction, length: number): void;
   onDisconnect?(connection: number, by: Direction, time: number): void;
-  /** Nothing more will come of this connection. */
-  onClose?(connection: number): void;
+  /** Nothing more will come of this connection. With no `disconnectedAt`, it is the capture that has ended. */
+  onClose?(connection: number, disconnectedAt: number | undefined): void;
 }
 
 /**
@@ -65,8 +65,9 @@ export class Conversation {
   }
 
   request(bytes: Uint8Array, time: number): Frame {
-    this.#isAuthenticating ||= !this.#isPastAuthentication && hasNoHeader(bytes);
-    if (this.#isAuthenticating && !mayBeRequest(bytes)) return this.#unpaired(blankedToken(bytes, "request"), time);
+    this.#isAuthenticating ||= !this.#isPastAuthentication && (hasNoHeader(bytes) || isBlankedToken(bytes));
+    if (this.#isAuthenticating && (!mayBeRequest(bytes) || isBlankedToken(bytes)))
+      return this.#unpaired(blankedToken(bytes, "request"), time);
     const message = withoutSecrets(readRequest(bytes));
     this.#isAuthenticating =
       message.api === "SaslHandshake" || (this.#isAuthenticating && message.api === "SaslAuthenticate");
@@ -117,7 +118,7 @@ export class Conversation {
     const ending =
       by === undefined ? "the capture ended" : by === "request" ? "the client hung up" : "the broker hung up";
     while (this.#pending.length > 0) this.#reportUnanswered(ending, time);
-    this.#listener.onClose?.(this.#connection);
+    this.#listener.onClose?.(this.#connection, this.#disconnect?.time);
   }
 
   #reportUnanswered(ending: UnansweredReason, time: number): void {

@@ -68,6 +68,11 @@ export function mayBeRequest(bytes: Uint8Array, at = 0): boolean {
   return isFrameSize(size) && size >= least && clientIdLength >= -1 && view.getInt16(at + 6) <= MAX_LIKELY_VERSION;
 }
 
+/** Whether a client id could have been typed, and is not some bytes that were taken for one. */
+export function isText(clientId: string): boolean {
+  return !/[\p{Cc}\uFFFD]/u.test(clientId);
+}
+
 /** Whether the frame does not begin with a plausible API key and version. */
 export function hasNoHeader(bytes: Uint8Array): boolean {
   const view = viewOf(bytes);

@@ -4,6 +4,7 @@ import { KafkaError } from "../../common/errors.ts";
 import { compressorFor } from "../../compression/compress.ts";
 import { crc32c } from "../../compression/crc32c.ts";
 import type { CompressionType } from "../../compression/index.ts";
+import { PREFIX as OUR_METADATA } from "../../consumer/partition/commit-metadata.ts";
 import { isTlsRecord } from "../../network/diagnosis.ts";
 import { isFrameSize, SIZE_BYTES } from "../../network/frame-splitter.ts";
 import { Reader } from "../../protocol/reader.ts";
@@ -31,19 +32,30 @@ import {
   splitBatches,
 } from "./batches.ts";
 import { embeddedCodec } from "./embedded.ts";
+import { eachStruct, type Struct } from "./fields.ts";
 import type { Frame } from "./frame.ts";
-import { type Message, mayBeRequest, REQUEST_PREFIX_BYTES, readAgain, sized, withBody } from "./message.ts";
-import { blankBody } from "./secrets.ts";
+import {
+  isText,
+  type Message,
+  mayBeRequest,
+  REQUEST_PREFIX_BYTES,
+  readAgain,
+  sized,
+  UNKNOWN,
+  withBody,
+} from "./message.ts";
+import { blankBody, SASL_TOKEN, stars, UNREADABLE } from "./secrets.ts";
 import { embeddedSpansOf, spansOf } from "./spans.ts";
 
 /** The name of a header is text, so it is blanked with this. */
 const STAR = 0x2a;
 /** Stands for a size field that is not one, and so may be the first bytes of anything. */
 const INVALID_SIZE = Uint8Array.of(0xff, 0xff, 0xff, 0xff);
+const COMMIT_APIS = ["OffsetCommit", "TxnOffsetCommit", "OffsetFetch"];
 
 /**
- * The frame's bytes with record keys, values and headers blanked. All bytes that cannot be decoded are blanked too: a
- * whole body, an unknown tagged field, or a field that Kafka only passes on, such as an assignor's user data.
+ * The frame's bytes with record keys, values, headers and commit metadata blanked. So are all bytes that cannot be
+ * decoded: a whole body, an unknown tagged field, or a field that Kafka only passes on, such as an assignor's user data.
  */
 export function redact(frame: Message): Uint8Array {
   if (!frame.body) return blankUndecoded(frame);
@@ -57,7 +69,17 @@ export function redact(frame: Message): Uint8Array {
   }
   const holders = recordHoldersOf(copy).filter(({ records }) => records?.length);
   for (const holder of holders) holder.records &&= redactSet(holder.records);
-  return holders.length > 0 ? withBody(copy, copy.body as object) : copy.bytes;
+  const hasCommits = COMMIT_APIS.includes(copy.api);
+  if (hasCommits) eachStruct(copy.body, blankCommitMetadata);
+  return holders.length > 0 || hasCommits ? withBody(copy, copy.body as object) : copy.bytes;
+}
+
+/** An application may store any text with an offset. What our consumer stores there is only more offsets. */
+function blankCommitMetadata(struct: Struct): void {
+  for (const field of ["committedMetadata", "metadata"]) {
+    const text = struct[field];
+    if (typeof text === "string" && !text.startsWith(OUR_METADATA)) struct[field] = stars(text);
+  }
 }
 
 /** Keeps the header only if it looks like one. */
@@ -66,10 +88,17 @@ function blankUndecoded(frame: Message): Uint8Array {
   if (isTlsRecord(bytes)) return new Uint8Array(bytes).fill(0, SIZE_BYTES);
   if (bytes.length < SIZE_BYTES) return new Uint8Array(bytes.length);
   if (!isFrameSize(viewOf(bytes).getInt32(0))) return Buffer.concat([INVALID_SIZE], bytes.length);
-  if (direction === "request" && !mayBeRequest(bytes)) return new Uint8Array(bytes).fill(0, SIZE_BYTES);
+  if (frame.api === SASL_TOKEN) return bytes;
+  if (!hasHeader(frame)) return new Uint8Array(bytes).fill(UNREADABLE, SIZE_BYTES);
   // The header's tagged fields cannot be decoded either.
   const afterHeader = direction === "request" ? REQUEST_PREFIX_BYTES + Math.max(0, viewOf(bytes).getInt16(12)) : 8;
-  return blankBody(frame).fill(0, afterHeader);
+  return blankBody(frame).fill(0, afterHeader, frame.bodyAt);
+}
+
+function hasHeader({ api, bytes, clientId, direction }: Message): boolean {
+  if (direction === "request") return mayBeRequest(bytes) && isText(clientId ?? "");
+  // Correlation ids count up from 0, so a large one that no request had is more likely to be data.
+  return api !== UNKNOWN.api || bytes[SIZE_BYTES] === 0;
 }
 
 function redactSet(records: Uint8Array, isInner = false): Uint8Array {
@@ -78,11 +107,19 @@ function redactSet(records: Uint8Array, isInner = false): Uint8Array {
     const redacted = redactBatch(Buffer.from(piece), isInner);
     // A truncated or corrupt batch keeps its header. Its length may be wrong, so the next piece is zeroed with its
     // header.
-    const header = isAtBoundary ? piece.subarray(0, isFormat2(piece) ? HEADER_BYTES : LEGACY_ATTRIBUTES_AT) : [];
+    const header =
+      isAtBoundary && mayBeBatch(piece)
+        ? piece.subarray(0, isFormat2(piece) ? HEADER_BYTES : LEGACY_ATTRIBUTES_AT)
+        : [];
     isAtBoundary = redacted !== undefined;
     return redacted ?? Buffer.concat([Buffer.from(header)], piece.length);
   });
   return Buffer.concat(pieces);
+}
+
+/** A faulty client may send anything as records. No offset or batch length is large enough to begin as text does. */
+function mayBeBatch(piece: Uint8Array): boolean {
+  return piece[0] === 0 && piece[1] === 0 && (piece[LENGTH_AT] ?? 0) < 0x10 && (piece[MAGIC_AT] ?? 0) <= 2;
 }
 
 function redactBatch(batch: Buffer, isInner: boolean): Buffer | undefined {

@@ -8,6 +8,8 @@ import type { Direction } from "./frame.ts";
 import { type Message, readAgain, withBody } from "./message.ts";
 
 export const SASL_TOKEN = "SaslToken";
+/** Blanks what is malformed. Zeros would read as a valid request: empty fields, and then bytes that a broker ignores. */
+export const UNREADABLE = 0x7f;
 
 /** An Envelope can wrap any other request. The response to a change of configs may quote a rejected value. */
 const EITHER_WAY = /^(?:SaslAuthenticate|\w+DelegationToken|Envelope|(?:Incremental)?AlterConfigs|CreateTopics)$/;
@@ -36,10 +38,13 @@ export function withoutSecrets(message: Message, request?: Message): Message {
   return readAgain(message, withBody(message, blanked));
 }
 
-/** Zeroes everything after the header. If the header is malformed, zeroes everything after the correlation id. */
+/** Blanks everything after the header, or if that is malformed, after the correlation id. */
 export function blankBody({ bytes, bodyAt, direction, error }: Message): Uint8Array {
   const afterCorrelationId = direction === "request" ? 12 : 8;
-  return new Uint8Array(bytes).fill(0, error && bodyAt === bytes.length ? afterCorrelationId : bodyAt);
+  return new Uint8Array(bytes).fill(
+    error ? UNREADABLE : 0,
+    error && bodyAt === bytes.length ? afterCorrelationId : bodyAt,
+  );
 }
 
 export function blankedToken(bytes: Uint8Array, direction: Direction): Message {
@@ -57,6 +62,15 @@ export function blankedToken(bytes: Uint8Array, direction: Direction): Message {
   };
 }
 
+/** Whether this is what `blankedToken` wrote to a capture. It would also read as a Produce v0. */
+export function isBlankedToken(bytes: Uint8Array): boolean {
+  return bytes.length > SIZE_BYTES && bytes.every((byte, at) => byte === 0 || at < SIZE_BYTES);
+}
+
+export function stars(text: string): string {
+  return "*".repeat(Buffer.byteLength(text));
+}
+
 /** A copy of `value`, with zeros in the fields that the codec marks as secret. */
 function blankMarked({ traits, type: { element, fields } }: Field<unknown, unknown>, value: unknown): unknown {
   if (traits.secret && isBytes(value)) return new Uint8Array(value.length);
@@ -67,7 +81,6 @@ function blankMarked({ traits, type: { element, fields } }: Field<unknown, unkno
 }
 
 function blankConfigs(body: object, request: Message | undefined): object {
-  const stars = (text: string) => "*".repeat(Buffer.byteLength(text));
   const blanked = structuredClone(body);
   for (const config of secretConfigsIn(blanked)) config.value = stars(config.value);
   if (request?.body && secretConfigsIn(request.body).length === 0) return blanked;

@@ -7,7 +7,7 @@ import { addressOf, type Segment } from "../file/segment.ts";
 import { opposite, type Side, type StreamListener } from "../file/tcp-connection.ts";
 import { Conversation, type ConversationListener } from "./conversation.ts";
 import { type FramePattern, FrameResync } from "./frame-resync.ts";
-import { correlationIdOf, mayBeRequest, REQUEST_PREFIX_BYTES, readRequest, readResponse } from "./message.ts";
+import { correlationIdOf, isText, mayBeRequest, REQUEST_PREFIX_BYTES, readRequest, readResponse } from "./message.ts";
 
 /** What a capture held that could not be decoded. */
 export interface Losses {
@@ -27,6 +27,13 @@ const REQUESTS: FramePattern = {
     return body !== null && extraBytes <= 4;
   },
 };
+
+/** ZooKeeper's messages begin like requests with an empty client id, and PostgreSQL's like one that is not text. */
+function isKafka(bytes: Uint8Array): boolean {
+  if (!mayBeRequest(bytes)) return false;
+  const { clientId } = readRequest(bytes);
+  return (clientId !== "" && isText(clientId ?? "")) || REQUESTS.isFrame(bytes);
+}
 
 /**
  * Decodes one TCP connection of a capture. It detects whether it is Kafka, which side is the client, and where frames
@@ -61,7 +68,7 @@ export class StreamDecoder implements StreamListener {
   }
 
   onData(side: Side, chunk: Uint8Array, time: number): void {
-    const isOwnCapture = this.#first.comment !== undefined;
+    const isOwnCapture = brokerIn(this.#first.comment) !== undefined;
     if (!this.#hasData) this.#isTls = !isOwnCapture && this.#client === side && isTlsRecord(chunk);
     this.#hasData = true;
     if (this.#isTls) return;
@@ -113,7 +120,7 @@ export class StreamDecoder implements StreamListener {
     if (!this.#conversation && client !== undefined) {
       // Traffic to Kafka's port is shown even if its first frame is malformed.
       const isExpected = brokerIn(this.#first.comment) || this.#serverFor(client).port === KAFKA_PORT;
-      if (isExpected || (side === client && mayBeRequest(bytes))) this.#begin(client, this.#streams[opposite(client)]);
+      if (isExpected || (side === client && isKafka(bytes))) this.#begin(client, this.#streams[opposite(client)]);
     }
     this.#conversation?.[side === this.#client ? "request" : "response"](bytes, time);
   }

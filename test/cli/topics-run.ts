@@ -42,10 +42,9 @@ export function runners(command: Command, cluster: () => ClusterInfo) {
    */
   async function sameAsJava(args: Args) {
     const wordsFor = (twin: string) => wordsOf(args).map((word) => word.replaceAll("TWIN", twin));
-    const [java, ours] = await Promise.all([
-      runTool(cluster(), TOOLS[command], wordsFor("java")),
-      run(wordsFor("wire")),
-    ]);
+    // Kafka's tool ends before every broker knows of its change. Ours comes later, and waits until they know of both.
+    const java = await runTool(cluster(), TOOLS[command], wordsFor("java"));
+    const ours = await run(wordsFor("wire"));
     const stdout = byTopic(String(java.stdout));
     const expected = String(args).includes("TWIN") ? stdout.replaceAll("-java", "-wire") : stdout;
     expect([ours.stdout, ours.exitCode], `${args}\n${ours.stderr}`).toEqual([expected, java.exitCode]);

@@ -65,7 +65,7 @@ const BASE64 = /^(?:[a-z\d+/]{4})*(?:[a-z\d+/]{4}|[a-z\d+/]{3}=|[a-z\d+/]{2}==)$
 const TOKEN_ERRORS: FinalErrors = {
   DELEGATION_TOKEN_AUTH_DISABLED: "The brokers and controllers need a delegation.token.secret.key.",
   DELEGATION_TOKEN_REQUEST_NOT_ALLOWED: "Authenticate with SASL or a client certificate, and not with a token.",
-  DELEGATION_TOKEN_OWNER_MISMATCH: "Only the token's owner, requester and renewers may change it.",
+  DELEGATION_TOKEN_OWNER_MISMATCH: "Only the token's owner and renewers may change it.",
 };
 
 export async function createDelegationToken(

@@ -71,9 +71,9 @@ export interface ListGroupsOptions extends CallOptions {
 }
 
 export function listGroups(cluster: Cluster, options: ListGroupsOptions): RequestFuture<GroupListing[]> {
-  const statesFilter = checkArray(options.states ?? [], "states").map((each) =>
-    checkOneOf(each, "A state", ALL_STATES),
-  );
+  const states = checkArray(options.states ?? [], "states").map((each) => checkOneOf(each, "A state", ALL_STATES));
+  // A broker lists that state as "NotReady", but compares a filter with "not_ready".
+  const statesFilter = states.includes("NotReady") ? [...states, "not_ready"] : states;
   const types: string[] = checkTypes(options.types, ALL_TYPES);
   const protocols = checkArray(options.protocolTypes ?? [], "protocol types");
   if (protocols.some((each) => typeof each !== "string")) throw invalidArgument("A protocol type must be a string.");

@@ -60,10 +60,10 @@ export async function describeUserScramCredentials(
   options: CallOptions,
 ): Promise<UserScramCredentials[]> {
   const call = { ...options, what: "Describing SCRAM credentials" };
-  const ask = (wanted: string[] | null) =>
+  const ask = (wanted: string[]) =>
     cluster.network.askAnyBroker(DescribeUserScramCredentials, (node) => describeAt(cluster, node, wanted));
   if (users === undefined) {
-    const attempt = () => ask(null).compose(({ results, node }) => results.map((each) => read(each, node)));
+    const attempt = () => ask([]).compose(({ results, node }) => results.map((each) => read(each, node)));
     return (await cluster.calls.run({ ...call, attempt })).sort((a, b) => (a.user < b.user ? -1 : 1));
   }
   const items = checkArray(users, "users' names").map((user) => checkNonEmpty(user, "A user's name"));
@@ -74,8 +74,9 @@ export async function describeUserScramCredentials(
   return allResults(cluster.calls.runEach({ ...call, items, attempt }));
 }
 
-function describeAt({ network }: Cluster, node: Node, names: string[] | null) {
-  const users = names && [...new Set(names)].map((name) => ({ name }));
+/** No names asks for every user. So does null, but a broker that has to refuse such a request never answers it. */
+function describeAt({ network }: Cluster, node: Node, names: string[]) {
+  const users = [...new Set(names)].map((name) => ({ name }));
   const operation = { what: DescribeUserScramCredentials.name, node };
   return network.send(node, DescribeUserScramCredentials, { users }).compose((response) => {
     throwIfError(response, operation);

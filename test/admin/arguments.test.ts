@@ -4,6 +4,7 @@ import { testAdmin } from "./test-admin.ts";
 
 const partition = { topic: "t", partition: 0 };
 const topic = { type: "topic", name: "t" };
+const scram = { user: "u", mechanism: "SCRAM-SHA-256", password: "s3cret" };
 const acl = { resourceType: "topic", resourceName: "t", principal: "User:reader", operation: "read" };
 
 test.each([
@@ -50,10 +51,59 @@ test.each([
   ["listConsumerGroupOffsets", ["g", { partitions: [{ topic: "t", partitionId: 0 }] }], 'Did you mean "partition"?'],
   ["listPartitionReassignments", [{ partition: [partition] }], 'Did you mean "partitions"?'],
   ["removeMembersFromConsumerGroup", ["g", [{ memberId: "m", groupInstanceID: "i" }]], '"groupInstanceId"?'],
+  ["alterPartitionReassignments", [[partition]], "null to cancel"],
+  ["alterPartitionReassignments", [[{ ...partition, replicas: [] }]], "at least one"],
+  ["alterPartitionReassignments", [[{ ...partition, replicas: [1, 1] }]], "broker 1 among the replicas of t-0 twice"],
+  ["alterPartitionReassignments", [[{ ...partition, replica: [1] }]], 'Did you mean "replicas"?'],
+  ["electLeaders", ["clean", "all"], '"preferred", "unclean"'],
+  ["electLeaders", ["unclean"], '"all"'],
+  ["electLeaders", ["unclean", null], "Expected an array"],
+  ["describeLogDirs", [["1"]], "A broker's id"],
+  ["describeReplicaLogDirs", [[{ ...partition, broker: 1 }]], "brokerId"],
+  ["alterReplicaLogDirs", [[{ ...partition, brokerId: 1 }]], "logDir"],
+  ["listConfigResources", [{ types: ["topics"] }], '"topic"'],
+  ["listGroups", [{ types: ["queue"] }], '"share"'],
+  ["listConsumerGroups", [{ types: ["share"] }], '"consumer".'],
+  ["alterShareGroupOffsets", ["g", [{ ...partition, offset: 1 }]], "startOffset"],
+  ["deleteShareGroupOffsets", ["g", [partition]], "A topic's name"],
+  ["deleteShareGroups", [["g", "g"]], "twice"],
+  ["listTransactions", [{ states: ["open"] }], '"Ongoing"'],
+  ["listTransactions", [{ producerIds: ["1"] }], "producerIds"],
+  ["listTransactions", [{ transactionalIdPattern: /a/ }], "transactionalIdPattern must be a string"],
+  ["forceTerminateTransaction", [""], "A transactional id"],
+  ["describeProducers", [[partition], { brokerId: -1 }], "brokerId"],
+  ["abortTransaction", [{ ...partition, producerId: 1, producerEpoch: 0 }], "coordinatorEpoch"],
+  ["describeClientQuotas", [{ "client-id": "a" }], "clientId"],
+  ["alterClientQuotas", [[{ entity: {} }]], "needs a user"],
+  ["alterClientQuotas", [[{ entity: { user: "u", clientId: undefined } }]], "as its clientId"],
+  ["alterClientQuotas", [[{ entity: { user: true } }]], "as its user"],
+  ["alterClientQuotas", [[{ entity: { user: "u" }, set: { rate: "1" } }]], 'quota "rate"'],
+  [
+    "alterClientQuotas",
+    [[{ entity: { user: "u", clientId: null } }, { entity: { clientId: null, user: "u" } }]],
+    "twice",
+  ],
+  ["describeUserScramCredentials", [{ timeoutMs: 1 }], "Expected an array"],
+  ["alterUserScramCredentials", [[{ ...scram, password: undefined }]], "password must be"],
+  ["alterUserScramCredentials", [[{ ...scram, mechanism: "PLAIN" }]], '"SCRAM-SHA-512"'],
+  ["alterUserScramCredentials", [[{ ...scram, iterations: 1e9 }]], "4096 to 16384"],
+  ["alterUserScramCredentials", [[{ ...scram, salt: "s3cret" }]], "salt must be"],
+  ["alterUserScramCredentials", [[{ ...scram, delete: true }]], "either a password or"],
+  ["alterUserScramCredentials", [[scram, scram]], "twice"],
+  ["createDelegationToken", [{ renewers: ["alice"] }], '"User:alice"'],
+  ["renewDelegationToken", ["s3cret!"], "in base64"],
+  ["renewDelegationToken", [{ hmac: "s3cret" }], "a token's hmac"],
+  ["expireDelegationToken", ["AAAA", { expiryTimePeriodMs: -1 }], "expiryTimePeriodMs"],
+  ["updateFeatures", [[{ feature: "f", level: 1 }]], "maxVersionLevel"],
+  ["updateFeatures", [[{ feature: "f", maxVersionLevel: 0, upgradeType: "downgrade" }]], '"safe-downgrade"'],
+  ["addRaftVoter", [3, "A".repeat(22), []], "at least one endpoint"],
+  ["removeRaftVoter", [3, null], "voterDirectoryId"],
+  ["unregisterBroker", ["1"], "brokerId"],
 ])("%s refuses %j before it connects", async (method, args, words) => {
   const { admin, cluster } = testAdmin();
   const { code, message } = await failureOf(admin[method](...args));
   expect([code, message, cluster.sockets]).toEqual(["INVALID_ARGUMENT", expect.stringContaining(words), []]);
+  expect(message).not.toContain("s3cret");
 });
 
 test("a call on nothing gives nothing, and asks no broker", async () => {
@@ -62,12 +112,15 @@ test("a call on nothing gives nothing, and asks no broker", async () => {
     ...[
       ...["createTopics", "createPartitions", "deleteTopics", "describeTopics", "listOffsets", "deleteRecords"],
       ...["describeConfigs", "incrementalAlterConfigs", "describeConsumerGroups", "deleteConsumerGroups"],
-      ...["createAcls", "deleteAcls"],
+      ...["createAcls", "deleteAcls", "alterPartitionReassignments", "describeLogDirs", "alterReplicaLogDirs"],
+      ...["describeShareGroups", "deleteShareGroups", "describeTransactions", "describeProducers", "fenceProducers"],
+      ...["alterClientQuotas", "describeUserScramCredentials", "alterUserScramCredentials", "updateFeatures"],
     ].map((method) => admin[method]([])),
     ...["removeMembersFromConsumerGroup", "alterConsumerGroupOffsets", "deleteConsumerGroupOffsets"].map((method) =>
       admin[method]("g", []),
     ),
     admin.listConsumerGroupOffsets("g", { partitions: [] }),
+    admin.electLeaders("unclean", []),
   ]);
   expect([results, cluster.sockets]).toEqual([results.map(() => []), []]);
 });

@@ -1,10 +1,12 @@
 import { describe, expect, test } from "vitest";
+import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { apis } from "../../src/protocol/index.ts";
 import { failureOf, outcomesOf } from "./support.ts";
 import { testAdmin } from "./test-admin.ts";
 
 const partition = { topic: "t", partition: 0 };
 const acl = { resourceType: "topic", resourceName: "t", principal: "User:reader", operation: "read" };
+const directoryId = "0123456789abcdefghijkA";
 const brokersAsked = (cluster, api) => cluster.requestsOf(api).map(({ brokerId }) => brokerId);
 
 /** Changes what Metadata says of the controller, for which every broker of a KRaft cluster stands in. */
@@ -34,6 +36,29 @@ const CHANGES = {
   OffsetDelete: (admin, options) => admin.deleteConsumerGroupOffsets("g", [partition], options),
   CreateAcls: (admin, options) => admin.createAcls([acl], options),
   DeleteAcls: (admin, options) => admin.deleteAcls([acl], options),
+  AlterPartitionReassignments: (admin, options) =>
+    admin.alterPartitionReassignments([{ ...partition, replicas: null }], options),
+  ElectLeaders: (admin, options) => admin.electLeaders("unclean", "all", options),
+  AlterReplicaLogDirs: (admin, options) =>
+    admin.alterReplicaLogDirs([{ ...partition, brokerId: 2, logDir: "/d" }], options),
+  AlterShareGroupOffsets: (admin, options) =>
+    admin.alterShareGroupOffsets("g", [{ ...partition, startOffset: 0 }], options),
+  DeleteShareGroupOffsets: (admin, options) => admin.deleteShareGroupOffsets("g", ["t"], options),
+  WriteTxnMarkers: (admin, options) =>
+    admin.abortTransaction({ ...partition, producerId: 1, producerEpoch: 0, coordinatorEpoch: 0 }, options),
+  InitProducerId: (admin, options) => admin.forceTerminateTransaction("id", options),
+  AlterClientQuotas: (admin, options) => admin.alterClientQuotas([{ entity: { user: "u" }, delete: ["key"] }], options),
+  AlterUserScramCredentials: (admin, options) =>
+    admin.alterUserScramCredentials([{ user: "u", mechanism: "SCRAM-SHA-256", delete: true }], options),
+  CreateDelegationToken: (admin, options) => admin.createDelegationToken(options),
+  RenewDelegationToken: (admin, options) => admin.renewDelegationToken("AAAA", options),
+  ExpireDelegationToken: (admin, options) => admin.expireDelegationToken("AAAA", options),
+  UpdateFeatures: (admin, options) => admin.updateFeatures([{ feature: "f", maxVersionLevel: 1 }], options),
+  AddRaftVoter: (admin, options) =>
+    admin.addRaftVoter(3, directoryId, [{ listener: "C", host: "c.test", port: 1 }], options),
+  RemoveRaftVoter: (admin, options) => admin.removeRaftVoter(3, directoryId, options),
+  UnregisterBroker: (admin, options) => admin.unregisterBroker(3, options),
+  UnregisterController: (admin, options) => admin.unregisterController(3, options),
 };
 
 const CALLS = {
@@ -49,6 +74,19 @@ const CALLS = {
   "ConsumerGroupDescribe, to remove all": (admin, options) => admin.removeMembersFromConsumerGroup("g", "all", options),
   OffsetFetch: (admin, options) => admin.listConsumerGroupOffsets("g", options),
   DescribeAcls: (admin, options) => admin.describeAcls({}, options),
+  DescribeLogDirs: (admin, options) => admin.describeLogDirs([2], options),
+  ListConfigResources: (admin, options) => admin.listClientMetricsResources(options),
+  DescribeGroups: (admin, options) => admin.describeClassicGroups(["g"], options),
+  "ShareGroupDescribe, to delete": (admin, options) => admin.deleteShareGroups(["g"], options),
+  DescribeShareGroupOffsets: (admin, options) => admin.listShareGroupOffsets("g", options),
+  StreamsGroupDescribe: (admin, options) => admin.describeStreamsGroups(["g"], options),
+  ListTransactions: (admin, options) => admin.listTransactions(options),
+  DescribeTransactions: (admin, options) => admin.describeTransactions(["id"], options),
+  DescribeProducers: (admin, options) => admin.describeProducers([partition], options),
+  DescribeClientQuotas: (admin, options) => admin.describeClientQuotas({}, options),
+  DescribeUserScramCredentials: (admin, options) => admin.describeUserScramCredentials(undefined, options),
+  DescribeDelegationToken: (admin, options) => admin.describeDelegationToken(options),
+  DescribeQuorum: (admin, options) => admin.describeMetadataQuorum(options),
 };
 
 describe.each(Object.entries(CALLS))("a call whose %s is never answered", (title, call) => {
@@ -253,6 +291,72 @@ describe.each([
       expect(await outcomesOf(play(hangUp, { isDoneAlready: true }))).toEqual([code]);
     });
   }
+});
+
+const withCode = (errorCode) => ({ errorCode });
+describe.each([
+  [
+    "AlterPartitionReassignments",
+    "NO_REASSIGNMENT_IN_PROGRESS",
+    (errorCode) => ({ responses: [{ name: "t", partitions: [{ errorCode }] }] }),
+  ],
+  ["AlterUserScramCredentials", "RESOURCE_NOT_FOUND", (errorCode) => ({ results: [{ user: "u", errorCode }] })],
+  ["ExpireDelegationToken", "DELEGATION_TOKEN_NOT_FOUND", withCode],
+  ["AddRaftVoter", "DUPLICATE_VOTER", withCode],
+  ["RemoveRaftVoter", "VOTER_NOT_FOUND", withCode],
+  ["UnregisterBroker", "BROKER_ID_NOT_REGISTERED", withCode],
+  ["UnregisterController", "CONTROLLER_ID_NOT_REGISTERED", withCode],
+])("a second %s that gets %s", (api, code, answer) => {
+  test.each([
+    ["succeeds if the first answer was lost", ({ socket }) => socket.hangUp(), undefined],
+    ["fails if the first was turned down", () => answer(errorCodes.NOT_CONTROLLER), code],
+  ])("%s", async (_, first, expected) => {
+    const { admin, clock, cluster, handlers } = testAdmin({ t: 1 });
+    handlers.DescribeDelegationToken = () => ({ tokens: [] });
+    handlers.DescribeUserScramCredentials = () => ({ results: [{ user: "u" }] });
+    handlers[api] = (request) => (cluster.requestsOf(api).length === 1 ? first(request) : answer(errorCodes[code]));
+    const [{ reason }] = await clock.until(Promise.allSettled([CHANGES[api](admin)]));
+    expect([reason?.code, cluster.requestsOf(api).length]).toEqual([expected, 2]);
+  });
+});
+
+test("a quota is waited for until every broker shows it", async () => {
+  const { admin, clock, handlers } = testAdmin();
+  const entity = [{ entityType: "user", entityName: null }];
+  handlers.AlterClientQuotas = () => ({ entries: [{ entity }] });
+  handlers.DescribeClientQuotas = ({ brokerId }) => ({
+    entries: [{ entity, values: [{ key: "rate", value: brokerId === 2 && clock.now() < 300 ? 1 : 2 }] }],
+  });
+  await clock.until(admin.alterClientQuotas([{ entity: { user: null }, set: { rate: 2 } }]));
+  expect(clock.now()).toSatisfy((now) => now >= 300 && now <= 700);
+});
+
+test("an abort follows the partition's leader", async () => {
+  const { admin, clock, cluster, handlers, kafka } = testAdmin({ t: 1 });
+  kafka.moveLeader(partition, 1);
+  handlers.WriteTxnMarkers = ({ brokerId }) => {
+    kafka.moveLeader(partition, 2);
+    const errorCode = brokerId === 2 ? 0 : errorCodes.NOT_LEADER_OR_FOLLOWER;
+    return { markers: [{ producerId: 1n, topics: [{ name: "t", partitions: [{ errorCode }] }] }] };
+  };
+  await clock.until(CHANGES.WriteTxnMarkers(admin));
+  expect(brokersAsked(cluster, "WriteTxnMarkers")).toEqual([1, 2]);
+});
+
+test("an offline log dir is described with its error, and a broker that lists none has refused", async () => {
+  const { admin, clock, handlers } = testAdmin();
+  const offline = { logDir: "/d", errorCode: errorCodes.KAFKA_STORAGE_ERROR };
+  handlers.DescribeLogDirs = ({ brokerId }) => ({ results: brokerId === 1 ? [offline] : [] });
+  expect(await clock.until(outcomesOf(admin.describeLogDirs([1, 2])))).toMatchObject([
+    { logDirs: [{ path: "/d", error: "KAFKA_STORAGE_ERROR", totalBytes: null }] },
+    "CLUSTER_AUTHORIZATION_FAILED",
+  ]);
+});
+
+test("metrics count the requests", async () => {
+  const { admin, clock } = testAdmin();
+  await clock.until(admin.listGroups());
+  expect(admin.metrics().requests.ListGroups).toMatchObject({ count: 2, failed: 0 });
 });
 
 test("topics are spread over requests that a KRaft controller will take", async () => {

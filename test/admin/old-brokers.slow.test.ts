@@ -37,6 +37,74 @@ describe.each(Object.keys(AUTHORIZERS))("Kafka %s", (version) => {
     return false;
   }
 
+  test("operations", async () => {
+    const admin = connect();
+    const topic = await setup.createTopic();
+    const partition = { topic, partition: 0 };
+    const transaction = await setup.beginTransaction(topic, 0);
+    await transaction.produce(["open"]);
+
+    const [{ logDirs }] = await admin.describeLogDirs([1], { partitions: [partition] });
+    expect(logDirs).toMatchObject([
+      { error: null, totalBytes: version < "3.3" ? null : expect.any(BigInt), replicas: [partition] },
+    ]);
+    const replica = { ...partition, brokerId: 1 };
+    expect(await admin.alterReplicaLogDirs([{ ...replica, logDir: logDirs[0].path }])).toEqual([replica]);
+    await since(
+      "2.4",
+      "AlterPartitionReassignments",
+      admin.alterPartitionReassignments([{ ...partition, replicas: [1] }]),
+    );
+    await since(
+      "4.1",
+      "AlterPartitionReassignments",
+      admin.alterPartitionReassignments([{ ...partition, replicas: [1] }], { allowReplicationFactorChange: false }),
+    );
+    const election = admin.electLeaders("preferred", [partition]);
+    if (await since("2.2", "ElectLeaders", election)) {
+      expect(await election).toEqual([{ ...partition, elected: false }]);
+      expect(await admin.electLeaders("unclean", "all")).toEqual([]);
+    }
+
+    await since("3.0", "ListTransactions", admin.listTransactions());
+    await since("4.1", "ListTransactions", admin.listTransactions({ transactionalIdPattern: "a.*" }));
+    const producers = admin.describeProducers([partition]);
+    if (await since("2.8", "DescribeProducers", producers)) {
+      await admin.abortTransaction({ ...partition, ...(await producers)[0].activeProducers[0] });
+      expect(await admin.describeProducers([partition])).toMatchObject([
+        { activeProducers: [{ currentTransactionStartOffset: null }] },
+      ]);
+    }
+    expect(await admin.fenceProducers(["first", "second"])).toMatchObject([{ producerEpoch: 0 }, { producerEpoch: 0 }]);
+
+    const entity = { user: "CN=a b", clientId: null };
+    if (
+      await since("2.6", "AlterClientQuotas", admin.alterClientQuotas([{ entity, set: { consumer_byte_rate: 1024 } }]))
+    )
+      expect(await admin.describeClientQuotas()).toEqual([{ entity, quotas: { consumer_byte_rate: 1024 } }]);
+    const credential = { user: "alice", mechanism: "SCRAM-SHA-512", password: "made-up" };
+    if (await since("2.7", "AlterUserScramCredentials", admin.alterUserScramCredentials([credential])))
+      expect(await admin.describeUserScramCredentials()).toMatchObject([
+        { user: "alice", credentials: [{ iterations: 4096 }] },
+      ]);
+
+    await admin.alterConsumerGroupOffsets(topic, [{ ...partition, offset: 0 }]);
+    expect(await admin.listGroups({ types: ["classic"] })).toContainEqual(
+      expect.objectContaining({ groupId: topic, isSimpleConsumerGroup: true }),
+    );
+    expect(await outcomesOf(admin.describeClassicGroups([topic, "missing"]))).toMatchObject([
+      { state: "Empty" },
+      "GROUP_ID_NOT_FOUND",
+    ]);
+    await since("4.2", "ShareGroupDescribe", admin.deleteShareGroups([topic]));
+    await admin.deleteConsumerGroups([topic]);
+    await since("3.7", "ListConfigResources", admin.listClientMetricsResources());
+    await since("4.1", "ListConfigResources", admin.listConfigResources());
+    await since("3.0", "DescribeQuorum", admin.describeMetadataQuorum());
+    expect("metadata.version" in (await admin.describeFeatures()).finalizedFeatures).toBe(version >= "3.3");
+    await admin.deleteTopics([topic]);
+  });
+
   test("topics", async () => {
     const admin = connect();
     const [name, missing] = [uniqueName("topic"), uniqueName("missing")];

@@ -33,6 +33,8 @@ export interface Cluster extends ClusterInfo {
   brokers: Broker[];
   /** The process that keeps the metadata. With one KRaft broker, it is that broker. */
   controller: ClusterNode;
+  /** It may still be starting. */
+  spareController?: { id: number; host: string; port: number; node: ClusterNode };
   info: ClusterInfo;
   /** Ends every process and deletes the data. */
   stop(): Promise<void>;
@@ -51,7 +53,9 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
   }
   const info = describe(plan, backend);
   const brokers = plan.brokers.map((broker) => control(broker, backend));
-  return { ...info, info, brokers, controller: backend.node(plan.quorum.id), stop: backend.destroy };
+  const spare = plan.spareController;
+  const spareController = spare && { ...spare, host: HOST, node: backend.node(spare.id) };
+  return { ...info, info, brokers, spareController, controller: backend.node(plan.quorum.id), stop: backend.destroy };
 }
 
 function describe({ version, brokers }: Plan, backend: Backend): ClusterInfo {

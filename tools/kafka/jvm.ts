@@ -20,7 +20,7 @@ export async function jvmBackend(plan: Plan): Promise<Backend> {
   const root = await mkdtemp(join(tmpdir(), "kafka-wire-cluster-"));
   const janitor = new Janitor(root);
   const nodes = new Map<number, JavaProcess>();
-  const { quorum } = plan;
+  const { quorum, spareController } = plan;
   const flags = [
     ...(plan.brokers.length > 1 ? QUICK_START : []),
     ...Object.entries(systemProperties).map(([key, value]) => `-D${key}=${value}`),
@@ -32,8 +32,18 @@ export async function jvmBackend(plan: Plan): Promise<Backend> {
     await mkdir(directory);
     await writeFile(file, properties(join(directory, "data")));
     const java = (...args: string[]) => new JavaProcess(janitor, directory, classpath, [...flags, ...args]);
+    const voters = !spareController ? [] : [id === quorum.id ? "--standalone" : "--no-initial-controllers"];
     if (quorum.kind !== "zookeeper")
-      await java("kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", file, ...plan.formatFlags).run();
+      await java(
+        "kafka.tools.StorageTool",
+        "format",
+        "-t",
+        CLUSTER_ID,
+        "-c",
+        file,
+        ...voters,
+        ...plan.formatFlags,
+      ).run();
     const node = java(mainClass, file);
     nodes.set(id, node);
     await node.start();
@@ -41,7 +51,7 @@ export async function jvmBackend(plan: Plan): Promise<Backend> {
 
   async function launchQuorum(): Promise<void> {
     if (quorum.kind === "controller") {
-      await launchNode(quorum.id, "kafka.Kafka", (data) => controllerProperties(plan, data));
+      await launchNode(quorum.id, "kafka.Kafka", (data) => controllerProperties(plan, quorum, data));
     } else if (quorum.kind === "zookeeper") {
       await launchNode(quorum.id, "org.apache.zookeeper.server.ZooKeeperServerMain", (data) =>
         zookeeperProperties(plan, data),
@@ -52,6 +62,10 @@ export async function jvmBackend(plan: Plan): Promise<Backend> {
   const launches = plan.brokers.map((broker) =>
     launchNode(broker.id, "kafka.Kafka", (data) => brokerProperties(plan, broker, data)),
   );
+  if (spareController)
+    launches.push(
+      launchNode(spareController.id, "kafka.Kafka", (data) => controllerProperties(plan, spareController, data)),
+    );
   // All must settle first, or a late one would write into the directory after it was deleted.
   const failure = (await Promise.allSettled([launchQuorum(), ...launches])).find((each) => each.status === "rejected");
   if (failure) {

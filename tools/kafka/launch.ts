@@ -41,7 +41,8 @@ export async function launch(plan: Plan): Promise<Backend> {
 }
 
 /** An older image lacks some of the tools that the tests run in it. */
-function fitsContainer({ version, quorum, brokers, exposesEveryPort }: Plan): boolean {
+function fitsContainer({ version, quorum, brokers, exposesEveryPort, spareController }: Plan): boolean {
   const hasOnePublicPort = !exposesEveryPort && Object.keys(brokers[0].listeners).length === 0;
-  return version === LATEST && quorum.kind === "combined" && hasOnePublicPort && brokers[0].logDirs === 1;
+  const isOneProcess = quorum.kind === "combined" && !spareController;
+  return version === LATEST && isOneProcess && hasOnePublicPort && brokers[0].logDirs === 1;
 }

@@ -17,6 +17,8 @@ export interface PlanOptions {
   listeners?: Record<string, { protocol: string; port: number }>;
   /** How many log directories each broker has. */
   logDirs?: number;
+  /** Makes the quorum dynamic (KIP-853), and starts a second controller, which has no vote. */
+  spareController?: boolean;
   /** The test dials the internal listener or the controller, which a container does not publish. */
   exposesEveryPort?: boolean;
   /** For `kafka-storage format`. */
@@ -42,6 +44,7 @@ export interface Plan {
   brokers: BrokerPlan[];
   /** Who keeps the metadata: the one broker itself, or a process apart, so that any broker may be killed. */
   quorum: { kind: "combined" | "controller" | "zookeeper"; id: number; port: number };
+  spareController?: { id: number; port: number };
   overrides: Properties;
   exposesEveryPort: boolean;
   /** For `kafka-storage format`. */
@@ -70,5 +73,6 @@ export async function planCluster(options: PlanOptions): Promise<Plan> {
   const formatFlags = [...(options.formatFlags ?? [])];
   if (transactionVersion !== undefined) formatFlags.push("--feature", `transaction.version=${transactionVersion}`);
   const exposesEveryPort = options.exposesEveryPort ?? false;
-  return { version, brokers, quorum, overrides: properties ?? {}, exposesEveryPort, formatFlags, jvm };
+  const spareController = options.spareController ? { id: 2000, port: await freePort() } : undefined;
+  return { version, brokers, quorum, spareController, overrides: properties ?? {}, exposesEveryPort, formatFlags, jvm };
 }

@@ -56,13 +56,13 @@ export function advertisedListeners({ advertisedPort, internalPort, listeners }:
   return `PLAINTEXT://${HOST}:${advertisedPort},INTERNAL://${HOST}:${internalPort}${more.join("")}`;
 }
 
-export function controllerProperties(plan: Plan, dataDir: string): string {
+export function controllerProperties(plan: Plan, node: { id: number; port: number }, dataDir: string): string {
   return render({
-    ...kraft(plan, plan.quorum.id, "controller"),
+    ...kraft(plan, node.id, "controller"),
     // The controller applies some broker settings itself, such as the defaults for new topics, and checks them all.
     ...QUICK,
     ...plan.overrides,
-    listeners: `CONTROLLER://${HOST}:${plan.quorum.port}`,
+    listeners: `CONTROLLER://${HOST}:${node.port}`,
     "log.dirs": dataDir,
   });
 }
@@ -77,12 +77,14 @@ export function zookeeperProperties(plan: Plan, dataDir: string): string {
   });
 }
 
-function kraft({ quorum }: Plan, id: number, roles: string): Properties {
+function kraft({ quorum, spareController }: Plan, id: number, roles: string): Properties {
   return {
     "node.id": id,
     "process.roles": roles,
     "controller.listener.names": "CONTROLLER",
-    "controller.quorum.voters": `${quorum.id}@${HOST}:${quorum.port}`,
+    ...(spareController
+      ? { "controller.quorum.bootstrap.servers": `${HOST}:${quorum.port}` }
+      : { "controller.quorum.voters": `${quorum.id}@${HOST}:${quorum.port}` }),
     ...QUICK_FAILOVER,
   };
 }

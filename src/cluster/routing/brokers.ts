@@ -39,7 +39,7 @@ export function listOnEveryBroker<T>(
 ): RequestFuture<T[]> {
   return metadata
     .load([])
-    .compose(() => allOf(metadata.brokers.map(list)))
+    .compose(() => allOf(metadata.brokers.map(({ id, host, port }) => list({ id, host, port }))))
     .compose((lists) => {
       const byId = new Map(lists.flat().map((item) => [idOf(item), item]));
       return [...byId.values()].sort((a, b) => (idOf(a) < idOf(b) ? -1 : 1));

@@ -16,6 +16,19 @@ test("consumers with one client id that all wait for the same record are not stu
   expect(await told(tale)).toEqual([]);
 });
 
+test.each(["ConsumerGroupHeartbeat", "ShareGroupHeartbeat"])(
+  "members that all leave by %s leave no rebalance open",
+  async (api) => {
+    const tale = new Tale();
+    for (const [at, memberId] of ["a", "b"].entries()) {
+      const client = tale.client(memberId);
+      client.ask(10 * at, api, 1, { groupId: "g", memberId }, { memberEpoch: 1 + at });
+      client.ask(100 + 10 * at, api, 1, { groupId: "g", memberId, memberEpoch: -1 }, { memberEpoch: -1 });
+    }
+    expect(await told(tale)).toEqual([]);
+  },
+);
+
 describe("a share consumer's locks do not run out", () => {
   test.each([
     ["when its connection ends", ({ client }) => client.hangUp(100)],

@@ -42,7 +42,8 @@ export class ConsumerGroupTracker {
     if (!member || member.isGone) return;
     if (memberEpoch < JOIN) {
       this.#group.leave(member, request);
-      if (memberEpoch === LEAVE && this.#group.present.length > 0) this.#begin(request, () => `${member.name} left`);
+      if (this.#group.present.length === 0) this.#discardUnfinished();
+      else if (memberEpoch === LEAVE) this.#begin(request, () => `${member.name} left`);
       return;
     }
     if (topicPartitions) this.#owned.set(member, new Set(this.#flatten(topicPartitions).map(keyOf)));
@@ -64,11 +65,8 @@ export class ConsumerGroupTracker {
         errorCode === FENCED_MEMBER_EPOCH,
         errorMessage || undefined,
       );
-    const open = this.#current?.endedAt === undefined ? this.#current : undefined;
-    if (errorCode !== NONE && asked.memberEpoch === JOIN && open?.connection === request.connection) {
-      this.#group.discard(open);
-      this.#current = undefined;
-    }
+    if (errorCode !== NONE && asked.memberEpoch === JOIN && this.#current?.connection === request.connection)
+      this.#discardUnfinished();
     if (errorCode !== NONE || asked.memberEpoch < JOIN) return;
     if (asked.memberEpoch !== JOIN && this.#group.find(asked.memberId)?.isGone) return;
     const member = this.#group.getOrAddMember(memberId || asked.memberId, request);
@@ -114,6 +112,12 @@ export class ConsumerGroupTracker {
     // Causes that arrive before the current rebalance has changed an assignment belong to that rebalance.
     if (this.#current && this.#current.endedAt === undefined) return;
     this.#current = this.#group.begin(request, request.time, cause);
+  }
+
+  #discardUnfinished(): void {
+    if (this.#current?.endedAt !== undefined) return;
+    this.#group.discard(this.#current);
+    this.#current = undefined;
   }
 
   /** Topic names are resolved lazily, because a member gets the topic id first and looks up the name afterwards. */

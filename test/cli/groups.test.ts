@@ -78,7 +78,8 @@ describe("flags", () => {
     expect(targetOf({ "to-offset": "9007199254740993" }, 0)).toEqual({ to: "offset", offset: 9007199254740993n });
     expect(targetOf({ "by-duration": "PT90M" }, T0)).toEqual({ to: "time", timestamp: T0 - 5_400_000 });
     expect(targetOf({ "by-duration": "P99999D" }, T0)).toEqual({ to: "time", timestamp: 0 });
-    expect(() => targetOf({ "by-duration": "90m" }, T0)).toThrow("PT90M");
+    expect(targetOf({ "by-duration": "90m" }, T0)).toEqual({ to: "time", timestamp: T0 - 5_400_000 });
+    expect(() => targetOf({ "by-duration": "90" }, T0)).toThrow("PT90M");
   });
 });
 

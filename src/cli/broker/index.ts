@@ -8,7 +8,8 @@ import { stderrLogger } from "../stderr.ts";
 import { CapturedSockets } from "./captured-sockets.ts";
 
 const FLAGS = {
-  ...LISTEN_FLAGS,
+  listen: LISTEN_FLAGS.listen,
+  "advertised-host": LISTEN_FLAGS["advertised-host"],
   brokers: { value: "count", help: "How many brokers; 1 by default. They take the ports from --listen on" },
   topic: { value: "name[:partitions]", repeats: true, help: "A topic to start with" },
   "broker-config": { value: "key=value", repeats: true, help: "A config of the brokers, such as num.partitions=3" },
@@ -26,7 +27,7 @@ Examples:
 export const broker = defineCommand(
   { usage: "broker --listen <port>", flags: FLAGS, footer: FOOTER },
   async (flags) => {
-    const listenOptions = listenOptionsOf(flags);
+    const { host, port, advertisedHost } = listenOptionsOf(flags);
     if (flags.redact && flags.capture === undefined) throw usageError("--redact needs --capture <file>.");
     const kafka = new InMemoryKafka({
       brokers: flags.brokers === undefined ? undefined : parseInt32("--brokers", flags.brokers, 1),
@@ -42,7 +43,7 @@ export const broker = defineCommand(
     let capture: CapturedSockets | undefined;
     const close = () => kafka.close().then(() => capture?.close());
     const bootstrapServers = await kafka.listen(
-      listenOptions,
+      { host, port, advertisedHost },
       (socket, address) => capture?.tap(socket, address) ?? socket,
     );
     try {

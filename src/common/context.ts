@@ -28,7 +28,7 @@ export interface Platform {
   readonly observer?: RequestObserver;
 }
 
-/** @internal Times are those of `Clock.now`. */
+/** Times are those of `Clock.now`. */
 export interface WrittenRequest {
   readonly api: { readonly key: number; readonly name: string };
   readonly version: number;
@@ -37,7 +37,7 @@ export interface WrittenRequest {
   readonly correlationId?: number;
 }
 
-/** @internal Follows the requests of one client. */
+/** Follows the requests of one client. */
 export interface RequestObserver {
   onResponse(broker: Address, request: WrittenRequest, responseSize: number): void;
   onTimeout(broker: Address, request: WrittenRequest): void;

@@ -336,8 +336,8 @@ export class Producer<K, V> {
   ): Promise<DetailedMetadata[]> {
     const wallTime = this.#cluster.context.clock.wallTime();
     if (!this.#closing) this.#exitWarning.listen();
-    const results = sendAll(items, (item) => this.#append(recordOf(item), wallTime, undefined, overridesOf(item)));
-    return results as Promise<DetailedMetadata[]>;
+    const append = (item: T) => this.#append(recordOf(item), wallTime, undefined, overridesOf(item));
+    return sendAll(items, append, undefined, true) as Promise<DetailedMetadata[]>;
   }
 
   #sendWithin(

@@ -100,15 +100,11 @@ export class BatchHandling {
 
   async #eachBatch(handler: EachBatchHandler): Promise<void> {
     const { config, commits, session } = this.#parts;
-    const messages = new MessageMaker(this.#records);
     const tell = (shouldStop: boolean) => {
       this.#wasToldToStop ||= shouldStop;
       return shouldStop;
     };
-    const batch = new MessageBatch(
-      this.#place,
-      this.#records.map(() => messages.next()),
-    );
+    const batch = new MessageBatch(this.#place, new MessageMaker(this.#records).all());
     const calledAt = session.clock.now();
     try {
       await handler({

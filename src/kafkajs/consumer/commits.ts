@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, messageOf } from "../../common/errors.ts";
 import { inMicrotask } from "../../common/time/microtask.ts";
 import { byTopic } from "../../common/topic-partition.ts";
@@ -8,6 +9,9 @@ import type { Cursor } from "./cursor.ts";
 import { events } from "./event-names.ts";
 import type { Session } from "./session.ts";
 import type { ConsumerRunConfig } from "./types.ts";
+
+/** Our batches are smaller than kafkajs's, and a commit after each would cost a fast reader and its broker too much. */
+const MIN_GAP_MS = 20;
 
 type Commit = Place & { readonly metadata?: string | null };
 
@@ -110,6 +114,7 @@ export class Commits {
     while (this.#isWanted) {
       this.#isWanted = false;
       await this.flush();
+      await delay(MIN_GAP_MS);
     }
     this.#background = undefined;
   }

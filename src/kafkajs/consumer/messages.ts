@@ -43,6 +43,12 @@ export class MessageMaker {
     return message;
   }
 
+  all(): KafkaMessage[] {
+    const messages = new Array<KafkaMessage>(this.#records.length);
+    for (let at = 0; at < messages.length; at++) messages[at] = this.next();
+    return messages;
+  }
+
   #format(offset: bigint): string {
     const text = String(offset);
     if (this.#isDense && text.length > 3) {

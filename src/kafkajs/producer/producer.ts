@@ -1,4 +1,5 @@
 import { isRetriable } from "../../common/errors.ts";
+import type { DetailedMetadata } from "../../producer/batching/producer-batch.ts";
 import { SEND_WITH_OVERRIDES } from "../../producer/overrides.ts";
 import { Client, type Shared } from "../client.ts";
 import { KafkaJSError, KafkaJSNonRetriableError, KafkaJSNumberOfRetriesExceeded } from "../errors.ts";
@@ -93,8 +94,7 @@ class ProducerAdapter {
   sender(transactional?: Writer): Sender {
     return {
       sendBatch: (batch) => this.#send(batch, transactional),
-      send: async ({ topic, messages, acks, timeout, compression }) =>
-        await this.#send({ acks, timeout, compression, topicMessages: [{ topic, messages }] }, transactional),
+      send: (record) => this.#send({ ...record, topicMessages: [record ?? {}] }, transactional),
     };
   }
 
@@ -126,14 +126,24 @@ class ProducerAdapter {
     }
   }
 
-  async #send(batch: ProducerBatch, transactional: Writer | undefined): Promise<RecordMetadata[]> {
-    const outgoing = outgoingOf(batch.topicMessages ?? [], this.#overrides.hasCustomPartitioner);
-    const acks = this.#checkAcks(batch.acks, transactional !== undefined);
-    const lanes = this.#requireLanes();
-    const overridesOf = this.#overrides.forSend(batch);
-    const send = (writer: Writer) => writer[SEND_WITH_OVERRIDES](outgoing, ({ record }) => record, overridesOf);
+  /** It is not async: a suspended function would keep the messages alive, and each garbage collection would copy them. */
+  #send(batch: ProducerBatch, transactional: Writer | undefined): Promise<RecordMetadata[]> {
     try {
-      const results = await (transactional ? send(transactional) : lanes.with(acks, send));
+      const outgoing = outgoingOf(batch.topicMessages ?? [], this.#overrides.hasCustomPartitioner);
+      const acks = this.#checkAcks(batch.acks, transactional !== undefined);
+      const lanes = this.#requireLanes();
+      const overridesOf = this.#overrides.forSend(batch);
+      const send = (writer: Writer) =>
+        writer[SEND_WITH_OVERRIDES](outgoing.splice(0), ({ record }) => record, overridesOf);
+      return this.#outcomeOf(transactional ? send(transactional) : lanes.with(acks, send), acks);
+    } catch (error) {
+      return Promise.reject(translateError(error));
+    }
+  }
+
+  async #outcomeOf(sent: Promise<DetailedMetadata[]>, acks: Acks): Promise<RecordMetadata[]> {
+    try {
+      const results = await sent;
       return acks === 0 ? [] : metadataByPartition(results);
     } catch (error) {
       throw this.#sendError(error);

@@ -106,6 +106,10 @@ export class ProducerBatch {
     return this.writer.timestamps.length;
   }
 
+  get wasSplit(): boolean {
+    return this.#moved !== undefined;
+  }
+
   get isSettled(): boolean {
     return this.#outcome !== undefined;
   }

@@ -5,11 +5,13 @@ import type { Placement, RecordMetadata } from "./producer-batch.ts";
  * `send` of an array. It creates no promise for a record that joins a batch at once. It is not async, because a
  * suspended function would keep the caller's records alive, and each garbage collection would copy them.
  * Once `expired` resolves, the records that have no outcome yet get its error.
+ * With `onePerBatch`, a send that succeeds may leave out the results of all but each batch's first record.
  */
 export function sendAll<T>(
   records: readonly T[],
   append: (record: T) => Placement,
   expired?: Promise<unknown>,
+  onePerBatch = false,
 ): Promise<RecordMetadata[]> {
   const { length } = records;
   const places = new Array<Placement>(length);
@@ -23,7 +25,7 @@ export function sendAll<T>(
     places[at] = last = place;
     indexes[at] = isInBatch ? place.count - 1 : 0;
   }
-  return resultsOf(places, indexes, waits, expired);
+  return resultsOf(places, indexes, waits, expired, onePerBatch);
 }
 
 async function resultsOf(
@@ -31,6 +33,7 @@ async function resultsOf(
   indexes: number[],
   waits: Set<Promise<unknown>>,
   expired: Promise<unknown> | undefined,
+  onePerBatch: boolean,
 ): Promise<RecordMetadata[]> {
   const settled = Promise.all(waits);
   const hasSettled = await (expired ? Promise.race([settled, expired.then(() => false)]) : settled);
@@ -39,7 +42,9 @@ async function resultsOf(
     if (!hasSettled) await unlessExpired(outcome, expired as Promise<unknown>);
     return place instanceof Promise ? place : place.resultOf(indexes[at] as number);
   };
-  return (hasSettled && resultsAtOnce(places, indexes)) || allResults(places.map(resultOf));
+  return (
+    (hasSettled && (onePerBatch ? firstResults : resultsAtOnce)(places, indexes)) || allResults(places.map(resultOf))
+  );
 }
 
 /** Rejects with the value of `expired`, if that comes first. */
@@ -60,4 +65,16 @@ function resultsAtOnce(places: Placement[], indexes: number[]): RecordMetadata[]
     return undefined;
   }
   return results;
+}
+
+/** Like `resultsAtOnce`, for the first record of each batch. The records of one that was split have outcomes of their own. */
+function firstResults(places: Placement[], indexes: number[]): RecordMetadata[] | undefined {
+  const firsts = new Map<Placement, number>();
+  for (let at = 0; at < places.length; at++) {
+    const place = places[at] as Placement;
+    if (firsts.has(place)) continue;
+    if (place instanceof Promise || place.wasSplit) return undefined;
+    firsts.set(place, indexes[at] as number);
+  }
+  return resultsAtOnce([...firsts.keys()], [...firsts.values()]);
 }

@@ -56,9 +56,13 @@ function whyNotDrained(model: Model, groupId: string, named: readonly string[] |
           groups.all.map(({ id }) => id),
         );
   if (read.length === 0) return `it has no offsets, and no member that subscribes to a topic that exists.${advice()}`;
-  const behind = read
-    .flatMap(({ partitions }) => partitions)
-    .filter((each) => hasRecordsFrom(each.log, Number(positions.get(each) ?? 0)));
+  const all = read.flatMap(({ partitions }) => partitions);
+  const skipped = all.filter((each) => groups.sharePartition(groupId, each)?.hasSkippedByDefault);
+  if (skipped.length > 0) {
+    const option = `groupConfigs: { ${JSON.stringify(groupId)}: { "share.auto.offset.reset": "earliest" } }`;
+    return `it skipped what was written to ${namesOf(skipped)} before its first fetch, as a share group does by default. Give InMemoryKafka the option ${option}, or "latest" if that is meant.`;
+  }
+  const behind = all.filter((each) => hasRecordsFrom(each.log, Number(positions.get(each) ?? 0)));
   const verb = membership?.type === "share" ? "acknowledged" : "committed";
   if (behind.length > 0) return `it has not ${verb} the last record of ${namesOf(behind)}.${advice()}`;
   return named ? undefined : misspeltAmong(read, model);

@@ -1,5 +1,6 @@
 // What the differential test cannot show of share groups: the passing of time, lost connections and new leaders.
 import { expect, test } from "vitest";
+import { KafkaShareConsumer } from "../../src/index.ts";
 import { errorName } from "../../src/protocol/index.ts";
 import { InMemoryKafka } from "../../src/testing/index.ts";
 import { timedScene } from "./support.ts";
@@ -91,6 +92,34 @@ test("a leader that has not learned of its successor can be scripted", async () 
   kafka.fail({ api: "ShareAcknowledge", error: "NOT_LEADER_OR_FOLLOWER", times: 1 });
   expect(await a.acknowledge(0n, ACCEPT)).toBe("NOT_LEADER_OR_FOLLOWER");
   expect(kafka.committed(groupId)).toEqual([{ ...ORDERS_0, offset: 0n }]);
+});
+
+test("a share consumer takes the cluster's config as it is", async () => {
+  await using kafka = new InMemoryKafka({
+    topics: { orders: 1 },
+    groupConfigs: { jobs: { "share.auto.offset.reset": "earliest" } },
+  });
+  await using consumer = new KafkaShareConsumer({
+    ...kafka.config,
+    "group.id": groupId,
+    "value.deserializer": "string",
+  });
+  kafka.write("orders", [{ value: "a" }]);
+  consumer.subscribe(["orders"]);
+  for await (const { value } of consumer) {
+    expect(value).toBe("a");
+    break;
+  }
+});
+
+test("a group that skipped records is drained only if it was told to skip them", async () => {
+  const skipping = async (jobs: object) => {
+    const { kafka, clock, session } = await queue({ groupConfigs: { jobs } });
+    expect(await session("a").fetch()).toBe("");
+    await clock.until(kafka.drained(groupId));
+  };
+  await expect(skipping({})).rejects.toThrow(/skipped what was written to orders-0 .* groupConfigs: \{ "jobs"/);
+  await skipping({ "share.auto.offset.reset": "latest" });
 });
 
 test("a silent member is removed, and a closed cluster leaves no timer", async () => {

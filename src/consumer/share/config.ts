@@ -82,8 +82,8 @@ const REFUSED: Record<string, string> = {
   "isolation.level": ofTheGroup("share.isolation.level"),
   "session.timeout.ms": ofTheGroup("share.session.timeout.ms"),
   "heartbeat.interval.ms": ofTheGroup("share.heartbeat.interval.ms"),
+  // Not auto.commit.interval.ms: it promises nothing, and the in-memory Kafka's `config` gives it to every client.
   "enable.auto.commit": NO_OFFSETS,
-  "auto.commit.interval.ms": NO_OFFSETS,
   "group.instance.id": "A share group has no static members.",
   "group.protocol": BROKER_ASSIGNS,
   "group.remote.assignor": BROKER_ASSIGNS,

@@ -1,5 +1,6 @@
 import type { Cancel } from "../../../common/time/clock.ts";
 import { parseResetStrategy, type ResetStrategy, timestampOf } from "../../../consumer/reset-strategy.ts";
+import { GROUP } from "../configs/configs.ts";
 import type { GroupConfigName } from "../configs/definitions.ts";
 import type { StoredBatch } from "../log/stored-batch.ts";
 import type { Partition, Shared } from "../partition.ts";
@@ -42,6 +43,8 @@ export class SharePartition {
   readonly partition: Partition;
   /** Told when records may have become available, other than by a write. */
   readonly watchers = new Watchers();
+  /** Its first fetch passed over records, and nobody had set `share.auto.offset.reset`. */
+  hasSkippedByDefault = false;
   readonly #shared: Shared;
   readonly #groupId: string;
   /** Undefined until the first fetch applies `share.auto.offset.reset`. */
@@ -161,7 +164,11 @@ export class SharePartition {
   #load(): void {
     const { log, leaderEpoch } = this.partition;
     this.#loadedEpoch = leaderEpoch;
-    this.#startOffset ??= this.#resetOffset();
+    if (this.#startOffset === undefined) {
+      this.#startOffset = this.#resetOffset();
+      const chosen = this.#shared.configs.overridesOf({ type: GROUP, name: this.#groupId });
+      this.hasSkippedByDefault = this.#startOffset > log.startOffset && !chosen.has("share.auto.offset.reset");
+    }
     // Kafka learns that records were deleted only when it tries to read them.
     if (this.#nextFetchOffset < log.startOffset) this.#startOffset = log.startOffset;
   }

@@ -22,6 +22,8 @@ export interface ReadCaptureOptions {
   onNotice?: (message: string) => void;
 }
 
+/** @internal */
+export const CUT_OFF = "The file is cut off in the middle of a packet.";
 const READ_BYTES = 256 * 1024;
 
 /** The Kafka frames of a pcap or pcapng file, in capture order. The file is read as the frames are consumed. */
@@ -99,7 +101,7 @@ export async function* streamEvents(path: string): AsyncGenerator<Event[], void,
 function noticesOf(losses: Losses, unknownLinks: Set<number>, cutOffBytes: number): string[] {
   const { tlsConnections, otherConnections, missingBytes, skippedBytes } = losses;
   return [
-    cutOffBytes && "The file is cut off in the middle of a packet.",
+    cutOffBytes && CUT_OFF,
     unknownLinks.size &&
       `Packets of link type ${[...unknownLinks].join(", ")} were passed over. Ethernet, loopback, Linux cooked and raw IP can be read.`,
     tlsConnections && `${counted(tlsConnections, "connection")} used TLS. "kafka-wire capture" can record above it.`,

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { filterOf } from "../../src/cli/debug/filter.ts";
@@ -356,6 +356,14 @@ test("report --json prints each finding, and --fail-on sets the exit status", as
   ]);
   expect([failed.exitCode, passed.exitCode, refused.exitCode, existsSync("report.html")]).toEqual([2, 0, 1, false]);
   expect(refused.stderr).toContain("problem, warning or note");
+});
+
+test("--fail-on does not pass a file that is cut off", async () => {
+  const cut = scratch("cut.pcapng", readFileSync(fixture("java-4.4-overrun")).subarray(0, 3001));
+  expect(await runCli(["report", cut, "--json", "--fail-on", "problem"])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining("its end is missing"),
+  });
 });
 
 describe("the proxy's ports", () => {

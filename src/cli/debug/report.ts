@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { KafkaError, messageOf } from "../../common/errors.ts";
 import { counted, printable } from "../../common/text.ts";
 import { openPrivately } from "../../debug/file/open.ts";
+import { CUT_OFF } from "../../debug/read-capture.ts";
 import { type Analysis, analyse } from "../../debug/report/analysis.ts";
 import { type Finding, SEVERITIES } from "../../debug/report/finding.ts";
 import { pageOf } from "../../debug/report/page.ts";
@@ -45,7 +46,10 @@ export const report = defineCommand(
     lines.push(`Wrote ${output}, with ${counted(findings.length, "finding")}.`);
     await printLines(json ? findings.map(jsonOf) : lines.map(printable));
     if (failure !== undefined) throw failure;
-    return findings.some(({ severity }) => failing.includes(severity)) ? FOUND : 0;
+    if (findings.some(({ severity }) => failing.includes(severity))) return FOUND;
+    if (failOn !== undefined && notices.includes(CUT_OFF))
+      throw new KafkaError("MALFORMED_CAPTURE", `--fail-on cannot pass ${path}, since its end is missing.`);
+    return 0;
   },
 );
 

@@ -86,6 +86,14 @@ describe("real clients that misbehave", () => {
     expect((await lanesIn("java-4.4-locks"))[1][1]).toMatch(/^(?:held ){2}(?:released ){6}(?:expired ?){5}$/);
   });
 
+  test("a share consumer's headlines count what it acquired and acknowledged, not whole batches", async () => {
+    const lines = (await headlinesIn(fixture("java-4.4-locks")))
+      .filter((line) => /Share(?:Fetch|Ack)/.test(line))
+      .join("\n");
+    for (const words of ["1 acquired", "1 accepted", "1 released", "1 rejected"]) expect(lines).toContain(words);
+    expect(lines).not.toMatch(/\d records?/);
+  });
+
   test("each producer of a transactional id has a lane", async () => {
     expect(await lanesIn("java-4.4-fenced")).toEqual([
       ["till-1", "failed"],

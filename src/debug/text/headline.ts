@@ -37,12 +37,14 @@ export function errorsOf({ errors, messages }: Summary): string {
   }).join(" ");
 }
 
-export function subjectOf({ groups, transactionalIds, topics, records }: Summary): string {
+export function subjectOf({ groups, transactionalIds, topics, records, offsets }: Summary): string {
   const parts = [
     groups.size > 0 && `group ${showList(groups)}`,
     transactionalIds.size > 0 && `transactional id ${showList(transactionalIds)}`,
     topics.size > 0 && `topic ${showList(topics)}`,
-    records > 0 && counted(records, "record"),
+    // A share consumer is sent whole batches, and may use only what it has acquired of them.
+    records > 0 && !offsets.has("acquired") && counted(records, "record"),
+    ...Array.from(offsets, ([word, count]) => `${count} ${word}`),
   ];
   return parts.filter(Boolean).join(", ");
 }

@@ -17,6 +17,8 @@ export interface Summary {
   /** For an error code, the first message that the broker sent with it. */
   readonly messages: Map<string, string>;
   records: number;
+  /** For a share consumer, how many offsets were "acquired", "accepted" and so on. */
+  readonly offsets: Map<string, bigint>;
 }
 
 export const [MALFORMED, CORRUPT_BATCH, NO_ANSWER] = ["MALFORMED", "CORRUPT_BATCH", "NO_ANSWER"];
@@ -29,6 +31,8 @@ const HOLDERS_OF_TOPICS = /topic|^responses$|^results$/i;
 const GROUP_FIELDS = new Set(["groupId", "groups", "groupIds", "groupsNames"]);
 const TRANSACTION_FIELDS = new Set(["transactionalId", "v3AndBelowTransactionalId"]);
 const COORDINATOR_KEYS = new Set(["key", "coordinatorKeys"]);
+/** By acknowledge type. 0 is a gap, which holds no record. */
+const ACKNOWLEDGED = [undefined, "accepted", "released", "rejected", "renewed"];
 const [GROUP_KEY_TYPE, TOPIC_RESOURCE] = [0, 2];
 
 export function summarize(exchange: Exchange, names: TopicNames): Summary {
@@ -39,12 +43,14 @@ export function summarize(exchange: Exchange, names: TopicNames): Summary {
     errors: new Set(),
     messages: new Map(),
     records: 0,
+    offsets: new Map(),
   };
   for (const frame of framesOf(exchange)) {
     if (frame.error) summary.errors.add(MALFORMED);
     if (lacksCodec(frame)) summary.errors.add(NOT_DECODED);
     const visit = (struct: Struct, holder: string) => {
       for (const field in struct) note(summary, struct, field, holder, names);
+      if (holder === "acquiredRecords" || holder === "acknowledgementBatches") countOffsets(summary, struct);
       for (const embedded of embeddedIn(frame, struct)) eachStruct(embedded, visit);
     };
     eachStruct(frame.body, visit);
@@ -100,6 +106,18 @@ function note(summary: Summary, struct: Struct, field: string, holder: string, n
   const isGroup = GROUP_FIELDS.has(field) || (COORDINATOR_KEYS.has(field) && struct.keyType === GROUP_KEY_TYPE);
   if (!isTopic && !isGroup) return;
   for (const each of [value].flat()) if (typeof each === "string" && each !== "") (isTopic ? topics : groups).add(each);
+}
+
+/** A range of acknowledgements has one type for all its offsets, or one for each. */
+function countOffsets({ offsets }: Summary, range: Struct): void {
+  const { firstOffset, lastOffset, acknowledgeTypes } = range as {
+    firstOffset: bigint;
+    lastOffset: bigint;
+    acknowledgeTypes?: number[];
+  };
+  const words = acknowledgeTypes?.map((type) => ACKNOWLEDGED[type]) ?? ["acquired"];
+  const each = words.length === 1 ? lastOffset - firstOffset + 1n : 1n;
+  for (const word of words) if (word) offsets.set(word, (offsets.get(word) ?? 0n) + each);
 }
 
 function noteError({ errors, messages }: Summary, error: string, struct: Struct, field: string): void {

@@ -46,6 +46,7 @@ const TARGETS: Target[] = [
   speed("produce", "send", 1, librdkafka, "librdkafka"),
   ...Object.keys(AWAITED).map((race) => speed(race, "send", 1, javascript, FASTEST_JAVASCRIPT)),
   ...Object.keys(SHARED).map((race) => speed(race, "poll", 1, peers, "Java")),
+  ...["iterate", "run"].map((client) => speed("share", client, 1, peers, "Java")),
   ...Object.keys(WORKLOADS).map((race) => memory(race, "poll")),
   ...["iterate", "run"].map((client) => memory("100B", client)),
   memory("produce", "send"),

@@ -4,7 +4,7 @@ import type { Batch, BatchOptions } from "../../protocol/records/batch.ts";
 import type { ConsumerRecord } from "../../protocol/records/record.ts";
 import { RecordSet } from "../../protocol/records/record-set.ts";
 import { HEADER_BYTES, RECORD_BYTES } from "../fetch/completed-fetch.ts";
-import { DecodedRecords, type Deserializers, failedPartOf } from "../fetch/decoded-records.ts";
+import { DecodedRecords, type Deserializers, deserializeAlone, failedPartOf } from "../fetch/decoded-records.ts";
 import type { Lease } from "../fetch/fetch-memory.ts";
 import { type Acquisition, GAP, type Lock, RELEASE } from "./acquisition.ts";
 import type { ShareRecord } from "./types.ts";
@@ -27,6 +27,7 @@ export interface DecodingParts {
   readonly maxBytes: number;
   mayDecode(): boolean;
   account(deltaBytes: number): void;
+  onBatch(offsetCount: number): void;
   onDeserialized(): void;
   report(error: unknown): void;
 }
@@ -130,6 +131,7 @@ export class AcquiredRecords {
     const read: ConsumerRecord[] = [];
     const isSkipped = batch.isControl || batch.nextOffset <= (acquisition.nextUndecoded as bigint);
     this.#batch = isSkipped || batch.read(read, DECODE_COUNT) ? undefined : batch;
+    if (read[0]) this.#parts.onBatch(Number(batch.nextOffset - read[0].offset));
     for (const record of read) {
       const lock = acquisition.claim(record.offset);
       if (!lock) continue;
@@ -160,6 +162,12 @@ export class AcquiredRecords {
     const message = `Records of ${nameOf({ topic, partition })} from ${this.#broker} were released unread. ${error.message}${advice}`;
     return new KafkaError(error.code, message, { topic, partition, offset: error.offset, cause: error.cause });
   }
+}
+
+/** For a record that would not deserialize. The cause, such as a schema registry's outage, may be over. */
+export async function deserializeAgain({ record, lock }: Delivery, deserializers: Deserializers): Promise<Delivery> {
+  const failure = await deserializeAlone(record as ShareRecord, deserializers);
+  return { record, lock, failure: failure && deserializationError(failure, record) };
 }
 
 /** The consumer's own error advises a seek, which a share consumer does not have. */

@@ -36,6 +36,8 @@ export interface AcquisitionOwner {
 /** The offsets of one partition that one ShareFetch has locked for this member. Their locks run out together. */
 export class Acquisition {
   readonly partition: SharePartition;
+  /** The highest among its records. */
+  readonly deliveryCount: number;
   readonly #owner: AcquisitionOwner;
   readonly #bounds: OffsetRange;
   /** The offsets that decoding has not reached, the highest first. */
@@ -50,6 +52,7 @@ export class Acquisition {
   constructor(partition: SharePartition, ranges: readonly AcquiredRange[], owner: AcquisitionOwner, now: number) {
     const sorted = ranges.toSorted(byFirstOffset);
     this.partition = partition;
+    this.deliveryCount = ranges.reduce((most, { deliveryCount }) => Math.max(most, deliveryCount), 0);
     this.#owner = owner;
     this.#usedAt = now;
     this.#bounds = {
@@ -113,6 +116,11 @@ export class Acquisition {
     lock.state = "acknowledged";
     lock.type = type;
     this.#owner.onAcknowledged(lock);
+  }
+
+  /** Its locks are to be renewed for another `max.poll.interval.ms`. */
+  keep(now: number): void {
+    this.#usedAt = now;
   }
 
   renew(now: number): void {

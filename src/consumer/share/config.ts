@@ -36,7 +36,7 @@ export interface ShareConsumerConfig<Key extends Deserializer = Deserializer, Va
   "share.acknowledgement.mode"?: "implicit" | "explicit";
   /**
    * `"batch_optimized"` lets a broker give whole batches, and so more records than were asked for. It is the default
-   * for `poll`, and `"record_limit"` is that for `run` and `for await`.
+   * for `poll`. `run` and `for await` use `"record_limit"`, unless they would start whole batches at once.
    */
   "share.acquire.mode"?: "batch_optimized" | "record_limit";
   /** How many records one fetch or one `poll` asks for. @default 500 */

@@ -3,13 +3,16 @@ import type { AcquireMode, ShareSettings } from "./config.ts";
 
 /** A record that will start within this time counts as one that can be started. */
 const PROMPT_MS = 50;
-/** The weight of a new sample in the mean duration. */
+/** The weight of a new sample in the means. */
 const WEIGHT = 1 / 8;
+
+/** For a caller who takes records one at a time: the next fetch goes while the last one's are waiting, and is full. */
+export const TWO_FETCHES = 2;
 
 /** A style of reading, as far as fetching needs to know it. */
 export interface Reader {
-  /** How many records the caller works on at once. */
-  readonly slots: number;
+  /** How many full fetches may be acquired ahead. */
+  readonly fetchesAhead: number;
   readonly mode: AcquireMode;
   /** How many records it could start now. Undefined while it is not reading, or has been busy for long. */
   freeSlots(now: number): number | undefined;
@@ -26,6 +29,8 @@ export class Demand {
   /** How many records in a row were quick. The lookahead grows only with this evidence. */
   #streak = 0;
   #meanMs = 0;
+  /** Handlers that only compute work on one record at a time, whatever the concurrency. */
+  #meanParallel = 0;
   #activeAt = 0;
 
   constructor(settings: ShareSettings, clock: Clock) {
@@ -37,17 +42,33 @@ export class Demand {
     return this.#settings["share.acquire.mode"] ?? this.#reader?.mode ?? "record_limit";
   }
 
+  /**
+   * A broker is slower when it has to stop within a batch. So it may give whole ones to a caller who would start them
+   * promptly. `batchSize` is the most records that one has had.
+   */
+  modeFor(batchSize: number): AcquireMode {
+    const isQuick = this.#promptCount >= this.#maxAhead + batchSize;
+    return this.#settings["share.acquire.mode"] ?? (isQuick ? "batch_optimized" : this.mode);
+  }
+
   follow(reader: Reader): void {
     if (reader !== this.#reader) this.#streak = 0;
     this.#reader = reader;
     this.#activeAt = this.#clock.now();
   }
 
-  /** The caller has finished `count` records that it got together at `startedAt`. */
-  observe(startedAt: number, count: number): void {
+  /** Nothing is acquired ahead until records have been finished quickly again. */
+  distrust(): void {
+    this.#streak = 0;
+  }
+
+  /** The caller has finished `count` records that it got together at `startedAt`. It was at work on `parallel`. */
+  observe(startedAt: number, count: number, parallel: number): void {
     this.#activeAt = this.#clock.now();
     const durationMs = this.#activeAt - startedAt;
-    this.#meanMs = this.#streak === 0 ? durationMs : this.#meanMs + (durationMs - this.#meanMs) * WEIGHT;
+    const weight = this.#streak === 0 ? 1 : WEIGHT;
+    this.#meanMs += (durationMs - this.#meanMs) * weight;
+    this.#meanParallel += (parallel - this.#meanParallel) * weight;
     this.#streak = durationMs < PROMPT_MS ? this.#streak + count : 0;
   }
 
@@ -59,9 +80,16 @@ export class Demand {
 
   at(now: number): number {
     const free = this.#reader?.freeSlots(now);
-    if (!this.#reader || free === undefined) return 0;
-    const rounds = Math.floor(PROMPT_MS / this.#meanMs);
-    return free + Math.min(this.#streak, this.#reader.slots * rounds, this.#settings["max.poll.records"]);
+    return free === undefined ? 0 : free + Math.min(this.#promptCount, this.#maxAhead);
+  }
+
+  /** How many more records would be started promptly. */
+  get #promptCount(): number {
+    return this.#streak && Math.min(this.#streak, Math.floor((this.#meanParallel * PROMPT_MS) / this.#meanMs));
+  }
+
+  get #maxAhead(): number {
+    return (this.#reader?.fetchesAhead ?? 0) * this.#settings["max.poll.records"];
   }
 }
 

@@ -6,6 +6,7 @@ import { reasonFor } from "../status/reason.ts";
 import type { Subscription } from "../subscription.ts";
 import type { ShareCluster } from "./context.ts";
 import type { ShareMember } from "./share-member.ts";
+import type { ShareRunner } from "./share-runner.ts";
 
 /** A new group gets its partitions within two heartbeats, which are 5 s apart by default. */
 const MAX_UNASSIGNED_MS = 15_000;
@@ -18,6 +19,7 @@ export interface ShareDiagnosisParts {
   readonly coordinator: Coordinator;
   readonly pollLoop: PollLoop;
   member(): ShareMember | undefined;
+  runner(): ShareRunner | undefined;
 }
 
 /** Derives the condition of an open share consumer, for `status`. */
@@ -33,7 +35,7 @@ export class ShareDiagnosis {
   }
 
   condition(now: number): Condition {
-    const { cluster, coordinator, pollLoop, member } = this.#parts;
+    const { cluster, coordinator, pollLoop, member, runner } = this.#parts;
     const { settings, log } = cluster.context;
     const { "request.timeout.ms": silenceMs, "max.poll.interval.ms": stallMs } = settings;
     // First, because the waits must be looked at even while there is a worse problem.
@@ -64,6 +66,8 @@ export class ShareDiagnosis {
       return { state: "stalled", reason };
     }
     if (!this.#isReading) return "idle";
+    const outage = runner()?.failingFor(silenceMs, now);
+    if (outage) return { state: "stalled", reason: outage };
     const work = pollLoop.slowestWork();
     if (work && now - work.workingSince >= stallMs) {
       const who = work.describe

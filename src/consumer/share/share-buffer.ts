@@ -2,7 +2,7 @@ import type { Meter } from "../../common/time/meter.ts";
 import type { Report } from "../context.ts";
 import { Lease } from "../fetch/fetch-memory.ts";
 import { FramePool, MAX_FRAME_SLACK } from "../fetch/frame-pool.ts";
-import { AcquiredRecords, type DecodingParts } from "./acquired-records.ts";
+import { AcquiredRecords, type DecodingParts, type Delivery, deserializeAgain } from "./acquired-records.ts";
 import type { Acquisition } from "./acquisition.ts";
 import type { ShareCluster } from "./context.ts";
 
@@ -10,8 +10,8 @@ import type { ShareCluster } from "./context.ts";
 const MAX_FETCH_BYTES = 128 * 1024 * 1024;
 
 /**
- * The acquired records that the caller has not got yet, in the order of their arrival. As in the consumer, three
- * quarters of `fetch.buffer.max.bytes` are for fetches, and one is for decoded records.
+ * The acquired records that the caller has not got yet. As in the consumer, three quarters of `fetch.buffer.max.bytes`
+ * are for fetches, and one is for decoded records.
  */
 export class ShareBuffer {
   readonly frames = new FramePool();
@@ -22,11 +22,13 @@ export class ShareBuffer {
   readonly #notify: () => void;
   readonly #decoding: DecodingParts;
   readonly #fetchLimit: number;
-  readonly #entries = new Map<Acquisition, AcquiredRecords>();
+  /** Those that were delivered most often come first: waiting can cost a delivery, and they have the fewest left. */
+  #entries = new Map<Acquisition, AcquiredRecords>();
   #current: AcquiredRecords | undefined;
   #fetchedBytes = 0;
   #decodedBytes = 0;
   #everDecodedBytes = 0;
+  #largestBatch = 0;
 
   /** `notify` is called when `next` may have something new. */
   constructor(cluster: ShareCluster, bytesFetched: Meter, notify: () => void, report: Report) {
@@ -44,6 +46,9 @@ export class ShareBuffer {
         this.#decodedBytes += delta;
         this.#everDecodedBytes += Math.max(delta, 0);
       },
+      onBatch: (size) => {
+        this.#largestBatch = Math.max(this.#largestBatch, size);
+      },
       onDeserialized: notify,
       report,
     };
@@ -55,6 +60,11 @@ export class ShareBuffer {
 
   get everDecodedBytes(): number {
     return this.#everDecodedBytes;
+  }
+
+  /** The most offsets that a batch has had. */
+  get largestBatch(): number {
+    return this.#largestBatch;
   }
 
   get waitingCount(): number {
@@ -88,6 +98,10 @@ export class ShareBuffer {
     const options = { topic, partition, checkCrcs: settings["check.crcs"], copyBatches: true, maxDecompressedBytes };
     const lease = bytes.length > 0 ? frame.retain(bytes.buffer) : undefined;
     this.#entries.set(acquisition, new AcquiredRecords(acquisition, { bytes, lease, options, broker }, this.#decoding));
+    if (acquisition.deliveryCount > 1) {
+      this.#entries = new Map([...this.#entries].sort(([a], [b]) => b.deliveryCount - a.deliveryCount));
+      this.#current = undefined;
+    }
     this.#bytesFetched.add(bytes.length);
     this.#notify();
   }
@@ -102,6 +116,10 @@ export class ShareBuffer {
     }
     this.#current = undefined;
     return undefined;
+  }
+
+  deserializeAgain(delivery: Delivery): Promise<Delivery> {
+    return deserializeAgain(delivery, this.#decoding.deserializers);
   }
 
   dropIfEmpty(acquisition: Acquisition): void {

@@ -118,7 +118,7 @@ export class ShareConsumer<K, V> implements AsyncIterable<ShareRecord<K, V>>, As
       },
     };
     this.#reader = new ShareReader(this.#parts);
-    const diagnosis = new ShareDiagnosis({ ...this.#parts, member: () => this.#member });
+    const diagnosis = new ShareDiagnosis({ ...this.#parts, member: () => this.#member, runner: () => this.#runner });
     this.#status = new StatusReporter(context.clock, (now) => (this.#closing ? CLOSED : diagnosis.condition(now)));
     // The watcher gets no partitions: the fetcher itself asks for metadata when one has no leader.
     const watcher = new TopicWatcher(cluster, subscription, { all: () => [], revision: 0 }, report);
@@ -214,7 +214,9 @@ export class ShareConsumer<K, V> implements AsyncIterable<ShareRecord<K, V>>, As
   acknowledge(record: TopicPartition & { readonly offset: bigint }, type?: AcknowledgeType): void;
   acknowledge(record: TopicPartition & { readonly offset: bigint }, type: AcknowledgeType = "accept"): void {
     this.#requireOpen();
-    checkInt64(record?.offset, "offset", checkPartition(record));
+    if (typeof record !== "object" || record === null || Symbol.iterator in record)
+      throw invalidArgument("acknowledge takes one record. Call it in a loop over what poll gave.");
+    checkInt64(record.offset, "offset", checkPartition(record));
     const code = TYPES.get(type);
     if (code === undefined) throw invalidArgument('The type must be "accept", "release", "reject" or "renew".');
     if (this.#runner) {

@@ -156,7 +156,7 @@ export class ShareFetcher implements Manager {
       const part = isBacklog ? Math.ceil(left / (due.length - at)) : Math.max(1, Math.floor(wanted / leaders.length));
       const maxRecords = Math.min(part, left, settings["max.poll.records"]);
       left -= maxRecords;
-      session.fetch({ maxRecords, maxBytes, maxWaitMs, mode: demand.mode }, now);
+      session.fetch({ maxRecords, maxBytes, maxWaitMs, mode: demand.modeFor(buffer.largestBatch) }, now);
     }
     return Math.min(...free.map(dueAt).filter((time) => time > now));
   }

@@ -8,7 +8,7 @@ import { DESERIALIZE_SLICE_MS } from "../fetch/decoded-records.ts";
 import type { AnyShareRecord, Delivery } from "./acquired-records.ts";
 import { ACCEPT, RELEASE, RENEW } from "./acquisition.ts";
 import type { ShareCluster } from "./context.ts";
-import { type Demand, isPrompt, type Reader } from "./demand.ts";
+import { type Demand, isPrompt, type Reader, TWO_FETCHES } from "./demand.ts";
 import type { ShareBuffer } from "./share-buffer.ts";
 
 export interface ReadingParts {
@@ -38,8 +38,8 @@ export class ShareReader {
 
   constructor(parts: ReadingParts) {
     const { settings } = parts.cluster.context;
-    const style = (slots: number, mode: Reader["mode"]): Reader => ({
-      slots,
+    const style = (slots: number, fetchesAhead: number, mode: Reader["mode"]): Reader => ({
+      fetchesAhead,
       mode,
       freeSlots: (now) => {
         if (parts.pollLoop.isWaiting) return slots - this.#renewed.length;
@@ -48,7 +48,7 @@ export class ShareReader {
     });
     this.#parts = parts;
     this.#isExplicit = settings["share.acknowledgement.mode"] === "explicit";
-    this.#styles = { poll: style(settings["max.poll.records"], "batch_optimized"), iterate: style(1, "record_limit") };
+    this.#styles = { poll: style(settings["max.poll.records"], 1, "batch_optimized"), iterate: style(1, TWO_FETCHES, "record_limit") };
   }
 
   acknowledge(place: Place, type: number): void {
@@ -71,10 +71,10 @@ export class ShareReader {
     const { demand } = this.#parts;
     const open = this.#isExplicit && this.#held.find((each) => !each.failure && !this.#types.has(each));
     if (open) {
-      const message = `Offset ${open.lock.firstOffset} of ${nameOf(open.lock.acquisition.partition)} is not acknowledged. In explicit mode, every record must be before the next read.`;
+      const message = `Offset ${open.lock.firstOffset} of ${nameOf(open.lock.acquisition.partition)} is not acknowledged. In explicit mode, call acknowledge() for every record before the next read.`;
       throw new KafkaError("ILLEGAL_STATE", message);
     }
-    if (this.#given.count > 0) demand.observe(this.#given.at, this.#given.count);
+    if (this.#given.count > 0) demand.observe(this.#given.at, this.#given.count, this.#given.count);
     this.#given.count = 0;
     this.#send((delivery) => (delivery.failure ? RELEASE : ACCEPT));
     if (style) demand.follow(this.#styles[style]);

@@ -104,6 +104,21 @@ test("a record that always fails comes as often as the delivery limit says, and 
   expect(calls.sort()).toEqual(["flaky#1", "flaky#2", "good#1", "poison#1", "poison#2", "poison#3", "rejected#1"]);
 });
 
+test("an outage that outlasts the locks drops no record, and leaves the backlog alone", async () => {
+  const { member } = await queueOf(numbered(1000), {}, SHORT_LOCKS);
+  const [consumer, failed, stored] = [member({ "request.timeout.ms": 4 * LOCK_MS }), new Set(), new Set()];
+  let isDown = true;
+  void consumer.run(({ value }) => {
+    (isDown ? failed : stored).add(value);
+    if (isDown) throw new Error("down");
+  });
+  await expect.poll(() => consumer.status().reason, WAIT).toContain("have failed");
+  expect(failed.size).toBeLessThan(200);
+  isDown = false;
+  await expect.poll(() => stored.size, WAIT).toBe(1000);
+  expect(consumer.status().healthy).toBe(true);
+});
+
 test.each(["gzip", "snappy", "lz4", "zstd"])(
   "a batch that the broker compressed with %s is read in parts",
   async (codec) => {

@@ -42,6 +42,8 @@ describe("settings and arguments", () => {
     [(worker) => worker.run({ eachMessage() {} }), "must be a function"],
     [(worker) => worker.acknowledge({ ...partitionOf(), offset: 0n }), 'to be "explicit"'],
     [(worker) => worker.acknowledge({ ...partitionOf(), offset: 0n }, "ACK"), '"accept", "release"'],
+    [(worker) => worker.acknowledge(), "takes one record"],
+    [(worker) => worker.next().then((records) => worker.acknowledge(records)), "takes one record"],
     [(worker) => worker.commitSync([]), "commits no offsets"],
     [(worker) => worker.commitAsync(() => {}), "setAcknowledgementCommitCallback"],
     [(worker) => worker.unsubscribe().then(() => worker.poll(0)), "call subscribe first"],
@@ -218,6 +220,52 @@ describe("run", () => {
     expect(cluster.requestsOf("ShareFetch").length).toBeLessThan(25);
   });
 
+  test.each(["run", "iterate"])("a quick caller of %s has only full fetches, of whole batches", async (style) => {
+    const cluster = new ShareCluster([logOf(60, numbered(30))], {}, { "share.partition.max.record.locks": 500 });
+    const worker = cluster.worker({ "max.poll.records": 50 });
+    if (style === "run") void worker.run(() => {});
+    else
+      void (async () => {
+        for await (const _ of worker);
+      })();
+    await cluster.until(() => worker.metrics().records.total === 1800);
+    const later = cluster.requestsOf("ShareFetch").slice(-20);
+    expect(later.map(({ body }) => [body.maxRecords, body.shareAcquireMode])).toEqual(later.map(() => [50, 0]));
+  });
+
+  test("handlers that compute get no more ahead than one of them can start", async () => {
+    const cluster = new ShareCluster([logOf(3, numbered(100))]);
+    void cluster.worker().run(() => cluster.clock.jump(10), { concurrency: 16 });
+    await cluster.until(() => cluster.sent.length === 300);
+    expect(Math.max(...cluster.requestsOf("ShareFetch").map(({ body }) => body.maxRecords))).toBe(16 + 5);
+  });
+
+  test("a record that comes again does not wait behind new ones, where a close would cost it a delivery", async () => {
+    const cluster = new ShareCluster([logOf(3, numbered(100))]);
+    const first = cluster.worker({ "max.poll.records": 1, "share.acquire.mode": "record_limit" });
+    await first.next();
+    const [worker, labels] = [cluster.worker(), []];
+    let sentAfter = Infinity;
+    cluster.hook("ShareFetch", async (_, usual) => {
+      const answer = await usual();
+      if (answer.responses[0]?.partitions[0].acquiredRecords?.[0]?.deliveryCount === 2) sentAfter = labels.length;
+      return answer;
+    });
+    void worker.run((record) => labels.push(labelOf(record)) && cluster.sleep(2), { concurrency: 1 });
+    await cluster.until(() => labels.length >= 100);
+    await cluster.clock.until(first.close());
+    await cluster.until(() => labels.includes("0#2"));
+    expect(labels.indexOf("0#2") - sentAfter).toBeLessThan(4);
+  });
+
+  test("a handler that returns a decision is told that it has no effect", async () => {
+    const cluster = clusterOf("a");
+    const worker = cluster.worker();
+    void worker.run(async () => "release");
+    await cluster.until(() => cluster.sent.length === 1);
+    expect([cluster.sent, worker.warnings]).toEqual([["accept 0"], [expect.stringContaining("was accepted")]]);
+  });
+
   test("records that were acquired ahead go back when the handlers turn slow", async () => {
     const cluster = new ShareCluster([logOf(1, numbered(100))]);
     void cluster.worker().run(({ offset }) => offset >= 20n && silence(), { concurrency: 1 });
@@ -246,26 +294,25 @@ describe("run", () => {
     expect((await cluster.worker().next()).map(labelOf)).toEqual(["a#2"]);
   });
 
-  test("a failure is released only after a backoff", async () => {
+  test("a failure is released after a backoff", async () => {
     const cluster = clusterOf("a");
-    const [worker, times] = [cluster.worker(), []];
-    void worker.run(() => times.push(cluster.clock.now()) && Promise.reject(new Error("down")));
-    await cluster.clock.advance(20_000);
-    expect(times).toHaveLength(5);
-    expect(times[4] - times[0]).toBeGreaterThan(1200);
-    expect(worker.warnings).toEqual([expect.stringContaining("share.delivery.count.limit")]);
+    const [worker, times] = [cluster.worker({ "retry.backoff.ms": 1000 }), []];
+    void worker.run(({ deliveryCount }) => times.push(cluster.clock.now()) && JSON.parse(deliveryCount > 1 ? "1" : ""));
+    await cluster.until(() => cluster.sent.length === 2);
+    expect(cluster.sent).toEqual(["release 0", "accept 0"]);
+    expect(times[1] - times[0]).toBeGreaterThanOrEqual(800);
   });
 
   test.each([
-    ["throw", "HANDLER_FAILED"],
-    ["skip", "INVALID_ARGUMENT"],
-  ])("when onError gives %s, the run rejects once the others are finished and acknowledged", async (decision, code) => {
+    ["throw", failureOf("HANDLER_FAILED")],
+    ["skip", failureOf("INVALID_ARGUMENT", 'but gave "skip"')],
+  ])("when onError gives %s, the run rejects once the others are finished and acknowledged", async (decision, failure) => {
     const cluster = clusterOf("good", "bad");
     const worker = cluster.worker();
     const run = worker.run(({ value }) => (value === "bad" ? JSON.parse(value) : cluster.sleep(500)), {
       onError: () => decision,
     });
-    await expect(cluster.clock.until(run)).rejects.toMatchObject({ code, offset: 1n });
+    await expect(cluster.clock.until(run)).rejects.toMatchObject({ ...failure, offset: 1n });
     expect([cluster.sent.sort(), worker.status().state]).toEqual([["accept 0", "release 1"], "failed"]);
   });
 

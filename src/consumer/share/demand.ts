@@ -42,15 +42,6 @@ export class Demand {
     return this.#settings["share.acquire.mode"] ?? this.#reader?.mode ?? "record_limit";
   }
 
-  /**
-   * A broker is slower when it has to stop within a batch. So it may give whole ones to a caller who would start them
-   * promptly. `batchSize` is the most records that one has had.
-   */
-  modeFor(batchSize: number): AcquireMode {
-    const isQuick = this.#promptCount >= this.#maxAhead + batchSize;
-    return this.#settings["share.acquire.mode"] ?? (isQuick ? "batch_optimized" : this.mode);
-  }
-
   follow(reader: Reader): void {
     if (reader !== this.#reader) this.#streak = 0;
     this.#reader = reader;
@@ -78,18 +69,23 @@ export class Demand {
     return now >= this.#activeAt + this.#settings["max.poll.interval.ms"];
   }
 
-  at(now: number): number {
+  /**
+   * What to ask for. A broker is slower when it has to stop within a batch, so it may give whole ones to a caller who
+   * would start them promptly. `batchSize` is the most records that one has had.
+   */
+  at(now: number, batchSize: number): { readonly count: number; readonly mode: AcquireMode } {
     const free = this.#reader?.freeSlots(now);
-    return free === undefined ? 0 : free + Math.min(this.#promptCount, this.#maxAhead);
+    const maxAhead = (this.#reader?.fetchesAhead ?? 0) * this.#settings["max.poll.records"];
+    const mayRoundUp = this.mode === "record_limit" && this.#settings["share.acquire.mode"] === null;
+    const isWhole = mayRoundUp && this.#promptCount >= maxAhead + 2 * batchSize;
+    // One batch more is asked for, or the excess of each fetch would shrink the next.
+    const ahead = isWhole ? maxAhead + batchSize : Math.min(this.#promptCount, maxAhead);
+    return { count: free === undefined ? 0 : free + ahead, mode: isWhole ? "batch_optimized" : this.mode };
   }
 
   /** How many more records would be started promptly. */
   get #promptCount(): number {
     return this.#streak && Math.min(this.#streak, Math.floor((this.#meanParallel * PROMPT_MS) / this.#meanMs));
-  }
-
-  get #maxAhead(): number {
-    return (this.#reader?.fetchesAhead ?? 0) * this.#settings["max.poll.records"];
   }
 }
 

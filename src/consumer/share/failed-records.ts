@@ -140,7 +140,8 @@ export class FailedRecords {
   }
 
   takeRetry(): Retry | undefined {
-    for (let held = this.#due.pop(); held; held = this.#due.pop()) if (this.#held.delete(held)) return this.#retry(held);
+    for (let held = this.#due.pop(); held; held = this.#due.pop())
+      if (this.#held.delete(held)) return this.#retry(held);
     const probe = this.#probe;
     this.#probe = undefined;
     return probe && this.#held.delete(probe) ? this.#retry(probe) : undefined;

@@ -146,7 +146,8 @@ export class ShareFetcher implements Manager {
       .filter((each) => dueAt(each) <= now)
       .sort((a, b) => a.lastFetch.endedAt - b.lastFetch.endedAt || 0);
 
-    const wanted = demand.at(now) - buffer.waitingCount;
+    const { count, mode } = demand.at(now, buffer.largestBatch);
+    const wanted = count - buffer.waitingCount;
     let left = wanted - sessions.reduce((sum, session) => sum + session.reservedAt(now), 0);
     const longestMs = settings["fetch.max.wait.ms"];
     const maxWaitMs = isBacklog ? 0 : wanted < leaders.length ? Math.min(longestMs, TURN_MS) : longestMs;
@@ -156,7 +157,7 @@ export class ShareFetcher implements Manager {
       const part = isBacklog ? Math.ceil(left / (due.length - at)) : Math.max(1, Math.floor(wanted / leaders.length));
       const maxRecords = Math.min(part, left, settings["max.poll.records"]);
       left -= maxRecords;
-      session.fetch({ maxRecords, maxBytes, maxWaitMs, mode: demand.modeFor(buffer.largestBatch) }, now);
+      session.fetch({ maxRecords, maxBytes, maxWaitMs, mode }, now);
     }
     return Math.min(...free.map(dueAt).filter((time) => time > now));
   }

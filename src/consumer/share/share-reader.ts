@@ -48,7 +48,10 @@ export class ShareReader {
     });
     this.#parts = parts;
     this.#isExplicit = settings["share.acknowledgement.mode"] === "explicit";
-    this.#styles = { poll: style(settings["max.poll.records"], 1, "batch_optimized"), iterate: style(1, TWO_FETCHES, "record_limit") };
+    this.#styles = {
+      poll: style(settings["max.poll.records"], 1, "batch_optimized"),
+      iterate: style(1, TWO_FETCHES, "record_limit"),
+    };
   }
 
   acknowledge(place: Place, type: number): void {

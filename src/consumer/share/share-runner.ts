@@ -2,6 +2,7 @@ import { seconds } from "../../cluster/status/status.ts";
 import { keepStack } from "../../common/caller-stack.ts";
 import { KafkaError, messageOf } from "../../common/errors.ts";
 import { isThenable } from "../../common/results.ts";
+import { printable } from "../../common/text.ts";
 import { inMicrotask } from "../../common/time/microtask.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import { detailOf, handlerError, kindOf } from "../delivery/failure-messages.ts";
@@ -113,17 +114,18 @@ export class ShareRunner {
     const { pollLoop, cluster, buffer, meter } = this.#parts;
     while (!this.#lifetime.isStopping && this.#calls.length < this.#concurrency && !pollLoop.needsAttention) {
       const entry = buffer.next();
-      const retryOf = entry ? undefined : this.#failed.takeRetry();
-      if (!entry && !retryOf) return;
       const now = cluster.context.clock.now();
       if (entry && pollLoop.isLoopTurnDue(now)) return void this.#startAfterLoopTurn();
-      const delivery = (entry?.take(now) ?? retryOf?.delivery) as Delivery;
+      // First, since with a backlog the buffer may never be empty.
+      const retryOf = this.#failed.takeRetry();
+      const delivery = retryOf?.delivery ?? entry?.take(now);
+      if (!delivery) return;
       const scope = new HandlerScope(delivery.lock.acquisition.partition.name);
       const step = this.#failed.nextStep();
       const call = { delivery, step, retryOf, scope, workingSince: now, index: this.#calls.length };
       this.#calls.push(call);
       this.#startedAt = now;
-      if (entry) meter.add(1);
+      if (!retryOf) meter.add(1);
       if (retryOf && delivery.failure) void this.#deserializeAndStart(call);
       else this.#start(call);
     }

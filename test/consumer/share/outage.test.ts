@@ -81,6 +81,15 @@ describe("an outage", () => {
     await db.recover(1000);
   });
 
+  test("that is over leaves no record waiting behind the backlog", async () => {
+    const cluster = new ShareCluster([backlogOf(500)]);
+    const db = database(cluster);
+    void cluster.worker().run((record) => db.handle(record).then(() => cluster.sleep(2)), { concurrency: 1 });
+    await cluster.clock.advance(10_000);
+    await db.recover(500);
+    expect([...db.stored].slice(0, db.failed.size + 5)).toEqual(expect.arrayContaining([...db.failed]));
+  });
+
   test("of a deserializer loses nothing", async () => {
     const cluster = new ShareCluster([backlogOf(100)]);
     const db = database(cluster, { downAfter: Infinity });
@@ -152,4 +161,3 @@ describe("a bad record among good ones", () => {
     expect(cluster.sent.filter((sent) => sent === "release 0")).toHaveLength(5);
   });
 });
-

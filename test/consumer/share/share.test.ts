@@ -306,15 +306,18 @@ describe("run", () => {
   test.each([
     ["throw", failureOf("HANDLER_FAILED")],
     ["skip", failureOf("INVALID_ARGUMENT", 'but gave "skip"')],
-  ])("when onError gives %s, the run rejects once the others are finished and acknowledged", async (decision, failure) => {
-    const cluster = clusterOf("good", "bad");
-    const worker = cluster.worker();
-    const run = worker.run(({ value }) => (value === "bad" ? JSON.parse(value) : cluster.sleep(500)), {
-      onError: () => decision,
-    });
-    await expect(cluster.clock.until(run)).rejects.toMatchObject({ ...failure, offset: 1n });
-    expect([cluster.sent.sort(), worker.status().state]).toEqual([["accept 0", "release 1"], "failed"]);
-  });
+  ])(
+    "when onError gives %s, the run rejects once the others are finished and acknowledged",
+    async (decision, failure) => {
+      const cluster = clusterOf("good", "bad");
+      const worker = cluster.worker();
+      const run = worker.run(({ value }) => (value === "bad" ? JSON.parse(value) : cluster.sleep(500)), {
+        onError: () => decision,
+      });
+      await expect(cluster.clock.until(run)).rejects.toMatchObject({ ...failure, offset: 1n });
+      expect([cluster.sent.sort(), worker.status().state]).toEqual([["accept 0", "release 1"], "failed"]);
+    },
+  );
 
   test("a signal waits for the handlers, and close does not", async () => {
     const cluster = clusterOf("a", "b");

@@ -101,6 +101,15 @@ writeFileSync("dist/THIRD-PARTY-NOTICES.txt", thirdPartyNotices(outputs.flat()))
 const tsc = spawnSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
 if (tsc.status !== 0) process.exit(tsc.status ?? 1);
 
+// kafkajs's constants are enums to the compiler, and plain objects at run time. Only a declaration can say that.
+for (const name of ["logger", "admin/constants", "producer/compression"]) {
+  const path = `dist/types/kafkajs/${name}.d.ts`;
+  const constants = /^export declare const (\w+): \{([^}]+)\};\nexport type \1 = .+$/gm;
+  const asEnum = (_, type, fields) =>
+    `export declare enum ${type} {${fields.replace(/readonly (\w+): (\d+);/g, "$1 = $2,")}}`;
+  writeFileSync(path, readFileSync(path, "utf8").replace(constants, asEnum));
+}
+
 // The declarations count as CommonJS, and the ES modules re-export them. So both see the same types, even of a class
 // with private fields.
 writeFileSync("dist/types/package.json", '{ "type": "commonjs" }\n');

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 
 /** How codecs are made is not promised. */
 const MACHINERY = /protocol[/\\]field\./;
-const DECLARED = /^(?:export )?(?:declare )?(?:abstract )?(?:class|interface|type|const|function) (\w+)/;
+const DECLARED = /^(?:export )?(?:declare )?(?:abstract )?(?:class|interface|type|const|enum|function) (\w+)/;
 
 interface Module {
   /** Each name's declaration, without comments. */

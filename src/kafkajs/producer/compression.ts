@@ -8,13 +8,6 @@ import { KafkaJSNonRetriableError, KafkaJSNotImplemented } from "../errors.ts";
 
 export const CompressionTypes = { None: 0, GZIP: 1, Snappy: 2, LZ4: 3, ZSTD: 4 } as const;
 export type CompressionTypes = (typeof CompressionTypes)[keyof typeof CompressionTypes];
-export declare namespace CompressionTypes {
-  type None = 0;
-  type GZIP = 1;
-  type Snappy = 2;
-  type LZ4 = 3;
-  type ZSTD = 4;
-}
 
 interface Codec {
   compress(encoder: { buffer: Buffer }): Promise<Buffer>;

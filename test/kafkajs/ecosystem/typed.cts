@@ -46,6 +46,10 @@ const toConsole: logCreator =
   ({ namespace, level, log: { message, ...extra } }) => {
     if (level === logLevel.ERROR) console.error(namespace, message, extra.stack);
   };
+let verbosity = logLevel.INFO;
+if (process.env.LEVEL) verbosity = Number(process.env.LEVEL);
+if (process.env.DEBUG) verbosity = logLevel.DEBUG;
+console.log(logLevel[verbosity]);
 const config: KafkaConfig = {
   brokers: async () => ["broker:9092"],
   ssl: { ca: [readFileSync("ca.pem", "utf8")], rejectUnauthorized: true },

@@ -42,6 +42,20 @@ describe("where kafkajs would lose or miss messages", () => {
     expect(await committed()).toBe("1");
   });
 
+  test("what a batch has not resolved when it pauses and returns comes again", async () => {
+    const { consumer, write, print, lines, committed } = await inMemory();
+    await write("abc");
+    await (await consumer()).run({
+      async eachBatch({ batch: { messages }, resolveOffset, pause }) {
+        print(`${messages[0].value}`);
+        resolveOffset(messages[0].offset);
+        setImmediate(pause());
+      },
+    });
+    await until(async () => (await committed()) === "3");
+    expect(lines).toEqual(["a", "b", "c"]);
+  });
+
   test("a start at the end is committed, so a restart does not skip the message that failed", async () => {
     const { consumer: create, write, print, printed, lines } = await inMemory();
     await write("a");

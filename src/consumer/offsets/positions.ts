@@ -101,6 +101,8 @@ export class Positions implements Manager {
   #isNew(state: PartitionState): boolean {
     if (this.#newPartitions.hasAppeared(state)) return true;
     if (!this.#newPartitions.isAboveCommitted(state)) return false;
+    // With kafkajs's `fromBeginning` it starts there anyway, and there is nothing to warn of.
+    if (this.#cluster.context.settings.hooks?.autoOffsetReset(state.topic) === "earliest") return false;
     this.#cluster.context.log.warn(
       `${state.name} has no committed offset, and the group has offsets only for lower partitions of the topic, so it counts as new. ` +
         "Reading starts where auto.offset.reset.new.partitions says: by default, at the beginning.",

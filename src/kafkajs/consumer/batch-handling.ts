@@ -105,11 +105,15 @@ export class BatchHandling {
       return shouldStop;
     };
     const batch = new MessageBatch(this.#place, new MessageMaker(this.#records).all());
+    let resolvesItself = false;
     const calledAt = session.clock.now();
     try {
       await handler({
         batch,
-        resolveOffset: (offset) => this.#resolve(offsetOf(offset)),
+        resolveOffset: (offset) => {
+          resolvesItself = true;
+          this.#resolve(offsetOf(offset));
+        },
         heartbeat: this.#heartbeat,
         pause: this.#pause,
         commitOffsetsIfNecessary: async (offsets) => {
@@ -127,7 +131,9 @@ export class BatchHandling {
       this.#logFailure("eachBatch", this.#place.first, error);
       throw error;
     }
-    if ((config.eachBatchAutoResolve ?? true) && !this.#wasToldToStop) this.#resolve(this.#lastMessageOffset);
+    // One that resolves as it goes, and pauses, has left the rest for later.
+    const isCutShort = this.#wasToldToStop || (resolvesItself && this.#cursor.state.isPaused);
+    if ((config.eachBatchAutoResolve ?? true) && !isCutShort) this.#resolve(this.#lastMessageOffset);
     const hasResolved = (this.#cursor.resolved ?? 0n) > this.#place.first;
     this.#cursor.adaptBatchSize(this.#records.length, session.clock.now() - calledAt, hasResolved);
   }

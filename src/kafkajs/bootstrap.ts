@@ -43,8 +43,7 @@ export class Bootstrap {
     try {
       return await this.#brokers();
     } catch (cause) {
-      const error = new KafkaJSConnectionError(`Failed to connect: "config.brokers" threw: ${messageOf(cause)}`);
-      throw Object.assign(error, { cause });
+      throw new KafkaJSConnectionError(`Failed to connect: "config.brokers" threw: ${messageOf(cause)}`, { cause });
     }
   }
 }

@@ -1,9 +1,11 @@
+import { setTimeout as delay } from "node:timers/promises";
 import type { ConnectionOptions } from "node:tls";
 import { platform } from "#platform";
 import type { ClientConfig } from "../common/config/client-config.ts";
 import type { Platform } from "../common/context.ts";
 import { hasCode, isRetriable, KafkaError, messageOf } from "../common/errors.ts";
 import { formatAddress, type Transport } from "../common/transport.ts";
+import { adviceFor } from "./advice.ts";
 import { Bootstrap, type BrokersFunction } from "./bootstrap.ts";
 import {
   KafkaJSConnectionError,
@@ -12,6 +14,7 @@ import {
   KafkaJSSASLAuthenticationError,
 } from "./errors.ts";
 import { type ClientKind, Emitter, requestEvents } from "./events.ts";
+import { Grace } from "./grace.ts";
 import { type Logger, lineLogger, type logCreator, type logLevel } from "./logger.ts";
 import type { TopicOffsets } from "./producer/types.ts";
 import { MAX_TIMEOUT_MS, Retry, type RetryOptions } from "./retry.ts";
@@ -55,14 +58,18 @@ interface ClientOptions {
   readonly metadataMaxAge?: number;
 }
 
+type Create<T> = (config: ClientConfig, platform: Platform) => T;
+
 interface Connectable {
-  connect(options: { timeoutMs: number }): Promise<void>;
+  connect(options: { timeoutMs: number; signal: AbortSignal }): Promise<void>;
   close(): Promise<void>;
 }
 
 const NAMESPACES = { producer: "Producer", consumer: "Consumer", admin: "Admin" };
 /** However few the retries, a broker that has begun to answer gets this long for authentication and metadata. */
 const ANSWERING_TIMEOUT_MS = 10_000;
+/** A `connect` that nobody awaits would reject, so `disconnect` lets one finish that is nearly done. */
+const CONNECT_GRACE_MS = 2000;
 /** Days, and still far enough below the largest timeout that other timeouts can be added to it. */
 const UNENFORCED_TIMEOUT_MS = 2 ** 29;
 
@@ -73,6 +80,8 @@ export class Client {
   readonly retry: Retry;
   readonly clientId: string;
   readonly requestTimeoutMs: number;
+  /** `disconnect` starts it. */
+  readonly connecting = new Grace(CONNECT_GRACE_MS);
   readonly #shared: Shared;
   readonly #kind: ClientKind;
   readonly #options: ClientOptions;
@@ -96,15 +105,33 @@ export class Client {
   }
 
   /** Creates one of our clients and connects it. It emits no event, and its errors are kafkajs's. */
-  async open<T extends Connectable>(create: (config: ClientConfig, platform: Platform) => T): Promise<T> {
-    const opened = await this.create(create);
+  open<T extends Connectable>(create: Create<T>): Promise<T> {
+    return this.#unlessDisconnected(async (signal) => this.#connect(await this.#create(create, signal), signal));
+  }
+
+  /** Like `open`, but the first call that needs a broker connects. */
+  create<T>(create: Create<T>): Promise<T> {
+    return this.#unlessDisconnected((signal) => this.#create(create, signal));
+  }
+
+  #unlessDisconnected<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return this.connecting.run((signal) =>
+      work(signal).catch((error) => {
+        throw signal.aborted
+          ? new KafkaJSNonRetriableError(`The ${this.#kind} was disconnected before a broker answered`)
+          : error;
+      }),
+    );
+  }
+
+  async #connect<T extends Connectable>(opened: T, signal: AbortSignal): Promise<T> {
     const responsesBefore = this.#responses;
     const timeoutMs = wholeMs(this.retry.totalWaitMs + Math.max(this.#shared.config.connectionTimeout ?? 0, 1000));
     const restMs = Math.min(this.requestTimeoutMs, ANSWERING_TIMEOUT_MS) - timeoutMs;
     try {
-      await opened.connect({ timeoutMs }).catch((error) => {
+      await opened.connect({ timeoutMs, signal }).catch((error) => {
         if (!hasCode(error, "TIMEOUT") || this.#responses === responsesBefore || restMs <= 0) throw error;
-        return opened.connect({ timeoutMs: restMs });
+        return opened.connect({ timeoutMs: restMs, signal });
       });
       return opened;
     } catch (error) {
@@ -113,11 +140,10 @@ export class Client {
     }
   }
 
-  /** Like `open`, but the first call that needs a broker connects. */
-  async create<T>(create: (config: ClientConfig, platform: Platform) => T): Promise<T> {
+  async #create<T>(create: Create<T>, signal: AbortSignal): Promise<T> {
     const { brokers, ssl, sasl, socketFactory, connectionTimeout } = this.#shared.config;
     const bootstrap = new Bootstrap(brokers, platform.clock);
-    await this.#load(bootstrap);
+    await this.#load(bootstrap, signal);
     const transport = transportOf(ssl, socketFactory) ?? platform.transport;
     const onFailure = () => bootstrap.refresh((error) => this.logger.warn(messageOf(error)));
     const config: ClientConfig = {
@@ -148,7 +174,7 @@ export class Client {
     }
   }
 
-  async #load(bootstrap: Bootstrap): Promise<void> {
+  async #load(bootstrap: Bootstrap, signal: AbortSignal): Promise<void> {
     for (let retryCount = 0; ; retryCount++) {
       try {
         return await bootstrap.load();
@@ -158,24 +184,23 @@ export class Client {
         if (retryCount >= this.retry.retries)
           throw new KafkaJSNumberOfRetriesExceeded(error, { retryCount, retryTime });
         this.logger.error(error.message, { retryCount, retryTime });
-        await new Promise<void>((resolve) => platform.clock.after(retryTime, resolve));
+        await delay(retryTime, undefined, { signal });
       }
     }
   }
 
   #connectError(error: unknown): unknown {
     if (!(error instanceof KafkaError)) return error;
-    const { message } = error;
+    const message = adviceFor(error.message);
     if (hasCode(error, "SASL_AUTHENTICATION_FAILED", "UNSUPPORTED_SASL_MECHANISM")) {
       // Programs match the start of kafkajs's text, where "scram-sha-256" is "SCRAM SHA256".
       const mechanism = this.#shared.config.sasl?.mechanism.toUpperCase().replace("SCRAM-SHA-", "SCRAM SHA");
       const text = mechanism ? `SASL ${mechanism} authentication failed: ${message}` : message;
       return new KafkaJSSASLAuthenticationError(text, { cause: error });
     }
-    const failure = Object.assign(new KafkaJSConnectionError(`Connection error: ${message}`), { cause: error });
+    const failure = new KafkaJSConnectionError(`Connection error: ${message}`, { cause: error });
     if (!isRetriable(error) && !hasCode(error, "TIMEOUT")) return failure;
-    const { retries } = this.retry;
-    return new KafkaJSNumberOfRetriesExceeded(failure, { retryCount: retries, retryTime: this.retry.waitMs(retries) });
+    return new KafkaJSNumberOfRetriesExceeded(failure, this.retry.exhausted);
   }
 }
 

@@ -13,29 +13,31 @@ const SHARED = Symbol("shared");
 /** The options that producers, consumers and admins share. It does no I/O. */
 export class Kafka {
   /** @internal */
-  readonly [SHARED]: Shared;
+  readonly [SHARED]: () => Shared;
 
   constructor(config: KafkaConfig) {
-    this[SHARED] = {
+    const shared: Shared = {
       config: { ...config },
       logger: createLogger(config.logLevel, config.logCreator),
       offsetListeners: new Set(),
     };
+    // A function, so that logging this object shows no password or key.
+    this[SHARED] = () => shared;
   }
 
   producer(config?: ProducerConfig): Producer {
-    return createProducer(this[SHARED], config);
+    return createProducer(this[SHARED](), config);
   }
 
   consumer(config: ConsumerConfig): Consumer {
-    return createConsumer(this[SHARED], config);
+    return createConsumer(this[SHARED](), config);
   }
 
   admin(config?: AdminConfig): Admin {
-    return createAdmin(this[SHARED], config);
+    return createAdmin(this[SHARED](), config);
   }
 
   logger(): Logger {
-    return this[SHARED].logger;
+    return this[SHARED]().logger;
   }
 }

@@ -1,14 +1,9 @@
+import { messageOf } from "../common/errors.ts";
 import type { Logger as LineLogger } from "../common/log.ts";
+import { adviceFor } from "./advice.ts";
 
 export const logLevel = { NOTHING: 0, ERROR: 1, WARN: 2, INFO: 4, DEBUG: 5 } as const;
 export type logLevel = (typeof logLevel)[keyof typeof logLevel];
-export declare namespace logLevel {
-  type NOTHING = 0;
-  type ERROR = 1;
-  type WARN = 2;
-  type INFO = 4;
-  type DEBUG = 5;
-}
 
 export interface LoggerEntryContent {
   readonly timestamp: string;
@@ -41,7 +36,18 @@ type Label = keyof typeof CONSOLE_METHODS;
 
 function writeToConsole({ namespace, label, log }: LogEntry): void {
   const message = namespace ? `[${namespace}] ${log.message}` : log.message;
-  console[CONSOLE_METHODS[label as Label]](JSON.stringify({ level: label, ...log, message }));
+  const fields = Object.entries({ level: label, ...log, message }).map(([name, value]) => [name, writable(value)]);
+  console[CONSOLE_METHODS[label as Label]](JSON.stringify(Object.fromEntries(fields)));
+}
+
+/** A handler's error may hold a cycle or a bigint. The TypeError of that would stop its consumer for good. */
+function writable(value: unknown): unknown {
+  try {
+    JSON.stringify(value);
+    return value;
+  } catch {
+    return messageOf(value);
+  }
 }
 
 /** KAFKAJS_LOG_LEVEL overrides the levels that a program gives when it creates a logger. */
@@ -75,5 +81,5 @@ export function createLogger(level: logLevel = logLevel.INFO, creator: logCreato
 
 /** @internal For the `logger` setting of our clients. Their routine messages are details to a kafkajs program, whose default is INFO. */
 export function lineLogger({ debug, warn, error }: Logger): LineLogger {
-  return { debug, info: debug, warn, error };
+  return { debug, info: debug, warn: (line) => warn(adviceFor(line)), error: (line) => error(adviceFor(line)) };
 }

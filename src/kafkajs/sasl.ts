@@ -74,6 +74,7 @@ const LENGTH_BYTES = 4;
  * credentials are read at each authentication, since programs rotate them by changing the object.
  */
 export function mechanismOf(sasl: SASLOptions | Mechanism, logger: Logger): SaslMechanism {
+  if (!sasl.mechanism) throw new KafkaJSSASLAuthenticationError('sasl needs a mechanism, such as "plain"');
   const name = String(sasl.mechanism).toUpperCase();
   if ((sasl as Partial<Mechanism>).authenticationProvider) return custom(name, sasl as Mechanism, logger);
   const options = sasl as Password & AwsKeys & Extract<SASLOptions, { mechanism: "oauthbearer" }>;

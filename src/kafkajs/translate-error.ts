@@ -1,5 +1,6 @@
 import { KafkaError } from "../common/errors.ts";
 import { type ErrorName, errorCodes, isRetriableCode } from "../protocol/error-codes.ts";
+import { adviceFor } from "./advice.ts";
 import {
   KafkaJSConnectionError,
   KafkaJSError,
@@ -37,7 +38,7 @@ const MATCHED_TEXTS: Partial<Record<ErrorName, string>> = {
 /** The error for one of the protocol's codes. `cause` is our own error, if there is one. */
 export function protocolError(name: ErrorName, cause?: KafkaError): KafkaJSProtocolError {
   const code = errorCodes[name];
-  const message = MATCHED_TEXTS[name] ?? cause?.message ?? name;
+  const message = MATCHED_TEXTS[name] ?? adviceFor(cause?.message ?? name);
   const fields = { name, message, type: OLD_NAMES[name] ?? name, code, retriable: isRetriableCode(code), cause };
   return new KafkaJSProtocolError(fields);
 }
@@ -52,7 +53,7 @@ export function translateError(error: unknown, retries?: KafkaJSNumberOfRetriesE
   const last =
     error.cause instanceof KafkaError
       ? translateFailure(error.cause)
-      : new KafkaJSRequestTimeoutError(error, { cause: error });
+      : new KafkaJSRequestTimeoutError(adviceFor(error.message), { cause: error });
   return new KafkaJSNumberOfRetriesExceeded(last, retries);
 }
 
@@ -81,16 +82,17 @@ export function rethrowTranslated(error: unknown): never {
 /** One failure, without regard to retries. */
 export function translateFailure(cause: KafkaError): KafkaJSError {
   const { code, topic, partition } = cause;
+  const message = adviceFor(cause.message);
   switch (code) {
     case "NETWORK_EXCEPTION":
     case "WRONG_PROTOCOL":
     case "SSL_AUTHENTICATION_FAILED":
-      return new KafkaJSConnectionError(cause, { code: systemCode(cause), cause });
+      return new KafkaJSConnectionError(message, { code: systemCode(cause), cause });
     case "TIMEOUT":
     case "REQUEST_TIMED_OUT":
-      return new KafkaJSRequestTimeoutError(cause, { cause });
+      return new KafkaJSRequestTimeoutError(message, { cause });
     case "SASL_AUTHENTICATION_FAILED":
-      return new KafkaJSSASLAuthenticationError(cause, { cause });
+      return new KafkaJSSASLAuthenticationError(message, { cause });
     case "COMMIT_FAILED":
       return protocolError("UNKNOWN_MEMBER_ID", cause);
   }
@@ -98,7 +100,7 @@ export function translateFailure(cause: KafkaError): KafkaJSError {
     return new KafkaJSOffsetOutOfRange(protocolError(code, cause), { topic, partition });
   }
   if (Object.hasOwn(errorCodes, code)) return protocolError(code as ErrorName, cause);
-  return cause.retriable ? new KafkaJSError(cause, { cause }) : new KafkaJSNonRetriableError(cause, { cause });
+  return cause.retriable ? new KafkaJSError(message, { cause }) : new KafkaJSNonRetriableError(message, { cause });
 }
 
 /** The socket's own code, such as `ECONNREFUSED`. */

@@ -1,4 +1,5 @@
 import { connect } from "node:net";
+import { inspect } from "node:util";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Kafka, type KafkaConfig, logLevel } from "../../src/kafkajs/index.ts";
 import { Retry } from "../../src/kafkajs/retry.ts";
@@ -46,6 +47,53 @@ describe("brokers", () => {
       cause: { name: "KafkaJSConnectionError" },
     });
   });
+});
+
+test.each([
+  [{ ssl: true }, "a listener without TLS needs the protocol (the options ssl and sasl) PLAINTEXT"],
+  [{ ssl: { key: "client.key", cert: "client.pem" } }, "Its key and cert take PEM text, not paths"],
+  [{ sasl: { username: "u" } }, "sasl needs a mechanism"],
+])("the error for %j names kafkajs's options", async (options, text) => {
+  const { brokers } = await inMemory();
+  await expect(adminOf({ brokers, retry: { retries: 0 }, ...options } as never).connect()).rejects.toThrow(text);
+});
+
+test("logging a Kafka or its clients shows no secret", () => {
+  const sasl = { mechanism: "plain", username: "u", password: "secret" } as const;
+  const kafka = new Kafka({ brokers: [], sasl, ssl: { key: "secret" } });
+  const all = [kafka, kafka.admin(), kafka.producer(), kafka.consumer({ groupId: "g" })];
+  expect(inspect(all, { depth: null, showHidden: true })).not.toContain("secret");
+});
+
+test("the console logger writes a field with a cycle or a bigint", () => {
+  const written = vi.spyOn(console, "error").mockImplementation(() => {});
+  onTestFinished(() => written.mockRestore());
+  const error = new Error("boom");
+  new Kafka({ brokers: [] }).logger().error("failed", { error: Object.assign(error, { error }), offset: 1n });
+  expect(JSON.parse(written.mock.calls[0][0])).toMatchObject({ message: "failed", error: "boom", offset: "1" });
+});
+
+test("disconnect returns while the brokers are down, however many the retries", { timeout: 60_000 }, async () => {
+  const { cluster, brokers } = await inMemory();
+  const retry = { retries: Infinity };
+  const kafka = new Kafka({ brokers, retry, logLevel: logLevel.NOTHING });
+  const create = () =>
+    [kafka.admin(), kafka.producer({ transactionalId: "t" }), kafka.consumer({ groupId: "g", retry })] as const;
+  const [admin, producer, consumer] = create();
+  await Promise.all([
+    admin.connect(),
+    producer.connect(),
+    consumer.subscribe({ topic: "orders", fromBeginning: true }),
+  ]);
+  cluster.write("orders", [{ value: "a" }]);
+  await (await producer.transaction()).send({ topic: "orders", messages: [{ value: "b" }] });
+  await new Promise((resolve) => consumer.run({ eachMessage: () => cluster.close().then(resolve) }));
+  const late = create();
+  const calls = Promise.allSettled([admin.listTopics(), ...late.map((client) => client.connect())]);
+  await Promise.all([admin, producer, consumer, ...late].map((client) => client.disconnect()));
+  expect((await calls).map((outcome) => outcome.status === "rejected" && outcome.reason.name)).toEqual(
+    Array(4).fill("KafkaJSNonRetriableError"),
+  );
 });
 
 test("socketFactory opens every socket, and is given the TLS options", async () => {

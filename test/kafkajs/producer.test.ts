@@ -94,6 +94,23 @@ test("disconnect waits for sends of every kind, refuses new ones, and can be und
   expect(values().sort()).toEqual([..."abcd"]);
 });
 
+test("sends to a topic keep their order, whatever their acks and compression", async () => {
+  const { broker, producer, values } = await setUp();
+  broker.fail({ api: "Produce", error: "NOT_ENOUGH_REPLICAS", times: 1 });
+  const options = [{ acks: 1 }, {}, { compression: CompressionTypes.GZIP }, { acks: 1 }, { acks: 1 }, {}];
+  const sends = options.map((each, at) => producer.send({ topic, messages: [{ value: `${at}` }], ...each }));
+  await Promise.all([producer.disconnect(), ...sends]);
+  expect(values().join("")).toBe("012345");
+});
+
+test("the error for a message without a value shows neither its headers nor its data", async () => {
+  const { producer } = await setUp();
+  const message = { key: "k", body: "a long secret", headers: { token: "secret" } };
+  await expect(producer.send({ topic, messages: [message as never] })).rejects.toThrow(
+    '{"key":"k","body":"...","headers":"..."}',
+  );
+});
+
 test("a producer that another has fenced can neither commit nor begin again", async () => {
   const { broker, producer } = await setUp({ transactionalId: "t" });
   const brokers = (await broker.listen()).split(",");

@@ -5,6 +5,7 @@ import { connect } from "../../cluster/connect.ts";
 import { Context, type Platform } from "../../common/context.ts";
 import { type Client, wholeMs } from "../client.ts";
 import { KafkaJSNumberOfRetriesExceeded, KafkaJSRequestTimeoutError } from "../errors.ts";
+import { STOP_GRACE_MS } from "../grace.ts";
 import type { Logger } from "../logger.ts";
 import { firstFailure, translateError } from "../translate-error.ts";
 
@@ -51,12 +52,15 @@ export class Session {
     timeoutMs: Math.max(wholeMs(timeout ?? 0), this.#client.callTimeoutMs),
   });
 
-  /** Waits for the calls that have begun. */
+  /** The calls that have begun get a moment to finish. */
   async close(): Promise<void> {
     const opened = this.#opened;
     this.#opened = undefined;
-    await Promise.allSettled(this.#pending);
-    await opened?.then(({ close }) => close(), ignore);
+    const settled = Promise.allSettled(this.#pending);
+    this.#client.connecting.start();
+    const connection = await opened?.catch(() => undefined);
+    await connection?.cluster.deadline(STOP_GRACE_MS).wait(settled);
+    await connection?.close();
   }
 
   #open(): Promise<ReturnType<typeof createConnection>> {
@@ -69,5 +73,3 @@ export class Session {
     return opened;
   }
 }
-
-function ignore(): void {}

@@ -2,6 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { hasCode, messageOf } from "../../common/errors.ts";
 import { inMicrotask } from "../../common/time/microtask.ts";
 import { byTopic } from "../../common/topic-partition.ts";
+import { Grace, STOP_GRACE_MS } from "../grace.ts";
 import type { TopicOffsets } from "../producer/types.ts";
 import { translateError } from "../translate-error.ts";
 import type { Place } from "./arguments.ts";
@@ -27,6 +28,8 @@ export class Commits {
   readonly #onFailure: (error: unknown) => void;
   /** Those whose resolved offset may differ from the committed one. */
   readonly #moved = new Set<Cursor>();
+  readonly #grace = new Grace(STOP_GRACE_MS);
+  #isStopping = false;
   #committedAt: number;
   #background: Promise<void> | undefined;
   #isWanted = false;
@@ -45,6 +48,12 @@ export class Commits {
     this.#cursorOf = cursorOf;
     this.#onFailure = onFailure;
     this.#committedAt = session.clock.now();
+  }
+
+  /** From now on, a coordinator that does not answer holds up a commit only briefly. */
+  onStop(): void {
+    this.#isStopping = true;
+    this.#grace.start();
   }
 
   watch(cursor: Cursor): void {
@@ -89,7 +98,8 @@ export class Commits {
       await this.#sendResolved();
     } catch (error) {
       if (hasCode(error, "CLOSED")) return;
-      if (!hasCode(error, "REBALANCE_IN_PROGRESS", "COMMIT_FAILED", "TIMEOUT")) return this.#onFailure(error);
+      if (!hasCode(error, "REBALANCE_IN_PROGRESS", "COMMIT_FAILED", "TIMEOUT", "ABORTED"))
+        return this.#onFailure(error);
       this.#session.logger.warn(`Offsets were not committed, so messages may come again. ${messageOf(error)}`);
     }
   }
@@ -141,7 +151,10 @@ export class Commits {
     const { consumer, emitter, clock } = this.#session;
     if (commits.length > 0) {
       const { groupId, memberId, generationId } = consumer.groupMetadata();
-      await consumer.commitSync(commits.map((commit) => ({ ...commit, metadata: commit.metadata ?? "" })));
+      const offsets = commits.map((commit) => ({ ...commit, metadata: commit.metadata ?? "" }));
+      const committed = this.#grace.run((signal) => consumer.commitSync(offsets, { signal }));
+      if (this.#isStopping) this.#grace.start();
+      await committed;
       for (const commit of commits) this.markCommitted(commit);
       const payload = () => ({ groupId, memberId, groupGenerationId: generationId, topics: topics() });
       emitter.emit(events.COMMIT_OFFSETS, payload);

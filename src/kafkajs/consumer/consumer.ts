@@ -148,6 +148,7 @@ export function createConsumer(shared: Shared, config: ConsumerConfig): Consumer
     },
     disconnect() {
       cancelRestart?.();
+      client.connecting.start();
       return close();
     },
     async subscribe(subscription) {

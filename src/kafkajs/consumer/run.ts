@@ -71,6 +71,7 @@ export class Run {
   /** Waits for the running handlers, commits and leaves the group. */
   stop(): Promise<void> {
     this.#isRunning = false;
+    this.#batchParts?.commits.onStop();
     this.#stopping.abort();
     return this.#ended;
   }
@@ -78,6 +79,7 @@ export class Run {
   seek(place: Place): void {
     const cursor = this.#cursorOf(place);
     if (cursor?.state.isOwned && cursor.state.ownership !== "revoking") {
+      this.#seeks.delete(nameOf(place));
       cursor.seek(place.offset);
     } else {
       this.#seeks.set(nameOf(place), place.offset);
@@ -135,10 +137,11 @@ export class Run {
       });
     } finally {
       idleFetches.clear();
-      await consumer.unsubscribe();
-      stopWatching();
-      shared.offsetListeners.delete(onTransaction);
-      session.hooks = undefined;
+      await consumer.unsubscribe().finally(() => {
+        stopWatching();
+        shared.offsetListeners.delete(onTransaction);
+        session.hooks = undefined;
+      });
     }
   }
 

@@ -65,7 +65,7 @@ export class Session {
     this.logger = client.logger;
   }
 
-  connect(options: { timeoutMs: number }): Promise<void> {
+  connect(options: { timeoutMs: number; signal: AbortSignal }): Promise<void> {
     return this.consumer.connect(options);
   }
 

@@ -1,10 +1,13 @@
+import { platform } from "#platform";
 import type { ClientConfig } from "../../common/config/client-config.ts";
 import { INT32_MAX } from "../../common/config/settings.ts";
 import type { Platform } from "../../common/context.ts";
+import { Deadline } from "../../common/time/deadline.ts";
 import type { ProducerConfig as Settings } from "../../producer/config.ts";
 import { Producer } from "../../producer/producer.ts";
 import { type Client, wholeMs } from "../client.ts";
-import type { ProducerConfig } from "./types.ts";
+import { STOP_GRACE_MS } from "../grace.ts";
+import type { ProducerConfig, TopicMessages } from "./types.ts";
 
 export type Writer = Producer<string | Uint8Array, string | Uint8Array>;
 export type Acks = -1 | 0 | 1;
@@ -17,6 +20,8 @@ const BATCH_BYTES = 512 * 1024;
 /** A broker that is creating a topic says that it does not exist. */
 const TOPIC_CREATION_MS = 3000;
 const MAX_IDEMPOTENT_IN_FLIGHT = 5;
+/** How long `disconnect` waits for sends. Those of an open transaction are aborted anyway, so they get less. */
+const CLOSE_MS = 30_000;
 
 /**
  * Our producers behind one of kafkajs's, from `connect` to `disconnect`. There, each send has its own `acks`, and may be
@@ -26,6 +31,10 @@ export class Lanes {
   readonly #client: Client;
   readonly #config: ProducerConfig;
   readonly #lanes = new Map<LaneName, Writer | Promise<Writer>>();
+  /** By topic, the `acks` of its latest send. */
+  readonly #latestAcks = new Map<string, Acks>();
+  /** Set while sends wait for another lane. It resolves when the last of them has been handed to its own. */
+  #held: Promise<unknown> | undefined;
 
   constructor(client: Client, config: ProducerConfig) {
     this.#client = client;
@@ -38,13 +47,46 @@ export class Lanes {
 
   /** Calls `use` at once if the producer exists. Calls for one lane are made in order. */
   with<T>(name: LaneName, use: (writer: Writer) => Promise<T>): Promise<T> {
-    const lane = this.#lanes.get(name) ?? this.#add(name, this.#client.create(this.#creator(name)));
+    const lane = this.#lane(name);
     return lane instanceof Promise ? lane.then(use) : use(lane);
   }
 
+  /** Like `with`. Lanes have separate connections, so a send waits for its topics' earlier ones with other `acks`. */
+  send<T>(acks: Acks, topics: readonly TopicMessages[], use: (writer: Writer) => Promise<T>): Promise<T> {
+    const others: Acks[] = [];
+    for (const { topic } of topics) {
+      const latest = this.#latestAcks.get(topic);
+      if (latest === acks) continue;
+      if (latest !== undefined) others.push(latest);
+      this.#latestAcks.set(topic, acks);
+    }
+    if (others.length === 0 && !this.#held) return this.with(acks, use);
+    // It is created now, so that `close` finds it.
+    void this.#lane(acks);
+    const handOver = async () => {
+      await Promise.allSettled(others.map((other) => this.with(other, (writer) => writer.flush())));
+      return { sent: this.with(acks, use) };
+    };
+    const held = Promise.resolve(this.#held).then(handOver);
+    this.#held = held;
+    return held.then(({ sent }) => {
+      if (this.#held === held) this.#held = undefined;
+      return sent;
+    });
+  }
+
   async close(): Promise<void> {
+    this.#client.connecting.start();
+    const deadline = new Deadline(platform.clock, CLOSE_MS);
+    if (this.#held) await deadline.wait(this.#held);
+    const close = (name: LaneName) =>
+      this.with(name, (writer) => writer.close(name === "transactional" ? STOP_GRACE_MS : deadline.remainingMs));
     // A lane that could not be created has told its own callers.
-    await Promise.allSettled([...this.#lanes.keys()].map((name) => this.with(name, (writer) => writer.close())));
+    await Promise.allSettled([...this.#lanes.keys()].map(close));
+  }
+
+  #lane(name: LaneName): Writer | Promise<Writer> {
+    return this.#lanes.get(name) ?? this.#add(name, this.#client.create(this.#creator(name)));
   }
 
   #add(name: LaneName, created: Promise<Writer>): Promise<Writer> {
@@ -59,8 +101,8 @@ export class Lanes {
   #creator(name: LaneName): (config: ClientConfig, platform: Platform) => Writer {
     const allowAutoCreate = this.#config.allowAutoTopicCreation ?? true;
     const waitMs = Math.max(this.#client.retry.totalWaitMs, allowAutoCreate ? TOPIC_CREATION_MS : 0);
-    return (config, platform) =>
-      new Producer({ ...config, ...this.#settings(name) }, platform, { allowAutoCreate, waitMs });
+    return (config, runtime) =>
+      new Producer({ ...config, ...this.#settings(name) }, runtime, { allowAutoCreate, waitMs });
   }
 
   #settings(name: LaneName): Partial<Settings> {

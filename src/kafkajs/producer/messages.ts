@@ -27,7 +27,7 @@ export function outgoingOf(topicMessages: readonly TopicMessages[], hasCustomPar
 function recordOf(topic: string, message: Message, hasCustomPartitioner: boolean): ProducerRecord {
   if (message?.value === undefined) {
     throw new KafkaJSNonRetriableError(
-      `Invalid message without value for topic "${topic}": ${JSON.stringify(message)}`,
+      `Invalid message without value for topic "${topic}": ${JSON.stringify(message, outline)}`,
     );
   }
   const { key = null, value, headers, partition = null, timestamp } = message;
@@ -39,6 +39,12 @@ function recordOf(topic: string, message: Message, hasCustomPartitioner: boolean
     partition: partition === null || hasCustomPartitioner ? null : wholeNumber(partition, "partition", topic),
     timestamp: timestamp ? wholeNumber(timestamp, "timestamp", topic) : null,
   };
+}
+
+/** A replacer for `JSON.stringify`. Headers and a misnamed value may hold secrets, so only short fields are shown. */
+function outline(name: string, field: unknown): unknown {
+  if (name === "" || field === undefined || field === null || typeof field === "number") return field;
+  return typeof field === "string" && field.length <= 8 ? field : "...";
 }
 
 function headerList(headers: IHeaders, topic: string): ProducerHeader[] {

@@ -135,7 +135,10 @@ class ProducerAdapter {
       const overridesOf = this.#overrides.forSend(batch);
       const send = (writer: Writer) =>
         writer[SEND_WITH_OVERRIDES](outgoing.splice(0), ({ record }) => record, overridesOf);
-      return this.#outcomeOf(transactional ? send(transactional) : lanes.with(acks, send), acks);
+      return this.#outcomeOf(
+        transactional ? send(transactional) : lanes.send(acks, batch.topicMessages ?? [], send),
+        acks,
+      );
     } catch (error) {
       return Promise.reject(translateError(error));
     }

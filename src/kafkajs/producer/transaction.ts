@@ -1,5 +1,6 @@
 import { hasCode } from "../../common/errors.ts";
 import type { Shared } from "../client.ts";
+import { offsetOf } from "../consumer/arguments.ts";
 import { KafkaJSNonRetriableError } from "../errors.ts";
 import { rethrowTranslated } from "../translate-error.ts";
 import type { Writer } from "./lanes.ts";
@@ -9,7 +10,7 @@ type GroupOffsets = Offsets & { consumerGroupId: string };
 
 /** The transaction that `writer` has just begun. */
 export function transactionOf(writer: Writer, sender: Sender, listeners: Shared["offsetListeners"]): Transaction {
-  const sent: (Offsets & { consumerGroupId: string })[] = [];
+  const sent: GroupOffsets[] = [];
   let isActive = true;
 
   function whileActive<Args extends unknown[], T>(work: (...args: Args) => Promise<T>) {
@@ -24,7 +25,7 @@ export function transactionOf(writer: Writer, sender: Sender, listeners: Shared[
     sendBatch: whileActive(sender.sendBatch),
     sendOffsets: whileActive(async (given: GroupOffsets) => {
       const offsets = given.topics.flatMap(({ topic, partitions }) =>
-        partitions.map(({ partition, offset }) => ({ topic, partition: Number(partition), offset: BigInt(offset) })),
+        partitions.map(({ partition, offset }) => ({ topic, partition: Number(partition), offset: offsetOf(offset) })),
       );
       const group = { groupId: given.consumerGroupId, generationId: -1, memberId: "", groupInstanceId: null };
       sent.push(given);

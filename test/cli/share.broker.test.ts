@@ -35,7 +35,20 @@ test("share-consume accepts nothing that its reader has not taken", async () => 
   const { start } = await queue(["a"]);
   const unread = start("--max-messages 1");
   unread.child.stdout.destroy();
-  await unread.exited;
+  expect((await unread.exited).stderr).toContain("1 record went back to the group");
   const again = await start("--max-messages 1 --formatter-property print.delivery=true").exited;
   expect(String(again.stdout)).toBe("Delivery:2\ta\n");
+});
+
+test("share-consume --release prints each record once, and leaves it for the group", async () => {
+  const { start } = await queue(["a", "b"]);
+  const { stdout, stderr, exitCode } = await start("--release").exited;
+  expect([String(stdout), stderr, exitCode]).toEqual(["a\nb\n", expect.stringContaining("have come back"), 0]);
+  expect(String((await start("--max-messages 2").exited).stdout)).toBe("a\nb\n");
+});
+
+test("share-consume --reject takes a record from the group", async () => {
+  const { start } = await queue(["a", "b"]);
+  expect(String((await start("--max-messages 1 --reject").exited).stdout)).toBe("a\n");
+  expect(String((await start("--max-messages 1").exited).stdout)).toBe("b\n");
 });

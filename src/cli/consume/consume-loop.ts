@@ -7,6 +7,7 @@ import { type Progress, withProgress } from "../progress.ts";
 import { printDiagnostic } from "../stderr.ts";
 import { Commits } from "./commits.ts";
 import type { ConsumeOptions } from "./options.ts";
+import { endQuietRead } from "./quiet.ts";
 import type { RecordOutput } from "./record-output.ts";
 import { start, startAtTails } from "./start.ts";
 
@@ -115,10 +116,11 @@ export class ConsumeLoop {
         await this.#print(records);
         deadline = performance.now() + timeoutMs;
       } else if (performance.now() >= deadline) {
-        const message = `No record came for ${timeoutMs} ms (--timeout-ms)`;
-        if (untilEnd) throw new KafkaError("TIMEOUT", `${message}, and the end was not reached.`);
-        printDiagnostic(`${message}.`);
-        return;
+        if (!untilEnd) return endQuietRead(this.#consumer, timeoutMs, signal);
+        throw new KafkaError(
+          "TIMEOUT",
+          `No record came for ${timeoutMs} ms (--timeout-ms), and the end was not reached.`,
+        );
       }
     }
   }

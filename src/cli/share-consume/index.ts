@@ -20,8 +20,8 @@ const FLAGS = {
   "bootstrap-server": SHARED["bootstrap-server"],
   topic: SHARED.topic,
   group: { value: "id", help: `The share group; ${DEFAULT_GROUP} by default` },
-  release: { help: "Release each printed record for another delivery, in place of accepting it" },
-  reject: { help: "Reject each printed record" },
+  release: { help: "Release each printed record for another delivery, and stop when one comes back" },
+  reject: { help: "Reject each printed record: the group never gets it again" },
   "reject-message-on-error": { help: "Reject a record that will not deserialize, and go on" },
   "max-messages": SHARED["max-messages"],
   "timeout-ms": SHARED["timeout-ms"],
@@ -44,7 +44,7 @@ export const shareConsume = defineCommand(
   {
     usage: "share-consume --bootstrap-server <host:port> --topic <name> [flags]",
     flags: FLAGS,
-    retired: { "from-beginning": `a share group has its own start. Move it with kafka-wire ${RESET}` },
+    unsupported: { "from-beginning": `a share group has its own start. Move it with kafka-wire ${RESET}` },
     footer: `A new group starts at the end of the topic. To start at the beginning, first run
   kafka-wire ${RESET}
 

@@ -1,6 +1,14 @@
 import { messageOf } from "../../common/errors.ts";
+import { counted } from "../../common/text.ts";
 import { nameOf } from "../../common/topic-partition.ts";
-import { type AcknowledgeType, KafkaError, type KafkaShareConsumer, type ShareRecord } from "../../index.ts";
+import {
+  type AcknowledgeType,
+  KafkaError,
+  type KafkaShareConsumer,
+  type ShareRecord,
+  type ShareRecords,
+} from "../../index.ts";
+import { endQuietRead } from "../consume/quiet.ts";
 import type { RecordOutput } from "../consume/record-output.ts";
 import type { Formatter } from "../format/formatter.ts";
 import { printDiagnostic } from "../stderr.ts";
@@ -25,6 +33,9 @@ export class ShareLoop {
   readonly #options: Options;
   readonly #output: RecordOutput;
   readonly #stop: AbortSignal;
+  /** With `--release`, the highest offset that was printed in each partition. */
+  readonly #released = new Map<string, bigint>();
+  #hasComeRound = false;
   #failure: KafkaError | undefined;
   #refusal: KafkaError | undefined;
 
@@ -42,7 +53,7 @@ export class ShareLoop {
     const { topic, timeoutMs } = this.#options;
     this.#consumer.subscribe([topic]);
     let deadline = performance.now() + timeoutMs;
-    while (!this.#done) {
+    while (!this.#done && !this.#hasComeRound) {
       const left = Math.max(0, Math.ceil(deadline - performance.now()));
       const records = await this.#consumer.poll(Math.min(left, POLL_MS), { signal: this.#stop }).catch((error) => {
         // A poll that was aborted by the stop signal is not a failure.
@@ -52,10 +63,15 @@ export class ShareLoop {
         await this.#print(records);
         deadline = performance.now() + timeoutMs;
       } else if (records && performance.now() >= deadline) {
-        return printDiagnostic(`No record came for ${timeoutMs} ms (--timeout-ms).`);
+        await endQuietRead(this.#consumer, timeoutMs, this.#stop);
+        if (this.processed === 0) printDiagnostic("A new share group starts at the end of the topic: see --help.");
+        return;
       }
     }
     if (this.#failure) throw this.#failure;
+    if (this.#hasComeRound) {
+      printDiagnostic("The released records have come back. Going on would use up their deliveries, and lose them.");
+    }
   }
 
   async finish(timeoutMs: number | undefined): Promise<void> {
@@ -72,15 +88,31 @@ export class ShareLoop {
     return isOver || this.#output.hasEnded || this.#stop.aborted;
   }
 
-  async #print(records: Iterable<ShareRecord>): Promise<void> {
+  async #print(records: ShareRecords): Promise<void> {
     const types = new Map<ShareRecord, AcknowledgeType>();
     for (const record of records) {
       if (this.#done) break;
-      types.set(record, this.#write(record));
+      if (this.#isRepeat(record)) this.#hasComeRound = true;
+      else types.set(record, this.#write(record));
       if (this.#output.sink.full) await this.#output.flush();
     }
     await this.#output.flush();
-    if (await this.#output.confirm()) for (const [record, type] of types) this.#consumer.acknowledge(record, type);
+    if (await this.#output.confirm()) {
+      for (const [record, type] of types) this.#consumer.acknowledge(record, type);
+    } else {
+      printDiagnostic(
+        `The output has ended, so ${counted(records.count, "record")} went back to the group with one delivery used. ` +
+          "A record is dropped after 5 by default. To take only a few, use --max-messages.",
+      );
+    }
+  }
+
+  /** The broker delivers a released record again at once, and archives it at the group's limit of deliveries. */
+  #isRepeat(record: ShareRecord): boolean {
+    if (this.#options.type !== "release") return false;
+    if (record.offset <= (this.#released.get(nameOf(record)) ?? -1n)) return record.deliveryCount > 1;
+    this.#released.set(nameOf(record), record.offset);
+    return false;
   }
 
   #write(record: ShareRecord): AcknowledgeType {

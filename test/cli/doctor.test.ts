@@ -7,6 +7,7 @@ import { clientSettings } from "../../src/common/config/client-config.ts";
 import { resolveSettings } from "../../src/common/config/settings.ts";
 import { Context } from "../../src/common/context.ts";
 import { errorCodes } from "../../src/protocol/error-codes.ts";
+import { apis } from "../../src/protocol/index.ts";
 import { freePort } from "../../tools/kafka/ports.ts";
 import { silentLogger } from "../support/admin.ts";
 import { TestCluster } from "../support/test-cluster.ts";
@@ -162,6 +163,45 @@ test("a broker that falls silent midway is a finding", async () => {
   const { brokers, findings } = scene();
   brokers.handlers.FindCoordinator = () => undefined;
   expect(await findings()).toContainEqual(expect.stringMatching(/^problem coordinator: No answer to FindCoordinator/));
+});
+
+test.each([
+  { minutes: 10, isOwned: true, topics: ["orders"], status: "warning" },
+  { minutes: 20, isOwned: true, topics: ["orders"], status: "problem" },
+  { minutes: 10, isOwned: false, topics: ["orders"], status: "warning" },
+  { minutes: 20, isOwned: false, topics: ["orders"], status: "problem" },
+  { minutes: 20, isOwned: true, topics: [], status: "warning" },
+  { minutes: 20, isOwned: false, topics: [], status: "warning" },
+])("only a stuck transaction in a named topic is a problem: %j", async ({ minutes, isOwned, topics, status }) => {
+  const { brokers, findings } = scene();
+  brokers.model.topics.autoCreate("orders");
+  const since = BigInt(brokers.clock.wallTime() - minutes * 60_000);
+  const owner = { transactionalId: "job", producerId: 7n, transactionState: "Ongoing" };
+  const times = { transactionTimeoutMs: 900_000, transactionStartTimeMs: since };
+  const activeProducers = [{ producerId: 7n, lastTimestamp: since, currentTxnStartOffset: 3n }];
+  brokers.hook("ListOffsets", async ({ body }, usual) => {
+    const answer = await usual();
+    const orders = answer.topics.find(({ name }) => name === "orders");
+    if (orders) orders.partitions[0].offset = body.isolationLevel === 1 ? 3n : 9n;
+    return answer;
+  });
+  brokers.hook("ApiVersions", async (_, usual) => {
+    const answer = await usual();
+    const added = [apis.DescribeProducers, apis.ListTransactions, apis.DescribeTransactions];
+    return {
+      ...answer,
+      apiKeys: [...answer.apiKeys, ...added.map(({ key }) => ({ apiKey: key, minVersion: 0, maxVersion: 0 }))],
+    };
+  });
+  Object.assign(brokers.handlers, {
+    DescribeProducers: () => ({ topics: [{ name: "orders", partitions: [{ activeProducers }] }] }),
+    ListTransactions: () => ({ transactionStates: isOwned ? [owner] : [] }),
+    DescribeTransactions: () => ({
+      transactionStates: isOwned ? [{ ...owner, ...times, topics: [{ topic: "orders", partitions: [0] }] }] : [],
+    }),
+  });
+  const text = isOwned ? 'The transaction of "job"' : "A transaction of producer 7 may be hanging";
+  expect(await findings({ topics })).toContainEqual(expect.stringContaining(`${status} transactions: ${text}`));
 });
 
 test("a transaction that stays open is named, and one that moves on is not", async () => {

@@ -15,8 +15,10 @@ import { loadTopics } from "./partitions.ts";
 
 /** Most transactions end within this time, and are not worth a finding. */
 const WATCH_MS = 1000;
-/** The default of `transaction.timeout.ms`. */
-const TOO_LONG_MS = 60_000;
+/** The default of `transaction.max.timeout.ms`. Healthy jobs keep a transaction open for minutes, as Flink's do. */
+const MAX_TIMEOUT_MS = 900_000;
+/** A coordinator looks for transactions that have timed out every 10 s by default. */
+const ABORT_GRACE_MS = 60_000;
 const ISOLATION_LEVEL_SINCE = 2;
 
 interface Led extends TopicPartition {
@@ -54,10 +56,12 @@ export async function checkTransactions(context: ClusterContext): Promise<Verdic
 
   const ownerOf = (each: Blocked) => owners.get(`${nameOf(each)} ${writers.get(nameOf(each))?.producerId}`);
   const now = context.cluster.context.clock.wallTime();
+  // With no topic named, the transaction may be anybody's, and must not fail the script that runs this.
+  const verdictOf = (isStuck: boolean) => (isStuck && context.topics.length > 0 ? problem : warning);
   return [...groupBy(blocked, ownerOf)].flatMap(([owner, partitions]) => {
-    if (!owner) return partitions.map((each) => judgeUnowned(each, writers.get(nameOf(each)), now));
+    if (!owner) return partitions.map((each) => judgeUnowned(each, writers.get(nameOf(each)), now, verdictOf));
     const openMs = Math.max(WATCH_MS, now - Number(owner.transactionStartTimeMs));
-    return (openMs > TOO_LONG_MS ? problem : warning)(
+    return verdictOf(openMs > owner.transactionTimeoutMs + ABORT_GRACE_MS)(
       `The transaction of "${owner.transactionalId}" has been open for ${seconds(openMs)}. ${effectOf(partitions)}`,
       `Have its producer commit or abort. It times out ${seconds(owner.transactionTimeoutMs)} after its start; ` +
         "kafka-wire transactions forceTerminateTransaction aborts it now.",
@@ -77,6 +81,7 @@ function judgeUnowned(
   blocked: Blocked,
   writer: { producerId: bigint; lastTimestamp: bigint } | undefined,
   now: number,
+  verdictOf: (isStuck: boolean) => typeof problem,
 ) {
   const { topic, partition, stable } = blocked;
   if (!writer) {
@@ -87,7 +92,7 @@ function judgeUnowned(
   }
   // ACLs may hide the transactional id, so a transaction with no owner is not certain to hang.
   const idleMs = Math.max(0, now - Number(writer.lastTimestamp));
-  return (idleMs > TOO_LONG_MS ? problem : warning)(
+  return verdictOf(idleMs > MAX_TIMEOUT_MS)(
     `A transaction of producer ${writer.producerId} may be hanging: it last wrote ${seconds(idleMs)} ago, and no ` +
       `coordinator shows it to this client. ${effectOf([blocked])}`,
     `As a user that may describe every transactional id, run kafka-wire transactions abort --topic ${topic} ` +

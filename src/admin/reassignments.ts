@@ -4,7 +4,8 @@ import type { Cluster } from "../cluster/cluster.ts";
 import { indexAnswers } from "../cluster/each.ts";
 import { askController } from "../cluster/routing/controller.ts";
 import { byTopic, nameOf, type TopicPartition } from "../common/topic-partition.ts";
-import type { RequestFuture } from "../network/request-future.ts";
+import type { Node } from "../network/node.ts";
+import { RequestFuture } from "../network/request-future.ts";
 import { AlterPartitionReassignments } from "../protocol/apis/alter-partition-reassignments.ts";
 import { ListPartitionReassignments } from "../protocol/apis/list-partition-reassignments.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
@@ -39,31 +40,28 @@ export function listPartitionReassignments(
   cluster: Cluster,
   options: ListReassignmentsOptions,
 ): RequestFuture<PartitionReassignment[]> {
-  const topics =
-    options.partitions === undefined
-      ? null
-      : nest(checkPartitions(options.partitions)).map(({ topic, partitions }) => ({
-          name: topic,
-          partitionIndexes: partitions,
-        }));
+  const partitions = options.partitions === undefined ? null : checkPartitions(options.partitions);
+  return cluster.calls.run({ ...options, what: "Listing reassignments", attempt: () => list(cluster, partitions) });
+}
+
+function list(cluster: Cluster, wanted: TopicPartition[] | null): RequestFuture<PartitionReassignment[]> {
+  const topics = wanted && nest(wanted).map(({ topic, partitions }) => ({ name: topic, partitionIndexes: partitions }));
   const timeoutMs = cluster.context.settings["request.timeout.ms"];
-  const attempt = () =>
-    cluster.metadata
-      .load([])
-      .compose(() => askController(cluster, ListPartitionReassignments, { topics, timeoutMs }))
-      .compose(({ response, operation }) => {
-        throwIfError(response, operation);
-        return response.topics.flatMap(({ name: topic, partitions }) =>
-          partitions.map(({ partitionIndex: partition, replicas, addingReplicas, removingReplicas }) => ({
-            topic,
-            partition,
-            replicas,
-            addingReplicas,
-            removingReplicas,
-          })),
-        );
-      });
-  return cluster.calls.run({ ...options, what: "Listing reassignments", attempt });
+  return cluster.metadata
+    .load([])
+    .compose(() => askController(cluster, ListPartitionReassignments, { topics, timeoutMs }))
+    .compose(({ response, operation }) => {
+      throwIfError(response, operation);
+      return response.topics.flatMap(({ name: topic, partitions }) =>
+        partitions.map(({ partitionIndex: partition, replicas, addingReplicas, removingReplicas }) => ({
+          topic,
+          partition,
+          replicas,
+          addingReplicas,
+          removingReplicas,
+        })),
+      );
+    });
 }
 
 export function alterPartitionReassignments(
@@ -117,14 +115,27 @@ export function alterPartitionReassignments(
     what: "Reassigning partitions",
     items,
     attempt,
-    // During a move, a partition lists the new replicas and then those that it will lose.
     isVisibleOn: (broker, applied) =>
-      showsPartitions(
+      showsMoves(
         cluster,
         broker,
         applied.flatMap(({ item }) => (item.replicas ? [item] : [])),
-        ({ replicas }, { replicaNodes }) => replicas?.every((id, at) => id === replicaNodes[at]) === true,
       ),
+  });
+}
+
+/**
+ * During a move, a partition lists the new replicas and then those that it will lose. So does one that has yet to drop
+ * its last replicas, and only the controller can tell the two apart.
+ */
+function showsMoves(cluster: Cluster, broker: Node, moves: NewPartitionReassignment[]): RequestFuture<boolean> {
+  if (moves.length === 0) return RequestFuture.success(true);
+  return list(cluster, moves).compose((running) => {
+    const moving = new Set(running.map(nameOf));
+    return showsPartitions(cluster, broker, moves, (move, { replicaNodes }) => {
+      const shown = moving.has(nameOf(move)) ? replicaNodes.slice(0, move.replicas?.length) : replicaNodes;
+      return shown.join() === move.replicas?.join();
+    });
   });
 }
 

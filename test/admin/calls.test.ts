@@ -331,6 +331,24 @@ test("a quota is waited for until every broker shows it", async () => {
   expect(clock.now()).toSatisfy((now) => now >= 300 && now <= 700);
 });
 
+test.each([
+  ["is waited for until every broker shows it", false, 300, 700],
+  ["is not waited for while it is still moving", true, 0, 100],
+])("a reassignment that drops the last replica %s", async (_, isMoving, from, to) => {
+  const { admin, clock, cluster, handlers } = testAdmin({ t: 1 });
+  const moving = { name: "t", partitions: [{ replicas: [1, 2], removingReplicas: [2] }] };
+  handlers.AlterPartitionReassignments = () => ({ responses: [{ name: "t", partitions: [{}] }] });
+  handlers.ListPartitionReassignments = () => ({ topics: isMoving ? [moving] : [] });
+  cluster.hook("Metadata", async ({ brokerId }, usual) => {
+    const answer = await usual();
+    for (const { partitions } of answer.topics)
+      partitions[0].replicaNodes = brokerId === 2 && clock.now() < 300 ? [1, 2] : [1];
+    return answer;
+  });
+  await clock.until(admin.alterPartitionReassignments([{ ...partition, replicas: [1] }]));
+  expect(clock.now()).toSatisfy((now) => now >= from && now <= to);
+});
+
 test("an abort follows the partition's leader", async () => {
   const { admin, clock, cluster, handlers, kafka } = testAdmin({ t: 1 });
   kafka.moveLeader(partition, 1);

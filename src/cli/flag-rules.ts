@@ -19,7 +19,7 @@ export function exactlyOne<Flags, Name extends keyof Flags & string>(
   lead: string,
 ): Name {
   const name = atMostOne(flags, names);
-  if (!name) throw usageError(`${lead} ${spelled(names)}.`);
+  if (!name) throw usageError(`${names.length === 1 ? "Give" : lead} ${spelled(names)}.`);
   return name;
 }
 

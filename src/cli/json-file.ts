@@ -25,6 +25,12 @@ export function parseJson(text: string, source: string): JsonValue {
   }
 }
 
+/** The files of Kafka's tools may say their version, and only 1 exists. */
+export function checkVersion(file: JsonValue): void {
+  const version = file.optional("version");
+  if (version && version.int32() !== 1) throw version.invalid("must be 1.");
+}
+
 /** Searches for the fault, because `JSON.parse` gives no position for an unexpected token. */
 function validPrefixLength(text: string): number {
   let [good, bad] = [0, text.length + 1];

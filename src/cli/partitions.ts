@@ -1,9 +1,10 @@
+import { byName } from "../admin/partitions.ts";
 import { hasCode } from "../common/errors.ts";
 import { nameOf, type TopicPartition } from "../common/topic-partition.ts";
 import { type AdminClient, KafkaError } from "../index.ts";
 import { required } from "./flag-rules.ts";
 import { parseInt32, usageError } from "./flags.ts";
-import { explainMissingTopic, inOrder } from "./groups/lookups.ts";
+import { explainMissingTopic } from "./groups/lookups.ts";
 import type { JsonValue } from "./json-file.ts";
 import { outcomesOf } from "./outcomes.ts";
 
@@ -30,7 +31,7 @@ export function partitionsIn<More>(file: JsonValue, readMore: (entry: JsonValue)
       seen.add(nameOf(partition));
       return { ...partition, ...readMore(entry) };
     });
-  return partitions.sort(inOrder);
+  return partitions.sort(byName);
 }
 
 /** Every partition of the topics, sorted. A topic that does not exist is an error, unless it is to be skipped. */
@@ -50,16 +51,16 @@ export async function placementsOfTopics(
     if (outcome.code === "UNKNOWN_TOPIC_OR_PARTITION") return [];
     throw outcome;
   });
-  return placements.sort(inOrder);
+  return placements.sort(byName);
 }
 
 /** One for each of the partitions, in order. Throws at once if one does not exist, where a call might wait for it. */
 export async function placementsOf(admin: AdminClient, partitions: readonly TopicPartition[]): Promise<Placement[]> {
   const topics = partitions.map(({ topic }) => topic);
   const all = await placementsOfTopics(admin, topics);
-  const byName = new Map(all.map((each) => [nameOf(each), each]));
+  const named = new Map(all.map((each) => [nameOf(each), each]));
   return partitions.map(({ topic, partition }) => {
-    const placement = byName.get(nameOf({ topic, partition }));
+    const placement = named.get(nameOf({ topic, partition }));
     if (placement) return placement;
     const last = all.findLast((each) => each.topic === topic)?.partition;
     throw usageError(`There is no partition ${topic}-${partition}. The topic's last partition is ${last}.`);

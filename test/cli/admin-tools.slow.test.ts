@@ -72,6 +72,13 @@ describe("acls", () => {
     expect(await sameChange("acls", `--remove --force ${acl}`, list)).toBe("");
   });
 
+  test("a removal says what the principal keeps", async () => {
+    const acl = `--allow-principal User:a --topic ${uniqueName("acl")}`;
+    await ours("acls", `--add --operation Read ${acl}`);
+    expect((await ours("acls", `--remove --force ${acl}`)).stderr).toMatch(/Removed 0.*remain.*operation=READ/s);
+    expect((await ours("acls", `--remove --force --operation Read ${acl}`)).stderr).toMatch(/Removed 1 ACL.*\n$/);
+  });
+
   test("the cluster, matching, and removing all of a resource", async () => {
     const [name, user] = [uniqueName("acl"), `User:${uniqueName("user")}-TWIN`];
     const role = `--allow-principal ${user} --producer --idempotent --topic ${name}-TWIN`;

@@ -42,6 +42,7 @@ test.each([
   ["acls --add --topic a", "--add needs --allow-principal or --deny-principal"],
   ["acls --add --allow-principal User:a", "Give a resource"],
   ["acls --add --allow-principal alice --topic a", "such as User:alice"],
+  ["acls --add --deny-principal user:alice --topic a", "would match no user. Write User:alice"],
   ["acls --add --allow-principal User:a --group g --operation Write", "For a group, --operation takes all, read"],
   ["acls --add --allow-principal User:a --topic a --resource-pattern-type match", "only finds ACLs"],
   ["acls --add --allow-principal User:a --cluster --resource-pattern-type prefixed", "a command of its own"],
@@ -112,6 +113,21 @@ test("a topic's configs are set from a file, shown and deleted", async () => {
   });
 });
 
+test("a misspelled config is named, and one that is not set may still be deleted", async () => {
+  await using kafka = new InMemoryKafka({ topics: { orders: 1 } });
+  const run = await toolsOn(kafka);
+  const alter = (flags: string) => run(`configs --alter --topic orders ${flags}`);
+  const hinted = { stdout: "", stderr: expect.stringContaining('Did you mean "retention.ms"?'), exitCode: 1 };
+  expect(await alter("--add-config retention.mss=1")).toEqual(hinted);
+  await alter("--add-config retention.ms=1");
+  expect(await alter("--delete-config retention.mss")).toEqual(hinted);
+  expect(await alter("--delete-config retention.ms")).toMatchObject({ stderr: "", exitCode: 0 });
+  expect(await alter("--delete-config retention.ms")).toMatchObject({
+    stderr: expect.stringContaining("retention.ms is not set"),
+    exitCode: 0,
+  });
+});
+
 test.each([
   [
     { partitions: [{ topic: "orders", partition: 0, offset: -2 }] },
@@ -120,7 +136,7 @@ test.each([
   [{ version: 2, partitions: [] }, "version must be 1"],
   [
     { partitions: [1, 2].map((offset) => ({ topic: "orders", partition: 0, offset })) },
-    "partitions[0] has orders-0 too",
+    "partitions[1] repeats orders-0",
   ],
 ])("delete-records refuses %j", async (content, reason) => {
   await using kafka = new InMemoryKafka({ topics: { orders: 1 } });

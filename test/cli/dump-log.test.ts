@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
@@ -109,6 +110,12 @@ test.each([
 ])("%s fails", async (flag, reason) => {
   const result = await dump(flag, `${segmentFiles({ log: LOG }, 10)}.log`);
   expect([result.stderr, result.exitCode]).toEqual([expect.stringContaining(reason), 1]);
+});
+
+test("a named pipe is refused, and not waited for", async () => {
+  const path = `${segmentFiles({ log: LOG })}-pipe.log`;
+  execFileSync("mkfifo", [path]);
+  expect(await dump(path)).toMatchObject({ stderr: expect.stringContaining("not a regular file"), exitCode: 1 });
 });
 
 test("no damage makes it crash", async () => {

@@ -4,8 +4,10 @@ import { parseJson } from "../../src/cli/json-file.ts";
 import { placeReplicas } from "../../src/cli/reassign-partitions/place.ts";
 import { planJson, readPlan, readTopics } from "../../src/cli/reassign-partitions/plan.ts";
 import { copiesOf } from "../../src/cli/reassign-partitions/throttles.ts";
+import { freePort } from "../../tools/kafka/ports.ts";
 import { SEEDED } from "../support/properties.ts";
 import { runHere } from "./in-process.ts";
+import { runCli } from "./process.ts";
 import { tempFile } from "./tool-file.ts";
 
 const ONE = '{"partitions": [{"topic": "a", "partition": 0, "replicas": [1]}]}';
@@ -33,6 +35,8 @@ test.each([
   ["reassign-partitions --execute --reassignment-json-file FILE --throttle 10MB", "in digits alone", ONE],
   ["reassign-partitions --execute --reassignment-json-file FILE --throttle 0", "above 0", ONE],
   ["reassign-partitions --execute --reassignment-json-file FILE", "has no partitions", '{"partitions": []}'],
+  ["reassign-partitions --execute --reassignment-json-file FILE", "jq .proposed", `{"proposed": ${ONE}}`],
+  ["log-dirs", "Give --describe."],
   ["share-groups --delete --group g --dry-run", "--delete has no --dry-run."],
   ["share-groups --delete-offsets --group g --topic a:0", "by whole topics"],
   ["share-groups --list --state Assigning", "Stable, Empty, Dead"],
@@ -47,6 +51,12 @@ test.each([
     stderr: expect.stringContaining(message),
     exitCode: 1,
   });
+});
+
+test("--timeout-ms with no broker is a failure, and not an empty topic", async () => {
+  const flags = ["--bootstrap-server", `127.0.0.1:${await freePort()}`, "--topic", "a", "--timeout-ms", "1"];
+  for (const result of await Promise.all(["consume", "share-consume"].map((name) => runCli([name, ...flags]))))
+    expect(result).toMatchObject({ stderr: expect.stringMatching(/No record came.*ECONNREFUSED/), exitCode: 1 });
 });
 
 describe("a reassignment's files", () => {

@@ -26,7 +26,7 @@ export const FLAGS = {
   idempotent: { help: "With --producer: also IdempotentWrite on the cluster" },
   consumer: { help: "In place of --operation: what a consumer needs on --topic and --group" },
   principal: { value: "User:name", repeats: true, help: "List only this principal's ACLs" },
-  force: { help: "Do not ask" },
+  force: { help: "Do not ask, and add a principal that looks mistyped" },
 } as const satisfies Record<string, Flag>;
 
 export type Flags = FlagValues<typeof FLAGS>;

@@ -72,7 +72,17 @@ async function remove(admin: AdminClient, flags: Flags, report: Report): Promise
     if (report.isJson || matches.length < filters.length) continue;
     // Kafka's tool prints nothing, so a filter that matches nothing looks like success.
     printDiagnostic(`Removed ${counted(removed.length, "ACL")} for ${filter}.`);
+    if (entries.length > 0 && (removed.length === 0 || !flags.operation)) await noteRemaining(admin, resource, entries);
   }
+}
+
+/** The operation All matches only itself, so a removal that looks complete may leave a principal all its rights. */
+async function noteRemaining(admin: AdminClient, resource: Resource, entries: Entry[]): Promise<void> {
+  const principals = new Set(entries.map(({ principal }) => principal));
+  const left = (await admin.describeAcls(resource)).filter(({ principal }) => principals.has(principal));
+  if (left.length === 0) return;
+  const lines = left.map((acl) => `  ${entryText(acl)}`);
+  printDiagnostic(["These remain. To remove one, give its --operation and its host:", ...lines].join("\n"));
 }
 
 const indented = (entries: Entry[]) => entries.map((entry, at) => [at === 0 ? " " : "", entryText(entry)]);

@@ -116,8 +116,15 @@ function operationsOn(type: ResourceType, flags: Flags): Operation[] {
 
 export function principalsOf(flags: Flags, flag: "principal" | "allow-principal" | "deny-principal"): string[] {
   const principals = valuesOf(flags, flag);
-  if (principals.every((principal) => /^[^:]+:./s.test(principal))) return principals;
-  throw usageError(`--${flag} takes a type and a name, such as User:alice.`);
+  if (!principals.every((principal) => /^[^:]+:./s.test(principal)))
+    throw usageError(`--${flag} takes a type and a name, such as User:alice.`);
+  // Brokers store any principal. An ACL that matches nobody denies nobody, and may lock everybody out of its resource.
+  for (const principal of flags.add && !flags.force ? principals : []) {
+    const meant = principal.replace(/^users?\s*:\s*/i, "User:");
+    if (meant === principal) continue;
+    throw usageError(`--${flag} "${principal}" would match no user. Write ${meant}, or add --force if you mean it.`);
+  }
+  return principals;
 }
 
 type ListFlag = { [Name in keyof Flags]-?: string[] extends Flags[Name] ? Name : never }[keyof Flags];

@@ -1,11 +1,12 @@
 // The entities that have configs proper: topics, brokers, loggers, groups and client metrics.
 import { hasCode } from "../../common/errors.ts";
 import { didYouMean } from "../../common/nearest.ts";
-import type { AdminClient, ConfigDescription, ConfigResource } from "../../index.ts";
+import { type AdminClient, type ConfigDescription, type ConfigResource, KafkaError } from "../../index.ts";
 import { usageError } from "../flags.ts";
 import { missingTopic } from "../missing-topic.ts";
 import { outcomesOf } from "../outcomes.ts";
 import type { Report } from "../report.ts";
+import { printDiagnostic } from "../stderr.ts";
 import type { Changes } from "./changes.ts";
 import { type Entity, type EntityType, singular } from "./entities.ts";
 
@@ -23,13 +24,37 @@ const resourceOf = ({ type, name }: Entity) => ({ type: RESOURCE_TYPES[type], na
 
 export async function alterResource(admin: AdminClient, entity: Entity, changes: Changes): Promise<void> {
   const resource = resourceOf(entity);
+  const configsOf = async () => (await admin.describeConfigs([resource]))[0]?.configs ?? {};
   if (resource.type === "broker-logger") {
-    const loggers = Object.keys((await admin.describeConfigs([resource]))[0]?.configs ?? {});
+    const loggers = Object.keys(await configsOf());
     const unknown = [...changes.delete, ...Object.keys(changes.set)].filter((name) => !loggers.includes(name));
     if (unknown[0]) throw usageError(`Invalid broker logger(s): ${unknown}.${didYouMean(unknown[0], loggers)}`);
+  } else if (changes.delete.length > 0) {
+    checkDeletions(resource, await configsOf(), changes.delete);
   }
-  await admin.incrementalAlterConfigs([{ ...resource, ...changes }]);
+  try {
+    await admin.incrementalAlterConfigs([{ ...resource, ...changes }]);
+  } catch (error) {
+    if (!(error instanceof KafkaError) || error.code !== "INVALID_CONFIG") throw error;
+    const known = Object.keys(await configsOf());
+    const unknown = Object.keys(changes.set).find((key) => !known.includes(key));
+    throw new KafkaError(error.code, error.message + didYouMean(unknown ?? "", known));
+  }
 }
+
+/** A broker deletes any name with success. Scripts repeat deletions, so only a likely misspelling is refused. */
+function checkDeletions(resource: ConfigResource, configs: ConfigDescription["configs"], keys: string[]): void {
+  const own = Object.keys(configs).filter((key) => configs[key]?.source === ownSourceOf(resource));
+  for (const key of keys.filter((each) => !own.includes(each))) {
+    // The brokers' default lists only what is set, and a listener's name is a part of some keys.
+    const listsAllKeys = resource.type !== "broker";
+    const hint = Object.hasOwn(configs, key) ? "" : didYouMean(key, own);
+    if (hint && listsAllKeys) throw usageError(`There is no config ${key}.${hint} Nothing was changed.`);
+    printDiagnostic(`${key} is not set there, so deleting it changes nothing.${hint}`);
+  }
+}
+
+const ownSourceOf = ({ type, name }: ConfigResource) => (name === "" ? "dynamic-default-broker" : `dynamic-${type}`);
 
 export async function describeResources(admin: AdminClient, entity: Entity, all: boolean, report: Report) {
   const { type, name } = entity;
@@ -67,9 +92,8 @@ async function list(admin: AdminClient, type: EntityType): Promise<{ names: stri
 
 function printConfigs(type: EntityType, description: ConfigDescription, all: boolean, report: Report): Promise<void> {
   const { name } = description;
-  const ownSource = name === "" ? "dynamic-default-broker" : `dynamic-${description.type}`;
   const entries = Object.entries(description.configs)
-    .filter(([, { source }]) => all || source === ownSource)
+    .filter(([, { source }]) => all || source === ownSourceOf(description))
     .sort(([a], [b]) => (a < b ? -1 : 1));
   return report.print([{ entityType: type, entityName: name || null, configs: Object.fromEntries(entries) }], () => [
     name === ""

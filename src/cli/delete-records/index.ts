@@ -3,9 +3,10 @@ import { nameOf } from "../../common/topic-partition.ts";
 import { KafkaError } from "../../index.ts";
 import { required } from "../flag-rules.ts";
 import { javaException } from "../java-exceptions.ts";
-import { type JsonValue, readJsonFile } from "../json-file.ts";
+import { checkVersion, type JsonValue, readJsonFile } from "../json-file.ts";
 import { missingTopic } from "../missing-topic.ts";
 import { errorJson, outcomesOf } from "../outcomes.ts";
+import { partitionsIn } from "../partitions.ts";
 import { defineTool, TOOL_FLAGS } from "../tool.ts";
 
 export const deleteRecords = defineTool({
@@ -32,6 +33,8 @@ Examples:
       ]);
     }
     report.successes(outcomes);
+    for (const range of ranges.filter((_, at) => hasCode(outcomes[at], "OFFSET_OUT_OF_RANGE")))
+      report.fail(`Offset ${range.beforeOffset} is past the end of ${nameOf(range)}. An offset of -1 deletes all.`);
     const unknown = ranges.filter((_, at) => hasCode(outcomes[at], "UNKNOWN_TOPIC_OR_PARTITION"));
     if (unknown.length === 0) return;
     const existing = (await admin.listTopics({ listInternal: true })).map(({ name }) => name);
@@ -41,19 +44,10 @@ Examples:
   },
 });
 
-export function rangesIn(file: JsonValue) {
-  const version = file.optional("version");
-  if (version && version.int32() !== 1) throw version.invalid("must be 1.");
-  const seen = new Map<string, string>();
-  return file
-    .field("partitions")
-    .items()
-    .map((item) => {
-      const partition = { topic: item.field("topic").text(), partition: item.field("partition").int32() };
-      const earlier = seen.get(nameOf(partition));
-      if (earlier) throw item.invalid(`is a duplicate: ${earlier} has ${nameOf(partition)} too.`);
-      seen.set(nameOf(partition), item.path);
-      const offset = item.field("offset").int64(-1n);
-      return { ...partition, beforeOffset: offset === -1n ? ("latest" as const) : offset };
-    });
+function rangesIn(file: JsonValue) {
+  checkVersion(file);
+  return partitionsIn(file, (entry) => {
+    const offset = entry.field("offset").int64(-1n);
+    return { beforeOffset: offset === -1n ? ("latest" as const) : offset };
+  });
 }

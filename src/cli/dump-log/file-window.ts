@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import { messageOf } from "../../common/errors.ts";
 import { usageError } from "../flags.ts";
 
@@ -16,7 +16,8 @@ export class FileWindow {
 
   constructor(path: string) {
     this.#path = path;
-    this.#descriptor = this.#attempt(() => openSync(path, "r"));
+    // Opening a named pipe would otherwise wait for a writer.
+    this.#descriptor = this.#attempt(() => openSync(path, constants.O_RDONLY | constants.O_NONBLOCK));
     const stats = fstatSync(this.#descriptor);
     this.size = stats.size;
     if (stats.isFile()) return;

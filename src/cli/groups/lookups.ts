@@ -1,3 +1,4 @@
+import { byName } from "../../admin/partitions.ts";
 import { didYouMean } from "../../common/nearest.ts";
 import { nameOf, type TopicPartition } from "../../common/topic-partition.ts";
 import { type AdminClient, KafkaError, type OffsetSpec } from "../../index.ts";
@@ -6,14 +7,9 @@ import { outcomesOf } from "../outcomes.ts";
 import type { Flags } from "./flags.ts";
 import { CONSUMER_GROUPS, type GroupKind } from "./kind.ts";
 
-export const inOrder = (a: TopicPartition, b: TopicPartition) =>
-  a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1;
-
 export function distinct(partitions: readonly TopicPartition[]): TopicPartition[] {
-  const byName = new Map(
-    partitions.map(({ topic, partition }) => [nameOf({ topic, partition }), { topic, partition }]),
-  );
-  return [...byName.values()].sort(inOrder);
+  const named = new Map(partitions.map(({ topic, partition }) => [nameOf({ topic, partition }), { topic, partition }]));
+  return [...named.values()].sort(byName);
 }
 
 async function allGroups(admin: AdminClient, kind: GroupKind): Promise<string[]> {

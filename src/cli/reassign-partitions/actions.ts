@@ -1,9 +1,9 @@
+import { byName } from "../../admin/partitions.ts";
 import { nameOf } from "../../common/topic-partition.ts";
 import { type AdminClient, KafkaError } from "../../index.ts";
 import { liveBrokers, parseBrokerList } from "../brokers.ts";
 import { required } from "../flag-rules.ts";
 import { parseInt32, usageError } from "../flags.ts";
-import { inOrder } from "../groups/lookups.ts";
 import { readJsonFile } from "../json-file.ts";
 import { outcomesOf } from "../outcomes.ts";
 import { placementsOf, placementsOfTopics } from "../partitions.ts";
@@ -13,7 +13,7 @@ import { printDiagnostic } from "../stderr.ts";
 import type { Flags } from "./flags.ts";
 import { checkLogDirs, currentPlan, startMoves, statesOfMoves } from "./log-dir-moves.ts";
 import { placeReplicas } from "./place.ts";
-import { type Plan, planJson, readPlan, readTopics } from "./plan.ts";
+import { beforeMoves, type Plan, planJson, readPlan, readTopics } from "./plan.ts";
 import { clearThrottles, copiesOf, parseRate, throttleCopies, throttleMoves } from "./throttles.ts";
 
 const planOf = (flags: Flags, action: string) =>
@@ -39,7 +39,7 @@ export async function generate(admin: AdminClient, flags: Flags, report: Report)
   });
   const chosen = placeReplicas(sizes, brokers);
 
-  const current = planJson(await currentPlan(admin, placements));
+  const current = planJson(await currentPlan(admin, beforeMoves(placements, running)));
   const proposed = planJson({
     placements: placements.map((each, at) => ({ ...each, replicas: chosen[at] as number[] })),
     moves: [],
@@ -70,7 +70,7 @@ export async function execute(admin: AdminClient, flags: Flags, report: Report):
   await liveBrokers(admin, [...new Set(plan.placements.flatMap(({ replicas }) => replicas))]);
   await checkLogDirs(admin, plan.moves);
   const current = await placementsOf(admin, plan.placements);
-  const rollback = planJson(await currentPlan(admin, current));
+  const rollback = planJson(await currentPlan(admin, beforeMoves(current, running)));
   await report.print([{ rollback }], () => [
     "Current partition replica assignment",
     "",
@@ -93,7 +93,11 @@ export async function execute(admin: AdminClient, flags: Flags, report: Report):
   );
   report.successes(outcomes);
   const started = plan.placements.filter((_, at) => !(outcomes[at] instanceof KafkaError));
-  if (started.length === 0) return;
+  if (started.length === 0) {
+    // Throttles that stayed would slow down a replica that is catching up.
+    if (rate ?? logDirRate) await clearThrottlesIfIdle(admin, plan, flags, report);
+    return;
+  }
   await report.print(
     started.map((each) => ({ ...each, status: "started" })),
     () => [`Successfully started ${reassignments(started)} for ${started.map(nameOf)}`],
@@ -136,7 +140,7 @@ export async function cancel(admin: AdminClient, flags: Flags, report: Report): 
   const plan = planOf(flags, "--cancel");
   const timeoutMs = timeoutOf(flags);
   const names = new Set(plan.placements.map(nameOf));
-  const active = (await admin.listPartitionReassignments()).filter((each) => names.has(nameOf(each))).sort(inOrder);
+  const active = (await admin.listPartitionReassignments()).filter((each) => names.has(nameOf(each))).sort(byName);
   const cancellations = active.map(({ topic, partition }) => ({ topic, partition, replicas: null }));
   const cancelled = report.successes(await outcomesOf(admin.alterPartitionReassignments(cancellations)));
   if (active.length === 0) await report.notice("None of the specified partition reassignments are active.");
@@ -164,7 +168,7 @@ async function clearThrottlesIfIdle(admin: AdminClient, plan: Plan, flags: Flags
 }
 
 export async function list(admin: AdminClient, _: Flags, report: Report): Promise<void> {
-  const running = (await admin.listPartitionReassignments()).sort(inOrder);
+  const running = (await admin.listPartitionReassignments()).sort(byName);
   const part = (label: string, ids: number[]) => (ids.length > 0 ? ` ${label}: ${ids}.` : "");
   await report.print(running, () => [
     running.length > 0 ? "Current partition reassignments:" : "No partition reassignments found.",

@@ -1,6 +1,6 @@
 import { nameOf } from "../../common/topic-partition.ts";
-import type { TopicPartitionReplica } from "../../index.ts";
-import type { JsonValue } from "../json-file.ts";
+import type { PartitionReassignment, TopicPartitionReplica } from "../../index.ts";
+import { checkVersion, type JsonValue } from "../json-file.ts";
 import { type Placement, partitionsIn } from "../partitions.ts";
 
 const ANY_LOG_DIR = "any";
@@ -18,8 +18,19 @@ export interface Plan {
 
 export const replicaName = (replica: TopicPartitionReplica) => `${nameOf(replica)}-${replica.brokerId}`;
 
+/** While a partition moves, it lists its old and its new replicas. This leaves the old ones. */
+export function beforeMoves(placements: readonly Placement[], running: readonly PartitionReassignment[]): Placement[] {
+  const adding = new Map(running.map((each) => [nameOf(each), each.addingReplicas]));
+  return placements.map(({ topic, partition, replicas }) => {
+    const added = adding.get(nameOf({ topic, partition })) ?? [];
+    return { topic, partition, replicas: replicas.filter((id) => !added.includes(id)) };
+  });
+}
+
 export function readPlan(file: JsonValue): Plan {
   checkVersion(file);
+  if (!file.optional("partitions") && file.optional("proposed"))
+    throw file.invalid('is the output of --generate. The plan is its "proposed": take it out with jq .proposed.');
   const entries = partitionsIn(file, (entry) => {
     const list = entry.field("replicas");
     const replicas = list.items().map((id) => id.int32());
@@ -56,9 +67,4 @@ export function readTopics(file: JsonValue): string[] {
   const list = file.field("topics");
   if (list.items().length === 0) throw list.invalid("is empty.");
   return list.items().map((entry) => entry.field("topic").text());
-}
-
-function checkVersion(file: JsonValue): void {
-  const version = file.optional("version");
-  if (version && version.int32() !== 1) throw version.invalid("must be 1.");
 }

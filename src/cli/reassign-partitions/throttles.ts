@@ -5,7 +5,7 @@ import { usageError } from "../flags.ts";
 import { outcomesOf } from "../outcomes.ts";
 import type { Placement } from "../partitions.ts";
 import type { Report } from "../report.ts";
-import type { Plan } from "./plan.ts";
+import { beforeMoves, type Plan } from "./plan.ts";
 
 const LEADER_RATE = "leader.replication.throttled.rate";
 const FOLLOWER_RATE = "follower.replication.throttled.rate";
@@ -29,13 +29,7 @@ export function parseRate(flag: string, text = "-1"): string | undefined {
 
 /** Who copies from whom. A topic has one list of throttled replicas, so what is already moving must stay in it. */
 export function copiesOf(running: PartitionReassignment[], current: Placement[], proposed: Placement[]): Copy[] {
-  const sources = new Map(current.map((each) => [nameOf(each), each.replicas]));
-  for (const each of running) {
-    sources.set(
-      nameOf(each),
-      each.replicas.filter((id) => !each.addingReplicas.includes(id)),
-    );
-  }
+  const sources = new Map(beforeMoves([...current, ...running], running).map((each) => [nameOf(each), each.replicas]));
   const targets = new Map([...running, ...proposed].map((each) => [nameOf(each), each]));
   return [...targets].map(([name, { topic, partition, replicas }]) => {
     const from = sources.get(name) ?? [];

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { byName } from "../../../admin/partitions.ts";
 import { type AdminClient, type ConsumerGroupDescription, KafkaError } from "../../../index.ts";
 import { outcomeOf } from "../../outcomes.ts";
 import { jsonLine, print } from "../../print.ts";
@@ -73,9 +74,7 @@ class Tracker {
 
 /** Rows stay in place, whichever member owns them. The group has caught up when its slowest partition has. */
 function linesOf({ groupId, state, members }: ConsumerGroupDescription, unsorted: Row[]): string[] {
-  const rows = unsorted.toSorted((a, b) =>
-    a.topic === b.topic ? a.partition - b.partition : a.topic < b.topic ? -1 : 1,
-  );
+  const rows = unsorted.toSorted(byName);
   const known = <T>(field: (row: Row) => T | null) => rows.flatMap((row) => field(row) ?? []) as T[];
   const sum = (values: number[]) => (values.length > 0 ? values.reduce((a, b) => a + b) : null);
   const times = known((row) => row.catchUpSeconds);

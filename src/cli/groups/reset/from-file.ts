@@ -1,3 +1,4 @@
+import { byName } from "../../../admin/partitions.ts";
 import { hasCode } from "../../../common/errors.ts";
 import { groupBy, nameOf } from "../../../common/topic-partition.ts";
 import { type AdminClient, KafkaError } from "../../../index.ts";
@@ -5,7 +6,7 @@ import type { Report } from "../../report.ts";
 import { printDiagnostic } from "../../stderr.ts";
 import { fail } from "../failures.ts";
 import type { Flags } from "../flags.ts";
-import { explainMissingTopic, inOrder, leadersOf } from "../lookups.ts";
+import { explainMissingTopic, leadersOf } from "../lookups.ts";
 import { exportedName } from "./export.ts";
 import { clampToLogRange, type PlannedOffset } from "./plan.ts";
 import { badLinesError, type PlanFile } from "./plan-file.ts";
@@ -29,7 +30,7 @@ export async function planFromFile(
   const rows = groups.flatMap((group) =>
     rowsOf(group)
       .map((row) => ({ ...row, group }))
-      .sort(inOrder),
+      .sort(byName),
   );
 
   const used = new Set(rows.map(({ line }) => line));

@@ -108,7 +108,8 @@ function sendJoin({ cluster, coordinator }: GroupParts, request: JoinRequest, me
       const offered = protocols.map(({ name }) => name).join(", ");
       const mismatch =
         `We offer ${offered}, and the group's members share none of these. Add theirs to partition.assignment.strategy ` +
-        '(kafka-consumer-groups --describe --state shows it); for kafkajs, that is "RoundRobinAssigner".';
+        '(kafka-consumer-groups --describe --state shows it); for kafkajs, that is "RoundRobinAssigner". ' +
+        "A share group or a streams group with this name gives the same error.";
       const detail = joined.errorCode === errorCodes.INCONSISTENT_GROUP_PROTOCOL ? mismatch : undefined;
       throwIfError(joined.errorCode, { ...operation, detail });
       return joined;

@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 // The API of kafkajs 2.2.4, over our three clients.
 
 export * from "./admin/constants.ts";

@@ -73,16 +73,29 @@ describe("the tarball", () => {
     expect((await start(attw, project.tarball)).stdout).toContain("No problems found");
   });
 
-  test("has types that need no @types/node", async () => {
-    const { exports } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
-    const entries = Object.keys(exports).flatMap((path) => (exports[path].types ? [`kafka-wire${path.slice(1)}`] : []));
+  async function typeErrors(entries: string[], moreOptions = {}) {
     writeFileSync(at("use.mts"), entries.map((entry, at) => `export * as entry${at} from "${entry}";\n`).join(""));
-    const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2022", types: [] };
+    const compilerOptions = {
+      strict: true,
+      noEmit: true,
+      module: "nodenext",
+      target: "es2022",
+      types: [],
+      ...moreOptions,
+    };
     writeFileSync(at("tsconfig.json"), JSON.stringify({ compilerOptions, files: ["use.mts"] }));
     const checked = await start(process.execPath, join(ROOT, "node_modules/typescript/bin/tsc")).catch(
       (error) => error,
     );
-    expect([checked.stdout, checked.code]).toEqual(["", undefined]);
+    return [checked.stdout, checked.code];
+  }
+
+  test("has types that need no @types/node, but for kafkajs's, which find it by themselves", async () => {
+    const { exports } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+    const paths = Object.keys(exports).filter((path) => exports[path].types && path !== "./kafkajs");
+    expect(await typeErrors(paths.map((path) => `kafka-wire${path.slice(1)}`))).toEqual(["", undefined]);
+    const typeRoots = [join(ROOT, "node_modules/@types")];
+    expect(await typeErrors(["kafka-wire/kafkajs"], { typeRoots })).toEqual(["", undefined]);
   });
 
   test("works as one bundled file, with node_modules gone", async () => {

@@ -12,7 +12,7 @@ const NOT_MODELLED = [
   "groups, client metrics and loggers have configs too",
   "a refusal does not quote a secret",
   "a share group is named as that",
-  "an API with no codec passes unchanged",
+  "an API that carries no address passes unchanged",
   ...("zstdCompressSync" in zlib ? [] : ["batches that the broker compressed with zstd"]),
 ];
 

@@ -7,9 +7,12 @@ export const isOfWorker = (event) => "deliveryCount" in event;
  */
 export function deliveredAfterSettling(events): string[] {
   const settled = new Map<string, number>();
-  for (const { type, records } of events)
-    if (type === "settled")
-      for (const { partition, offset, deliveryCount } of records) settled.set(`${partition} ${offset}`, deliveryCount);
+  for (const { partition, offset, deliveryCount } of events.flatMap((each) =>
+    each.type === "settled" ? each.records : [],
+  )) {
+    const key = `${partition} ${offset}`;
+    settled.set(key, Math.min(settled.get(key) ?? Infinity, deliveryCount));
+  }
   return events
     .filter((event) => event.type === "delivered")
     .filter(({ partition, offset, deliveryCount }) => deliveryCount > settled.get(`${partition} ${offset}`))

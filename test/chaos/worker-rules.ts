@@ -3,7 +3,8 @@ export const isOfWorker = (event) => "deliveryCount" in event;
 
 /**
  * Once a broker has confirmed that a delivery was accepted or rejected, the record is never delivered again. An earlier
- * delivery may still begin, in a member that was suspended while its lock ran out.
+ * delivery may still begin, in a member that was suspended while its lock ran out. Kafka confirms its late
+ * acknowledgement too, if the offset is by then below the start offset.
  */
 export function deliveredAfterSettling(events): string[] {
   const settled = new Map<string, number>();
@@ -11,7 +12,7 @@ export function deliveredAfterSettling(events): string[] {
     each.type === "settled" ? each.records : [],
   )) {
     const key = `${partition} ${offset}`;
-    settled.set(key, Math.min(settled.get(key) ?? Infinity, deliveryCount));
+    if (!settled.has(key)) settled.set(key, deliveryCount);
   }
   return events
     .filter((event) => event.type === "delivered")

@@ -37,7 +37,7 @@ export const describeShareGroupOffsets = handle(DescribeShareGroupOffsets, {
 
 function progressOf(sharePartition: SharePartition | undefined) {
   if (sharePartition?.startOffset === undefined) return { startOffset: -1n };
-  const { startOffset, partition, completeOffsets } = sharePartition;
-  const lag = partition.log.endOffset - startOffset - completeOffsets.size;
+  const { startOffset, partition, completeCount } = sharePartition;
+  const lag = partition.log.endOffset - startOffset - completeCount;
   return { startOffset: BigInt(startOffset), leaderEpoch: partition.leaderEpoch, lag: BigInt(lag) };
 }

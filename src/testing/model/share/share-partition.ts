@@ -67,9 +67,9 @@ export class SharePartition {
     return this.#startOffset;
   }
 
-  /** The offsets from the start offset on that are complete. */
-  get completeOffsets(): Set<number> {
-    return new Set(this.#inFlight.flatMap(({ offset, state }) => (state === "complete" ? offset : [])));
+  /** How many offsets from the start offset on are complete. */
+  get completeCount(): number {
+    return this.#inFlight.filter(({ state }) => state === "complete").length;
   }
 
   get isReadCommitted(): boolean {

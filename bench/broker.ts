@@ -1,29 +1,48 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { AdminClient } from "../src/index.ts";
 import { pem } from "../test/security/credentials.ts";
 import { Admin } from "../test/support/admin.ts";
 import { type ClusterInfo, startCluster } from "../tools/kafka/index.ts";
 import { freePort } from "../tools/kafka/ports.ts";
 import { cached } from "./cache.ts";
+import type { Route } from "./relay.ts";
 
 export interface Broker {
   cluster: ClusterInfo;
   admin: Admin;
   logDirectory: string;
-  /** What a job needs to come in over TLS. */
-  tls: { server: string; ca: string };
+  listeners: Listeners;
   close(): Promise<void>;
 }
+
+/** Beside the plain one. Those of a `Route` work only while a relay is open for them. */
+interface Listeners {
+  tls: { port: number };
+  far: Route;
+  farSaslSsl: Route;
+}
+
+export const CA_FILE = fileURLToPath(new URL("../fixtures/tls/ca.pem", import.meta.url));
+/** For SASL/PLAIN. It is the password too. */
+export const USER = "bench";
 
 const KEPT = cached("broker.json");
 
 export async function startBroker(): Promise<Broker> {
   console.error("Starting Kafka");
-  const port = await freePort();
+  const route = async () => ({ port: await freePort(), advertisedPort: await freePort() });
+  const listeners = { tls: { port: await freePort() }, far: await route(), farSaslSsl: await route() };
   const oneLine = (file: string) => pem(file).replaceAll("\n", " ");
   const cluster = await startCluster({
-    listeners: { SSL: { protocol: "SSL", port } },
+    listeners: {
+      SSL: { protocol: "SSL", ...listeners.tls },
+      FAR: { protocol: "PLAINTEXT", ...listeners.far },
+      SASL_SSL: { protocol: "SASL_SSL", ...listeners.farSaslSsl },
+    },
     properties: {
+      "sasl.enabled.mechanisms": "PLAIN",
+      "listener.name.sasl_ssl.plain.sasl.jaas.config": `org.apache.kafka.common.security.plain.PlainLoginModule required user_${USER}="${USER}";`,
       "ssl.keystore.type": "PEM",
       "ssl.keystore.key": oneLine("broker.key"),
       "ssl.keystore.certificate.chain": oneLine("broker.pem"),
@@ -36,12 +55,12 @@ export async function startBroker(): Promise<Broker> {
       "broker.session.timeout.ms": 60_000,
     },
   });
-  return connect(cluster.info, { server: `localhost:${port}`, ca: pem("ca.pem") }, cluster.stop);
+  return connect(cluster.info, listeners, cluster.stop);
 }
 
 /** Offers the broker to other runs, until this process is told to end. */
-export async function keepBroker({ cluster, tls }: Broker): Promise<void> {
-  writeFileSync(KEPT, JSON.stringify({ pid: process.pid, cluster, tls }));
+export async function keepBroker({ cluster, listeners }: Broker): Promise<void> {
+  writeFileSync(KEPT, JSON.stringify({ pid: process.pid, cluster, listeners }));
   console.error(
     `Kafka is at ${cluster.bootstrapServers} for runs with --reuse. Ctrl-C or \`kill ${process.pid}\` ends it.`,
   );
@@ -52,7 +71,7 @@ export async function keepBroker({ cluster, tls }: Broker): Promise<void> {
 export function reuseBroker(): Promise<Broker> {
   const kept = existsSync(KEPT) && JSON.parse(readFileSync(KEPT, "utf8"));
   if (!kept || !isRunning(kept.pid)) throw new Error("--reuse found no broker. Start one with --keep.");
-  return connect(kept.cluster, kept.tls, async () => {});
+  return connect(kept.cluster, kept.listeners, async () => {});
 }
 
 function isRunning(pid: number): boolean {
@@ -63,7 +82,7 @@ function isRunning(pid: number): boolean {
   }
 }
 
-async function connect(cluster: ClusterInfo, tls: Broker["tls"], stop: () => Promise<void>): Promise<Broker> {
+async function connect(cluster: ClusterInfo, listeners: Listeners, stop: () => Promise<void>): Promise<Broker> {
   const admin = new Admin(cluster.bootstrapServers);
   // The first group of a cluster has to wait for __consumer_offsets, which not every client does gracefully.
   await admin.coordinatorOf("bench");
@@ -71,7 +90,7 @@ async function connect(cluster: ClusterInfo, tls: Broker["tls"], stop: () => Pro
     admin.close();
     await stop();
   }
-  return { cluster, admin, logDirectory: await findLogDirectory(cluster), tls, close };
+  return { cluster, admin, logDirectory: await findLogDirectory(cluster), listeners, close };
 }
 
 /** A broker with a listener for TLS is never in a container, so its files are within reach. */

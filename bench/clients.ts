@@ -10,6 +10,7 @@ export interface Client {
   style?: string;
   /** For another language: builds the program, and gives its command. */
   build?(): Promise<string[]>;
+  /** The codecs that it does not have. */
   lacks?: string[];
 }
 
@@ -53,9 +54,9 @@ export const CONSUMERS: Record<string, Client> = {
 export const PRODUCERS: Record<string, Client> = {
   send: ours("`send` of arrays", "produce"),
   "send-each": ours("`send` of each record", "produceEach"),
-  kafkajs: peer("kafkajs", "kafkajs", "produce"),
+  kafkajs: { ...peer("kafkajs", "kafkajs", "produce"), lacks: ["lz4", "zstd"] },
   platformatic: peer("@platformatic/kafka", "platformatic", "produce"),
-  "kafka-ts": peer("kafka-ts", "kafka-ts", "produce"),
+  "kafka-ts": { ...peer("kafka-ts", "kafka-ts", "produce"), lacks: ["gzip", "snappy", "lz4", "zstd"] },
   ...NATIVE,
 };
 

@@ -8,10 +8,9 @@ import type { Broker } from "./broker.ts";
 import { java } from "./native.ts";
 import { whole } from "./report.ts";
 import { countRecords, PARTITIONS, withTopic } from "./topics.ts";
-import { valuesFile } from "./values.ts";
+import { nameOfShape, recordsFile, type Shape } from "./values.ts";
 
-interface Contents {
-  valueBytes: number;
+interface Contents extends Shape {
   /** At least this many, shared evenly among the partitions. */
   records: number;
   partitions?: number;
@@ -46,8 +45,8 @@ export async function filledTopic(broker: Broker, contents: Contents): Promise<s
   return name;
 }
 
-function nameOf({ valueBytes, settings = {} }: Contents): string {
-  return [`${valueBytes}B`, ...Object.entries(settings).flat()].join("-");
+function nameOf(contents: Contents): string {
+  return [nameOfShape(contents), ...Object.entries(contents.settings ?? {}).flat()].join("-");
 }
 
 const seeds = new Map<string, Buffer[]>();
@@ -63,12 +62,13 @@ async function seedBatches(broker: Broker, contents: Contents): Promise<Buffer[]
 }
 
 /** Gives the log of a topic that the Java producer wrote. */
-function writeSeed(broker: Broker, { valueBytes, settings }: Contents): Promise<Buffer> {
+function writeSeed(broker: Broker, contents: Contents): Promise<Buffer> {
+  const { valueBytes, settings } = contents;
   const count = settings?.["batch.size"] === "0" ? SEED_REQUESTS : Math.round(SEED_BYTES / valueBytes);
   const pairs = Object.entries({ "bootstrap.servers": broker.cluster.bootstrapServers, ...settings });
   return withTopic(broker, { partitions: 1 }, async (topic) => {
     const [program, ...flags] = await java("Seed");
-    const args = [topic, valuesFile(valueBytes), `${count}`, ...pairs.map((pair) => pair.join("="))];
+    const args = [topic, recordsFile(contents), `${count}`, ...pairs.map((pair) => pair.join("="))];
     // So short a run gains nothing from the optimising compiler.
     await promisify(execFile)(program, ["-XX:TieredStopAtLevel=1", ...flags, ...args]);
     return readFileSync(join(broker.logDirectory, `${topic}-0`, segmentName(0)));

@@ -1,5 +1,5 @@
-// Installs and builds the peers in C, Java and Go. Each program takes: consume or produce, the server, the topic, the
-// group, the file of values, the seconds, and the most records. It prints its lap as JSON.
+// Installs and builds the peers in C, Java and Go. Each program gets its job from turn.ts, in the environment, and prints
+// its lap as JSON.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";

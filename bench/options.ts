@@ -2,7 +2,7 @@ import { parseArgs } from "node:util";
 import { cached } from "./cache.ts";
 import { AWAITING_PRODUCERS, CONSUMERS, KEYED_CONSUMERS, onBothKafkajs, PRODUCERS } from "./clients.ts";
 import { RUNTIMES, type Runtime } from "./runtimes.ts";
-import { WORKLOADS } from "./workloads.ts";
+import { WORKLOADS, WRITES } from "./workloads.ts";
 
 const CLIENTS = Object.keys({
   ...CONSUMERS,
@@ -11,17 +11,18 @@ const CLIENTS = Object.keys({
   ...KEYED_CONSUMERS,
   ...onBothKafkajs(""),
 });
-const RACES = ["consume", "produce", "awaited", "kafkajs", "latency", "keys", "share", "partitions"];
+const RACES = ["consume", "produce", "awaited", "cold-start", "kafkajs", "latency", "keys", "share", "partitions"];
+const LOADS = Object.keys({ ...WORKLOADS, ...WRITES });
 const PARTS = [...RACES, "soak", "commands", "footprint", "in-memory", "assignors", "decode"];
 
 const USAGE = `Usage: npm run bench -- [flags]
   --only LIST         ${PARTS} or all
-                      (default: ${RACES}; with --workloads, consume)
-  --workloads LIST    ${Object.keys(WORKLOADS)} or all (the default)
+                      (default: ${RACES}; with --workloads, consume,produce)
+  --workloads LIST    ${LOADS} or all (the default)
   --clients LIST      ${CLIENTS} or all (the default)
   --runtimes LIST     for kafka-wire: ${Object.keys(RUNTIMES)} or all (default: node24)
   --rounds N          how often each client runs (default: 3)
-  --seconds N         the longest turn; topics are sized to it (default: 3)
+  --seconds N         the longest turn; topics are sized to it (default: 5)
   --soak-minutes N    (default: 30)
   --profile           write a CPU profile of each turn on Node, to bench/.cache/profiles
   --keep              run nothing: start a broker, and keep it until Ctrl-C
@@ -40,7 +41,7 @@ export function readOptions() {
         clients: { type: "string", default: "all" },
         runtimes: { type: "string", default: "node24" },
         rounds: { type: "string", default: "3" },
-        seconds: { type: "string", default: "3" },
+        seconds: { type: "string", default: "5" },
         "soak-minutes": { type: "string", default: "30" },
         profile: { type: "boolean" },
         keep: { type: "boolean" },
@@ -58,8 +59,8 @@ export function readOptions() {
     const clients = pick("--clients", values.clients, CLIENTS);
     return {
       ...values,
-      parts: pick("--only", values.only ?? (values.workloads ? "consume" : RACES.join()), PARTS),
-      workloads: pick("--workloads", values.workloads ?? "all", Object.keys(WORKLOADS)),
+      parts: pick("--only", values.only ?? (values.workloads ? "consume,produce" : RACES.join()), PARTS),
+      workloads: pick("--workloads", values.workloads ?? "all", LOADS),
       clients,
       runtimes: pick("--runtimes", values.runtimes, Object.keys(RUNTIMES) as Runtime[]),
       rounds: count("--rounds", values.rounds),

@@ -2,7 +2,7 @@ import type { Broker } from "./broker.ts";
 import type { Entrant } from "./clients.ts";
 import type { Options } from "./options.ts";
 import { fixed, printTable, range, whole } from "./report.ts";
-import { cpuMicrosOf, type Lap, lapRate, peakOf, type Row, rateOf } from "./results.ts";
+import { cpuMicrosOf, type Lap, lapRate, peakOf, type Row, rateOf, storedBytesOf } from "./results.ts";
 
 /** A part gives each of its races as it ends. */
 export type Part = (broker: Broker, options: Options) => AsyncIterable<{ name: string; title: string; rows: Row[] }>;
@@ -48,8 +48,17 @@ export function printRates(title: string, rows: Row[]): void {
   const fastest = peers.length ? Math.max(...peers.map(rateOf)) : Number.NaN;
   // Awaited sends run at a few thousand a second.
   const digits = rows.some((row) => rateOf(row) < 100_000) ? 1 : 0;
+  const sized = <T>(cell: T) => (rows.some(storedBytesOf) ? [cell] : []);
   printTable(
-    [title, "Thousand records/s", "Range", "Against the fastest peer", "CPU per record, µs", "Peak RSS, MB"],
+    [
+      title,
+      "Thousand records/s",
+      "Range",
+      "Against the fastest peer",
+      "CPU per record, µs",
+      "Peak RSS, MB",
+      ...sized("Bytes per record"),
+    ],
     rows.map((row) => [
       row.title,
       fixed(rateOf(row) / 1000, digits),
@@ -60,6 +69,7 @@ export function printRates(title: string, rows: Row[]): void {
       fixed(rateOf(row) / fastest),
       fixed(cpuMicrosOf(row)),
       whole(peakOf(row) / 1e6),
+      ...sized(fixed(storedBytesOf(row), 1)),
     ]),
   );
 }

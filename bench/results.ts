@@ -11,6 +11,10 @@ export interface Lap {
   peakBytes?: number;
   /** By a producer, with those before the clock started. */
   written?: number;
+  /** The size of the log that those records make. */
+  storedBytes?: number;
+  /** One after another, in a cold start. */
+  roundTrips?: number;
   /** Of a peer in another language. */
   version?: string;
   p50Ms?: number;
@@ -38,6 +42,8 @@ export const lapRate = ({ records, seconds }: Lap) => records / seconds;
 export const rateOf = ({ laps }: Row) => median(laps.map(lapRate));
 export const cpuMicrosOf = ({ laps }: Row) => median(laps.map((lap) => (1e6 * lap.cpuSeconds) / lap.records));
 export const peakOf = ({ laps }: Row) => (laps.length ? Math.max(...laps.map((lap) => lap.peakBytes)) : Number.NaN);
+export const storedBytesOf = ({ laps }: Row) => median(laps.map((lap) => lap.storedBytes / lap.written));
+export const roundTripsOf = ({ laps }: Row) => median(laps.map((lap) => lap.roundTrips));
 export const p99Of = ({ laps }: Row) => median(laps.map((lap) => lap.p99Ms));
 
 /** The median of one kind of memory in each quarter of a soak. Medians, since garbage collection makes a sawtooth. */

@@ -8,6 +8,7 @@ import { drawChart } from "./chart.ts";
 import { CONSUMERS } from "./clients.ts";
 import { readOptions } from "./options.ts";
 import { timeAssignors } from "./parts/assignors.ts";
+import { raceColdStarts } from "./parts/cold-start.ts";
 import { timeCommands } from "./parts/commands.ts";
 import { raceConsumers } from "./parts/consuming.ts";
 import { timeDecoding } from "./parts/decoding.ts";
@@ -30,6 +31,7 @@ const RACES: Record<string, Part> = {
   consume: raceConsumers,
   produce: raceProducers,
   awaited: raceAwaitedSends,
+  "cold-start": raceColdStarts,
   kafkajs: raceKafkajsApi,
   latency: raceLatency,
   keys: raceKeyOrder,
@@ -62,7 +64,7 @@ async function measure(): Promise<void> {
   if (parts.some((part) => part !== "assignors" && part !== "decode")) {
     install(fileURLToPath(new URL(".", import.meta.url)), "the JavaScript peers");
     // A missing compiler should show now, and not ten minutes in.
-    if (parts.includes("consume") || parts.includes("produce")) {
+    if (["consume", "produce", "cold-start"].some((part) => parts.includes(part))) {
       for (const name of options.clients) await CONSUMERS[name]?.build?.();
     }
     await withBroker(await (options.reuse ? reuseBroker() : startBroker()), measureOn);

@@ -1,7 +1,18 @@
 import { fixed, printTable } from "./report.ts";
-import { cpuMicrosOf, growthOf, p99Of, peakOf, type Race, type Results, type Row, rateOf } from "./results.ts";
+import {
+  cpuMicrosOf,
+  growthOf,
+  p99Of,
+  peakOf,
+  type Race,
+  type Results,
+  type Row,
+  rateOf,
+  roundTripsOf,
+  storedBytesOf,
+} from "./results.ts";
 import { RUNTIMES, type Runtime } from "./runtimes.ts";
-import { AWAITED, KAFKAJS_API, KEYED, SHARED, WORKLOADS } from "./workloads.ts";
+import { AWAITED, COLD_STARTS, KAFKAJS_API, KEYED, SHARED, WORKLOADS, WRITES } from "./workloads.ts";
 
 interface Target {
   title: string;
@@ -15,7 +26,10 @@ interface Target {
 
 const peers = (rows: Row[]) => rows.filter(({ kind }) => kind !== "ours");
 const javascript = (rows: Row[]) => rows.filter(({ kind }) => kind === "javascript");
-const librdkafka = (rows: Row[]) => rows.filter(({ name }) => name === "librdkafka");
+const fastestPeer = (rows: Row[]) =>
+  peers(rows)
+    .toSorted((a, b) => rateOf(b) - rateOf(a))
+    .slice(0, 1);
 
 /** NaN if a rival failed, since it might have been the best. */
 function against(figure: (row: Row) => number, best: typeof Math.max, rivals: typeof peers): Target["ratio"] {
@@ -24,7 +38,7 @@ function against(figure: (row: Row) => number, best: typeof Math.max, rivals: ty
 
 const STYLES = { poll: "`poll`", iterate: "`for await`", run: "`run`", send: "`send`" };
 const describe = (race: string, client: string) =>
-  `${STYLES[client]}, ${(WORKLOADS[race] ?? AWAITED[race] ?? SHARED[race])?.title ?? "100 B"}`;
+  `${STYLES[client]}, ${(WORKLOADS[race] ?? WRITES[race] ?? AWAITED[race] ?? SHARED[race]).title}`;
 
 function speed(race: string, client: string, atLeast: number, rivals: typeof peers, rival: string): Target {
   const title = `${describe(race, client)}: rate against ${rival}`;
@@ -36,20 +50,37 @@ function memory(race: string, client: string): Target {
   return { title, race, client, atMost: 0.5, ratio: against(peakOf, Math.min, javascript) };
 }
 
+function size(race: string): Target {
+  const title = `${describe(race, "send")}: bytes per record against ${FASTEST}`;
+  return { title, race, client: "send", atMost: 1.05, ratio: against(storedBytesOf, Math.min, fastestPeer) };
+}
+
+const FASTEST = "the fastest peer";
 const FASTEST_JAVASCRIPT = "the fastest JavaScript peer";
 
 const TARGETS: Target[] = [
-  ...["100B", "1KiB", "snappy", "lz4", "zstd", "gzip"].map((race) => speed(race, "poll", 1, peers, "the fastest peer")),
-  ...["iterate", "run"].map((client) => speed("100B", client, 2, javascript, FASTEST_JAVASCRIPT)),
+  ...["100B", "snappy", "lz4", "zstd", "gzip"].map((race) => speed(race, "poll", 1.25, peers, FASTEST)),
+  ...["1KiB", "headers"].map((race) => speed(race, "poll", 1, peers, FASTEST)),
+  ...["iterate", "run"].map((client) => speed("100B", client, 1, peers, FASTEST)),
+  speed("far", "poll", 2, peers, FASTEST),
   ...["strings", "single", "tls"].map((race) => speed(race, "poll", 1.5, javascript, FASTEST_JAVASCRIPT)),
-  speed("produce", "send", 3, javascript, FASTEST_JAVASCRIPT),
-  speed("produce", "send", 1, librdkafka, "librdkafka"),
+  speed("json", "run", 1, javascript, FASTEST_JAVASCRIPT),
+  ...Object.entries(WRITES).map(([race, { codec }]) => speed(race, "send", codec === "gzip" ? 0.7 : 1, peers, FASTEST)),
+  ...Object.keys(WRITES).map(size),
   ...Object.keys(AWAITED).map((race) => speed(race, "send", 1, javascript, FASTEST_JAVASCRIPT)),
   ...Object.keys(SHARED).map((race) => speed(race, "poll", 1, peers, "Java")),
   ...["iterate", "run"].map((client) => speed("share", client, 1, peers, "Java")),
-  ...Object.keys(WORKLOADS).map((race) => memory(race, "poll")),
+  ...Object.entries(WORKLOADS).map(([race, { clients }]) => memory(race, clients[0])),
   ...["iterate", "run"].map((client) => memory("100B", client)),
-  memory("produce", "send"),
+  ...Object.keys(WRITES).map((race) => memory(race, "send")),
+  ...Object.entries(COLD_STARTS).map(([race, { title, client }]) => ({
+    title: `A cold start, ${title}: round trips against the peer with the fewest`,
+    race,
+    client,
+    // Fewer, by one in a hundred.
+    atMost: 0.99,
+    ratio: against(roundTripsOf, Math.min, peers),
+  })),
   ...Object.entries(KAFKAJS_API).flatMap(([race, { title, task, atLeast }]): Target[] => {
     const both = { race, client: "kafkajs-api" };
     const rate = { ...both, title: `${title}: rate against kafkajs`, atLeast, ratio: against(rateOf, Math.max, peers) };

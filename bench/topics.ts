@@ -1,3 +1,5 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { KafkaConsumer } from "../src/index.ts";
 import type { TopicOptions } from "../test/support/admin.ts";
 import type { Broker } from "./broker.ts";
@@ -22,6 +24,14 @@ export async function countRecords(broker: Broker, topic: string, partitions: nu
   } finally {
     await consumer.close();
   }
+}
+
+/** The bytes of a topic's batches, which the broker stores as they came. */
+export function sizeOfLog({ logDirectory }: Broker, topic: string): number {
+  return partitionsOf(topic, PARTITIONS)
+    .map(({ partition }) => join(logDirectory, `${topic}-${partition}`))
+    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
+    .reduce((sum, file) => sum + (file.endsWith(".log") ? statSync(file).size : 0), 0);
 }
 
 export const partitionsOf = (topic: string, count: number) =>

@@ -1,18 +1,20 @@
 import { JAVASCRIPT_PEERS, PEERS } from "./clients.ts";
+import type { Shape } from "./values.ts";
 
-export interface Workload {
+export interface Workload extends Shape {
   title: string;
-  valueBytes: number;
   /** The topic holds this many records for each second of a turn: a little less than the fastest client reads on two slow cores. */
   perSecond: number;
+  partitions?: number;
   /** For the Java producer whose batches fill the topic. */
   settings?: Record<string, string>;
   clients: string[];
   asStrings?: boolean;
-  overTls?: boolean;
+  /** The broker's listener, if not the plain one. */
+  listener?: "tls" | "far";
 }
 
-const SMALL = { valueBytes: 100, perSecond: 1_500_000 };
+const SMALL = { valueBytes: 100, perSecond: 2_000_000 };
 const EVERY_LANGUAGE = ["poll", ...PEERS];
 const JAVASCRIPT = ["poll", ...JAVASCRIPT_PEERS];
 
@@ -21,15 +23,26 @@ function compressed(codec: string, perSecond: number): Workload {
   return { title: `250 B, ${codec}`, valueBytes: 250, perSecond, settings, clients: EVERY_LANGUAGE };
 }
 
+const HEADERS_TITLE = "250 B, lz4, with a key and three headers";
+
+/** The races of consumers. */
 export const WORKLOADS: Record<string, Workload> = {
   "100B": { ...SMALL, title: "100 B", clients: ["poll", "iterate", "run", ...PEERS] },
   strings: { ...SMALL, title: "100 B, as strings", clients: JAVASCRIPT, asStrings: true },
-  tls: { ...SMALL, title: "100 B, over TLS", clients: JAVASCRIPT, overTls: true },
+  tls: { ...SMALL, title: "100 B, over TLS", clients: JAVASCRIPT, listener: "tls" },
   "1KiB": { title: "1 KiB", valueBytes: 1024, perSecond: 500_000, clients: EVERY_LANGUAGE },
-  snappy: compressed("snappy", 900_000),
-  lz4: compressed("lz4", 1_000_000),
-  zstd: compressed("zstd", 500_000),
-  gzip: compressed("gzip", 350_000),
+  snappy: compressed("snappy", 1_500_000),
+  lz4: compressed("lz4", 1_500_000),
+  zstd: compressed("zstd", 900_000),
+  gzip: compressed("gzip", 700_000),
+  headers: { ...compressed("lz4", 900_000), title: HEADERS_TITLE, hasHeaders: true },
+  json: {
+    title: "250 B of JSON, parsed",
+    valueBytes: 250,
+    isJson: true,
+    perSecond: 500_000,
+    clients: ["run", ...JAVASCRIPT_PEERS],
+  },
   single: {
     title: "100 B, one record per batch",
     valueBytes: 100,
@@ -37,7 +50,38 @@ export const WORKLOADS: Record<string, Workload> = {
     settings: { "batch.size": "0" },
     clients: JAVASCRIPT,
   },
+  far: {
+    title: "1 KiB from 2 partitions, 50 ms away",
+    valueBytes: 1024,
+    perSecond: 150_000,
+    partitions: 2,
+    clients: EVERY_LANGUAGE,
+    listener: "far",
+  },
 };
+
+export interface Write extends Shape {
+  title: string;
+  codec?: string;
+}
+
+const compressing = (codec: string): Write => ({ title: `250 B, ${codec}`, valueBytes: 250, distinct: 8000, codec });
+
+/** The races of producers that send in bulk. */
+export const WRITES: Record<string, Write> = {
+  produce: { title: "100 B", valueBytes: 100 },
+  "produce-snappy": compressing("snappy"),
+  "produce-lz4": compressing("lz4"),
+  "produce-zstd": compressing("zstd"),
+  "produce-gzip": compressing("gzip"),
+  "produce-headers": { ...compressing("lz4"), title: HEADERS_TITLE, hasHeaders: true },
+};
+
+/** The races from a new client's creation, over SASL_SSL and 50 ms away. */
+export const COLD_STARTS = {
+  "first-ack": { title: "to the first acknowledgement", client: "send" },
+  "first-record": { title: "to a group's first record", client: "poll" },
+} as const;
 
 /** The races of `await send(record)`. */
 export const AWAITED = {

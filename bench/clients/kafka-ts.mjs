@@ -1,11 +1,12 @@
-import { createKafkaClient } from "kafka-ts";
+import { createKafkaClient, saslPlain } from "kafka-ts";
 
 // Its values are strings, both ways.
 export const toValue = (text) => text;
 
-function clientOf({ server, ca }) {
+function clientOf({ server, ca, user }) {
   const [host, port] = server.split(":");
-  return createKafkaClient({ bootstrapServers: [{ host, port: Number(port) }], ssl: ca && { ca } });
+  const sasl = user && saslPlain({ username: user, password: user });
+  return createKafkaClient({ bootstrapServers: [{ host, port: Number(port) }], ssl: ca && { ca }, sasl });
 }
 
 export async function onBatch({ topic, group, ...job }, tally) {
@@ -14,7 +15,13 @@ export async function onBatch({ topic, group, ...job }, tally) {
     groupId: group,
     fromBeginning: true,
     onBatch(messages) {
-      for (const { partition, offset, value } of messages) tally.add(partition, offset, value);
+      for (const { partition, offset, key, value, headers } of messages) {
+        if (key) {
+          tally.addBytes(key.length);
+          for (const name in headers) tally.addBytes(name.length + headers[name].length);
+        }
+        tally.add(partition, offset, job.isJson ? JSON.parse(value) : value);
+      }
     },
   });
 }

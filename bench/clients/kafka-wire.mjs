@@ -2,13 +2,26 @@ import { KafkaConsumer, KafkaProducer, KafkaShareConsumer } from "../../dist/ind
 
 export const toValue = (text) => Buffer.from(text);
 
-function subscribed({ server, topic, group, ca, asStrings }, settings) {
-  const consumer = new KafkaConsumer({
+function connection({ server, ca, user }) {
+  return {
     "bootstrap.servers": server,
+    ...(ca && { "security.protocol": "SSL", "ssl.ca.pem": ca }),
+    ...(user && {
+      "security.protocol": "SASL_SSL",
+      "sasl.mechanism": "PLAIN",
+      "sasl.username": user,
+      "sasl.password": user,
+    }),
+  };
+}
+
+function subscribed({ topic, group, asStrings, isJson, ...job }, settings) {
+  const consumer = new KafkaConsumer({
+    ...connection(job),
     "group.id": group,
     "auto.offset.reset": "earliest",
-    ...(ca && { "security.protocol": "SSL", "ssl.ca.pem": ca }),
     ...(asStrings && { "value.deserializer": "string" }),
+    ...(isJson && { "value.deserializer": "json" }),
     ...settings,
   });
   consumer.subscribe([topic]);
@@ -18,7 +31,11 @@ function subscribed({ server, topic, group, ca, asStrings }, settings) {
 export async function poll(job, tally) {
   const consumer = subscribed(job);
   for (;;) {
-    for (const { partition, offset, value } of await consumer.poll(1000)) tally.add(partition, offset, value);
+    for (const { partition, offset, key, value, headers } of await consumer.poll(1000)) {
+      if (key) tally.addBytes(key.length);
+      for (const header of headers) tally.addBytes(header.key.length + header.value.length);
+      tally.add(partition, offset, value);
+    }
   }
 }
 
@@ -62,10 +79,17 @@ export async function frugally(job, handle) {
   for await (const { value } of subscribed(job, { "fetch.buffer.max.bytes": job.budgetBytes })) await handle(value);
 }
 
-export function produce({ server, topic, isUrgent }) {
-  // None of the JavaScript peers lingers.
-  const producer = new KafkaProducer({ "bootstrap.servers": server, ...(isUrgent && { "linger.ms": 0 }) });
-  return (values) => producer.send(values.map((value) => ({ topic, value })));
+export function produce({ topic, isUrgent, codec, hasHeaders, ...job }) {
+  const producer = new KafkaProducer({
+    ...connection(job),
+    ...(codec && { "compression.type": codec }),
+    // None of the JavaScript peers lingers.
+    ...(isUrgent && { "linger.ms": 0 }),
+  });
+  const recordOf = hasHeaders
+    ? ({ key, value, headers }) => ({ topic, key, value, headers })
+    : (value) => ({ topic, value });
+  return (items) => producer.send(items.map(recordOf));
 }
 
 export function produceOne({ server, topic }) {

@@ -8,10 +8,15 @@ kafkajs.CompressionCodecs[kafkajs.CompressionTypes.Snappy] = snappy;
 
 export const toValue = (text) => Buffer.from(text);
 
-const clientOf = ({ server, ca }) =>
-  new kafkajs.Kafka({ brokers: [server], ssl: ca && { ca }, logLevel: kafkajs.logLevel.ERROR });
+const clientOf = ({ server, ca, user }) =>
+  new kafkajs.Kafka({
+    brokers: [server],
+    ssl: ca && { ca },
+    sasl: user && { mechanism: "plain", username: user, password: user },
+    logLevel: kafkajs.logLevel.ERROR,
+  });
 
-export async function eachBatch({ topic, group, asStrings, ...job }, tally) {
+export async function eachBatch({ topic, group, asStrings, isJson, ...job }, tally) {
   const consumer = clientOf(job).consumer({ groupId: group });
   await consumer.connect();
   await consumer.subscribe({ topics: [topic], fromBeginning: true });
@@ -19,7 +24,7 @@ export async function eachBatch({ topic, group, asStrings, ...job }, tally) {
     autoCommitInterval: 5000,
     async eachBatch({ batch }) {
       for (const { offset, value } of batch.messages)
-        tally.add(batch.partition, offset, asStrings ? value.toString() : value);
+        tally.add(batch.partition, offset, isJson ? JSON.parse(value) : asStrings ? value.toString() : value);
     },
   });
 }
@@ -74,10 +79,11 @@ export async function frugally({ topic, group, budgetBytes, ...job }, handle) {
   await consumer.run({ autoCommitInterval: 5000, eachMessage: async ({ message }) => handle(message.value) });
 }
 
-export async function produce({ topic, ...job }) {
+export async function produce({ topic, codec, ...job }) {
+  const compression = { gzip: kafkajs.CompressionTypes.GZIP, snappy: kafkajs.CompressionTypes.Snappy }[codec];
   const producer = clientOf(job).producer();
   await producer.connect();
-  return (values) => producer.send({ topic, acks: -1, messages: values.map((value) => ({ value })) });
+  return (values) => producer.send({ topic, acks: -1, compression, messages: values.map((value) => ({ value })) });
 }
 
 export async function produceOne({ topic, ...job }, idempotent = true) {

@@ -1,13 +1,19 @@
-import { Consumer, Producer, stringDeserializer } from "@platformatic/kafka";
+import { Consumer, jsonDeserializer, Producer, stringDeserializer, stringSerializer } from "@platformatic/kafka";
 
 export const toValue = (text) => Buffer.from(text);
 
-export async function stream({ server, topic, group, ca, asStrings }, tally) {
+const connection = ({ server, ca, user }) => ({
+  clientId: "bench",
+  bootstrapBrokers: [server],
+  ...(ca && { tls: { ca } }),
+  ...(user && { sasl: { mechanism: "PLAIN", username: user, password: user } }),
+});
+
+export async function stream({ topic, group, asStrings, isJson, ...job }, tally) {
   const consumer = new Consumer({
-    clientId: "bench",
+    ...connection(job),
     groupId: group,
-    bootstrapBrokers: [server],
-    ...(ca && { tls: { ca } }),
+    ...(isJson && { deserializers: { value: jsonDeserializer } }),
     ...(asStrings && { deserializers: { value: stringDeserializer } }),
   });
   const messages = await consumer.consume({
@@ -18,7 +24,13 @@ export async function stream({ server, topic, group, ca, asStrings }, tally) {
     maxBytesPerPartition: 1024 * 1024,
   });
   // Events are the quicker of its two styles: `for await` over a stream costs promises for each record.
-  messages.on("data", ({ partition, offset, value }) => tally.add(partition, offset, value));
+  messages.on("data", ({ partition, offset, key, value, headers }) => {
+    if (job.hasHeaders) {
+      tally.addBytes(key.length);
+      for (const [name, bytes] of headers) tally.addBytes(name.length + bytes.length);
+    }
+    tally.add(partition, offset, value);
+  });
 }
 
 export async function frugally({ server, topic, group, budgetBytes }, handle) {
@@ -27,9 +39,18 @@ export async function frugally({ server, topic, group, budgetBytes }, handle) {
   for await (const { value } of await consumer.consume(options)) await handle(value);
 }
 
-export function produce({ server, topic }) {
-  const producer = new Producer({ clientId: "bench", bootstrapBrokers: [server] });
-  return (values) => producer.send({ acks: -1, messages: values.map((value) => ({ topic, value })) });
+export function produce({ topic, codec, hasHeaders, ...job }) {
+  const producer = new Producer({
+    ...connection(job),
+    ...(codec && { compression: codec }),
+    ...(hasHeaders && {
+      serializers: { key: stringSerializer, headerKey: stringSerializer, headerValue: stringSerializer },
+    }),
+  });
+  const recordOf = hasHeaders
+    ? ({ key, value, headers }) => ({ topic, key, value, headers })
+    : (value) => ({ topic, value });
+  return (items) => producer.send({ acks: -1, messages: items.map(recordOf) });
 }
 
 export function produceOne({ server, topic }, idempotent = true) {

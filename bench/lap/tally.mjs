@@ -20,16 +20,21 @@ export class Tally {
     this.#values = new Set(values);
   }
 
+  /** For a record with a key and headers: the lengths of those, with the headers' names. */
+  addBytes(count) {
+    this.#bytes += count;
+  }
+
   add(partition, offset, value) {
     if (this.#records++ === 0) this.#stopwatch = new Stopwatch();
-    this.#bytes += value.length;
+    this.#bytes += this.#job.isJson ? this.#job.valueBytes : value.length;
     this.#lastOffsets[partition] = offset;
     if (this.#records % SAMPLE_EVERY === 0 || this.#records === this.#job.limit) this.#sample(value);
   }
 
   #sample(value) {
     if (this.#job.asStrings && typeof value !== "string") fail("It gave a value that is not a string.");
-    const text = Buffer.from(value).toString();
+    const text = this.#job.isJson ? JSON.stringify(value) : Buffer.from(value).toString();
     if (!this.#values.has(text)) fail(`It read a value that was not written: ${text}`);
     if (this.#stopwatch.seconds < this.#job.seconds && this.#records < this.#job.limit) return;
     const offsets = this.#lastOffsets.reduce((sum, offset) => sum + Number(offset) + 1, 0);

@@ -1,8 +1,9 @@
-import type { Broker } from "../broker.ts";
+import { type Broker, CA_FILE } from "../broker.ts";
 import { CONSUMERS, enter } from "../clients.ts";
 import { filledTopic } from "../fill.ts";
 import type { Options } from "../options.ts";
 import { printRates, race, warmUp } from "../race.ts";
+import { Relay } from "../relay.ts";
 import { takeTurn } from "../turn.ts";
 import { WORKLOADS } from "../workloads.ts";
 
@@ -12,18 +13,23 @@ export const SHARE_READ = 0.9;
 /** For each workload, has the consumers read one filled topic in turn. */
 export async function* raceConsumers(broker: Broker, options: Options) {
   const { rounds, seconds } = options;
-  for (const name of options.workloads) {
-    const { title, valueBytes, perSecond, settings, clients, asStrings, overTls } = WORKLOADS[name];
-    const entrants = enter(CONSUMERS, clients, options).filter(({ lacks }) => !lacks?.includes(name));
+  for (const name of options.workloads.filter((each) => each in WORKLOADS)) {
+    const { title, perSecond, clients, listener, partitions, settings, asStrings, ...shape } = WORKLOADS[name];
+    const codec = settings?.["compression.type"];
+    const entrants = enter(CONSUMERS, clients, options).filter(({ lacks }) => !lacks?.includes(codec));
     if (entrants.length === 0) continue;
     const records = perSecond * seconds;
+    const { tls, far } = broker.listeners;
+    await using _relay = listener === "far" ? await Relay.open(far) : undefined;
     const job = {
       task: "consume" as const,
-      ...(overTls ? broker.tls : { server: broker.cluster.bootstrapServers }),
-      topic: await filledTopic(broker, { valueBytes, records, settings }),
+      server: broker.cluster.bootstrapServers,
+      ...(listener === "tls" && { server: `localhost:${tls.port}`, caFile: CA_FILE }),
+      ...(listener === "far" && { server: `localhost:${far.advertisedPort}` }),
+      topic: await filledTopic(broker, { ...shape, records, partitions, settings }),
       limit: Math.round(SHARE_READ * records),
       profile: options.profile && name,
-      valueBytes,
+      ...shape,
       seconds,
       asStrings,
     };

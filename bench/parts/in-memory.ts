@@ -12,7 +12,7 @@ const PROCESSES = 11;
 export async function timeInMemoryKafka(broker: Broker, node: string): Promise<void> {
   const [memory, real, starts] = [[], [], []];
   const lap = async (...args: string[]) =>
-    JSON.parse((await promisify(execFile)(node, [path("../lap/first-record.mjs"), ...args])).stdout);
+    JSON.parse((await promisify(execFile)(node, [path("../lap/in-memory.mjs"), ...args])).stdout);
   while (starts.length < PROCESSES) {
     memory.push(await lap());
     real.push(await lap(broker.cluster.bootstrapServers));

@@ -37,7 +37,7 @@ export async function* raceKeyOrder(broker: Broker, options: Options) {
 
 /** The keys come in a random order, so equal ones meet. Each record's header counts the earlier records of its key. */
 async function fill(broker: Broker, topic: string, count: number): Promise<void> {
-  const values = sampleValues(VALUE_BYTES);
+  const values = sampleValues({ valueBytes: VALUE_BYTES });
   const counts = new Uint32Array(KEYED.keys);
   const records = Array.from({ length: count }, (_, at) => {
     const id = createHash("sha256").update(`${at}`).digest().readUInt32BE() % KEYED.keys;

@@ -18,7 +18,7 @@ function verdicts(name: string, title: RegExp, ...rows: Row[]) {
 
 test("holds each runtime's median against the fastest peer of the kind that the target names", () => {
   const rows = [
-    ours("poll", [lap(10), lap(400), lap(9000)]),
+    ours("poll", [lap(10), lap(500), lap(9000)]),
     ours("poll", [lap(300)], "bun"),
     ours("run", [lap(200)]),
     peer("javascript", lap(50)),
@@ -26,10 +26,25 @@ test("holds each runtime's median against the fastest peer of the kind that the 
     peer("native", lap(400)),
   ];
   expect(verdicts("100B", /poll.*rate/, ...rows)).toEqual({
-    node24: { ratio: 1, isMet: true },
+    node24: { ratio: 1.25, isMet: true },
     bun: { ratio: 0.75, isMet: false },
   });
-  expect(verdicts("100B", /run.*rate/, ...rows)).toEqual({ node24: { ratio: 2, isMet: true } });
+  expect(verdicts("100B", /run.*rate/, ...rows)).toEqual({ node24: { ratio: 0.5, isMet: false } });
+  expect(verdicts("tls", /poll.*rate/, ...rows).node24).toEqual({ ratio: 5, isMet: true });
+});
+
+test("holds the size of what is written against that of the fastest peer", () => {
+  const wrote = (records: number, storedBytes: number) => lap(records, { written: 10, storedBytes });
+  const rows = [ours("send", [wrote(5, 1100)]), peer("native", wrote(9, 1000)), peer("native", wrote(1, 2000))];
+  expect(verdicts("produce-lz4", /bytes/, ...rows)).toEqual({ node24: { ratio: 1.1, isMet: false } });
+});
+
+test("a cold start with as many round trips as a peer's misses its target", () => {
+  const rows = (roundTrips: number) => [
+    ours("send", [lap(1, { roundTrips })]),
+    peer("native", lap(1, { roundTrips: 12 })),
+  ];
+  expect([11, 12].map((count) => verdicts("first-ack", /round/, ...rows(count)).node24.isMet)).toEqual([true, false]);
 });
 
 test("holds the highest peak against the leanest JavaScript peer", () => {

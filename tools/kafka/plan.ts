@@ -13,8 +13,8 @@ export interface PlanOptions {
   properties?: Properties;
   /** The feature `transaction.version`, from Kafka 4.0 on. By default the newest: 2, which is KIP-890. */
   transactionVersion?: 0 | 1 | 2;
-  /** More listeners for a single broker, by name. They advertise "localhost". */
-  listeners?: Record<string, { protocol: string; port: number }>;
+  /** More listeners for a single broker, by name. They advertise "localhost", and by default their own port. */
+  listeners?: Record<string, { protocol: string; port: number; advertisedPort?: number }>;
   /** How many log directories each broker has. */
   logDirs?: number;
   /** Makes the quorum dynamic (KIP-853), and starts a second controller, which has no vote. */

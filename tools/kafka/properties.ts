@@ -52,7 +52,9 @@ export function brokerProperties(plan: Plan, broker: BrokerPlan, dataDir: string
 }
 
 export function advertisedListeners({ advertisedPort, internalPort, listeners }: BrokerPlan): string {
-  const more = Object.entries(listeners).map(([name, { port }]) => `,${name}://localhost:${port}`);
+  const more = Object.entries(listeners).map(
+    ([name, each]) => `,${name}://localhost:${each.advertisedPort ?? each.port}`,
+  );
   return `PLAINTEXT://${HOST}:${advertisedPort},INTERNAL://${HOST}:${internalPort}${more.join("")}`;
 }
 

@@ -10,26 +10,41 @@ import org.apache.kafka.clients.consumer.*;
 import org.apache.kafka.clients.producer.*;
 import org.apache.kafka.common.serialization.*;
 
-/** The Java client's turn. bench/native.ts gives the arguments, and bench/lap/ has the same steps for JavaScript. */
+/** The Java client's turn. bench/turn.ts gives the job, and bench/lap/ has the same steps for JavaScript. */
 public class Lap {
   static final int SAMPLE_EVERY = 997;
   static final OperatingSystemMXBean SYSTEM = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
 
   static final Properties settings = new Properties();
-  static String topic;
-  static List<String> values;
+  static final String task = job("TASK"), topic = job("TOPIC");
+  static List<ProducerRecord<byte[], byte[]>> samples;
   static double seconds;
   static long limit, startedAt, cpuAtStart;
 
-  public static void main(String[] args) throws IOException {
-    settings.put("bootstrap.servers", args[1]);
-    topic = args[2];
-    values = Files.readAllLines(Path.of(args[4]));
-    seconds = Double.parseDouble(args[5]);
-    limit = Long.parseLong(args[6]);
-    if (args[0].equals("consume")) consume(args[3]);
-    else if (args[0].equals("share")) share(args[3], args[7]);
-    else produce();
+  static String job(String name) {
+    return System.getenv("LAP_" + name);
+  }
+
+  public static void main(String[] args) throws Exception {
+    settings.put("bootstrap.servers", job("SERVER"));
+    if (!job("USER").isEmpty()) {
+      settings.put("security.protocol", "SASL_SSL");
+      settings.put("ssl.truststore.type", "PEM");
+      settings.put("ssl.truststore.location", job("CA"));
+      settings.put("sasl.mechanism", "PLAIN");
+      settings.put("sasl.jaas.config",
+          "org.apache.kafka.common.security.plain.PlainLoginModule required username=%1$s password=%1$s;".formatted(job("USER")));
+    }
+    samples = Seed.readRecords(topic, job("RECORDS"));
+    seconds = Double.parseDouble(job("SECONDS"));
+    limit = Long.parseLong(job("LIMIT"));
+    // For a cold start. The other tasks start the clock again.
+    start();
+    switch (task) {
+      case "consume", "first-record" -> consume(job("GROUP"));
+      case "share" -> share(job("GROUP"), job("POLL"));
+      default -> produce();
+    }
   }
 
   /** By default it checks CRCs. */
@@ -56,13 +71,18 @@ public class Lap {
   }
 
   static void read(Function<Duration, ConsumerRecords<byte[], byte[]>> poll) throws IOException {
-    var known = new HashSet<>(values);
+    var known = new HashSet<>(samples.stream().map(sample -> new String(sample.value())).toList());
     long records = 0, bytes = 0;
     var nextOffsets = new long[1000];
     for (;;) {
       for (var record : poll.apply(Duration.ofSeconds(1))) {
+        if (records == 0 && task.equals("first-record")) finish("\"records\":1");
         if (records++ == 0) start();
         bytes += record.value().length;
+        if (record.key() != null) {
+          bytes += record.key().length;
+          for (var header : record.headers()) bytes += header.key().length() + header.value().length;
+        }
         nextOffsets[record.partition()] = record.offset() + 1;
         if (records % SAMPLE_EVERY != 0 && records != limit) continue;
         var text = new String(record.value());
@@ -75,24 +95,28 @@ public class Lap {
   }
 
   /** By default it is idempotent, waits for all replicas, and lingers. */
-  static void produce() throws IOException {
+  static void produce() throws Exception {
+    settings.put("compression.type", job("CODEC"));
     // Sixteen times the default: the broker's work goes by the number of batches.
     settings.put("batch.size", "262144");
     // The system then sizes the socket's buffer. The default is 128 KiB.
     settings.put("send.buffer.bytes", "-1");
     var producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
-    var encoded = values.stream().map(String::getBytes).toList();
+    if (task.equals("first-ack")) {
+      producer.send(samples.get(0)).get();
+      finish("\"records\":1");
+    }
     var written = new AtomicLong();
     Callback onStored = (where, error) -> {
-      if (error != null) fail(error);
+      if (error != null) Seed.fail(error);
       written.incrementAndGet();
     };
-    Runnable send = () -> encoded.forEach(value -> producer.send(new ProducerRecord<>(topic, value), onStored));
+    Runnable send = () -> samples.forEach(sample -> producer.send(sample, onStored));
     send.run();
     producer.flush();
     start();
     long records = 0;
-    for (; !isOver(records); records += encoded.size()) send.run();
+    for (; !isOver(records); records += samples.size()) send.run();
     producer.flush();
     finish("\"records\":" + records + ",\"written\":" + written);
   }
@@ -123,10 +147,5 @@ public class Lap {
     System.out.print(",\"version\":\"" + build.get("version") + "\"}");
     System.out.flush();
     Runtime.getRuntime().halt(0);
-  }
-
-  static void fail(Exception error) {
-    error.printStackTrace();
-    Runtime.getRuntime().halt(1);
   }
 }

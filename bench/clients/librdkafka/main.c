@@ -1,4 +1,4 @@
-// librdkafka's turn. bench/native.ts gives the arguments, and bench/lap/ has the same steps for JavaScript.
+// librdkafka's turn. bench/turn.ts gives the job, and bench/lap/ has the same steps for JavaScript.
 #include <err.h>
 #include <librdkafka/rdkafka.h>
 #include <stdio.h>
@@ -6,11 +6,14 @@
 #include <string.h>
 #include <time.h>
 
-enum { SAMPLE_EVERY = 997, VALUES = 1000, MAX_PARTITIONS = 1000, BATCH = 1000 };
+enum { SAMPLE_EVERY = 997, MAX_SAMPLES = 10000, MAX_PARTITIONS = 1000, BATCH = 1000 };
+// The fields of a line in the file of records. Three names and values of headers follow the key.
+enum { VALUE, KEY, HEADERS, FIELDS = HEADERS + 6 };
 
-static const char *topic, *group;
-static char *values[VALUES];
-static size_t value_bytes;
+static const char *topic;
+static char *samples[MAX_SAMPLES][FIELDS];
+static size_t sample_count, value_bytes;
+static int is_cold_start;
 static double seconds, started_at, cpu_at_start;
 static long limit, written;
 static rd_kafka_conf_t *conf;
@@ -44,6 +47,11 @@ static void finish(void) {
   _Exit(0);
 }
 
+static void finish_cold_start(void) {
+  printf("{\"records\":1");
+  finish();
+}
+
 static void set(const char *key, const char *value) {
   if (rd_kafka_conf_set(conf, key, value, reason, sizeof reason)) errx(1, "%s", reason);
 }
@@ -56,15 +64,26 @@ static rd_kafka_t *new_client(rd_kafka_type_t type) {
 
 // A value begins with its place in the list.
 static void check_value(const rd_kafka_message_t *message) {
-  size_t id = message->len == value_bytes ? atoi((char *)message->payload + strlen("{\"id\":")) : VALUES;
-  if (id >= VALUES || memcmp(values[id], message->payload, value_bytes)) {
+  size_t id = message->len == value_bytes ? atoi((char *)message->payload + strlen("{\"id\":")) : sample_count;
+  if (id >= sample_count || memcmp(samples[id][VALUE], message->payload, value_bytes)) {
     errx(1, "It read a value that was not written: %.*s", (int)message->len, (char *)message->payload);
   }
 }
 
+// It parses a message's headers only when it is asked for them.
+static size_t size_of_headers(const rd_kafka_message_t *message) {
+  rd_kafka_headers_t *headers;
+  if (rd_kafka_message_headers(message, &headers)) return 0;
+  const char *name;
+  const void *value;
+  size_t sum = 0;
+  for (size_t at = 0, size; !rd_kafka_header_get_all(headers, at, &name, &value, &size); at++) sum += strlen(name) + size;
+  return sum;
+}
+
 // By default it leaves CRCs unchecked.
 static void consume(void) {
-  set("group.id", group);
+  set("group.id", getenv("LAP_GROUP"));
   set("auto.offset.reset", "earliest");
   // Once its queue is full it stops fetching, by default for a second. Before 2.2 that cannot be changed.
   if (rd_kafka_version() >= 0x02020000) set("fetch.queue.backoff.ms", "10");
@@ -85,8 +104,10 @@ static void consume(void) {
     for (ssize_t at = 0; at < count; at++) {
       rd_kafka_message_t *message = messages[at];
       if (message->err) errx(1, "%s", rd_kafka_message_errstr(message));
+      if (is_cold_start) finish_cold_start();
       if (records++ == 0) start();
       bytes += message->len;
+      if (message->key) bytes += message->key_len + size_of_headers(message);
       next_offsets[message->partition] = message->offset + 1;
       if (records % SAMPLE_EVERY == 0 || records == limit) {
         check_value(message);
@@ -107,47 +128,82 @@ static void on_stored(rd_kafka_t *client, const rd_kafka_message_t *message, voi
   written++;
 }
 
-static void send_values(rd_kafka_t *client, rd_kafka_topic_t *to) {
-  for (int at = 0; at < VALUES; at++) {
-    // With no flags it sends from our memory, without a copy.
-    while (rd_kafka_produce(to, RD_KAFKA_PARTITION_UA, 0, values[at], value_bytes, NULL, 0, NULL)) {
-      if (rd_kafka_last_error() != RD_KAFKA_RESP_ERR__QUEUE_FULL) errx(1, "%s", rd_kafka_err2str(rd_kafka_last_error()));
+// With no flags it sends the value from our memory, without a copy.
+static rd_kafka_resp_err_t send_sample(rd_kafka_t *client, rd_kafka_topic_t *to, char **fields) {
+  if (!fields[KEY]) {
+    int failed = rd_kafka_produce(to, RD_KAFKA_PARTITION_UA, 0, fields[VALUE], value_bytes, NULL, 0, NULL);
+    return failed ? rd_kafka_last_error() : 0;
+  }
+  char **header = fields + HEADERS;
+  return rd_kafka_producev(client, RD_KAFKA_V_RKT(to), RD_KAFKA_V_VALUE(fields[VALUE], value_bytes),
+                           RD_KAFKA_V_KEY(fields[KEY], strlen(fields[KEY])), RD_KAFKA_V_HEADER(header[0], header[1], -1),
+                           RD_KAFKA_V_HEADER(header[2], header[3], -1), RD_KAFKA_V_HEADER(header[4], header[5], -1),
+                           RD_KAFKA_V_END);
+}
+
+static void send_samples(rd_kafka_t *client, rd_kafka_topic_t *to) {
+  for (size_t at = 0; at < sample_count; at++) {
+    for (rd_kafka_resp_err_t error; (error = send_sample(client, to, samples[at]));) {
+      if (error != RD_KAFKA_RESP_ERR__QUEUE_FULL) errx(1, "%s", rd_kafka_err2str(error));
       rd_kafka_poll(client, 1);
     }
+    if (at % BATCH == 0) rd_kafka_poll(client, 0);
   }
-  rd_kafka_poll(client, 0);
 }
 
 // By default it waits for all replicas, lingers, makes batches of up to 1 MB, and holds 100,000 records.
 static void produce(void) {
   // The workload asks for it.
   set("enable.idempotence", "true");
+  set("compression.type", getenv("LAP_CODEC"));
   rd_kafka_conf_set_dr_msg_cb(conf, on_stored);
   rd_kafka_t *client = new_client(RD_KAFKA_PRODUCER);
   rd_kafka_topic_t *to = rd_kafka_topic_new(client, topic, NULL);
-  send_values(client, to);
+  if (is_cold_start) {
+    send_sample(client, to, samples[0]);
+    rd_kafka_flush(client, -1);
+    finish_cold_start();
+  }
+  send_samples(client, to);
   rd_kafka_flush(client, -1);
   start();
   long records = 0;
-  for (; !is_over(records); records += VALUES) send_values(client, to);
+  for (; !is_over(records); records += sample_count) send_samples(client, to);
   rd_kafka_flush(client, -1);
   printf("{\"records\":%ld,\"written\":%ld", records, written);
   finish();
 }
 
-int main(int argc, char **argv) {
-  topic = argv[3];
-  group = argv[4];
-  FILE *file = fopen(argv[5], "r");
-  for (size_t at = 0, room; at < VALUES; at++) {
-    room = 0;
-    if (!file || getline(&values[at], &room, file) < 0) err(1, "%s", argv[5]);
+static void read_samples(const char *path) {
+  FILE *file = fopen(path, "r");
+  if (!file) err(1, "%s", path);
+  char *line = NULL;
+  for (size_t room; sample_count < MAX_SAMPLES && getline(&line, &room, file) > 0; line = NULL, sample_count++) {
+    for (int at = 0; at < FIELDS; at++) samples[sample_count][at] = strtok(at ? NULL : line, "\t\n");
   }
-  value_bytes = strcspn(values[0], "\n");
-  seconds = atof(argv[6]);
-  limit = atol(argv[7]);
+  value_bytes = strlen(samples[0][VALUE]);
+}
+
+int main(void) {
+  const char *task = getenv("LAP_TASK"), *user = getenv("LAP_USER");
+  topic = getenv("LAP_TOPIC");
+  read_samples(getenv("LAP_RECORDS"));
+  seconds = atof(getenv("LAP_SECONDS"));
+  limit = atol(getenv("LAP_LIMIT"));
+  is_cold_start = strncmp(task, "first-", 6) == 0;
+  // For a cold start. The other tasks start the clock again.
+  start();
   conf = rd_kafka_conf_new();
-  set("bootstrap.servers", argv[2]);
-  if (strcmp(argv[1], "consume") == 0) consume();
+  set("bootstrap.servers", getenv("LAP_SERVER"));
+  if (*user) {
+    set("security.protocol", "SASL_SSL");
+    set("ssl.ca.location", getenv("LAP_CA"));
+    set("sasl.mechanism", "PLAIN");
+    set("sasl.username", user);
+    set("sasl.password", user);
+    // The relay listens on IPv4 alone.
+    set("broker.address.family", "v4");
+  }
+  if (strcmp(task, "consume") == 0 || strcmp(task, "first-record") == 0) consume();
   else produce();
 }

@@ -1,13 +1,13 @@
 // Sending millions of records takes minutes on two cores. So the Java producer writes a few hundred batches, and a topic's
 // log files are made of copies of those. The broker checks and indexes the files when the topic is created over them.
 import { execFile } from "node:child_process";
-import { closeSync, existsSync, mkdirSync, openSync, readFileSync, writeSync } from "node:fs";
+import { closeSync, existsSync, linkSync, mkdirSync, openSync, readdirSync, readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import type { Broker } from "./broker.ts";
 import { java } from "./native.ts";
 import { whole } from "./report.ts";
-import { countRecords, PARTITIONS, withTopic } from "./topics.ts";
+import { countRecords, PARTITIONS, partitionsOf, withTopic } from "./topics.ts";
 import { nameOfShape, recordsFile, type Shape } from "./values.ts";
 
 interface Contents extends Shape {
@@ -32,8 +32,14 @@ export async function filledTopic(broker: Broker, contents: Contents): Promise<s
   if (!existsSync(join(broker.logDirectory, `${name}-0`, "partition.metadata"))) {
     const startedAt = performance.now();
     const batches = await seedBatches(broker, contents);
-    for (let at = 0; at < partitions; at++) {
-      writePartition(join(broker.logDirectory, `${name}-${at}`), batches, records / partitions);
+    const [first, ...others] = partitionsOf(name, partitions).map(({ partition }) =>
+      join(broker.logDirectory, `${name}-${partition}`),
+    );
+    writePartition(first, batches, records / partitions);
+    // The partitions share their files, so that the system can keep a whole topic in its cache.
+    for (const other of others) {
+      mkdirSync(other, { recursive: true });
+      for (const segment of readdirSync(first)) linkSync(join(first, segment), join(other, segment));
     }
     await broker.admin.createTopic({ name, partitions });
     // Or else the system would write it to disk during somebody's turn.

@@ -14,7 +14,7 @@ export interface Workload extends Shape {
   listener?: "tls" | "far";
 }
 
-const SMALL = { valueBytes: 100, perSecond: 2_000_000 };
+const SMALL = { valueBytes: 100, perSecond: 3_500_000 };
 const EVERY_LANGUAGE = ["poll", ...PEERS];
 const JAVASCRIPT = ["poll", ...JAVASCRIPT_PEERS];
 
@@ -30,30 +30,30 @@ export const WORKLOADS: Record<string, Workload> = {
   "100B": { ...SMALL, title: "100 B", clients: ["poll", "iterate", "run", ...PEERS] },
   strings: { ...SMALL, title: "100 B, as strings", clients: JAVASCRIPT, asStrings: true },
   tls: { ...SMALL, title: "100 B, over TLS", clients: JAVASCRIPT, listener: "tls" },
-  "1KiB": { title: "1 KiB", valueBytes: 1024, perSecond: 500_000, clients: EVERY_LANGUAGE },
-  snappy: compressed("snappy", 1_500_000),
-  lz4: compressed("lz4", 1_500_000),
-  zstd: compressed("zstd", 900_000),
-  gzip: compressed("gzip", 700_000),
-  headers: { ...compressed("lz4", 900_000), title: HEADERS_TITLE, hasHeaders: true },
+  "1KiB": { title: "1 KiB", valueBytes: 1024, perSecond: 900_000, clients: EVERY_LANGUAGE },
+  snappy: compressed("snappy", 2_200_000),
+  lz4: compressed("lz4", 2_400_000),
+  zstd: compressed("zstd", 1_500_000),
+  gzip: compressed("gzip", 1_200_000),
+  headers: { ...compressed("lz4", 1_100_000), title: HEADERS_TITLE, hasHeaders: true },
   json: {
     title: "250 B of JSON, parsed",
     valueBytes: 250,
     isJson: true,
-    perSecond: 500_000,
+    perSecond: 600_000,
     clients: ["run", ...JAVASCRIPT_PEERS],
   },
   single: {
     title: "100 B, one record per batch",
     valueBytes: 100,
-    perSecond: 400_000,
+    perSecond: 800_000,
     settings: { "batch.size": "0" },
     clients: JAVASCRIPT,
   },
   far: {
     title: "1 KiB from 2 partitions, 50 ms away",
     valueBytes: 1024,
-    perSecond: 150_000,
+    perSecond: 250_000,
     partitions: 2,
     clients: EVERY_LANGUAGE,
     listener: "far",

@@ -6,7 +6,7 @@ import { join } from "node:path";
 const SOURCES = "src/compression/kernels/assembly";
 const TARGET = "src/compression/kernels/compiled.ts";
 /** A module each, so that a program compiles, and a bundle holds, only those that it uses. */
-const KERNELS = ["crc32c", "gzip", "lz4", "snappy", "zstd"];
+const KERNELS = ["compress", "crc32c", "deflate", "gzip", "lz4", "snappy", "zstd"];
 const FLAGS = [
   ...["-O3", "--shrinkLevel", "1", "--enable", "simd", "--runtime", "stub", "--use", "abort="],
   // It warns of what would matter with 64-bit addresses.

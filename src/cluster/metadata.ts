@@ -62,7 +62,8 @@ export class ClusterMetadata {
   version = 0;
   /** Grows when the client follows `bootstrap.servers` to another cluster. */
   clusterChanges = 0;
-  /** These three are as the latest response had them. */
+  /** The broker that gave the latest response. The next three are as it had them. */
+  source: Node | undefined;
   clusterId: string | null = null;
   controllerId = -1;
   brokers: readonly BrokerInfo[] = [];
@@ -192,6 +193,7 @@ export class ClusterMetadata {
     answer.addListener({ onFailure: (error) => isRetriable(error) && this.#rebootstrapIfOverdue() });
     return answer.compose(({ response, version, node }) => {
       this.#unansweredSince = undefined;
+      this.source = node;
       this.#updateNodes(response);
       const topics = response.topics.map((topic) => this.#updateTopic(topic, request, version, node));
       if (names === null) this.#forgetOlderThan(request);

@@ -1,5 +1,13 @@
 export const EMPTY_BYTES: Uint8Array = new Uint8Array(0);
 
+/** Buffers that are used again. */
+export interface Memory {
+  /** At least `size` bytes, which need not be zeroed. */
+  take(size: number): Uint8Array;
+  /** Takes back the whole buffer of what `take` gave, or of a view of it. */
+  give(bytes: Uint8Array): void;
+}
+
 const encoder = new TextEncoder();
 // A leading U+FEFF is data here, as it is to Java.
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });

@@ -12,8 +12,8 @@ export interface Transport {
 }
 
 export interface TransportSocket {
-  /** Called only after `onConnect`. The transport may keep the bytes. */
-  write(bytes: Uint8Array): void;
+  /** Called only after `onConnect`. The transport may keep the bytes, unless it calls `onWritten` to give them back. */
+  write(bytes: Uint8Array, onWritten?: () => void): void;
   /** Releases the socket at once, in any state. Later calls to the listener are ignored. */
   close(): void;
 }

@@ -1,9 +1,14 @@
 import { gzip, zstd } from "#zlib";
 import type { CompressionType } from "./index.ts";
+import { gzipInKernel } from "./kernels/compressors.ts";
 import { compressLz4 } from "./lz4/compress.ts";
 import { compressSnappy } from "./snappy-compress.ts";
 
+type Compressor = (input: Uint8Array) => Uint8Array;
+
 const DEFAULT_GZIP_LEVEL = -1;
+/** The kernel always describes its Huffman codes, which would be a large part of a smaller output. */
+const MIN_GZIP_KERNEL_BYTES = 4096;
 const DEFAULT_ZSTD_LEVEL = 3;
 
 /**
@@ -14,13 +19,10 @@ const DEFAULT_ZSTD_LEVEL = 3;
  *
  * The output stays valid, but may be a view of a buffer about as large as the input. Copy it to keep it for long.
  */
-export function compressorFor(
-  type: CompressionType,
-  level: number | undefined,
-): ((input: Uint8Array) => Uint8Array) | undefined {
+export function compressorFor(type: CompressionType, level: number | undefined): Compressor | undefined {
   switch (type) {
     case "gzip":
-      return gzip(level ?? DEFAULT_GZIP_LEVEL);
+      return level === undefined || level === DEFAULT_GZIP_LEVEL ? defaultGzip() : gzip(level);
     case "snappy":
       return compressSnappy;
     case "lz4":
@@ -28,4 +30,16 @@ export function compressorFor(
     case "zstd":
       return zstd?.(level ?? DEFAULT_ZSTD_LEVEL);
   }
+}
+
+/** How a producer compresses its batches. */
+export interface Compression {
+  readonly type: CompressionType;
+  /** If it gives a promise, `input` must stay as it is until that settles. */
+  compress(input: Uint8Array): Uint8Array | Promise<Uint8Array>;
+}
+
+function defaultGzip(): Compressor {
+  const inZlib = gzip(DEFAULT_GZIP_LEVEL);
+  return (input) => (input.length >= MIN_GZIP_KERNEL_BYTES ? gzipInKernel(input) : undefined) ?? inZlib(input);
 }

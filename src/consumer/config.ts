@@ -74,7 +74,7 @@ export interface ConsumerConfig<Key extends Deserializer = Deserializer, Value e
   "fetch.max.wait.ms"?: Numeric;
   /** The most that one fetch asks for. A larger first batch still comes whole. @default 52428800 */
   "fetch.max.bytes"?: Numeric;
-  /** The same, for each partition. @default 1048576 */
+  /** The same, for each partition. If it is not set: 1 MiB, or more from a broker that is over 10 ms away. */
   "max.partition.fetch.bytes"?: Numeric;
   /** The byte budget for fetched, decompressed and decoded data, over all partitions. @default 33554432 */
   "fetch.buffer.max.bytes"?: Numeric;
@@ -134,7 +134,7 @@ export const consumerSettings = {
   "fetch.min.bytes": integer(1),
   "fetch.max.wait.ms": integer(500),
   "fetch.max.bytes": integer(50 * 1024 * 1024),
-  "max.partition.fetch.bytes": integer(1024 * 1024),
+  "max.partition.fetch.bytes": { ...integer(0), default: null } as Setting<number | null>,
   "fetch.buffer.max.bytes": long(32 * 1024 * 1024, 1),
   "batch.decompressed.max.bytes": integer(DEFAULT_MAX_DECOMPRESSED_BYTES, 1),
   "check.crcs": boolean(true),
@@ -148,6 +148,11 @@ export type ConsumerSettings = Settings<typeof consumerSettings> & {
   /** @internal */
   readonly hooks?: ConsumerHooks;
 };
+
+/** The most to fetch of one partition from a broker nearby. */
+export function maxPartitionBytes(settings: Pick<ConsumerSettings, "max.partition.fetch.bytes">): number {
+  return settings["max.partition.fetch.bytes"] ?? 1024 * 1024;
+}
 
 export function resetPolicy(settings: ConsumerSettings, topic: string): ResetStrategy | "none" {
   return settings.hooks?.autoOffsetReset(topic) ?? settings["auto.offset.reset"];

@@ -1,4 +1,4 @@
-import { getInt32, setInt32 } from "../common/bytes.ts";
+import { getInt32, type Memory, setInt32 } from "../common/bytes.ts";
 import type { Context } from "../common/context.ts";
 import { KafkaError, messageOf } from "../common/errors.ts";
 import type { Transport, TransportSocket } from "../common/transport.ts";
@@ -57,10 +57,10 @@ export class Channel {
   }
 
   /** Writes a request and tracks it as in flight. Returns the correlation id that was written into the frame. */
-  write(request: InFlightRequest, frame: Uint8Array): number {
+  write(request: InFlightRequest, frame: Uint8Array, frameMemory?: Memory): number {
     const correlationId = this.inFlight.add(request);
     setInt32(frame, CORRELATION_ID_AT, correlationId);
-    this.#socket.write(frame);
+    this.#socket.write(frame, frameMemory && (() => frameMemory.give(frame)));
     return correlationId;
   }
 

@@ -1,3 +1,4 @@
+import type { Memory } from "../common/bytes.ts";
 import type { Context } from "../common/context.ts";
 import { hasCode, KafkaError, messageOf } from "../common/errors.ts";
 import { Alarm } from "../common/time/clock.ts";
@@ -24,6 +25,8 @@ const MAX_THROTTLE_MS = 5 * 60_000;
 
 /** After this much silence, the process may have been suspended while the broker closed the connection. */
 const STALE_AFTER_MS = 100;
+/** A few round trips to another continent. */
+const FRESH_FOR_MS = 1000;
 
 export interface ConnectionOwner {
   /** The cluster that the connection must reach. Null if it is not to be checked. */
@@ -93,6 +96,11 @@ export class Connection {
   /** Whether the connection can be closed without losing a request. */
   get isUnused(): boolean {
     return this.isReady && this.load === 0 && !this.#hasUnconfirmedWrites;
+  }
+
+  /** Whether it is unused, and has just shown that it works. */
+  get isFreshAndUnused(): boolean {
+    return this.isUnused && this.#hasAnswered && this.#context.clock.now() - this.#lastActiveAt < FRESH_FOR_MS;
   }
 
   /** Describes the wait for this connection's first response. Undefined if it has had one, or has no requests. */
@@ -219,6 +227,7 @@ export class Connection {
     }
   }
 
+  /** SaslHandshake must wait for the response. Over TLS, an idle broker leaves a second request unread for 300 ms. */
   #negotiate(channel: Channel, version: number): void {
     this.#state = { name: "negotiating", channel };
     const future = new RequestFuture<unknown>();
@@ -275,14 +284,11 @@ export class Connection {
     this.#check.future.addListener({ onFailure: (error) => this.close(error as KafkaError, true) });
   }
 
-  #write(
-    channel: Channel,
-    versions: BrokerVersions,
-    { api, build, maxVersion, timeoutMs, future, allocate, queuedAt }: QueuedRequest,
-  ): void {
+  #write(channel: Channel, versions: BrokerVersions, queued: QueuedRequest): void {
+    const { api, timeoutMs, future, allocate, frameMemory, queuedAt } = queued;
     let encoded: ReturnType<BrokerVersions["encode"]>;
     try {
-      encoded = versions.encode(this.#node, api, build, maxVersion, this.#context.settings["client.id"]);
+      encoded = versions.encode(this.#node, queued, this.#context.settings["client.id"]);
     } catch (error) {
       future.raise(error);
       return;
@@ -291,16 +297,16 @@ export class Connection {
     const implied = api.impliedResponse?.(request);
     const sentAt = this.#context.clock.now();
     const inFlight = { api, version, queuedAt, sentAt, timeoutMs, deadline: sentAt + timeoutMs, future, allocate };
-    const correlationId = this.#transmit(channel, frame, inFlight);
+    const correlationId = this.#transmit(channel, frame, inFlight, frameMemory);
     if (implied === undefined || correlationId === undefined) return;
     channel.inFlight.delete(correlationId);
     this.#hasUnconfirmedWrites = true;
     future.complete(implied);
   }
 
-  #transmit(channel: Channel, frame: Uint8Array, request: InFlightRequest): number | undefined {
+  #transmit(channel: Channel, frame: Uint8Array, request: InFlightRequest, frameMemory?: Memory): number | undefined {
     try {
-      const correlationId = channel.write(request, frame);
+      const correlationId = channel.write(request, frame, frameMemory);
       this.#resetIdleTimer();
       return correlationId;
     } catch (error) {

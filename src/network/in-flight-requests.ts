@@ -1,3 +1,4 @@
+import type { Memory } from "../common/bytes.ts";
 import type { Api } from "../protocol/api.ts";
 import type { RequestFuture } from "./request-future.ts";
 
@@ -11,6 +12,7 @@ export interface QueuedRequest {
   readonly timeoutMs: number;
   readonly future: RequestFuture<unknown>;
   readonly allocate?: Allocator;
+  readonly frameMemory?: Memory;
   readonly queuedAt?: number;
 }
 

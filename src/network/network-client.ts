@@ -1,4 +1,5 @@
 import { platform } from "#platform";
+import type { Memory } from "../common/bytes.ts";
 import { type ClientConfig, clientSettings } from "../common/config/client-config.ts";
 import { locatingErrors } from "../common/config/origins.ts";
 import type { ParsedProperties } from "../common/config/properties.ts";
@@ -8,6 +9,7 @@ import { KafkaError } from "../common/errors.ts";
 import { checkFields } from "../common/fields.ts";
 import { formatAddress } from "../common/transport.ts";
 import type { Api, RequestOf, ResponseOf } from "../protocol/api.ts";
+import { ApiVersions } from "../protocol/apis/api-versions.ts";
 import { otherClusterError } from "./cluster-check.ts";
 import { Connection } from "./connection.ts";
 import { Endpoint } from "./endpoint.ts";
@@ -18,6 +20,7 @@ import { NodeSelector } from "./node-selector.ts";
 import { RequestFuture } from "./request-future.ts";
 import { type Security, securityOf } from "./security.ts";
 import { Silence } from "./silence.ts";
+import { CLIENT_SOFTWARE, OPENING_VERSION } from "./versions.ts";
 
 export interface SendOptions {
   /** How long the broker may take to answer once the request is written; `request.timeout.ms` by default. */
@@ -31,6 +34,8 @@ export interface SendOptions {
   maxVersion?: number;
   /** @internal Returns the buffer that the response is read into. */
   allocate?: Allocator;
+  /** @internal Where the request is encoded. */
+  frameMemory?: Memory;
 }
 
 /** A request's body, or a function that builds it once the API version is negotiated. */
@@ -101,7 +106,7 @@ export class NetworkClient {
       );
     }
     try {
-      checkFields(options, SEND_OPTIONS, "The options object of send", ["allocate"]);
+      checkFields(options, SEND_OPTIONS, "The options object of send", ["allocate", "frameMemory"]);
     } catch (error) {
       return RequestFuture.failure(error);
     }
@@ -110,6 +115,7 @@ export class NetworkClient {
       connection = this.#sharedName(node),
       maxVersion = Infinity,
       allocate,
+      frameMemory,
     } = options;
     const future = new RequestFuture<unknown>();
     const build = (version: number) => {
@@ -120,7 +126,7 @@ export class NetworkClient {
     this.#measure(node, api, future, queuedAt);
     const open = this.#connection(node, connection);
     if (open instanceof KafkaError) future.raise(open);
-    else open.send({ api, build, maxVersion, timeoutMs, future, allocate, queuedAt });
+    else open.send({ api, build, maxVersion, timeoutMs, future, allocate, frameMemory, queuedAt });
     // The caller may complete or fail its future to stop waiting, so the connection gets a separate future.
     const result = new RequestFuture<ResponseOf<A>>();
     future.addListener({
@@ -154,6 +160,12 @@ export class NetworkClient {
     const result = hedgedLookup(this.#context.clock, this.#selector.route(api.name), lookup);
     result.addListener({ onFailure: () => this.#selector.rotateNext(api.name) });
     return result;
+  }
+
+  /** @internal Opens the connection that lookups use, unless there is one. It authenticates only for a request. */
+  connectForLookups(node: Node): void {
+    if (!this.#connections.has(keyOf(node, SHARED)))
+      this.send(node, ApiVersions, CLIENT_SOFTWARE, { maxVersion: OPENING_VERSION });
   }
 
   /**
@@ -238,22 +250,38 @@ export class NetworkClient {
       this.#lastUsed = { node, name, key: keyOf(node, name) };
     const { key } = this.#lastUsed;
     this.#connections.get(key)?.closeIfIdle();
-    let connection = this.#connections.get(key);
-    if (!connection) {
-      const endpoint = this.#endpoint(node);
-      if (endpoint.recentFatalError) return endpoint.recentFatalError;
-      connection = new Connection(this.#context, this.security, node, endpoint, {
-        expectedClusterId: () => (node.id < 0 ? null : this.#expectedClusterId),
-        onClosed: (failure) => {
-          this.#connections.delete(key);
-          if (!failure) return;
-          endpoint.failed(failure);
-          this.#context.log.warnOngoing(formatAddress(node), failure.message);
-          if (failure.code === "REQUEST_TIMED_OUT") this.#closeUnused(node, failure);
-        },
-      });
-      this.#connections.set(key, connection);
-    }
+    const known = this.#connections.get(key);
+    if (known) return known;
+    const connection = this.#takeShared(node) ?? this.#open(node);
+    if (connection instanceof Connection) this.#connections.set(key, connection);
+    return connection;
+  }
+
+  /**
+   * A lookup is often followed by a Produce, a Fetch or a JoinGroup to the same broker. That takes over the lookup's
+   * connection, and so need not wait up to six round trips for its own. A later lookup opens another.
+   */
+  #takeShared(node: Node): Connection | undefined {
+    const key = keyOf(node, SHARED);
+    const shared = this.#connections.get(key);
+    if (node.id < 0 || !shared?.isFreshAndUnused) return undefined;
+    this.#connections.delete(key);
+    return shared;
+  }
+
+  #open(node: Node): Connection | KafkaError {
+    const endpoint = this.#endpoint(node);
+    if (endpoint.recentFatalError) return endpoint.recentFatalError;
+    const connection: Connection = new Connection(this.#context, this.security, node, endpoint, {
+      expectedClusterId: () => (node.id < 0 ? null : this.#expectedClusterId),
+      onClosed: (failure) => {
+        for (const [key, each] of this.#connections) if (each === connection) this.#connections.delete(key);
+        if (!failure) return;
+        endpoint.failed(failure);
+        this.#context.log.warnOngoing(formatAddress(node), failure.message);
+        if (failure.code === "REQUEST_TIMED_OUT") this.#closeUnused(node, failure);
+      },
+    });
     return connection;
   }
 

@@ -5,6 +5,7 @@ import { ApiVersions } from "../protocol/apis/api-versions.ts";
 import { errorCodes } from "../protocol/error-codes.ts";
 import { encodeRequestFrame } from "../protocol/headers.ts";
 import { Writer } from "../protocol/writer.ts";
+import type { QueuedRequest } from "./in-flight-requests.ts";
 import { describeNode, type Node } from "./node.ts";
 
 type ApiVersionsResponse = ResponseOf<typeof ApiVersions>;
@@ -40,7 +41,7 @@ export class BrokerVersions {
   }
 
   /** Encodes a request in the newest version that both sides support and that can encode all of its fields. */
-  encode(node: Node, api: Api, build: (version: number) => unknown, maxVersion: number, clientId: string) {
+  encode(node: Node, { api, build, maxVersion, frameMemory }: QueuedRequest, clientId: string) {
     const range = this.#ranges.get(api.key);
     const unsupported = (reason: string, cause?: unknown) =>
       new KafkaError("UNSUPPORTED_VERSION", `Cannot send ${api.name} to ${describeNode(node)}: ${reason}`, { cause });
@@ -56,7 +57,11 @@ export class BrokerVersions {
       const request = build(version);
       if (api.lacksTopicIds?.(request, version)) continue;
       try {
-        return { version, request, frame: encodeRequestFrame(api, version, { clientId }, request, this.#writer) };
+        return {
+          version,
+          request,
+          frame: encodeRequestFrame(api, version, { clientId }, request, this.#writer, frameMemory),
+        };
       } catch (error) {
         if (!hasCode(error, "UNSUPPORTED_VERSION")) throw error;
         encodeError ??= error;

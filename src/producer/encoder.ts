@@ -1,6 +1,6 @@
 import { checkPartition, checkTopic, invalidArgument } from "../cluster/arguments.ts";
 import type { RawProducerRecord } from "../cluster/raw-sender.ts";
-import { copyOf, encodeUtf8, isBytes } from "../common/bytes.ts";
+import { copyOf, isBytes } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
 import { checkFields } from "../common/fields.ts";
 import { isThenable } from "../common/results.ts";
@@ -10,6 +10,7 @@ import type { ProducerCluster } from "./config.ts";
 import { badHeaders, headerList, type ProducerHeaders } from "./headers.ts";
 import type { SendOverrides } from "./overrides.ts";
 import { type ProducerHeader, passThrough, type SerializerFunction, Unserializable } from "./serializers.ts";
+import { StringEncoder } from "./string-encoder.ts";
 
 export interface ProducerRecord<K = string | Uint8Array, V = string | Uint8Array> {
   readonly topic: string;
@@ -38,9 +39,6 @@ const RECORD_FIELDS = ["topic", "key", "value", "headers", "partition", "timesta
 /** A consumed record, or a copy of one, can be sent as it is. Its other fields are ignored. */
 const CONSUMED_RECORD_FIELDS = [...RECORD_FIELDS, "offset", "timestampType", "leaderEpoch"];
 const NO_HEADERS: [] = [];
-/** Shorter strings are encoded with no allocation. */
-const SCRATCH_CHARACTERS = 4096;
-const utf8 = new TextEncoder();
 
 /** A record that is bytes already, such as a dead letter. No serializer runs on it. */
 export class SerializedRecord implements RawProducerRecord {
@@ -62,8 +60,7 @@ export class RecordEncoder {
   readonly #valueSerializer: SerializerFunction<never>;
   readonly #limitKey: "max.request.size" | "buffer.memory";
   readonly #maxFieldsSize: number;
-  readonly #keyScratch = new Uint8Array(3 * SCRATCH_CHARACTERS);
-  readonly #valueScratch = new Uint8Array(3 * SCRATCH_CHARACTERS);
+  readonly #strings = new StringEncoder();
 
   constructor(context: ProducerCluster["context"]) {
     const { settings } = context;
@@ -102,7 +99,7 @@ export class RecordEncoder {
 
   /** Whether `encode` will accept the record's size. */
   fits({ topic, key, value, headers }: RawProducerRecord): boolean {
-    const fields = { key, value, headers: headers.map((header) => encodeHeader(header, topic)) };
+    const fields = { key, value, headers: encodeHeaders(headers, topic, this.#strings) };
     return sizeOfFields(fields) <= this.#maxFieldsSize;
   }
 
@@ -114,13 +111,15 @@ export class RecordEncoder {
     value: unknown,
     headers: readonly ProducerHeader[],
   ): EncodedRecord {
+    const strings = this.#strings;
+    strings.reset();
     const encoded = {
       topic,
       partition,
       timestamp,
-      key: bytesOf(key, "key", topic, this.#keyScratch),
-      value: bytesOf(value, "value", topic, this.#valueScratch),
-      headers: headers.length === 0 ? NO_HEADERS : [...headers].map((header) => encodeHeader(header, topic)),
+      key: bytesOf(key, "key", topic, strings),
+      value: bytesOf(value, "value", topic, strings),
+      headers: headers.length === 0 ? NO_HEADERS : encodeHeaders(headers, topic, strings),
       fieldsSize: 0,
       overrides: undefined,
     };
@@ -205,21 +204,31 @@ function serialize(
   }
 }
 
-function bytesOf(data: unknown, part: string, topic: string, scratch?: Uint8Array): Uint8Array | null {
-  if (typeof data !== "string") {
-    if (data === null || isBytes(data)) return data;
-    throw unserializable(part, topic, `a string, a Uint8Array or null, once any serializer has run`);
-  }
-  if (!scratch || data.length > SCRATCH_CHARACTERS) return encodeUtf8(data);
-  return scratch.subarray(0, utf8.encodeInto(data, scratch).written);
+function bytesOf(data: unknown, part: string, topic: string, strings: StringEncoder): Uint8Array | null {
+  if (typeof data === "string") return strings.encode(data);
+  if (data === null || isBytes(data)) return data;
+  throw unserializable(part, topic, `a string, a Uint8Array or null, once any serializer has run`);
 }
 
-function encodeHeader(header: ProducerHeader, topic: string): RecordFields["headers"][number] {
-  if (typeof header !== "object" || header === null) throw badHeaders(topic);
-  // A misspelt field leaves one of the two undefined, so other headers need no check of their fields.
-  if (header.key === undefined || header.value === undefined) checkFields(header, ["key", "value"], "A header");
-  if (typeof header.key !== "string") throw badHeaders(topic);
-  return { key: encodeUtf8(header.key), value: bytesOf(header.value, "header value", topic) };
+function encodeHeaders(
+  headers: readonly ProducerHeader[],
+  topic: string,
+  strings: StringEncoder,
+): RecordFields["headers"] {
+  const encoded = new Array<RecordFields["headers"][number]>(headers.length);
+  for (let at = 0; at < encoded.length; at++) {
+    const header = headers[at];
+    if (typeof header !== "object" || header === null) throw badHeaders(topic);
+    const { key, value } = header;
+    // A misspelt field leaves one of the two undefined, so other headers need no check of their fields.
+    if (key === undefined || value === undefined) checkFields(header, ["key", "value"], "A header");
+    if (typeof key !== "string") throw badHeaders(topic);
+    encoded[at] = strings.encodeHeader(
+      key,
+      typeof value === "string" ? value : bytesOf(value, "header value", topic, strings),
+    );
+  }
+  return encoded;
 }
 
 function unserializable(part: string, topic: string, wanted: string, cause?: unknown): KafkaError {

@@ -20,9 +20,14 @@ export function areHeaders(headers: ProducerHeaders): boolean {
 export function headerList(headers: ProducerHeaders, topic: string): readonly ProducerHeader[] {
   if (Array.isArray(headers)) return headers;
   if (!areHeaders(headers)) throw badHeaders(topic);
-  return Object.entries(headers).flatMap(([key, given]) =>
-    given === undefined ? [] : [given].flat().map((value) => ({ key, value })),
-  );
+  // This runs for every record, and `flatMap` would take longer than all the rest of a send.
+  const list: ProducerHeader[] = [];
+  for (const key of Object.keys(headers)) {
+    const given = (headers as Exclude<ProducerHeaders, readonly unknown[]>)[key];
+    if (Array.isArray(given)) for (const value of given) list.push({ key, value });
+    else if (given !== undefined) list.push({ key, value: given as HeaderValue });
+  }
+  return list;
 }
 
 export function badHeaders(topic: string): KafkaError {

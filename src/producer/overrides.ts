@@ -1,5 +1,5 @@
 import type { TopicMetadata } from "../cluster/metadata.ts";
-import type { CompressionType } from "../compression/index.ts";
+import type { Compression } from "../compression/compress.ts";
 import type { RecordFields } from "../protocol/records/batch-writer.ts";
 
 /** The producer's method that takes `SendOverrides`. It serves kafkajs's API, where each send has its own settings. */
@@ -14,10 +14,7 @@ export interface MissingTopics {
 
 /** Records share a batch only if they have the same object. */
 export interface BatchOverrides {
-  readonly compression:
-    | { readonly type: CompressionType; compress(input: Uint8Array): Uint8Array }
-    | { readonly type: CompressionType; compressAsync(input: Uint8Array): Promise<Uint8Array> }
-    | undefined;
+  readonly compression: Compression | undefined;
   /** How long the leader may wait for its replicas. */
   readonly timeoutMs: number;
 }

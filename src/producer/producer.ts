@@ -95,6 +95,7 @@ export class Producer<K, V> {
     const onTopicInUse = (topic: string) => {
       watcher.watch(topic);
       idleTopics.touch(topic);
+      this.#producerIds.askEarly?.();
     };
     const accumulator = new RecordAccumulator(cluster, memory, time, {
       onTopicInUse,

@@ -1,4 +1,4 @@
-import { setInt32 } from "../common/bytes.ts";
+import { type Memory, setInt32 } from "../common/bytes.ts";
 import type { Api } from "./api.ts";
 import { ApiVersions } from "./apis/api-versions.ts";
 import type { Format } from "./field.ts";
@@ -33,6 +33,7 @@ export function encodeRequestFrame(
   { correlationId, clientId }: Pick<Input<typeof requestFields>, "correlationId" | "clientId">,
   body: unknown,
   writer = new Writer(""),
+  memory?: Memory,
 ): Uint8Array {
   writer.restart(`${api.name} request v${version}`);
   const flexible = version >= api.flexibleSince;
@@ -42,7 +43,7 @@ export function encodeRequestFrame(
   // A codec that the user supplies has only `encode`, and no `body`.
   if (api.request.body) api.request.body.write(writer, body, { version, flexible });
   else writer.bytes(api.request.encode(body, version));
-  const frame = writer.finish();
+  const frame = writer.finish(memory);
   setInt32(frame, 0, frame.length - 4);
   return frame;
 }

@@ -1,4 +1,4 @@
-import { viewOf } from "../common/bytes.ts";
+import { type Memory, viewOf } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
 import { describePath, type Path } from "./path.ts";
 
@@ -75,8 +75,9 @@ export class Writer {
     return this.#take(start, firstInsert);
   }
 
-  finish(): Uint8Array {
-    return this.#take(0, 0);
+  /** With `memory`, the result is a view of what that gives. */
+  finish(memory?: Memory): Uint8Array {
+    return this.#take(0, 0, memory);
   }
 
   fail(reason: string, code = "INVALID_ARGUMENT"): never {
@@ -84,14 +85,15 @@ export class Writer {
     throw new KafkaError(code, `Cannot encode ${this.#subject}: ${field} ${reason}.`);
   }
 
-  #take(start: number, firstInsert: number): Uint8Array {
-    if (this.#inserts.length === firstInsert) {
+  #take(start: number, firstInsert: number, memory?: Memory): Uint8Array {
+    if (this.#inserts.length === firstInsert && !memory) {
       const taken = this.#bytes.slice(start, this.#length);
       this.#length = start;
       return taken;
     }
     const inserts = this.#inserts.splice(firstInsert);
-    const taken = new Uint8Array(inserts.reduce((size, { value }) => size + value.length, this.#length - start));
+    const size = inserts.reduce((sum, { value }) => sum + value.length, this.#length - start);
+    const taken = memory ? memory.take(size).subarray(0, size) : new Uint8Array(size);
     let from = start;
     let to = 0;
     for (const { at, value } of inserts) {

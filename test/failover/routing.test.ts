@@ -308,6 +308,9 @@ describe("a refused authentication", () => {
     const brokers = new ProducerCluster();
     refuseWhile(brokers, () => brokers.requestsOf("Metadata").length > 0 && brokers.clock.now() < untilMs);
     const producer = brokers.producer({ ...SASL, retries: 0 });
+    await brokers.clock.until(producer.partitionsFor("orders"));
+    // The Produce then needs a connection of its own.
+    await brokers.clock.advance(2000);
     expect(await brokers.clock.until(producer.outcomeOf("a"))).toMatchObject(outcome);
     expect(producer.warnings[0]).toContain("Too many connects");
   });

@@ -170,6 +170,7 @@ describe("versions", () => {
     handlers.ApiVersions = (request) =>
       request.version > 1 ? request.socket.hangUp(new Error("read ECONNRESET")) : answer(request);
     await clock.until(beat());
+    await clock.advance(2000);
     await clock.until(beat(0, NODE, { connection: "second" }));
     await clock.advance(301_000);
     await clock.until(beat(0, NODE, { connection: "third" }));

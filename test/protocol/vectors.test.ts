@@ -111,7 +111,8 @@ describe.each(readRemovedFiles())("the removed versions of $name", (file) => {
   test("are never chosen", () => {
     const { minVersion, maxVersion } = file;
     const broker = new BrokerVersions({ apiKeys: [{ apiKey: api.key, minVersion, maxVersion }] } as never);
-    expect(() => broker.encode({ id: 1, host: "old", port: 1 }, api, () => ({}), Infinity, "c")).toThrow(
+    const request = { api, build: () => ({}), maxVersion: Infinity } as never;
+    expect(() => broker.encode({ id: 1, host: "old", port: 1 }, request, "c")).toThrow(
       `it speaks versions ${minVersion} to ${maxVersion}, and we ${api.minVersion} to`,
     );
   });

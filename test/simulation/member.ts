@@ -228,7 +228,9 @@ export class Member {
         if (this.topics) await read(this);
       } catch (error) {
         const expected = /nothing to read/.test(error.message) && this.hasUnsubscribed ? ["ILLEGAL_STATE"] : [];
-        if (error.message.startsWith("Reaching the cluster") && !this.world.isCalm) expected.push("TIMEOUT");
+        // The second is for a handler that overstays while its run stops.
+        if (/^Reaching the cluster|^run stopped, and gave up/.test(error.message) && !this.world.isCalm)
+          expected.push("TIMEOUT");
         this.onError(error, [...expected, ...this.expectedErrors, ...this.#clashes()]);
         if (error.code === "FENCED_INSTANCE_ID" && !this.expectedErrors.includes(error.code)) await this.close();
       }

@@ -72,6 +72,8 @@ export class Coordinator {
       const response = this.#cluster.network.send(node, api, body, { ...options, connection });
       if (parks) {
         this.#parked++;
+        // For those requests, and for the metadata that a group's leader needs next.
+        this.#cluster.network.connectForLookups(node);
         whenDone(response, () => this.#parked--);
       }
       return response.compose((answer) => handle(answer, { what: `${api.name} for ${this.#of} "${this.key}"`, node }));

@@ -1,8 +1,8 @@
-import { viewOf } from "../../common/bytes.ts";
+import { concatBytes, viewOf } from "../../common/bytes.ts";
+import { BLOCK_BYTES, compressBlockInKernel, piecesOf } from "../kernels/compressors.ts";
 
 /** The magic number; version 1 with independent blocks; blocks of 64 KiB; the checksum of those two bytes. */
-const HEADER = [0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82];
-const BLOCK_BYTES = 64 * 1024;
+const HEADER = /* @__PURE__ */ Uint8Array.of(0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82);
 const STORED = 0x80000000;
 const MIN_MATCH = 4;
 // Decoders copy by words and rely on these two margins at the end of a block.
@@ -13,54 +13,40 @@ const HASH_BITS = 13;
 /**
  * The last position of each hash in the block. Reused, since allocating it costs more than compressing a small batch.
  */
-const lastSeen = new Uint16Array(1 << HASH_BITS);
+const lastSeen = /* @__PURE__ */ new Uint16Array(1 << HASH_BITS);
 
 /** Writes the frame that Java writes. It has no checksum of the content, since the batch has one. */
 export function compressLz4(input: Uint8Array): Uint8Array {
-  const blocks = Math.ceil(input.length / BLOCK_BYTES);
-  // A block that grows is first written compressed, then replaced by an uncompressed one. Leave room for that growth.
-  const growth = Math.ceil(Math.min(input.length, BLOCK_BYTES) / 255) + 16;
-  const output = new Uint8Array(HEADER.length + 4 * blocks + input.length + growth + 4);
-  const source = viewOf(input);
-  const target = viewOf(output);
-  output.set(HEADER);
-  let to = HEADER.length;
-  for (let start = 0; start < input.length; start += BLOCK_BYTES) {
-    const end = Math.min(start + BLOCK_BYTES, input.length);
-    const size = compressBlock(input, source, start, end, output, target, to + 4) - (to + 4);
-    if (size < end - start) {
-      target.setUint32(to, size, true);
-      to += 4 + size;
-    } else {
-      target.setUint32(to, STORED + end - start, true);
-      output.set(input.subarray(start, end), to + 4);
-      to += 4 + end - start;
-    }
+  const parts: Uint8Array[] = [HEADER];
+  for (const block of piecesOf(input, BLOCK_BYTES)) {
+    const compressed = compressBlockInKernel("lz4", block) ?? compressBlock(block);
+    if (compressed.length < block.length) parts.push(littleEndian(compressed.length), compressed);
+    else parts.push(littleEndian(STORED + block.length), block);
   }
-  target.setUint32(to, 0);
-  return output.subarray(0, to + 4);
+  parts.push(littleEndian(0));
+  return concatBytes(parts);
 }
 
-/** Greedy compression with one hash table. Returns the position at which the output ends. */
-function compressBlock(
-  input: Uint8Array,
-  source: DataView,
-  start: number,
-  end: number,
-  output: Uint8Array,
-  target: DataView,
-  written: number,
-): number {
+function littleEndian(word: number): Uint8Array {
+  return Uint8Array.of(word, word >>> 8, word >>> 16, word >>> 24);
+}
+
+/** For a runtime without WebAssembly. Greedy, with one hash table. */
+function compressBlock(input: Uint8Array): Uint8Array {
+  const end = input.length;
+  const output = new Uint8Array(end + Math.ceil(end / 255) + 16);
+  const source = viewOf(input);
+  const target = viewOf(output);
   const table = lastSeen.fill(0);
   const matchLimit = end - LAST_LITERALS;
-  let to = written;
-  let anchor = start;
+  let to = 0;
+  let anchor = 0;
   let misses = 0;
-  for (let at = start + 1; at <= end - LAST_MATCH_START; ) {
+  for (let at = 1; at <= end - LAST_MATCH_START; ) {
     const word = source.getInt32(at, true);
     const slot = hash(word);
-    let earlier = start + (table[slot] as number);
-    table[slot] = at - start;
+    let earlier = table[slot] as number;
+    table[slot] = at;
     if (source.getInt32(earlier, true) !== word) {
       // The stride grows, so that incompressible data is skipped quickly.
       at += 1 + (misses++ >> 6);
@@ -71,7 +57,7 @@ function compressBlock(
     let stop = at + MIN_MATCH;
     while (stop + 4 <= matchLimit && source.getInt32(stop, true) === source.getInt32(stop - distance, true)) stop += 4;
     while (stop < matchLimit && input[stop] === input[stop - distance]) stop++;
-    for (; at > anchor && earlier > start && input[at - 1] === input[earlier - 1]; earlier--) at--;
+    for (; at > anchor && earlier > 0 && input[at - 1] === input[earlier - 1]; earlier--) at--;
 
     const literals = at - anchor;
     const match = stop - at - MIN_MATCH;
@@ -87,14 +73,14 @@ function compressBlock(
     target.setUint16(to + literals, distance, true);
     to = writeLongLength(output, to + literals + 2, match);
 
-    table[hash(source.getInt32(stop - 2, true))] = stop - 2 - start;
+    table[hash(source.getInt32(stop - 2, true))] = stop - 2;
     at = stop;
     anchor = stop;
     misses = 0;
   }
   to = writeToken(output, to, end - anchor, 0);
   output.set(input.subarray(anchor, end), to);
-  return to + end - anchor;
+  return output.subarray(0, to + end - anchor);
 }
 
 function hash(word: number): number {

@@ -32,6 +32,7 @@ export class BrokerFetcher {
   /** The broker and the time of its last response, until a fetch fails. */
   #lastResponse: { readonly node: Node; readonly at: number } | undefined;
   #shortWaitMs = FIRST_SHORT_WAIT_MS;
+  #roundTripMs = Infinity;
 
   constructor(cluster: ConsumerCluster, memory: FetchMemory, handler: FetchHandler) {
     this.#cluster = cluster;
@@ -111,6 +112,7 @@ export class BrokerFetcher {
     this.#isInFlight = true;
     this.#starvedSince = undefined;
     const onEnd = settings.hooks?.onFetch(node.id);
+    const sentAt = clock.now();
     const done = network
       .send(node, Fetch, body, {
         connection: `fetch ${node.id}`,
@@ -124,7 +126,9 @@ export class BrokerFetcher {
         if (response.errorCode !== errorCodes.NONE) throw brokerError(response.errorCode, { what: Fetch.name, node });
         this.#lastResponse = { node, at: clock.now() };
         this.#backoff.reset();
-        if (this.#handler.onResponse(node, session, listed, response, lease)) this.#shortWaitMs = FIRST_SHORT_WAIT_MS;
+        this.#roundTripMs = Math.min(this.#roundTripMs, clock.now() - sentAt);
+        const source = { node, roundTripMs: this.#roundTripMs };
+        if (this.#handler.onResponse(source, session, listed, response, lease)) this.#shortWaitMs = FIRST_SHORT_WAIT_MS;
       });
     done.addListener({
       onFailure: (error) => {

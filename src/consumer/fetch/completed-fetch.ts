@@ -16,6 +16,8 @@ const NO_BYTES = new Uint8Array(0);
 export interface FetchedData {
   readonly node: Node;
   readonly arrivedAt: number;
+  /** The shortest time that a fetch from this broker has taken. */
+  readonly roundTripMs: number;
   /** Records below this are skipped: a batch comes whole, wherever in it the fetch began. */
   readonly startOffset: bigint;
   /** Empty unless reading committed records only. */
@@ -52,6 +54,10 @@ export class CompletedFetch {
 
   get arrivedAt(): number {
     return this.#data.arrivedAt;
+  }
+
+  get roundTripMs(): number {
+    return this.#data.roundTripMs;
   }
 
   get startOffset(): bigint {

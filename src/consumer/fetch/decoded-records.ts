@@ -6,6 +6,7 @@ import type { ConsumerRecord } from "../../protocol/records/record.ts";
 import { type Deserialize, keepBytes } from "../deserializers.ts";
 import type { Position } from "../partition/progress.ts";
 import { copiesOf, copyOfRecord } from "./record-copies.ts";
+import { RecordPositions } from "./record-positions.ts";
 
 export type AnyRecord = ConsumerRecord<unknown, unknown>;
 
@@ -30,9 +31,7 @@ const CLOCK_EVERY = 16;
 export class DecodedRecords {
   readonly #records: readonly AnyRecord[];
   readonly #originals: readonly ConsumerRecord[] | undefined;
-  // The caller can change a record, and that must not move the position.
-  readonly #offsets: readonly bigint[];
-  readonly #leaderEpochs: readonly (number | null)[];
+  readonly #positions: RecordPositions;
   /** The position once all are delivered. */
   readonly #end: Position | undefined;
   readonly #deserializers: Deserializers;
@@ -64,8 +63,7 @@ export class DecodedRecords {
   ) {
     this.#records = records;
     if (deserializers.keepsOriginals) this.#originals = copiesOf(records);
-    this.#offsets = records.map(({ offset }) => offset);
-    this.#leaderEpochs = records.map(({ leaderEpoch }) => leaderEpoch);
+    this.#positions = new RecordPositions(records);
     this.#end = end;
     this.#deserializers = deserializers;
     this.#onDeserialized = onDeserialized;
@@ -103,14 +101,12 @@ export class DecodedRecords {
 
   /** The position after the records delivered so far. */
   get position(): Position | undefined {
-    if (this.isUsedUp) return this.#end;
-    const at = this.#delivered - 1;
-    return { offset: (this.#offsets[at] as bigint) + 1n, leaderEpoch: this.#leaderEpochs[at] as number | null };
+    return this.isUsedUp ? this.#end : this.#positions.after(this.#delivered - 1);
   }
 
   /** How many of the undelivered records lie before `offset`; Infinity if all of them do. */
   countBefore(offset: bigint): number {
-    const count = this.#offsets.findLastIndex((each) => each < offset) + 1;
+    const count = this.#records.findLastIndex((_, at) => this.#positions.offsetAt(at) < offset) + 1;
     return count === this.#records.length ? Infinity : Math.max(0, count - this.#delivered);
   }
 
@@ -125,13 +121,12 @@ export class DecodedRecords {
 
   /** The offsets of the last `count` records that were taken. */
   takenOffsets(count: number): bigint[] {
-    return this.#offsets.slice(this.#delivered - count, this.#delivered);
+    return Array.from({ length: count }, (_, at) => this.#positions.offsetAt(this.#delivered - count + at));
   }
 
   /** Where the last `count` records that were taken begin. */
   startOfTaken(count: number): Position {
-    const at = this.#delivered - count;
-    return { offset: this.#offsets[at] as bigint, leaderEpoch: this.#leaderEpochs[at] as number | null };
+    return this.#positions.at(this.#delivered - count);
   }
 
   /** With `keepsOriginals`, the record that was taken last, as it came from the broker. */
@@ -258,6 +253,8 @@ export class DecodedRecords {
       this.#isAwaitingLoopTurn = false;
       this.#loopTurns++;
       if (this.awaited) this.#refill(true);
+      // The caller's own code may have used up the slice. Each read would then get only a record or two.
+      else if (this.readyCount > 0 && !this.#unsettled?.size) this.deserialize();
     });
   }
 

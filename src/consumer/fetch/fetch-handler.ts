@@ -10,13 +10,15 @@ import { errorCodes } from "../../protocol/error-codes.ts";
 import { outOfRangePolicy } from "../config.ts";
 import type { ConsumerCluster, Report } from "../context.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
-import { CompletedFetch } from "./completed-fetch.ts";
+import { CompletedFetch, type FetchedData } from "./completed-fetch.ts";
 import type { Lease } from "./fetch-memory.ts";
 import type { FetchSession, SessionPartition } from "./fetch-session.ts";
 import type { PartitionBuffer } from "./partition-buffer.ts";
 
 type FetchResponse = ResponseOf<typeof Fetch>;
 type PartitionData = FetchResponse["responses"][number]["partitions"][number];
+
+type FetchSource = Pick<FetchedData, "node" | "roundTripMs">;
 
 export interface FetchedPartition extends SessionPartition {
   readonly owner: PartitionState;
@@ -45,7 +47,7 @@ export class FetchHandler {
 
   /** `listed` are the partitions that the request named. Says whether there were any records. */
   onResponse(
-    node: Node,
+    source: FetchSource,
     session: FetchSession<FetchedPartition>,
     listed: readonly FetchedPartition[],
     response: FetchResponse,
@@ -63,8 +65,8 @@ export class FetchHandler {
         if (isAccepted) this.#noteEndOffset(fetched, data);
         else inRange.delete(fetched);
         if (isStale(fetched)) continue;
-        if (isAccepted) this.#onData(node, fetched, data, frame, isFirstWithData);
-        else this.#onPartitionError(node, fetched, data, response);
+        if (isAccepted) this.#onData(source, fetched, data, frame, isFirstWithData);
+        else this.#onPartitionError(source.node, fetched, data, response);
       }
     }
     // An incremental response leaves out a partition that has no news, so only the request shows that it is in range.
@@ -88,7 +90,13 @@ export class FetchHandler {
     }
   }
 
-  #onData(node: Node, fetched: FetchedPartition, data: PartitionData, frame: Lease, isFirstWithData: boolean): void {
+  #onData(
+    { node, roundTripMs }: FetchSource,
+    fetched: FetchedPartition,
+    data: PartitionData,
+    frame: Lease,
+    isFirstWithData: boolean,
+  ): void {
     const { settings, clock } = this.#cluster.context;
     const { owner: state, topic, partition, fetchOffset } = fetched;
     state.markInRange();
@@ -97,6 +105,7 @@ export class FetchHandler {
 
     const fetch = new CompletedFetch(data.records, frame.retain(data.records.buffer), {
       node,
+      roundTripMs,
       arrivedAt: clock.now(),
       startOffset: fetchOffset,
       abortedTransactions: settings["isolation.level"] === "read_committed" ? (data.abortedTransactions ?? []) : [],

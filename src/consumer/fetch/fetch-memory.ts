@@ -1,3 +1,4 @@
+import { maxPartitionBytes } from "../config.ts";
 import type { ConsumerCluster } from "../context.ts";
 import type { Assignment } from "../partition/assignment.ts";
 import { FramePool, MAX_FRAME_SLACK } from "./frame-pool.ts";
@@ -7,6 +8,8 @@ const MAX_FETCH_BYTES = 128 * 1024 * 1024;
 /** A partition's window is about what it reads in this time. */
 const WINDOW_MS = 250;
 const MAX_GROWTH = 32;
+/** For one partition. The default window of 1 MiB allows this up to a round trip of 10 ms. */
+const FULL_SPEED_BYTES_PER_MS = 100_000;
 /** Fetched bytes that stay unread for this long may be taken away for a partition that has none. */
 const STALE_MS = 500;
 /** Reclaiming visits every holder, so it is done at most this often. */
@@ -127,13 +130,13 @@ export class FetchMemory {
     return Math.min(Math.floor(this.#fetchLimit / 128), this.#maxWindow);
   }
 
-  /** The window of a partition that took `elapsedMs` to read a fetch of `fetchBytes`. */
-  nextWindow(window: number, fetchBytes: number, elapsedMs: number): number {
+  /** The window of a partition that took `elapsedMs` to read a fetch of `fetchBytes`, from a broker that far away. */
+  nextWindow(window: number, fetchBytes: number, elapsedMs: number, roundTripMs: number): number {
     if (elapsedMs > WINDOW_MS) return Math.floor(window / 2);
     // Squared, because a fast reader spends most of that time on the other partitions of the same response.
     const growth = Math.min(Math.max((WINDOW_MS / elapsedMs) ** 2, 2), MAX_GROWTH);
     // A small fetch shows only that little was there, so it does not shrink the window.
-    return Math.min(Math.max(window, Math.ceil(growth * fetchBytes)), this.#maxWindow);
+    return Math.min(Math.max(window, Math.ceil(growth * fetchBytes)), this.#maxWindowAt(roundTripMs));
   }
 
   /** The `maxBytes` for a broker's next fetch, or 0 if it has to wait. The scheduler is woken when room appears. */
@@ -222,7 +225,13 @@ export class FetchMemory {
   }
 
   get #maxWindow(): number {
-    return this.#cluster.context.settings["max.partition.fetch.bytes"];
+    return maxPartitionBytes(this.#cluster.context.settings);
+  }
+
+  /** A partition gets one fetch for each round trip. Near a broker, larger fetches would only take more memory. */
+  #maxWindowAt(roundTripMs: number): number {
+    if (this.#cluster.context.settings["max.partition.fetch.bytes"] !== null) return this.#maxWindow;
+    return Math.max(this.#maxWindow, Math.floor(Math.min(roundTripMs * FULL_SPEED_BYTES_PER_MS, this.#fetchLimit / 4)));
   }
 
   get #fetchRoom(): number {

@@ -1,5 +1,5 @@
 import type { ConsumerRecord } from "../../protocol/records/record.ts";
-import type { ConsumerSettings } from "../config.ts";
+import { type ConsumerSettings, maxPartitionBytes } from "../config.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import type { Delivery, Position } from "../partition/progress.ts";
 import type { CompletedFetch } from "./completed-fetch.ts";
@@ -83,7 +83,7 @@ export class PartitionBuffer implements MemoryHolder {
     if (this.isEmpty) return true;
     if (this.#fetches.length >= MAX_FETCHES) return false;
     const { window } = this;
-    const maxWindow = this.#parts.settings["max.partition.fetch.bytes"];
+    const maxWindow = maxPartitionBytes(this.#parts.settings);
     if ((this.#batchBytes ?? 0) > window && this.#window < maxWindow) return false;
     // At full speed, there is one fetch being read and one behind it.
     return this.#fetchedBytes <= window || (window >= maxWindow && this.#fetches.length < 2);
@@ -95,8 +95,8 @@ export class PartitionBuffer implements MemoryHolder {
     const hasBacklog = (this.state.endOffset ?? 0n) > this.#fetchOffset;
     // With a margin, since the next batch may be a little larger.
     const batchBytes = Math.ceil((this.#batchBytes ?? otherBatchBytes) * 1.03);
-    const wanted = Math.max(this.window, batchBytes, hasBacklog ? 0 : USUAL_BATCH_BYTES, settings["fetch.min.bytes"]);
-    return Math.min(wanted, settings["max.partition.fetch.bytes"]);
+    const needed = Math.max(batchBytes, hasBacklog ? 0 : USUAL_BATCH_BYTES, settings["fetch.min.bytes"]);
+    return Math.max(this.window, Math.min(needed, maxPartitionBytes(settings)));
   }
 
   add(fetch: CompletedFetch, endOffset: bigint): void {
@@ -204,7 +204,13 @@ export class PartitionBuffer implements MemoryHolder {
     const fetch = this.#drained.at(-1);
     this.releaseDrained();
     this.#drained = [];
-    if (fetch) this.#window = memory.nextWindow(this.window, fetch.size, deserializers.clock.now() - fetch.arrivedAt);
+    if (fetch)
+      this.#window = memory.nextWindow(
+        this.window,
+        fetch.size,
+        deserializers.clock.now() - fetch.arrivedAt,
+        fetch.roundTripMs,
+      );
     if (fetch || this.isEmpty) onDemand(this);
   }
 

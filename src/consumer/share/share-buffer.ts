@@ -1,4 +1,5 @@
 import type { Meter } from "../../common/time/meter.ts";
+import { maxPartitionBytes } from "../config.ts";
 import type { Report } from "../context.ts";
 import { Lease } from "../fetch/fetch-memory.ts";
 import { FramePool, MAX_FRAME_SLACK } from "../fetch/frame-pool.ts";
@@ -77,7 +78,7 @@ export class ShareBuffer {
   grant(partitionCount: number, brokerCount: number): number {
     const { settings } = this.#cluster.context;
     const share = Math.floor(this.#fetchLimit / (2 * brokerCount));
-    const asked = Math.min(partitionCount * settings["max.partition.fetch.bytes"], settings["fetch.max.bytes"]);
+    const asked = Math.min(partitionCount * maxPartitionBytes(settings), settings["fetch.max.bytes"]);
     const wanted = Math.max(1, Math.min(share, asked, MAX_FETCH_BYTES));
     return this.#entries.size === 0 || this.#fetchedBytes + wanted <= this.#fetchLimit ? wanted : 0;
   }

@@ -36,7 +36,7 @@ const BUILT_IN = { 1: builtIn("gzip"), 2: builtIn("snappy"), 3: builtIn("lz4"), 
 // biome-ignore lint/suspicious/noExplicitAny: each plug-in has types of its own, and programs call what they get here
 export const CompressionCodecs: Record<CodecType, () => any> = { ...BUILT_IN };
 
-function requireCompressor(type: CompressionType): (input: Uint8Array) => Uint8Array {
+function requireCompressor(type: CompressionType) {
   const compress = compressorFor(type, undefined);
   if (compress) return compress;
   throw new KafkaJSNotImplemented(
@@ -53,7 +53,7 @@ export function compressionOf(code: CompressionTypes): BatchOverrides["compressi
   if (!plugIn || plugIn === BUILT_IN[code]) return { type, compress: requireCompressor(type) };
   return {
     type,
-    async compressAsync(input) {
+    async compress(input) {
       try {
         // A copy, since the batch's own memory is used again.
         const output = await plugIn().compress({ buffer: Buffer.from(input) });

@@ -97,14 +97,14 @@ export class PartitionQueue implements TopicPartition {
     return batch?.isCompressing ? undefined : batch;
   }
 
-  /** Whether the batch that `next` returned must first wait for an async compressor, which this starts. */
-  startCompressing(batch: ProducerBatch): boolean {
-    const done = batch.startCompressing();
+  /** Compresses the batch that `next` returned. False if it must wait for that. */
+  compress(batch: ProducerBatch): boolean {
+    const done = batch.compress();
     done?.then(
       () => this.#listener.onChange(this),
       (error) => batch.isSettled || this.#settle(batch, { error }),
     );
-    return done !== undefined;
+    return done === undefined;
   }
 
   /** Closes the batch that `next` returned, and returns its bytes. Undefined if the producer id has no epochs left. */

@@ -1,6 +1,8 @@
+import { EMPTY_BYTES, isBytes } from "../../common/bytes.ts";
 import { withCallerStack } from "../../common/caller-stack.ts";
 import { jsonFields } from "../../common/json.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
+import type { Compression } from "../../compression/compress.ts";
 import { type BatchFormat, BatchWriter, type ProducerIdentity } from "../../protocol/records/batch-writer.ts";
 import type { BatchOverrides } from "../overrides.ts";
 
@@ -46,6 +48,10 @@ export type Outcome =
   | { readonly baseOffset: bigint; readonly logAppendTime: number; readonly logStartOffset: bigint }
   | { readonly error: unknown };
 
+export interface ProducerFormat extends Omit<BatchFormat, "compression"> {
+  readonly compression: Compression | undefined;
+}
+
 export interface SequenceState {
   readonly identity: ProducerIdentity;
   readonly baseSequence: number;
@@ -70,19 +76,20 @@ export class ProducerBatch {
   sequenceState: SequenceState | undefined;
 
   readonly #partition: TopicPartition;
-  readonly #format: BatchFormat;
+  readonly #format: ProducerFormat;
+  readonly #compression: Compression | undefined;
   #resolve!: (value?: unknown) => void;
   #outcome: Outcome | undefined;
   /** Where each record went, if the batch was split. */
   #moved: { batch: ProducerBatch; index: number }[] | undefined;
   readonly #promisedIndexes: number[] = [];
   #resultsGiven = 0;
-  /** What an async compressor made of the records. */
+  /** Undefined until it is compressed, and empty once the writer has its own copy. */
   #compressed: Uint8Array | undefined;
 
   constructor(
     partition: TopicPartition,
-    format: BatchFormat,
+    format: ProducerFormat,
     expectedSize: number,
     createdAt: number,
     expiresAt: number,
@@ -91,10 +98,9 @@ export class ProducerBatch {
     this.#partition = partition;
     this.#format = format;
     this.overrides = overrides;
-    this.writer = new BatchWriter(
-      overrides ? { ...format, compression: this.#compressionOf(overrides) } : format,
-      expectedSize,
-    );
+    this.#compression = (overrides ?? format).compression;
+    const compression = this.#compression && { type: this.#compression.type, compress: () => this.#takeCompressed() };
+    this.writer = new BatchWriter({ ...format, compression }, expectedSize);
     this.createdAt = createdAt;
     this.expiresAt = expiresAt;
     this.settled = new Promise((resolve) => {
@@ -114,20 +120,26 @@ export class ProducerBatch {
     return this.#outcome !== undefined;
   }
 
-  /** Closes the batch and starts its async compressor. Undefined if it has none, or that has run. */
-  startCompressing(): Promise<void> | undefined {
-    const compression = this.overrides?.compression;
-    if (!compression || !("compressAsync" in compression) || this.#compressed) return undefined;
-    this.isClosed = this.isCompressing = true;
-    return compression.compressAsync(this.writer.records).then((compressed) => {
+  /** Closes the batch and compresses it, unless that is done. Gives a promise only if the compressor does. */
+  compress(): Promise<void> | undefined {
+    if (!this.#compression || this.#compressed) return undefined;
+    this.isClosed = true;
+    const result = this.#compression.compress(this.writer.records);
+    if (isBytes(result)) {
+      this.#compressed = result;
+      return undefined;
+    }
+    this.isCompressing = true;
+    return result.then((compressed) => {
       this.#compressed = compressed;
       this.isCompressing = false;
     });
   }
 
-  #compressionOf({ compression }: BatchOverrides): BatchFormat["compression"] {
-    if (!compression || "compress" in compression) return compression;
-    return { type: compression.type, compress: () => this.#compressed as Uint8Array };
+  #takeCompressed(): Uint8Array {
+    const compressed = this.#compressed as Uint8Array;
+    this.#compressed = EMPTY_BYTES;
+    return compressed;
   }
 
   /** Promise callbacks run in the order in which they were added, so all records share one callback. */

@@ -1,15 +1,15 @@
 import { invalidConfig } from "../../common/config/settings.ts";
 import { compressorFor } from "../../compression/compress.ts";
-import { type BatchFormat, MAX_RECORD_OVERHEAD } from "../../protocol/records/batch-writer.ts";
+import { MAX_RECORD_OVERHEAD } from "../../protocol/records/batch-writer.ts";
 import { HEADER_BYTES } from "../../protocol/records/layout.ts";
 import type { ProducerCluster, ProducerSettings } from "../config.ts";
 import type { EncodedRecord } from "../encoder.ts";
 import type { BatchOverrides } from "../overrides.ts";
 import type { RunningTime } from "../running-time.ts";
-import { BatchPool } from "./batch-pool.ts";
 import type { BufferMemory } from "./buffer-memory.ts";
+import { BufferPool } from "./buffer-pool.ts";
 import type { PartitionQueue, QueueListener } from "./partition-queue.ts";
-import { ProducerBatch } from "./producer-batch.ts";
+import { ProducerBatch, type ProducerFormat } from "./producer-batch.ts";
 import { type IdentityOwner, IdleSequences } from "./sequences.ts";
 import { TopicQueues } from "./topic-queues.ts";
 
@@ -31,11 +31,12 @@ export interface AccumulatorListener extends Omit<QueueListener, "onResize"> {
 
 /** Gathers records into batches. */
 export class RecordAccumulator {
+  readonly pool = new BufferPool();
   readonly #cluster: ProducerCluster;
   readonly #memory: BufferMemory;
   readonly #time: RunningTime;
   readonly #listener: QueueListener & AccumulatorListener;
-  readonly #format: BatchFormat;
+  readonly #format: ProducerFormat;
   readonly #batchSize: number;
   readonly #maxBatchSize: number;
   readonly #topics = new Map<string, TopicQueues>();
@@ -50,7 +51,7 @@ export class RecordAccumulator {
     this.#cluster = cluster;
     this.#memory = memory;
     this.#time = time;
-    this.#format = { ...formatOf(settings), memory: new BatchPool() };
+    this.#format = { ...formatOf(settings), memory: this.pool };
     this.#batchSize = Math.min(settings["batch.size"], settings["max.request.size"]);
     this.#maxBatchSize = Math.min(settings["batch.max.size"], settings["max.request.size"]);
     this.#listener = {
@@ -180,7 +181,7 @@ export class RecordAccumulator {
   }
 }
 
-function formatOf(settings: ProducerSettings): Omit<BatchFormat, "memory"> {
+function formatOf(settings: ProducerSettings): Omit<ProducerFormat, "memory"> {
   const isTransactional = settings["transactional.id"] !== null;
   const type = settings["compression.type"];
   if (type === "none") return { compression: undefined, isTransactional };

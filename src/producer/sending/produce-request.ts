@@ -1,6 +1,7 @@
 import { brokerError } from "../../cluster/broker-error.ts";
 import { isRetriable, KafkaError } from "../../common/errors.ts";
 import { nameOf } from "../../common/topic-partition.ts";
+import type { SendOptions } from "../../network/network-client.ts";
 import { describeNode, type Node } from "../../network/node.ts";
 import type { RequestFuture } from "../../network/request-future.ts";
 import type { ResponseOf } from "../../protocol/api.ts";
@@ -39,7 +40,7 @@ export function produce(
   cluster: ProducerCluster,
   leader: Node,
   batches: readonly ReadyBatch[],
-  maxVersion: number,
+  { maxVersion, frameMemory }: Pick<SendOptions, "maxVersion" | "frameMemory">,
 ): RequestFuture<unknown> {
   const { context, network, metadata } = cluster;
   const { acks, "transactional.id": transactionalId, "request.timeout.ms": requestTimeoutMs } = context.settings;
@@ -65,7 +66,7 @@ export function produce(
     return { transactionalId, acks, timeoutMs, topicData };
   };
 
-  const request = network.send(leader, Produce, body, { connection: CONNECTION, maxVersion });
+  const request = network.send(leader, Produce, body, { connection: CONNECTION, maxVersion, frameMemory });
   request.addListener({
     onSuccess(response) {
       fileResponses(response, topicData);

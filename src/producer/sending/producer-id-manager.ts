@@ -1,6 +1,9 @@
 import { throwIfError } from "../../cluster/broker-error.ts";
 import { hasCode, isRetriable, KafkaError } from "../../common/errors.ts";
 import type { TopicPartition } from "../../common/topic-partition.ts";
+import type { Lookup } from "../../network/hedged-lookup.ts";
+import type { Node } from "../../network/node.ts";
+import type { RequestFuture } from "../../network/request-future.ts";
 import { InitProducerId } from "../../protocol/apis/init-producer-id.ts";
 import type { ProducerIdentity } from "../../protocol/records/batch-writer.ts";
 import { type IdentityOwner, NO_IDENTITY } from "../batching/sequences.ts";
@@ -15,6 +18,8 @@ export interface ProducerIdSource extends IdentityOwner {
   readonly version: number;
   /** Undefined if the partition may not be written to yet. */
   identityFor(partition: TopicPartition): ProducerIdentity | undefined;
+  /** Called when a topic comes into use, which may be before its metadata is asked for. */
+  askEarly?(): void;
   /** Called when records have failed and will not be retried. */
   onFailure(error: unknown): void;
 }
@@ -28,6 +33,7 @@ export class ProducerIdManager implements ProducerIdSource {
   readonly #failUnsent: (error: unknown) => void;
   #identity: ProducerIdentity | undefined;
   #isAsking = false;
+  #early: { readonly node: Node; readonly granted: RequestFuture<ProducerIdentity> } | undefined;
   /** The metadata's `clusterChanges` when the producer id was granted. */
   #grantedIn = 0;
 
@@ -49,6 +55,14 @@ export class ProducerIdManager implements ProducerIdSource {
     return this.#identity;
   }
 
+  /** Asks together with the first metadata, which saves a round trip. */
+  askEarly(): void {
+    const { network, metadata } = this.#cluster;
+    if (this.#identity || this.#early || metadata.source) return;
+    const node = network.leastLoadedNode();
+    this.#early = { node, granted: this.#request(node, (body) => body) };
+  }
+
   renew(): void {
     this.#identity = undefined;
     this.#cluster.scheduler.wake();
@@ -56,18 +70,27 @@ export class ProducerIdManager implements ProducerIdSource {
 
   onFailure(): void {}
 
+  readonly #request: Lookup<ProducerIdentity> = (node, ifWanted) =>
+    this.#cluster.network
+      .send(node, InitProducerId, () => ifWanted({ transactionalId: null, transactionTimeoutMs: -1 }))
+      .compose(({ errorCode, producerId, producerEpoch }) => {
+        throwIfError(errorCode, { what: InitProducerId.name, node });
+        return { producerId, producerEpoch };
+      });
+
+  /** It counts only if the same bootstrap server gave the metadata. Another might be in another cluster. */
+  #takeEarly(): RequestFuture<ProducerIdentity> | undefined {
+    const early = this.#early;
+    this.#early = undefined;
+    if (!early?.granted.isDone() || early.node !== this.#cluster.metadata.source) return undefined;
+    return early.granted;
+  }
+
   #ask(): void {
     const { network, calls, scheduler, context } = this.#cluster;
     const attempt = () => {
       // If two brokers answer, the second id is never used, which costs nothing.
-      const granted = network.askAnyBroker(InitProducerId, (node, ifWanted) =>
-        network
-          .send(node, InitProducerId, () => ifWanted({ transactionalId: null, transactionTimeoutMs: -1 }))
-          .compose(({ errorCode, producerId, producerEpoch }) => {
-            throwIfError(errorCode, { what: InitProducerId.name, node });
-            return { producerId, producerEpoch };
-          }),
-      );
+      const granted = this.#takeEarly() ?? network.askAnyBroker(InitProducerId, this.#request);
       granted.addListener({ onFailure: (error) => (this.lastError = error as KafkaError) });
       return granted;
     };

@@ -144,14 +144,17 @@ export class Sender implements Manager {
 
   /** Sends requests while a batch is due. Batches that still linger go along. Returns when the next batch is due. */
   #sendDue(broker: BrokerQueue, now: number): number {
-    const { cluster, producerIds } = this.#parts;
+    const { cluster, accumulator, producerIds } = this.#parts;
     const { settings } = cluster.context;
     while (broker.inFlight.size < settings["max.in.flight.requests.per.connection"]) {
       const dueAt = broker.dueAt(this.#lingerMs(broker));
       if (dueAt > now) return dueAt;
       const batches = this.#drain(broker, now);
       if (batches.length === 0) break;
-      const request = produce(cluster, broker.node, batches, producerIds.maxProduceVersion);
+      const request = produce(cluster, broker.node, batches, {
+        maxVersion: producerIds.maxProduceVersion,
+        frameMemory: accumulator.pool,
+      });
       broker.inFlight.add(request);
       whenDone(request, () => {
         broker.inFlight.delete(request);
@@ -185,7 +188,7 @@ export class Sender implements Manager {
       broker.delete(queue);
       visited.push(queue);
       const identity = batch && producerIds.identityFor(queue);
-      if (!batch || !identity || queue.startCompressing(batch)) continue;
+      if (!batch || !identity || !queue.compress(batch)) continue;
       const bytes = queue.prepare(batch, identity);
       if (!bytes) {
         producerIds.renew();

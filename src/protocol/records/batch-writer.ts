@@ -1,4 +1,4 @@
-import { EMPTY_BYTES, viewOf } from "../../common/bytes.ts";
+import { EMPTY_BYTES, type Memory, viewOf } from "../../common/bytes.ts";
 import { crc32c } from "../../compression/crc32c.ts";
 import type { CompressionType } from "../../compression/index.ts";
 import {
@@ -29,8 +29,7 @@ export interface RecordFields {
 export interface BatchFormat {
   readonly compression: { readonly type: CompressionType; compress(input: Uint8Array): Uint8Array } | undefined;
   readonly isTransactional: boolean;
-  /** Where batches are written. What it gives need not be zeroed. */
-  readonly memory: { take(size: number): Uint8Array; give(bytes: Uint8Array): void };
+  readonly memory: Memory;
 }
 
 export interface ProducerIdentity {
@@ -84,20 +83,22 @@ export class BatchWriter {
 
   /** Gives its memory back. Only `timestamps` and `size` may be used after that. */
   release(): void {
-    this.#format.memory.give(this.#bytes);
+    const { compression, memory } = this.#format;
+    memory.give(this.#bytes);
+    if (compression && this.#sealed) memory.give(this.#sealed);
     this.#bytes = this.#sealed = EMPTY_BYTES;
   }
 
   /** `fieldsSize` is what `sizeOfFields` gives for the record. */
   append({ key, value, headers }: RecordFields, fieldsSize: number, timestamp: number): void {
-    this.#begin(fieldsSize, timestamp);
-    this.#field(key);
-    this.#field(value);
-    this.#varint(headers.length);
-    if (headers.length === 0) return;
-    for (const header of headers) {
-      this.#field(header.key);
-      this.#field(header.value);
+    let at = this.#begin(fieldsSize, timestamp);
+    const bytes = this.#bytes;
+    at = writeField(bytes, at, key);
+    at = writeField(bytes, at, value);
+    at = writeVarint(bytes, at, headers.length);
+    for (let index = 0; index < headers.length; index++) {
+      const header = headers[index] as RecordFields["headers"][number];
+      at = writeField(bytes, writeField(bytes, at, header.key), header.value);
     }
   }
 
@@ -119,8 +120,8 @@ export class BatchWriter {
       // The attributes and the two deltas, which the target writes anew.
       for (let skipped = 0; skipped < 3; skipped++) unsignedVarint();
       const target = targetOf(index);
-      target.#begin(end - at, timestamp);
-      target.#raw(bytes.subarray(at, end));
+      const to = target.#begin(end - at, timestamp);
+      target.#bytes.set(bytes.subarray(at, end), to);
       at = end;
     });
   }
@@ -142,7 +143,8 @@ export class BatchWriter {
     const { compression } = this.#format;
     if (!compression) return this.#bytes.subarray(0, this.size);
     const compressed = compression.compress(this.records);
-    const batch = new Uint8Array(HEADER_BYTES + compressed.length);
+    const size = HEADER_BYTES + compressed.length;
+    const batch = this.#format.memory.take(size).subarray(0, size);
     batch.set(compressed, HEADER_BYTES);
     return batch;
   }
@@ -161,53 +163,64 @@ export class BatchWriter {
     view.setInt32(COUNT_AT, this.timestamps.length);
   }
 
-  #begin(fieldsSize: number, timestamp: number): void {
-    const needed = this.size + MAX_RECORD_OVERHEAD + fieldsSize;
-    if (needed > this.#bytes.length) {
-      const grown = this.#format.memory.take(Math.max(needed, 2 * this.#bytes.length));
-      grown.set(this.#bytes);
-      this.#format.memory.give(this.#bytes);
-      this.#bytes = grown;
-    }
-    const offsetDelta = this.timestamps.length;
-    this.timestamps[offsetDelta] = timestamp;
-    const timestampDelta = timestamp - (this.timestamps[0] as number);
+  /** Makes room for a record, and writes what comes before its fields. Gives the position of those. */
+  #begin(fieldsSize: number, timestamp: number): number {
+    const { timestamps, size } = this;
+    if (size + MAX_RECORD_OVERHEAD + fieldsSize > this.#bytes.length)
+      this.#grow(size + MAX_RECORD_OVERHEAD + fieldsSize);
+    const bytes = this.#bytes;
+    const offsetDelta = timestamps.length;
+    timestamps[offsetDelta] = timestamp;
+    const timestampDelta = timestamp - (timestamps[0] as number);
+    let at = writeVarint(bytes, size, 1 + sizeOfVarint(timestampDelta) + sizeOfVarint(offsetDelta) + fieldsSize);
+    bytes[at++] = 0; // Attributes: none are defined.
+    at = writeVarint(bytes, writeVarint(bytes, at, timestampDelta), offsetDelta);
     if (timestamp > this.#maxTimestamp) this.#maxTimestamp = timestamp;
-    this.#varint(1 + sizeOfVarint(timestampDelta) + sizeOfVarint(offsetDelta) + fieldsSize);
-    this.#bytes[this.size++] = 0; // Attributes: none are defined.
-    this.#varint(timestampDelta);
-    this.#varint(offsetDelta);
+    this.size = at + fieldsSize;
+    return at;
   }
 
-  #field(bytes: Uint8Array | null): void {
-    this.#varint(bytes === null ? -1 : bytes.length);
-    if (bytes !== null) this.#raw(bytes);
+  #grow(needed: number): void {
+    const { memory } = this.#format;
+    const grown = memory.take(Math.max(needed, 2 * this.#bytes.length));
+    grown.set(this.#bytes);
+    memory.give(this.#bytes);
+    this.#bytes = grown;
   }
+}
 
-  #raw(bytes: Uint8Array): void {
-    this.#bytes.set(bytes, this.size);
-    this.size += bytes.length;
-  }
+// These give the position after what they wrote. They are not methods, so that it stays in a register.
 
-  /** A zigzag varint. Nearly all take one byte or two, which need no arithmetic in floating point. */
-  #varint(value: number): void {
-    if (value >= 8192 || value < -8192) {
-      this.#longVarint(value);
-      return;
-    }
-    const zigzag = (value << 1) ^ (value >> 31);
-    if (zigzag >= 0x80) this.#bytes[this.size++] = zigzag | 0x80;
-    this.#bytes[this.size++] = zigzag >= 0x80 ? zigzag >> 7 : zigzag;
-  }
+function writeField(bytes: Uint8Array, at: number, field: Uint8Array | null): number {
+  if (field === null) return writeVarint(bytes, at, -1);
+  const { length } = field;
+  const start = writeVarint(bytes, at, length);
+  bytes.set(field, start);
+  return start + length;
+}
 
-  /** The sign is kept apart from the magnitude, so that it is exact up to 2^53. */
-  #longVarint(value: number): void {
-    let rest = value < 0 ? -value - 1 : value;
-    let byte = ((rest & 0x3f) << 1) | (value < 0 ? 1 : 0);
-    for (rest = Math.floor(rest / 64); rest > 0; rest = Math.floor(rest / 128)) {
-      this.#bytes[this.size++] = byte | 0x80;
-      byte = rest & 0x7f;
-    }
-    this.#bytes[this.size++] = byte;
+/** A zigzag varint. Nearly all take one byte or two, which need no arithmetic in floating point. */
+function writeVarint(bytes: Uint8Array, at: number, value: number): number {
+  if (value >= 8192 || value < -8192) return writeLongVarint(bytes, at, value);
+  const zigzag = (value << 1) ^ (value >> 31);
+  if (zigzag < 0x80) {
+    bytes[at] = zigzag;
+    return at + 1;
   }
+  bytes[at] = zigzag | 0x80;
+  bytes[at + 1] = zigzag >> 7;
+  return at + 2;
+}
+
+/** The sign is kept apart from the magnitude, so that it is exact up to 2^53. */
+function writeLongVarint(bytes: Uint8Array, start: number, value: number): number {
+  let at = start;
+  let rest = value < 0 ? -value - 1 : value;
+  let byte = ((rest & 0x3f) << 1) | (value < 0 ? 1 : 0);
+  for (rest = Math.floor(rest / 64); rest > 0; rest = Math.floor(rest / 128)) {
+    bytes[at++] = byte | 0x80;
+    byte = rest & 0x7f;
+  }
+  bytes[at] = byte;
+  return at + 1;
 }

@@ -1,7 +1,7 @@
-import { decodeUtf8 } from "../../common/bytes.ts";
 import { KafkaError } from "../../common/errors.ts";
 import { crc32c } from "../../compression/crc32c.ts";
 import { type Batch, type BatchOptions, checkCrc, corrupt, decompressRecords } from "./batch.ts";
+import { decodeHeaderKey } from "./header-keys.ts";
 import {
   ATTRIBUTES_AT,
   BASE_TIMESTAMP_AT,
@@ -92,7 +92,7 @@ export class DefaultBatch implements Batch {
       const key = this.#slice(buffer, byteOffset, end);
       const value = this.#slice(buffer, byteOffset, end);
       const headerCount = this.#varint();
-      const headers = headerCount === 0 ? [] : this.#headers(headerCount, end);
+      const headers = headerCount === 0 ? [] : this.#headers(headerCount, buffer, byteOffset, end);
       if (this.#position !== end) this.#fail(`has a length of ${length}, which is not that of its fields`);
 
       // V8 calls out of the loop to make a bigint of what may not be an int32, and for `push`.
@@ -133,18 +133,21 @@ export class DefaultBatch implements Batch {
     }
   }
 
-  #headers(count: number, end: number): Header[] {
+  #headers(count: number, buffer: ArrayBufferLike, byteOffset: number, end: number): Header[] {
     if (count < 0 || count * 2 > end - this.#position) this.#fail(`has a header count of ${count}, which does not fit`);
     if (count > MAX_HEADERS) {
       const reason = `record ${this.#index + 1} of ${this.#count} has ${count} headers, and the limit is ${MAX_HEADERS}`;
       throw new KafkaError("TOO_MANY_HEADERS", reason);
     }
     this.headersRead += count;
-    const { buffer, byteOffset } = this.#bytes;
-    const headers: Header[] = [];
-    while (headers.length < count) {
-      const key = this.#slice(buffer, byteOffset, end) ?? this.#fail("has a header with a null key");
-      headers.push({ key: decodeUtf8(key), value: this.#slice(buffer, byteOffset, end) });
+    // An array that grows by `push` has room for 17.
+    const headers = new Array<Header>(count);
+    for (let at = 0; at < count; at++) {
+      const length = this.#varint();
+      if (length < 0) this.#fail("has a header with a null key");
+      const start = this.#skip(length, end);
+      const key = decodeHeaderKey(this.#bytes, start, start + length);
+      headers[at] = { key, value: this.#slice(buffer, byteOffset, end) };
     }
     return headers;
   }
@@ -154,11 +157,17 @@ export class DefaultBatch implements Batch {
     const length = this.#varint();
     // Writers use -1, and Java reads any negative length as null.
     if (length < 0) return null;
+    const start = this.#skip(length, end);
+    const { View } = this.#options;
+    return View ? new View(buffer, byteOffset + start, length) : new Uint8Array(buffer, byteOffset + start, length);
+  }
+
+  /** Gives the position before the field. */
+  #skip(length: number, end: number): number {
     const start = this.#position;
     if (start + length > end) this.#fail(`has a field of ${length} bytes, which does not fit`);
     this.#position = start + length;
-    const { View } = this.#options;
-    return View ? new View(buffer, byteOffset + start, length) : new Uint8Array(buffer, byteOffset + start, length);
+    return start;
   }
 
   /** A zigzag varint. It may run past its record, which the check of the record's length then finds. */

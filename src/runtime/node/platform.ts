@@ -29,7 +29,7 @@ function tls(settings: SecuritySettings): Transport {
         })
         .catch((error) => listener.onClose(error));
       return {
-        write: (bytes) => socket?.write(bytes),
+        write: (bytes, onWritten) => socket?.write(bytes, onWritten),
         close() {
           isClosed = true;
           socket?.close();

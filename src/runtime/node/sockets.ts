@@ -61,7 +61,7 @@ export function openSocket(
   }
 
   connect();
-  return { write: (bytes) => void current.write(bytes), close };
+  return { write: (bytes, onWritten) => void current.write(bytes, onWritten), close };
 }
 
 function wasAnAttemptAbandoned(failure: unknown): boolean {

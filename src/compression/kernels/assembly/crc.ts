@@ -66,3 +66,8 @@ export function updateCrc(crc: u32, at: usize, end: usize, a: usize, b: usize, c
   }
   return byTables(crc, at, end);
 }
+
+/** gzip's CRC. x^300 + x^155 + x^117 + x^89 + 1 is a multiple of its polynomial. */
+export function updateCrc32(crc: u32, at: usize, end: usize): u32 {
+  return updateCrc(crc, at, end, 0, 145, 183, 211, 300);
+}

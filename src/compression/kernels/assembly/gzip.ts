@@ -1,6 +1,6 @@
 // RFC 1952 and 1951. node:zlib spends longer on setting up a call than this does on a batch of a few kilobytes.
 import { bitsAt, check, checkRoom, copyMatch, lowBits } from "./common";
-import { buildTables, updateCrc } from "./crc";
+import { buildTables, updateCrc32 } from "./crc";
 
 export { free, full } from "./common";
 
@@ -82,8 +82,7 @@ export function decode(at: usize, end: usize, output: usize, limit: usize): usiz
     }
   }
   check((position + 7) >> 3 == end && load<u32>(end, 4) == to - output);
-  // x^300 + x^155 + x^117 + x^89 + 1 is a multiple of the polynomial.
-  check(load<u32>(end) == ~updateCrc(~0, output, to, 0, 145, 183, 211, 300));
+  check(load<u32>(end) == ~updateCrc32(~0, output, to));
   return to;
 }
 

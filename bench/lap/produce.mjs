@@ -7,11 +7,11 @@ const PER_SEND = 1000;
 /** Keeps a producer busy until the time runs out. */
 export default async function produce(job, client, _texts, lines) {
   const all = lines.map((line) => {
-    const [text, key, ...rest] = line.split("\t");
+    const [text, key, , traceparent] = line.split("\t");
     const value = client.toValue(text);
     if (!job.hasHeaders) return value;
-    // Strings, as a service has them.
-    return { key, value, headers: { [rest[0]]: rest[1], [rest[2]]: rest[3], [rest[4]]: rest[5] } };
+    // Strings, as a service has them. Only the first header differs from line to line.
+    return { key, value, headers: { traceparent, "content-type": "application/json", source: "checkout" } };
   });
   const arrays = Array.from({ length: all.length / PER_SEND }, (_, at) =>
     all.slice(at * PER_SEND, (at + 1) * PER_SEND),

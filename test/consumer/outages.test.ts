@@ -75,6 +75,9 @@ test("an idle consumer arms timers only for real deadlines, within the legal ran
   expect(fetches).toBe(20);
   // Five of the rest check that the end offsets are fresh.
   expect(broker.clock.fired - fired - 3 * fetches).toBeLessThanOrEqual(9);
+  // A lookup leaves a connection idle, whose timer is the longest.
+  await broker.clock.until(consumer.listTopics());
+  await consumer.next(40_000);
   expect(broker.clock.delays).toEqual({ min: 0, max: 2 ** 31 - 1 });
 });
 

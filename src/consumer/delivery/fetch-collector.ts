@@ -14,6 +14,15 @@ export interface Turn {
   readonly buffer: PartitionBuffer;
 }
 
+interface TurnOptions {
+  /** The records come in batches that are as large as possible. */
+  readonly fillsUp?: boolean;
+  /** That of `run`. */
+  readonly concurrency?: number;
+  /** What a poll still has room for. If it decoded more, every later poll would be put together from two parts. */
+  readonly wanted?: number;
+}
+
 interface OpenTurn extends Turn {
   endsAt: number;
   readonly fillsUp: boolean;
@@ -58,11 +67,8 @@ export class FetchCollector implements Manager {
     return this.#queue.length > 0 || this.#resumed.length > 0;
   }
 
-  /**
-   * Starts the turn of the next partition that has records ready or a failure to report. With `fillsUp`, its records
-   * come in batches that are as large as possible. `concurrency` is that of `run`.
-   */
-  nextTurn(fillsUp = false, concurrency = Infinity): Turn | undefined {
+  /** Starts the turn of the next partition that has records ready or a failure to report. */
+  nextTurn({ fillsUp = false, concurrency = Infinity, wanted }: TurnOptions = {}): Turn | undefined {
     const { clock } = this.#cluster.context;
     const sliceEndsAt = clock.now() + DESERIALIZE_SLICE_MS;
     while (this.hasWaiting) {
@@ -71,7 +77,7 @@ export class FetchCollector implements Manager {
       const buffer = (isResumed ? this.#resumed : this.#queue).shift() as PartitionBuffer;
       const drainedAtStart = buffer.drainedCount;
       buffer.setIdle(false);
-      if (buffer.state.isDeliverable && this.#prepare(buffer, fillsUp)) {
+      if (buffer.state.isDeliverable && this.#prepare(buffer, fillsUp, wanted)) {
         this.#memory.setHandlerIdle(false);
         const startOffset = buffer.state.position?.offset;
         const turn: OpenTurn = {
@@ -96,13 +102,18 @@ export class FetchCollector implements Manager {
    * Whether the turn goes on, with records ready or a failure to report. If `givesWay`, it ends for a waiting
    * partition once its time is up or it has read a large fetch to the end.
    */
-  continues(turn: Turn, now: number, givesWay: boolean): boolean {
+  continues(turn: Turn, now: number, givesWay: boolean, wanted?: number): boolean {
     const open = turn as OpenTurn;
     const { buffer } = open;
     if (!buffer.state.isDeliverable) return false;
     if (now < open.endsAt && buffer.readyCount > 0) return true;
     if (givesWay && this.hasWaiting && this.#isOver(open, now)) return false;
-    return this.#prepare(buffer, open.fillsUp);
+    return this.#prepare(buffer, open.fillsUp, wanted);
+  }
+
+  /** Whether the turn goes on for as long as it has records ready. */
+  isUncontested(turn: Turn, now: number): boolean {
+    return now < (turn as OpenTurn).endsAt || !this.hasWaiting;
   }
 
   /** The partition goes to the back of the queue, if it has more. */
@@ -135,7 +146,7 @@ export class FetchCollector implements Manager {
   }
 
   /** Decodes until the partition has records ready or a failure. False if it runs out, or waits for a deserializer. */
-  #prepare(buffer: PartitionBuffer, fillsUp: boolean): boolean {
+  #prepare(buffer: PartitionBuffer, fillsUp: boolean, wanted: number | undefined): boolean {
     while (buffer.readyCount === 0) {
       buffer.retireDecoded();
       const { decoded } = buffer;
@@ -149,7 +160,7 @@ export class FetchCollector implements Manager {
       } else if (buffer.isEmpty) {
         return false;
       } else {
-        buffer.decode(fillsUp);
+        buffer.decode(fillsUp, wanted);
       }
     }
     return true;

@@ -79,22 +79,7 @@ export class PartitionWorker {
 
   /** Calls the handler until it returns a promise, the event loop is due a turn, or the partition's turn is over. */
   resume(): void {
-    const { cluster, pollLoop } = this.#parts;
-    for (;;) {
-      const now = cluster.context.clock.now();
-      if (this.#isDone || !this.#mayGoOn()) return void this.#end();
-      if (pollLoop.isLoopTurnDue(now)) return void this.#supervisor.onYield(this);
-      if (!this.#takeNext(now)) return;
-      this.#workingSince = now;
-      this.#calledInLoopTurn = pollLoop.loopTurns;
-      try {
-        const result = this.#callHandler();
-        if (isThenable(result)) return void Promise.resolve(result).then(this.#onResolved, this.#onRejected);
-      } catch (error) {
-        return void this.#onRejected(error);
-      }
-      this.#onReturn();
-    }
+    if (this.#takeNext()) this.#work();
   }
 
   /** Waits before the first call. The wait counts against `max.poll.interval.ms`, so another member gets its chance. */
@@ -138,13 +123,47 @@ export class PartitionWorker {
     return !this.#supervisor.isStopping && this.state.isDeliverable && !this.#parts.pollLoop.isHeld;
   }
 
-  /** False if there is nothing to call the handler with. The worker has then ended, or is dealing with a failure. */
-  #takeNext(now: number): boolean {
-    const { buffer } = this.#turn;
-    if (!this.#parts.collector.continues(this.#turn, now, this.#isCpuBound || this.#supervisor.isFull)) {
+  #work(): void {
+    do {
+      this.#calledInLoopTurn = this.#parts.pollLoop.loopTurns;
+      try {
+        const result = this.#callHandler();
+        if (isThenable(result)) return void Promise.resolve(result).then(this.#onResolved, this.#onRejected);
+      } catch (error) {
+        return void this.#onRejected(error);
+      }
+    } while (this.#onReturn());
+  }
+
+  /** False if there is nothing to call the handler with now. The worker has then ended, or will be resumed. */
+  #takeNext(now = this.#parts.cluster.context.clock.now()): boolean {
+    if (this.#isDone || !this.#mayGoOn()) this.#end();
+    else if (this.#parts.pollLoop.isLoopTurnDue(now)) this.#supervisor.onYield(this);
+    else if (!this.#parts.collector.continues(this.#turn, now, this.#isCpuBound || this.#supervisor.isFull))
       this.#end();
-      return false;
+    else if (this.#takeUnit(now)) {
+      this.#workingSince = now;
+      return true;
     }
+    return false;
+  }
+
+  /** `finish` and `takeNext` in one, where neither has anything to decide. */
+  #step(now: number): boolean {
+    const { pollLoop, collector, meter } = this.#parts;
+    if (this.#job.inBatches || this.#isDone || this.#isAbandoned || !this.#mayGoOn()) return false;
+    if (pollLoop.isLoopTurnDue(now) || !collector.isUncontested(this.#turn, now)) return false;
+    if (this.#supervisor.attempts.has(this.state)) return false;
+    const record = this.#turn.buffer.step(this.#delivery as Delivery);
+    if (!record) return false;
+    this.#unit = record;
+    this.#workingSince = now;
+    meter.add(1);
+    return true;
+  }
+
+  #takeUnit(now: number): boolean {
+    const { buffer } = this.#turn;
     const { decoded, readyCount } = buffer;
     if (!this.#scope || this.#decoded !== decoded) {
       this.#scope = new HandlerScope(this.state.name);
@@ -162,7 +181,7 @@ export class PartitionWorker {
     return true;
   }
 
-  /** `takeNext` for a partition with failed records. They are never in one batch with others. */
+  /** `takeUnit` for a partition with failed records. They are never in one batch with others. */
   #takeNearFailure(decoded: DecodedRecords, now: number): boolean {
     const { inBatches } = this.#job;
     const records = decoded.take(inBatches ? decoded.readyCount : 1);
@@ -205,12 +224,16 @@ export class PartitionWorker {
     return this.#delivery?.progress !== this.state.progress;
   }
 
-  #onReturn(): void {
-    this.#workingSince = Infinity;
+  /** Says whether there is more to call the handler with. */
+  #onReturn(): boolean {
+    const now = this.#parts.cluster.context.clock.now();
     this.#isCpuBound = this.#calledInLoopTurn === this.#parts.pollLoop.loopTurns;
+    if (this.#step(now)) return true;
+    this.#workingSince = Infinity;
     const restCount = this.#batchCall?.onReturn();
     if (restCount) this.#takeBack(restCount);
     else this.#finish();
+    return this.#takeNext(now);
   }
 
   #finish(): void {
@@ -246,8 +269,7 @@ export class PartitionWorker {
   }
 
   readonly #onResolved = (): void => {
-    this.#onReturn();
-    this.resume();
+    if (this.#onReturn()) this.#work();
   };
 
   readonly #onRejected = (error: unknown): void => {

@@ -64,7 +64,7 @@ export class PullReader {
     let now = this.#clock.now();
     for (const endsAt = now + DESERIALIZE_SLICE_MS; records.length < limit; now = this.#clock.now()) {
       if (records.length > 0 && (bytes >= maxBytes || now >= endsAt)) break;
-      const buffer = this.#nextReady(now, records.length === 0, end);
+      const buffer = this.#nextReady(now, records.length === 0, end, limit - records.length);
       if (!buffer) break;
       const count = Math.min(buffer.readyCount, limit - records.length, end?.allowance(buffer) ?? Infinity);
       const taken = (buffer.decoded as DecodedRecords).take(count);
@@ -93,6 +93,12 @@ export class PullReader {
     const buffer = this.#turn?.buffer;
     if (!this.#delivery || !buffer?.state.isDeliverable || buffer.readyCount === 0) return undefined;
     if (end?.allowance(buffer) === 0) return undefined;
+    const record = buffer.step(this.#delivery);
+    if (record) {
+      this.#meter.add(1);
+      this.#record = record;
+      return record;
+    }
     buffer.state.finish(this.#delivery);
     return this.#take(buffer);
   }
@@ -112,12 +118,12 @@ export class PullReader {
     return this.#record;
   }
 
-  #nextReady(now: number, mayThrow: boolean, end: ReadLimit | undefined): PartitionBuffer | undefined {
-    if (this.#turn && !this.#collector.continues(this.#turn, now, true)) this.endTurn();
-    this.#turn ??= this.#collector.nextTurn();
+  #nextReady(now: number, mayThrow: boolean, end: ReadLimit | undefined, wanted?: number): PartitionBuffer | undefined {
+    if (this.#turn && !this.#collector.continues(this.#turn, now, true, wanted)) this.endTurn();
+    this.#turn ??= this.#collector.nextTurn({ wanted });
     while (this.#turn && end?.allowance(this.#turn.buffer) === 0) {
       this.endTurn();
-      this.#turn = this.#collector.nextTurn();
+      this.#turn = this.#collector.nextTurn({ wanted });
     }
     const buffer = this.#turn?.buffer;
     if (!buffer || buffer.readyCount > 0) return buffer;

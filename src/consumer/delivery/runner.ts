@@ -145,7 +145,7 @@ export class Runner implements Supervisor {
         this.#awaitLoopTurn();
         break;
       }
-      const turn = collector.nextTurn(this.#job.inBatches, this.#concurrency);
+      const turn = collector.nextTurn({ fillsUp: this.#job.inBatches, concurrency: this.#concurrency });
       if (!turn) break;
       const worker = new PartitionWorker(this.#parts, this.#job, this, turn);
       this.#workers.set(worker.state, worker);

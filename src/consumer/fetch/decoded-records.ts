@@ -110,6 +110,12 @@ export class DecodedRecords {
     return count === this.#records.length ? Infinity : Math.max(0, count - this.#delivered);
   }
 
+  /** Whether a record is ready that moves the position by exactly one. The last may move it further. */
+  get isNextOneStep(): boolean {
+    const next = this.#delivered;
+    return next > 0 && next < this.#ready && next + 1 < this.#records.length && this.#positions.areConsecutive;
+  }
+
   takeOne(): AnyRecord {
     return this.#records[this.#delivered++] as AnyRecord;
   }

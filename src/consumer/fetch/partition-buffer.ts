@@ -3,7 +3,7 @@ import { type ConsumerSettings, maxPartitionBytes } from "../config.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
 import type { Delivery, Position } from "../partition/progress.ts";
 import type { CompletedFetch } from "./completed-fetch.ts";
-import { DecodedRecords, type Deserializers } from "./decoded-records.ts";
+import { type AnyRecord, DecodedRecords, type Deserializers } from "./decoded-records.ts";
 import type { FetchMemory, MemoryHolder } from "./fetch-memory.ts";
 import { sizeOfData } from "./record-copies.ts";
 
@@ -143,12 +143,16 @@ export class PartitionBuffer implements MemoryHolder {
   }
 
   /**
-   * Decodes up to `max.poll.records`. Small fetches are joined. The end of a large one also ends the records, so that
+   * Decodes up to `max.poll.records`, or `wanted`. Small fetches are joined. The end of a large one also ends the records, so that
    * another partition can take its turn with no batch left open, unless `fillsUp` asks for all there is.
    */
-  decode(fillsUp: boolean): void {
+  decode(fillsUp: boolean, wanted = Infinity): void {
     const { memory, settings, deserializers, onRecords } = this.#parts;
-    const limit = Math.min(settings.hooks?.maxRecords(this.state) ?? settings["max.poll.records"], this.#decodeLimit);
+    const limit = Math.min(
+      settings.hooks?.maxRecords(this.state) ?? settings["max.poll.records"],
+      wanted,
+      this.#decodeLimit,
+    );
     this.#setDecodedBytes(0);
     memory.makeDecodeRoom();
     const maxBytes = memory.decodeRoom;
@@ -166,12 +170,12 @@ export class PartitionBuffer implements MemoryHolder {
       if (wasBegun && !fillsUp) break;
     }
     this.#decodeLimit *= 2;
-    const wanted = this.state.withoutFinished(records);
-    this.#decoded = new DecodedRecords(wanted, end, deserializers, () => onRecords(this));
-    if (deserializers.keepsOriginals) bytes += sizeOfData(wanted);
+    const unfinished = this.state.withoutFinished(records);
+    this.#decoded = new DecodedRecords(unfinished, end, deserializers, () => onRecords(this));
+    if (deserializers.keepsOriginals) bytes += sizeOfData(unfinished);
     this.#setDecodedBytes(bytes);
     // The fetches held only markers, aborted records, compacted gaps, or records that are finished already.
-    if (wanted.length > 0 || !end) return;
+    if (unfinished.length > 0 || !end) return;
     settings.hooks?.onSkipped(this.state, (this.state.position as Position).offset, end.offset);
     this.state.skipTo(end);
   }
@@ -179,6 +183,12 @@ export class PartitionBuffer implements MemoryHolder {
   /** Moves the position past the records just taken from `decoded`. */
   markDelivered(): Delivery {
     return this.state.markDelivered(this.#decoded?.position as Position);
+  }
+
+  /** In the usual case, finishes the delivery of one record and takes the next in its place. Otherwise it does nothing. */
+  step(delivery: Delivery): AnyRecord | undefined {
+    const decoded = this.#decoded;
+    return decoded?.isNextOneStep && this.state.step(delivery) ? decoded.takeOne() : undefined;
   }
 
   /**

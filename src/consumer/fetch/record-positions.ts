@@ -19,6 +19,10 @@ export class RecordPositions {
     if (!isRun) this.#each = records.map(({ offset, leaderEpoch }) => ({ offset, leaderEpoch }));
   }
 
+  get areConsecutive(): boolean {
+    return this.#each === undefined;
+  }
+
   offsetAt(index: number): bigint {
     return this.#each ? (this.#each[index] as Position).offset : this.#firstOffset + BigInt(index | 0);
   }

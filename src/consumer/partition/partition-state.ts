@@ -261,7 +261,7 @@ export class PartitionState implements TopicPartition {
 
   get hasUncommitted(): boolean {
     if (!this.#progress) return false;
-    // This runs for every record, and comparing a bigint with undefined takes V8's slow path.
+    // Comparing a bigint with undefined takes V8's slow path.
     if (this.#isCommitStale || this.#committed === undefined) return true;
     return this.#progress.finished.offset !== this.#committed;
   }
@@ -279,6 +279,14 @@ export class PartitionState implements TopicPartition {
     const startsWork = this.#finishingStartsWork;
     delivery.progress.finish(delivery);
     if (startsWork) this.#onChange(this);
+  }
+
+  /** See `Progress.step`. It is also false if finishing could start some work, which only `finish` does. */
+  step(delivery: Delivery): boolean {
+    const progress = this.#progress;
+    return (
+      progress instanceof Progress && (progress.hasStepped || !this.#finishingStartsWork) && progress.step(delivery)
+    );
   }
 
   /** Moves the position over offsets that have no record to deliver. */

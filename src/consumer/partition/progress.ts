@@ -9,11 +9,12 @@ export interface Position {
 /** Consecutive records that were given to the caller together. */
 export interface Delivery {
   readonly progress: { finish(delivery: Delivery): void };
-  /** The position after the last of them. */
+  /** The position after the last of them. `step` leaves it behind. */
   readonly end: Position;
 }
 
 interface Link extends Delivery {
+  end: Position;
   isFinished: boolean;
   next: Link | undefined;
 }
@@ -25,7 +26,7 @@ interface Link extends Delivery {
  * A seek starts a new Progress, so a handler that was running at the time cannot move the new one.
  */
 export class Progress {
-  // Both positions are read from this list. `run` delivers one record at a time, so each field written here costs speed.
+  // Both positions are read from this list.
   /** The last delivery before the first unfinished one. At the start, an empty delivery. */
   #head: Link;
   #tail: Link;
@@ -33,6 +34,8 @@ export class Progress {
   #finishedAtLeast: Position | undefined;
   /** The position, from a rewind until the next delivery. */
   #rewoundTo: Position | undefined;
+  /** The calls of `step` that the list does not show yet. */
+  #steps = 0;
 
   constructor(start: Position) {
     this.#head = this.#tail = { progress: this, end: start, isFinished: true, next: undefined };
@@ -40,11 +43,13 @@ export class Progress {
 
   /** The next record to deliver. */
   get position(): Position {
+    this.#applySteps();
     return this.#rewoundTo ?? this.#tail.end;
   }
 
   /** Everything before this is finished, so it may be committed. */
   get finished(): Position {
+    this.#applySteps();
     const atLeast = this.#finishedAtLeast;
     return atLeast && atLeast.offset > this.#head.end.offset ? atLeast : this.#head.end;
   }
@@ -54,6 +59,7 @@ export class Progress {
   }
 
   markDelivered(end: Position): Delivery {
+    this.#applySteps();
     const link: Link = { progress: this, end, isFinished: false, next: undefined };
     this.#tail.next = link;
     this.#tail = link;
@@ -61,7 +67,24 @@ export class Progress {
     return link;
   }
 
+  /** Whether `step` has moved the finished offset since anybody last read it. */
+  get hasStepped(): boolean {
+    return this.#steps > 0;
+  }
+
+  /**
+   * Finishes the delivery of one record, and makes it that of the record at the next offset, in the same epoch. False,
+   * and nothing changes, unless it is the only unfinished one. `run` and `for await` do this for most records, so it
+   * allocates nothing.
+   */
+  step(delivery: Delivery): boolean {
+    if (delivery !== this.#tail || this.#head.next !== delivery) return false;
+    this.#steps++;
+    return true;
+  }
+
   finish(delivery: Delivery): void {
+    this.#applySteps();
     (delivery as Link).isFinished = true;
     this.#dropFinished();
   }
@@ -73,6 +96,7 @@ export class Progress {
 
   /** Finishes all delivered records before `upTo`, which may lie inside a delivery. */
   finishUpTo(upTo: Position): void {
+    this.#applySteps();
     for (let link = this.#head.next; link && link.end.offset <= upTo.offset; link = link.next) link.isFinished = true;
     this.#dropFinished();
     const end = upTo.offset < this.position.offset ? upTo : this.position;
@@ -87,6 +111,15 @@ export class Progress {
     last.next = undefined;
     this.#tail = last;
     this.#rewoundTo = start;
+  }
+
+  #applySteps(): void {
+    if (this.#steps === 0) return;
+    const { offset, leaderEpoch } = this.#tail.end;
+    const end = offset + BigInt(this.#steps);
+    this.#head.end = { offset: end - 1n, leaderEpoch };
+    this.#tail.end = { offset: end, leaderEpoch };
+    this.#steps = 0;
   }
 
   #dropFinished(): void {

@@ -3,10 +3,13 @@ import { expect, test } from "vitest";
 import { Progress } from "../../../src/consumer/partition/progress.ts";
 import { SEEDED } from "../../support/properties.ts";
 
-const at = (offset: number) => ({ offset: BigInt(offset), leaderEpoch: offset });
+const at = (offset: number) => ({ offset: BigInt(offset), leaderEpoch: 7 });
 
 const steps = fc.array(
-  fc.tuple(fc.constantFrom("deliver", "deliver", "finish", "finish", "finishUpTo", "rewind"), fc.nat(50)),
+  fc.tuple(
+    fc.constantFrom("deliver", "deliver", "finish", "finish", "finishUpTo", "rewind", "step", "step"),
+    fc.nat(50),
+  ),
   { maxLength: 40, size: "max" },
 );
 
@@ -23,6 +26,17 @@ test("finished is always the first unfinished record, whatever the order of fini
         const start = done.length;
         done.push(...Array(1 + (number % 3)).fill(false));
         deliveries.push({ start, end: done.length, delivery: progress.markDelivered(at(done.length)) });
+      } else if (name === "step") {
+        const last = deliveries.at(-1);
+        if (!last || last.end - last.start !== 1) continue;
+        // Several in a row, with nothing read in between.
+        for (let left = 1 + (number % 3); left > 0 && progress.step(last.delivery); left--) {
+          expect(last.isForgotten).toBeFalsy();
+          expect(done.slice(0, last.start)).not.toContain(false);
+          done.splice(last.start, 1, true, false);
+          last.start = last.end++;
+        }
+        if (number % 2) continue;
       } else if (name === "finishUpTo") {
         progress.finishUpTo(at(number));
         done.fill(true, 0, number);

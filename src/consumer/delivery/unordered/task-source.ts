@@ -39,7 +39,7 @@ export class TaskSource {
     const { collector } = this.#parts;
     for (;;) {
       if (this.#turn && !collector.continues(this.#turn, now, true)) this.#endTurn();
-      this.#turn ??= collector.nextTurn(false, this.#options.concurrency);
+      this.#turn ??= collector.nextTurn({ concurrency: this.#options.concurrency });
       if (!this.#turn) return undefined;
       if (!this.#whyFull(this.#turn)) return this.#take(this.#turn);
       this.#suspend(this.#turn, now);

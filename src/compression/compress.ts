@@ -17,7 +17,7 @@ const DEFAULT_ZSTD_LEVEL = 3;
  * `level` is the validated `compression.gzip.level` (-1, or 1 to 9) or `compression.zstd.level` (-131072 to 22). Snappy
  * has no levels, and our LZ4 has only the fast level, which is Java's default.
  *
- * The output stays valid, but may be a view of a buffer about as large as the input. Copy it to keep it for long.
+ * The output stays valid, but zlib's is a view of a buffer about as large as the input. Copy it to keep it for long.
  */
 export function compressorFor(type: CompressionType, level: number | undefined): Compressor | undefined {
   switch (type) {

@@ -57,7 +57,7 @@ export interface ProducerConfig<Key extends Serializer = Serializer, Value exten
   "max.in.flight.requests.per.connection"?: Numeric;
   /** How batches are compressed. `"zstd"` needs Node 22.15 or later. @default "none" */
   "compression.type"?: "none" | "gzip" | "snappy" | "lz4" | "zstd";
-  /** From 1 to 9, or -1 for zlib's own choice. @default -1 */
+  /** zlib's level, from 1 to 9. With -1, a faster compressor is used, whose output is a little larger than level 6's. @default -1 */
   "compression.gzip.level"?: Numeric;
   /** From -131072 to 22. @default 3 */
   "compression.zstd.level"?: Numeric;

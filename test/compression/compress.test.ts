@@ -63,6 +63,7 @@ test("lz4 stores a block that does not shrink, and compresses the next", () => {
 test("gzip follows its level", () => {
   const plain = orders(5000);
   expect(compress("gzip", plain, 9).length).toBeLessThan(compress("gzip", plain, 1).length);
+  expect(compress("gzip", plain, 6)).toEqual(zlib.gzipSync(plain, { level: 6 }));
   expect(compress("gzip", plain, -1)).toEqual(compress("gzip", plain));
 });
 

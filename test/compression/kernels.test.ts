@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { gzipSync } from "node:zlib";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { describe, expect, test } from "vitest";
 import { compressorFor } from "../../src/compression/compress.ts";
@@ -8,6 +8,7 @@ import { crc32c, crc32cInJavaScript } from "../../src/compression/crc32c.ts";
 import { decompress } from "../../src/compression/index.ts";
 import { KERNEL_DECODERS } from "../../src/compression/kernels/decoders.ts";
 import { SEEDED } from "../support/properties.ts";
+import { COMPRESSORS, checkCompressor } from "./compressors.ts";
 import { noise } from "./inputs.ts";
 import { SAMPLES } from "./samples.ts";
 import { compareTwins, KERNELS, Tally } from "./twins.ts";
@@ -18,6 +19,20 @@ test.each(KERNELS)("the %s kernel agrees with its twin", (kernel) => {
   const tally = new Tally();
   for (let round = 0; round < 100; round++) compareTwins(kernel, SEEDED.seed + round, tally);
   if (kernel !== "crc32c") expect(Math.min(tally.sameBytes, tally.bothRefused)).toBeGreaterThan(100);
+});
+
+test.each(COMPRESSORS)("another decoder reads what the %s kernel compresses", (type) => {
+  for (let round = 0; round < 150; round++) expect(() => checkCompressor(type, SEEDED.seed + round)).not.toThrow();
+});
+
+test("gzip's codes stay within 15 bits for counts that would need more", () => {
+  // Fibonacci's numbers make the deepest tree. Noise between the rare bytes keeps them from forming matches.
+  const counts = [1, 1];
+  while (counts.length < 21) counts.push(counts.at(-1) + counts.at(-2));
+  const skewed = counts.flatMap((count, byte) => Array(count).fill(byte));
+  const filler = noise(2 * skewed.length);
+  const plain = Buffer.from(skewed.flatMap((byte, at) => [byte, filler[2 * at] | 32, filler[2 * at + 1] | 32]));
+  expect(gunzipSync(compressorFor("gzip", undefined)(plain)).equals(plain)).toBe(true);
 });
 
 test.each([crc32c, crc32cInJavaScript])("%o gives the check value of CRC-32C", (crc) => {
@@ -84,12 +99,17 @@ describe("in a process of its own", () => {
     ["where an instance gets no memory", [], refusing("Instance")],
     ["where memory cannot grow", [], refusing("Memory.prototype.grow")],
   ])("JavaScript does the work %s", async (_, flags, prelude) => {
-    expect(await report(flags, prelude)).toMatchObject({ right: SAMPLES.length, byKernels: 0, crc: 0x9f19ef6a });
+    expect(await report(flags, prelude)).toMatchObject({
+      right: SAMPLES.length,
+      byKernels: 0,
+      roundTrips: 3,
+      crc: 0x9f19ef6a,
+    });
   });
 
   test.each([
-    ["Node compiles each kernel once, at first use", [], { atImport: 0, later: 5 }],
-    ["a Worker compiles only while it loads", ["workerd"], { atImport: 5, later: 0 }],
+    ["Node compiles each kernel once, at first use", [], { atImport: 0, later: 7 }],
+    ["a Worker compiles only while it loads", ["workerd"], { atImport: 7, later: 0 }],
   ])("%s, and keeps no large memory", async (_, conditions, compiled) => {
     const spies = `
       globalThis.spied = { modules: 0, memories: [] };

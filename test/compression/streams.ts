@@ -42,8 +42,8 @@ export function validStream(type: CompressionType, dice: Dice): Stream {
   return { plain, compressed: compressorFor(type, undefined)?.(plain) as Uint8Array };
 }
 
-function plainBytes(dice: Dice): Buffer {
-  const bits = dice.oneIn(12) ? 18 : 12;
+/** A few pieces, each of up to 2 ** bits bytes. */
+export function plainBytes(dice: Dice, bits = dice.oneIn(12) ? 18 : 12): Buffer {
   const pieces: Buffer[] = [];
   for (let left = dice.below(8); left > 0; left--) {
     const length = dice.size(bits);

@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { runTool, startCluster } from "../../tools/kafka/index.ts";
 import { kafkaClasspath } from "../../tools/kafka/jars.ts";
 import { LATEST } from "../../tools/kafka/plan.ts";
+import { inputToCompress } from "../compression/compressors.ts";
 import { inputs, noise, orders } from "../compression/inputs.ts";
 import { programs } from "../runtimes/programs.ts";
 import { Admin } from "../support/admin.ts";
@@ -41,7 +42,8 @@ async function decompressInJava(codec: string, compressed: Buffer): Promise<Buff
 
 test.each(CODECS)("the Java client's decoder reads whatever we compress with %s", async (codec) => {
   const shortRuns = Array.from({ length: 40 }, (_, length) => Buffer.alloc(length, "a"));
-  const plain = [...fc.sample(inputs, SEEDED), ...shortRuns, noise(2 ** 20), orders(50_000)];
+  const fuzzed = Array.from({ length: 1000 }, (_, at) => inputToCompress(SEEDED.seed + at));
+  const plain = [...fc.sample(inputs, SEEDED), ...fuzzed, ...shortRuns, noise(2 ** 20), orders(50_000)];
   const read = await decompressInJava(codec, compress(codec, undefined, plain));
   expect(read.equals(Buffer.concat(plain))).toBe(true);
 });

@@ -110,3 +110,15 @@ test.each(["clearFailure", "acceptFailure"])("after %s, no failure from a past o
   expect(decoded.take(decoded.readyCount).at(-1).value).toBe(2);
   expect(decoded.failure).toMatchObject({ offset: 3n, cause: { message: "It is corrupt" } });
 });
+
+test("an async deserializer goes on after the caller has blocked the event loop for longer than a slice", async () => {
+  let now = 0;
+  const clock = { now: () => now, nextTurn: () => setImmediate() };
+  const records = Array.from({ length: 50 }, (_, at) => ({ offset: BigInt(at), key: null, value: Uint8Array.of(at) }));
+  const decoded = new DecodedRecords(records, undefined, { value: async ([byte]) => byte, clock }, () => {});
+  decoded.deserialize();
+  now += 150;
+  await setImmediate();
+  await setImmediate();
+  expect(decoded.readyCount).toBe(50);
+});

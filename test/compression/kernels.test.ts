@@ -26,9 +26,8 @@ test.each(COMPRESSORS)("another decoder reads what the %s kernel compresses", (t
 });
 
 test("gzip's codes stay within 15 bits for counts that would need more", () => {
-  // Fibonacci's numbers make the deepest tree. Noise between the rare bytes keeps them from forming matches.
-  const counts = [1, 1];
-  while (counts.length < 21) counts.push(counts.at(-1) + counts.at(-2));
+  // Counts that grow by the golden ratio make the deepest tree. Noise between the bytes keeps them from forming matches.
+  const counts = Array.from({ length: 20 }, (_, at) => Math.ceil(1.7 ** at));
   const skewed = counts.flatMap((count, byte) => Array(count).fill(byte));
   const filler = noise(2 * skewed.length);
   const plain = Buffer.from(skewed.flatMap((byte, at) => [byte, filler[2 * at] | 32, filler[2 * at + 1] | 32]));

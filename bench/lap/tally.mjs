@@ -27,7 +27,9 @@ export class Tally {
 
   add(partition, offset, value) {
     if (this.#records++ === 0) this.#stopwatch = new Stopwatch();
-    this.#bytes += this.#job.isJson ? this.#job.valueBytes : value.length;
+    // A parsed value has no length. It counts if it has the first and the last field.
+    if (this.#job.isJson) this.#bytes += value.id >= 0 && value.note ? this.#job.valueBytes : 0;
+    else this.#bytes += value.length;
     this.#lastOffsets[partition] = offset;
     if (this.#records % SAMPLE_EVERY === 0 || this.#records === this.#job.limit) this.#sample(value);
   }

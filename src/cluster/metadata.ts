@@ -62,8 +62,9 @@ export class ClusterMetadata {
   version = 0;
   /** Grows when the client follows `bootstrap.servers` to another cluster. */
   clusterChanges = 0;
-  /** The broker that gave the latest response. The next three are as it had them. */
-  source: Node | undefined;
+  /** The bootstrap server that answered the very first request, if one did, until the cluster changes. */
+  firstSource: Node | undefined;
+  /** These three are as the latest response had them. */
   clusterId: string | null = null;
   controllerId = -1;
   brokers: readonly BrokerInfo[] = [];
@@ -193,7 +194,7 @@ export class ClusterMetadata {
     answer.addListener({ onFailure: (error) => isRetriable(error) && this.#rebootstrapIfOverdue() });
     return answer.compose(({ response, version, node }) => {
       this.#unansweredSince = undefined;
-      this.source = node;
+      if (request === 1 && this.brokers.length === 0) this.firstSource = node;
       this.#updateNodes(response);
       const topics = response.topics.map((topic) => this.#updateTopic(topic, request, version, node));
       if (names === null) this.#forgetOlderThan(request);
@@ -273,6 +274,7 @@ export class ClusterMetadata {
     // With the cluster check off, a new id proves nothing: a proxy may show several for the same records.
     if (clusterId && this.#network.expectCluster(clusterId)) {
       this.clusterChanges++;
+      this.firstSource = undefined;
       const message = `The client now uses cluster ${clusterId} instead of ${this.clusterId}.`;
       this.#context.log.warnOngoing(
         `cluster ${clusterId}`,

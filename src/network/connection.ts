@@ -29,7 +29,7 @@ const STALE_AFTER_MS = 100;
 const FRESH_FOR_MS = 1000;
 
 export interface ConnectionOwner {
-  /** The cluster that the connection must reach. Null if it is not to be checked. */
+  /** The cluster that a connection to a broker must reach. Null if it is not to be checked. */
   expectedClusterId(): string | null;
   onClosed(failure?: KafkaError): void;
 }
@@ -46,7 +46,7 @@ type State =
 export class Connection {
   readonly #context: Context;
   readonly #security: Security;
-  readonly #node: Node;
+  #node: Node;
   readonly #endpoint: Endpoint;
   readonly #owner: ConnectionOwner;
   readonly #alarm: Alarm;
@@ -117,6 +117,11 @@ export class Connection {
     if (this.isReady && this.load === 0 && this.#context.clock.now() >= this.#stateEndsAt) {
       this.#disconnected("it was idle", undefined);
     }
+  }
+
+  /** A bootstrap server has turned out to be this broker. So a new socket gets the cluster check. */
+  identifyAs(broker: Node): void {
+    this.#node = broker;
   }
 
   send(request: QueuedRequest): void {
@@ -273,7 +278,7 @@ export class Connection {
   }
 
   #prepareClusterCheck(versions: BrokerVersions): void {
-    const clusterId = this.#owner.expectedClusterId();
+    const clusterId = this.#node.id >= 0 && this.#owner.expectedClusterId();
     if (!clusterId) return;
     const timeoutMs = this.#context.settings["request.timeout.ms"];
     this.#check = clusterCheck(this.#node, clusterId, versions, timeoutMs, (mismatch) => {

@@ -162,7 +162,7 @@ export class NetworkClient {
     return result;
   }
 
-  /** @internal Opens the connection that lookups use, unless there is one. It authenticates only for a request. */
+  /** @internal Opens the connection that lookups use, unless there is one. The request makes it authenticate now. */
   connectForLookups(node: Node): void {
     if (!this.#connections.has(keyOf(node, SHARED)))
       this.send(node, ApiVersions, CLIENT_SOFTWARE, { maxVersion: OPENING_VERSION });
@@ -266,6 +266,7 @@ export class NetworkClient {
     const shared = this.#connections.get(key);
     if (node.id < 0 || !shared?.isFreshAndUnused) return undefined;
     this.#connections.delete(key);
+    shared.identifyAs(node);
     return shared;
   }
 
@@ -273,7 +274,7 @@ export class NetworkClient {
     const endpoint = this.#endpoint(node);
     if (endpoint.recentFatalError) return endpoint.recentFatalError;
     const connection: Connection = new Connection(this.#context, this.security, node, endpoint, {
-      expectedClusterId: () => (node.id < 0 ? null : this.#expectedClusterId),
+      expectedClusterId: () => this.#expectedClusterId,
       onClosed: (failure) => {
         for (const [key, each] of this.#connections) if (each === connection) this.#connections.delete(key);
         if (!failure) return;

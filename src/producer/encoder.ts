@@ -26,7 +26,7 @@ export interface ProducerRecord<K = string | Uint8Array, V = string | Uint8Array
   readonly timestamp?: number | null;
 }
 
-/** A serialized record. Its bytes may be in a shared buffer, and are valid only until the next call of `encode`. */
+/** A serialized record. Its bytes may be in a shared buffer, and are valid only until `reuseBuffer`. */
 export interface EncodedRecord extends RecordFields {
   readonly topic: string;
   readonly partition: number | null;
@@ -97,6 +97,11 @@ export class RecordEncoder {
     );
   }
 
+  /** The records that `encode` has given are no longer in use. */
+  reuseBuffer(): void {
+    this.#strings.reset();
+  }
+
   /** Whether `encode` will accept the record's size. */
   fits({ topic, key, value, headers }: RawProducerRecord): boolean {
     const fields = { key, value, headers: encodeHeaders(headers, topic, this.#strings) };
@@ -112,7 +117,6 @@ export class RecordEncoder {
     headers: readonly ProducerHeader[],
   ): EncodedRecord {
     const strings = this.#strings;
-    strings.reset();
     const encoded = {
       topic,
       partition,

@@ -70,6 +70,7 @@ export class Producer<K, V> {
   readonly #send: Append;
   readonly #status: StatusReporter;
   #closing: Promise<void> | undefined;
+  #appendDepth = 0;
 
   /** @internal */
   constructor(config: object, platform: Platform = runtimePlatform, missingTopics?: MissingTopics) {
@@ -372,6 +373,8 @@ export class Producer<K, V> {
     } catch (error) {
       return Promise.reject(error);
     }
+    // A partitioner may call `send`, while the bytes of the outer record are still in use.
+    if (this.#appendDepth++ === 0) this.#encoder.reuseBuffer();
     try {
       withdrawal?.throwIfCancelled();
       const encoded =
@@ -381,6 +384,8 @@ export class Producer<K, V> {
     } catch (error) {
       this.#onFailure(1, error);
       return Promise.reject(error);
+    } finally {
+      this.#appendDepth--;
     }
   }
 

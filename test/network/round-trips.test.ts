@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { errorCodes } from "../../src/protocol/error-codes.ts";
 import { ProducerCluster } from "../producer/producer-cluster.ts";
 import { batch } from "../support/batches.ts";
 import { OrdersCluster, partitionOf } from "../support/orders-cluster.ts";
@@ -27,6 +28,55 @@ describe("a producer's first send", () => {
     expect(await brokers.clock.until(producer.outcomeOf("a"))).toMatchObject({ offset: 0n });
     expect(brokers.requestsOf("InitProducerId")).toHaveLength(2);
     expect([...brokers.topic.partitions[0].log.batches()][0].producerId).toBeLessThan(4711n);
+  });
+
+  /** Each cluster grants one producer id. */
+  function withFailover(brokers) {
+    const cluster = { clusterId: "one", producerId: 111n };
+    brokers.versions = { ApiVersions: [0, 4] };
+    brokers.hook("Metadata", async (_, usual) => ({ ...(await usual()), clusterId: cluster.clusterId }));
+    brokers.handlers.InitProducerId = () => ({ producerId: cluster.producerId, producerEpoch: 0 });
+    return () => Object.assign(cluster, { clusterId: "two", producerId: 222n });
+  }
+
+  test("does not use an id that the cluster before a failover granted", async () => {
+    const brokers = new ProducerCluster();
+    const failOver = withFailover(brokers);
+    const producer = brokers.producer({ "max.block.ms": 5000, "bootstrap.servers": "alias.test:9092" });
+    await brokers.clock.until(producer.outcomeOf("a", { topic: "missing" }));
+    failOver();
+    for (const socket of brokers.openSockets) socket.hangUp();
+    await brokers.clock.until(producer.partitionsFor("orders", { timeoutMs: 60_000 }));
+    await brokers.clock.until(producer.outcomeOf("b"));
+    expect(brokers.arrivals.map(({ producerId }) => producerId)).toEqual([222n]);
+  });
+
+  test("leaves a connection that checks the cluster when it connects again", async () => {
+    const brokers = new ProducerCluster();
+    const failOver = withFailover(brokers);
+    const producer = brokers.producer();
+    await brokers.clock.until(producer.outcomeOf("a"));
+    await brokers.clock.advance(5000);
+    failOver();
+    // The socket turns out to be closed while it is polled before the Produce.
+    brokers.latencyMs = 0;
+    brokers.clock.nextTurn = () => brokers.sleep(1);
+    const outcome = producer.outcomeOf("b");
+    brokers.clock.after(2, () => brokers.sockets[0].hangUp());
+    await brokers.clock.until(outcome);
+    expect(brokers.arrivals.map(({ producerId }) => producerId)).toEqual([111n, 222n]);
+  });
+
+  test("does not pass its refused authentication on to a later send", async () => {
+    const brokers = new ProducerCluster();
+    brokers.handlers.SaslHandshake = () => ({});
+    brokers.handlers.SaslAuthenticate = () => ({ errorCode: errorCodes.SASL_AUTHENTICATION_FAILED });
+    const login = { "sasl.mechanism": "PLAIN", "sasl.username": "a", "sasl.password": "b" };
+    const producer = brokers.producer({ "security.protocol": "SASL_PLAINTEXT", ...login });
+    expect(await brokers.clock.until(producer.outcomeOf("a"))).toMatchObject({ code: "SASL_AUTHENTICATION_FAILED" });
+    brokers.handlers.SaslAuthenticate = () => ({});
+    await brokers.clock.advance(60_000);
+    expect(await brokers.clock.until(producer.outcomeOf("b"))).toMatchObject({ offset: 0n });
   });
 
   test("opens its own connection if the lookup's has been silent for long", async () => {

@@ -50,6 +50,19 @@ test("strings arrive as they were sent, though they repeat, change, or are too l
   expect(stored).toEqual(records);
 });
 
+test("a partitioner that sends a record leaves the record in its hands as it is", async () => {
+  const brokers = new ProducerCluster();
+  const partition = ({ key }) => {
+    if (key) void producer.send({ topic: TOPIC, partition: 0, value: "inner" });
+    return 0;
+  };
+  const producer = brokers.producer({ "partitioner.class": { partition } });
+  await brokers.clock.until(producer.outcomeOf("first"));
+  await brokers.clock.until(producer.outcomeOf("outer", { key: "key" }));
+  expect(brokers.values()).toEqual(["first", "inner", "outer"]);
+  expect(Buffer.from(brokers.records()[2].key).toString()).toBe("key");
+});
+
 test.each([
   ["keeps its bytes", false, 20],
   ["gives them back", true, 1],

@@ -32,6 +32,7 @@ export class BrokerFetcher {
   /** The broker and the time of its last response, until a fetch fails. */
   #lastResponse: { readonly node: Node; readonly at: number } | undefined;
   #shortWaitMs = FIRST_SHORT_WAIT_MS;
+  /** The shortest time that a fetch has taken since the last failure, after which the broker may be elsewhere. */
   #roundTripMs = Infinity;
 
   constructor(cluster: ConsumerCluster, memory: FetchMemory, handler: FetchHandler) {
@@ -134,6 +135,7 @@ export class BrokerFetcher {
       onFailure: (error) => {
         session.reset();
         this.#lastResponse = undefined;
+        this.#roundTripMs = Infinity;
         this.#handler.onFailure(node, session.partitions(), this.#backoff, error);
       },
     });

@@ -58,7 +58,7 @@ export class ProducerIdManager implements ProducerIdSource {
   /** Asks together with the first metadata, which saves a round trip. */
   askEarly(): void {
     const { network, metadata } = this.#cluster;
-    if (this.#identity || this.#early || metadata.source) return;
+    if (this.#identity || this.#early || metadata.brokers.length > 0) return;
     const node = network.leastLoadedNode();
     this.#early = { node, granted: this.#request(node, (body) => body) };
   }
@@ -78,11 +78,11 @@ export class ProducerIdManager implements ProducerIdSource {
         return { producerId, producerEpoch };
       });
 
-  /** It counts only if the same bootstrap server gave the metadata. Another might be in another cluster. */
+  /** It counts only if it came together with the metadata. Otherwise it might be from another cluster. */
   #takeEarly(): RequestFuture<ProducerIdentity> | undefined {
     const early = this.#early;
     this.#early = undefined;
-    if (!early?.granted.isDone() || early.node !== this.#cluster.metadata.source) return undefined;
+    if (!early?.granted.succeeded() || early.node !== this.#cluster.metadata.firstSource) return undefined;
     return early.granted;
   }
 

@@ -3,8 +3,6 @@ import { expect, test } from "vitest";
 import { Progress } from "../../../src/consumer/partition/progress.ts";
 import { SEEDED } from "../../support/properties.ts";
 
-const at = (offset: number) => ({ offset: BigInt(offset), leaderEpoch: 7 });
-
 const steps = fc.array(
   fc.tuple(
     fc.constantFrom("deliver", "deliver", "finish", "finish", "finishUpTo", "rewind", "step", "step"),
@@ -15,6 +13,9 @@ const steps = fc.array(
 
 test("finished is always the first unfinished record, whatever the order of finishing and rewinding", () => {
   const property = fc.property(steps, (steps) => {
+    /** By the offset after a record. A step stays in its epoch, and all other records have one of their own. */
+    const epochs: number[] = [];
+    const at = (offset: number) => ({ offset: BigInt(offset), leaderEpoch: epochs[offset] ?? offset });
     const progress = new Progress(at(0));
     /** For each delivered offset, whether it is finished. */
     const done: boolean[] = [];
@@ -34,6 +35,7 @@ test("finished is always the first unfinished record, whatever the order of fini
           expect(last.isForgotten).toBeFalsy();
           expect(done.slice(0, last.start)).not.toContain(false);
           done.splice(last.start, 1, true, false);
+          epochs[last.end + 1] = at(last.end).leaderEpoch;
           last.start = last.end++;
         }
         if (number % 2) continue;

@@ -9,6 +9,8 @@ type Compressor = (input: Uint8Array) => Uint8Array;
 const DEFAULT_GZIP_LEVEL = -1;
 /** The kernel always describes its Huffman codes, which would be a large part of a smaller output. */
 const MIN_GZIP_KERNEL_BYTES = 4096;
+/** Data that shrinks more is so repetitive that zlib finds much longer matches, and finds them quickly. */
+const MAX_GZIP_KERNEL_RATIO = 16;
 const DEFAULT_ZSTD_LEVEL = 3;
 
 /**
@@ -41,5 +43,8 @@ export interface Compression {
 
 function defaultGzip(): Compressor {
   const inZlib = gzip(DEFAULT_GZIP_LEVEL);
-  return (input) => (input.length >= MIN_GZIP_KERNEL_BYTES ? gzipInKernel(input) : undefined) ?? inZlib(input);
+  return (input) => {
+    const output = input.length >= MIN_GZIP_KERNEL_BYTES ? gzipInKernel(input) : undefined;
+    return output && output.length * MAX_GZIP_KERNEL_RATIO >= input.length ? output : inZlib(input);
+  };
 }

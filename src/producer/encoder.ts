@@ -4,6 +4,7 @@ import { copyOf, isBytes } from "../common/bytes.ts";
 import { KafkaError } from "../common/errors.ts";
 import { checkFields } from "../common/fields.ts";
 import { isThenable } from "../common/results.ts";
+import { printable } from "../common/text.ts";
 import { MAX_RECORD_OVERHEAD, type RecordFields, sizeOfFields } from "../protocol/records/batch-writer.ts";
 import { HEADER_BYTES } from "../protocol/records/layout.ts";
 import type { ProducerCluster } from "./config.ts";
@@ -211,7 +212,11 @@ function serialize(
 function bytesOf(data: unknown, part: string, topic: string, strings: StringEncoder): Uint8Array | null {
   if (typeof data === "string") return strings.encode(data);
   if (data === null || isBytes(data)) return data;
-  throw unserializable(part, topic, `a string, a Uint8Array or null, once any serializer has run`);
+  throw unserializable(
+    part,
+    topic,
+    `a string, a Uint8Array or null, once any serializer has run. For objects, set "${part}.serializer" to "json"`,
+  );
 }
 
 function encodeHeaders(
@@ -227,10 +232,9 @@ function encodeHeaders(
     // A misspelt field leaves one of the two undefined, so other headers need no check of their fields.
     if (key === undefined || value === undefined) checkFields(header, ["key", "value"], "A header");
     if (typeof key !== "string") throw badHeaders(topic);
-    encoded[at] = strings.encodeHeader(
-      key,
-      typeof value === "string" ? value : bytesOf(value, "header value", topic, strings),
-    );
+    if (typeof value !== "string" && value !== null && !isBytes(value))
+      throw unserializable(`header "${printable(key)}"`, topic, "a string, a Uint8Array or null");
+    encoded[at] = strings.encodeHeader(key, value);
   }
   return encoded;
 }

@@ -67,6 +67,25 @@ test("gzip follows its level", () => {
   expect(compress("gzip", plain, -1)).toEqual(compress("gzip", plain));
 });
 
+test.each([
+  ["orders", orders(9000)],
+  [
+    "padding",
+    Buffer.from(Array.from({ length: 60 }, (_, id) => JSON.stringify({ id, pad: " ".repeat(4000) })).join("")),
+  ],
+  [
+    "line items",
+    Buffer.from(
+      Array.from(
+        { length: 6000 },
+        (_, at) => `{"sku":"sku-${(at + 7 * Math.floor(at / 50)) % 60}","qty":1,"currency":"EUR"}`,
+      ).join(),
+    ),
+  ],
+])("the default gzip of %s is little larger than zlib's", (_, plain) => {
+  expect(compress("gzip", plain).length).toBeLessThanOrEqual(1.12 * zlib.gzipSync(plain).length);
+});
+
 test("zstd is offered just where the runtime has it", () => {
   expect(compressorFor("zstd", undefined) !== undefined).toBe(RUNTIME_HAS_ZSTD);
 });

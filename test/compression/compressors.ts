@@ -3,6 +3,7 @@
 import { gunzipSync } from "node:zlib";
 import { compressorFor } from "../../src/compression/compress.ts";
 import { decompressInJavaScript } from "../../src/compression/index.ts";
+import { gzipInKernel } from "../../src/compression/kernels/compressors.ts";
 import { Dice } from "./dice.ts";
 import { plainBytes } from "./streams.ts";
 
@@ -18,8 +19,9 @@ export function inputToCompress(seed: number): Buffer {
 
 /** Throws if the output is wrong, too large, or depends on what the kernel's memory held before. */
 export function checkCompressor(type: (typeof COMPRESSORS)[number], seed: number): void {
-  const compress = compressorFor(type, undefined);
-  const plain = inputToCompress(seed);
+  // The kernel itself, since zlib takes over the small inputs and the very repetitive ones.
+  const compress = type === "gzip" ? gzipInKernel : compressorFor(type, undefined);
+  const plain = Buffer.concat([Buffer.from("."), inputToCompress(seed)]);
   const fail = (reason: string, cause?: unknown) => {
     throw new Error(`Compressing ${type} with seed ${seed} ${reason}`, { cause });
   };

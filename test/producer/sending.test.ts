@@ -264,6 +264,7 @@ test.each([
   [{ topic: TOPIC, value: "a", partition: -1 }, /whole number/],
   [{ topic: TOPIC, value: "a", timestamp: "1" }, /timestamp/],
   [{ topic: TOPIC, value: "a", headers: new Map([["a", "b"]]) }, /array of \{ key, value \}/],
+  [{ topic: TOPIC, value: "a", headers: { retries: 3 } }, /header "retries" of a record .* must be a string/],
   [{ topic: TOPIC, value: "a", headers: [null] }, /array of \{ key, value \}/],
   [{ topic: TOPIC, value: "a", headers: Array(1) }, /array of \{ key, value \}/],
   [{ topic: TOPIC, value: { a: 1 } }, /value .* must be a string, a Uint8Array or null/],

@@ -5,11 +5,18 @@ import { peakOf, type Results, type Row, rateOf } from "./results.ts";
 const RATES = {
   "100B": "Consume 100 B",
   "1KiB": "Consume 1 KiB",
+  headers: "Consume with headers",
+  far: "Consume, 50 ms away",
   snappy: "Consume snappy",
   lz4: "Consume lz4",
   zstd: "Consume zstd",
   gzip: "Consume gzip",
+  "produce-snappy": "Produce snappy",
+  "produce-lz4": "Produce lz4",
+  "produce-zstd": "Produce zstd",
+  "produce-gzip": "Produce gzip",
   produce: "Produce 100 B",
+  "produce-headers": "Produce with headers",
 };
 const LINES = ["kafka-wire", "librdkafka", "franz-go", "Java", "kafka-ts", "Platformatic", "kafkajs"];
 

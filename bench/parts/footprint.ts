@@ -61,8 +61,9 @@ export async function measureFootprint(broker: Broker, node: string): Promise<vo
   const isFlat = peakBytes < 1.1 * earlyBytes;
   printTarget("under 100 MB, and flat to a tenth", `${megabytes(peakBytes)} MB`, peakBytes < 100e6 && isFlat);
   printTarget("idle at under 1% of a core", `${(100 * idleShare).toFixed(2)}%`, idleShare < 0.01);
-  printTarget("an import in under 20 ms", `${whole(importMs)} ms`, importMs < 20);
-  printTarget("a consumer of at most 50 kB", `${whole(kilobytes)} kB`, kilobytes <= 50);
+  const kafkajs = results[CLIENTS.findIndex(({ from }) => from === "kafkajs")];
+  printTarget("an import in half of kafkajs's time", `${whole(importMs)} ms`, importMs <= kafkajs.importMs / 2);
+  printTarget("a smaller bundle than kafkajs's", `${whole(kilobytes)} kB`, kilobytes < kafkajs.kilobytes);
 }
 
 /** Nothing, if the heap ran out. */

@@ -2,7 +2,7 @@ import { gzip, zstd } from "#zlib";
 import type { CompressionType } from "./index.ts";
 import { gzipInKernel } from "./kernels/compressors.ts";
 import { compressLz4 } from "./lz4/compress.ts";
-import { compressSnappy } from "./snappy-compress.ts";
+import { compressSnappy } from "./snappy/compress.ts";
 
 type Compressor = (input: Uint8Array) => Uint8Array;
 

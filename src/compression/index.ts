@@ -2,7 +2,7 @@ import { fasterFromBytes } from "#zlib";
 import { decompressGzip } from "./gzip.ts";
 import { KERNEL_DECODERS } from "./kernels/decoders.ts";
 import { decompressLz4 } from "./lz4/frame.ts";
-import { decompressSnappy } from "./snappy.ts";
+import { decompressSnappy } from "./snappy/decompress.ts";
 import { decompressZstd, nativeFrame } from "./zstd/index.ts";
 
 export type CompressionType = "gzip" | "snappy" | "lz4" | "zstd";

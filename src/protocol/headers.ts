@@ -43,7 +43,11 @@ export function encodeRequestFrame(
   // A codec that the user supplies has only `encode`, and no `body`.
   if (api.request.body) api.request.body.write(writer, body, { version, flexible });
   else writer.bytes(api.request.encode(body, version));
-  const frame = writer.finish(memory);
+  return withSize(writer.finish(memory));
+}
+
+/** Fills in the first four bytes. */
+function withSize(frame: Uint8Array): Uint8Array {
   setInt32(frame, 0, frame.length - 4);
   return frame;
 }
@@ -61,9 +65,7 @@ export function encodeResponseFrame(api: Api, version: number, correlationId: nu
   writer.int32(0);
   responseHeader.write(writer, { correlationId }, responseHeaderFormat(api, version));
   api.response.body.write(writer, body, { version, flexible: version >= api.flexibleSince });
-  const frame = writer.finish();
-  setInt32(frame, 0, frame.length - 4);
-  return frame;
+  return withSize(writer.finish());
 }
 
 /** The body of a response. `frame` does not include the size field. */

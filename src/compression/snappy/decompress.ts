@@ -1,8 +1,8 @@
 /// <reference path="./snappyjs.d.ts" />
 import { SnappyDecompressor } from "snappyjs/snappy_decompressor.js";
-import { viewOf } from "../common/bytes.ts";
-import { Cursor } from "./cursor.ts";
-import { corrupt, tooLarge } from "./errors.ts";
+import { viewOf } from "../../common/bytes.ts";
+import { Cursor } from "../cursor.ts";
+import { corrupt, tooLarge } from "../errors.ts";
 
 const XERIAL_MAGIC = [0x82, 0x53, 0x4e, 0x41, 0x50, 0x50, 0x59, 0x00];
 const XERIAL_HEADER_BYTES = 16;

@@ -1,7 +1,7 @@
 /// <reference path="./snappyjs.d.ts" />
 import { SnappyCompressor } from "snappyjs/snappy_compressor.js";
-import { concatBytes, setInt32 } from "../common/bytes.ts";
-import { BLOCK_BYTES, compressBlockInKernel, piecesOf } from "./kernels/compressors.ts";
+import { concatBytes, setInt32 } from "../../common/bytes.ts";
+import { BLOCK_BYTES, compressBlockInKernel, piecesOf } from "../kernels/compressors.ts";
 
 /** The magic number, the version, and the oldest version that can read the stream. */
 const XERIAL_HEADER = /* @__PURE__ */ Uint8Array.of(

@@ -42,6 +42,9 @@ async function waitFor(member: Member, read) {
 async function runWith(member: Member, run) {
   const { checker, random } = member.world;
   const stop = new AbortController();
+  let isOver = false;
+  /** The first offset of each call that is running. */
+  const running = new Map();
   const handler = async (records) => {
     const holdings = receive(member, records);
     const [holding] = holdings;
@@ -51,7 +54,9 @@ async function runWith(member: Member, run) {
       throw new OwnError("The handler failed.");
     }
     if (member.hasWhim()) stop.abort();
-    await handle(member, records, holdings);
+    running.set(holding, Number(records[0].offset));
+    await handle(member, records, holdings).finally(() => running.delete(holding));
+    if (isOver) return;
     // The consumer hears that a handler has resolved only some promises later.
     const { processed } = holding;
     void member.process.sleep(0).then(() => member.finish(holding, processed));
@@ -63,6 +68,9 @@ async function runWith(member: Member, run) {
   } catch (error) {
     throw error.code === "HANDLER_FAILED" ? error.cause : error;
   } finally {
+    // A run that gives up on a handler puts its records back.
+    isOver = true;
+    for (const [holding, offset] of running) checker.onPutBack(holding, offset);
     member.isWaiting = false;
   }
 }

@@ -4,7 +4,7 @@ import { Alarm } from "../../common/time/clock.ts";
 import { inMicrotask } from "../../common/time/microtask.ts";
 import type { AnyRecord, DecodedRecords } from "../fetch/decoded-records.ts";
 import type { PartitionState } from "../partition/partition-state.ts";
-import type { Delivery } from "../partition/progress.ts";
+import type { Delivery, Position } from "../partition/progress.ts";
 import type { Attempts } from "./attempts.ts";
 import { BatchCall } from "./batch-call.ts";
 import type { Turn } from "./fetch-collector.ts";
@@ -329,11 +329,16 @@ export class PartitionWorker {
       const outcome = await this.#job.policy.settle(failure, record, attempts, scope, decoded.nextOriginal);
       if (outcome === "retry" && progress === this.state.progress) {
         await this.#waitForRetry(attempts.retryAt);
-      } else if (outcome === "finished" && buffer.decoded === decoded) {
+      } else if (outcome === "finished" && progress === this.state.progress) {
         decoded.acceptFailure();
         this.#unit = decoded.takeOne();
-        this.#delivery = buffer.markDelivered();
-        this.#finish();
+        if (buffer.decoded === decoded) {
+          this.#delivery = buffer.markDelivered();
+          this.#finish();
+        } else if (!this.#isAbandoned) {
+          // A new leader has emptied the buffer. The record must not get a second dead letter.
+          this.state.skipUnbuffered(decoded.position as Position);
+        }
       }
     } finally {
       if (decoded.failure === failure) decoded.clearFailure();

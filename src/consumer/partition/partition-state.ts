@@ -296,6 +296,12 @@ export class PartitionState implements TopicPartition {
     if (startsWork) this.#onChange(this);
   }
 
+  /** Like `skipTo`, past a record that came from an earlier leader. The present one may lack it, and is asked again. */
+  skipUnbuffered(end: Position): void {
+    this.skipTo(end);
+    this.changeLeader(this.#leaderEpoch);
+  }
+
   /** The caller has committed `upTo`, so the delivered records before it are finished. */
   finishUpTo(upTo: Position): void {
     const startsWork = this.#finishingStartsWork;

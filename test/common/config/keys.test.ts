@@ -143,7 +143,7 @@ describe.each([
 });
 
 test.each([
-  ["consumer", resolveConsumerSettings, ["isolation.level", "sasl.mechanism"]],
+  ["consumer", resolveConsumerSettings, ["isolation.level", "max.partition.fetch.bytes", "sasl.mechanism"]],
   ["producer", resolveProducerSettings, ["linger.ms", "sasl.mechanism"]],
   ["admin", resolveAdminSettings, ["connections.max.idle.ms", "sasl.mechanism"]],
 ])("the %s takes all of Java's defaults, and the docs list ours that differ", (name, resolve, expected) => {

@@ -413,3 +413,16 @@ test.each([
     message: expect.stringContaining(message),
   });
 });
+
+test("a record that will not deserialize gets one letter, though its leader changes while that is written", async () => {
+  const broker = new DeadLetterCluster([batch(["{", "2"])]);
+  const [consumer, done] = [broker.consumer({ "value.deserializer": "json", "metadata.max.age.ms": 200 }), []];
+  broker.hook("Produce", async (_, usual) => {
+    broker.topic.partitions[0].leaderEpoch++;
+    await broker.sleep(1000);
+    return usual();
+  });
+  void consumer.run(({ value }) => done.push(value), { deadLetter: { producer: broker.producer() } });
+  await broker.clock.advance(5000);
+  expect([broker.letterValues, done]).toEqual([["{"], [2]]);
+});

@@ -7,8 +7,8 @@ export class DeadLetterCluster extends OrdersCluster {
   /** Gives the name of an error for a Produce request, or a promise that delays it. */
   onProduce: () => unknown = () => {};
 
-  constructor(...logs: Uint8Array[][]) {
-    super(...logs);
+  constructor(...given: ConstructorParameters<typeof OrdersCluster>) {
+    super(...given);
     this.kafka.createTopic(DEAD_LETTERS, 4);
     this.hook("Produce", async (request, usual) => {
       const error = await this.onProduce();

@@ -415,10 +415,10 @@ test.each([
 });
 
 test("a record that will not deserialize gets one letter, though its leader changes while that is written", async () => {
-  const broker = new DeadLetterCluster([batch(["{", "2"])]);
+  const broker = new DeadLetterCluster([batch(["{", "2"])], { brokers: 2 });
   const [consumer, done] = [broker.consumer({ "value.deserializer": "json", "metadata.max.age.ms": 200 }), []];
   broker.hook("Produce", async (_, usual) => {
-    broker.topic.partitions[0].leaderEpoch++;
+    broker.elect(0);
     await broker.sleep(1000);
     return usual();
   });

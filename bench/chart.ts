@@ -5,7 +5,7 @@ import { peakOf, type Results, type Row, rateOf } from "./results.ts";
 const RATES = {
   "100B": "Consume 100 B",
   "1KiB": "Consume 1 KiB",
-  headers: "Consume with headers",
+  headers: "Consume lz4, headers",
   far: "Consume, 50 ms away",
   snappy: "Consume snappy",
   lz4: "Consume lz4",
@@ -16,7 +16,7 @@ const RATES = {
   "produce-zstd": "Produce zstd",
   "produce-gzip": "Produce gzip",
   produce: "Produce 100 B",
-  "produce-headers": "Produce with headers",
+  "produce-headers": "Produce lz4, headers",
 };
 const LINES = ["kafka-wire", "librdkafka", "franz-go", "Java", "kafka-ts", "Platformatic", "kafkajs"];
 

@@ -417,11 +417,10 @@ test.each([
 test("a record that will not deserialize gets one letter, though its leader changes while that is written", async () => {
   const broker = new DeadLetterCluster([batch(["{", "2"])], { brokers: 2 });
   const [consumer, done] = [broker.consumer({ "value.deserializer": "json", "metadata.max.age.ms": 200 }), []];
-  broker.hook("Produce", async (_, usual) => {
+  broker.onProduce = async () => {
     broker.elect(0);
     await broker.sleep(1000);
-    return usual();
-  });
+  };
   void consumer.run(({ value }) => done.push(value), { deadLetter: { producer: broker.producer() } });
   await broker.clock.advance(5000);
   expect([broker.letterValues, done]).toEqual([["{"], [2]]);
